@@ -1,0 +1,62 @@
+import type { Readable } from 'node:stream';
+import type { RawResponse, ResponseHead } from '../model/response.ts';
+
+/** Where one record lies: a gzip member of `length` bytes. */
+export interface BlobLocation {
+  file: string;
+  offset: number;
+  length: number;
+}
+
+export interface BodyRecord {
+  url: string;
+  fetchedAt: number;
+  address: string | null;
+  /** SHA-256 of the decoded body, in hex. */
+  hash: string;
+  head: ResponseHead;
+  truncated: boolean;
+  /** In memory (`coded` says that `wire` is already compressed), or a spooled file with no content coding. */
+  body: { wire: Buffer; decoded: Buffer; coded: boolean } | { path: string; size: number };
+}
+
+export interface Appended {
+  /** One for each record, in order. */
+  locations: BlobLocation[];
+  /** The durable length of each file touched. */
+  files: { name: string; length: number }[];
+}
+
+export interface BlobWriter {
+  /**
+   * The records are durable when this resolves. After a failure it may be called again with the same records,
+   * and no torn record is left in the middle of a file.
+   */
+  append(records: readonly BodyRecord[]): Promise<Appended>;
+  /** Like `append`, for records that are already stored. They are copied byte for byte, in bounded memory. */
+  copy(source: BlobStore, locations: readonly BlobLocation[]): Promise<Appended>;
+  close(): Promise<void>;
+}
+
+/**
+ * Where bodies are kept. Failures are `TreadlightError`s: `storage-full`, `store-unusable` (someone must act),
+ * `store-unavailable` (worth retrying) and `body-unreadable`.
+ */
+export interface BlobStore {
+  /** How long a worker should gather results for one append. */
+  readonly commitIntervalMs: number;
+  /** Does no I/O. The writer's files are named `OWNER-….warc.gz`. */
+  openWriter(owner: string): BlobWriter;
+  /** The stored headers describe the stored bytes, which may still have a content coding. */
+  read(location: BlobLocation): Promise<RawResponse>;
+  /** The gzip member as stored. */
+  readRecordBytes(location: BlobLocation): Promise<Readable>;
+  /** Like `read`, with the body as a stream. Read it to its end or destroy it. */
+  openBody(location: BlobLocation): Promise<{ head: ResponseHead; body: Readable }>;
+  list(): AsyncIterable<{ name: string; length: number; modifiedAt: number }>;
+  /** Cuts off a torn tail, and never lengthens. Length 0 removes the file. A missing file is fine. */
+  cutBack(file: string, length: number): Promise<void>;
+  /** A missing file is fine. */
+  remove(file: string): Promise<void>;
+  close(): Promise<void>;
+}
