@@ -1,0 +1,115 @@
+import { decodeHTML } from 'entities/decode';
+import { MAX_DESCRIPTION_LENGTH, MAX_LINKS_PER_PAGE, MAX_TITLE_LENGTH } from '../../model/limits.ts';
+import { storableText } from '../../model/text.ts';
+import { TAG } from './elements.ts';
+import type { PageText } from './page-text.ts';
+import { addDirectives, ROBOTS_TOKEN } from './robots-rules.ts';
+import { ATTRIBUTE, type TagReader } from './tag-reader.ts';
+
+const MAX_LANGUAGE_LENGTH = 64;
+/** Room for "Loading, please wait". */
+const MAX_PLACEHOLDER_BYTES = 32;
+/** Room for a paragraph that asks for JavaScript. */
+const MAX_NOTICE_BYTES = 400;
+const SPACES = /[\t\n\f\r ]+/g;
+const REFRESH_PREFIX = /^\s*[\d.]+(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?/i;
+
+/** What a page's elements say about it. Every string is decoded afresh from bytes, so none keeps the page alive. */
+export class Metadata {
+  title: string | null = null;
+  description: string | null = null;
+  language: string | null = null;
+  canonical: string | null = null;
+  base: string | null = null;
+  noindex = false;
+  nofollow = false;
+  readonly links: string[] = [];
+  private hasTitle = false;
+  private hasScript = false;
+  private leadsOn = false;
+  private noscriptBytes = 0;
+
+  takeElement(tag: TagReader, inNoscript: boolean): void {
+    switch (tag.id) {
+      case TAG.a:
+      case TAG.area:
+        this.leadsOn = (this.addLink(tag.get(ATTRIBUTE.href)) && !inNoscript) || this.leadsOn;
+        break;
+      case TAG.frame:
+      case TAG.iframe:
+        this.leadsOn = (this.addLink(tag.get(ATTRIBUTE.src)) && !inNoscript) || this.leadsOn;
+        break;
+      case TAG.link:
+        this.takeLink(tag);
+        break;
+      case TAG.meta:
+        this.takeMeta(tag);
+        break;
+      case TAG.base:
+        this.base ??= tag.get(ATTRIBUTE.href);
+        break;
+      case TAG.html:
+        this.language ??= tidy(tag.get(ATTRIBUTE.lang) ?? '', MAX_LANGUAGE_LENGTH);
+        break;
+      case TAG.script:
+        this.hasScript ||= /^$|script|module/i.test(tag.get(ATTRIBUTE.type) ?? '');
+    }
+  }
+
+  takeTitle(bytes: Buffer, start: number, end: number): void {
+    if (this.hasTitle) return;
+    this.hasTitle = true;
+    this.title = tidy(decodeHTML(bytes.toString('utf8', start, end)), MAX_TITLE_LENGTH);
+  }
+
+  takeNoscriptText(size: number): void {
+    this.noscriptBytes += size;
+  }
+
+  /** Whether the page runs a script, and without it shows nothing to read or follow. */
+  isEmptyShell(text: PageText): boolean {
+    if (!this.hasScript || this.leadsOn) return false;
+    if (text.length - this.noscriptBytes <= MAX_PLACEHOLDER_BYTES) return true;
+    return text.length <= MAX_NOTICE_BYTES && /javascript/i.test(text.toString());
+  }
+
+  private addLink(href: string | null): boolean {
+    if (href !== null && this.links.length < MAX_LINKS_PER_PAGE) this.links.push(href);
+    return href !== null;
+  }
+
+  private takeLink(tag: TagReader): void {
+    const rel = tag.get(ATTRIBUTE.rel)?.toLowerCase().split(SPACES) ?? [];
+    if (rel.includes('canonical')) this.canonical ??= tag.get(ATTRIBUTE.href);
+    const isAlternate = rel.includes('alternate') && !rel.includes('stylesheet') && !rel.includes('icon');
+    if (isAlternate || rel.includes('next') || rel.includes('prev') || rel.includes('previous')) {
+      this.addLink(tag.get(ATTRIBUTE.href));
+    }
+  }
+
+  private takeMeta(tag: TagReader): void {
+    const name = tag.get(ATTRIBUTE.name)?.trim().toLowerCase();
+    const pragma = tag.get(ATTRIBUTE.httpEquiv)?.trim().toLowerCase();
+    const content = (): string => tag.get(ATTRIBUTE.content) ?? '';
+    if (name === 'description') this.description ??= tidy(content(), MAX_DESCRIPTION_LENGTH);
+    else if (name === 'robots' || name === ROBOTS_TOKEN) addDirectives(this, content());
+    if (pragma === 'refresh') this.leadsOn = this.addLink(refreshTarget(content())) || this.leadsOn;
+    else if (pragma === 'content-language' && !content().includes(',')) {
+      this.language ??= tidy(content(), MAX_LANGUAGE_LENGTH);
+    }
+  }
+}
+
+function tidy(text: string, maxLength: number): string | null {
+  const collapsed = text.replace(SPACES, ' ').replace(/^ | $/g, '');
+  // The round trip makes a string of its own: a slice would keep the whole of an overlong value.
+  return Buffer.from(storableText(collapsed, maxLength)).toString() || null;
+}
+
+function refreshTarget(content: string): string | null {
+  const prefix = REFRESH_PREFIX.exec(content);
+  if (prefix === null) return null;
+  const target = content.slice(prefix[0].length);
+  const quote = target.charAt(0);
+  return (quote === '"' || quote === "'" ? target.split(quote, 2)[1] : target) || null;
+}

@@ -1,0 +1,55 @@
+import { asUtf8, detectCharset } from './charset.ts';
+import { isXhtml } from './content-type.ts';
+import { type Fingerprint, fingerprint } from './fingerprint.ts';
+import { Metadata } from './html/metadata.ts';
+import { plainText } from './html/page-text.ts';
+import { addDirectives, ROBOTS_TOKEN, type RobotsDirectives } from './html/robots-rules.ts';
+import { scanHtml } from './html/scanner.ts';
+
+export interface PageFacts {
+  /** The WHATWG name, in lower case. */
+  charset: string;
+  title: string | null;
+  description: string | null;
+  language: string | null;
+  /** As written, like `base` and `links`: character references are decoded, but nothing is resolved. */
+  canonical: string | null;
+  base: string | null;
+  noindex: boolean;
+  nofollow: boolean;
+  /** In document order, and at most MAX_LINKS_PER_PAGE. */
+  links: string[];
+  /** The page is an empty shell that JavaScript would fill. */
+  needsScript: boolean;
+  print: Fingerprint;
+}
+
+const AGENT_PREFIX = /^\s*([\w*./-]+)\s*:/;
+const TAKES_A_VALUE = /^(?:max-|unavailable[_-]after$)/;
+
+/** Everything that the crawl needs from a body. No bytes make it throw, and its time is linear in theirs. */
+export function readPage(body: Buffer, kind: 'html' | 'text', contentTypeHeader: string | null): PageFacts {
+  const charset = detectCharset(body, kind, contentTypeHeader);
+  const bytes = asUtf8(body, charset);
+  const metadata = new Metadata();
+  const text = kind === 'html' ? scanHtml(bytes, isXhtml(contentTypeHeader), metadata) : plainText(bytes);
+  const { title, description, language, canonical, base, noindex, nofollow, links } = metadata;
+  const needsScript = metadata.isEmptyShell(text);
+  const print = fingerprint(text, metadata);
+  return { charset, title, description, language, canonical, base, noindex, nofollow, links, needsScript, print };
+}
+
+/** What X-Robots-Tag headers forbid us. An agent's name scopes the rest of the header value that it is in. */
+export function robotsDirectives(xRobotsTagValues: string[]): RobotsDirectives {
+  const directives = { noindex: false, nofollow: false };
+  for (const value of xRobotsTagValues) {
+    let applies = true;
+    for (const item of value.toLowerCase().split(',')) {
+      const [prefix = '', name] = AGENT_PREFIX.exec(item) ?? [];
+      const namesAgent = name !== undefined && !TAKES_A_VALUE.test(name);
+      if (namesAgent) applies = name.split('/')[0] === ROBOTS_TOKEN || name === '*' || name === 'robots';
+      if (applies) addDirectives(directives, namesAgent ? item.slice(prefix.length) : item);
+    }
+  }
+  return directives;
+}
