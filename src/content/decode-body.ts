@@ -1,0 +1,176 @@
+import { brotliDecompressSync, constants, crc32, gunzipSync, inflateRawSync, type ZlibOptions } from 'node:zlib';
+import { codeOf } from '../model/errors.ts';
+import { type HeaderList, headerValue, headerValues, type RawResponse } from '../model/response.ts';
+
+export interface DecodedBody {
+  body: Buffer;
+  /** The body then holds the first `maxBytes`, or nothing if that would be costly. */
+  tooLarge: boolean;
+  /** Some of the content is missing or may be wrong. */
+  damaged: boolean;
+  /** Whether the wire bytes really were compressed. */
+  coded: boolean;
+}
+
+/** One layer taken off. `used` counts the input bytes that belonged to it. */
+type Layer = Omit<DecodedBody, 'coded'> & { used: number };
+type Codec = (input: Buffer, options: ZlibOptions) => Buffer;
+
+const MAX_LAYERS = 4;
+const MAX_MENDED_MEMBERS = 256;
+const MAX_SALVAGE_TRIES = 14;
+const MAX_CHEAP_PREFIX_BYTES = 1024 * 1024;
+/** A gzip trailer is only a claim, so it sizes the output up to this ratio. */
+const MAX_BELIEVED_RATIO = 64;
+const NO_BYTES = Buffer.alloc(0);
+const CODING = /^(?:(?:x-)?gzip|(?:x-)?deflate|br)$/;
+const TEXT_TYPE = /^(?:$|text\/|application\/(?:[\w.-]+\+)?(?:xml|json)\b)/i;
+
+function run(codec: Codec, input: Buffer, maxBytes: number, options?: ZlibOptions): Layer | 'large' | 'invalid' {
+  try {
+    const maxOutputLength = Math.max(1, Math.min(maxBytes, 2 ** 31 - 1));
+    // With `info`, Node returns this pair instead of the buffer that its types promise.
+    const { buffer, engine } = codec(input, { ...options, maxOutputLength, info: true }) as unknown as {
+      buffer: Buffer;
+      engine: { bytesWritten: number };
+    };
+    return { body: buffer, tooLarge: false, damaged: false, used: engine.bytesWritten };
+  } catch (error) {
+    return codeOf(error) === 'ERR_BUFFER_TOO_LARGE' ? 'large' : 'invalid';
+  }
+}
+
+/** Node gives no output when a stream fails or overflows, so this bisects for the longest input that does neither. */
+function salvage(codec: Codec, input: Buffer, maxBytes: number, why: 'large' | 'invalid'): Layer {
+  const finishFlush = codec === brotliDecompressSync ? constants.BROTLI_OPERATION_FLUSH : constants.Z_SYNC_FLUSH;
+  const tries = why === 'large' && maxBytes > MAX_CHEAP_PREFIX_BYTES ? 0 : MAX_SALVAGE_TRIES;
+  let body: Buffer = NO_BYTES;
+  let good = 0;
+  let bad = input.length + 1;
+  for (let i = 0; i < tries && bad - good > 1 && body.length < maxBytes; i++) {
+    const length = i === 0 ? input.length : (good + bad) >>> 1;
+    const layer = run(codec, input.subarray(0, length), why === 'large' ? 4 * maxBytes : maxBytes, { finishFlush });
+    if (typeof layer === 'string') bad = length;
+    else [good, body] = [length, layer.body];
+  }
+  if (why === 'invalid') return { body, tooLarge: false, damaged: true, used: input.length };
+  body = body.length < maxBytes ? NO_BYTES : body.subarray(0, maxBytes);
+  return { body, tooLarge: true, damaged: false, used: input.length };
+}
+
+function readStream(codec: Codec, input: Buffer, maxBytes: number): Layer {
+  const layer = run(codec, input, maxBytes);
+  return typeof layer === 'string' ? salvage(codec, input, maxBytes, layer) : layer;
+}
+
+function isGzipAt(input: Buffer, at: number): boolean {
+  return input[at] === 0x1f && input[at + 1] === 0x8b && input[at + 2] === 8;
+}
+
+function afterGzipHeader(input: Buffer, start: number): number {
+  const flags = input[start + 3] ?? 0;
+  let at = start + 10;
+  if (flags & 4) at += 2 + (input[at] ?? 0) + 256 * (input[at + 1] ?? 0);
+  for (const textField of [8, 16]) if (flags & textField) at = input.indexOf(0, at) + 1 || input.length;
+  return flags & 2 ? at + 2 : at;
+}
+
+/** Reads member by member, so that a bad trailer or text after the end loses nothing. */
+function mendGzip(input: Buffer, maxBytes: number): Layer {
+  const parts: Buffer[] = [];
+  let left = maxBytes;
+  let at = 0;
+  let damaged = false;
+  while (isGzipAt(input, at) && parts.length < MAX_MENDED_MEMBERS) {
+    at = afterGzipHeader(input, at);
+    const member = readStream(inflateRawSync, input.subarray(at), left);
+    parts.push(member.body);
+    if (member.tooLarge || member.body.length > left) {
+      const body = member.body.length < left ? NO_BYTES : Buffer.concat(parts, maxBytes);
+      return { body, tooLarge: true, damaged, used: input.length };
+    }
+    left -= member.body.length;
+    at += member.used;
+    damaged ||= member.damaged || (at + 4 <= input.length && input.readUInt32LE(at) !== crc32(member.body));
+    at += 8;
+  }
+  return { body: Buffer.concat(parts), tooLarge: false, damaged: damaged || isGzipAt(input, at), used: at };
+}
+
+function readGzip(input: Buffer, maxBytes: number): Layer {
+  const stated = input.length < 18 ? 0 : input.readUInt32LE(input.length - 4);
+  // With one byte to spare, Node sees the end without allocating a second chunk.
+  const chunkSize = Math.min(stated, maxBytes, input.length * MAX_BELIEVED_RATIO) + 1;
+  const layer = run(gunzipSync, input, maxBytes, { chunkSize: Math.max(chunkSize, 4096) });
+  if (layer === 'large') return salvage(gunzipSync, input, maxBytes, layer);
+  return layer === 'invalid' ? mendGzip(input, maxBytes) : layer;
+}
+
+function hasZlibHeader(input: Buffer): boolean {
+  return input.length > 2 && (input.readUInt16BE(0) & 0x8f20) === 0x0800 && input.readUInt16BE(0) % 31 === 0;
+}
+
+function looksLikeText(input: Buffer): boolean {
+  const start = input.toString('latin1', 0, 512);
+  if (start.startsWith('\xff\xfe') || start.startsWith('\xfe\xff')) return true;
+  return !/[^\t\n\f\r -\xff]/.test(start.replaceAll('\x1b', ''));
+}
+
+/** Takes off a layer that is labelled as compressed, going by its bytes. Null if it is not compressed after all. */
+function readLabelled(input: Buffer, label: string, maxBytes: number): Layer | null {
+  if (isGzipAt(input, 0)) return readGzip(input, maxBytes);
+  // A script may have printed a blank line or a byte order mark before it began to compress.
+  const padding = /^[\s\xef\xbb\xbf]*/.exec(input.toString('latin1', 0, 64))?.[0].length ?? 0;
+  if (isGzipAt(input, padding)) return readGzip(input.subarray(padding), maxBytes);
+  const zlib = hasZlibHeader(input);
+  const deflate = [inflateRawSync, zlib ? input.subarray(2) : input] as const;
+  const brotli = [brotliDecompressSync, input] as const;
+  const guesses = label === 'br' ? ([brotli, deflate] as const) : ([deflate, brotli] as const);
+  const text = looksLikeText(input);
+  for (const guess of guesses) {
+    const [codec, stream] = guess;
+    const layer = run(codec, stream, maxBytes);
+    if (layer === 'large') return salvage(codec, stream, maxBytes, layer);
+    if (layer === 'invalid') continue;
+    // Neither format has a signature, and plain bytes can begin with what reads as a tiny whole stream.
+    const exact = layer.used === stream.length - (guess === deflate && zlib ? 4 : 0);
+    if (exact || (!text && layer.body.length > 0 && (guess === guesses[0] || zlib))) return layer;
+  }
+  if (text || (label.endsWith('gzip') && !zlib)) return null;
+  const [codec, stream] = guesses[0];
+  const layer = salvage(codec, stream, maxBytes, 'invalid');
+  return layer.body.length > 0 ? layer : null;
+}
+
+function codingsOf(headers: HeaderList): string[] {
+  return [...headerValues(headers, 'content-encoding'), ...headerValues(headers, 'transfer-encoding')]
+    .join(',')
+    .toLowerCase()
+    .split(/[\s,;"]+/)
+    .filter((label) => CODING.test(label));
+}
+
+/** Undoes a reply's compression as far as it can be read. The same input always gives the same result. Never throws. */
+export function decodeBody({ headers, wire }: RawResponse, maxBytes: number): DecodedBody {
+  const labels = codingsOf(headers);
+  let body = wire;
+  let damaged = false;
+  let coded = false;
+  for (let layers = 0; layers < MAX_LAYERS && body.length > 0; layers++) {
+    const label = labels.pop();
+    // Without a label, gzip is undone only where text was promised: an archive stays an archive.
+    if (label === undefined && !(isGzipAt(body, 0) && TEXT_TYPE.test(headerValue(headers, 'content-type') ?? '')))
+      break;
+    const layer = readLabelled(body, label ?? 'gzip', maxBytes);
+    if (layer === null) continue;
+    damaged ||= layer.damaged;
+    coded = true;
+    body = layer.body;
+    if (layer.tooLarge) {
+      const stillCoded = labels.length > 0 || isGzipAt(body, 0);
+      return { body: stillCoded ? NO_BYTES : body, tooLarge: true, damaged, coded };
+    }
+  }
+  const tooLarge = body.length > maxBytes;
+  return { body: tooLarge ? body.subarray(0, maxBytes) : body, tooLarge, damaged, coded };
+}

@@ -1,0 +1,110 @@
+import { createRequire } from 'node:module';
+import type * as ToughCookie from 'tough-cookie';
+
+const MAX_COOKIES = 50;
+const MAX_SET_COOKIE_LENGTH = 4096;
+/** Common servers refuse a header line of over 8 KB. */
+const MAX_JAR_LENGTH = 8000;
+const CONTROL = /[^\t -~\x80-\uffff]/;
+
+let loaded: typeof ToughCookie | undefined;
+
+function library(): typeof ToughCookie {
+  loaded ??= createRequire(import.meta.url)('tough-cookie') as typeof ToughCookie;
+  return loaded;
+}
+
+function placeOf({ domain, path, key }: ToughCookie.Cookie): string {
+  return `${domain};${path};${key}`;
+}
+
+/** One site's cookies, bounded in count and size. When it is full, those set longest ago go first. */
+export class CookieJar {
+  #jar = new (library().CookieJar)(null, { looseMode: true });
+  /** What the library's jar holds, from the least recently set. */
+  readonly #cookies = new Map<string, ToughCookie.Cookie>();
+
+  /** `saved` comes from `save`. Anything else gives an empty jar. */
+  constructor(saved?: string) {
+    if (!saved) return;
+    try {
+      for (const each of JSON.parse(saved) as unknown[]) {
+        const cookie = library().Cookie.fromJSON(each);
+        if (cookie?.domain && cookie.path) this.#cookies.set(placeOf(cookie), cookie);
+      }
+    } catch {
+      this.#cookies.clear();
+    }
+    this.#rebuild();
+  }
+
+  /** Returns whether a cookie was added, removed or given another value. A bad cookie is ignored. */
+  accept(url: string, setCookieValues: string[]): boolean {
+    const before = this.#values();
+    for (const value of setCookieValues.slice(-2 * MAX_COOKIES)) {
+      const cookie = this.#set(url, value);
+      if (!cookie) continue;
+      this.#cookies.delete(placeOf(cookie));
+      this.#cookies.set(placeOf(cookie), cookie);
+    }
+    if (this.#evict()) this.#rebuild();
+    return this.#values() !== before;
+  }
+
+  headerFor(url: string): string | null {
+    try {
+      return this.#jar.getCookieStringSync(url) || null;
+    } catch {
+      return null;
+    }
+  }
+
+  save(): string {
+    return JSON.stringify([...this.#cookies.values()]);
+  }
+
+  #set(url: string, value: string): ToughCookie.Cookie | undefined {
+    if (value.length > MAX_SET_COOKIE_LENGTH || CONTROL.test(value)) return undefined;
+    try {
+      const cookie = library().Cookie.parse(value, { loose: true });
+      if (!cookie) return undefined;
+      // The library counts Max-Age from the last use, so a cookie in use would never expire.
+      if (typeof cookie.maxAge === 'number' && cookie.maxAge > 0) {
+        cookie.expires = new Date(Date.now() + Math.min(cookie.maxAge, 2 ** 31) * 1000);
+        cookie.maxAge = null;
+      }
+      // It also refuses an address as a Domain, which browsers accept from that very address.
+      if (cookie.domain === new URL(url).hostname && /^[\d.]+$/.test(cookie.domain)) cookie.domain = null;
+      return this.#jar.setCookieSync(cookie, url, { ignoreError: true });
+    } catch {
+      return undefined;
+    }
+  }
+
+  #values(): string {
+    return [...this.#cookies]
+      .map(([place, { value }]) => `${place}=${value}`)
+      .sort()
+      .join('\n');
+  }
+
+  /** Drops what has expired or does not fit, and says whether there was any. */
+  #evict(): boolean {
+    const sizeBefore = this.#cookies.size;
+    let count = 0;
+    let length = 0;
+    for (const [place, cookie] of [...this.#cookies].reverse()) {
+      const live = cookie.TTL() > 0;
+      if (live) length += place.length + cookie.value.length + 1;
+      if (!live || ++count > MAX_COOKIES || length > MAX_JAR_LENGTH) this.#cookies.delete(place);
+    }
+    return this.#cookies.size < sizeBefore;
+  }
+
+  /** The library's store keeps an entry for every path that it has ever seen, so it is replaced and not pruned. */
+  #rebuild(): void {
+    const store = new (library().MemoryCookieStore)();
+    for (const cookie of this.#cookies.values()) void store.putCookie(cookie);
+    this.#jar = new (library().CookieJar)(store, { looseMode: true });
+  }
+}
