@@ -1,0 +1,66 @@
+import { MAX_URL_LENGTH } from '../../model/limits.ts';
+import { urlHeadingRank } from './column-names.ts';
+import { isComment, type Row, SPACES } from './rows.ts';
+import { EXCEL_SEPARATOR_LINE, isSurelySeparated, type Layout } from './seed-layout.ts';
+import { parsePriority, parseSeed, type SeedLine } from './seed-text.ts';
+
+const SHOWN_LENGTH = 60;
+
+/** The start of a user's text, safe for a terminal and without a URL's password. */
+export function shown(text: string): string {
+  const start = text.trim().slice(0, 1000);
+  const safe = start.replace(/:[^\s/:@]+@/g, ':***@').replace(/[\p{Cc}\p{Cf}\u2028\u2029]/gu, ' ');
+  return `"${safe.length > SHOWN_LENGTH ? `${safe.slice(0, SHOWN_LENGTH)}…` : safe}"`;
+}
+
+function whyNoSeed(cell: string, { text }: Row): string {
+  if (cell.trim() === '') return `${shown(text)} has nothing in the URL column`;
+  if (cell.length > MAX_URL_LENGTH) return `${shown(cell)} is longer than ${MAX_URL_LENGTH} characters`;
+  return `${shown(cell)} is not an http or https URL, nor a domain`;
+}
+
+/** Lines that were never meant as seeds: a repeated header, Excel's `sep=`, a rule or an empty row. */
+const isFurniture = (cell: string, { text }: Row): boolean =>
+  (urlHeadingRank(cell) > 0 && !/[:.]|\S\s+\S+\s+\S/.test(cell)) ||
+  EXCEL_SEPARATOR_LINE.test(text) ||
+  !/[\p{L}\p{N}]/u.test(text);
+
+/** The seed in one row, if it has one. A fault is reported, in a clause that says what became of the row. */
+export function seedOfRow(row: Row, layout: Layout, report: (row: Row, fault: string) => void): SeedLine | null {
+  const { cells } = row;
+  const { separator, urlColumn, priorityColumn, width, headerLine } = layout;
+  // In a table, `#1` is a rank.
+  if (isComment(row.text) && !(urlColumn > 0 && /^#\d+$/.test(cells[0] ?? ''))) return null;
+  let cell = cells[urlColumn] ?? '';
+  let seed = parseSeed(cell);
+
+  if (row.line <= headerLine) {
+    if (seed) report(row, `${shown(cell)} is above the header, and was skipped`);
+    return null;
+  }
+  if (seed && separator !== null && separator !== SPACES && cells.length > width) {
+    // The URL itself may hold the separator, and lack its quotes.
+    const longer = cells.slice(urlColumn).join(separator);
+    const mayGoOn = !row.text.includes(`${cell}"`) && !isSurelySeparated(longer, separator);
+    if (mayGoOn && urlColumn === width - 1) {
+      cell = longer;
+      seed = parseSeed(longer);
+    } else if (headerLine > 0 && (mayGoOn || priorityColumn !== null)) {
+      const fate = mayGoOn ? 'was skipped' : 'was added without a priority';
+      report(row, `${shown(row.text)} has more cells than the header, and ${fate}; quote a cell with "${separator}"`);
+      return mayGoOn ? null : seed;
+    }
+  }
+  if (!seed) {
+    if (!isFurniture(cell, row)) report(row, `${whyNoSeed(cell, row)}, and was skipped`);
+    return null;
+  }
+  const priority = priorityColumn === null ? '' : (cells[priorityColumn]?.trim() ?? '');
+  if (priority !== '') {
+    seed.priority = parsePriority(priority);
+    if (seed.priority === null) {
+      report(row, `the priority ${shown(priority)} is not a plain positive number such as 2 or 0.5, and was left out`);
+    }
+  }
+  return seed;
+}

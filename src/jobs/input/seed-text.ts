@@ -1,0 +1,53 @@
+import { MAX_URL_LENGTH } from '../../model/limits.ts';
+
+export interface SeedLine {
+  /** An absolute http or https URL. */
+  url: string;
+  /** It had no scheme, so `https://` was put before it, and the crawler falls back to http. */
+  bare: boolean;
+  /** Positive. */
+  priority: number | null;
+}
+
+/** Most seeds need no tidying: one word of ASCII that starts with a letter or digit. */
+const TIDY = /^\w[!-~]*$/;
+const INVISIBLE = /[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]/g;
+const WRAPPERS = [/^(?:["'`“”„‘’«<])(.*)(?:["'`“”‘’»>])[,;]?$/, /^=(?:HYPERLINK\()?"([^"]*)"/i, /^\[[^\]]*\]\((.*)\)$/];
+/** A space may be part of a path, but not at these places, where a second item starts. */
+const SECOND_ITEM = /\p{Cc}|[\u2028\u2029]|[/,;|]\s|\s(?:https?:|www\.|[\s/,;|])/iu;
+const SCHEME = /^https?:(?!\d+(?:\/|$))/i;
+/** Stricter than a URL's host, so that numbers, dates, words and e-mail addresses are not taken for sites. */
+const BARE_HOST =
+  /^(?:(?:[^\s/?#:@.]+\.)+(?:[\p{L}\p{M}]{2,}|xn--[a-z\d-]+)\.?|\d+\.\d+\.\d+\.\d+|\[[\da-f:.]+\]|localhost|[a-z][\w-]*(?=:\d\d))(?::\d+)?(?:[/?#]|$)/iu;
+const HOST_NAME = /^(?!https?$)(?:(?:[\w-]+\.)*[\w-]+\.?|\[.*\])$/;
+
+function tidied(text: string): string {
+  let inner = text.replace(INVISIBLE, '').trim();
+  inner = inner.replace(/\s(?:#|\/\/\s).*$/, '').trimEnd();
+  inner = inner.replace(/^[-*•]\s+/, '');
+  for (const wrapper of WRAPPERS) inner = wrapper.exec(inner)?.[1]?.trim() ?? inner;
+  return inner.startsWith('//') ? inner.slice(2) : inner;
+}
+
+/** One URL or bare domain, as typed on a command line or in a cell. Null if it is neither. */
+export function parseSeed(text: string): SeedLine | null {
+  if (text.length > 2 * MAX_URL_LENGTH) return null;
+  let typed = text;
+  if (!TIDY.test(text)) {
+    typed = tidied(text);
+    if (SECOND_ITEM.test(typed)) return null;
+  }
+  const bare = !SCHEME.test(typed);
+  if (bare && !BARE_HOST.test(typed)) return null;
+  const url = URL.parse(bare ? `https://${typed}` : typed);
+  if (!url || !HOST_NAME.test(url.hostname) || url.href.length > MAX_URL_LENGTH) return null;
+  return { url: url.href, bare, priority: null };
+}
+
+/** A positive number, with a decimal point or comma or as a percentage. Null for anything else, such as `1,500`. */
+export function parsePriority(text: string): number | null {
+  const match = /^\+?(\d*[.,]?\d{1,20}(?:e[+-]?\d+)?)\s?(%?)$/i.exec(text.slice(0, 64));
+  if (!match?.[1] || /^[1-9]\d{0,2},\d{3}$/.test(match[1])) return null;
+  const value = Number(match[1].replace(',', '.')) / (match[2] ? 100 : 1);
+  return value > 0 && Number.isFinite(value) ? value : null;
+}
