@@ -1,0 +1,43 @@
+import { hash } from 'node:crypto';
+import { foldEscapes } from './escapes.ts';
+
+const TRACKING =
+  'utm_\\w*|[gd]clid|gclsrc|[gw]braid|gad_source|gad_campaignid|srsltid|_ga|_gl|fbclid|igshid|msclkid|ttclid|twclid|' +
+  'yclid|li_fat_id|mc_[ce]id|mkt_tok|_hsenc|_hsmi|__hs(?:tc|sc|fp)|(?:pk|mtm)_(?:campaign|source|medium|kwd|keyword)';
+const SESSION = 'phpsessid|jsessionid|aspsessionid[a-z]*|asp\\.net_sessionid|cfid|cftoken|oscsid|zenid|cgisessid';
+/** These also name real things, such as a story or a conference session, so the value must look like a token. */
+const SESSION_IF_TOKEN = '(?:sid|sess|sess_?id|session|session[_-]?(?:id|key|token))=[\\w.-]{16,}$';
+const IGNORED = `(?:${TRACKING}|${SESSION})(?:=|$)|${SESSION_IF_TOKEN}`;
+const IGNORED_PARAMETER = new RegExp(`^(?:${IGNORED})`, 'i');
+const PATH_PARAMETER = /;[^;/]*/g;
+const COOKIELESS_SEGMENT = /\/\((?:[A-Z]\([\w-]{16,}\))+\)(?=\/|$)/g;
+
+function withoutSession(pathname: string): string {
+  let kept = pathname;
+  if (kept.includes(';')) kept = kept.replace(PATH_PARAMETER, (p) => (IGNORED_PARAMETER.test(p.slice(1)) ? '' : p));
+  if (kept.includes('/(')) kept = kept.replace(COOKIELESS_SEGMENT, '') || '/';
+  return kept;
+}
+
+/** A path and query without what cannot matter. The order of parameters can, so it stays. */
+export function foldPath(path: string): string {
+  const folded = foldEscapes(path);
+  const mark = folded.indexOf('?');
+  if (mark < 0) return withoutSession(folded);
+  const pathname = withoutSession(folded.slice(0, mark));
+  const query = folded
+    .slice(mark + 1)
+    .split('&')
+    .filter((parameter) => parameter !== '' && !IGNORED_PARAMETER.test(parameter))
+    .join('&');
+  return query ? `${pathname}?${query}` : pathname;
+}
+
+const keyBytes = Buffer.alloc(16);
+
+export function keyOf(foldedUrl: string): string {
+  // A digest as a string costs far less than one as a new Buffer.
+  const digest = hash('sha256', foldedUrl, 'binary');
+  for (let i = 0; i < keyBytes.length; i++) keyBytes[i] = digest.charCodeAt(i);
+  return keyBytes.toString('base64url');
+}

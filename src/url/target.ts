@@ -1,0 +1,102 @@
+import { normalizeEncoding } from '@exodus/bytes/encoding.js';
+import { percentEncodeAfterEncoding } from '@exodus/bytes/whatwg.js';
+import { escapeBytes } from './escapes.ts';
+import { withoutFinalDot } from './host.ts';
+import { foldPath, keyOf } from './key.ts';
+
+export interface Target {
+  /** The spelling to request: absolute, with no fragment or userinfo, and its query as written. */
+  url: string;
+  /** 128 bits, in base64url, that all spellings of the page share. */
+  key: string;
+  hostname: string;
+  origin: string;
+  /** The path and the query. */
+  path: string;
+}
+
+interface Origin {
+  origin: string;
+  hostname: string;
+  folded: string;
+}
+
+/** The longest name that DNS can hold, with its final dot. */
+const MAX_HOSTNAME_LENGTH = 254;
+const MAX_CACHED_ORIGINS = 4096;
+const NON_ASCII = /[\u0080-\uffff]+/g;
+const HIGH_BYTES = /[\u0080-\u00ff]+/g;
+const QUERY_ESCAPES = ' "#\'<>';
+/** Pages in these encodings write their queries in UTF-8. */
+const UTF8_QUERIES = new Set(['utf-8', 'utf-16le', 'utf-16be', 'replacement']);
+
+const origins = new Map<string, Origin>();
+
+/** A slice keeps its whole parent alive in V8; a copy does not. */
+function copyOf(ascii: string): string {
+  return Buffer.from(ascii, 'latin1').toString('latin1');
+}
+
+function originOf(parsed: URL): Origin {
+  const origin = copyOf(parsed.origin);
+  const hostname = copyOf(parsed.hostname);
+  const folded = hostname.endsWith('.') ? origin.replace(/\.(?=(:\d+)?$)/, '') : origin;
+  const made = { origin, hostname, folded };
+  if (origins.size >= MAX_CACHED_ORIGINS) origins.clear();
+  origins.set(origin, made);
+  return made;
+}
+
+function withLegacyQuery(href: string, charset: string): string {
+  const mark = href.indexOf('?');
+  if (mark < 0) return href;
+  const encoding = normalizeEncoding(charset);
+  if (!encoding || UTF8_QUERIES.has(encoding)) return href;
+  const encode = (run: string): string => percentEncodeAfterEncoding(encoding, run, QUERY_ESCAPES);
+  return href.slice(0, mark) + href.slice(mark).replace(NON_ASCII, encode);
+}
+
+/**
+ * Resolves a link as a browser does on a page in `charset`. Null when it is no http(s) URL.
+ * A URL that is too long is still returned, so that `shapeTrap` can name the rule.
+ */
+export function parseTarget(href: string, base?: string, charset?: string): Target | null {
+  const parsed = URL.parse(charset ? withLegacyQuery(href, charset) : href, base);
+  if (!parsed) return null;
+  const full = parsed.href;
+  if (!full.startsWith('https:') && !full.startsWith('http:')) return null;
+
+  const pathStart = full.indexOf('/', 'https://'.length);
+  let known = origins.get(full.slice(0, pathStart));
+  if (!known) {
+    const name = withoutFinalDot(parsed.hostname);
+    if (name === '' || name.length >= MAX_HOSTNAME_LENGTH) return null;
+    known = originOf(parsed);
+  }
+  const { origin, hostname, folded } = known;
+  const fragment = full.indexOf('#', pathStart);
+  const isWhole = fragment < 0 && pathStart === origin.length;
+  const url = isWhole ? full : copyOf(origin + full.slice(pathStart, fragment < 0 ? undefined : fragment));
+  const path = url.slice(origin.length);
+  const foldedPath = foldPath(path);
+  const key = keyOf(foldedPath === path && folded === origin ? url : folded + foldedPath);
+  return { url, key, hostname, origin, path };
+}
+
+/** Resolves a Location header, whose characters stand for single bytes. Raw bytes go back as they came. */
+export function parseLocation(latin1Value: string, base: string): Target | null {
+  return parseTarget(
+    latin1Value.replace(HIGH_BYTES, (run) => escapeBytes(run, 'latin1')),
+    base,
+  );
+}
+
+export function withoutQuery(path: string): string {
+  const mark = path.indexOf('?');
+  return mark < 0 ? path : path.slice(0, mark);
+}
+
+/** The port with its colon, or an empty string for the scheme's default. */
+export function portSuffixOf({ origin, hostname }: Target): string {
+  return origin.slice(origin.indexOf('//') + 2 + hostname.length);
+}

@@ -1,0 +1,135 @@
+import { foldPath } from './key.ts';
+import { type Target, withoutQuery } from './target.ts';
+import { type KeptText, TextMemory } from './text-memory.ts';
+
+/** A page with fewer new words is barren. A date shown in a few places stays below it. */
+const MIN_NEW_WORDS = 8;
+/** A barren page adds 1 to its pattern's score, and a page with news takes `NEWS_CREDIT` away. */
+const CUT_SCORE = 180;
+const NEWS_CREDIT = 10;
+/** Past this score a pattern answers for itself, and its barren pages no longer count against wider ones. */
+const OWN_SCORE = 20;
+/** From this score on, the text of a pattern's barren pages is saved, for the next judge to know it. */
+const SUSPECT_SCORE = 3;
+/** A new judge finds most text new, so the news on its first pages takes only 1 away. */
+const FIRST_PAGES = 4;
+/** Reading stops at this many new words, except on the first pages and on one page in `FULL_READ_EVERY`. */
+const PLENTY_OF_WORDS = 256;
+const FULL_READ_EVERY = 16;
+const MAX_SCORES = 48;
+const MAX_CUTS = 32;
+const MAX_PATTERN_PATH = 100;
+
+const MONTH =
+  'jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?';
+const VARIABLE = new RegExp(`(%[0-9a-f]{2})|\\d+|(?<![a-z])(?:${MONTH})(?![a-z])`, 'gi');
+
+/** What survives a host's release: plain JSON of bounded size. */
+export interface TrapState {
+  scores: [pattern: string, score: number][];
+  cuts: string[];
+  text?: KeptText;
+}
+
+function hostPatternOf({ origin }: Target): string {
+  return `${origin.slice(origin.indexOf('//') + 2)}/**`;
+}
+
+/** The patterns that hold a URL, narrowest first: its own, its folder, its top folder and its host. */
+function patternsOf(target: Target): string[] {
+  const wholeHost = hostPatternOf(target);
+  const host = wholeHost.slice(0, -'/**'.length);
+  const path = foldPath(target.path);
+  const pathname = withoutQuery(path);
+  const folded = pathname.replace(VARIABLE, (_, escaped?: string) => escaped ?? '*');
+  const isLong = folded.length > MAX_PATTERN_PATH;
+  const shape = isLong ? `${folded.slice(0, MAX_PATTERN_PATH)}*` : folded;
+  const patterns = new Set([host + shape + (!isLong && path !== pathname ? '?*' : '')]);
+  patterns.add(`${host}${shape.slice(0, shape.lastIndexOf('/', shape.length - 2) + 1)}*`);
+  const topEnd = shape.indexOf('/', 1);
+  if (topEnd > 0) patterns.add(`${host}${shape.slice(0, topEnd)}/**`);
+  return [...patterns.add(wholeHost)];
+}
+
+/** The narrowest pattern of a URL, as a glob: numbers, month names and the query are stars. */
+export function patternOf(target: Target): string {
+  return patternsOf(target)[0] ?? hostPatternOf(target);
+}
+
+/** Judges one host's URL patterns by whether their pages still bring new text. */
+export class TrapJudge {
+  /** In order of their last barren page, so the first is the one to forget. */
+  readonly #scores: Map<string, number>;
+  readonly #cuts: Set<string>;
+  readonly #memory: TextMemory;
+  #pages = 0;
+
+  constructor(saved?: TrapState) {
+    this.#scores = new Map(saved?.scores);
+    this.#cuts = new Set(saved?.cuts);
+    this.#memory = new TextMemory(saved?.text);
+  }
+
+  /** `shingles` hash every three words of the page, in order. `cut` is the pattern that this page has just got cut. */
+  observe(target: Target, shingles: Uint32Array): { barren: boolean; cut: string | null } {
+    const isEarly = ++this.#pages <= FIRST_PAGES;
+    const readsAll = isEarly || this.#pages % FULL_READ_EVERY === 0;
+    const barren = this.#memory.learn(shingles, readsAll ? shingles.length : PLENTY_OF_WORDS) < MIN_NEW_WORDS;
+    if (barren) return { barren, cut: this.#blame(target, shingles) };
+    if (this.#scores.size > 0) this.#credit(target, isEarly ? 1 : NEWS_CREDIT);
+    return { barren, cut: null };
+  }
+
+  isCut(target: Target): string | null {
+    if (this.#cuts.size === 0) return null;
+    return patternsOf(target).find((pattern) => this.#cuts.has(pattern)) ?? null;
+  }
+
+  save(): TrapState | undefined {
+    const scores = [...this.#scores].filter(([, score]) => score > 1);
+    if (scores.length === 0 && this.#cuts.size === 0) return undefined;
+    const text = this.#memory.save();
+    return { scores, cuts: [...this.#cuts], ...(text && { text }) };
+  }
+
+  #credit(target: Target, credit: number): void {
+    for (const pattern of patternsOf(target)) {
+      const score = (this.#scores.get(pattern) ?? 0) - credit;
+      if (score > 0) this.#scores.set(pattern, score);
+      else this.#scores.delete(pattern);
+    }
+  }
+
+  #blame(target: Target, shingles: Uint32Array): string | null {
+    const patterns = patternsOf(target);
+    if (patterns.some((pattern) => this.#cuts.has(pattern))) {
+      this.#memory.keep(shingles);
+      return null;
+    }
+    let highest = 0;
+    for (const pattern of patterns) {
+      const score = this.#raise(pattern);
+      if (score >= CUT_SCORE) return this.#cut(pattern, target);
+      highest = Math.max(highest, score);
+      if (score > OWN_SCORE) break;
+    }
+    if (highest >= SUSPECT_SCORE) this.#memory.keep(shingles);
+    return null;
+  }
+
+  #raise(pattern: string): number {
+    const score = (this.#scores.get(pattern) ?? 0) + 1;
+    this.#scores.delete(pattern);
+    this.#scores.set(pattern, score);
+    if (this.#scores.size > MAX_SCORES) this.#scores.delete(this.#scores.keys().next().value ?? '');
+    return score;
+  }
+
+  /** A host with more traps than can be listed is cut as a whole. */
+  #cut(pattern: string, target: Target): string {
+    const cut = this.#cuts.size < MAX_CUTS ? pattern : hostPatternOf(target);
+    this.#scores.delete(pattern);
+    this.#cuts.add(cut);
+    return cut;
+  }
+}
