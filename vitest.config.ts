@@ -5,5 +5,13 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    // No test may reach AWS or a metadata address. test/support/servers.ts starts the servers that a suite asks for.
+    env: {
+      AWS_ENDPOINT_URL: 'http://127.0.0.1:0',
+      AWS_ACCESS_KEY_ID: 'dummy',
+      AWS_SECRET_ACCESS_KEY: 'dummy',
+      AWS_PROFILE: '',
+      AWS_EC2_METADATA_DISABLED: 'true',
+    },
   },
 });

@@ -1,0 +1,109 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { requireProgram } from './programs.mjs';
+import { freePort, startThrowaway } from './throwaway.mjs';
+
+const BUCKET = 'treadlight';
+const REGION = 'us-east-1';
+const CREDENTIALS = { accessKeyId: 'throwaway', secretAccessKey: 'throwaway-secret' };
+const IDENTITY = {
+  name: 'throwaway',
+  credentials: [{ accessKey: CREDENTIALS.accessKeyId, secretKey: CREDENTIALS.secretAccessKey }],
+  actions: ['Admin', 'Read', 'List', 'Tagging', 'Write'],
+};
+
+async function choosePorts() {
+  const ports = {};
+  const sockets = [];
+  for (const part of ['master', 'volume', 'filer', 's3']) {
+    const grpc = await freePort();
+    Object.assign(ports, { [`${part}.port`]: await freePort(), [`${part}.port.grpc`]: grpc });
+    // No flag moves these.
+    sockets.push(`/tmp/seaweedfs-${part}-grpc-${grpc}.sock`);
+  }
+  return { ports, sockets };
+}
+
+/** With the master's election log of an earlier run, a restart waits 15 s. The volumes tell it all that it needs. */
+function emptyMasterFolder(directory) {
+  rmSync(join(directory, 'master'), { recursive: true, force: true });
+  mkdirSync(join(directory, 'master'));
+}
+
+function flagsFor(directory, ports) {
+  const flags = {
+    dir: directory,
+    ip: '127.0.0.1',
+    'ip.bind': '127.0.0.1',
+    'master.dir': join(directory, 'master'),
+    'master.telemetry': false,
+    'master.peers': 'none',
+    'master.volumeSizeLimitMB': 64,
+    'volume.max': 1000,
+    'volume.minFreeSpace': '100MiB',
+    'volume.preStopSeconds': 0,
+    'filer.localSocket': join(directory, 'filer.sock'),
+    s3: true,
+    's3.config': join(directory, 's3.json'),
+    's3.localSocket': join(directory, 's3.sock'),
+    's3.port.iceberg': 0,
+    ...ports,
+  };
+  return Object.entries(flags).map(([name, value]) => `-${name}=${value}`);
+}
+
+/**
+ * SeaweedFS with one empty bucket, which the handle's `url` names. `env` points the AWS SDK at it;
+ * `put(key, body)` and `get(key)` write and read small objects.
+ */
+export async function startS3() {
+  const command = requireProgram('s3');
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+  const { S3 } = await import('@aws-sdk/client-s3');
+  const { ports, sockets } = await choosePorts();
+  return startThrowaway({ name: 's3', strays: sockets }, (directory) => {
+    const port = ports['s3.port'];
+    const endpoint = `http://127.0.0.1:${port}`;
+    writeFileSync(join(directory, 's3.json'), JSON.stringify({ identities: [IDENTITY] }));
+    const client = new S3({
+      endpoint,
+      region: REGION,
+      credentials: { ...CREDENTIALS },
+      defaultsMode: 'legacy',
+      forcePathStyle: true,
+      maxAttempts: 1,
+      requestChecksumCalculation: 'WHEN_REQUIRED',
+      responseChecksumValidation: 'WHEN_REQUIRED',
+      requestHandler: { httpAgent: { keepAlive: false }, socketTimeout: 20_000 },
+    });
+    const put = (Key, Body) => client.putObject({ Bucket: BUCKET, Key, Body });
+    const get = async (Key) =>
+      Buffer.from(await (await client.getObject({ Bucket: BUCKET, Key })).Body.transformToByteArray());
+
+    // It listens before its volumes can be used, so only a round trip shows that it is ready.
+    async function roundTrip() {
+      await client.headBucket({ Bucket: BUCKET }).catch(() => client.createBucket({ Bucket: BUCKET }));
+      await put('ready', Buffer.alloc(4096));
+      await get('ready');
+      return client.deleteObject({ Bucket: BUCKET, Key: 'ready' });
+    }
+
+    const env = {
+      AWS_ENDPOINT_URL: endpoint,
+      AWS_ENDPOINT_URL_S3: endpoint,
+      AWS_REGION: REGION,
+      AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,
+      AWS_SECRET_ACCESS_KEY: CREDENTIALS.secretAccessKey,
+      AWS_SESSION_TOKEN: '',
+      AWS_PROFILE: '',
+      AWS_EC2_METADATA_DISABLED: 'true',
+    };
+    return {
+      command,
+      args: ['server', ...flagsFor(directory, ports)],
+      beforeLaunch: () => emptyMasterFolder(directory),
+      isReady: () => roundTrip().catch(() => false),
+      details: { url: `s3://${BUCKET}`, bucket: BUCKET, endpoint, region: REGION, port, env, put, get },
+    };
+  });
+}

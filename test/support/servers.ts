@@ -1,0 +1,45 @@
+import { afterAll, beforeAll, describe, test } from 'vitest';
+import { missingServers, startServers } from '../../scripts/servers.mjs';
+
+// Tests crash processes, never the machine, so nothing is gained by waiting for the disk.
+const QUICK = { postgres: { settings: { fsync: 'off' } } };
+
+/**
+ * A suite with servers of its own, of the kinds 'postgres', 'redis' and 's3'. They start only if one of its tests runs.
+ * `define` gets an object whose `postgres`, `redis`, `s3` and `env` are there in hooks and tests, and not before.
+ * Meanwhile `env` is part of this process's environment, which points the AWS SDK at the S3 server.
+ */
+export function describeWith(kinds, name, define) {
+  describeIfInstalled(kinds, name, () => {
+    const servers = {};
+    let before = {};
+    beforeAll(async () => {
+      Object.assign(servers, await startServers(kinds, QUICK));
+      before = Object.fromEntries(Object.keys(servers.env).map((key) => [key, process.env[key]]));
+      Object.assign(process.env, servers.env);
+    });
+    afterAll(async () => {
+      for (const [key, value] of Object.entries(before)) {
+        if (value === undefined) delete process.env[key];
+        else process.env[key] = value;
+      }
+      await servers.stop?.();
+    });
+    define(servers);
+  });
+}
+
+/** A suite that starts its servers itself. If one is not installed, it is skipped aloud, or fails under CI=true. */
+export function describeIfInstalled(kinds, name, define) {
+  const missing = missingServers(kinds).join('\n');
+  if (!missing) {
+    describe(name, define);
+  } else if (process.env.CI === 'true') {
+    test(name, () => {
+      throw new Error(missing);
+    });
+  } else {
+    process.stderr.write(`Skipped "${name}". ${missing}\n`);
+    describe.skip(name, define);
+  }
+}
