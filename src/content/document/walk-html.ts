@@ -1,0 +1,159 @@
+import { Tokenizer } from 'htmlparser2';
+
+export type Attributes = ReadonlyMap<string, string>;
+
+/** Every `open` is matched by one `close`, properly nested, whatever the markup. */
+export interface HtmlVisitor {
+  open(name: string, attributes: Attributes): void;
+  close(name: string): void;
+  text(text: string): void;
+}
+
+/** Deeper elements become siblings, as in browsers. This is what makes recursion over a page safe. */
+const MAX_DEPTH = 256;
+const MAX_ATTRIBUTES = 256;
+const NO_ATTRIBUTES: Attributes = new Map();
+
+export const names = (list: string): ReadonlySet<string> => new Set(list.split(' '));
+
+export const HEADINGS = names('h1 h2 h3 h4 h5 h6');
+export const BLOCKS = names(
+  'address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure footer ' +
+    'form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li main menu nav ol p pre section summary table tbody td ' +
+    'tfoot th thead tr ul',
+);
+const VOID = names('area base br col embed frame hr img input link meta param source track wbr');
+const IN_HEAD = names('base link meta noscript script style template title');
+const TABLE_PARTS = names('caption colgroup table tbody td tfoot th thead tr');
+const CELLS = names('td th caption template');
+const TABLE = names('table');
+const LISTS = names('ul ol menu dl td th');
+const PARAGRAPH = names('p');
+const PARAGRAPH_SCOPE = names('td th button object template');
+
+type Rule = readonly [ends: ReadonlySet<string>, unlessInside: ReadonlySet<string>];
+const rule = (starts: string, ends: string, scope: ReadonlySet<string>): [string, Rule][] =>
+  starts.split(' ').map((name) => [name, [names(ends), scope]]);
+
+/** Start tags that end an element whose end tag may be left out. */
+const IMPLIED_ENDS = new Map<string, Rule>([
+  ...rule('li', 'li', LISTS),
+  ...rule('dd dt', 'dd dt', LISTS),
+  ...rule('td th', 'td th', TABLE),
+  ...rule('tr', 'tr caption colgroup', TABLE),
+  ...rule('tbody thead tfoot', 'tbody thead tfoot caption colgroup', TABLE),
+  ...rule('option', 'option', names('select')),
+  ...rule('rt rp', 'rt rp', names('ruby')),
+  ...rule('a', 'a', CELLS),
+]);
+
+/** The open elements. Each question takes constant time, where the usual parsers scan their stack. */
+class OpenElements {
+  private readonly stack: string[] = [];
+  private readonly depths = new Map<string, number[]>();
+  private readonly visitor: HtmlVisitor;
+
+  constructor(visitor: HtmlVisitor) {
+    this.visitor = visitor;
+  }
+
+  start(name: string, attributes: Attributes, selfClosing: boolean): void {
+    if ((name === 'html' || name === 'body') && this.depthOf(name) >= 0) return;
+    if (this.stack.at(-1) === 'head' && !IN_HEAD.has(name)) this.closeFrom(this.stack.length - 1);
+    if (BLOCKS.has(name)) this.endInScope(PARAGRAPH, PARAGRAPH_SCOPE);
+    const implied = IMPLIED_ENDS.get(name);
+    if (implied) this.endInScope(...implied);
+    const isCell = name === 'td' || name === 'th';
+    if ((isCell || name === 'tr') && this.stack.at(-1) === 'table') this.push('tbody', NO_ATTRIBUTES);
+    if (isCell && (this.stack.at(-1) === 'tbody' || this.stack.at(-1) === 'thead')) this.push('tr', NO_ATTRIBUTES);
+    this.push(name, attributes);
+    const isEmptyForeign = selfClosing && (this.depthOf('svg') >= 0 || this.depthOf('math') >= 0);
+    if (VOID.has(name) || isEmptyForeign) this.closeFrom(this.stack.length - 1);
+  }
+
+  end(name: string): void {
+    if (name === 'body' || name === 'html') return;
+    const depth = HEADINGS.has(name) ? this.deepest(HEADINGS) : this.depthOf(name);
+    if (depth >= 0 && depth >= this.deepest(TABLE_PARTS.has(name) ? TABLE : CELLS)) this.closeFrom(depth);
+  }
+
+  closeFrom(depth: number): void {
+    while (this.stack.length > depth) {
+      const name = this.stack.pop() as string;
+      this.depths.get(name)?.pop();
+      if (!BLOCKS.has(name) && this.depthOf(name) < 0) this.depths.delete(name);
+      this.visitor.close(name);
+    }
+  }
+
+  private push(name: string, attributes: Attributes): void {
+    this.closeFrom(MAX_DEPTH - 1);
+    const depths = this.depths.get(name);
+    if (depths) depths.push(this.stack.length);
+    else this.depths.set(name, [this.stack.length]);
+    this.stack.push(name);
+    this.visitor.open(name, attributes);
+  }
+
+  private endInScope(ends: ReadonlySet<string>, scope: ReadonlySet<string>): void {
+    const depth = this.deepest(ends);
+    if (depth >= 0 && depth > this.deepest(scope)) this.closeFrom(depth);
+  }
+
+  private depthOf(name: string): number {
+    return this.depths.get(name)?.at(-1) ?? -1;
+  }
+
+  private deepest(among: ReadonlySet<string>): number {
+    let depth = -1;
+    for (const name of among) depth = Math.max(depth, this.depthOf(name));
+    return depth;
+  }
+}
+
+/** Visits a page in time linear in its length. Whole-tree parsers take quadratic time on deep or misnested markup. */
+export function walkHtml(html: string, visitor: HtmlVisitor): void {
+  const open = new OpenElements(visitor);
+  const nameAt = (start: number, end: number): string => html.slice(start, end).toLowerCase();
+  const ignore = (): void => {};
+  let tag = '';
+  let attributes: Map<string, string> | undefined;
+  let attribute = '';
+  let value = '';
+  const tokenizer = new Tokenizer(
+    {},
+    {
+      onopentagname(start, end) {
+        tag = nameAt(start, end);
+        attributes = undefined;
+      },
+      onattribname(start, end) {
+        attribute = nameAt(start, end);
+        value = '';
+      },
+      onattribdata(start, end) {
+        value += html.slice(start, end);
+      },
+      onattribentity(codePoint) {
+        value += String.fromCodePoint(codePoint);
+      },
+      onattribend() {
+        attributes ??= new Map();
+        if (attributes.size < MAX_ATTRIBUTES && !attributes.has(attribute)) attributes.set(attribute, value);
+      },
+      onopentagend: () => open.start(tag, attributes ?? NO_ATTRIBUTES, false),
+      onselfclosingtag: () => open.start(tag, attributes ?? NO_ATTRIBUTES, true),
+      onclosetag: (start, end) => open.end(nameAt(start, end)),
+      ontext: (start, end) => visitor.text(html.slice(start, end)),
+      ontextentity: (codePoint) => visitor.text(String.fromCodePoint(codePoint)),
+      oncdata: ignore,
+      oncomment: ignore,
+      ondeclaration: ignore,
+      onprocessinginstruction: ignore,
+      onend: ignore,
+    },
+  );
+  tokenizer.write(html);
+  tokenizer.end();
+  open.closeFrom(0);
+}

@@ -1,0 +1,39 @@
+import { fileTypeFromBuffer } from 'file-type';
+
+export interface MediaType {
+  /** Such as `image/png`. */
+  type: string;
+  /** Without the dot. */
+  extension: string;
+  kind: 'images' | 'video' | 'audio';
+}
+
+/** How many of a file's first bytes `mediaTypeOf` looks at. */
+export const MEDIA_HEAD_BYTES = 8192;
+
+const KINDS = new Map<string, MediaType['kind']>([
+  ['image', 'images'],
+  ['video', 'video'],
+  ['audio', 'audio'],
+]);
+
+/** Whether the root element is `svg`, after any declaration, comments and doctype. */
+function isSvg(head: Uint8Array): boolean {
+  const encoding = head[0] === 0xff ? 'utf-16le' : head[0] === 0xfe ? 'utf-16be' : 'utf-8';
+  const text = new TextDecoder(encoding).decode(head);
+  const prolog = /\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>[]*(?:\[.*?\]\s*)?>/isy;
+  let at = 0;
+  while (prolog.test(text)) at = prolog.lastIndex;
+  return /^<(?:\w+:)?svg[\s/>]/.test(text.slice(at));
+}
+
+/** What a file's first bytes say that it is, or null for anything but an image, video or audio. */
+export async function mediaTypeOf(bytes: Uint8Array): Promise<MediaType | null> {
+  const head = bytes.subarray(0, MEDIA_HEAD_BYTES);
+  if (isSvg(head)) return { type: 'image/svg+xml', extension: 'svg', kind: 'images' };
+  // The library would unpack a ZIP archive to tell which sort it is, and none is media.
+  if (head[0] === 0x50 && head[1] === 0x4b) return null;
+  const found = await fileTypeFromBuffer(head).catch(() => undefined);
+  const kind = KINDS.get(found?.mime.split('/')[0] ?? '');
+  return found && kind ? { type: found.mime.replace(/;.*/, ''), extension: found.ext, kind } : null;
+}

@@ -1,0 +1,103 @@
+import { spawn } from 'node:child_process';
+import { resolve } from 'node:path';
+import { type Clock, systemClock } from '../../model/clock.ts';
+import { codeOf, TreadlightError } from '../../model/errors.ts';
+import { BadMediaError, type RenderOptions } from './rendition.ts';
+
+export interface FfmpegOptions extends RenderOptions {
+  clock?: Clock | undefined;
+}
+
+/** The limits that all the commands for one file share. */
+export interface Allowance {
+  clock: Clock;
+  deadline: number;
+  signal: AbortSignal | undefined;
+}
+
+const TIME_LIMIT_MS = 600_000;
+const MAX_OUTPUT_CHARACTERS = 1_000_000;
+const MAX_ERROR_CHARACTERS = 4000;
+
+/** Containers that hold their own data. Playlists, manifests and concat scripts name other files, so none is here. */
+const DEMUXERS = 'mov,matroska,avi,ogg,flv,mpeg,mpegts,mpegvideo,asf,mp3,aac,ac3,wav,flac,aiff,amr,ape,wv';
+
+export function allowanceFor({ clock = systemClock, timeLimitMs = TIME_LIMIT_MS, signal }: FfmpegOptions): Allowance {
+  return { clock, deadline: clock.monotonic() + timeLimitMs, signal };
+}
+
+/** A path that cannot be read as an option or as another protocol. */
+export const fileArgument = (path: string): string => `file:${resolve(path)}`;
+
+export function inputArguments(path: string): string[] {
+  return ['-protocol_whitelist', 'file', '-format_whitelist', DEMUXERS, '-i', fileArgument(path)];
+}
+
+function failure(program: string, log: string): Error {
+  if (/No space left on device|Disk quota exceeded/.test(log)) {
+    return new TreadlightError('storage-full', `${program} ran out of disk space; free some and run again.`);
+  }
+  if (/Unknown encoder|Unrecognized option|error while loading shared libraries/.test(log)) {
+    return new TreadlightError(
+      'missing-requirement',
+      `This ${program} cannot make previews; install a build with libx264.`,
+    );
+  }
+  if (/Permission denied|Read-only file system|Too many open files/.test(log)) {
+    return new TreadlightError('store-unusable', `${program} cannot open its files; check the folder's permissions.`);
+  }
+  if (/not on whitelist/.test(log)) {
+    return new BadMediaError('unsupported', 'The file is a playlist or in a container that is not read.');
+  }
+  if (/exceeds specified max pixel count/.test(log))
+    return new BadMediaError('too-large', 'A frame is over the pixel limit.');
+  const lines = log
+    .trim()
+    .split('\n')
+    .map((line) => line.replace(/^(?:\[[^\]]*\] |file:.*: )+/, ''));
+  const detail = [...new Set(lines)].slice(0, 2).join('; ') || `${program} failed on the file.`;
+  return new BadMediaError(/Decoder .*not found/.test(log) ? 'unsupported' : 'corrupt', detail);
+}
+
+/** Runs the program from PATH and gives its output. It has exited by the time this settles. */
+export async function run(program: 'ffmpeg' | 'ffprobe', args: string[], allowance: Allowance): Promise<string> {
+  const { clock, deadline, signal } = allowance;
+  signal?.throwIfAborted();
+  const child = spawn(program, ['-v', 'error', ...args], { stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
+  let output = '';
+  let log = '';
+  let stopped: unknown;
+  const stop = (reason: unknown): void => {
+    stopped ??= reason;
+    child.kill('SIGKILL');
+  };
+  const closed = new Promise<number | null>((done) => child.on('close', done));
+  child.on('error', (error) => {
+    const advice = `${program} is not on PATH; install FFmpeg to process video and audio.`;
+    stopped ??= ['ENOENT', 'EACCES'].includes(codeOf(error))
+      ? new TreadlightError('missing-requirement', advice)
+      : error;
+  });
+  child.stdout?.setEncoding('utf8').on('data', (text: string) => {
+    if (output.length < MAX_OUTPUT_CHARACTERS) output += text;
+    else stop(new BadMediaError('too-large', 'The file has too many streams.'));
+  });
+  child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+    if (log.length < MAX_ERROR_CHARACTERS) log += text;
+  });
+  const onAbort = (): void => stop(signal?.reason);
+  signal?.addEventListener('abort', onAbort);
+  const cancelTimer = clock.after(deadline - clock.monotonic(), () =>
+    stop(new BadMediaError('timeout', `${program} did not finish within the time limit.`)),
+  );
+  const exitCode = await closed;
+  cancelTimer();
+  signal?.removeEventListener('abort', onAbort);
+  if (stopped !== undefined) throw stopped;
+  // Ctrl-C reaches the whole process group, and says nothing about the file. ffmpeg then exits with 255.
+  if (exitCode === 255 || ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'].includes(child.signalCode ?? '')) {
+    throw new Error(`${program} was stopped from outside; run again to retry.`);
+  }
+  if (exitCode !== 0) throw failure(program, log);
+  return output;
+}

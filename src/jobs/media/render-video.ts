@@ -1,0 +1,124 @@
+import { mkdir, rm, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { allowanceFor, type FfmpegOptions, fileArgument, inputArguments, run } from './ffmpeg.ts';
+import { isSound, probe, type Stream } from './probe.ts';
+import { BadMediaError, MAX_PIXELS, type Rendition } from './rendition.ts';
+
+interface Size {
+  width: number;
+  height: number;
+}
+
+/** The picture's fields are null for sound in a video container, which its first bytes do not tell apart. */
+export interface RenderedVideo {
+  /** As shown: turned upright, with square pixels. */
+  width: number | null;
+  height: number | null;
+  frameRate: number | null;
+  /** In seconds; null where the container does not say. */
+  duration: number | null;
+  poster: Rendition | null;
+  previews: Rendition[];
+}
+
+/** `lines` is the shorter side, as in "360p". */
+const PREVIEWS = [
+  { lines: 180, frameRate: 10 },
+  { lines: 360, frameRate: 15 },
+];
+const POSTER_LINES = 720;
+const MAX_ASPECT = 4;
+/** A small file can claim to last for years. */
+const MAX_PREVIEW_SECONDS = 3600;
+
+function ratio(text: string | undefined): number | null {
+  const [above, below] = (text ?? '').split(/[/:]/).map(Number);
+  return above && below ? above / below : null;
+}
+
+function shownSize(stream: Stream): Size {
+  const width = Math.max(1, Math.round((stream.width ?? 0) * (ratio(stream.sample_aspect_ratio) ?? 1)));
+  const height = stream.height ?? 0;
+  const isTurned = stream.side_data_list?.some(({ rotation = 0 }) => Math.abs(rotation) % 180 === 90);
+  return isTurned ? { width: height, height: width } : { width, height };
+}
+
+/** Never enlarged, and even, as H.264 requires. */
+function fit({ width, height }: Size, lines: number): Size {
+  const scale = Math.min(1, lines / Math.min(width, height), (lines * MAX_ASPECT) / Math.max(width, height));
+  const even = (side: number): number => Math.max(2, 2 * Math.floor(Math.round(side * scale) / 2));
+  return { width: even(width), height: even(height) };
+}
+
+/** Writes a JPEG poster and H.264 previews, smallest first. None is larger or faster than the video itself. */
+export async function renderVideo(path: string, outDir: string, options: FfmpegOptions = {}): Promise<RenderedVideo> {
+  const { maxPixels = MAX_PIXELS } = options;
+  const allowance = allowanceFor(options);
+  const { duration, streams } = await probe(path, allowance);
+  const picture = streams.find((stream) => stream.codec_type === 'video' && !stream.disposition?.attached_pic);
+  const sound = streams.find(isSound);
+  if (!picture && sound) return { width: null, height: null, frameRate: null, duration, poster: null, previews: [] };
+  if (!picture?.width || !picture.height) throw new BadMediaError('corrupt', 'The file holds no picture.');
+  if (picture.width * picture.height > maxPixels) {
+    throw new BadMediaError(
+      'too-large',
+      `The video is ${picture.width}x${picture.height}, over the limit of ${maxPixels} pixels.`,
+    );
+  }
+  const size = shownSize(picture);
+  const frameRate = ratio(picture.avg_frame_rate) ?? ratio(picture.r_frame_rate);
+  const rendition = (name: string, type: string, lines: number, rate: number | null): Rendition => ({
+    name,
+    path: join(outDir, name),
+    type,
+    ...fit(size, lines),
+    frameRate: rate,
+  });
+  const poster = rendition('poster.jpg', 'image/jpeg', POSTER_LINES, null);
+  const previews = PREVIEWS.map((preview) =>
+    rendition(
+      `preview-${preview.lines}p.mp4`,
+      'video/mp4',
+      preview.lines,
+      Math.min(preview.frameRate, frameRate ?? preview.frameRate),
+    ),
+  ).filter(
+    (preview, index, all) => preview.width !== all[index - 1]?.width || preview.frameRate !== all[index - 1]?.frameRate,
+  );
+
+  const scaled = ({ width, height }: Size): string => `scale=${width}:${height},setsar=1`;
+  const common = ['-map', `0:${picture.index}`, '-map_metadata', '-1', '-map_chapters', '-1', '-threads', '2'];
+  const ffmpeg = (before: string[], outputs: string[]): Promise<string> => {
+    // The limit on processor time also ends an ffmpeg whose worker was killed.
+    const cpuSeconds = Math.max(1, Math.ceil((allowance.deadline - allowance.clock.monotonic()) / 1000)) * 8;
+    const limits = ['-timelimit', `${cpuSeconds}`, '-max_pixels', `${maxPixels}`, '-threads', '2'];
+    return run('ffmpeg', ['-nostdin', '-y', ...limits, ...before, ...inputArguments(path), ...outputs], allowance);
+  };
+  const posterAt = async (seconds: number): Promise<boolean> => {
+    await rm(poster.path, { force: true });
+    const still = ['-vf', scaled(poster), '-frames:v', '1', '-q:v', '3', '-update', '1', '-f', 'image2'];
+    await ffmpeg(seconds > 0 ? ['-ss', seconds.toFixed(3)] : [], [...common, ...still, fileArgument(poster.path)]);
+    return stat(poster.path).then(
+      (file) => file.size > 0,
+      () => false,
+    );
+  };
+
+  await mkdir(outDir, { recursive: true });
+  // The first frame is often black, but it may be the only one.
+  const hasLaterPoster = await posterAt(Math.min(5, (duration ?? 0) / 10)).catch((error: unknown) => {
+    if (error instanceof BadMediaError && error.reason === 'corrupt') return false;
+    throw error;
+  });
+  if (!hasLaterPoster && !(await posterAt(0))) throw new BadMediaError('corrupt', 'No frame can be decoded.');
+  const audio = sound ? ['-map', `0:${sound.index}`, '-c:a', 'aac', '-b:a', '64k', '-ac', '2', '-ar', '44100'] : [];
+  await ffmpeg(
+    ['-xerror'],
+    previews.flatMap((preview) => [
+      ...[...common, ...audio, '-vf', `fps=${preview.frameRate}:eof_action=pass,${scaled(preview)}`],
+      ...['-c:v', 'libx264', '-preset', 'veryfast', '-crf', '28', '-pix_fmt', 'yuv420p', '-movflags', '+faststart'],
+      ...['-t', `${MAX_PREVIEW_SECONDS}`, '-f', 'mp4', fileArgument(preview.path)],
+    ]),
+  );
+  return { ...size, frameRate, duration, poster, previews };
+}

@@ -1,0 +1,40 @@
+/** A file made from a piece of media. */
+export interface Rendition {
+  /** Its name in the output folder, which depends only on its role, such as `thumbnail-160.webp`. */
+  name: string;
+  path: string;
+  type: string;
+  width: number;
+  height: number;
+  /** Frames a second, for video. */
+  frameRate: number | null;
+}
+
+export interface RenderOptions {
+  signal?: AbortSignal | undefined;
+  /** For all the work on one file. */
+  timeLimitMs?: number | undefined;
+  /** In an image, or in one frame. */
+  maxPixels?: number | undefined;
+}
+
+export const MAX_PIXELS = 100_000_000;
+
+export type BadMediaReason = 'corrupt' | 'unsupported' | 'too-large' | 'timeout';
+
+/** The file is at fault, not the machine: its job ends as a dead letter. */
+export class BadMediaError extends Error {
+  override readonly name = 'BadMediaError';
+  readonly reason: BadMediaReason;
+
+  constructor(reason: BadMediaReason, detail: string) {
+    // Decoders quote the file, so their words are untrusted.
+    super(
+      detail
+        .replace(/[\s\p{Cc}]+/gu, ' ')
+        .trim()
+        .slice(0, 300),
+    );
+    this.reason = reason;
+  }
+}

@@ -1,0 +1,97 @@
+import { type Destination, isClosedPipe, type Sink } from './destination.ts';
+
+/** Turns items into the bytes of one whole file, which it hands to the `emit` that it was made with. */
+export interface Encoder<T> {
+  /** Takes the item, unless the finished file would then pass `maxBytes`. */
+  add(item: T, maxBytes: number): boolean;
+  finish(): void;
+}
+export type Emit = (bytes: Uint8Array) => void;
+
+export interface Written {
+  records: number;
+  bytes: number;
+  /** The finished parts, by name. */
+  parts: string[];
+  /** Whether the reader closed the pipe before the end. */
+  cutShort: boolean;
+}
+
+const WRITE_SIZE = 64 * 1024;
+
+/** Streams items into one or more whole files, taking the next item only when the output has room. */
+export async function writeParts<T>(
+  items: AsyncIterable<T> | Iterable<T>,
+  newEncoder: (emit: Emit, name: string) => Encoder<T>,
+  destination: Destination,
+): Promise<Written> {
+  const written: Written = { records: 0, bytes: 0, parts: [], cutShort: false };
+  let pending: Uint8Array[] = [];
+  let pendingBytes = 0;
+  let sink: Sink | undefined;
+  const emit: Emit = (bytes) => {
+    pending.push(bytes);
+    pendingBytes += bytes.length;
+  };
+  const flush = async (): Promise<void> => {
+    const bytes = Buffer.concat(pending);
+    pending = [];
+    pendingBytes = 0;
+    try {
+      if (bytes.length > 0) await sink?.write(bytes);
+    } catch (error) {
+      // Judged here, since the same code from the store or from S3 is a failure.
+      written.cutShort = sink?.isPipe === true && isClosedPipe(error);
+      throw error;
+    }
+    written.bytes += bytes.length;
+  };
+  const currentName = (): string => destination.nameOf(written.parts.length + 1);
+  const begin = async (): Promise<Encoder<T>> => {
+    sink = await destination.open(currentName());
+    return newEncoder(emit, currentName());
+  };
+  const end = async (encoder: Encoder<T>): Promise<void> => {
+    encoder.finish();
+    await flush();
+    await sink?.commit();
+    sink = undefined;
+    written.parts.push(currentName());
+  };
+
+  try {
+    let encoder = await begin();
+    for await (const item of items) {
+      if (!encoder.add(item, written.records === 0 ? Number.POSITIVE_INFINITY : destination.splitSize)) {
+        await end(encoder);
+        encoder = await begin();
+        encoder.add(item, Number.POSITIVE_INFINITY);
+      }
+      written.records++;
+      if (pendingBytes >= WRITE_SIZE) await flush();
+    }
+    await end(encoder);
+  } catch (error) {
+    await sink?.abort().catch(() => {});
+    if (!written.cutShort) throw error;
+  }
+  return written;
+}
+
+/** An encoder for formats that are a header followed by each item's own bytes. */
+export function sequenceEncoder<T>(
+  emit: Emit,
+  header: string | Uint8Array,
+  encode: (item: T) => string | Uint8Array,
+): Encoder<T> {
+  let size = 0;
+  const put = (data: string | Uint8Array, maxBytes: number): boolean => {
+    const bytes = typeof data === 'string' ? Buffer.from(data) : data;
+    if (size + bytes.length > maxBytes) return false;
+    size += bytes.length;
+    emit(bytes);
+    return true;
+  };
+  put(header, Number.POSITIVE_INFINITY);
+  return { add: (item, maxBytes) => put(encode(item), maxBytes), finish() {} };
+}
