@@ -1,0 +1,63 @@
+export const OUTCOMES = [
+  'queued',
+  'deferred',
+  'stored',
+  'unchanged',
+  'duplicate',
+  'near-duplicate',
+  'redirect',
+  'skipped',
+  'failed',
+  'dead',
+  'gone',
+] as const;
+
+export type Outcome = (typeof OUTCOMES)[number];
+
+/** What a URL is fetched as. A probe only checks that a link works. */
+export type UrlKind = 'page' | 'sitemap' | 'media' | 'probe';
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+
+/** All that a store knows of one URL. Times are ISO 8601, in UTC. */
+export interface CrawlRecord {
+  url: string;
+  host: string;
+  depth: number;
+  foundOn: string | null;
+  seed: boolean;
+  /** The label of the cycle of its latest visit. */
+  cycle: string | null;
+  outcome: Outcome;
+  reason: string | null;
+  status: number | null;
+  attempts: number;
+  fetchedAt: string | null;
+  redirectTo: string | null;
+  /** Where the redirects end. */
+  finalUrl: string | null;
+  hasContent: boolean;
+  changedAt: string | null;
+  contentType: string | null;
+  charset: string | null;
+  size: number | null;
+  title: string | null;
+  description: string | null;
+  language: string | null;
+  canonical: string | null;
+  /** SHA-256 of the decoded body, in hex. */
+  contentHash: string | null;
+  duplicateOf: string | null;
+  /** What the `extract` hook returned. */
+  data: Json;
+}
+
+/** A record with access to its body. The three methods reject when it has no content. */
+export interface Page extends CrawlRecord {
+  /** The decoded bytes. */
+  body(): Promise<Buffer>;
+  /** The body as a string, in its own charset. */
+  html(): Promise<string>;
+  /** The visible text. */
+  text(): Promise<string>;
+}
