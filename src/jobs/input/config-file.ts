@@ -29,6 +29,8 @@ async function readText(path: string): Promise<string> {
         : (READ_FAULTS[codeOf(error)] ?? `could not be read (${messageOf(error)})`);
     throw new TreadlightError('invalid-file', `The config file ${path} ${cause}.`, { cause: error });
   }
+  if (text.trim() === '')
+    throw new TreadlightError('invalid-file', `The config file ${path} is empty. Put settings in it.`);
   if (text.length <= MAX_LINE_BYTES) return text;
   throw new TreadlightError(
     'invalid-file',
@@ -36,14 +38,15 @@ async function readText(path: string): Promise<string> {
   );
 }
 
-/** YAML reads JSON, trailing commas included, once the comments are gone. Every line keeps its number. */
-function asYaml(text: string, path: string): string {
+/** YAML reads JSON, trailing commas included, once comments and Markdown fences are gone. Every line keeps its number. */
+function asYaml(saved: string, path: string): string {
+  const text = saved.replace(/^```\w*[ \t]*$/gm, '');
   const json = text.replace(JSON_TOKEN, (token) => {
     if (/^["']/.test(token)) return token;
     return /^[“„].*[“”]$/.test(token) ? JSON.stringify(token.slice(1, -1)) : token.replace(/[^\n]/g, ' ');
   });
   if (json.trimStart().startsWith('{') && !/\.ya?ml$/i.test(path)) return json;
-  return text.replace(/^[ \t\u00a0]+/gm, (indent) => indent.replaceAll('\t', '    ').replaceAll('\u00a0', ' '));
+  return text.replaceAll('\u00a0', ' ').replace(/^[ \t]+/gm, (indent) => indent.replaceAll('\t', '    '));
 }
 
 /** Mends, or refuses, the values that parse but cannot be what was meant. */

@@ -13,7 +13,10 @@ export interface Row {
   cells: string[];
 }
 
-export const isComment = (text: string): boolean => /^\s*(?:#|\/\/(?:\s|\/|$|https?:))/.test(text);
+/** `#N/A` and `#REF!` are a spreadsheet's errors, and `//example.com` is a URL. */
+const COMMENT = /^\s*(?:#(?!N\/A|(?:REF|VALUE|DIV\/0|NUM|NULL|ERROR)!|NAME\?)|\/\/(?:\s|\/|$|https?:))/;
+
+export const isComment = (text: string): boolean => COMMENT.test(text);
 
 function closingQuote(text: string, from: number): number {
   let at = text.indexOf('"', from);
@@ -72,6 +75,13 @@ function quotedCell(
   return null;
 }
 
+function startOfLookahead(lines: string[]): number {
+  const earliest = Math.max(0, lines.length - MAX_ROW_LINES);
+  let start = lines.length;
+  for (let length = 0; start > earliest && length <= MAX_CELL_LENGTH; ) length += lines[--start]?.length ?? 0;
+  return start;
+}
+
 /**
  * The rows in `lines`, of which the first has the number `firstLine`; with no separator, each is one cell.
  * Unless `isEnd`, the last lines are left for the next call, since a row may go on past them.
@@ -83,7 +93,7 @@ export function splitRows(
   isEnd: boolean,
 ): { rows: Row[]; linesUsed: number } {
   const rows: Row[] = [];
-  const stop = isEnd ? lines.length : lines.length - MAX_ROW_LINES;
+  const stop = isEnd ? lines.length : startOfLookahead(lines);
   let index = 0;
   for (; index < stop; index++) {
     const text = lines[index] ?? '';

@@ -1,5 +1,6 @@
 import { TreadlightError } from '../../model/errors.ts';
 import { isPriorityHeading, SUREST_HEADING, urlHeadingRank } from './column-names.ts';
+import { type DecimalMark, decimalMarkOf } from './priority.ts';
 import { isComment, type Row, SPACES, splitRows } from './rows.ts';
 import { parseSeed, type SeedLine } from './seed-text.ts';
 
@@ -9,6 +10,7 @@ export interface Layout {
   separator: string | null;
   urlColumn: number;
   priorityColumn: number | null;
+  decimalMark: DecimalMark | null;
   /** The cells in a whole row. */
   width: number;
   /** The header's line number, or 0. */
@@ -17,7 +19,14 @@ export interface Layout {
   doubt?: string;
 }
 
-export const PLAIN_LIST: Layout = { separator: null, urlColumn: 0, priorityColumn: null, width: 1, headerLine: 0 };
+export const PLAIN_LIST: Layout = {
+  separator: null,
+  urlColumn: 0,
+  priorityColumn: null,
+  decimalMark: null,
+  width: 1,
+  headerLine: 0,
+};
 
 interface SampleRow extends Row {
   seeds: (SeedLine | null)[];
@@ -103,6 +112,7 @@ function layoutOf({ separator, header, rows, urlColumns }: Table, name: string):
     separator,
     urlColumn,
     priorityColumn: priorityColumn < 0 ? null : priorityColumn,
+    decimalMark: decimalMarkOf(rows.map((row) => row.cells[priorityColumn] ?? '')) ?? (separator === ',' ? '.' : null),
     width: header?.cells.length ?? widths[Math.floor((widths.length - 1) / 2)] ?? 1,
     headerLine: header?.line ?? 0,
   };

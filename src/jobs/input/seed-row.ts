@@ -1,8 +1,9 @@
 import { MAX_URL_LENGTH } from '../../model/limits.ts';
 import { urlHeadingRank } from './column-names.ts';
+import { parsePriority } from './priority.ts';
 import { isComment, type Row, SPACES } from './rows.ts';
 import { EXCEL_SEPARATOR_LINE, isSurelySeparated, type Layout } from './seed-layout.ts';
-import { parsePriority, parseSeed, type SeedLine } from './seed-text.ts';
+import { parseSeed, type SeedLine } from './seed-text.ts';
 
 const SHOWN_LENGTH = 60;
 
@@ -57,9 +58,9 @@ export function seedOfRow(row: Row, layout: Layout, report: (row: Row, fault: st
   }
   const priority = priorityColumn === null ? '' : (cells[priorityColumn]?.trim() ?? '');
   if (priority !== '') {
-    seed.priority = parsePriority(priority);
+    seed.priority = parsePriority(priority, layout.decimalMark);
     if (seed.priority === null) {
-      report(row, `the priority ${shown(priority)} is not a plain positive number such as 2 or 0.5, and was left out`);
+      report(row, `the priority ${shown(priority)} is unclear, and was left out; write it like 2, 0.5 or 1500`);
     }
   }
   return seed;

@@ -43,11 +43,3 @@ export function parseSeed(text: string): SeedLine | null {
   if (!url || !HOST_NAME.test(url.hostname) || url.href.length > MAX_URL_LENGTH) return null;
   return { url: url.href, bare, priority: null };
 }
-
-/** A positive number, with a decimal point or comma or as a percentage. Null for anything else, such as `1,500`. */
-export function parsePriority(text: string): number | null {
-  const match = /^\+?(\d*[.,]?\d{1,20}(?:e[+-]?\d+)?)\s?(%?)$/i.exec(text.slice(0, 64));
-  if (!match?.[1] || /^[1-9]\d{0,2},\d{3}$/.test(match[1])) return null;
-  const value = Number(match[1].replace(',', '.')) / (match[2] ? 100 : 1);
-  return value > 0 && Number.isFinite(value) ? value : null;
-}
