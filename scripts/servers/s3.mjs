@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { requireProgram } from './programs.mjs';
 import { freePort, startThrowaway } from './throwaway.mjs';
@@ -24,18 +24,11 @@ async function choosePorts() {
   return { ports, sockets };
 }
 
-/** With the master's election log of an earlier run, a restart waits 15 s. The volumes tell it all that it needs. */
-function emptyMasterFolder(directory) {
-  rmSync(join(directory, 'master'), { recursive: true, force: true });
-  mkdirSync(join(directory, 'master'));
-}
-
 function flagsFor(directory, ports) {
   const flags = {
     dir: directory,
     ip: '127.0.0.1',
     'ip.bind': '127.0.0.1',
-    'master.dir': join(directory, 'master'),
     'master.telemetry': false,
     'master.peers': 'none',
     'master.volumeSizeLimitMB': 64,
@@ -54,7 +47,7 @@ function flagsFor(directory, ports) {
 
 /**
  * SeaweedFS with one empty bucket, which the handle's `url` names. `env` points the AWS SDK at it;
- * `put(key, body)` and `get(key)` write and read small objects.
+ * `put(key, body)` and `get(key)` write and read small objects. After a restart it takes 15 s to accept writes.
  */
 export async function startS3() {
   const command = requireProgram('s3');
@@ -101,7 +94,6 @@ export async function startS3() {
     return {
       command,
       args: ['server', ...flagsFor(directory, ports)],
-      beforeLaunch: () => emptyMasterFolder(directory),
       isReady: () => roundTrip().catch(() => false),
       details: { url: `s3://${BUCKET}`, bucket: BUCKET, endpoint, region: REGION, port, env, put, get },
     };

@@ -62,7 +62,7 @@ export async function makeCertificate(directory, user = {}) {
 /**
  * Runs a server in a temporary folder, and removes both when it is stopped or this process ends.
  * `strays` are paths that it leaves outside that folder.
- * `prepare(directory)` gives `{ command, args, beforeLaunch?, isReady({ pid, log }), details }`; `details` joins the handle.
+ * `prepare(directory)` gives `{ command, args, isReady({ pid, log }), details }`; `details` joins the handle.
  */
 export async function startThrowaway({ name, user = {}, killSignal = 'KILL', strays = [] }, prepare) {
   const directory = mkdtempSync(join(tmpdir(), `treadlight-${name}-`));
@@ -77,7 +77,6 @@ export async function startThrowaway({ name, user = {}, killSignal = 'KILL', str
   let child = null;
 
   async function launch() {
-    recipe.beforeLaunch?.();
     const output = openSync(logFile, 'w');
     // Detached, so that Ctrl-C lets its clients finish first.
     const options = { cwd: directory, detached: true, stdio: ['ignore', output, output], ...user };
