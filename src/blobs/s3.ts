@@ -1,0 +1,74 @@
+import { buffer } from 'node:stream/consumers';
+import type { BlobStore } from './contract.ts';
+import { readRecord, streamRecord } from './read-record.ts';
+import { createS3Client, parseS3Url, type S3Address, type S3Options } from './s3-client.ts';
+import { download } from './s3-download.ts';
+import { s3Error } from './s3-errors.ts';
+import { Upload } from './s3-upload.ts';
+import { type Batch, checkedName, createWriter, isBlobName, newBlobName } from './writer.ts';
+
+export type { S3Options };
+
+/** WARC objects directly under `s3://bucket/prefix/`, one for each append. Opening makes no request. */
+export async function openS3Blobs(
+  url: string,
+  options: S3Options & { storageClass?: string } = {},
+): Promise<BlobStore> {
+  const { Bucket, Key } = parseS3Url(url);
+  const prefix = Key === '' || Key.endsWith('/') ? Key : `${Key}/`;
+  const root: S3Address = { Bucket, Key: prefix };
+  const addressOf = (file: string): S3Address => ({ Bucket, Key: prefix + checkedName(file) });
+  const client = await createS3Client(options);
+
+  function fail(error: unknown): never {
+    throw s3Error(error, root);
+  }
+
+  // Each try has a name of its own, so a request that arrives late cannot replace a committed object.
+  async function begin(owner: string): Promise<Batch> {
+    const file = newBlobName(owner);
+    const upload = new Upload(client, addressOf(file), options.storageClass);
+    return {
+      file,
+      offset: 0,
+      write: (pieces) => upload.write(pieces),
+      commit: () => upload.finish(),
+      abandon: () => upload.abandon(),
+    };
+  }
+
+  const readRecordBytes: BlobStore['readRecordBytes'] = async (location) =>
+    download(client, addressOf(location.file), 'body-unreadable', location);
+
+  async function remove(file: string): Promise<void> {
+    await client.deleteObject(addressOf(file)).catch((error: Error) => error.name === 'NoSuchKey' || fail(error));
+  }
+
+  return {
+    commitIntervalMs: 3000,
+    openWriter: (owner) =>
+      createWriter({ begin: () => begin(owner), explain: (error) => s3Error(error, root), close: async () => {} }),
+    read: async (location) => readRecord(await buffer(await readRecordBytes(location)), location),
+    readRecordBytes,
+    openBody: async (location) => streamRecord(await readRecordBytes(location), location),
+    async *list() {
+      let ContinuationToken: string | undefined;
+      do {
+        const page = await client
+          .listObjectsV2({ Bucket, Prefix: prefix, Delimiter: '/', ContinuationToken })
+          .catch(fail);
+        for (const { Key = '', Size = 0, LastModified } of page.Contents ?? []) {
+          const name = Key.slice(prefix.length);
+          if (isBlobName(name)) yield { name, length: Size, modifiedAt: LastModified?.getTime() ?? Date.now() };
+        }
+        ContinuationToken = page.IsTruncated ? page.NextContinuationToken : undefined;
+      } while (ContinuationToken);
+    },
+    // An object is one append, which is committed whole or not at all. So it never has a tail to cut.
+    async cutBack(file, length) {
+      if (length === 0) await remove(file);
+    },
+    remove,
+    close: async () => client.destroy(),
+  };
+}
