@@ -1,5 +1,6 @@
 import { FURNITURE, KIND_BITS, PROSE } from './html/page-text.ts';
 import { mix, SHINGLE_WORDS, type Shingles } from './html/shingles.ts';
+import { majorityBits } from './html/simhash.ts';
 
 export interface NearPrint {
   /** Four integers below 2^48. Near-duplicates very likely share one, and other pages very likely none. */
@@ -9,11 +10,13 @@ export interface NearPrint {
 }
 
 // docs/near-duplicates.md gives the reasons for these. Sizes and changes are counted in distinct shingles.
-const MIN_PROSE = 50;
-const MAX_SIMHASH_DISTANCE = 18;
-const PROSE_CHANGE = { share: 0.25, most: 64 };
-const RETITLED_PROSE_CHANGE = { share: 0.02, most: 16 };
-const FRAGMENT_CHANGE = { share: 0.25, most: 160 };
+const MIN_SHINGLES = 60;
+const MIN_PROSE = 30;
+const MAX_SIMHASH_DISTANCE = 20;
+/** How much may change: a share of the smaller page's prose, up to a cap for prose and another for fragments. */
+const SAME_TITLE = { share: 0.6, prose: 64, fragments: 160 };
+const NO_TITLE = { share: 0.25, prose: 64, fragments: 160 };
+const OTHER_TITLE = { share: 0.02, prose: 16, fragments: 16 };
 
 // The sketch, in 32-bit little-endian words. It is stored, so its layout and hashes are part of the store's format.
 const PARITY_WORDS = 32;
@@ -32,7 +35,7 @@ const recent = new Int32Array(1 << 14);
 const sharedProse = new Int32Array(64 * 1024);
 
 export function nearPrintOf({ hashes, runs }: Shingles, title: string | null): NearPrint | null {
-  if (hashes.length < MIN_PROSE) return null;
+  if (hashes.length < MIN_SHINGLES) return null;
   const prose = hashes.length <= sharedProse.length ? sharedProse : new Int32Array(hashes.length);
   sketchWords.fill(0);
   recent.fill(0);
@@ -71,12 +74,15 @@ export function isNearDuplicate(sketchA: Buffer, sketchB: Buffer): boolean {
   if (sketchA.length !== SKETCH_WORDS * 4 || sketchB.length !== SKETCH_WORDS * 4) return false;
   if (differingBits(sketchA, sketchB, SIMHASH, 2) > MAX_SIMHASH_DISTANCE) return false;
   const size = Math.min(sketchA.readInt32LE(PROSE_SIZE * 4), sketchB.readInt32LE(PROSE_SIZE * 4));
-  const within = (parity: number, { share, most }: typeof PROSE_CHANGE): boolean =>
-    changedShingles(differingBits(sketchA, sketchB, parity, PARITY_WORDS)) <= Math.min(most, share * size);
-  if (differingBits(sketchA, sketchB, TITLE, 1) > 0) {
-    return within(PROSE_PARITY, RETITLED_PROSE_CHANGE) && within(FRAGMENT_PARITY, RETITLED_PROSE_CHANGE);
-  }
-  return within(PROSE_PARITY, PROSE_CHANGE) && within(FRAGMENT_PARITY, FRAGMENT_CHANGE);
+  const { share, prose, fragments } = allowance(sketchA.readInt32LE(TITLE * 4), sketchB.readInt32LE(TITLE * 4));
+  const within = (parity: number, cap: number): boolean =>
+    changedShingles(differingBits(sketchA, sketchB, parity, PARITY_WORDS)) <= Math.min(cap, share * size);
+  return within(PROSE_PARITY, prose) && within(FRAGMENT_PARITY, fragments);
+}
+
+function allowance(titleA: number, titleB: number): typeof SAME_TITLE {
+  if (titleA !== titleB) return OTHER_TITLE;
+  return titleA === hashTitle('') ? NO_TITLE : SAME_TITLE;
 }
 
 function addProse(hashes: Int32Array, from: number, to: number, prose: Int32Array, sizeSoFar: number): number {
@@ -125,41 +131,18 @@ function differingBits(a: Buffer, b: Buffer, firstWord: number, words: number): 
   return count;
 }
 
-/** Half a SimHash: the bits that most of the scrambled hashes have set. Each sum counts eight bits, one a nibble. */
-function majorityBits(hashes: Int32Array, size: number, scrambler: number): number {
-  const counts = new Array<number>(32).fill(0);
-  for (let at = 0; at < size; ) {
-    let sum0 = 0;
-    let sum1 = 0;
-    let sum2 = 0;
-    let sum3 = 0;
-    for (const end = Math.min(size, at + 15); at < end; at++) {
-      const hash = Math.imul(hashes[at] as number, scrambler);
-      sum0 = (sum0 + (hash & 0x11111111)) | 0;
-      sum1 = (sum1 + ((hash >>> 1) & 0x11111111)) | 0;
-      sum2 = (sum2 + ((hash >>> 2) & 0x11111111)) | 0;
-      sum3 = (sum3 + ((hash >>> 3) & 0x11111111)) | 0;
-    }
-    for (let bit = 0; bit < 32; bit += 4) {
-      counts[bit] = (counts[bit] as number) + ((sum0 >>> bit) & 15);
-      counts[bit + 1] = (counts[bit + 1] as number) + ((sum1 >>> bit) & 15);
-      counts[bit + 2] = (counts[bit + 2] as number) + ((sum2 >>> bit) & 15);
-      counts[bit + 3] = (counts[bit + 3] as number) + ((sum3 >>> bit) & 15);
-    }
-  }
-  return counts.reduce((bits, count, bit) => (count * 2 > size ? bits | (1 << bit) : bits), 0);
-}
-
-/** A 16-bit band alone would match thousands of pages in a billion, so each key joins two features. */
+/**
+ * A 16-bit SimHash band alone would match thousands of pages in a billion, so each key joins two features.
+ * Pairs of MinHash values outlast a band when a short page changes.
+ */
 function lookupKeys(): number[] {
   const low = sketchWords[SIMHASH] as number;
-  const high = sketchWords[SIMHASH + 1] as number;
   const minimum = (bin: number): number => (minima[bin] === NO_MINIMUM ? low : (minima[bin] as number));
   const key = (first: number, second: number): number =>
     (mix(first ^ mix(second)) >>> 0) * 2 ** 16 + (mix(second + 1) & 0xffff);
   return [
     key(minimum(0), low >>> 16),
-    key(minimum(1), high >>> 16),
+    key(minimum(6), minimum(7)),
     key(minimum(2), minimum(3)),
     key(minimum(4), minimum(5)),
   ];

@@ -1,5 +1,8 @@
 import { decodeReference, findReferenceEnd } from './character-references.ts';
-import { isSpace, LESS_THAN } from './syntax.ts';
+import * as syntax from './syntax.ts';
+
+// Private copies are faster: see syntax.ts.
+const { isSpace, LESS_THAN, viewOf } = syntax;
 
 /** A stretch of running text outside links and menus. */
 export const PROSE = 0;
@@ -26,20 +29,27 @@ export class PageText {
   readonly runs: number[] = [];
   /** Whether line feeds in the source end lines. */
   keepsLines = false;
+  private readonly view: DataView;
+  private readonly source: Buffer;
+  private readonly sourceView: DataView;
   private inLink = false;
   private runStart = 0;
   private menuDepth = 0;
   private runsBeforeMenu = 0;
 
-  constructor(sourceLength: number) {
+  constructor(source: Buffer) {
+    this.source = source;
+    this.sourceView = viewOf(source);
     // The reference that grows most, `&nGt;`, turns five bytes into six.
-    const capacity = sourceLength + (sourceLength >>> 2) + 8;
+    const capacity = source.length + (source.length >>> 2) + 8;
     this.bytes = capacity <= shared.length ? shared : Buffer.allocUnsafeSlow(capacity);
+    this.view = viewOf(this.bytes);
   }
 
   /** Appends text up to the next `<`, or to `end`, and gives the offset where it stopped. */
-  appendData(source: Buffer, from: number, end: number): number {
-    let at = this.appendPlain(source, from, end);
+  appendData(from: number, end: number): number {
+    const source = this.source;
+    let at = this.appendPlain(from, end);
     while (at < end) {
       const byte = source[at] as number;
       if (byte === LESS_THAN) break;
@@ -54,7 +64,7 @@ export class PageText {
         // Indentation is most of the text of many pages.
         if (isSpace(byte)) while (at < end && (source[at] === SPACE || source[at] === 0x09)) at++;
       }
-      at = this.appendPlain(source, at, end);
+      at = this.appendPlain(at, end);
     }
     return at;
   }
@@ -96,21 +106,28 @@ export class PageText {
     return this.bytes.toString('utf8', 0, Math.max(0, this.length - 1));
   }
 
-  /** The hot loop: copies up to `<`, `&` or a control character, dropping repeated spaces without a branch. */
-  private appendPlain(source: Buffer, from: number, end: number): number {
-    const bytes = this.bytes;
-    let length = this.length;
-    let afterInk = (SPACE - this.lastByte()) >>> 31;
+  /** The hot loop: copies four bytes a step, up to `<`, `&`, a control character or a space that is not needed. */
+  private appendPlain(from: number, end: number): number {
+    const { sourceView, view } = this;
+    const shift = this.length - from;
+    // Each mask has the top bit set in the bytes that it means.
+    let afterSpace = this.lastByte() > SPACE ? 0 : 0x80;
     let at = from;
-    for (; at < end; at++) {
-      const byte = source[at] as number;
-      if (byte === LESS_THAN || byte === AMPERSAND || byte < SPACE) break;
-      const ink = (SPACE - byte) >>> 31;
-      bytes[length] = byte;
-      length = (length + (ink | afterInk)) | 0;
-      afterInk = ink;
+    for (; at + 4 <= end; at += 4) {
+      const word = sourceView.getInt32(at, true);
+      view.setInt32(at + shift, word, true);
+      const low = word & 0x7f7f7f7f;
+      const ascii = ~word & 0x80808080;
+      const spaces = ~((low ^ 0x20202020) + 0x7f7f7f7f) & ascii;
+      const ordinary = ((low ^ 0x3c3c3c3c) + 0x7f7f7f7f) & ((low ^ 0x26262626) + 0x7f7f7f7f) & (low + 0x60606060);
+      const stops = (~ordinary & ascii) | (spaces & ((spaces << 8) | afterSpace));
+      if (stops !== 0) {
+        at += (31 - Math.clz32(stops ^ (stops - 1))) >> 3;
+        break;
+      }
+      afterSpace = spaces >>> 24;
     }
-    this.length = length;
+    this.length = at + shift;
     return at;
   }
 
@@ -134,7 +151,7 @@ export class PageText {
 
 /** The text of a plain-text body, which is all one run. */
 export function plainText(bytes: Buffer): PageText {
-  const text = new PageText(bytes.length);
+  const text = new PageText(bytes);
   text.keepsLines = true;
   text.appendLiteral(bytes, 0, bytes.length);
   text.endBlock();

@@ -1,10 +1,14 @@
-import { BLOCK, INFORMATIVE, MENU, RAW_TEXT, STATEFUL, TAG, TRAITS } from './elements.ts';
+import * as elements from './elements.ts';
 import { ForeignContent } from './foreign-content.ts';
 import type { Metadata } from './metadata.ts';
 import { PageText } from './page-text.ts';
 import { findByte, findRawTextEnd, skipDeclaration } from './skip.ts';
-import { BANG, byteAt, isLetter, LESS_THAN, QUESTION_MARK, SLASH } from './syntax.ts';
+import * as syntax from './syntax.ts';
 import { ATTRIBUTE, TagReader } from './tag-reader.ts';
+
+// Private copies are faster: see syntax.ts.
+const { BLOCK, INFORMATIVE, MENU, RAW_TEXT, STATEFUL, TAG, TRAITS } = elements;
+const { BANG, byteAt, isLetter, LESS_THAN, QUESTION_MARK, SLASH } = syntax;
 
 const NEEDS_ATTENTION = RAW_TEXT | INFORMATIVE | MENU | STATEFUL;
 const CDATA_OPEN = '<![CDATA[';
@@ -35,7 +39,7 @@ class Scanner {
     this.isXml = isXml;
     this.metadata = metadata;
     this.tag = new TagReader(bytes);
-    this.text = new PageText(bytes.length);
+    this.text = new PageText(bytes);
   }
 
   scan(): PageText {
@@ -44,7 +48,7 @@ class Scanner {
     let at = 0;
     while (at < end) {
       if (bytes[at] !== LESS_THAN) {
-        at = this.hidden ? findByte(bytes, LESS_THAN, at) : text.appendData(bytes, at, end);
+        at = this.hidden ? findByte(bytes, LESS_THAN, at) : text.appendData(at, end);
         if (at === end) break;
       }
       const isEndTag = byteAt(bytes, at + 1) === SLASH;
@@ -105,7 +109,7 @@ class Scanner {
     if (id === TAG.title && this.templateDepth === 0) this.metadata?.takeTitle(bytes, start, end);
     if (!this.hidden && (id === TAG.xmp || id === TAG.plaintext)) text.appendLiteral(bytes, start, end);
     if (!this.hidden && id === TAG.textarea) {
-      for (let at = text.appendData(bytes, start, end); at < end; at = text.appendData(bytes, at + 1, end)) {
+      for (let at = text.appendData(start, end); at < end; at = text.appendData(at + 1, end)) {
         text.appendByte(LESS_THAN);
       }
     }

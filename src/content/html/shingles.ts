@@ -34,12 +34,13 @@ export function shinglesOf(text: PageText): Shingles {
   const hashes = capacity <= shared.length ? shared : new Int32Array(capacity);
   let words = 0;
   let start = 0;
-  const runs = text.runs.map((run) => {
+  const runs: number[] = [];
+  for (const run of text.runs) {
     const end = run >>> KIND_BITS;
     words = hashWords(text.bytes, start, end, hashes, words);
     start = end;
-    return (words << KIND_BITS) | (run & ((1 << KIND_BITS) - 1));
-  });
+    runs.push((words << KIND_BITS) | (run & ((1 << KIND_BITS) - 1)));
+  }
   const count = Math.max(0, words - SHINGLE_WORDS + 1);
   combineWords(hashes, count);
   return { hashes: hashes.subarray(0, count), runs };

@@ -1,6 +1,9 @@
 import { TAG } from './elements.ts';
 import { EMPTY_NAME, extendName } from './name-table.ts';
-import { BANG, byteAt, DASH, endsName, GREATER_THAN, LESS_THAN, SLASH } from './syntax.ts';
+import * as syntax from './syntax.ts';
+
+// Private copies are faster: see syntax.ts.
+const { BANG, byteAt, DASH, endsName, findInView, GREATER_THAN, LESS_THAN, SLASH } = syntax;
 
 /** The offset of the next `byte`, or the end of the input. */
 export function findByte(bytes: Buffer, byte: number, from: number): number {
@@ -25,11 +28,20 @@ export function skipDeclaration(bytes: Buffer, start: number): number {
 /** The offset of the end tag that closes the RAW_TEXT element `id`, or the end of the input. */
 export function findRawTextEnd(bytes: Buffer, id: number, from: number): number {
   if (id === TAG.plaintext) return bytes.length;
-  for (let at = findByte(bytes, LESS_THAN, from); at < bytes.length; at = findByte(bytes, LESS_THAN, at + 1)) {
+  const end = bytes.length;
+  const view = syntax.viewOf(bytes);
+  for (let at = findByte(bytes, LESS_THAN, from); at < end; at = findAgain(bytes, view, at + 1)) {
     if (closes(bytes, at, id)) return at;
     if (id === TAG.script && opensComment(bytes, at)) at = findEscapeEnd(bytes, at + 4) - 1;
   }
   return bytes.length;
+}
+
+/** A script with one `<` often has many, close together. */
+function findAgain(bytes: Buffer, view: DataView, from: number): number {
+  const near = Math.min(from + 128, bytes.length);
+  const found = findInView(view, LESS_THAN, from, near);
+  return found < near ? found : findByte(bytes, LESS_THAN, near);
 }
 
 /** Between `<!--` and `-->` a script may hold whole script elements, whose end tags are not its own. */

@@ -1,7 +1,12 @@
 import { decodeHTMLAttribute } from 'entities/decode';
-import { INFORMATIVE, TRAITS } from './elements.ts';
-import { EMPTY_NAME, extendName, MAX_NAME_IDS, nameId } from './name-table.ts';
-import { EQUALS, endsName, GREATER_THAN, isSpace, SLASH } from './syntax.ts';
+import * as elements from './elements.ts';
+import * as names from './name-table.ts';
+import * as syntax from './syntax.ts';
+
+// Private copies are faster: see syntax.ts.
+const { INFORMATIVE, TRAITS } = elements;
+const { EMPTY_NAME, extendName, MAX_NAME_IDS, nameId } = names;
+const { EQUALS, endsName, findInView, GREATER_THAN, isSpace, SLASH } = syntax;
 
 export const ATTRIBUTE = {
   charset: nameId('charset'),
@@ -28,10 +33,12 @@ export class TagReader {
   id = 0;
   selfClosing = false;
   private readonly bytes: Buffer;
+  private readonly view: DataView;
   private present = 0;
 
   constructor(bytes: Buffer) {
     this.bytes = bytes;
+    this.view = syntax.viewOf(bytes);
   }
 
   /** Reads the tag whose name begins at `start`. Gives the offset after it, or -1 if the input ends first. */
@@ -93,7 +100,7 @@ export class TagReader {
         } while (isSpace(byte));
         if (byte === 0x22 || byte === 0x27) {
           valueStart = ++at;
-          while (at < end && bytes[at] !== byte) at++;
+          at = findInView(this.view, byte, at, end);
           valueEnd = at++;
         } else {
           valueStart = at;
