@@ -30,8 +30,7 @@ const isFurniture = (cell: string, { text }: Row): boolean =>
 export function seedOfRow(row: Row, layout: Layout, report: (row: Row, fault: string) => void): SeedLine | null {
   const { cells } = row;
   const { separator, urlColumn, priorityColumn, width, headerLine } = layout;
-  // In a table, `#1` is a rank.
-  if (isComment(row.text) && !(urlColumn > 0 && /^#\d+$/.test(cells[0] ?? ''))) return null;
+  if (isComment(row.text)) return null;
   let cell = cells[urlColumn] ?? '';
   let seed = parseSeed(cell);
 
@@ -43,7 +42,7 @@ export function seedOfRow(row: Row, layout: Layout, report: (row: Row, fault: st
     // The URL itself may hold the separator, and lack its quotes.
     const longer = cells.slice(urlColumn).join(separator);
     const mayGoOn = !row.text.includes(`${cell}"`) && !isSurelySeparated(longer, separator);
-    if (mayGoOn && urlColumn === width - 1) {
+    if (urlColumn === width - 1 && (mayGoOn || (headerLine > 0 && parseSeed(longer)))) {
       cell = longer;
       seed = parseSeed(longer);
     } else if (headerLine > 0 && (mayGoOn || priorityColumn !== null)) {

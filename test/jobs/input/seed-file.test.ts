@@ -50,7 +50,7 @@ describe('readSeeds', () => {
     ['comments and blanks', `# sites, urls\n\n  ${A}  \n// ${B}old\n"${B}"\n\n`],
     ['one column', `URL\n${A}\n${B}`],
     ['ranks', '1,a.example\n2,b.example'],
-    ['ranks with signs', '#1,a.example\n#2,b.example'],
+    ['a row commented out', '1,a.example\n#2,c.example\n3,b.example'],
     ['a spreadsheet error beside the URL', '#N/A,a.example\n2,b.example'],
     ['a ranking with a header', 'GlobalRank,Domain,TLD,IDN_Domain\n1,a.example,x,a.example\n2,b.example,x,b.example'],
     ['title rows', `Our links, 2024;;\n;;\nName;Web Site;Mail\nA;${A};me@a.example\n;;\nB;${B};`],
