@@ -106,7 +106,7 @@ describe('near-duplicates', () => {
   });
 
   test('keys fit the store, and unrelated pages share none', () => {
-    const keys = Array.from({ length: 500 }, (_, seed) => read(words(seed, 60)).print.near.keys).flat();
+    const keys = Array.from({ length: 500 }, (_, seed) => read(words(seed, 80)).print.near.keys).flat();
     expect(new Set(keys).size).toBe(2000);
     expect(keys.filter((key) => !Number.isInteger(key) || key < 0 || key >= 2 ** 48)).toEqual([]);
   });

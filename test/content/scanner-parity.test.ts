@@ -22,7 +22,7 @@ function linkOf(node) {
 /** What parse5 finds with scripting disabled. The tree builder clones and moves elements, so links go by position. */
 function byParse5(markup, sourceCodeLocationInfo) {
   const links = new Map();
-  let title;
+  let title = null;
   let text = '';
   const visit = (node, seen) => {
     if (node.nodeName === '#text' && seen) text += node.value;

@@ -5,7 +5,7 @@ const HASH = 0x23;
 const SEMICOLON = 0x3b;
 const MAX_REMEMBERED = 4096;
 /** Five characters of six bits make a key that V8 keeps as a small integer. */
-const MAX_KEYED_LENGTH = '&mdash;'.length;
+const MAX_KEYED_NAME = 5;
 const remembered = new Map<number, Buffer>();
 
 /** The end of what may be a character reference, given the offset of its `&`. */
@@ -18,9 +18,11 @@ export function findReferenceEnd(bytes: Buffer, start: number): number {
 
 /** The UTF-8 that a reference in text stands for; the same bytes if it is none. */
 export function decodeReference(bytes: Buffer, start: number, end: number): Buffer {
-  if (end - start > MAX_KEYED_LENGTH || bytes[end - 1] !== SEMICOLON) return decode(bytes, start, end);
+  const nameEnd = bytes[end - 1] === SEMICOLON ? end - 1 : end;
+  if (nameEnd - start - 1 > MAX_KEYED_NAME) return decode(bytes, start, end);
   let key = 0;
-  for (let at = start + 1; at < end - 1; at++) key = (key << 6) | sixBits(bytes[at] as number);
+  for (let at = start + 1; at < nameEnd; at++) key = (key << 6) | sixBits(bytes[at] as number);
+  if (nameEnd === end) key = ~key;
   let decoded = remembered.get(key);
   if (decoded === undefined) {
     if (remembered.size === MAX_REMEMBERED) remembered.clear();
