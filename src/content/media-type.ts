@@ -21,7 +21,7 @@ const KINDS = new Map<string, MediaType['kind']>([
 function isSvg(head: Uint8Array): boolean {
   const encoding = head[0] === 0xff ? 'utf-16le' : head[0] === 0xfe ? 'utf-16be' : 'utf-8';
   const text = new TextDecoder(encoding).decode(head);
-  const prolog = /\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>[]*(?:\[.*?\]\s*)?>/isy;
+  const prolog = /\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE\s+svg[^>[]*(?:\[.*?\]\s*)?>/isy;
   let at = 0;
   while (prolog.test(text)) at = prolog.lastIndex;
   return /^<(?:\w+:)?svg[\s/>]/.test(text.slice(at));
@@ -31,6 +31,8 @@ function isSvg(head: Uint8Array): boolean {
 export async function mediaTypeOf(bytes: Uint8Array): Promise<MediaType | null> {
   const head = bytes.subarray(0, MEDIA_HEAD_BYTES);
   if (isSvg(head)) return { type: 'image/svg+xml', extension: 'svg', kind: 'images' };
+  // Some signatures are so short that plain text can start with them: "BMW" is no bitmap.
+  if (!head.some((byte) => byte < 0x09 || byte === 0xff)) return null;
   // The library would unpack a ZIP archive to tell which sort it is, and none is media.
   if (head[0] === 0x50 && head[1] === 0x4b) return null;
   const found = await fileTypeFromBuffer(head).catch(() => undefined);

@@ -27,6 +27,7 @@ const MAX_TOKEN_LENGTH = 64;
 const MAX_QUERY_TOKENS = 64;
 const SNIPPET_LENGTH = 200;
 const SNIPPET_LEAD = 50;
+const SNIPPET_SEARCH_LENGTH = 1_000_000;
 /** PostgreSQL's own limits, with room to spare under its 1 MB for a tsvector. */
 const TSVECTOR = { lastPosition: 16_383, positionsPerToken: 255, bytes: 900_000 };
 
@@ -52,8 +53,10 @@ const PLAIN_LETTERS: Record<string, string> = {
   ς: 'σ',
 };
 
+const NEEDS_ONLY_LOWER_CASE = /^[a-zA-Z0-9ぁ-んァ-ヶ一-龥가-힣]+$/;
+
 function fold(piece: string): string {
-  if (/^\w+$/.test(piece)) return piece.toLowerCase();
+  if (NEEDS_ONLY_LOWER_CASE.test(piece)) return piece.toLowerCase();
   const plain = piece.normalize('NFKD').toLowerCase().replace(IGNORED, '');
   const folded = plain.replace(/[ßæœøđðłħþıς]/g, (letter) => PLAIN_LETTERS[letter] ?? letter).normalize('NFC');
   return folded.length > MAX_TOKEN_LENGTH ? [...folded].slice(0, MAX_TOKEN_LENGTH).join('') : folded;
@@ -157,7 +160,7 @@ function bestStretch(text: string, query: SearchQuery): number {
 
 /** One plain line of the text, as written, around its best match or else from its start. */
 export function snippet(text: string, query: SearchQuery): string {
-  const match = bestStretch(text, query);
+  const match = bestStretch(text.slice(0, SNIPPET_SEARCH_LENGTH), query);
   let start = Math.max(0, match - SNIPPET_LEAD);
   let end = Math.min(text.length, start + SNIPPET_LENGTH);
   if (start > 0) start += text.slice(start, match).search(/\s/) + 1;

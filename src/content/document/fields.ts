@@ -1,5 +1,6 @@
 import { TreadlightError } from '../../model/errors.ts';
 import { type Resolve, resolverFor } from './addresses.ts';
+import { detached } from './label.ts';
 import { checkSelector, select } from './select.ts';
 import { type Element, oneLine, parseTree, textOf } from './tree.ts';
 import { names } from './walk-html.ts';
@@ -41,7 +42,7 @@ export function extractFields(html: string, url: string, fields: readonly Field[
   return Object.fromEntries(
     fields.map(({ name, selector, attribute }) => {
       const [element] = select(root, selector, 1, (match) => attribute === null || match.attributes.has(attribute));
-      return [name, element ? valueIn(element, attribute, resolve) : null];
+      return [name, element ? detached(valueIn(element, attribute, resolve)) : null];
     }),
   );
 }

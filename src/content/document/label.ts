@@ -3,6 +3,9 @@ import { oneLine } from './tree.ts';
 
 const MAX_LABEL_LENGTH = 1000;
 
+/** A copy, since a substring keeps its whole page in memory. */
+export const detached = (text: string): string => Buffer.from(text).toString();
+
 /** Anchor text, alt text or a caption, gathered in pieces up to a limit. */
 export class Label {
   private gathered = '';
@@ -16,9 +19,9 @@ export class Label {
     if (this.gathered.length < 2 * MAX_LABEL_LENGTH) this.gathered += text.replace(/\s+/g, ' ');
   }
 
-  /** One storable line, copied so that it does not keep the page in memory. */
+  /** One storable line. */
   finish(): string {
-    this.finished ??= Buffer.from(storableText(oneLine(this.gathered), MAX_LABEL_LENGTH)).toString();
+    this.finished ??= detached(storableText(oneLine(this.gathered), MAX_LABEL_LENGTH));
     return this.finished;
   }
 }

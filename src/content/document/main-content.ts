@@ -17,7 +17,8 @@ const MENU_NAME =
   /(?:^|[\s_-])(?:(?:top|main|site|sub|side)?(?:nav|menu)(?:bar|box|header|footer|igation)?|(?:sphinx)?sidebar|breadcrumbs?|toc|pager|pagination|related|share|sharing|social|tags|header|footer|skip)(?:[\s_-]|$)/i;
 const NOTICE_NAME =
   /(?:^|\s)(?:(?:cookie|consent|gdpr)[-_]?(?:banner|bar|notice|consent|popup)|advert(?:isement)?|ads?|newsletter-signup)(?:\s|$)/i;
-const PAGE_FRAME_NAME = /(?:^|\s)(?:(?:site|page)[-_]?)?(?:footer|sidebar|masthead)(?:\s|$)/i;
+const PAGE_FRAME_NAME =
+  /(?:^|\s)(?:(?:site|page|blog|main|left|right)[-_]?)?(?:footer|sidebar|masthead|nav|navbar|navheader|navfooter)(?:\s|$)/i;
 const MENU_SHAPES = names('div ul table td center p');
 /** A page with less text than this outside its links is an index, whose links are its content. */
 const MIN_PROSE = 100;
@@ -76,15 +77,20 @@ export function mainContent(root: Element): Element[] {
   const sizes = new Map<Element, Size>();
   const page = measure(root, false, sizes);
   const sizeOf = (element: Element): Size => sizes.get(element) ?? { prose: 0, linked: 0, links: 0, hasTitle: false };
-  const holding = (share: number, matches: (element: Element) => boolean): Element | undefined =>
-    outermost(root, (element) => sizeOf(element).prose > page.prose * share && matches(element))[0];
+  /** The match that holds most of the page, unless it is one of several alike, as in a listing. */
+  const dominant = (matches: (element: Element) => boolean): Element | undefined => {
+    const all = outermost(root, (element) => sizeOf(element).prose > 0 && matches(element));
+    const best = all.find((element) => sizeOf(element).prose > page.prose / 2);
+    if (!best || all.length === 1) return best;
+    return all.every((element) => sizeOf(element).hasTitle === (element === best)) ? best : undefined;
+  };
 
   const mains = outermost(root, isMain).filter((main) => sizeOf(main).prose + sizeOf(main).linked > 0);
   const marked =
     mains.length > 0
       ? undefined
-      : (holding(0.5, (element) => element.name === 'article') ??
-        holding(0.5, (element) => element.name !== 'body' && CONTENT_NAME.test(labelOf(element))));
+      : (dominant((element) => element.name === 'article') ??
+        dominant((element) => element.name !== 'body' && CONTENT_NAME.test(labelOf(element))));
   const parts = mains.length > 0 ? mains : [marked ?? root];
   const prose = parts.reduce((sum, part) => sum + sizeOf(part).prose, 0);
 

@@ -12,9 +12,22 @@ const CODE = names('code kbd samp tt pre');
 const MARKS = new Map(Object.entries({ strong: '**', b: '**', em: '*', i: '*', del: '~~', s: '~~', strike: '~~' }));
 /** Only what could be read as markup, so that `snake_case` and `a < b` stay as they are. */
 const MARKUP = /[\\`*[\]]|~(?=~)|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|<(?! )|&(?=#?\w{1,32};)/gu;
+const SPACING = /\s{2,}|[^\S ]/g;
 const PERMALINK_TEXT = /^[\s¶#§\u200b]*$/;
 
-const escapeText = (text: string): string => text.replace(MARKUP, '\\$&');
+const CHUNK_LENGTH = 65_536;
+
+/** One `replace` holds all its matches at once, so a huge text is taken in chunks. */
+function escapeText(text: string): string {
+  let escaped = '';
+  for (let at = 0; at < text.length; at += CHUNK_LENGTH) {
+    escaped += text
+      .slice(at, at + CHUNK_LENGTH)
+      .replace(SPACING, ' ')
+      .replace(MARKUP, '\\$&');
+  }
+  return escaped;
+}
 
 export function longestBacktickRun(text: string): number {
   let longest = 0;
@@ -31,7 +44,7 @@ function wrap(text: string, before: string, after: string): string {
 }
 
 function codeSpan(element: Element): string {
-  const code = textOf(element).replace(/\s+/g, ' ');
+  const code = textOf(element).replace(SPACING, ' ');
   const fence = '`'.repeat(longestBacktickRun(code) + 1);
   return fence.length > 1 ? wrap(code, `${fence} `, ` ${fence}`) : wrap(code, fence, fence);
 }
@@ -59,6 +72,19 @@ function image({ attributes }: Element, resolve: Resolve): string {
   return alt;
 }
 
+/** Makes one element of `<b>a</b><b>b</b>`, whose marks would otherwise run together and show. */
+function joinTwins(nodes: readonly Node[]): Node[] {
+  const joined: Node[] = [];
+  for (const node of nodes) {
+    const last = joined.at(-1);
+    if (!isElement(node) || !MARKS.has(node.name)) joined.push(node);
+    else if (last && isElement(last) && MARKS.get(last.name) === MARKS.get(node.name)) {
+      for (const child of node.children) last.children.push(child);
+    } else joined.push({ ...node, children: [...node.children] });
+  }
+  return joined;
+}
+
 function append(node: Node, context: InlineContext, parts: string[]): void {
   const push = (text: string): void => {
     const last = parts.at(-1);
@@ -68,7 +94,7 @@ function append(node: Node, context: InlineContext, parts: string[]): void {
     if (text) parts.push(text);
   };
   if (!isElement(node)) {
-    push(escapeText(node.replace(/\s+/g, ' ')));
+    push(escapeText(node));
     return;
   }
   const { name, attributes, children } = node;
@@ -84,7 +110,7 @@ function append(node: Node, context: InlineContext, parts: string[]): void {
   else if (name === 'sup' && !context.open.includes('^')) push(wrap(inside('^'), '<sup>', '</sup>'));
   else if (name !== 'annotation') {
     if (BLOCKS.has(name)) push('\n');
-    for (const child of children) append(child, context, parts);
+    for (const child of joinTwins(children)) append(child, context, parts);
     if (BLOCKS.has(name)) push('\n');
   }
 }
@@ -92,7 +118,7 @@ function append(node: Node, context: InlineContext, parts: string[]): void {
 /** Inline Markdown, in which a newline stands for a line break. */
 export function inline(nodes: readonly Node[], context: InlineContext): string {
   const parts: string[] = [];
-  for (const node of nodes) append(node, context, parts);
+  for (const node of joinTwins(nodes)) append(node, context, parts);
   return parts.join('');
 }
 

@@ -11,7 +11,7 @@ export interface Element {
 export type Node = Element | string;
 
 /** Bounds the memory of a tree. Past it, tags are ignored and their text is kept. */
-const MAX_ELEMENTS = 300_000;
+const MAX_ELEMENTS = 200_000;
 export const NOT_TEXT = names('script style template');
 
 export const isElement = (node: Node): node is Element => typeof node !== 'string';

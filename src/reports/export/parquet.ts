@@ -20,6 +20,10 @@ const TYPES: Record<ColumnType, Partial<SchemaElement>> = {
   },
 };
 
+/** The least and greatest values of each row group stay in memory until the end, so long ones get none. */
+const hasStatistics = ({ name, type }: Column): boolean =>
+  type === 'text' ? ['host', 'cycle', 'outcome'].includes(name) : type !== 'json';
+
 function typed(value: unknown, type: ColumnType): unknown {
   if (value === null) return null;
   if (type === 'integer') return BigInt(value as number);
@@ -72,10 +76,11 @@ export function parquetEncoder(emit: Emit, columns: readonly Column[]): Encoder<
       ...plain.map((column) => ({
         name: column.name,
         data: rows.map((row) => value(row, column)),
-        statistics: column.type !== 'json',
+        statistics: hasStatistics(column),
       })),
       ...groups.map(({ name, members }) => ({
         name,
+        statistics: false,
         data: rows.map((row) => Object.fromEntries(members.map((column) => [column.name, value(row, column)]))),
       })),
     ];

@@ -1,0 +1,146 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import sharp from 'sharp';
+import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { probeAudio } from '../../../src/jobs/media/probe.ts';
+import { renderImage } from '../../../src/jobs/media/render-image.ts';
+import { renderVideo } from '../../../src/jobs/media/render-video.ts';
+import { systemClock } from '../../../src/model/clock.ts';
+
+const folder = mkdtempSync(join(tmpdir(), 'treadlight-media-'));
+const out = join(folder, 'out %d');
+const file = (name, bytes) => {
+  writeFileSync(join(folder, name), bytes);
+  return join(folder, name);
+};
+const bad = (reason) => ({ name: 'BadMediaError', reason });
+afterAll(() => rmSync(folder, { recursive: true }));
+afterEach(() => vi.unstubAllEnvs());
+
+describe('images', () => {
+  const red = (width, height) => sharp({ create: { width, height, channels: 3, background: 'red' } });
+  const sizes = (thumbnails) =>
+    Promise.all(
+      thumbnails.map(({ path }) =>
+        sharp(path)
+          .metadata()
+          .then(({ width, height }) => `${width}x${height}`),
+      ),
+    );
+
+  test('thumbnails are upright', async () => {
+    const image = await renderImage(
+      file('turned', await red(1200, 600).withMetadata({ orientation: 6 }).jpeg().toBuffer()),
+      out,
+    );
+    expect(image).toMatchObject({ width: 600, height: 1200 });
+    expect(await sizes(image.thumbnails)).toEqual(['80x160', '240x480', '512x1024']);
+  });
+
+  test('a small image is not enlarged', async () => {
+    const image = await renderImage(file('small', await red(200, 100).png().toBuffer()), out);
+    expect(await sizes(image.thumbnails)).toEqual(['160x80', '200x100']);
+  });
+
+  test('a sliver keeps a pixel', async () => {
+    const image = await renderImage(file('sliver', await red(4000, 1).png().toBuffer()), out);
+    expect(await sizes(image.thumbnails)).toEqual(['160x1', '480x1', '1024x1']);
+  });
+
+  test('an SVG cannot include the file beside it', async () => {
+    file('beside.png', await red(10, 10).png().toBuffer());
+    const svg =
+      '<svg xmlns="http://www.w3.org/2000/svg" width="10" height="10"><rect width="10" height="10" fill="blue"/><image href="beside.png" width="10" height="10"/></svg>';
+    const { thumbnails } = await renderImage(file('drawing.svg', svg), out);
+    expect((await sharp(thumbnails[0].path).stats()).channels[0].max).toBeLessThan(20);
+  });
+
+  test('bad files say why', async () => {
+    const png = await red(300, 300).png().toBuffer();
+    await expect(renderImage(file('big', png), out, { maxPixels: 1000 })).rejects.toMatchObject(bad('too-large'));
+    await expect(renderImage(file('cut', png.subarray(0, png.length / 2)), out)).rejects.toMatchObject(bad('corrupt'));
+    await expect(renderImage(file('text.png', 'hello'), out)).rejects.toMatchObject(bad('corrupt'));
+    await expect(renderImage(join(folder, 'absent'), out)).rejects.toMatchObject({ code: 'ENOENT' });
+  });
+});
+
+test('a missing ffmpeg is a missing requirement', async () => {
+  vi.stubEnv('PATH', folder);
+  await expect(renderVideo(file('any', 'x'), out)).rejects.toMatchObject({ code: 'missing-requirement' });
+});
+
+const hasFfmpeg = process.env.CI === 'true' || spawnSync('ffmpeg', ['-version']).status === 0;
+
+describe.skipIf(!hasFfmpeg)('video and audio', { timeout: 60_000 }, () => {
+  const make = (name, args) => {
+    execFileSync('ffmpeg', ['-v', 'error', ...args.split(' '), name], { cwd: folder });
+    return join(folder, name);
+  };
+  const measured = ({ path }) =>
+    execFileSync(
+      'ffprobe',
+      [...'-v error -select_streams v -of csv=p=0 -show_entries stream=width,height,avg_frame_rate'.split(' '), path],
+      { encoding: 'utf8' },
+    ).trim();
+  const film = join(folder, 'film.mp4');
+  beforeAll(() => {
+    make(
+      'film.mp4',
+      '-f lavfi -i testsrc=s=854x480:r=30:d=1 -f lavfi -i sine=d=1 -preset ultrafast -movflags +faststart',
+    );
+  }, 60_000);
+
+  test('previews are smaller and slower', async () => {
+    const video = await renderVideo(film, out);
+    expect(video).toMatchObject({ width: 854, height: 480, frameRate: 30, duration: expect.closeTo(1, 1) });
+    expect(video.previews.map(measured)).toEqual(['320,180,10/1', '640,360,15/1']);
+    expect(await sharp(readFileSync(video.poster.path)).metadata()).toMatchObject({
+      format: 'jpeg',
+      width: 854,
+      height: 480,
+    });
+  });
+
+  test('one small odd frame is neither enlarged nor sped up', async () => {
+    const video = await renderVideo(make('tiny.webm', '-f lavfi -i testsrc=s=65x49:r=2:d=0.5 -c:v libvpx'), out);
+    expect(video.previews.map(measured)).toEqual(['64,48,2/1']);
+  });
+
+  test('sound is probed, also in a video container', async () => {
+    const sound = make('sound.mp4', '-f lavfi -i sine=d=2:r=8000');
+    expect(await probeAudio(sound)).toEqual({
+      duration: expect.closeTo(2, 0),
+      codec: 'aac',
+      sampleRate: 8000,
+      channels: 1,
+    });
+    expect(await renderVideo(sound, out)).toMatchObject({ width: null, poster: null, previews: [] });
+  });
+
+  test.each([
+    ['list.m3u8', '#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nfilm.mp4\n#EXT-X-ENDLIST\n'],
+    ['concat.mp4', 'ffconcat version 1.0\nfile film.mp4\n'],
+  ])('%s, which names another file, is refused', async (name, text) => {
+    await expect(renderVideo(file(name, text), out)).rejects.toMatchObject(bad('unsupported'));
+  });
+
+  test('bad files say why', async () => {
+    const bytes = readFileSync(film);
+    await expect(renderVideo(file('head', bytes.subarray(0, 200)), out)).rejects.toMatchObject(bad('corrupt'));
+    await expect(renderVideo(file('half', bytes.subarray(0, bytes.length * 0.7)), out)).rejects.toMatchObject(
+      bad('corrupt'),
+    );
+    await expect(probeAudio(file('noise.mp3', 'no sound here'))).rejects.toMatchObject(bad('corrupt'));
+    await expect(renderVideo(film, out, { maxPixels: 1000 })).rejects.toMatchObject(bad('too-large'));
+  });
+
+  test('the time limit and the signal each stop a running command', async () => {
+    const during = (act) => ({ ...systemClock, after: (_, expire) => systemClock.after(0, () => act(expire)) });
+    await expect(renderVideo(film, out, { clock: during((expire) => expire()) })).rejects.toMatchObject(bad('timeout'));
+    const stop = new AbortController();
+    const rendering = renderVideo(film, out, { signal: stop.signal, clock: during(() => stop.abort()) });
+    await expect(rendering).rejects.toMatchObject({ name: 'AbortError' });
+  });
+});
