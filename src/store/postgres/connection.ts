@@ -1,0 +1,107 @@
+import { createHash } from 'node:crypto';
+import type pg from 'pg';
+import { codeOf, TreadlightError } from '../../model/errors.ts';
+import type { BulkStatement, SqlValue, Transaction } from '../database.ts';
+import { hangUp, socketOf } from './dial.ts';
+import { explainPostgresError, unavailable } from './errors.ts';
+import { type ArrayStatement, toArrayStatement, toPostgres } from './translate.ts';
+import { binaryArray, storable } from './values.ts';
+import { type Backend, watch } from './watchdog.ts';
+
+/** Each plan takes memory on the server, so statements past these are planned each time. */
+const MAX_PREPARED = 200;
+
+const LOCK = { shared: 'SELECT pg_advisory_xact_lock_shared(?)', exclusive: 'SELECT pg_advisory_xact_lock(?)' };
+
+const arrayStatements = new WeakMap<object, ArrayStatement>();
+
+/** One session with the primary. */
+export class Connection implements Transaction {
+  readonly dialect = 'postgres';
+  readonly client: pg.Client;
+  readonly #backend: Backend;
+  readonly #prepared = new Map<string, { name: string; text: string }>();
+  #last: Promise<unknown> = Promise.resolve();
+  #failure: unknown;
+
+  constructor(client: pg.Client, backend: Backend) {
+    this.client = client;
+    this.#backend = backend;
+    client.on('error', (error) => {
+      this.#failure ??= unavailable(backend.target.label, error.message, error);
+      socketOf(client).destroy();
+    });
+  }
+
+  get usable(): boolean {
+    return this.#failure === undefined;
+  }
+
+  close(): void {
+    this.#failure ??= new TreadlightError('closed', 'The crawl is closed. Open it again.');
+    hangUp(this.client);
+  }
+
+  async #sendNow(query: pg.QueryConfig): Promise<pg.QueryResult> {
+    if (!this.usable) throw this.#failure;
+    const endWatch = watch(this.client, this.#backend);
+    try {
+      return await this.client.query(query);
+    } catch (cause) {
+      const error = explainPostgresError(cause, this.#backend.target.label);
+      if (codeOf(error) === 'store-unavailable' || (cause as pg.DatabaseError).severity === 'FATAL') {
+        this.#failure ??= error;
+      }
+      throw error;
+    } finally {
+      endWatch();
+    }
+  }
+
+  /** Statements take turns, as they do on SQLite. */
+  send(query: pg.QueryConfig): Promise<pg.QueryResult> {
+    const result = this.#last.then(() => this.#sendNow(query));
+    this.#last = result.catch(() => {});
+    return result;
+  }
+
+  #execute(sql: string, translate: (sql: string) => string, values: SqlValue[]): Promise<pg.QueryResult> {
+    let statement = this.#prepared.get(sql);
+    if (!statement) {
+      if (this.#prepared.size >= MAX_PREPARED) return this.send({ text: translate(sql), values });
+      statement = { name: `s${this.#prepared.size}`, text: translate(sql) };
+      this.#prepared.set(sql, statement);
+    }
+    return this.send({ ...statement, values });
+  }
+
+  async all<Result>(sql: string, parameters: readonly SqlValue[] = []): Promise<Result[]> {
+    return (await this.#execute(sql, toPostgres, parameters.map(storable))).rows;
+  }
+
+  async get<Result>(sql: string, parameters?: readonly SqlValue[]): Promise<Result | undefined> {
+    return (await this.all<Result>(sql, parameters))[0];
+  }
+
+  async run(sql: string, parameters: readonly SqlValue[] = []): Promise<number> {
+    return (await this.#execute(sql, toPostgres, parameters.map(storable))).rowCount ?? 0;
+  }
+
+  async bulk<Row, Result = never>(bulk: BulkStatement<Row>, rows: readonly Row[]): Promise<Result[]> {
+    if (rows.length === 0) return [];
+    const statement = arrayStatements.get(bulk) ?? toArrayStatement(bulk);
+    arrayStatements.set(bulk, statement);
+    const valuesOf = (name: string): SqlValue[] => rows.map((row) => row[name as keyof Row] as SqlValue);
+    const arrays = statement.columns.map(([name, type]) => binaryArray(type, valuesOf(name)));
+    return (await this.#execute(statement.text, (text) => text, [...arrays, rows.length])).rows;
+  }
+
+  async lock(name: string, mode: 'shared' | 'exclusive'): Promise<void> {
+    const digest = createHash('sha256').update(`${this.#backend.target.schema}\0${name}`).digest();
+    await this.run(LOCK[mode], [String(digest.readBigInt64BE())]);
+  }
+
+  async script(sql: string): Promise<void> {
+    await this.send({ text: sql });
+  }
+}
