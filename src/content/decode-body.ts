@@ -22,6 +22,8 @@ const MAX_SALVAGE_TRIES = 14;
 const MAX_CHEAP_PREFIX_BYTES = 1024 * 1024;
 /** A gzip trailer is only a claim, so it sizes the output up to this ratio. */
 const MAX_BELIEVED_RATIO = 64;
+/** Less output than this, with input left over, is taken for chance. */
+const MIN_CONVINCING_BYTES = 16;
 const NO_BYTES = Buffer.alloc(0);
 const CODING = /^(?:(?:x-)?gzip|(?:x-)?deflate|br)$/;
 const TEXT_TYPE = /^(?:$|text\/|application\/(?:[\w.-]+\+)?(?:xml|json)\b)/i;
@@ -134,7 +136,7 @@ function readLabelled(input: Buffer, label: string, maxBytes: number): Layer | n
     if (layer === 'invalid') continue;
     // Neither format has a signature, and plain bytes can begin with what reads as a tiny whole stream.
     const exact = layer.used === stream.length - (guess === deflate && zlib ? 4 : 0);
-    if (exact || (!text && layer.body.length > 0 && (guess === guesses[0] || zlib))) return layer;
+    if (exact || (!text && (zlib || layer.body.length >= MIN_CONVINCING_BYTES))) return layer;
   }
   if (text || (label.endsWith('gzip') && !zlib)) return null;
   const [codec, stream] = guesses[0];

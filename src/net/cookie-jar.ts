@@ -73,8 +73,10 @@ export class CookieJar {
         cookie.expires = new Date(Date.now() + Math.min(cookie.maxAge, 2 ** 31) * 1000);
         cookie.maxAge = null;
       }
-      // It also refuses an address as a Domain, which browsers accept from that very address.
-      if (cookie.domain === new URL(url).hostname && /^[\d.]+$/.test(cookie.domain)) cookie.domain = null;
+      // It also refuses an address or a bare name as a Domain, which browsers accept from that very host.
+      if (cookie.domain === new URL(url).hostname && /^(?:[\d.]+|[^.]+)$/.test(cookie.domain)) cookie.domain = null;
+      // Unknown attributes would take room without being counted.
+      cookie.extensions = null;
       return this.#jar.setCookieSync(cookie, url, { ignoreError: true });
     } catch {
       return undefined;

@@ -1,0 +1,114 @@
+import { connect } from 'node:net';
+import { describe, expect, test, vi } from 'vitest';
+import { bodyOf, certificateFor, closed, manualClock, ok, startDns, startFetcher, startSite } from './harness.ts';
+
+const tls = certificateFor('DNS:site.test,IP:127.0.0.1');
+const NAMES = { 'site.test': ['127.0.0.1'], 'other.test': ['127.0.0.1'], 'mixed.test': ['127.0.0.1', '127.0.0.2'] };
+const trusting = async (options = {}) =>
+  startFetcher({ ca: tls.cert, dnsServers: (await startDns(NAMES)).dnsServers, ...options });
+
+describe('TLS', () => {
+  test('names the site, keeps the connection and resumes the session', async () => {
+    const body = 'abcdefg'.repeat(100_000);
+    const site = await startSite(ok(body), { tls });
+    const { get, fetcher } = await trusting({ maxBytesInFlight: 1000 });
+    const origin = `https://site.test:${site.port}`;
+    for (let i = 0; i < 2; i++) expect(bodyOf(await get(`${origin}/`)) === body).toBe(true);
+    fetcher.release(origin);
+    const results = await Promise.all([get(`${origin}/`), get(site.url)]);
+    expect(results.map((result) => bodyOf(result) === body)).toEqual([true, true]);
+    const seen = site.sockets.map((socket) => `${socket.servername} ${socket.isSessionReused()}`);
+    expect(seen.slice(1).sort()).toEqual(['false false', 'site.test true']);
+  });
+
+  test.each(['TLSv1.2', 'TLSv1.3'])(
+    'refuses an unknown issuer or another name, every time (%s)',
+    async (maxVersion) => {
+      const site = await startSite(ok(), { tls: { ...tls, maxVersion } });
+      const [{ get }, wary] = [await trusting(), await startFetcher()];
+      for (let i = 0; i < 2; i++) {
+        expect(await wary.get(site.url)).toMatchObject({ kind: 'tls', sent: false });
+        expect(await get(`https://other.test:${site.port}/`)).toMatchObject({ kind: 'tls', sent: false });
+      }
+      expect(site.requests).toEqual([]);
+    },
+  );
+
+  test('tells a plain server from one that hangs up', async () => {
+    const [plain, rude] = [await startSite(ok()), await startSite((socket) => socket.destroy())];
+    const { get } = await trusting();
+    expect(await get(`https://127.0.0.1:${plain.port}/`)).toMatchObject({
+      kind: 'tls',
+      detail: 'wrong version number',
+    });
+    expect(await get(`https://127.0.0.1:${rude.port}/`)).toMatchObject({ kind: 'connect' });
+  });
+
+  test('ends a stalled handshake at the deadline', async () => {
+    const site = await startSite(() => null);
+    const clock = manualClock();
+    const result = (await trusting({ clock })).get(`https://127.0.0.1:${site.port}/`);
+    await vi.waitFor(() => expect(site.requests).toHaveLength(1), { timeout: 10_000 });
+    clock.advance(10_000);
+    expect(await result).toMatchObject({ kind: 'connect', sent: false });
+    await closed(site.sockets[0]);
+  });
+
+  test('refuses a CA file without a certificate', () =>
+    expect(startFetcher({ ca: 'nonsense' })).rejects.toThrow(/--ca-file/));
+});
+
+describe('a proxy', () => {
+  const AUTHORIZATION = `Proxy-Authorization: Basic ${btoa('joe:p@ss')}\r\n`;
+  const withPassword = ({ origin }) => origin.replace('//', '//joe:p%40ss@');
+
+  /** Whatever is asked for, the tunnel leads to `site`. */
+  const tunnelTo = (site) => (socket) => {
+    const upstream = connect(site.port, '127.0.0.1').on('error', () => {});
+    socket.removeAllListeners('data').pipe(upstream).pipe(socket);
+    return 'HTTP/1.0 200 Connection established\r\n\r\n';
+  };
+
+  test('gets plain requests whole, even for a name that only it knows, and needs no allowance', async () => {
+    const proxy = await startSite(ok());
+    const { get } = await trusting({ proxy: withPassword(proxy), allowNet: [] });
+    expect(await get('http://u:p@outside.test/a?b')).toMatchObject({ ok: true, address: null });
+    expect(proxy.requests[0]).toMatch(/^GET http:\/\/outside.test\/a\?b HTTP\/1.1\r\nHost: outside.test\r\n/);
+    expect(proxy.requests[0]).toContain(AUTHORIZATION);
+  });
+
+  test.each([
+    ['http', null],
+    ['https', tls],
+  ])('over %s tunnels HTTPS, and keeps its password from the site', async (_, proxyTls) => {
+    const site = await startSite(ok(), { tls });
+    const proxy = await startSite(tunnelTo(site), { tls: proxyTls });
+    const { get, fetcher } = await trusting({ proxy: withPassword(proxy) });
+    for (let i = 0; i < 2; i++) expect(bodyOf(await get(`https://site.test:${site.port}/a`))).toBe('hello');
+    expect(proxy.requests).toEqual([expect.stringContaining(`CONNECT site.test:${site.port} HTTP/1.1\r\n`)]);
+    expect(proxy.requests[0]).toContain(AUTHORIZATION);
+    expect(site.requests[0]).toMatch(/^GET \/a /);
+    expect(site.requests.join()).not.toContain('Proxy-');
+    expect(await get(`https://other.test:${site.port}/`)).toMatchObject({ kind: 'tls' });
+    await fetcher.close();
+    await Promise.all(proxy.sockets.map(closed));
+  });
+
+  test('is not asked for a host with any refused address', async () => {
+    const proxy = await startSite(ok());
+    const { get } = await trusting({ proxy: proxy.origin });
+    for (const host of ['127.0.0.2', 'mixed.test'])
+      expect(await get(`http://${host}:${proxy.port}/`)).toMatchObject({ kind: 'address', detail: '127.0.0.2' });
+    expect(proxy.sockets).toHaveLength(0);
+  });
+
+  test('that refuses is named as the cause', async () => {
+    const proxy = await startSite('HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n');
+    const { get } = await trusting({ proxy: proxy.origin });
+    for (const url of ['http://outside.test/', 'https://outside.test/'])
+      expect(await get(url)).toMatchObject({ kind: 'connect', detail: expect.stringMatching(/^proxy: .*407/) });
+  });
+
+  test('of another kind is refused without showing its password', () =>
+    expect(startFetcher({ proxy: 'socks5://joe:secret@host' })).rejects.toThrow(/^--proxy(?!.*secret)/));
+});
