@@ -68,13 +68,13 @@ export async function openRedisCache(url: string, options: RedisCacheOptions): P
 
   /** Null if Redis does not answer. */
   async function ask<T>(command: () => Promise<T>): Promise<T | null> {
-    if (redis.status !== 'ready') return null;
     try {
-      return await command();
+      if (redis.status === 'ready') return await command();
+      warnOnce('not connected');
     } catch (error) {
       warnOnce(error);
-      return null;
     }
+    return null;
   }
 
   const keyOf = (kind: string, name: string): string => `${options.prefix}:${kind}:${name}`;
