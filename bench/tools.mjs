@@ -1,0 +1,65 @@
+// The crawlers that are compared. `command(lab, folder)` gives the command line that crawls a lab web into a folder.
+import { execFileSync } from 'node:child_process';
+import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { pagePath } from './lab/pages.mjs';
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const CRAWLEE_HOME = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'treadlight-bench');
+
+export const TREADLIGHT = [process.execPath, here('../dist/cli/main.js')];
+
+const isOnPath = (program) => process.env.PATH.split(delimiter).some((path) => existsSync(join(path, program)));
+
+export const TOOLS = {
+  treadlight: {
+    isInstalled: () => existsSync(TREADLIGHT[1]),
+    remedy: 'run "npm run build"',
+    command: ({ seeds, web }) => [
+      ...[...TREADLIGHT, 'crawl', '--seeds', seeds, '--allow-net', '127.0.0.0/8'],
+      ...(web.delayMs === 0 ? ['--delay', '0'] : []),
+      ...(web.tls ? ['--ca-file', web.tls.cert] : []),
+    ],
+  },
+  wget2: {
+    isInstalled: () => isOnPath('wget2'),
+    remedy: "install Debian's wget2",
+    command: ({ seeds, web }) => [
+      ...'wget2 --no-config --quiet --recursive --level=0 --compression=gzip --ignore-tags=img,script,link'.split(' '),
+      // These would otherwise keep files in the home folder, or ask other servers.
+      ...'--no-hsts --no-hpkp --no-ocsp --no-tls-resume'.split(' '),
+      `--input-file=${seeds}`,
+      ...(web.tls ? [`--ca-certificate=${web.tls.cert}`] : []),
+    ],
+  },
+  floor: {
+    isInstalled: () => true,
+    command({ seeds, web }, folder) {
+      const paths = ['/robots.txt', ...Array.from({ length: web.pages }, (_, page) => pagePath(page))];
+      writeFileSync(join(folder, 'paths.txt'), paths.join('\n'));
+      return [process.execPath, here('peers/floor.mjs'), seeds, 'paths.txt', ...(web.tls ? [web.tls.cert] : [])];
+    },
+  },
+  crawlee: {
+    isSlow: true,
+    isInstalled: () => existsSync(join(CRAWLEE_HOME, 'node_modules/@crawlee/cheerio')),
+    install() {
+      mkdirSync(CRAWLEE_HOME, { recursive: true });
+      const args = ['install', '--prefix', CRAWLEE_HOME, '--loglevel=error', '@crawlee/cheerio@3'];
+      execFileSync('npm', args, { cwd: CRAWLEE_HOME, stdio: ['ignore', 2, 2] });
+    },
+    command: ({ seeds }) => [process.execPath, here('peers/crawlee.mjs'), seeds, join(CRAWLEE_HOME, 'package.json')],
+  },
+  scrapy: {
+    isSlow: true,
+    isInstalled: () => isOnPath('scrapy'),
+    remedy: 'put scrapy on PATH',
+    command({ seeds }, folder) {
+      // Python writes its byte code beside the spider.
+      copyFileSync(here('peers/scrapy_spider.py'), join(folder, 'lab_spider.py'));
+      return ['scrapy', 'runspider', 'lab_spider.py', '-a', `seeds=${seeds}`];
+    },
+  },
+};

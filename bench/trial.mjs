@@ -1,0 +1,79 @@
+// One run of one crawler against a new lab web.
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { FAULTS } from './lab/referee.mjs';
+import { startLab } from './lab/start.mjs';
+import { measure } from './measure.mjs';
+import { TOOLS, TREADLIGHT } from './tools.mjs';
+
+const LIMIT_SECONDS = 2 * 3600;
+
+/** The first and last of the cores that this process may use, as commands to run under. */
+function corePrefixes() {
+  const cores = /Cpus_allowed_list:\s*(.*)/.exec(readFileSync('/proc/self/status', 'utf8'))[1].split(/[,-]/);
+  return { crawler: ['taskset', '-c', cores[0]], server: ['taskset', '-c', cores.at(-1)] };
+}
+
+async function startStore(store, folder) {
+  if (store === 'folder') return { flags: ['--store', join(folder, 'store')], crawlFlags: [] };
+  const { startPostgres } = await import('../scripts/servers.mjs');
+  const postgres = await startPostgres();
+  const blobs = store === 'postgres' ? join(folder, 'store') : 'db';
+  return { postgres, flags: ['--store', postgres.url], crawlFlags: ['--blobs', blobs] };
+}
+
+function check(run, name) {
+  if (run.code === 0) return run;
+  const cause = run.wasStopped ? 'ran out of time' : `ended with ${run.code}`;
+  throw new Error(`${name} ${cause}: ${run.stderr.trim().slice(-2000)}`);
+}
+
+function verdictOf(report, run, { expected }, { isPartial, hasBrokenLinks }) {
+  const faults = FAULTS.filter((name) => report[name] > 0 && !(hasBrokenLinks && name === 'notFound'));
+  const findings = faults.map((name) => `${report[name]} ${name}`);
+  const isShort = !isPartial && !run.wasStopped && report.pages !== expected;
+  return isShort ? [`${report.pages} of ${expected} pages`, ...findings] : findings;
+}
+
+/**
+ * A `trial` has a `tool`, a `web` (see startLab) and optionally `oneCore`, `store` (folder, postgres or postgres-db),
+ * `flags`, `isPartial` if not every page is to be fetched, and `after`, which measures more while the store still exists.
+ */
+export async function runTrial(trial, { peerSeconds }) {
+  const { tool, web, oneCore, flags = [], after } = trial;
+  const folder = mkdtempSync(join(tmpdir(), 'treadlight-bench-'));
+  const remove = () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  process.once('exit', remove);
+  const cores = oneCore ? corePrefixes() : { crawler: [], server: [] };
+  let lab;
+  let store;
+  try {
+    lab = await startLab(web, folder, cores.server);
+    store = tool === 'treadlight' ? await startStore(trial.store ?? 'folder', folder) : { flags: [], crawlFlags: [] };
+    const { command, isSlow } = TOOLS[tool];
+    const limits = { cwd: folder, limitSeconds: isSlow ? peerSeconds : LIMIT_SECONDS };
+    const line = [...cores.crawler, ...command(lab, folder), ...store.flags, ...store.crawlFlags, ...flags];
+    const run = await measure(line, limits);
+    const report = await lab.report();
+    // A peer's exit code may only mean that it met a 404, so the referee judges its work.
+    if (tool === 'treadlight' || report.pages === 0) check(run, tool);
+
+    const treadlight = async (...args) =>
+      check(await measure([...TREADLIGHT, ...args, ...store.flags], limits), args[0]);
+    const figures = {
+      'pages/s': (report.pages * 1000) / (run.endedAt - report.firstRequestAt),
+      'CPU ms a page': (run.cpuSeconds * 1000) / report.pages,
+      'CPU ms a MB': (run.cpuSeconds * 1000) / (report.bytes / 1e6),
+      'peak MB': run.peakMb,
+      pages: report.pages,
+      ...(await after?.({ lab, report, run, folder, treadlight, postgres: store.postgres })),
+    };
+    return { figures, findings: verdictOf(report, run, lab, trial) };
+  } finally {
+    await lab?.stop();
+    await store?.postgres?.stop();
+    process.off('exit', remove);
+    remove();
+  }
+}

@@ -1,0 +1,97 @@
+// Workloads that show how the crawler fares as a store, or the number of hosts, grows.
+import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { SEARCH_WORD } from '../lab/pages.mjs';
+import { scaledWeb } from './speed.mjs';
+
+const NEW_URLS_A_PAGE = 35;
+const PERIODS = 5;
+
+function tenths({ pageTimes }) {
+  const count = Math.max(1, Math.floor(pageTimes.length / 10));
+  const first = (count * 1000) / (pageTimes[count] - pageTimes[0]);
+  const last = (count * 1000) / (pageTimes.at(-1) - pageTimes.at(-1 - count));
+  return { 'first tenth, pages/s': first, 'last tenth, pages/s': last, 'last tenth / first': last / first };
+}
+
+async function storeBytes(folder, postgres) {
+  const bytes = { database: 0, blob: 0 };
+  for (const name of readdirSync(folder, { recursive: true })) {
+    const stats = statSync(join(folder, name));
+    if (stats.isFile()) bytes[name.includes('.warc') ? 'blob' : 'database'] += stats.size;
+  }
+  if (postgres) bytes.database = Number(await postgres.sql('SELECT pg_database_size(current_database())'));
+  return bytes;
+}
+
+async function measureGrownStore({ lab, report, folder, treadlight, postgres }) {
+  const bytes = await storeBytes(join(folder, 'store'), postgres);
+  const status = await treadlight('status', '--json');
+  const { known } = JSON.parse(status.stdout);
+  const why = await treadlight('why', readFileSync(lab.seeds, 'utf8').split('\n')[0]);
+  const resume = await treadlight('crawl', '--max-pages', '1');
+  return {
+    ...tenths(report),
+    'known URLs': known,
+    'database bytes a URL': bytes.database / known,
+    'database bytes a page': bytes.database / report.pages,
+    'blob bytes a URL': bytes.blob / known,
+    'blob bytes a page': bytes.blob / report.pages,
+    'status, s': status.seconds,
+    'why, s': why.seconds,
+    'resume to first request, s': ((await lab.report()).firstRequestAt - resume.startedAt) / 1000,
+  };
+}
+
+export const open = ({ scale, stores }) =>
+  stores.map((store) => ({
+    name: store,
+    tool: 'treadlight',
+    store,
+    web: { ...scaledWeb(2000, 1, scale), pages: 1_000_000 },
+    flags: ['--max-pages', String(Math.ceil((10_000_000 * scale) / NEW_URLS_A_PAGE))],
+    isPartial: true,
+    after: measureGrownStore,
+  }));
+
+/** The most memory and open files in each fifth of the run. */
+function overTime({ run: { samples } }) {
+  const figures = {};
+  for (const [field, label] of Object.entries({ residentMb: 'resident MB', files: 'open files' })) {
+    for (let period = 0; period < PERIODS; period++) {
+      const part = samples.filter((_, index) => Math.floor((index * PERIODS) / samples.length) === period);
+      if (part.length > 0) figures[`${label}, fifth ${period + 1}`] = Math.max(...part.map((sample) => sample[field]));
+    }
+  }
+  return figures;
+}
+
+export const hosts = ({ scale }) => [
+  {
+    name: 'treadlight',
+    tool: 'treadlight',
+    web: { hosts: Math.ceil(100_000 * scale), pages: 1, refuseEvery: 3 },
+    after: overTime,
+  },
+];
+
+async function measureReports({ folder, treadlight }) {
+  const figures = {};
+  for (const format of ['jsonl', 'csv', 'parquet', 'warc']) {
+    const out = join(folder, `export.${format}`);
+    const { peakMb, seconds } = await treadlight('export', '--format', format, '--out', out);
+    Object.assign(figures, { [`export ${format}, peak MB`]: peakMb, [`export ${format}, s`]: seconds });
+    rmSync(out, { recursive: true });
+  }
+  // The first search may have to bring the index up to date.
+  for (const label of ['first search, s', 'second search, s']) {
+    const { seconds, stdout } = await treadlight('search', SEARCH_WORD, '--json');
+    if (!stdout.includes('http://127.')) throw new Error(`search found no page with "${SEARCH_WORD}"`);
+    figures[label] = seconds;
+  }
+  return figures;
+}
+
+export const corpus = ({ scale }) => [
+  { name: 'treadlight', tool: 'treadlight', web: scaledWeb(200, 500, scale), after: measureReports },
+];

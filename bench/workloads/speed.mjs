@@ -1,0 +1,52 @@
+// Each workload gives its trials, which are run in turn. Ratios are to the first.
+import { existsSync } from 'node:fs';
+
+const PYTHON_DOCS = '/usr/share/doc/python3.11/html';
+/** With this many sections, a page has about 2 MB. */
+const LARGE_SECTIONS = 305;
+
+/** A web whose number of pages is in proportion to `scale`. */
+export function scaledWeb(hosts, pages, scale) {
+  const scaled = (count) => Math.max(1, Math.round(count * Math.sqrt(scale)));
+  return { hosts: scaled(hosts), pages: scaled(pages) };
+}
+
+const flatWeb = (scale) => scaledWeb(200, 100, scale);
+const politeWeb = (scale) => ({ ...scaledWeb(2000, 40, scale), latencyMs: 200, delayMs: 1000 });
+const onOneCore = (tools, web, more) => tools.map((tool) => ({ name: tool, tool, web, oneCore: true, ...more }));
+const FAST_TOOLS = ['treadlight', 'wget2', 'floor'];
+
+export const flat = ({ scale }) => onOneCore([...FAST_TOOLS, 'crawlee', 'scrapy'], flatWeb(scale));
+
+export const https = ({ scale }) => onOneCore(FAST_TOOLS, { ...flatWeb(scale), https: true });
+
+export const plain = ({ scale }) => onOneCore(FAST_TOOLS, { ...flatWeb(scale), gzip: false });
+
+export const large = ({ scale }) => [
+  ...onOneCore(FAST_TOOLS, { ...scaledWeb(50, 20, scale), sections: LARGE_SECTIONS }),
+  ...onOneCore(['treadlight'], flatWeb(scale), { name: 'treadlight, 100 KB pages' }),
+];
+
+export function realSite() {
+  if (!existsSync(PYTHON_DOCS)) throw new Error("real-site needs Debian's python3.11-doc");
+  return onOneCore(['treadlight', 'wget2', 'crawlee', 'scrapy'], { folder: PYTHON_DOCS }, { hasBrokenLinks: true });
+}
+
+const politeTrial = (name, store, scale) => ({
+  name,
+  tool: 'treadlight',
+  web: politeWeb(scale),
+  store,
+  flags: ['--workers', '2'],
+});
+
+export const polite = ({ scale }) => [
+  politeTrial('polite, 2 workers', 'folder', scale),
+  ...onOneCore(['treadlight'], flatWeb(scale), { name: 'flat out, one core' }),
+];
+
+export const cluster = ({ scale }) => [
+  politeTrial('PostgreSQL, bodies in a folder', 'postgres', scale),
+  politeTrial('PostgreSQL, bodies in it', 'postgres-db', scale),
+  politeTrial('folder store', 'folder', scale),
+];
