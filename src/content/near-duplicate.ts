@@ -17,6 +17,8 @@ const MAX_SIMHASH_DISTANCE = 20;
 const SAME_TITLE = { share: 0.6, prose: 64, fragments: 160 };
 const NO_TITLE = { share: 0.25, prose: 64, fragments: 160 };
 const OTHER_TITLE = { share: 0.02, prose: 16, fragments: 16 };
+/** From these sizes each key takes twice the MinHash values. They are far apart, so a small edit crosses only one. */
+const LONG_PAGE_SIZES = [500, 800, 1100, 1400];
 
 // The sketch, in 32-bit little-endian words. It is stored, so its layout and hashes are part of the store's format.
 const PARITY_WORDS = 32;
@@ -29,7 +31,7 @@ const SKETCH_WORDS = FRAGMENT_PARITY + PARITY_WORDS;
 
 const NO_MINIMUM = 0x7fffffff;
 const sketchWords = new Int32Array(SKETCH_WORDS);
-const minima = new Int32Array(8);
+const minima = new Int32Array(16);
 /** Drops repeats: a slot holds the latest shingle that fell in it. Repeats far apart may count twice, in any copy. */
 const recent = new Int32Array(1 << 14);
 const sharedProse = new Int32Array(64 * 1024);
@@ -66,7 +68,7 @@ export function nearPrintOf({ hashes, runs }: Shingles, title: string | null): N
   sketchWords[TITLE] = hashTitle(title ?? '');
   const sketch = Buffer.allocUnsafe(SKETCH_WORDS * 4);
   for (let word = 0; word < SKETCH_WORDS; word++) sketch.writeInt32LE(sketchWords[word] as number, word * 4);
-  return { keys: lookupKeys(), sketch };
+  return { keys: lookupKeys(size), sketch };
 }
 
 /** Confirms a candidate that shares a key. */
@@ -92,7 +94,7 @@ function addProse(hashes: Int32Array, from: number, to: number, prose: Int32Arra
     if (!isNew(hash)) continue;
     flipParity(PROSE_PARITY, hash);
     prose[size++] = hash;
-    if (hash < (minima[hash & 7] as number)) minima[hash & 7] = hash;
+    if (hash < (minima[hash & 15] as number)) minima[hash & 15] = hash;
   }
   return size;
 }
@@ -132,20 +134,22 @@ function differingBits(a: Buffer, b: Buffer, firstWord: number, words: number): 
 }
 
 /**
- * A 16-bit SimHash band alone would match thousands of pages in a billion, so each key joins two features.
- * Pairs of MinHash values outlast a band when a short page changes.
+ * A 16-bit SimHash band alone would match thousands of pages in a billion, so each key joins several features.
+ * MinHash values outlast a band when a short page changes.
  */
-function lookupKeys(): number[] {
-  const low = sketchWords[SIMHASH] as number;
-  const minimum = (bin: number): number => (minima[bin] === NO_MINIMUM ? low : (minima[bin] as number));
-  const key = (first: number, second: number): number =>
-    (mix(first ^ mix(second)) >>> 0) * 2 ** 16 + (mix(second + 1) & 0xffff);
-  return [
-    key(minimum(0), low >>> 16),
-    key(minimum(6), minimum(7)),
-    key(minimum(2), minimum(3)),
-    key(minimum(4), minimum(5)),
-  ];
+function lookupKeys(size: number): number[] {
+  const simHash = sketchWords[SIMHASH] as number;
+  return LONG_PAGE_SIZES.map((longSize, index) => {
+    const feature = (bin: number): number => {
+      const one = minima[bin] as number;
+      const other = minima[bin + 1] as number;
+      if (size >= longSize) return one ^ mix(other);
+      return Math.min(one, other) === NO_MINIMUM ? simHash : Math.min(one, other);
+    };
+    const first = feature(index * 4);
+    const second = index === 0 ? simHash >>> 16 : feature(index * 4 + 2);
+    return (mix(first ^ mix(second)) >>> 0) * 2 ** 16 + (mix(second + 1) & 0xffff);
+  });
 }
 
 function hashTitle(title: string): number {
