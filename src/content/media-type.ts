@@ -37,5 +37,5 @@ export async function mediaTypeOf(bytes: Uint8Array): Promise<MediaType | null> 
   if (head[0] === 0x50 && head[1] === 0x4b) return null;
   const found = await fileTypeFromBuffer(head).catch(() => undefined);
   const kind = KINDS.get(found?.mime.split('/')[0] ?? '');
-  return found && kind ? { type: found.mime.replace(/;.*/, ''), extension: found.ext, kind } : null;
+  return found && kind ? { type: found.mime.replace(/;.*/, '').toLowerCase(), extension: found.ext, kind } : null;
 }

@@ -4,7 +4,7 @@ import type { Emit, Encoder } from './write-parts.ts';
 
 /** A row group is held in memory until it is full. */
 const MAX_GROUP_ROWS = 20_000;
-const MAX_GROUP_BYTES = 8 * 1024 * 1024;
+const MAX_GROUP_BYTES = 4 * 1024 * 1024;
 /** At most what one column adds to one row group, in page headers and in the footer. */
 const COLUMN_OVERHEAD = 200;
 

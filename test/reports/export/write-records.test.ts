@@ -71,7 +71,7 @@ describe('Parquet in DuckDB', { timeout: 30_000 }, () => {
   test('large records make more row groups', async () => {
     const path = join(temporaryFolder(), 'a.parquet');
     await writeRecords(records(20, { text: 'x'.repeat(1e6) }), as('parquet'), toPath(path));
-    expect(await duck('SELECT num_row_groups AS n FROM parquet_file_metadata($1)', path)).toEqual([{ n: 3n }]);
+    expect(await duck('SELECT num_row_groups AS n FROM parquet_file_metadata($1)', path)).toEqual([{ n: 4n }]);
     expect(await duck('SELECT sum(length(text)) AS n FROM read_parquet($1)', path)).toEqual([{ n: 20_000_000n }]);
   });
 
