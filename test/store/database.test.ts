@@ -19,7 +19,7 @@ const ADD_URLS = {
 function contract(openNamed) {
   let stores = 0;
   let opened = [];
-  let db;
+  let db = null;
   const open = async (name = `store${stores}`) => {
     const each = await openNamed(name);
     opened.push(each);

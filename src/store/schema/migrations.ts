@@ -1,8 +1,10 @@
+import { bodyTables } from './body-tables.ts';
 import { controlTables } from './control-tables.ts';
 import { countTriggers } from './count-triggers.ts';
 import type { SchemaDialect } from './dialect.ts';
 import { frontierTables } from './frontier-tables.ts';
 import { urlTables } from './url-tables.ts';
+import { views } from './views.ts';
 
 type Step = (dialect: SchemaDialect) => string;
 
@@ -14,5 +16,7 @@ export const MIGRATIONS: readonly (readonly Step[])[] = [
     frontierTables,
     urlTables,
     countTriggers,
+    bodyTables,
+    views,
   ],
 ];
