@@ -62,6 +62,8 @@ export class XmlSitemapReader implements SitemapReader {
     parser.onerror = () => {
       throw new SitemapLimit();
     };
+    // It reads no markup after the first element closes, and that may be a script's warning.
+    parser.write('<whole-file>');
   }
 
   get recognised(): boolean {

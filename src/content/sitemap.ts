@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { constants, createGunzip, gunzipSync } from 'node:zlib';
 import { normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { codeOf } from '../model/errors.ts';
 import { MAX_SITEMAP_BYTES } from '../model/limits.ts';
+import { chunksOf, HEAD_BYTES, headOf } from './sitemap-bytes.ts';
 import { type SitemapEntry, SitemapLimit, type SitemapReader } from './sitemap-entries.ts';
 import { TextSitemapReader, URL_LINE } from './sitemap-text.ts';
 
@@ -16,27 +16,10 @@ export interface Sitemap {
   cutShort: boolean;
 }
 
-const HEAD_BYTES = 4096;
-const CHUNK_BYTES = 32 * 1024;
 const DECLARED_ENCODING = /^\s*<\?xml[^>]*?encoding\s*=\s*["']([\w-]+)/;
 const PROLOG = /\s*(?:<\?[\s\S]*?>|<!--[\s\S]*?-->|<!doctype(?!\s+html)[^[>]*(?:\[[^\]]*\][^>]*)?>)/giy;
 const ROOT = /^\s*<(?:(?:[\w-]+:)?(?:urlset|sitemapindex|rss|feed)[\s>/]|rdf:RDF[^>]*purl\.org\/rss)/i;
 const LIST_NAME = /sitemap|\.txt(?:\.gz)?(?:\?|$)/i;
-
-function isGzip(body: Buffer): boolean {
-  return body[0] === 0x1f && body[1] === 0x8b;
-}
-
-/** The first decoded bytes. Damage further on must not hide them, so a failure is tried again with less. */
-function headOf(body: Buffer): Buffer {
-  if (!isGzip(body)) return body.subarray(0, HEAD_BYTES);
-  for (let length = Math.min(body.length, HEAD_BYTES); length > 0; length = Math.min(length - 8, length * 0.75) | 0) {
-    try {
-      return gunzipSync(body.subarray(0, length), { finishFlush: constants.Z_SYNC_FLUSH }).subarray(0, HEAD_BYTES);
-    } catch {}
-  }
-  return Buffer.alloc(0);
-}
 
 function encodingOf(head: Buffer): string {
   if ((head[0] === 0xff && head[1] === 0xfe) || (head[0] && head[1] === 0)) return 'utf-16le';
@@ -59,14 +42,6 @@ export function looksLikeSitemap(body: Buffer, url: string): boolean {
   if (head.length === HEAD_BYTES) lines.pop();
   const filled = lines.filter((line) => line !== '' && !line.startsWith('#'));
   return filled.length >= (LIST_NAME.test(url) ? 1 : 2) && filled.every((line) => URL_LINE.test(line));
-}
-
-async function* chunksOf(body: Buffer): AsyncGenerator<Buffer> {
-  if (isGzip(body)) {
-    yield* createGunzip({ chunkSize: CHUNK_BYTES }).end(body);
-    return;
-  }
-  for (let start = 0; start < body.length; start += CHUNK_BYTES) yield body.subarray(start, start + CHUNK_BYTES);
 }
 
 async function readerFor(head: string, entries: SitemapEntry[]): Promise<SitemapReader> {

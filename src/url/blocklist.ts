@@ -79,7 +79,7 @@ export class Blocklist {
   }
 
   #addDomain(entry: string): boolean {
-    const written = withoutFinalDot(entry.replace(/^\*?\.|#.*/g, '')).toLowerCase();
+    const written = withoutFinalDot(entry.replace(/^\*?\./, '')).toLowerCase();
     const name = /[^ -~]/.test(written) ? domainToASCII(written) : written;
     if (!DOMAIN.test(name)) return false;
     this.#domains.add(`${name}/`);

@@ -6,11 +6,12 @@ const TRACKING =
   'yclid|li_fat_id|mc_[ce]id|mkt_tok|_hsenc|_hsmi|__hs(?:tc|sc|fp)|(?:pk|mtm)_(?:campaign|source|medium|kwd|keyword)';
 const SESSION = 'phpsessid|jsessionid|aspsessionid[a-z]*|asp\\.net_sessionid|cfid|cftoken|oscsid|zenid|cgisessid';
 /** These also name real things, such as a story or a conference session, so the value must look like a token. */
-const SESSION_IF_TOKEN = '(?:sid|sess|sess_?id|session|session[_-]?(?:id|key|token))=[\\w.-]{16,}$';
+const SESSION_IF_TOKEN =
+  '(?:sid|sess|sess_?id|session|session[_-]?(?:id|key|token))=(?:[a-z\\d]{16}|[a-f\\d]{8}(?:-[a-f\\d]{4}){3}-)';
 const IGNORED = `(?:${TRACKING}|${SESSION})(?:=|$)|${SESSION_IF_TOKEN}`;
 const IGNORED_PARAMETER = new RegExp(`^(?:${IGNORED})`, 'i');
 const PATH_PARAMETER = /;[^;/]*/g;
-const COOKIELESS_SEGMENT = /\/\((?:[A-Z]\([\w-]{16,}\))+\)(?=\/|$)/g;
+const COOKIELESS_SEGMENT = /\/\((?:X\(1\))?(?:[ASF]\([\w-]{8,}\))+\)(?=\/|$)/g;
 
 function withoutSession(pathname: string): string {
   let kept = pathname;

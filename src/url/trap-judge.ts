@@ -4,6 +4,8 @@ import { type KeptText, TextMemory } from './text-memory.ts';
 
 /** A page with fewer new words is barren. A date shown in a few places stays below it. */
 const MIN_NEW_WORDS = 8;
+/** Pages just above that line are saved too: a calendar's are, until the names of the months are known. */
+const FEW_NEW_WORDS = 24;
 /** A barren page adds 1 to its pattern's score, and a page with news takes `NEWS_CREDIT` away. */
 const CUT_SCORE = 180;
 const NEWS_CREDIT = 10;
@@ -16,6 +18,9 @@ const FIRST_PAGES = 4;
 /** Reading stops at this many new words, except on the first pages and on one page in `FULL_READ_EVERY`. */
 const PLENTY_OF_WORDS = 256;
 const FULL_READ_EVERY = 16;
+/** Under a cut, a kind of URL that has just brought news is spared until it has had this many barren pages. */
+const GRACE_PAGES = 5;
+const MAX_SPARED = 16;
 const MAX_SCORES = 48;
 const MAX_CUTS = 32;
 const MAX_PATTERN_PATH = 100;
@@ -28,6 +33,7 @@ const VARIABLE = new RegExp(`(%[0-9a-f]{2})|\\d+|(?<![a-z])(?:${MONTH})(?![a-z])
 export interface TrapState {
   scores: [pattern: string, score: number][];
   cuts: string[];
+  spared: [kind: string, pages: number][];
   text?: KeptText;
 }
 
@@ -56,17 +62,31 @@ export function patternOf(target: Target): string {
   return patternsOf(target)[0] ?? hostPatternOf(target);
 }
 
+/** Finer than a pattern: it tells a listing's `?page=2` from the `?sort=price` of the same script. */
+function kindOf(target: Target): string {
+  const query = foldPath(target.path).split('?')[1] ?? '';
+  return patternOf(target) + query.replace(/=[^&]*/g, '').slice(0, MAX_PATTERN_PATH);
+}
+
+/** Sets an entry as the newest, and forgets the oldest when there are too many. */
+function setNewest(entries: Map<string, number>, key: string, value: number, maxSize: number): void {
+  entries.delete(key);
+  entries.set(key, value);
+  if (entries.size > maxSize) entries.delete(entries.keys().next().value ?? '');
+}
+
 /** Judges one host's URL patterns by whether their pages still bring new text. */
 export class TrapJudge {
-  /** In order of their last barren page, so the first is the one to forget. */
   readonly #scores: Map<string, number>;
   readonly #cuts: Set<string>;
+  readonly #spared: Map<string, number>;
   readonly #memory: TextMemory;
   #pages = 0;
 
   constructor(saved?: TrapState) {
     this.#scores = new Map(saved?.scores);
     this.#cuts = new Set(saved?.cuts);
+    this.#spared = new Map(saved?.spared);
     this.#memory = new TextMemory(saved?.text);
   }
 
@@ -74,22 +94,31 @@ export class TrapJudge {
   observe(target: Target, shingles: Uint32Array): { barren: boolean; cut: string | null } {
     const isEarly = ++this.#pages <= FIRST_PAGES;
     const readsAll = isEarly || this.#pages % FULL_READ_EVERY === 0;
-    const barren = this.#memory.learn(shingles, readsAll ? shingles.length : PLENTY_OF_WORDS) < MIN_NEW_WORDS;
-    if (barren) return { barren, cut: this.#blame(target, shingles) };
-    if (this.#scores.size > 0) this.#credit(target, isEarly ? 1 : NEWS_CREDIT);
-    return { barren, cut: null };
+    const newWords = this.#memory.learn(shingles, readsAll ? shingles.length : PLENTY_OF_WORDS);
+    if (newWords < MIN_NEW_WORDS) return { barren: true, cut: this.#blame(target, shingles) };
+    if (this.#scores.size > 0) {
+      this.#credit(target, isEarly ? 1 : NEWS_CREDIT);
+      if (newWords < FEW_NEW_WORDS) this.#memory.keep(shingles);
+    }
+    if (this.#cutOver(target)) setNewest(this.#spared, kindOf(target), GRACE_PAGES, MAX_SPARED);
+    return { barren: false, cut: null };
   }
 
   isCut(target: Target): string | null {
-    if (this.#cuts.size === 0) return null;
-    return patternsOf(target).find((pattern) => this.#cuts.has(pattern)) ?? null;
+    const cut = this.#cutOver(target);
+    return cut && !this.#spared.get(kindOf(target)) ? cut : null;
   }
 
   save(): TrapState | undefined {
     const scores = [...this.#scores].filter(([, score]) => score > 1);
     if (scores.length === 0 && this.#cuts.size === 0) return undefined;
     const text = this.#memory.save();
-    return { scores, cuts: [...this.#cuts], ...(text && { text }) };
+    return { scores, cuts: [...this.#cuts], spared: [...this.#spared], ...(text && { text }) };
+  }
+
+  #cutOver(target: Target): string | null {
+    if (this.#cuts.size === 0) return null;
+    return patternsOf(target).find((pattern) => this.#cuts.has(pattern)) ?? null;
   }
 
   #credit(target: Target, credit: number): void {
@@ -101,28 +130,23 @@ export class TrapJudge {
   }
 
   #blame(target: Target, shingles: Uint32Array): string | null {
-    const patterns = patternsOf(target);
-    if (patterns.some((pattern) => this.#cuts.has(pattern))) {
+    if (this.#cutOver(target)) {
+      const kind = kindOf(target);
+      const grace = this.#spared.get(kind);
+      if (grace) this.#spared.set(kind, grace - 1);
       this.#memory.keep(shingles);
       return null;
     }
     let highest = 0;
-    for (const pattern of patterns) {
-      const score = this.#raise(pattern);
+    for (const pattern of patternsOf(target)) {
+      const score = (this.#scores.get(pattern) ?? 0) + 1;
+      setNewest(this.#scores, pattern, score, MAX_SCORES);
       if (score >= CUT_SCORE) return this.#cut(pattern, target);
       highest = Math.max(highest, score);
       if (score > OWN_SCORE) break;
     }
     if (highest >= SUSPECT_SCORE) this.#memory.keep(shingles);
     return null;
-  }
-
-  #raise(pattern: string): number {
-    const score = (this.#scores.get(pattern) ?? 0) + 1;
-    this.#scores.delete(pattern);
-    this.#scores.set(pattern, score);
-    if (this.#scores.size > MAX_SCORES) this.#scores.delete(this.#scores.keys().next().value ?? '');
-    return score;
   }
 
   /** A host with more traps than can be listed is cut as a whole. */
