@@ -4,7 +4,8 @@ export type ColumnType = 'text' | 'bigint' | 'double precision' | 'bytea';
 /**
  * A statement over many rows. The SQL names them as `FROM rows r` (first in its FROM list) and their fields as `r.name`.
  * PostgreSQL runs it once over arrays. SQLite, where a call costs no round trip, runs it once a row.
- * So it must not aggregate or limit across rows, and no two rows may write the same row of a table.
+ * `FROM rows r, LATERAL (…) x` gives each row its own subquery.
+ * It must not aggregate or limit across rows, and no two rows may write the same row of a table.
  */
 export interface BulkStatement<Row> {
   columns: { readonly [Name in keyof Row]?: ColumnType };

@@ -1,13 +1,6 @@
+import type { CycleMode, OpenCycle } from '../../frontier/admission.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Database, Sql, Transaction } from '../database.ts';
-
-/** Which known URLs a cycle fetches again: those that its seeds lead to, all of them, or those due a revisit. */
-export type CycleMode = 'seeds' | 'all' | 'due';
-
-export interface OpenCycle {
-  id: number;
-  mode: CycleMode;
-}
 
 export interface Control {
   revision: number;

@@ -63,7 +63,8 @@ CREATE TABLE robots (
   host ${d.name} NOT NULL,
   status INTEGER NOT NULL,
   rules TEXT NOT NULL,
-  fetched_at BIGINT NOT NULL
+  fetched_at BIGINT NOT NULL,
+  cycle BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX robots_by_host ON robots (host);
 

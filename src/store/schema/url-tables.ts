@@ -43,6 +43,7 @@ CREATE TABLE urls (
   language TEXT,
   canonical TEXT,
   duplicate_of TEXT,
+  duplicate_key ${d.name},               -- the key of that URL
   data TEXT,
   etag TEXT,
   last_modified TEXT,
@@ -51,7 +52,7 @@ CREATE TABLE urls (
 CREATE INDEX queue ON urls (host, place) WHERE place IS NOT NULL;
 CREATE INDEX urls_due ON urls (next_visit_at) WHERE next_visit_at IS NOT NULL;
 CREATE INDEX urls_dead ON urls (host, key) WHERE outcome = 'dead';
-CREATE INDEX urls_duplicates ON urls ${d.isPostgres ? 'USING hash ' : ''}(duplicate_of) WHERE duplicate_of IS NOT NULL;
+CREATE INDEX urls_duplicates ON urls (duplicate_key) WHERE duplicate_key IS NOT NULL;
 
 -- What became of a URL in each cycle before its latest. A trigger fills it.
 CREATE TABLE past_outcomes (

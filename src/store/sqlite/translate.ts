@@ -5,6 +5,7 @@ export function toSqlite(sql: string): string {
     .replaceAll('NOW_MS', 'now_ms()')
     .replaceAll('GREATEST(', 'max(')
     .replaceAll('LEAST(', 'min(')
+    .replaceAll('LATERAL ', '')
     .replace(/FOR UPDATE( SKIP LOCKED)?/g, '');
 }
 

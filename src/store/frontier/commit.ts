@@ -1,0 +1,150 @@
+import type { AdmissionRules } from '../../frontier/admission.ts';
+import type { Candidate } from '../../frontier/candidate.ts';
+import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
+import { readControl } from '../control/control.ts';
+import type { BulkStatement, Database, Transaction } from '../database.ts';
+import { type AdmittedRow, admit } from './admit.ts';
+import { type BudgetRequest, type BudgetState, settleBudget } from './budgets.ts';
+import { recordFiles } from './contents.ts';
+import { drain, type Letter, post } from './inbox.ts';
+import { type QueuedUrl, type Refill, readQueues } from './read-queue.ts';
+import { type KeptRobots, writeRobots } from './robots.ts';
+import { addScopes } from './scopes.ts';
+import type { Attempt, VisitResult } from './visit-result.ts';
+import { lockWorker } from './workers.ts';
+import {
+  type Deferral,
+  deferUrls,
+  type HostUpdate,
+  type Release,
+  releaseHosts,
+  resumeUrls,
+  updateHosts,
+} from './write-hosts.ts';
+import { writeResults } from './write-results.ts';
+
+/** A change to a queued URL that is no visit. */
+export interface Mark {
+  host: string;
+  key: string;
+  strikes: number;
+  /** 1 takes it out of the queue. */
+  done: number;
+}
+
+/** All that a worker has to tell the store, and to ask of it. */
+export interface Batch {
+  worker: string;
+  /** Counts up from 1, so that a commit whose answer was lost is not applied twice. */
+  number: number;
+  rules: AdmissionRules;
+  scopeMode: ScopeMode;
+  results: VisitResult[];
+  marks: Mark[];
+  attempts: Attempt[];
+  files: { name: string; length: number }[];
+  /** Links to the worker's own hosts, and rejected links. */
+  admitted: Candidate[];
+  /** Links to other hosts. */
+  posted: Candidate[];
+  letters: Letter[];
+  scopes: ScopeEntry[];
+  robots: KeptRobots[];
+  traps: { host: string; pattern: string }[];
+  resumed: string[];
+  deferrals: Deferral[];
+  hosts: HostUpdate[];
+  releases: Release[];
+  refills: Refill[];
+  budgets: BudgetRequest[];
+}
+
+export interface Receipt {
+  /** False when the batch's cycle had ended. Its results and links were then dropped. */
+  inCycle: boolean;
+  queues: Map<string, QueuedUrl[]>;
+  /** Hosts whose queues grew. */
+  grown: Set<string>;
+  changed: AdmittedRow[];
+  /** What other workers had sent to the refilled hosts. */
+  received: { links: Candidate[]; letters: Letter[] };
+  budgets: BudgetState[];
+}
+
+// biome-ignore format: a table
+const RECORD_ATTEMPT: BulkStatement<Attempt & { worker: string }> = {
+  columns: {
+    host: 'text', key: 'text', url: 'text', cycle: 'bigint', worker: 'text', startedAt: 'bigint', durationMs: 'bigint',
+    sent: 'bigint', status: 'bigint', error: 'text', bytes: 'bigint',
+  },
+  sql: `INSERT INTO attempts (host, key, url, cycle, worker, started_at, duration_ms, sent, status, error, bytes)
+        SELECT r.host, r.key, r.url, r.cycle, r.worker, r.startedAt, r.durationMs, r.sent, r.status, r.error, r.bytes
+        FROM rows r`,
+};
+
+const MARK: BulkStatement<Mark> = {
+  columns: { host: 'text', key: 'text', strikes: 'bigint', done: 'bigint' },
+  sql: `UPDATE urls SET strikes = r.strikes,
+          place = CASE WHEN r.done = 1 AND urls.outcome <> 'queued' THEN NULL ELSE urls.place END
+        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
+};
+
+const RECORD_TRAP: BulkStatement<Batch['traps'][number]> = {
+  columns: { host: 'text', pattern: 'text' },
+  sql: `INSERT INTO traps (host, pattern, cut_at) SELECT r.host, r.pattern, NOW_MS FROM rows r WHERE true
+        ON CONFLICT DO NOTHING`,
+};
+
+async function writeWork(tx: Transaction, batch: Batch): Promise<void> {
+  const cycle = batch.rules.cycle.id;
+  await tx.bulk(MARK, batch.marks);
+  await writeResults(tx, batch.results, batch.rules);
+  await resumeUrls(tx, cycle, batch.resumed);
+  await deferUrls(tx, batch.deferrals);
+  await addScopes(tx, batch.scopeMode, batch.scopes);
+  await post(tx, cycle, batch.posted, batch.letters);
+}
+
+/** What holds whatever became of the cycle. */
+async function writeFacts(tx: Transaction, batch: Batch): Promise<void> {
+  const { worker } = batch;
+  await tx.run('UPDATE workers SET batch = ? WHERE id = ?', [batch.number, worker]);
+  await recordFiles(tx, worker, batch.files);
+  await tx.bulk(
+    RECORD_ATTEMPT,
+    batch.attempts.map((attempt) => ({ ...attempt, worker })),
+  );
+  await writeRobots(tx, batch.robots);
+  await tx.bulk(RECORD_TRAP, batch.traps);
+  await updateHosts(tx, batch.hosts);
+}
+
+/** One transaction. Null when the worker has been taken over, and then nothing is written. */
+export function commit(db: Database, batch: Batch): Promise<Receipt | null> {
+  return db.transaction(async (tx) => {
+    const lastBatch = await lockWorker(tx, batch.worker);
+    if (lastBatch === null) return null;
+    const isNew = batch.number > lastBatch;
+    const inCycle = (await readControl(tx)).cycle?.id === batch.rules.cycle.id;
+    const writes = isNew && inCycle;
+    const refills = inCycle ? batch.refills : [];
+
+    if (writes) await writeWork(tx, batch);
+    const received = await drain(tx, batch.rules.cycle.id, refills);
+    const admitted = await admit(tx, writes ? batch.admitted.concat(received.links) : received.links, batch.rules);
+    const queues = await readQueues(tx, refills);
+    // Budgets come last, as every worker waits for their rows, and before `fetched` counts this batch.
+    const budgets: BudgetState[] = [];
+    for (const request of batch.budgets) {
+      budgets.push(
+        await settleBudget(tx, batch.worker, isNew ? request : { ...request, spent: 0, returned: 0, wanted: 0 }),
+      );
+    }
+    if (isNew) {
+      await writeFacts(tx, batch);
+      await releaseHosts(tx, batch.releases);
+    }
+    const grown = isNew ? admitted.hosts : new Set(batch.admitted.map(({ host }) => host));
+    return { inCycle, queues, grown, changed: admitted.changed, received, budgets };
+  });
+}

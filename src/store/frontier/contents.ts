@@ -1,0 +1,132 @@
+import type { BulkStatement, Sql, Transaction } from '../database.ts';
+
+export interface BodyPlace {
+  file: string;
+  offset: number;
+  length: number;
+}
+
+export interface UrlName {
+  host: string;
+  key: string;
+  url: string;
+}
+
+/** A body that a URL is about to have. `place` is null when the store was found to have it. */
+export interface ContentUse extends UrlName {
+  hash: string;
+  place: BodyPlace | null;
+  sketch: Buffer | null;
+}
+
+/** The body that `storedHashes` found was deleted before the commit. The caller writes it and tries again. */
+export class BodyVanished extends Error {}
+
+const BY_HASH = { hash: 'text' } as const;
+
+const STORED: BulkStatement<{ hash: string }> = {
+  columns: BY_HASH,
+  sql: `SELECT c.hash FROM rows r, contents c
+        WHERE c.hash = r.hash AND (SELECT tier FROM files f WHERE f.name = c.file) IS NULL`,
+};
+
+type NewContent = Omit<ContentUse, 'place' | 'url'> & BodyPlace;
+
+// biome-ignore format: a table
+const NEW_COLUMNS = {
+  hash: 'text', host: 'text', key: 'text', file: 'text', offset: 'bigint', length: 'bigint', sketch: 'bytea',
+} as const;
+
+const INSERT: BulkStatement<NewContent> = {
+  columns: NEW_COLUMNS,
+  sql: `INSERT INTO contents (hash, host, key, file, start, length, sketch)
+        SELECT r.hash, r.host, r.key, r.file, r.offset, r.length, r.sketch FROM rows r WHERE true
+        ON CONFLICT (hash) DO NOTHING RETURNING id, hash`,
+};
+
+const LOCK: BulkStatement<{ hash: string }> = {
+  columns: BY_HASH,
+  sql: `SELECT c.id, c.hash, c.key, (SELECT url FROM urls u WHERE u.host = c.host AND u.key = c.key) AS url,
+          (SELECT tier FROM files f WHERE f.name = c.file) AS tier
+        FROM rows r, LATERAL (SELECT * FROM contents WHERE contents.hash = r.hash FOR UPDATE) c`,
+};
+
+const ADOPT: BulkStatement<ContentUse> = {
+  columns: { hash: 'text', host: 'text', key: 'text' },
+  sql: 'UPDATE contents SET host = r.host, key = r.key FROM rows r WHERE contents.hash = r.hash',
+};
+
+const REPOINT: BulkStatement<NewContent> = {
+  columns: NEW_COLUMNS,
+  sql: 'UPDATE contents SET file = r.file, start = r.offset, length = r.length FROM rows r WHERE contents.hash = r.hash',
+};
+
+const RECORD_FILE: BulkStatement<{ name: string; owner: string; length: number }> = {
+  columns: { name: 'text', owner: 'text', length: 'bigint' },
+  sql: `INSERT INTO files (name, owner, length) SELECT r.name, r.owner, r.length FROM rows r WHERE true
+        ON CONFLICT (name) DO UPDATE SET length = excluded.length`,
+};
+
+/** Which of these bodies need no writing. One that was archived is written again. */
+export async function storedHashes(sql: Sql, hashes: readonly string[]): Promise<Set<string>> {
+  const rows = await sql.bulk<{ hash: string }, { hash: string }>(
+    STORED,
+    hashes.map((hash) => ({ hash })),
+  );
+  return new Set(rows.map(({ hash }) => hash));
+}
+
+export function locateBody(sql: Sql, hash: string): Promise<(BodyPlace & { tier: string | null }) | undefined> {
+  return sql.get(
+    `SELECT file, start AS "offset", length, (SELECT tier FROM files f WHERE f.name = c.file) AS tier
+     FROM contents c WHERE hash = ?`,
+    [hash],
+  );
+}
+
+export async function recordFiles(
+  tx: Transaction,
+  owner: string,
+  files: readonly { name: string; length: number }[],
+): Promise<void> {
+  await tx.bulk(
+    RECORD_FILE,
+    files.map((file) => ({ ...file, owner })),
+  );
+}
+
+export interface Original {
+  id: number;
+  key: string;
+  url: string;
+}
+
+/** Finds or makes the original of each hash. The first URL to have a body is its original until it changes or goes. */
+export async function settleOriginals(tx: Transaction, uses: readonly ContentUse[]): Promise<Map<string, Original>> {
+  const firsts = new Map<string, ContentUse>();
+  for (const use of uses) if (!firsts.has(use.hash)) firsts.set(use.hash, use);
+  const ordered = [...firsts.values()].sort((a, b) => (a.hash < b.hash ? -1 : 1));
+  const placed = (some: ContentUse[]): NewContent[] =>
+    some.flatMap(({ hash, host, key, sketch, place }) => (place ? [{ hash, host, key, sketch, ...place }] : []));
+  const originals = new Map<string, Original>();
+  const settle = (
+    id: number,
+    hash: string,
+    owner: { key: string; url: string } = firsts.get(hash) as ContentUse,
+  ): void => {
+    originals.set(hash, { id, key: owner.key, url: owner.url });
+  };
+  for (const { id, hash } of await tx.bulk<NewContent, { id: number; hash: string }>(INSERT, placed(ordered)))
+    settle(id, hash);
+
+  const others = ordered.filter(({ hash }) => !originals.has(hash));
+  type Existing = { id: number; hash: string; key: string; url: string | null; tier: string | null };
+  const existing = await tx.bulk<ContentUse, Existing>(LOCK, others);
+  const useOf = ({ hash }: Existing): ContentUse => firsts.get(hash) as ContentUse;
+  const archived = existing.filter(({ tier }) => tier !== null).map(useOf);
+  if (existing.length < others.length || archived.some(({ place }) => !place)) throw new BodyVanished();
+  for (const { id, hash, key, url } of existing) settle(id, hash, url === null ? undefined : { key, url });
+  await tx.bulk(ADOPT, existing.filter(({ url }) => url === null).map(useOf));
+  await tx.bulk(REPOINT, placed(archived));
+  return originals;
+}

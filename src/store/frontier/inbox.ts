@@ -1,0 +1,119 @@
+import type { RobotsRules } from '../../content/robots.ts';
+import type { Candidate } from '../../frontier/candidate.ts';
+import type { BulkStatement, Sql, Transaction } from '../database.ts';
+
+/** One request for a robots.txt, or for a hop of its redirects. Its answer is filed under `origin`. */
+export interface RobotsErrand {
+  origin: string;
+  /** The host of `origin`. */
+  asker: string;
+  url: string;
+  hops: number;
+}
+
+export type RobotsAnswer =
+  | { origin: string; status: number; rules: RobotsRules }
+  | { origin: string; failure: string; detail: string; final: boolean };
+
+/** A message may be lost in a crash. The asker then asks again. */
+export type Message = { errand: RobotsErrand } | { answer: RobotsAnswer };
+
+export interface Letter {
+  host: string;
+  message: Message;
+}
+
+interface InboxRow {
+  host: string;
+  cycle: number;
+  urgent: number;
+  links: string | null;
+  message: string | null;
+}
+
+const LINKS_PER_ROW = 500;
+const ROWS_PER_DRAIN = 200;
+
+const POST: BulkStatement<InboxRow> = {
+  columns: { host: 'text', cycle: 'bigint', urgent: 'bigint', links: 'text', message: 'text' },
+  sql: `INSERT INTO inbox (host, cycle, urgent, links, message)
+        SELECT r.host, r.cycle, r.urgent, r.links, r.message FROM rows r`,
+};
+
+const DRAIN: BulkStatement<{ host: string }> = {
+  columns: { host: 'text' },
+  sql: `DELETE FROM inbox WHERE id IN (SELECT oldest.id FROM rows r,
+          LATERAL (SELECT id FROM inbox i WHERE i.host = r.host ORDER BY id LIMIT ${ROWS_PER_DRAIN}) oldest)
+        RETURNING host, cycle, links, message`,
+};
+
+export async function post(
+  tx: Transaction,
+  cycle: number,
+  links: readonly Candidate[],
+  letters: readonly Letter[],
+): Promise<void> {
+  const byHost = new Map<string, Candidate[]>();
+  for (const link of links) {
+    const group = byHost.get(link.host);
+    if (group) group.push(link);
+    else byHost.set(link.host, [link]);
+  }
+  const rows = letters.map(
+    ({ host, message }): InboxRow => ({ host, cycle, urgent: 1, links: null, message: JSON.stringify(message) }),
+  );
+  for (const [host, group] of byHost) {
+    for (let i = 0; i < group.length; i += LINKS_PER_ROW) {
+      const part = group.slice(i, i + LINKS_PER_ROW);
+      rows.push({
+        host,
+        cycle,
+        urgent: Number(part.some((link) => link.front)),
+        links: JSON.stringify(part),
+        message: null,
+      });
+    }
+  }
+  await tx.bulk(POST, rows);
+}
+
+/** Makes the holders of these hosts read their queues again within a second. */
+export async function nudge(tx: Transaction, cycle: number, hosts: readonly string[]): Promise<void> {
+  await tx.bulk(
+    POST,
+    hosts.map((host) => ({ host, cycle, urgent: 1, links: null, message: null })),
+  );
+}
+
+function linksIn(rows: readonly Pick<InboxRow, 'cycle' | 'links'>[], cycle: number): Candidate[] {
+  return rows.flatMap((row) => (row.links && row.cycle === cycle ? (JSON.parse(row.links) as Candidate[]) : []));
+}
+
+/** Takes the oldest rows of each host. What is left makes the host due again. */
+export async function drain(
+  tx: Transaction,
+  cycle: number,
+  hosts: readonly { host: string }[],
+): Promise<{ links: Candidate[]; letters: Letter[] }> {
+  const rows = await tx.bulk<{ host: string }, InboxRow>(DRAIN, hosts);
+  const letters = rows.flatMap(({ host, message }) => (message ? [{ host, message: JSON.parse(message) }] : []));
+  return { links: linksIn(rows, cycle), letters };
+}
+
+/** Takes links for any host, for a caller that runs between commits. Null when there are none left. */
+export async function takeLinks(tx: Transaction, cycle: number): Promise<Candidate[] | null> {
+  const rows = await tx.all<InboxRow>(
+    `DELETE FROM inbox WHERE id IN (SELECT id FROM inbox WHERE links IS NOT NULL ORDER BY host, id LIMIT 1000)
+     RETURNING cycle, links`,
+  );
+  return rows.length === 0 ? null : linksIn(rows, cycle);
+}
+
+export async function hostsWithUrgentMail(sql: Sql, worker: string): Promise<string[]> {
+  const rows = await sql.all<{ host: string }>(
+    `SELECT DISTINCT i.host FROM inbox i
+     WHERE i.urgent = 1 AND (SELECT owner FROM hosts h WHERE h.host = i.host) = ?`,
+    [worker],
+  );
+  return rows.map(({ host }) => host);
+}

@@ -1,0 +1,38 @@
+import type { BulkStatement, Sql, Transaction } from '../database.ts';
+
+export interface NearCandidate {
+  nearKey: number;
+  key: string;
+  url: string;
+  sketch: Buffer;
+}
+
+const FIND: BulkStatement<{ key: number }> = {
+  columns: { key: 'bigint' },
+  sql: `SELECT n.key AS "nearKey", u.key, u.url, c.sketch FROM rows r, near_keys n, contents c, urls u
+        WHERE n.key = r.key AND c.id = n.content AND u.host = c.host AND u.key = c.key
+          AND c.sketch IS NOT NULL AND u.duplicate_key IS NULL`,
+};
+
+// The newest page takes a key over, so a lookup costs the same however large the store is.
+const INDEX: BulkStatement<{ key: number; content: number }> = {
+  columns: { key: 'bigint', content: 'bigint' },
+  sql: `INSERT INTO near_keys (key, content) SELECT r.key, r.content FROM rows r WHERE true
+        ON CONFLICT (key) DO UPDATE SET content = excluded.content`,
+};
+
+/** Current originals that share one of these keys. */
+export function findNearCandidates(sql: Sql, keys: Iterable<number>): Promise<NearCandidate[]> {
+  return sql.bulk<{ key: number }, NearCandidate>(
+    FIND,
+    Array.from(keys, (key) => ({ key })),
+  );
+}
+
+export async function indexNearKeys(tx: Transaction, contentByKey: ReadonlyMap<number, number>): Promise<void> {
+  const rows = Array.from(contentByKey, ([key, content]) => ({ key, content }));
+  await tx.bulk(
+    INDEX,
+    rows.sort((a, b) => a.key - b.key),
+  );
+}

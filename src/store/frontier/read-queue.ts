@@ -1,0 +1,62 @@
+import type { Outcome, UrlKind } from '../../model/record.ts';
+import type { BulkStatement, Sql } from '../database.ts';
+
+/** A URL in its host's queue, with what its visit needs to know of the last one. */
+export interface QueuedUrl {
+  host: string;
+  key: string;
+  url: string;
+  kind: UrlKind;
+  depth: number;
+  foundOn: string | null;
+  seed: number;
+  flags: number;
+  weight: number;
+  rank: number;
+  place: number;
+  chain: string | null;
+  strikes: number;
+  cycle: number;
+  /** Anything but `queued` means that it is here only to pass on its links. */
+  outcome: Outcome;
+  attempts: number;
+  fetchedAt: number | null;
+  redirectTo: string | null;
+  misses: number;
+  revisitState: string | null;
+  version: number;
+  contentHash: string | null;
+  textHash: string | null;
+  etag: string | null;
+  lastModified: string | null;
+}
+
+export interface Refill {
+  host: string;
+  count: number;
+}
+
+const COLUMNS = `host, key, url, kind, depth, found_on AS "foundOn", seed, flags, weight, rank, place, chain, strikes,
+  cycle, outcome, attempts, fetched_at AS "fetchedAt", redirect_to AS "redirectTo", misses,
+  revisit_state AS "revisitState", version, content_hash AS "contentHash", text_hash AS "textHash", etag,
+  last_modified AS "lastModified"`;
+
+const head = (condition: string): BulkStatement<Refill> => ({
+  columns: { host: 'text', count: 'bigint' },
+  sql: `SELECT head.* FROM rows r, LATERAL (
+          SELECT ${COLUMNS} FROM urls u WHERE u.host = r.host AND u.place ${condition} ORDER BY u.place LIMIT r.count
+        ) head`,
+});
+
+const FRESH = head('>= 0');
+const RETRIES = head('< 0');
+
+/** The first `count` URLs and the first `count` retries of each host, in order. */
+export async function readQueues(sql: Sql, refills: readonly Refill[]): Promise<Map<string, QueuedUrl[]>> {
+  const queues = new Map<string, QueuedUrl[]>(refills.map(({ host }) => [host, []]));
+  for (const statement of [RETRIES, FRESH]) {
+    for (const row of await sql.bulk<Refill, QueuedUrl>(statement, refills)) queues.get(row.host)?.push(row);
+  }
+  for (const queue of queues.values()) queue.sort((a, b) => a.place - b.place);
+  return queues;
+}

@@ -1,0 +1,117 @@
+import type { AdmissionRules } from '../../frontier/admission.ts';
+import type { Candidate } from '../../frontier/candidate.ts';
+import { headStartMs, PLACES_PER_RANK } from '../../frontier/priority.ts';
+import { betweenCommits } from '../control/control.ts';
+import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
+import { type Admitted, admit } from './admit.ts';
+import { nudge, takeLinks } from './inbox.ts';
+import { wakeHosts } from './wake-hosts.ts';
+
+/** Ways to put URLs in the queue from outside a worker's commit. A function that takes `tx` must run between commits. */
+
+export const REQUEUE_BATCH = 2000;
+
+export interface UrlKey {
+  host: string;
+  key: string;
+}
+
+const REQUEUE: BulkStatement<UrlKey & { cycle: number }> = {
+  columns: { host: 'text', key: 'text', cycle: 'bigint' },
+  sql: `UPDATE urls SET cycle = r.cycle, outcome = 'queued', reason = NULL, detail = NULL, attempts = 0, strikes = 0,
+          chain = NULL, place = rank * ${PLACES_PER_RANK}
+        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
+};
+
+async function wakeOrNudge(
+  tx: Transaction,
+  cycle: number,
+  priorities: Map<string, number>,
+  seeded: boolean,
+): Promise<void> {
+  const hosts = Array.from(priorities, ([host, priority]) => ({
+    host,
+    headStartMs: Math.max(0, headStartMs(priority)),
+    seeded,
+  }));
+  await nudge(tx, cycle, await wakeHosts(tx, hosts));
+}
+
+export async function admitAndWake(
+  tx: Transaction,
+  candidates: readonly Candidate[],
+  rules: AdmissionRules,
+  weightOf: (host: string) => number,
+): Promise<Admitted> {
+  const admitted = await admit(tx, candidates, rules);
+  const priorities = new Map<string, number>();
+  for (const { host, weight } of candidates) {
+    if (admitted.hosts.has(host)) priorities.set(host, Math.max(priorities.get(host) ?? 0, weight * weightOf(host)));
+  }
+  await wakeOrNudge(tx, rules.cycle.id, priorities, candidates[0]?.seed === true);
+  return admitted;
+}
+
+/** Queues known URLs in `cycle`, whatever their outcome. */
+export async function requeue(
+  tx: Transaction,
+  cycle: number,
+  urls: readonly UrlKey[],
+  weightOf: (host: string) => number = () => 1,
+): Promise<void> {
+  await tx.bulk(
+    REQUEUE,
+    urls.map(({ host, key }) => ({ host, key, cycle })),
+  );
+  await wakeOrNudge(tx, cycle, new Map(urls.map(({ host }) => [host, weightOf(host)])), false);
+}
+
+/** Gives one batch of the inbox's links their rows. False when there were none. */
+export async function deliverMail(tx: Transaction, rules: AdmissionRules): Promise<boolean> {
+  const links = await takeLinks(tx, rules.cycle.id);
+  if (links) await admitAndWake(tx, links, rules, () => 1);
+  return links !== null;
+}
+
+/** Makes the latest cycle take work again, if it had ended. Resolves to its id. */
+export async function reopenCycle(tx: Transaction): Promise<number | null> {
+  const cycle = (await tx.get<{ cycle: number | null }>('SELECT cycle FROM crawl'))?.cycle ?? null;
+  const reopened = await tx.run(
+    `UPDATE cycles SET status = 'running', reason = NULL, ended_at = NULL,
+       deadline_at = CASE WHEN deadline_at > NOW_MS THEN deadline_at END
+     WHERE id = ? AND status IN ('completed', 'failed')`,
+    [cycle],
+  );
+  if (reopened > 0) await tx.run('UPDATE crawl SET accepting = 1');
+  return cycle;
+}
+
+export async function requeueDead(db: Database, only: Partial<UrlKey> = {}): Promise<number> {
+  const filters = Object.entries({ host: only.host, key: only.key }).filter(([, value]) => value !== undefined);
+  const conditions = filters.map(([column]) => ` AND ${column} = ?`).join('');
+  let after: UrlKey = { host: '', key: '' };
+  for (let total = 0; ; ) {
+    const dead = await betweenCommits(db, async (tx) => {
+      const rows = await tx.all<UrlKey>(
+        `SELECT host, key FROM urls WHERE outcome = 'dead' AND (host, key) > (?, ?)${conditions}
+         ORDER BY host, key LIMIT ${REQUEUE_BATCH}`,
+        [after.host, after.key, ...filters.map(([, value]) => value as string)],
+      );
+      if (rows.length > 0) await requeue(tx, (await reopenCycle(tx)) as number, rows);
+      return rows;
+    });
+    total += dead.length;
+    db.wake();
+    if (dead.length < REQUEUE_BATCH) return total;
+    after = dead.at(-1) as UrlKey;
+  }
+}
+
+/** A new run tries deferred hosts again, unless they asked for a pause that outlasts its patience. */
+export async function retryDeferredHosts(sql: Sql, maxWaitMs: number): Promise<void> {
+  await sql.run(
+    `UPDATE hosts SET retry_at = NOW_MS, due_at = NOW_MS
+     WHERE retry_at IS NOT NULL AND owner IS NULL AND not_before <= NOW_MS + ?`,
+    [maxWaitMs],
+  );
+}

@@ -1,0 +1,43 @@
+import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
+import { askRejudge } from '../control/control.ts';
+import type { BulkStatement, Sql, Transaction } from '../database.ts';
+
+const ADD: BulkStatement<ScopeEntry> = {
+  columns: { site: 'text', port: 'bigint', folder: 'text', domain: 'text' },
+  sql: `INSERT INTO scopes (site, port, folder, domain) SELECT r.site, r.port, r.folder, r.domain FROM rows r WHERE true
+        ON CONFLICT DO NOTHING RETURNING site, domain`,
+};
+
+const find = (sql: string): BulkStatement<{ name: string }> => ({ columns: { name: 'text' }, sql });
+
+/** Each mode reads no more entries than it needs, however many seeds a site has. */
+const FIND = {
+  site: find("SELECT DISTINCT s.site, s.domain, s.port, '/' AS folder FROM rows r, scopes s WHERE s.site = r.name"),
+  path: find('SELECT s.site, s.domain, s.port, s.folder FROM rows r, scopes s WHERE s.site = r.name'),
+  domain: find('SELECT one.* FROM rows r, LATERAL (SELECT * FROM scopes s WHERE s.domain = r.name LIMIT 1) one'),
+};
+
+/** PostgreSQL refuses an index entry that is much longer. */
+const MAX_FOLDER_LENGTH = 2000;
+
+/** `names` are sites, or domains in domain mode. */
+export function readScopes(sql: Sql, mode: Exclude<ScopeMode, 'any'>, names: readonly string[]): Promise<ScopeEntry[]> {
+  return sql.bulk<{ name: string }, ScopeEntry>(
+    FIND[mode],
+    names.map((name) => ({ name })),
+  );
+}
+
+/** Widens the scope, and has links that were out of it judged again. */
+export async function addScopes(tx: Transaction, mode: ScopeMode, entries: readonly ScopeEntry[]): Promise<void> {
+  const rows = entries.map((entry) => ({ ...entry, folder: entry.folder.slice(0, MAX_FOLDER_LENGTH) }));
+  const added = await tx.bulk<ScopeEntry, ScopeEntry>(
+    ADD,
+    rows.sort((a, b) => (a.site < b.site ? -1 : 1)),
+  );
+  if (added.length === 0 || mode === 'any') return;
+  // With no link rejected and no worker about to reject one, there is nothing to judge again.
+  const exposed = "SELECT 1 FROM counts WHERE reason = 'scope' UNION ALL SELECT 1 FROM workers LIMIT 1";
+  if (!(await tx.get(exposed))) return;
+  await askRejudge(tx, mode === 'domain' ? ['*'] : added.flatMap(({ site, domain }) => [site, `www.${site}`, domain]));
+}

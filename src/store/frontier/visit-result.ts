@@ -1,0 +1,60 @@
+import type { NearPrint } from '../../content/near-duplicate.ts';
+import type { Outcome } from '../../model/record.ts';
+import type { BodyPlace } from './contents.ts';
+import type { QueuedUrl } from './read-queue.ts';
+
+export interface NewVersion {
+  hash: string;
+  textHash: string | null;
+  contentType: string | null;
+  charset: string | null;
+  size: number;
+  title: string | null;
+  description: string | null;
+  language: string | null;
+  canonical: string | null;
+  /** JSON from the `extract` hook. */
+  data: string | null;
+  near: NearPrint | null;
+  /** Where its body was written. Null when the store already has it. */
+  place: BodyPlace | null;
+}
+
+/** What one turn at a queued URL came to. */
+export interface VisitResult {
+  queued: QueuedUrl;
+  /** `stored` becomes `duplicate` at the commit, if another URL has the same body. */
+  outcome: Outcome;
+  reason: string | null;
+  detail: string | null;
+  status: number | null;
+  /** Null when no request was made. */
+  fetchedAt: number | null;
+  attempts: number;
+  redirectTo: string | null;
+  /** Its place if it stays in the queue. */
+  place: number | null;
+  misses: number;
+  revisitState: string | null;
+  nextVisitAt: number | null;
+  etag: string | null;
+  lastModified: string | null;
+  /** What becomes of its current version. */
+  version: NewVersion | 'keep' | 'remove';
+  nearOriginal: { key: string; url: string } | null;
+}
+
+/** One request. */
+export interface Attempt {
+  host: string;
+  /** Null for robots.txt. */
+  key: string | null;
+  url: string;
+  cycle: number;
+  startedAt: number;
+  durationMs: number;
+  sent: number;
+  status: number | null;
+  error: string | null;
+  bytes: number;
+}

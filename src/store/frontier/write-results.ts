@@ -1,0 +1,143 @@
+import type { BulkStatement, Transaction } from '../database.ts';
+import { byHostAndKey } from './admit.ts';
+import { type ContentUse, type Original, settleOriginals } from './contents.ts';
+import { indexNearKeys } from './near-keys.ts';
+import { type Retirement, retireContent } from './retire-content.ts';
+import type { NewVersion, VisitResult } from './visit-result.ts';
+
+type VisitRow = Omit<VisitResult, 'queued' | 'version' | 'nearOriginal'> & {
+  host: string;
+  key: string;
+  /** The depth at which its links were passed on, if a shorter path would change what they lead to. */
+  linkedAtDepth: number | null;
+  duplicateOf: string | null;
+  duplicateKey: string | null;
+};
+
+type VersionRow = VisitRow & Omit<NewVersion, 'near' | 'place'>;
+
+// biome-ignore format: a table
+const VISIT_COLUMNS = {
+  host: 'text', key: 'text', outcome: 'text', reason: 'text', detail: 'text', status: 'bigint', fetchedAt: 'bigint',
+  attempts: 'bigint', redirectTo: 'text', place: 'bigint', misses: 'bigint', revisitState: 'text',
+  nextVisitAt: 'bigint', etag: 'text', lastModified: 'text', linkedAtDepth: 'bigint', duplicateOf: 'text',
+  duplicateKey: 'text',
+} as const;
+
+// A URL that got a shorter path during its visit stays in the queue, to pass on its links again.
+const SET_VISIT = `outcome = r.outcome, reason = r.reason, detail = r.detail, attempts = r.attempts, strikes = 0,
+  status = r.status, fetched_at = coalesce(r.fetchedAt, urls.fetched_at), redirect_to = r.redirectTo,
+  place = CASE WHEN urls.depth < r.linkedAtDepth THEN urls.rank ELSE r.place END, misses = r.misses,
+  revisit_state = r.revisitState, next_visit_at = r.nextVisitAt, etag = r.etag, last_modified = r.lastModified`;
+
+const WRITE_VISIT: BulkStatement<VisitRow> = {
+  columns: VISIT_COLUMNS,
+  sql: `UPDATE urls SET ${SET_VISIT},
+          duplicate_of = CASE WHEN urls.content_hash IS NULL THEN r.duplicateOf ELSE urls.duplicate_of END,
+          duplicate_key = CASE WHEN urls.content_hash IS NULL THEN r.duplicateKey ELSE urls.duplicate_key END
+        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
+};
+
+// biome-ignore format: a table
+const WRITE_VERSION: BulkStatement<VersionRow> = {
+  columns: {
+    ...VISIT_COLUMNS, hash: 'text', textHash: 'text', contentType: 'text', charset: 'text', size: 'bigint',
+    title: 'text', description: 'text', language: 'text', canonical: 'text', data: 'text',
+  },
+  sql: `UPDATE urls SET ${SET_VISIT}, version = urls.version + 1, content_hash = r.hash, text_hash = r.textHash,
+          changed_at = r.fetchedAt, content_type = r.contentType, charset = r.charset, size = r.size, title = r.title,
+          description = r.description, language = r.language, canonical = r.canonical, data = r.data,
+          duplicate_of = r.duplicateOf, duplicate_key = r.duplicateKey
+        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
+};
+
+const ANNOUNCE: BulkStatement<{
+  host: string;
+  key: string;
+  change: string;
+  version: number;
+  cycle: number;
+  at: number;
+}> = {
+  columns: { host: 'text', key: 'text', change: 'text', version: 'bigint', cycle: 'bigint', at: 'bigint' },
+  sql: `INSERT INTO changes (host, key, change, version, cycle, at)
+        SELECT r.host, r.key, r.change, r.version, r.cycle, r.at FROM rows r`,
+};
+
+function visitRow(result: VisitResult, depthMatters: boolean): VisitRow {
+  const { queued, nearOriginal, outcome } = result;
+  const gaveLinks = typeof result.version === 'object' || outcome === 'unchanged' || outcome === 'redirect';
+  return {
+    host: queued.host,
+    key: queued.key,
+    outcome,
+    reason: result.reason,
+    detail: result.detail,
+    status: result.status,
+    fetchedAt: result.fetchedAt,
+    attempts: result.attempts,
+    redirectTo: result.redirectTo,
+    place: result.place,
+    misses: result.misses,
+    revisitState: result.revisitState,
+    nextVisitAt: result.nextVisitAt,
+    etag: result.etag,
+    lastModified: result.lastModified,
+    linkedAtDepth: depthMatters && gaveLinks ? queued.depth : null,
+    duplicateOf: nearOriginal?.url ?? null,
+    duplicateKey: nearOriginal?.key ?? null,
+  };
+}
+
+function retirementOf({ queued, version, fetchedAt }: VisitResult, now: number): Retirement {
+  const endedBy = version === 'remove' ? 'removed' : 'changed';
+  return { host: queued.host, key: queued.key, endedBy, at: fetchedAt ?? now, cycle: queued.cycle };
+}
+
+type Versioned = VisitResult & { version: NewVersion };
+
+const isVersioned = (result: VisitResult): result is Versioned => typeof result.version === 'object';
+
+function contentUse({ queued: { host, key, url }, version }: Versioned): ContentUse {
+  return { host, key, url, hash: version.hash, place: version.place, sketch: version.near?.sketch ?? null };
+}
+
+/** Writes outcomes, versions and the feed's changes. */
+export async function writeResults(
+  tx: Transaction,
+  results: readonly VisitResult[],
+  { depthMatters, now }: { depthMatters: boolean; now: number },
+): Promise<void> {
+  const ending = results.filter(({ queued, version }) => version !== 'keep' && queued.contentHash !== null);
+  await retireContent(tx, ending.map((result) => retirementOf(result, now)).sort(byHostAndKey));
+
+  const versioned = results.filter(isVersioned);
+  const originals = await settleOriginals(tx, versioned.map(contentUse));
+  const nearKeys = new Map<number, number>();
+  const versionRows = versioned.map((result): VersionRow => {
+    const row = Object.assign(visitRow(result, depthMatters), result.version, { place: result.place });
+    const original = originals.get(row.hash) as Original;
+    if (original.key !== row.key)
+      Object.assign(row, { outcome: 'duplicate', duplicateOf: original.url, duplicateKey: original.key });
+    else if (!result.nearOriginal) for (const key of result.version.near?.keys ?? []) nearKeys.set(key, original.id);
+    return row;
+  });
+  const visitRows = results.filter((result) => !isVersioned(result)).map((result) => visitRow(result, depthMatters));
+  await tx.bulk(WRITE_VERSION, versionRows.sort(byHostAndKey));
+  await tx.bulk(WRITE_VISIT, visitRows.sort(byHostAndKey));
+  await indexNearKeys(tx, nearKeys);
+  const pages = versioned.filter(({ queued }) => queued.kind !== 'media');
+  await tx.bulk(
+    ANNOUNCE,
+    pages.map(({ queued: { host, key, cycle, contentHash, version }, fetchedAt }) => {
+      return {
+        host,
+        key,
+        change: contentHash ? 'changed' : 'added',
+        version: version + 1,
+        cycle,
+        at: fetchedAt ?? now,
+      };
+    }),
+  );
+}
