@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: ['test/support/servers-setup.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // No test may reach AWS or a metadata address. test/support/servers.ts starts the servers that a suite asks for.

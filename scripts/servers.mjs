@@ -8,9 +8,9 @@ import { fileURLToPath } from 'node:url';
 import { startPostgres } from './servers/postgres.mjs';
 import { missingServers, postgresProgram, SERVER_KINDS } from './servers/programs.mjs';
 import { startRedis } from './servers/redis.mjs';
-import { startS3 } from './servers/s3.mjs';
+import { openBucket, startS3 } from './servers/s3.mjs';
 
-export { missingServers, postgresProgram, startPostgres, startRedis, startS3 };
+export { missingServers, openBucket, postgresProgram, startPostgres, startRedis, startS3 };
 
 const STARTERS = { postgres: startPostgres, redis: startRedis, s3: startS3 };
 

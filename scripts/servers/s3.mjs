@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { requireProgram } from './programs.mjs';
 import { freePort, startThrowaway } from './throwaway.mjs';
 
@@ -46,56 +47,62 @@ function flagsFor(directory, ports) {
 }
 
 /**
- * SeaweedFS with one empty bucket, which the handle's `url` names. `env` points the AWS SDK at it;
- * `put(key, body)` and `get(key)` write and read small objects. After a restart it takes 15 s to accept writes.
+ * Makes a bucket, unless it is there, on the throwaway server at `port`. `url` names it, `env` points the AWS SDK at
+ * the server, and `put(key, body)` and `get(key)` write and read small objects.
  */
-export async function startS3() {
-  const command = requireProgram('s3');
+export async function openBucket(port, Bucket) {
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const { S3 } = await import('@aws-sdk/client-s3');
+  const endpoint = `http://127.0.0.1:${port}`;
+  const client = new S3({
+    endpoint,
+    region: REGION,
+    credentials: { ...CREDENTIALS },
+    defaultsMode: 'legacy',
+    forcePathStyle: true,
+    maxAttempts: 1,
+    requestChecksumCalculation: 'WHEN_REQUIRED',
+    responseChecksumValidation: 'WHEN_REQUIRED',
+    requestHandler: { httpAgent: { keepAlive: false }, socketTimeout: 20_000 },
+  });
+  const put = (Key, Body) => client.putObject({ Bucket, Key, Body });
+  const get = async (Key) => buffer((await client.getObject({ Bucket, Key })).Body);
+
+  await client.headBucket({ Bucket }).catch(() => client.createBucket({ Bucket }));
+  // A new server takes one write, then holds all others until it is 15 s old. That stall must not fall in a test.
+  await put('ready', 'first');
+  await put('ready', 'second');
+  await get('ready');
+  await client.deleteObject({ Bucket, Key: 'ready' });
+
+  const env = {
+    AWS_ENDPOINT_URL: endpoint,
+    AWS_ENDPOINT_URL_S3: endpoint,
+    AWS_REGION: REGION,
+    AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,
+    AWS_SECRET_ACCESS_KEY: CREDENTIALS.secretAccessKey,
+    AWS_SESSION_TOKEN: '',
+    AWS_PROFILE: '',
+    AWS_EC2_METADATA_DISABLED: 'true',
+  };
+  return { url: `s3://${Bucket}`, bucket: Bucket, endpoint, region: REGION, port, env, put, get };
+}
+
+/** SeaweedFS with one empty bucket, whose fields are on the handle. Starting and restarting each take 15 s. */
+export async function startS3() {
+  const command = requireProgram('s3');
   const { ports, sockets } = await choosePorts();
-  return startThrowaway({ name: 's3', strays: sockets }, (directory) => {
-    const port = ports['s3.port'];
-    const endpoint = `http://127.0.0.1:${port}`;
+  let bucket;
+  const server = await startThrowaway({ name: 's3', strays: sockets }, (directory) => {
     writeFileSync(join(directory, 's3.json'), JSON.stringify({ identities: [IDENTITY] }));
-    const client = new S3({
-      endpoint,
-      region: REGION,
-      credentials: { ...CREDENTIALS },
-      defaultsMode: 'legacy',
-      forcePathStyle: true,
-      maxAttempts: 1,
-      requestChecksumCalculation: 'WHEN_REQUIRED',
-      responseChecksumValidation: 'WHEN_REQUIRED',
-      requestHandler: { httpAgent: { keepAlive: false }, socketTimeout: 20_000 },
-    });
-    const put = (Key, Body) => client.putObject({ Bucket: BUCKET, Key, Body });
-    const get = async (Key) =>
-      Buffer.from(await (await client.getObject({ Bucket: BUCKET, Key })).Body.transformToByteArray());
-
-    // It listens before its volumes can be used, so only a round trip shows that it is ready.
-    async function roundTrip() {
-      await client.headBucket({ Bucket: BUCKET }).catch(() => client.createBucket({ Bucket: BUCKET }));
-      await put('ready', Buffer.alloc(4096));
-      await get('ready');
-      return client.deleteObject({ Bucket: BUCKET, Key: 'ready' });
-    }
-
-    const env = {
-      AWS_ENDPOINT_URL: endpoint,
-      AWS_ENDPOINT_URL_S3: endpoint,
-      AWS_REGION: REGION,
-      AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,
-      AWS_SECRET_ACCESS_KEY: CREDENTIALS.secretAccessKey,
-      AWS_SESSION_TOKEN: '',
-      AWS_PROFILE: '',
-      AWS_EC2_METADATA_DISABLED: 'true',
-    };
     return {
       command,
       args: ['server', ...flagsFor(directory, ports)],
-      isReady: () => roundTrip().catch(() => false),
-      details: { url: `s3://${BUCKET}`, bucket: BUCKET, endpoint, region: REGION, port, env, put, get },
+      async isReady() {
+        bucket = await openBucket(ports['s3.port'], BUCKET).catch(() => null);
+        return bucket;
+      },
     };
   });
+  return Object.assign(server, bucket);
 }

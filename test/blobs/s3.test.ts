@@ -116,13 +116,13 @@ describeWith(['s3'], 'S3', (servers) => {
     expect(await collect((await openBlobs(`${servers.s3.url}/crawl`)).list())).toEqual([]);
   });
 
-  test('a frozen server fails an append, which succeeds when it is back', async () => {
-    const blobs = await openBlobs(`${servers.s3.url}/frozen`, { ...direct(), timeoutMs: 500 });
+  test('a silent server fails an append, which succeeds when it answers again', async () => {
+    let allowance = 0;
+    const endpoint = await faultyRelay(servers.s3.port, () => allowance, 'stall');
+    const blobs = await openBlobs(`${servers.s3.url}/silent`, { endpoint, timeoutMs: 500 });
     const writer = blobs.openWriter('w');
-    process.kill(servers.s3.pid, 'SIGSTOP');
-    const failure = await writer.append([plainRecord('a')]).catch((error) => error);
-    process.kill(servers.s3.pid, 'SIGCONT');
-    expect(failure).toMatchObject({ code: 'store-unavailable' });
+    await expect(writer.append([plainRecord('a')])).rejects.toMatchObject({ code: 'store-unavailable' });
+    allowance = 1e9;
     const { locations } = await writer.append([plainRecord('a')]);
     expect(String((await blobs.read(locations[0])).wire)).toBe('a');
   });

@@ -1,12 +1,24 @@
-import { afterAll, beforeAll, describe, test } from 'vitest';
-import { missingServers, startServers } from '../../scripts/servers.mjs';
+import { randomUUID } from 'node:crypto';
+import { afterAll, beforeAll, describe, inject, test } from 'vitest';
+import { missingServers, openBucket, startServers } from '../../scripts/servers.mjs';
 
 // Tests crash processes, never the machine, so nothing is gained by waiting for the disk.
 const QUICK = { postgres: { settings: { fsync: 'off' } } };
 
+async function serversFor(kinds) {
+  const own = kinds.filter((kind) => kind !== 's3');
+  if (!kinds.includes('s3')) return startServers(own, QUICK);
+  const answer = await fetch(inject('sharedS3'));
+  if (!answer.ok) throw new Error(await answer.text());
+  const s3 = await openBucket(await answer.json(), `suite-${randomUUID()}`);
+  const servers = await startServers(own, QUICK);
+  return { ...servers, s3, env: { ...servers.env, ...s3.env, S3_URL: s3.url } };
+}
+
 /**
- * A suite with servers of its own, of the kinds 'postgres', 'redis' and 's3'. They start only if one of its tests runs.
+ * A suite that needs servers, of the kinds 'postgres', 'redis' and 's3'. They start only if one of its tests runs.
  * `define` gets an object whose `postgres`, `redis`, `s3` and `env` are there in hooks and tests, and not before.
+ * PostgreSQL and Redis are its own. `s3` is its own bucket on a shared server; to crash one, call `startS3()`.
  * Meanwhile `env` is part of this process's environment, which points the AWS SDK at the S3 server.
  */
 export function describeWith(kinds, name, define) {
@@ -14,7 +26,7 @@ export function describeWith(kinds, name, define) {
     const servers = {};
     let before = {};
     beforeAll(async () => {
-      Object.assign(servers, await startServers(kinds, QUICK));
+      Object.assign(servers, await serversFor(kinds));
       before = Object.fromEntries(Object.keys(servers.env).map((key) => [key, process.env[key]]));
       Object.assign(process.env, servers.env);
     });
