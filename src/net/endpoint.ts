@@ -21,6 +21,12 @@ export function withoutBrackets(hostname: string): string {
   return hostname.startsWith('[') ? hostname.slice(1, -1) : hostname;
 }
 
+/** Where the path of a serialised URL begins. */
+export function pathStartOf(url: string): number {
+  const start = url.indexOf('/', 'https://'.length);
+  return start < 0 ? url.length : start;
+}
+
 /** Null unless `url` is an HTTP or HTTPS URL. */
 export function endpointOf(url: string): Endpoint | null {
   const parsed = URL.parse(url);

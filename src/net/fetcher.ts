@@ -1,5 +1,6 @@
 import { BodyBudget } from './body-budget.ts';
-import { endpointOf, proxyServerOf, withoutBrackets } from './endpoint.ts';
+import { BoundedMap } from './bounded-map.ts';
+import { type Endpoint, endpointOf, pathStartOf, proxyServerOf, withoutBrackets } from './endpoint.ts';
 import { Exchange, type ExchangeContext } from './exchange.ts';
 import { Failure } from './failure.ts';
 import type { FailureKind, FetcherOptions, FetchRequest, FetchResult } from './fetch-types.ts';
@@ -25,6 +26,7 @@ export class Fetcher {
   /** Requests for which no descriptor is left. Their deadlines have not started. */
   readonly #waiting = new Set<Exchange>();
   readonly #watchedSignals = new WeakSet<AbortSignal>();
+  readonly #sites = new BoundedMap<Endpoint>(2 * MAX_IDLE_CONNECTIONS);
   #closed = false;
 
   /** Throws a `TreadlightError` if `allowNet`, `proxy` or `ca` makes no sense. */
@@ -45,7 +47,7 @@ export class Fetcher {
   /** Never rejects. */
   fetch(request: FetchRequest): Promise<FetchResult> {
     if (this.#closed || request.signal?.aborted) return unsent('aborted', 'the request was cancelled');
-    const site = endpointOf(request.url);
+    const site = this.#siteOf(request.url);
     if (site === null) return unsent('malformed', 'not an HTTP or HTTPS URL');
     if (request.signal) this.#watch(request.signal);
     return new Promise((resolve) => {
@@ -76,6 +78,16 @@ export class Fetcher {
     for (const exchange of [...this.#waiting, ...this.#running]) exchange.abort();
     this.#context.pool.close();
     this.#context.router.close();
+  }
+
+  #siteOf(url: string): Endpoint | null {
+    const prefix = url.slice(0, pathStartOf(url));
+    const known = this.#sites.get(prefix);
+    if (known) return known;
+    const site = endpointOf(prefix);
+    // Keyed by a new string, since a slice would keep the whole URL alive.
+    if (site) this.#sites.set(site.origin, site);
+    return site;
   }
 
   #start(exchange: Exchange): void {

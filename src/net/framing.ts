@@ -12,6 +12,8 @@ export interface Framing {
 
 function listed(values: string[]): string[] {
   if (values.length === 0) return values;
+  const first = values[0] as string;
+  if (values.length === 1 && !first.includes(',')) return [first.toLowerCase()];
   return values
     .join(',')
     .toLowerCase()

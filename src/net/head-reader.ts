@@ -7,7 +7,7 @@ const CR = 13;
 const MAX_JUNK_BYTES = 8;
 const PROTOCOL = /http\//i;
 const STATUS_LINE = /^http\/(\d)(?:\.(\d))?[ \t]+([1-9]\d\d)(?!\d)/i;
-const NUL_OR_CR = /[\0\r]/g;
+const NUL_OR_BARE_CR = /\0|\r(?!\n)/g;
 
 export interface ParsedHead {
   head: ResponseHead;
@@ -23,32 +23,34 @@ function trimmed(text: string, from: number, to: number): string {
   let end = to;
   while (start < end && text.charCodeAt(start) <= 32) start++;
   while (end > start && text.charCodeAt(end - 1) <= 32) end--;
-  return text.slice(start, end).replace(NUL_OR_CR, ' ');
+  return text.slice(start, end);
 }
 
-function parseHead(text: string, junk: number): ParsedHead | null {
-  const lines = text.slice(junk).split('\n');
-  const first = lines[0] as string;
-  const match = STATUS_LINE.exec(first);
+/** `raw` ends with a line feed. */
+function parseHead(raw: string, junk: number): ParsedHead | null {
+  const text = raw.slice(junk).replace(NUL_OR_BARE_CR, ' ');
+  const match = STATUS_LINE.exec(text);
   if (match === null) return null;
+  const statusEnd = text.indexOf('\n');
   const headers: string[] = [];
   let mended = junk > 0;
-  for (let i = 1; i < lines.length; i++) {
-    const line = lines[i] as string;
+  for (let start = statusEnd + 1, end = text.indexOf('\n', start); end >= 0; end = text.indexOf('\n', start)) {
+    const line = text.slice(start, end);
+    start = end + 1;
     if (line === '' || line === '\r') continue;
-    const colon = line.indexOf(':');
     if (headers.length > 0 && (line[0] === ' ' || line[0] === '\t')) {
       const more = trimmed(line, 0, line.length);
       if (more !== '') headers[headers.length - 1] += headers.at(-1) === '' ? more : ` ${more}`;
       mended = true;
       continue;
     }
+    const colon = line.indexOf(':');
     const name = trimmed(line, 0, Math.max(0, colon));
     if (name !== '') headers.push(name, trimmed(line, colon + 1, line.length));
     if (name === '' || name.length !== colon) mended = true;
   }
   return {
-    head: { status: Number(match[3]), statusText: trimmed(first, match[0].length, first.length), headers },
+    head: { status: Number(match[3]), statusText: trimmed(text, match[0].length, statusEnd), headers },
     modern: Number(match[1]) > 1 || (match[1] === '1' && match[2] !== '0'),
     mended,
   };

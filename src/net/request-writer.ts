@@ -1,4 +1,4 @@
-import type { Endpoint, ProxyServer } from './endpoint.ts';
+import { type Endpoint, type ProxyServer, pathStartOf } from './endpoint.ts';
 import type { FetchRequest } from './fetch-types.ts';
 
 const ACCEPT = 'text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8';
@@ -17,8 +17,8 @@ function headerLine(name: string, value: string): string {
 }
 
 function pathAndQuery(url: string): string {
-  const start = url.indexOf('/', url.indexOf('//') + 2);
-  if (start < 0) return '/';
+  const start = pathStartOf(url);
+  if (start === url.length) return '/';
   return url.slice(start).replace(UNSAFE_IN_TARGET, (run) => Buffer.from(run).toString('hex').replace(/../g, '%$&'));
 }
 
@@ -26,30 +26,32 @@ function pathAndQuery(url: string): string {
 export class RequestWriter {
   readonly #proxy: ProxyServer | null;
   readonly #userAgentLine: string;
+  readonly #defaultLines: readonly string[];
+  readonly #defaultText: string;
 
   constructor(userAgent: string, proxy: ProxyServer | null) {
     this.#proxy = proxy;
     this.#userAgentLine = headerLine('User-Agent', userAgent);
+    this.#defaultLines = [this.#userAgentLine, `Accept: ${ACCEPT}\r\n`, 'Accept-Encoding: gzip, deflate, br\r\n'];
+    this.#defaultText = this.#defaultLines.join('');
   }
 
   get({ url, headers }: FetchRequest, site: Endpoint): string {
-    const defaults = new Map([
-      ['host', `Host: ${site.authority}\r\n`],
-      ['user-agent', this.#userAgentLine],
-      ['accept', `Accept: ${ACCEPT}\r\n`],
-      ['accept-encoding', 'Accept-Encoding: gzip, deflate, br\r\n'],
-    ]);
     // A tunnel leads to the site itself, which must not see the proxy's password.
     const proxy = site.secure ? null : this.#proxy;
+    let host = `Host: ${site.authority}\r\n`;
+    let defaults = this.#defaultLines;
     let extra = proxy?.authorizationLine ?? '';
     for (const [name, value] of headers ?? []) {
       const line = headerLine(name, value);
-      if (line !== '') defaults.delete(name.toLowerCase());
+      if (line === '') continue;
+      const prefix = `${name.toLowerCase()}:`;
+      if (prefix === 'host:') host = '';
+      defaults = defaults.filter((each) => !each.toLowerCase().startsWith(prefix));
       extra += line;
     }
-    let text = `GET ${proxy ? site.origin : ''}${pathAndQuery(url)} HTTP/1.1\r\n`;
-    for (const line of defaults.values()) text += line;
-    return `${text}${extra}\r\n`;
+    const usual = defaults === this.#defaultLines ? this.#defaultText : defaults.join('');
+    return `GET ${proxy ? site.origin : ''}${pathAndQuery(url)} HTTP/1.1\r\n${host}${usual}${extra}\r\n`;
   }
 
   connect({ host, port }: Endpoint): string {

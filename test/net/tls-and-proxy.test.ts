@@ -1,4 +1,5 @@
 import { connect } from 'node:net';
+import { Writable } from 'node:stream';
 import { describe, expect, test, vi } from 'vitest';
 import { bodyOf, certificateFor, closed, manualClock, ok, startDns, startFetcher, startSite } from './harness.ts';
 
@@ -33,6 +34,13 @@ describe('TLS', () => {
       expect(site.requests).toEqual([]);
     },
   );
+
+  test('loses nothing when the server closes while reading is paused', async () => {
+    const site = await startSite((socket) => socket.end(`HTTP/1.0 200 OK\r\n\r\n${'x'.repeat(100_000)}`), { tls });
+    const sink = new Writable({ highWaterMark: 1, write: (_, __, done) => setTimeout(done, 2) });
+    const result = await (await trusting()).get(site.url, { plan: () => ({ maxBytes: 100_000, sink }) });
+    expect(result).toMatchObject({ ok: true, truncated: false, bytes: 100_000 });
+  });
 
   test('tells a plain server from one that hangs up', async () => {
     const [plain, rude] = [await startSite(ok()), await startSite((socket) => socket.destroy())];
