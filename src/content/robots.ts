@@ -34,6 +34,9 @@ export const ALLOW_ALL: RobotsRules = { rules: [], crawlDelayMs: null, sitemaps:
 
 const MAX_CRAWL_DELAY_MS = 24 * 60 * 60 * 1000;
 const MAX_WRITTEN_LENGTH = 500;
+/** How many characters one verdict may search for wildcard rules. It keeps a verdict to milliseconds. */
+const MAX_SEARCHED = 4_000_000;
+const TOO_COSTLY: RobotsVerdict = { allowed: false, line: null, rule: 'too many wildcard rules for a URL this long' };
 const PRODUCT_TOKEN = /^(?:[\w-]+|\*(?!\S))/;
 const SECONDS = /^\+?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e\d+)?/i;
 
@@ -107,8 +110,11 @@ export function robotsVerdict(robots: RobotsRules, path: string): RobotsVerdict 
   if (robots.rules.length > 0 && path !== '/robots.txt') {
     const spelling = comparablePath(path || '/');
     const plain = spelling.includes('%') ? withPlainUrlsInQuery(spelling) : spelling;
+    let searched = 0;
     for (const rule of robots.rules) {
       const pattern = rule[0];
+      if (pattern.includes('*')) searched += spelling.length;
+      if (searched > MAX_SEARCHED) return TOO_COSTLY;
       if (matches(pattern, spelling) || (plain !== spelling && pattern.includes('?') && matches(pattern, plain)))
         return { allowed: rule[1], line: rule[2], rule: rule[3] };
     }

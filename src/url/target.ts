@@ -1,5 +1,6 @@
 import { normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { percentEncodeAfterEncoding } from '@exodus/bytes/whatwg.js';
+import { MAX_URL_LENGTH } from '../model/limits.ts';
 import { escapeBytes } from './escapes.ts';
 import { withoutFinalDot } from './host.ts';
 import { foldPath, keyOf } from './key.ts';
@@ -24,6 +25,8 @@ interface Origin {
 /** The longest name that DNS can hold, with its final dot. */
 const MAX_HOSTNAME_LENGTH = 254;
 const MAX_CACHED_ORIGINS = 4096;
+/** A path that the URL parser would leave as it is, and in which a key folds nothing: most links. */
+const PLAIN_PATH = /^(?:\/[\w~-][\w.~-]*)*\/?$/;
 const NON_ASCII = /[\u0080-\uffff]+/g;
 const HIGH_BYTES = /[\u0080-\u00ff]+/g;
 const QUERY_ESCAPES = ' "#\'<>';
@@ -31,6 +34,7 @@ const QUERY_ESCAPES = ' "#\'<>';
 const UTF8_QUERIES = new Set(['utf-8', 'utf-16le', 'utf-16be', 'replacement']);
 
 const origins = new Map<string, Origin>();
+let lastBase: { url: string; origin: Origin | undefined } = { url: '', origin: undefined };
 
 /** A slice keeps its whole parent alive in V8; a copy does not. */
 function copyOf(ascii: string): string {
@@ -47,6 +51,27 @@ function originOf(parsed: URL): Origin {
   return made;
 }
 
+/** The origin that a URL starts with, if it has been seen in just this spelling. */
+function knownOriginOf(url: string): Origin | undefined {
+  const pathStart = url.indexOf('/', 'https://'.length);
+  return pathStart < 0 ? undefined : origins.get(url.slice(0, pathStart));
+}
+
+/** Spares the URL parser, which is half the cost of a link, where it has nothing to do. */
+function plainTarget(href: string, base: string | undefined): Target | null {
+  const isRooted = href.startsWith('/');
+  if (isRooted && base !== undefined && (base !== lastBase.url || !lastBase.origin))
+    lastBase = { url: base, origin: knownOriginOf(base) };
+  const known = isRooted ? base !== undefined && lastBase.origin : knownOriginOf(href);
+  if (!known || href.length > MAX_URL_LENGTH) return null;
+  const { origin, hostname, folded } = known;
+  const written = isRooted ? href : href.slice(origin.length);
+  if (folded !== origin || !PLAIN_PATH.test(written)) return null;
+  const url = origin + written;
+  // Slicing flattens the joined string, which lets go of `href`.
+  return { url, key: keyOf(url), hostname, origin, path: url.slice(origin.length) };
+}
+
 function withLegacyQuery(href: string, charset: string): string {
   const mark = href.indexOf('?');
   if (mark < 0) return href;
@@ -61,6 +86,8 @@ function withLegacyQuery(href: string, charset: string): string {
  * A URL that is too long is still returned, so that `shapeTrap` can name the rule.
  */
 export function parseTarget(href: string, base?: string, charset?: string): Target | null {
+  const plain = plainTarget(href, base);
+  if (plain) return plain;
   const parsed = URL.parse(charset ? withLegacyQuery(href, charset) : href, base);
   if (!parsed) return null;
   const full = parsed.href;

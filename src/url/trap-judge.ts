@@ -16,8 +16,8 @@ const SUSPECT_SCORE = 3;
 /** A new judge finds most text new, so the news on its first pages takes only 1 away. */
 const FIRST_PAGES = 4;
 /** Reading stops at this many new words, except on the first pages and on one page in `FULL_READ_EVERY`. */
-const PLENTY_OF_WORDS = 256;
-const FULL_READ_EVERY = 16;
+const PLENTY_OF_WORDS = 128;
+const FULL_READ_EVERY = 32;
 /** Under a cut, a kind of URL that has just brought news is spared until it has had this many barren pages. */
 const GRACE_PAGES = 5;
 const MAX_SPARED = 16;

@@ -1,0 +1,8 @@
+import { parseTarget } from '../../src/url/target.ts';
+
+/** The target of a link on http://a.test/, which must be a usable one. */
+export function at(href, base = 'http://a.test/', charset = undefined) {
+  const target = parseTarget(href, base, charset);
+  if (!target) throw new Error(`not a target: ${href}`);
+  return target;
+}

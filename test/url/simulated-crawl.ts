@@ -1,0 +1,53 @@
+import { hash } from 'node:crypto';
+import { TrapJudge } from '../../src/url/trap-judge.ts';
+import { at } from './at.ts';
+
+function mix(number) {
+  const once = Math.imul(number ^ (number >>> 16), 0x85ebca6b);
+  const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
+  return (twice ^ (twice >>> 16)) >>> 0;
+}
+
+export function shinglesOf(text) {
+  const words = (text.match(/\w+/g) ?? []).map((word) => {
+    let sum = 0;
+    for (let i = 0; i < word.length; i++) sum = mix(sum + word.charCodeAt(i));
+    return sum;
+  });
+  return Uint32Array.from(words.slice(2), (word, i) => mix(mix(mix(words[i]) + words[i + 1]) + word));
+}
+
+/** Numbers below a bound, the same ones for the same key. */
+export function drawing(key) {
+  let state = hash('md5', String(key), 'buffer').readUInt32LE();
+  return (below) => mix(++state) % below;
+}
+
+export function prose(key, words = 40) {
+  const draw = drawing(key);
+  return Array.from({ length: words }, () =>
+    draw(2 ** 30)
+      .toString(26)
+      .replace(/\d/g, (d) => 'qrstuvwxyz'[d]),
+  ).join(' ');
+}
+
+/** Crawls `site` (a path to its text and links) breadth-first from `/`, using a judge as the engine does. */
+export function crawl(site, releaseEvery, limit = 6000) {
+  let judge = new TrapJudge();
+  const weak = new Map([['/', false]]);
+  const fetched = [];
+  const cuts = [];
+  for (const path of weak.keys()) {
+    const target = at(path);
+    if (weak.get(path) && judge.isCut(target)) continue;
+    if (fetched.push(path) >= limit) break;
+    const [text, links] = site(path);
+    const { barren, cut } = path === '/' ? { barren: false, cut: null } : judge.observe(target, shinglesOf(text));
+    if (cut) cuts.push(cut);
+    for (const link of links) weak.set(link, barren && weak.get(link) !== false);
+    if (fetched.length % releaseEvery === 0)
+      judge = new TrapJudge(JSON.parse(JSON.stringify(judge.save() ?? null)) ?? undefined);
+  }
+  return { fetched, cuts, judge };
+}
