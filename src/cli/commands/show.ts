@@ -1,0 +1,47 @@
+import type { Command } from 'commander';
+import type { Crawl } from '../../library/crawl.ts';
+import { TreadlightError } from '../../model/errors.ts';
+import type { Page } from '../../model/record.ts';
+import { outcomePhrase } from '../format.ts';
+import { shellLine } from '../next-steps.ts';
+import { withStore } from '../open.ts';
+import { reportCommand, type StoreFlags } from '../options.ts';
+import { inertText, printJson, tell, write } from '../output.ts';
+
+type Flags = StoreFlags & { text?: boolean };
+
+/** The URL's page, or the one where its redirects end. */
+async function storedPage(crawl: Crawl, url: string, flags: Flags): Promise<Page> {
+  const page = await crawl.page(url);
+  if (page?.hasContent) return page;
+  const end = page?.redirectTo && page.finalUrl ? await crawl.page(page.finalUrl) : null;
+  if (end?.hasContent) {
+    tell(`${url} redirects to ${end.url}`);
+    return end;
+  }
+  const cause = page ? `has no stored body: its outcome is ${outcomePhrase(page)}` : 'is not in the store';
+  throw new TreadlightError('not-found', `${url} ${cause}. See: ${shellLine(['why', url], flags)}`);
+}
+
+async function printPage(page: Page, flags: Flags): Promise<void> {
+  const isText = page.charset !== null;
+  if (flags.json && flags.text) return printJson({ ...page, text: await page.text() });
+  if (flags.json) return printJson({ ...page, html: isText ? await page.html() : null });
+  if (!process.stdout.isTTY) return write(flags.text ? `${await page.text()}\n` : await page.body());
+  if (!isText) {
+    throw new TreadlightError(
+      'invalid-usage',
+      `The body is ${page.contentType}, not text. Send it to a file with > FILE.`,
+    );
+  }
+  return write(`${inertText(await (flags.text ? page.text() : page.html())).trimEnd()}\n`);
+}
+
+export function register(program: Command): void {
+  reportCommand(program, 'show', "Print a URL's stored body")
+    .argument('<URL>')
+    .option('--text', 'Print its visible text instead')
+    .action((url: string, flags: Flags) =>
+      withStore(flags, async (crawl) => printPage(await storedPage(crawl, url, flags), flags)),
+    );
+}

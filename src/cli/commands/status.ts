@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import type { Status } from '../../library/reporting.ts';
+import { counted, number, rate, section, table, time } from '../format.ts';
+import { withStore } from '../open.ts';
+import { reportCommand, type StoreFlags, valueOption } from '../options.ts';
+import { report } from '../output.ts';
+import { findingLines, outcomeLines } from '../status-lines.ts';
+
+const MAX_CYCLES = 10;
+const MAX_FINDINGS = 100;
+/** The library stops counting here. */
+const COUNT_CAP = 100_000;
+
+const capped = (count: number): string => (count >= COUNT_CAP ? `${number(count)}+` : number(count));
+
+function statusLines(status: Status): string[] {
+  const { hosts, workers, cycles } = status;
+  const workerRows = workers.map((worker) => [
+    `${worker.name}, pid ${worker.pid}`,
+    `${rate(worker.rate)} pages/s`,
+    `${number(worker.fetched)} fetched`,
+    counted(worker.hosts, 'host'),
+    worker.holding.join(', ') + (worker.hosts > worker.holding.length && worker.holding.length > 0 ? ', …' : ''),
+  ]);
+  const cycleRows = cycles
+    .slice(0, MAX_CYCLES)
+    .map((cycle) => [
+      cycle.label,
+      cycle.reason ? `${cycle.status} (${cycle.reason})` : cycle.status,
+      counted(cycle.known, 'URL'),
+      [time(cycle.startedAt), time(cycle.endedAt)].filter(Boolean).join(' to '),
+      cycle.reasons.skipped?.['cycle-closed']
+        ? `${number(cycle.reasons.skipped['cycle-closed'])} skipped as cycle-closed`
+        : '',
+    ]);
+  const place = status.cycle === null ? status.store : `cycle ${status.cycle} of ${status.store}`;
+  return [
+    ...(status.paused ? ['The crawl is paused. "resume" ends the pause.'] : []),
+    `${counted(status.known, 'URL')} in ${place}, ${number(status.withContent)} with content:`,
+    ...outcomeLines(status),
+    '',
+    `Hosts: ${capped(hosts.active)} active, ${capped(hosts.waiting)} waiting, ${capped(hosts.deferred)} deferred`,
+    `Overdue for a revisit: ${capped(status.overdue)}`,
+    workers.length > 0 ? `Workers: ${workers.length}, at ${rate(status.rate)} pages/s` : 'Workers: none',
+    ...table(workerRows),
+    ...section('Cycles:', table(cycleRows), cycles.length),
+    ...findingLines(status, MAX_FINDINGS),
+  ];
+}
+
+export function register(program: Command): void {
+  reportCommand(program, 'status', 'Show counts by outcome and reason, hosts, workers, cycles and rate')
+    .addOption(valueOption('--cycle <LABEL>', 'Count the outcomes of this cycle'))
+    .action((flags: StoreFlags & { cycle?: string }) =>
+      withStore(flags, async (crawl) => report(flags, await crawl.status({ cycle: flags.cycle }), statusLines)),
+    );
+}

@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+import type { Verification } from '../../library/reporting.ts';
+import { EXIT } from '../failure.ts';
+import { counted, number, section, table } from '../format.ts';
+import { withStore } from '../open.ts';
+import { reportCommand, type StoreFlags } from '../options.ts';
+import { report } from '../output.ts';
+
+const MAX_LINES = 20;
+
+function verificationLines({
+  ok,
+  checked,
+  damaged,
+  problems,
+  unreferenced,
+  unreferencedFiles,
+}: Verification): string[] {
+  const faults = problems
+    .slice(0, MAX_LINES)
+    .map(({ url, version, current, message }) => `  ${url}${current ? '' : ` (version ${version})`}: ${message}`);
+  const files = unreferencedFiles
+    .slice(0, MAX_LINES)
+    .map(({ name, length, tier }) => [name, counted(length, 'byte'), tier ?? '']);
+  return [
+    `Checked ${counted(checked, 'body', 'bodies')}: ${ok ? 'all are there and match their hashes' : `${number(damaged)} missing or damaged`}.`,
+    ...section('Problems:', faults, damaged),
+    ...section(
+      'Note: no commit refers to these files. A crash can leave them, and they do no harm.',
+      table(files),
+      unreferenced,
+    ),
+  ];
+}
+
+export function register(program: Command): void {
+  reportCommand(program, 'verify', 'Check that every stored body is there and matches its hash').action(
+    (flags: StoreFlags) =>
+      withStore(flags, async (crawl) => {
+        const verification = await crawl.verify();
+        if (!verification.ok) process.exitCode = EXIT.failure;
+        await report(flags, verification, verificationLines);
+      }),
+  );
+}

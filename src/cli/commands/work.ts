@@ -1,0 +1,19 @@
+import type { Command } from 'commander';
+import { gatherGiven } from '../given.ts';
+import { withCrawl } from '../open.ts';
+import { type StoreFlags, settingsCommand } from '../options.ts';
+import { stopSignal } from '../signals.ts';
+import { workAndReport } from '../work-and-report.ts';
+
+async function work(flags: StoreFlags & { untilDone?: boolean }): Promise<void> {
+  stopSignal();
+  await withCrawl(await gatherGiven(flags), { create: false }, (crawl) =>
+    workAndReport(crawl, flags, { untilDone: flags.untilDone === true }),
+  );
+}
+
+export function register(program: Command): void {
+  settingsCommand(program, 'work', 'Join a crawl as a worker')
+    .option('--until-done', 'End when the crawl is done, instead of waiting for more')
+    .action(work);
+}

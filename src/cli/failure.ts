@@ -1,0 +1,25 @@
+import { CommanderError } from 'commander';
+import { codeOf, messageOf, TreadlightError } from '../model/errors.ts';
+import { maskPasswords } from '../model/secrets.ts';
+import { OutputClosed, tell } from './output.ts';
+import { wasInterrupted } from './signals.ts';
+
+export const EXIT = { failure: 1, usage: 2, seedsFailed: 3 };
+
+/** Commander's complaint as one line with a remedy. */
+export function usageError({ code, message }: CommanderError, helpCommand: string): TreadlightError {
+  const complaint = code === 'commander.help' ? 'a command is missing' : message.replace(/^error: /, '');
+  const [cause = '', suggestion] = complaint.split(/\n(?=\(Did you mean)/);
+  const remedy = suggestion?.slice(1, -1) ?? `See "${helpCommand}".`;
+  const sentence = cause.charAt(0).toUpperCase() + cause.slice(1).replace(/\.$/, '');
+  return new TreadlightError('invalid-usage', `${sentence}. ${remedy}`);
+}
+
+/** Prints one line, and sets the exit code. */
+export function reportFailure(error: unknown): void {
+  const isStop = wasInterrupted() && error instanceof Error && error.name === 'AbortError';
+  if (isStop || error instanceof OutputClosed || error instanceof CommanderError) return;
+  process.exitCode = codeOf(error).startsWith('invalid-') ? EXIT.usage : EXIT.failure;
+  tell(`treadlight: ${maskPasswords(messageOf(error)).replace(/\s*\n\s*/g, ' ')}`);
+  if (process.env.TREADLIGHT_DEBUG && error instanceof Error) tell(...(error.stack ?? '').split('\n'));
+}

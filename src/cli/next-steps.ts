@@ -1,0 +1,18 @@
+import { maskPasswords } from '../model/secrets.ts';
+import type { StoreFlags } from './options.ts';
+
+const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+function launcher(): string {
+  const { npm_lifecycle_event: event, npm_package_name: project } = process.env;
+  if (event === 'start' && project === 'treadlight') return 'npm start --';
+  return event === 'npx' ? 'npx treadlight' : 'treadlight';
+}
+
+/** A command to paste into a shell, started the way that this one was, and for the same store. */
+export function shellLine(words: readonly string[], { store, schema, config }: StoreFlags = {}): string {
+  const flags = Object.entries({ store, schema, config }).flatMap(([name, value]) =>
+    value === undefined ? [] : [`--${name}`, maskPasswords(value)],
+  );
+  return [launcher(), ...[...words, ...flags].map(quoted)].join(' ');
+}

@@ -1,0 +1,135 @@
+import { stat } from 'node:fs/promises';
+import { TreadlightError } from '../model/errors.ts';
+import type { CrawlRecord } from '../model/record.ts';
+import { recordColumns } from '../reports/export/columns.ts';
+import type { MarkdownPage } from '../reports/export/markdown-folder.ts';
+import type { Written } from '../reports/export/write-parts.ts';
+import { type RecordFormat, writeRecords } from '../reports/export/write-records.ts';
+import type { ExtraOptions, ExtrasReader } from '../reports/extras.ts';
+import { readAhead } from '../reports/read-ahead.ts';
+import { rowByUrl } from '../reports/records.ts';
+import { selectedRecords, selectionOf } from '../reports/selection.ts';
+import type { CrawlContext } from './context.ts';
+import { destinationOf } from './exporting-destinations.ts';
+import { EXPORT_FORMATS, type ExportFormat, type ExportOptions, type ExportSummary } from './exporting-types.ts';
+import { bodySourceOf } from './reporting-pages.ts';
+
+type Result = Omit<ExportSummary, 'format'>;
+
+interface Format {
+  /** Options that only some formats take. */
+  takes: readonly (keyof typeof FLAGS)[];
+  write(context: CrawlContext, options: ExportOptions): Promise<Result>;
+}
+
+const FLAGS = { with: '--with', field: '--field', content: '--content', prune: '--prune', splitSize: '--split-size' };
+
+const resultOf = ({ records, parts, cutShort }: Written): Result => ({ records, files: parts, cutShort });
+
+/** Checks `with`, `field` and `content`. The HTML readers are loaded only if one of them is given. */
+export async function extrasFor(context: CrawlContext, options: ExtraOptions): Promise<ExtrasReader> {
+  if ((options.with ?? options.field ?? options.content) === undefined) {
+    return { names: [], fieldNames: [], add: async (record) => record };
+  }
+  const { extrasReader } = await import('../reports/extras.ts');
+  return extrasReader(await bodySourceOf(context), options);
+}
+
+/** The filter is checked here, before any output is opened. */
+async function recordsFor(context: CrawlContext, options: ExportOptions): Promise<AsyncIterable<CrawlRecord>> {
+  const db = await context.database();
+  const selection = await selectionOf(db, options, context.clock.now());
+  return (async function* () {
+    for await (const record of selectedRecords(db, selection)) {
+      options.signal?.throwIfAborted();
+      yield record;
+    }
+  })();
+}
+
+const recordFormat = (format: RecordFormat): Format => ({
+  takes: ['with', 'field', 'content', 'splitSize'],
+  async write(context, options) {
+    const destination = destinationOf(context, options, format !== 'parquet');
+    const { names, fieldNames, add } = await extrasFor(context, options);
+    const records = await recordsFor(context, options);
+    const complete = names.length + fieldNames.length > 0 ? readAhead(records, add) : records;
+    return resultOf(await writeRecords(complete, { format, columns: recordColumns(names, fieldNames) }, destination));
+  },
+});
+
+async function exportWarc(context: CrawlContext, options: ExportOptions): Promise<Result> {
+  const { writeWarc } = await import('../reports/warc-export.ts');
+  const { out, signal } = options;
+  const destination = destinationOf(context, options);
+  const source = await bodySourceOf(context);
+  const now = context.clock.now();
+  const selection = await selectionOf(source.sql, options, now);
+  const existing = typeof out === 'string' ? await stat(out).catch(() => undefined) : undefined;
+  const isFile = typeof out === 'string' && !out.startsWith('/dev/') && (existing?.isFile() ?? true);
+  const index = isFile ? destinationOf(context, { out: `${out.replace(/(\.warc)?(\.gz)?$/i, '')}.cdxj` }) : null;
+  const gzip = !(typeof out === 'string' && /\.warc$/i.test(out));
+  return resultOf(await writeWarc(source, selection, { destination, index, gzip, now, signal }));
+}
+
+async function exportMarkdown(context: CrawlContext, options: ExportOptions): Promise<Result> {
+  const { out } = options;
+  if (typeof out !== 'string' || out.includes('://')) {
+    throw new TreadlightError(
+      'invalid-usage',
+      '--format markdown writes a file a page. Name a local folder with --out DIR.',
+    );
+  }
+  const { pruneMarkdownFolder, writeMarkdownFolder } = await import('../reports/export/markdown-folder.ts');
+  const { add } = await extrasFor(context, { with: 'markdown', content: options.content });
+  const records = await recordsFor(context, { ...options, all: false, unique: true });
+  async function* pages(): AsyncGenerator<MarkdownPage> {
+    for await (const { markdown, ...record } of readAhead(records, add)) {
+      if (typeof markdown === 'string') yield { ...record, markdown };
+    }
+  }
+  const { written, unchanged } = await writeMarkdownFolder(pages(), out);
+  const db = await context.database();
+  // A URL that this store never knew came from another store's export, and is left alone.
+  const isGone = async (url: string): Promise<boolean> => {
+    options.signal?.throwIfAborted();
+    const row = await rowByUrl(db, url);
+    return row !== undefined && (row.content_hash === null || row.duplicate_of !== null);
+  };
+  const pruned = options.prune ? await pruneMarkdownFolder(out, isGone) : 0;
+  return { records: written + unchanged, files: [out], cutShort: false, markdown: { written, unchanged, pruned } };
+}
+
+const FORMATS: Record<ExportFormat, Format> = {
+  jsonl: recordFormat('jsonl'),
+  csv: recordFormat('csv'),
+  parquet: recordFormat('parquet'),
+  warc: { takes: ['splitSize'], write: exportWarc },
+  markdown: { takes: ['content', 'prune'], write: exportMarkdown },
+};
+
+function formatOf({ format, out }: ExportOptions): ExportFormat {
+  const extension = typeof out === 'string' ? /\.(csv|parquet|warc)(?:\.gz)?$/i.exec(out)?.[1] : undefined;
+  const name = String(format ?? extension ?? 'jsonl').toLowerCase();
+  const known = EXPORT_FORMATS.find((each) => each === name);
+  if (known) return known;
+  throw new TreadlightError(
+    'invalid-usage',
+    `--format takes ${EXPORT_FORMATS.join(', ')}, not ${JSON.stringify(format)}.`,
+  );
+}
+
+export async function runExport(context: CrawlContext, options: ExportOptions): Promise<ExportSummary> {
+  if (!options?.out) throw new TreadlightError('invalid-usage', 'The export has nowhere to go. Give --out a path.');
+  const format = formatOf(options);
+  const { takes, write } = FORMATS[format];
+  for (const name of Object.keys(FLAGS) as (keyof typeof FLAGS)[]) {
+    if (!options[name] || takes.includes(name)) continue;
+    const others = EXPORT_FORMATS.filter((each) => FORMATS[each].takes.includes(name)).join(', ');
+    throw new TreadlightError(
+      'invalid-usage',
+      `${FLAGS[name]} does not go with --format ${format}. It is for ${others}.`,
+    );
+  }
+  return { format, ...(await write(context, options)) };
+}

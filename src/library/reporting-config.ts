@@ -1,0 +1,1 @@
+export { readConfigFile } from '../jobs/input/config-file.ts';

@@ -1,0 +1,51 @@
+import type { BlobLocation, BlobStore } from '../blobs/contract.ts';
+import { decodeBody } from '../content/decode-body.ts';
+import { codeOf, TreadlightError } from '../model/errors.ts';
+import type { RawResponse } from '../model/response.ts';
+import type { Sql } from '../store/database.ts';
+
+/** A stored body was within the --max-size of its day. This only keeps a damaged one from growing without end. */
+const MAX_DECODED_BYTES = 2 ** 31 - 1;
+
+export interface BodySource {
+  sql: Sql;
+  blobs(tier: string | null): Promise<BlobStore>;
+}
+
+export interface BodyPlace extends BlobLocation {
+  tier: string | null;
+  /** The key of the URL that is the original, if a current version uses the body. */
+  host: string | null;
+  key: string | null;
+}
+
+async function locate(sql: Sql, hash: string): Promise<BodyPlace> {
+  const place = await sql.get<BodyPlace>(
+    `SELECT c.file, c.start AS "offset", c.length, c.host, c.key, f.tier
+     FROM contents c LEFT JOIN files f ON f.name = c.file WHERE c.hash = ?`,
+    [hash],
+  );
+  if (place) return place;
+  throw new TreadlightError('body-unreadable', `The store has no body with the hash ${hash}. Run "verify".`);
+}
+
+/** Reads the body with this hash, and again if it was moved meanwhile. */
+export async function withBody<T>(
+  { sql, blobs }: BodySource,
+  hash: string,
+  read: (store: BlobStore, place: BodyPlace) => Promise<T>,
+): Promise<T> {
+  const place = await locate(sql, hash);
+  try {
+    return await read(await blobs(place.tier), place);
+  } catch (error) {
+    const moved = codeOf(error) === 'body-unreadable' ? await locate(sql, hash) : place;
+    if (moved.file === place.file && moved.tier === place.tier) throw error;
+    return read(await blobs(moved.tier), moved);
+  }
+}
+
+export const readResponse = (source: BodySource, hash: string): Promise<RawResponse> =>
+  withBody(source, hash, (store, place) => store.read(place));
+
+export const decodedBody = (response: RawResponse): Buffer => decodeBody(response, MAX_DECODED_BYTES).body;

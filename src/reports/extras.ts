@@ -1,0 +1,121 @@
+import { decodeText } from '../content/charset.ts';
+import { kindOf, mediaTypeOf } from '../content/content-type.ts';
+import { type Anchor, anchorsOf } from '../content/document/anchors.ts';
+import { extractFields, parseField } from '../content/document/fields.ts';
+import { jsonLd } from '../content/document/json-ld.ts';
+import { toMarkdown } from '../content/document/markdown.ts';
+import { checkSelector } from '../content/document/select.ts';
+import { visibleText } from '../content/visible-text.ts';
+import { TreadlightError } from '../model/errors.ts';
+import type { CrawlRecord } from '../model/record.ts';
+import type { HeaderList, RawResponse } from '../model/response.ts';
+import { type BodySource, decodedBody, readResponse } from './bodies.ts';
+import type { Extra } from './export/columns.ts';
+import { itemsOf } from './selection.ts';
+
+export interface ExtraOptions {
+  /** What to add to each record from its stored body. */
+  with?: Extra | readonly Extra[];
+  /** `NAME=SELECTOR` or `NAME=SELECTOR@ATTRIBUTE`. The values go in the record's `fields`. */
+  field?: string | readonly string[];
+  /** A CSS selector for the main content, for Markdown. */
+  content?: string;
+}
+
+/** Each is there if it was asked for, and is null where the record has no body of the kind that it needs. */
+export interface Extras {
+  text?: string | null;
+  html?: string | null;
+  markdown?: string | null;
+  links?: Anchor[] | null;
+  headers?: Record<string, string> | null;
+  jsonld?: object[] | null;
+  fields?: Record<string, string | null>;
+}
+
+export interface ExtrasReader {
+  names: Extra[];
+  fieldNames: string[];
+  add<T extends CrawlRecord>(record: T): Promise<T & Extras>;
+}
+
+interface StoredPage {
+  url: string;
+  response: RawResponse;
+  /** Null for a body that is not text. */
+  source: string | null;
+  /** Null for a body that is not HTML. */
+  html: string | null;
+  text(): string | null;
+}
+
+const SET_ASIDE = /^x-crawler-(content-length|content-encoding|transfer-encoding)$/;
+
+/** As the site sent them: names in lower case, and repeated values joined. */
+function headerObject(list: HeaderList): Record<string, string> {
+  const headers = new Map<string, string>();
+  for (let i = 0; i < list.length; i += 2) {
+    const name = (list[i] as string).toLowerCase();
+    headers.set(name, headers.has(name) ? `${headers.get(name)}, ${list[i + 1]}` : (list[i + 1] as string));
+  }
+  for (const [name, value] of headers) {
+    const original = SET_ASIDE.exec(name)?.[1];
+    if (original && headers.delete(name)) headers.set(original, value);
+  }
+  return Object.fromEntries(headers);
+}
+
+const READERS: { [Name in Extra]: (page: StoredPage, selector: string | undefined) => Extras[Name] } = {
+  text: (page) => page.text(),
+  html: ({ source }) => source,
+  markdown: ({ html, source, url }, selector) => (html === null ? source : toMarkdown(html, url, { selector })),
+  links: ({ html, url }) => (html === null ? null : anchorsOf(html, url)),
+  headers: ({ response }) => headerObject(response.headers),
+  jsonld: ({ html }) => (html === null ? null : jsonLd(html)),
+};
+
+function extraNamed(name: string): Extra {
+  if (Object.hasOwn(READERS, name.toLowerCase())) return name.toLowerCase() as Extra;
+  const known = Object.keys(READERS).join(', ');
+  throw new TreadlightError('invalid-usage', `--with takes ${known}, not ${JSON.stringify(name)}.`);
+}
+
+function storedPage({ url, contentType, charset }: CrawlRecord, response: RawResponse): StoredPage {
+  const body = decodedBody(response);
+  const kind = kindOf(mediaTypeOf(contentType), body);
+  const source = kind === 'other' ? null : decodeText(body, charset ?? 'utf-8');
+  const text = (): string | null => (kind === 'other' ? null : visibleText(body, kind, charset ?? 'utf-8'));
+  return { url, response, source, html: kind === 'html' ? source : null, text };
+}
+
+/** Checks the options, and gives the function that adds them to a record. It reads each body once. */
+export function extrasReader(bodies: BodySource, options: ExtraOptions): ExtrasReader {
+  const names = [...new Set(itemsOf(options.with).map(extraNamed))];
+  const fields = [options.field ?? []].flat().map(parseField);
+  const fieldNames = fields.map(({ name }) => name);
+  const repeated = fieldNames.find((name, index) => fieldNames.indexOf(name) !== index);
+  if (repeated) throw new TreadlightError('invalid-usage', `--field ${repeated} is given twice. Rename one.`);
+  if (options.content !== undefined) {
+    if (!names.includes('markdown')) {
+      throw new TreadlightError('invalid-usage', '--content needs --format markdown or --with markdown.');
+    }
+    checkSelector(options.content);
+  }
+  return {
+    names,
+    fieldNames,
+    async add(record) {
+      if (names.length + fields.length === 0) return record;
+      const page = record.contentHash ? storedPage(record, await readResponse(bodies, record.contentHash)) : null;
+      const extras: Extras = Object.fromEntries(
+        names.map((name) => [name, page && READERS[name](page, options.content)]),
+      );
+      if (fields.length > 0) {
+        extras.fields = page?.html
+          ? extractFields(page.html, record.url, fields)
+          : Object.fromEntries(fieldNames.map((name) => [name, null]));
+      }
+      return { ...record, ...extras };
+    },
+  };
+}
