@@ -12,5 +12,7 @@ export const COMMANDS: Record<string, () => Promise<{ register(program: Command)
   show: () => import('./show.ts'),
   dead: () => import('./dead.ts'),
   verify: () => import('./verify.ts'),
+  backup: () => import('./backup.ts'),
+  copy: () => import('./copy.ts'),
   demo: () => import('./demo.ts'),
 };
