@@ -82,6 +82,32 @@ describeWith(['postgres'], 'the PostgreSQL driver', (servers) => {
     }
   });
 
+  test('plans made for empty tables stay right when the tables have grown', async () => {
+    const db = await open(servers.postgres.url, 'grown');
+    await migrate(db);
+    await db.run('VACUUM ANALYZE hosts');
+    const claim = `UPDATE hosts SET due_at = NULL WHERE crashes NOT IN (SELECT 1) AND host IN (
+      SELECT host FROM hosts WHERE due_at <= (SELECT NOW_MS) ORDER BY due_at LIMIT ? FOR UPDATE SKIP LOCKED)`;
+    const mark = {
+      columns: { host: 'text' },
+      sql: 'UPDATE hosts SET shells = 1 FROM rows r WHERE hosts.host = r.host',
+    };
+    const rows = Array.from({ length: 1000 }, (_, i) => ({ host: `${i}` }));
+    await db.run(claim, [3]);
+    await db.bulk(mark, rows);
+    await db.run('INSERT INTO hosts (host, due_at) SELECT n, n FROM generate_series(1, 5000) n');
+    expect(await db.run(claim, [3])).toBe(3);
+    const rowsRead = () =>
+      db.transaction(async (tx) => {
+        const read = async () =>
+          (await tx.get("SELECT pg_stat_get_xact_tuples_returned('hosts_pkey'::regclass) AS n")).n;
+        const before = await read();
+        await tx.bulk(mark, rows);
+        return (await read()) - before;
+      });
+    await vi.waitUntil(async () => (await rowsRead()) <= 3 * rows.length, 20_000);
+  });
+
   test('a full disk is storage-full', async () => {
     const db = await open(servers.postgres.url);
     await expect(db.run('DO $$ BEGIN RAISE disk_full; END $$')).rejects.toMatchObject({ code: 'storage-full' });

@@ -11,6 +11,9 @@ import { type Backend, watch } from './watchdog.ts';
 /** Each plan takes memory on the server, so statements past these are planned each time. */
 const MAX_PREPARED = 200;
 
+const SLOW_MS = 50;
+const LEAST_PLAN_AGE_MS = 2000;
+
 const LOCK = { shared: 'SELECT pg_advisory_xact_lock_shared(?)', exclusive: 'SELECT pg_advisory_xact_lock(?)' };
 
 const arrayStatements = new WeakMap<object, ArrayStatement>();
@@ -23,6 +26,7 @@ export class Connection implements Transaction {
   readonly #prepared = new Map<string, { name: string; text: string }>();
   #last: Promise<unknown> = Promise.resolve();
   #failure: unknown;
+  #plannedAt = performance.now();
 
   constructor(client: pg.Client, backend: Backend) {
     this.client = client;
@@ -65,14 +69,23 @@ export class Connection implements Transaction {
     return result;
   }
 
-  #execute(sql: string, translate: (sql: string) => string, values: SqlValue[]): Promise<pg.QueryResult> {
+  async #execute(sql: string, translate: (sql: string) => string, values: SqlValue[]): Promise<pg.QueryResult> {
     let statement = this.#prepared.get(sql);
     if (!statement) {
       if (this.#prepared.size >= MAX_PREPARED) return this.send({ text: translate(sql), values });
       statement = { name: `s${this.#prepared.size}`, text: translate(sql) };
       this.#prepared.set(sql, statement);
     }
-    return this.send({ ...statement, values });
+    const sentAt = performance.now();
+    const result = await this.send({ ...statement, values });
+    // A plan made when a table had a row or two may read all of it. Planning again goes by its present size.
+    const now = performance.now();
+    if (now - sentAt > SLOW_MS && now - this.#plannedAt > LEAST_PLAN_AGE_MS) {
+      this.#plannedAt = now;
+      // The statement has succeeded, whatever becomes of this.
+      await this.script('DISCARD PLANS').catch(() => {});
+    }
+    return result;
   }
 
   async all<Result>(sql: string, parameters: readonly SqlValue[] = []): Promise<Result[]> {

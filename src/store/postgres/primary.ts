@@ -17,6 +17,7 @@ const SESSION = {
   // a minute later. Every statement is written for an index, so plan each once, and only with indexes.
   plan_cache_mode: 'force_generic_plan',
   enable_seqscan: 'off',
+  enable_bitmapscan: 'off',
   enable_hashjoin: 'off',
   enable_mergejoin: 'off',
   enable_material: 'off',
