@@ -53,7 +53,8 @@ export interface BlobStore {
   readRecordBytes(location: BlobLocation): Promise<Readable>;
   /** Like `read`, with the body as a stream. Read it to its end or destroy it. */
   openBody(location: BlobLocation): Promise<{ head: ResponseHead; body: Readable }>;
-  list(): AsyncIterable<{ name: string; length: number; modifiedAt: number }>;
+  /** The files whose names start with `prefix`. */
+  list(prefix?: string): AsyncIterable<{ name: string; length: number; modifiedAt: number }>;
   /** Cuts off a torn tail, and never lengthens. Length 0 removes the file. A missing file is fine. */
   cutBack(file: string, length: number): Promise<void>;
   /** A missing file is fine. */

@@ -78,10 +78,10 @@ export function openDatabaseBlobs(db: Sql): BlobStore {
       const { heads, body } = await openRecord(location);
       return { head: httpHeadOf(heads), body: Readable.from(body, { objectMode: false }) };
     },
-    async *list() {
-      for (let after = ''; ; ) {
+    async *list(prefix = '') {
+      for (let after = prefix; ; ) {
         const file = await db.get<{ name: string; length: number; modifiedAt: number }>(NEXT_FILE, [after]);
-        if (!file) return;
+        if (!file?.name.startsWith(prefix)) return;
         after = file.name;
         yield file;
       }

@@ -60,9 +60,9 @@ export function openFolderBlobs(directory: string, options: FolderOptions = {}):
       }),
     readRecordBytes,
     openBody: async (location) => streamRecord(await readRecordBytes(location), location),
-    async *list() {
+    async *list(prefix = '') {
       const names = (await readdir(root).catch(unlessMissing)) ?? [];
-      for (const name of names.filter(isBlobName).sort()) {
+      for (const name of names.filter((each) => isBlobName(each) && each.startsWith(prefix)).sort()) {
         const stats = await stat(join(root, name)).catch(unlessMissing);
         if (stats?.isFile()) yield { name, length: stats.size, modifiedAt: Math.floor(stats.mtimeMs) };
       }

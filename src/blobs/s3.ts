@@ -51,11 +51,11 @@ export async function openS3Blobs(
     read: async (location) => readRecord(await buffer(await readRecordBytes(location)), location),
     readRecordBytes,
     openBody: async (location) => streamRecord(await readRecordBytes(location), location),
-    async *list() {
+    async *list(start = '') {
       let ContinuationToken: string | undefined;
       do {
         const page = await client
-          .listObjectsV2({ Bucket, Prefix: prefix, Delimiter: '/', ContinuationToken })
+          .listObjectsV2({ Bucket, Prefix: prefix + start, Delimiter: '/', ContinuationToken })
           .catch(fail);
         for (const { Key = '', Size = 0, LastModified } of page.Contents ?? []) {
           const name = Key.slice(prefix.length);

@@ -27,6 +27,12 @@ export class FailureStreak {
     return this.#scores.size > 0;
   }
 
+  /** Starts again from nothing, but stays wary until a good answer. */
+  restart(): void {
+    this.#scores.clear();
+    this.#scores.set('', 0);
+  }
+
   /** Whether the host now counts as failing. */
   add(key: string, status: number | null): boolean {
     this.#scores.set(key, status === 500 ? 1 : 2);

@@ -11,7 +11,7 @@ import { Failure, failureFrom } from './failure.ts';
 const MAX_SESSIONS = 2000;
 const MAX_SESSION_BYTES = 8192;
 
-function checkCertificates(pem: string): void {
+export function checkCertificates(pem: string): void {
   try {
     new X509Certificate(pem);
   } catch {

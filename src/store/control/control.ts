@@ -33,6 +33,14 @@ export async function readKeptSettings(sql: Sql): Promise<Partial<Settings>> {
   return JSON.parse((await sql.get<{ settings: string }>('SELECT settings FROM crawl'))?.settings ?? '{}');
 }
 
+/** The settings that hold for the latest cycle only. */
+export async function readCycleSettings(sql: Sql): Promise<Partial<Settings>> {
+  const row = await sql.get<{ settings: string | null }>(
+    'SELECT c.settings FROM crawl JOIN cycles c ON c.id = crawl.cycle',
+  );
+  return JSON.parse(row?.settings ?? '{}');
+}
+
 export async function writeKeptSettings(tx: Transaction, kept: Partial<Settings>): Promise<void> {
   await tx.run('UPDATE crawl SET settings = ?', [JSON.stringify(kept)]);
   await announceRuleChange(tx);

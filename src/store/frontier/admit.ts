@@ -33,6 +33,8 @@ export interface Admitted {
   hosts: Set<string>;
   /** Rows that were known, as they are now. */
   changed: AdmittedRow[];
+  /** Rows that a rule rejected just now. */
+  rejected: AdmittedRow[];
   newSeeds: number;
 }
 
@@ -148,6 +150,7 @@ export async function admit(tx: Transaction, offered: Iterable<Candidate>, rules
   const added: AdmittedRow[] = [];
   const changed: ChangedRow[] = [];
   const hosts = new Set<string>();
+  const rejected: AdmittedRow[] = [];
   let newSeeds = 0;
   for (const candidate of candidates.values()) {
     const before = known.get(candidate.key);
@@ -156,8 +159,9 @@ export async function admit(tx: Transaction, offered: Iterable<Candidate>, rules
     if (!row) continue;
     (before ? changed : added).push(row as ChangedRow);
     if (row.place !== null) hosts.add(row.host);
+    else if (candidate.rejection && before?.cycle !== rules.cycle.id) rejected.push(row);
   }
   await tx.bulk(INSERT, added.sort(byHostAndKey));
   await tx.bulk(CHANGE, changed.sort(byHostAndKey));
-  return { hosts, changed, newSeeds };
+  return { hosts, changed, rejected, newSeeds };
 }

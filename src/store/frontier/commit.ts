@@ -66,6 +66,7 @@ export interface Receipt {
   /** Hosts whose queues grew. */
   grown: Set<string>;
   changed: AdmittedRow[];
+  rejected: AdmittedRow[];
   /** What other workers had sent to the refilled hosts. */
   received: { links: Candidate[]; letters: Letter[] };
   budgets: BudgetState[];
@@ -101,7 +102,7 @@ async function writeWork(tx: Transaction, batch: Batch): Promise<void> {
   await writeResults(tx, batch.results, batch.rules);
   await resumeUrls(tx, cycle, batch.resumed);
   await deferUrls(tx, batch.deferrals);
-  await addScopes(tx, batch.scopeMode, batch.scopes);
+  await addScopes(tx, batch.scopeMode, batch.scopes, 'redirect');
   await post(tx, cycle, batch.posted, batch.letters);
 }
 
@@ -145,6 +146,6 @@ export function commit(db: Database, batch: Batch): Promise<Receipt | null> {
       await releaseHosts(tx, batch.releases);
     }
     const grown = isNew ? admitted.hosts : new Set(batch.admitted.map(({ host }) => host));
-    return { inCycle, queues, grown, changed: admitted.changed, received, budgets };
+    return { inCycle, queues, grown, changed: admitted.changed, rejected: admitted.rejected, received, budgets };
   });
 }

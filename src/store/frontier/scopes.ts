@@ -2,10 +2,12 @@ import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
 import { askRejudge } from '../control/control.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
 
-const ADD: BulkStatement<ScopeEntry> = {
-  columns: { site: 'text', port: 'bigint', folder: 'text', domain: 'text' },
-  sql: `INSERT INTO scopes (site, port, folder, domain) SELECT r.site, r.port, r.folder, r.domain FROM rows r WHERE true
-        ON CONFLICT DO NOTHING RETURNING site, domain`,
+const ADD: BulkStatement<ScopeEntry & { seeded: number }> = {
+  columns: { site: 'text', port: 'bigint', folder: 'text', domain: 'text', seeded: 'bigint' },
+  sql: `INSERT INTO scopes (site, port, folder, domain, seeded)
+        SELECT r.site, r.port, r.folder, r.domain, r.seeded FROM rows r WHERE true
+        ON CONFLICT (site, port, folder) DO UPDATE SET seeded = 1 WHERE excluded.seeded > scopes.seeded
+        RETURNING site, domain`,
 };
 
 const find = (sql: string): BulkStatement<{ name: string }> => ({ columns: { name: 'text' }, sql });
@@ -28,13 +30,25 @@ export function readScopes(sql: Sql, mode: Exclude<ScopeMode, 'any'>, names: rea
   );
 }
 
+/** What seeds themselves, and not their redirects, brought into scope on this site. */
+export function readSeededScopes(sql: Sql, site: string): Promise<ScopeEntry[]> {
+  return sql.all("SELECT DISTINCT site, domain, port, '/' AS folder FROM scopes WHERE site = ? AND seeded = 1", [site]);
+}
+
 /** Widens the scope, and has links that were out of it judged again. */
-export async function addScopes(tx: Transaction, mode: ScopeMode, entries: readonly ScopeEntry[]): Promise<void> {
-  const rows = entries.map((entry) => ({ ...entry, folder: entry.folder.slice(0, MAX_FOLDER_LENGTH) }));
-  const added = await tx.bulk<ScopeEntry, ScopeEntry>(
-    ADD,
-    rows.sort((a, b) => (a.site < b.site ? -1 : 1)),
-  );
+export async function addScopes(
+  tx: Transaction,
+  mode: ScopeMode,
+  entries: readonly ScopeEntry[],
+  source: 'seed' | 'redirect',
+): Promise<void> {
+  const rows = new Map<string, ScopeEntry & { seeded: number }>();
+  for (const entry of entries) {
+    const folder = entry.folder.slice(0, MAX_FOLDER_LENGTH);
+    rows.set(`${entry.site} ${entry.port} ${folder}`, { ...entry, folder, seeded: Number(source === 'seed') });
+  }
+  const sorted = [...rows].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
+  const added = await tx.bulk<(typeof sorted)[number], ScopeEntry>(ADD, sorted);
   if (added.length === 0 || mode === 'any') return;
   // With no link rejected and no worker about to reject one, there is nothing to judge again.
   const exposed = "SELECT 1 FROM counts WHERE reason = 'scope' UNION ALL SELECT 1 FROM workers LIMIT 1";

@@ -66,6 +66,8 @@ export interface Removal {
   crashed: boolean;
   /** The crawl's delay, for hosts that have not committed theirs yet. */
   delayMs: number;
+  /** Whether it committed all that it wrote. */
+  filesAreWhole?: boolean;
 }
 
 /** Frees a worker's hosts, each after its delay, and its unspent budget. */
@@ -82,7 +84,8 @@ export function removeWorker(db: Database, worker: string, removal: Removal): Pr
     );
     await tx.run('DELETE FROM reservations WHERE worker = ?', [worker]);
     await tx.run('DELETE FROM workers WHERE id = ?', [worker]);
-    await tx.run('INSERT INTO revoked_workers (id) VALUES (?) ON CONFLICT DO NOTHING', [worker]);
+    if (!removal.filesAreWhole)
+      await tx.run('INSERT INTO revoked_workers (id) VALUES (?) ON CONFLICT DO NOTHING', [worker]);
     return true;
   });
 }

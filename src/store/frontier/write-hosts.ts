@@ -52,8 +52,9 @@ const DEFER: BulkStatement<Deferral> = {
 
 const RESUME: BulkStatement<{ host: string; cycle: number }> = {
   columns: { host: 'text', cycle: 'bigint' },
-  sql: `UPDATE urls SET outcome = 'queued', reason = NULL, detail = NULL, place = rank * ${PLACES_PER_RANK} FROM rows r
-        WHERE urls.host = r.host AND urls.cycle = r.cycle AND outcome = 'deferred'`,
+  sql: `UPDATE urls SET outcome = 'queued', reason = NULL, detail = NULL,
+          place = CASE WHEN attempts > 0 THEN -${RETRY_OFFSET} ELSE rank * ${PLACES_PER_RANK} END
+        FROM rows r WHERE urls.host = r.host AND urls.cycle = r.cycle AND outcome = 'deferred'`,
 };
 
 export const updateHosts = (tx: Transaction, hosts: readonly HostUpdate[]): Promise<unknown> => tx.bulk(UPDATE, hosts);

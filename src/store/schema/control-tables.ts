@@ -17,9 +17,10 @@ CREATE TABLE cycles (
   id ${d.serial},
   label TEXT NOT NULL UNIQUE,
   mode TEXT NOT NULL,                    -- seeds, all or due
+  takes_seeds INTEGER NOT NULL DEFAULT 0, -- 1 when it starts from every known seed
   status TEXT NOT NULL,                  -- queued, running, completed or failed
   reason TEXT,
-  settings TEXT,
+  settings TEXT,                         -- JSON: those that hold for this cycle only
   created_at BIGINT NOT NULL,
   started_at BIGINT,
   ended_at BIGINT,
@@ -31,6 +32,7 @@ CREATE TABLE scopes (
   port INTEGER NOT NULL,
   folder ${d.name} NOT NULL,
   domain ${d.name} NOT NULL,
+  seeded INTEGER NOT NULL,               -- 0 when only a seed's redirect brought it in
   PRIMARY KEY (site, port, folder)
 ) ${d.clustered};
 CREATE INDEX scopes_by_domain ON scopes (domain);

@@ -1,0 +1,97 @@
+import type { BodyRecord } from '../../blobs/contract.ts';
+import type { Candidate } from '../../frontier/candidate.ts';
+import type { Clock } from '../../model/clock.ts';
+import type { Batch } from '../../store/frontier/commit.ts';
+import type { VisitResult } from '../../store/frontier/visit-result.ts';
+import type { Target } from '../../url/target.ts';
+import type { HeldHost } from '../host/held-host.ts';
+import { Bell } from '../worker/bell.ts';
+
+/** A link that has not been judged yet. */
+export interface FoundLink {
+  target: Target;
+  candidate: Candidate;
+  source: HeldHost;
+}
+
+export interface Finished extends VisitResult {
+  /** The body of its new version. */
+  body: BodyRecord | null;
+}
+
+type Facts = Pick<Batch, 'marks' | 'attempts' | 'letters' | 'robots' | 'traps' | 'resumed' | 'deferrals'>;
+
+export interface Entries extends Facts {
+  results: Finished[];
+  links: FoundLink[];
+}
+
+const MAX_BYTES = 64 * 2 ** 20;
+const MAX_RESULTS = 5000;
+const MAX_LINKS = 100_000;
+
+// biome-ignore format: a list
+const blank = (): Entries => ({
+  results: [], links: [], marks: [], attempts: [], letters: [], robots: [], traps: [], resumed: [],
+  deferrals: [],
+});
+
+/** What has happened since the last commit began. It is bounded: when it is full, fetching waits. */
+export class Ledger {
+  entries = blank();
+  /** How many times the entries have been taken, and how many of those are committed. */
+  taken = 0;
+  committed = 0;
+  /** The latest time, on the monotonic clock, by which someone wants a commit. */
+  wantedBy = Number.POSITIVE_INFINITY;
+  /** Whether something must be committed at once, whatever it costs. */
+  isUrgent = false;
+  readonly bell: Bell;
+  readonly #clock: Clock;
+  #bytes = 0;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+    this.bell = new Bell(clock);
+  }
+
+  get isFull(): boolean {
+    const { results, links } = this.entries;
+    return this.#bytes > MAX_BYTES || results.length > MAX_RESULTS || links.length > MAX_LINKS;
+  }
+
+  get isBlank(): boolean {
+    return Object.values(this.entries).every((list) => list.length === 0);
+  }
+
+  finish(result: Finished): void {
+    this.entries.results.push(result);
+    const body = result.body?.body;
+    if (body && 'wire' in body) this.#bytes += body.decoded.length + (body.coded ? body.wire.length : 0);
+    if (this.isFull) this.commitNow();
+  }
+
+  commitWithin(ms: number): void {
+    this.wantedBy = Math.min(this.wantedBy, this.#clock.monotonic() + ms);
+    this.bell.ring();
+  }
+
+  commitNow(): void {
+    this.isUrgent = true;
+    this.bell.ring();
+  }
+
+  take(): Entries {
+    const { entries } = this;
+    this.entries = blank();
+    this.#bytes = 0;
+    this.rest();
+    this.taken++;
+    return entries;
+  }
+
+  rest(): void {
+    this.wantedBy = Number.POSITIVE_INFINITY;
+    this.isUrgent = false;
+  }
+}

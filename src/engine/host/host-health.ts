@@ -1,0 +1,89 @@
+import { deferralMs, FailureStreak } from '../../frontier/retry.ts';
+
+export interface Trouble {
+  reason: string;
+  detail: string;
+}
+
+export interface SavedHealth {
+  streak?: [string, number][];
+  failures?: [origin: string, count: number][];
+  down?: [origin: string, trouble: Trouble][];
+  deferrals?: number;
+}
+
+/** Stands for every origin of the host. */
+export const WHOLE_HOST = '';
+
+const MAX_ORIGINS = 64;
+
+function setBounded<T>(map: Map<string, T>, origin: string, value: T): void {
+  map.set(origin, value);
+  if (map.size > MAX_ORIGINS) map.delete(map.keys().next().value as string);
+}
+
+/** Which of a host's origins are down. One that cannot be reached, such as its https port, does not stop the others. */
+export class HostHealth {
+  readonly streak: FailureStreak;
+  /** When deferred URLs are taken up again, on the monotonic clock. Null when there are none. */
+  retryAt: number | null;
+  latest: Trouble | null;
+  readonly #failures: Map<string, number>;
+  readonly #down: Map<string, Trouble>;
+  #deferrals: number;
+
+  constructor(saved: SavedHealth, latest: Trouble | null, retryAt: number | null) {
+    this.streak = new FailureStreak(saved.streak);
+    this.#failures = new Map(saved.failures);
+    this.#down = new Map(saved.down);
+    this.#deferrals = saved.deferrals ?? 0;
+    this.latest = latest;
+    this.retryAt = retryAt;
+  }
+
+  troubleOf(origin: string): Trouble | undefined {
+    return this.#down.size === 0 ? undefined : (this.#down.get(origin) ?? this.#down.get(WHOLE_HOST));
+  }
+
+  /** Counts a failure to reach an origin, and gives the number running. */
+  failed(origin: string): number {
+    const count = (this.#failures.get(origin) ?? 0) + 1;
+    setBounded(this.#failures, origin, count);
+    return count;
+  }
+
+  reached(origin: string): void {
+    this.#failures.delete(origin);
+  }
+
+  answeredWell(): void {
+    this.streak.clear();
+    if (this.retryAt === null) this.#deferrals = 0;
+  }
+
+  /** `forMs` is how long the site asked us to stay away, if it did. */
+  markDown(origin: string, trouble: Trouble, now: number, forMs?: number): void {
+    setBounded(this.#down, origin, trouble);
+    this.#failures.delete(origin);
+    this.latest = trouble;
+    if (forMs !== undefined) this.retryAt = now + forMs;
+    else this.retryAt ??= now + deferralMs(++this.#deferrals);
+  }
+
+  recover(): void {
+    this.#down.clear();
+    this.streak.restart();
+    this.latest = null;
+    this.retryAt = null;
+  }
+
+  save(): SavedHealth {
+    const some = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
+    return {
+      streak: some(this.streak.save()),
+      failures: some([...this.#failures]),
+      down: some([...this.#down]),
+      deferrals: this.#deferrals || undefined,
+    };
+  }
+}

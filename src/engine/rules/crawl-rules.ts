@@ -1,0 +1,109 @@
+import { type RobotsRules, robotsVerdict } from '../../content/robots.ts';
+import { FLAG, type Rejection } from '../../frontier/candidate.ts';
+import { hostWeights } from '../../frontier/priority.ts';
+import type { Hooks } from '../../model/hooks.ts';
+import type { UrlKind } from '../../model/record.ts';
+import type { Settings } from '../../model/settings.ts';
+import type { OperatorRules } from '../../store/control/control.ts';
+import { Blocklist } from '../../url/blocklist.ts';
+import { UrlPatterns } from '../../url/patterns.ts';
+import type { Target } from '../../url/target.ts';
+import { shapeTrap } from '../../url/trap-shape.ts';
+
+/** How a URL came to be known. */
+export interface Standing {
+  kind: UrlKind;
+  depth: number;
+  flags: number;
+  seed?: number | true;
+}
+
+export interface RuleSources {
+  settings: Settings;
+  hooks: Hooks;
+  /** From the `--blocklist` files. */
+  blocklist: Blocklist;
+  operator: OperatorRules;
+  /** The text of `--ca-file`. */
+  ca: string | null;
+}
+
+export const skip = (reason: string, detail: string): Rejection => ({ outcome: 'skipped', reason, detail });
+
+export const hasSeedRights = ({ seed, flags }: Standing): boolean => Boolean(seed || flags & FLAG.viaSeed);
+
+/** The line of robots.txt that disallows a URL, or null. */
+export function describeDisallowed(robots: RobotsRules, { origin, path }: Target): string | null {
+  const { allowed, line, rule } = robotsVerdict(robots, path);
+  return allowed ? null : `${origin}/robots.txt${line === null ? '' : ` line ${line}`}: ${rule}`;
+}
+
+/** A `block` pattern is a glob or `re:PATTERN` as in --exclude, or else a line of a blocklist. */
+export const isUrlPattern = (block: string): boolean => /^(re:|\/)|\*/.test(block);
+
+/** One revision of the crawl's rules. It never changes: a new revision replaces it. */
+export class CrawlRules {
+  readonly settings: Settings;
+  readonly hooks: Hooks;
+  readonly ca: string | null;
+  readonly weightOf: (host: string) => number;
+  readonly #blocklist: Blocklist;
+  readonly #blocks = new Blocklist();
+  readonly #blockPatterns: UrlPatterns;
+  readonly #hostDelays: Map<string, number>;
+  readonly #include: UrlPatterns;
+  readonly #exclude: UrlPatterns;
+  readonly #notTrap: UrlPatterns;
+
+  constructor({ settings, hooks, blocklist, operator, ca }: RuleSources) {
+    this.settings = settings;
+    this.hooks = hooks;
+    this.ca = ca;
+    this.weightOf = hostWeights(settings.priority);
+    this.#blocklist = blocklist;
+    const blocks = operator.blocks.map(({ pattern }) => pattern);
+    for (const block of blocks) if (!isUrlPattern(block)) this.#blocks.add(block);
+    this.#blockPatterns = new UrlPatterns(blocks.filter(isUrlPattern));
+    this.#hostDelays = operator.hostDelays;
+    this.#include = new UrlPatterns(settings.include);
+    this.#exclude = new UrlPatterns(settings.exclude);
+    this.#notTrap = new UrlPatterns(settings.notTrap);
+  }
+
+  delayOf(host: string): number {
+    return this.#hostDelays.get(host) ?? this.settings.delay;
+  }
+
+  blockedAddress(address: string): string | null {
+    return this.#blocks.matchAddress(address) ?? this.#blocklist.matchAddress(address);
+  }
+
+  blocked(target: Target): Rejection | null {
+    const block = this.#blocks.match(target) ?? this.#blockPatterns.match(target);
+    if (block !== null) return skip('blocked', `block ${block}`);
+    const entry = this.#blocklist.match(target);
+    return entry === null ? null : skip('blocked', `the blocklist entry ${entry}`);
+  }
+
+  mayBeTrap(target: Target, standing: Standing): boolean {
+    return !hasSeedRights(standing) && this.#notTrap.match(target) === null;
+  }
+
+  /** The first rule that keeps a URL from being fetched. Only pages are bound by scope, --include and depth. */
+  judge(target: Target, standing: Standing, inScope: boolean): Rejection | null {
+    const blocked = this.blocked(target);
+    if (blocked) return blocked;
+    const { scope, maxDepth } = this.settings;
+    const isBound = standing.kind === 'page' && !hasSeedRights(standing);
+    if (isBound && !inScope) return skip('scope', `outside --scope ${scope}`);
+    const excluded = this.#exclude.match(target);
+    if (excluded !== null) return skip('excluded', `--exclude ${excluded}`);
+    if (isBound && !this.#include.empty && this.#include.match(target) === null) {
+      return skip('excluded', 'no --include pattern matches');
+    }
+    if (isBound && maxDepth !== null && standing.depth > maxDepth)
+      return skip('depth', `deeper than --max-depth ${maxDepth}`);
+    const shape = shapeTrap(target);
+    return shape !== null && this.mayBeTrap(target, standing) ? skip('trap', shape) : null;
+  }
+}

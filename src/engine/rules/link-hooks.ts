@@ -1,0 +1,40 @@
+import type { Candidate, Rejection } from '../../frontier/candidate.ts';
+import { hookFactor } from '../../frontier/priority.ts';
+import { messageOf } from '../../model/errors.ts';
+import type { Hooks } from '../../model/hooks.ts';
+import { storableText } from '../../model/text.ts';
+import { skip } from './crawl-rules.ts';
+
+export function hookFailure(hook: keyof Hooks, error: unknown): Rejection {
+  return {
+    outcome: 'failed',
+    reason: 'hook',
+    detail: storableText(`the ${hook} hook failed: ${messageOf(error)}`, 500),
+  };
+}
+
+function refusePromise(value: unknown): void {
+  if (!(value instanceof Promise)) return;
+  value.catch(() => {});
+  throw new Error('it must not be async');
+}
+
+/** Asks the hooks about a link. The result is a rejection, or a factor for its priority. */
+export function askHooks(
+  hooks: Hooks,
+  { url, foundOn, depth }: Pick<Candidate, 'url' | 'foundOn' | 'depth'>,
+): Rejection | number {
+  let hook: keyof Hooks = 'filter';
+  try {
+    const wanted = hooks.filter ? hooks.filter({ url, foundOn, depth }) : true;
+    refusePromise(wanted);
+    if (!wanted) return skip('filter', 'the filter hook refused it');
+    hook = 'prioritize';
+    const priority = hooks.prioritize?.({ url, foundOn, depth }) ?? 1;
+    refusePromise(priority);
+    if (typeof priority !== 'number' || Number.isNaN(priority)) throw new Error('it must return a number');
+    return hookFactor(priority);
+  } catch (error) {
+    return hookFailure(hook, error);
+  }
+}

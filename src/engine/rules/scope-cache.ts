@@ -1,0 +1,34 @@
+import { BoundedMap } from '../../net/bounded-map.ts';
+import type { Sql } from '../../store/database.ts';
+import { readScopes } from '../../store/frontier/scopes.ts';
+import { domainOf } from '../../url/host.ts';
+import { inScope, type ScopeEntry, type ScopeMode, siteOf } from '../../url/scope.ts';
+import type { Target } from '../../url/target.ts';
+
+const CACHED_SITES = 40_000;
+
+/** Scope lives in the store, since there may be millions of seeds. Only a yes is cached: others may widen it. */
+export class ScopeCache {
+  readonly #sql: Sql;
+  readonly #mode: ScopeMode;
+  readonly #entries = new BoundedMap<ScopeEntry[]>(CACHED_SITES);
+
+  constructor(sql: Sql, mode: ScopeMode) {
+    this.#sql = sql;
+    this.#mode = mode;
+  }
+
+  /** Those of `targets` that are out of scope. */
+  async outside(targets: readonly Target[]): Promise<Set<Target>> {
+    const mode = this.#mode;
+    if (mode === 'any') return new Set();
+    const nameOf = ({ hostname }: Target): string => (mode === 'domain' ? domainOf(hostname) : siteOf(hostname));
+    const doubtful = targets.filter((target) => !inScope(target, mode, this.#entries.get(nameOf(target)) ?? []));
+    const read = new Map<string, ScopeEntry[]>(doubtful.map((target) => [nameOf(target), []]));
+    for (const entry of await readScopes(this.#sql, mode, [...read.keys()])) {
+      read.get(mode === 'domain' ? entry.domain : entry.site)?.push(entry);
+    }
+    for (const [name, entries] of read) if (entries.length > 0) this.#entries.set(name, entries);
+    return new Set(doubtful.filter((target) => !inScope(target, mode, read.get(nameOf(target)) ?? [])));
+  }
+}

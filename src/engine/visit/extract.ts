@@ -1,0 +1,49 @@
+import { decodeText } from '../../content/charset.ts';
+import { visibleText } from '../../content/visible-text.ts';
+import type { FetchedPage } from '../../model/hooks.ts';
+import type { NewVersion } from '../../store/frontier/visit-result.ts';
+import type { Task } from '../host/host-queue.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+
+/** A hook that never returns would hold its host for ever. */
+const HOOK_TIME_LIMIT_MS = 300_000;
+
+function fetchedPage(task: Task, status: number, version: NewVersion, body: Buffer, isHtml: boolean): FetchedPage {
+  const { contentType, charset, size, title, description, language, canonical } = version;
+  const { url, depth, foundOn } = task;
+  return {
+    ...{ url, host: task.target.hostname, depth, foundOn, seed: task.seed === 1, status },
+    ...{ contentType, charset, size, title, description, language, canonical, contentHash: version.hash },
+    body: async () => Buffer.from(body),
+    html: async () => decodeText(body, charset ?? 'utf-8'),
+    text: async () => (charset === null ? '' : visibleText(body, isHtml ? 'html' : 'text', charset)),
+  };
+}
+
+/** What the `extract` hook returns, as JSON. It throws what the hook throws, and resolves to undefined on a stop. */
+export async function extractData(
+  worker: WorkerState,
+  task: Task,
+  page: { status: number; version: NewVersion; body: Buffer; isHtml: boolean },
+): Promise<string | null | undefined> {
+  const { signal } = worker.lease;
+  let giveUp = (): void => {};
+  let cancelTimer = (): void => {};
+  const limit = new Promise<undefined>((resolve, reject) => {
+    giveUp = () => resolve(undefined);
+    cancelTimer = worker.clock.after(HOOK_TIME_LIMIT_MS, () => reject(new Error('it did not return within 5 minutes')));
+  });
+  const call = async (): Promise<string | null> => {
+    const data = await worker.rules.hooks.extract?.(
+      fetchedPage(task, page.status, page.version, page.body, page.isHtml),
+    );
+    return data === null ? null : (JSON.stringify(data) ?? null);
+  };
+  signal.addEventListener('abort', giveUp);
+  try {
+    return await Promise.race([call(), limit]);
+  } finally {
+    cancelTimer();
+    signal.removeEventListener('abort', giveUp);
+  }
+}

@@ -1,0 +1,60 @@
+import { FLAG } from '../../frontier/candidate.ts';
+import { RETRY_OFFSET } from '../../frontier/priority.ts';
+import { isRetryable, retryWaitMs } from '../../frontier/retry.ts';
+import { storableText } from '../../model/text.ts';
+import type { HeldHost } from '../host/held-host.ts';
+import { WHOLE_HOST } from '../host/host-health.ts';
+import type { Task } from '../host/host-queue.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+import { deferOrigin, type FetchFailure } from './defer.ts';
+import type { Verdict } from './finish.ts';
+
+export const noSitemap = (detail: string): Verdict => ({ outcome: 'skipped', reason: 'no-sitemap', detail });
+
+/** Queues the URL again after a wait, or gives it up when its retries are used. */
+export function retryOrGiveUp(worker: WorkerState, task: Task, reason: string, detail: string): Verdict {
+  const { retries, retryDelay } = worker.rules.settings;
+  const attempts = task.attempts + 1;
+  if (task.flags & FLAG.guess) return noSitemap(detail);
+  if (attempts > retries) return { outcome: 'dead', reason, detail };
+  const place = Math.ceil(worker.clock.now() + retryWaitMs(retryDelay, attempts)) - RETRY_OFFSET;
+  return { outcome: 'queued', detail, place, misses: task.misses };
+}
+
+/** Only first attempts count against the host, or the retries of its few broken pages would look like an outage. */
+function blameHostToo(
+  worker: WorkerState,
+  host: HeldHost,
+  task: Task,
+  reason: string,
+  detail: string,
+  status: number | null,
+): Verdict {
+  if (task.attempts === 0 && host.health.streak.add(task.key, status) && !host.health.troubleOf(WHOLE_HOST)) {
+    deferOrigin(worker, host, WHOLE_HOST, { reason, detail: `one URL after another failed; the last: ${detail}` });
+  }
+  const verdict = retryOrGiveUp(worker, task, reason, detail);
+  // While the site has asked for a long pause or is down, no URL is to blame.
+  return verdict.outcome === 'dead' && host.health.troubleOf(WHOLE_HOST)
+    ? { outcome: 'queued', detail, place: -RETRY_OFFSET }
+    : verdict;
+}
+
+export function verdictOfFailure(worker: WorkerState, host: HeldHost, task: Task, failure: FetchFailure): Verdict {
+  const detail = storableText(failure.detail, 300);
+  if (failure.kind === 'too-large') return { outcome: 'failed', reason: 'too-large', detail };
+  if (failure.kind === 'malformed')
+    return task.flags & FLAG.guess ? noSitemap(detail) : { outcome: 'failed', reason: 'bad-response', detail };
+  return blameHostToo(worker, host, task, failure.kind, detail, null);
+}
+
+/** 410 removes a page at once. One 404 may be a slip, so it takes two cycles running. */
+export function verdictOfStatus(worker: WorkerState, host: HeldHost, task: Task, status: number): Verdict {
+  const detail = `the server answered ${status}`;
+  if (isRetryable(status)) return blameHostToo(worker, host, task, 'status', detail, status);
+  if (task.flags & FLAG.guess) return noSitemap(detail);
+  if (task.version === 0 || (status !== 404 && status !== 410)) return { outcome: 'failed', reason: 'status', detail };
+  if (status === 410 || task.misses > 0 || task.contentHash === null)
+    return { outcome: 'gone', reason: 'status', detail, version: 'remove' };
+  return { outcome: 'failed', reason: 'status', detail, misses: 1, nextVisitAt: Math.floor(worker.clock.now()) };
+}

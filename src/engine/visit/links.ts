@@ -1,0 +1,65 @@
+import type { PageFacts } from '../../content/read-page.ts';
+import { type Candidate, FLAG } from '../../frontier/candidate.ts';
+import { hostOf } from '../../url/host.ts';
+import { parseTarget, type Target } from '../../url/target.ts';
+import type { HeldHost } from '../host/held-host.ts';
+import type { Task } from '../host/host-queue.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+
+const SLASH = 0x2f;
+const BACKSLASH = 0x5c;
+const HASH = 0x23;
+const ABSOLUTE = /^https?:\/\//;
+const PLAIN_RELATIVE = /^[\w.%~-]/;
+
+/** Offers a URL to the frontier. It is judged, and given its rank, at the next commit. */
+export function offer(
+  worker: WorkerState,
+  source: HeldHost,
+  target: Target,
+  from: Pick<Candidate, 'depth' | 'foundOn' | 'weight'>,
+): Candidate {
+  const candidate: Candidate = {
+    host: hostOf(target.hostname, worker.rules.settings.politeBy),
+    key: target.key,
+    url: target.url,
+    kind: 'page',
+    depth: from.depth,
+    foundOn: from.foundOn,
+    flags: 0,
+    weight: from.weight,
+    rank: 0,
+  };
+  worker.ledger.entries.links.push({ target, candidate, source });
+  return candidate;
+}
+
+/** A string that is equal for links that must resolve alike, made without parsing. Null when that is not plain. */
+function spellingOf(href: string, origin: string, folder: string): string | null {
+  if (href.charCodeAt(0) === SLASH && href.charCodeAt(1) !== BACKSLASH) return origin + href;
+  if (ABSOLUTE.test(href)) return href;
+  return PLAIN_RELATIVE.test(href) ? `${folder} ${href}` : null;
+}
+
+export function baseOf(task: Task, facts: PageFacts): Target {
+  const page = task.spelling ? (parseTarget(task.spelling.url) as Target) : task.target;
+  return (facts.base !== null && parseTarget(facts.base, page.url, facts.charset)) || page;
+}
+
+/** `weak` says that the page brought no new text. Call this together with `finish`, so that one commit takes both. */
+export function offerPageLinks(worker: WorkerState, host: HeldHost, task: Task, facts: PageFacts, weak: boolean): void {
+  const base = baseOf(task, facts);
+  const query = base.url.indexOf('?');
+  const folder = base.url.slice(0, base.url.lastIndexOf('/', query < 0 ? undefined : query) + 1);
+  const charset = facts.charset === 'utf-8' ? undefined : facts.charset;
+  const from = { depth: task.depth + 1, foundOn: task.url, weight: task.weight };
+  // A hook sees where a link was found, so it may judge each sighting differently.
+  const remembers = !worker.rules.hooks.filter;
+  for (const href of facts.links) {
+    if (href.charCodeAt(0) === HASH && facts.base === null) continue;
+    const spelling = remembers && !(charset && href.includes('?')) ? spellingOf(href, base.origin, folder) : null;
+    if (spelling !== null && !worker.links.isNews(spelling, from.depth, weak)) continue;
+    const target = parseTarget(href, base.url, charset);
+    if (target && target.key !== task.key) offer(worker, host, target, from).flags = weak ? FLAG.weak : 0;
+  }
+}

@@ -1,0 +1,58 @@
+import { type Chain, FLAG } from '../../frontier/candidate.ts';
+import type { Target } from '../../url/target.ts';
+import type { HeldHost } from '../host/held-host.ts';
+import type { Task } from '../host/host-queue.ts';
+import { hasSeedRights } from '../rules/crawl-rules.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+import type { Verdict } from './finish.ts';
+import { offer } from './links.ts';
+
+/** A guess at /sitemap.xml that redirects anywhere else has met a catch-all. */
+const SITEMAP_LIKE = /sitemap|\.xml/i;
+
+export const isRedirect = (status: number): boolean => [301, 302, 303, 307, 308].includes(status);
+
+export const chainOf = (task: Task): Chain => (task.chain ? JSON.parse(task.chain) : { keys: [], newCookie: false });
+
+/** A redirect is a link that keeps its depth, carries its chain, and goes to the front of its host's queue. */
+export function offerRedirect(worker: WorkerState, host: HeldHost, task: Task, next: Target, newCookie: boolean): void {
+  const chain = chainOf(task);
+  const returns = chain.keys.includes(next.key);
+  const candidate = offer(worker, host, next, { depth: task.depth, foundOn: task.url, weight: task.weight });
+  candidate.kind = task.kind;
+  candidate.flags = (task.flags & (FLAG.weak | FLAG.guess)) | (hasSeedRights(task) ? FLAG.viaSeed : 0);
+  candidate.front = true;
+  candidate.chain = { keys: [...chain.keys, task.key], newCookie: !returns && (newCookie || chain.newCookie) };
+  if (returns && (newCookie || chain.newCookie)) candidate.again = true;
+}
+
+/** Null when the hop is to be followed in place, which is when it leads to the same key. */
+export function followRedirect(
+  worker: WorkerState,
+  host: HeldHost,
+  task: Task,
+  next: Target | null,
+  newCookie: boolean,
+): Verdict | null {
+  if (!next) return { outcome: 'failed', reason: 'bad-response', detail: 'a redirect without an http(s) Location' };
+  if (task.flags & FLAG.guess && !SITEMAP_LIKE.test(next.path)) return { outcome: 'skipped', reason: 'no-sitemap' };
+  const { maxRedirects } = worker.rules.settings;
+  const chain = chainOf(task);
+  const hopsInPlace = task.spelling?.hops ?? 0;
+  const loop = (detail: string): Verdict => ({
+    outcome: 'failed',
+    reason: 'redirect-loop',
+    detail,
+    redirectTo: next.url,
+  });
+  if (chain.keys.length + hopsInPlace >= maxRedirects) return loop(`more than --max-redirects ${maxRedirects} hops`);
+  if (next.key === task.key) {
+    if (next.url === (task.spelling?.url ?? task.url) && !newCookie) return loop('it redirects to itself');
+    task.spelling = { url: next.url, hops: hopsInPlace + 1 };
+    return null;
+  }
+  if (chain.keys.includes(next.key) && !newCookie && !chain.newCookie)
+    return loop('it redirects back into its own chain');
+  offerRedirect(worker, host, task, next, newCookie);
+  return { outcome: 'redirect', redirectTo: next.url, version: 'remove' };
+}

@@ -1,0 +1,121 @@
+import { retryAfterMs } from '../../frontier/pace.ts';
+import { headerValue, headerValues, type ResponseHead } from '../../model/response.ts';
+import { storableText } from '../../model/text.ts';
+import { CookieJar } from '../../net/cookie-jar.ts';
+import type { BodyPlan, FetchResult } from '../../net/fetcher.ts';
+import { domainOf, isAddress } from '../../url/host.ts';
+import type { Target } from '../../url/target.ts';
+import type { HeldHost } from '../host/held-host.ts';
+import { WHOLE_HOST } from '../host/host-health.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+import { deferOrigin } from './defer.ts';
+
+export interface Request {
+  target: Target;
+  /** Null for robots.txt. */
+  key: string | null;
+  headers: [string, string][];
+  plan(head: ResponseHead): BodyPlan;
+}
+
+export interface Exchange {
+  result: FetchResult;
+  startedAt: number;
+  /** Whether the reply changed the site's cookies. */
+  newCookie: boolean;
+}
+
+function headersFor(worker: WorkerState, host: HeldHost, { target, headers }: Request): [string, string][] {
+  const { header } = worker.rules.settings;
+  const all = [...headers];
+  if (header.length > 0 && host.origins.get(target.origin)?.isSeeded) {
+    for (const line of header) all.push([line.slice(0, line.indexOf(':')), line.slice(line.indexOf(':') + 2)]);
+  }
+  const cookie = worker.jars.get(domainOf(target.hostname))?.headerFor(target.url);
+  if (!cookie) return all;
+  const given = all.find(([name]) => name.toLowerCase() === 'cookie');
+  if (given) given[1] += `; ${cookie}`;
+  else all.push(['Cookie', cookie]);
+  return all;
+}
+
+function keepCookies(worker: WorkerState, target: Target, head: ResponseHead): boolean {
+  const values = headerValues(head.headers, 'set-cookie');
+  if (values.length === 0) return false;
+  const site = domainOf(target.hostname);
+  const jar = worker.jars.get(site) ?? new CookieJar();
+  worker.jars.set(site, jar);
+  return jar.accept(target.url, values);
+}
+
+function honourRetryAfter(worker: WorkerState, host: HeldHost, { status, headers }: ResponseHead): void {
+  const pauseMs =
+    status < 300
+      ? null
+      : retryAfterMs(headerValue(headers, 'retry-after'), headerValue(headers, 'date'), worker.clock.now());
+  if (pauseMs === null) return;
+  host.pace.pause(pauseMs);
+  worker.ledger.commitNow();
+  if (pauseMs <= worker.rules.settings.maxWait) return;
+  const detail = `the site asked for a pause until ${new Date(worker.clock.now() + pauseMs).toISOString()}`;
+  deferOrigin(worker, host, WHOLE_HOST, { reason: 'retry-after', detail }, pauseMs);
+}
+
+function learnFrom(worker: WorkerState, host: HeldHost, result: FetchResult, durationMs: number): void {
+  const head = result.ok ? result.response : result.head;
+  const before = host.pace.delayMs;
+  const isTelling = result.ok || result.kind === 'timeout';
+  host.pace.requestEnded(isTelling ? { status: head?.status ?? null, durationMs } : null);
+  // Whoever takes the host over after a crash must know of a longer delay. Under load a reply only seems slow.
+  if (host.pace.delayMs > before && (!worker.saturated || (head?.status ?? 0) >= 400)) worker.ledger.commitNow();
+  if (head) honourRetryAfter(worker, host, head);
+  host.touch();
+}
+
+/**
+ * Every request goes through here: pages, robots.txt, sitemaps, redirect hops, retries and media.
+ * The caller has waited out the host's delay. Null means that nothing was sent, and that it should look again.
+ */
+export async function request(worker: WorkerState, host: HeldHost, wanted: Request): Promise<Exchange | null> {
+  const { target, key, plan } = wanted;
+  const { rules, clock, fetcher, lease } = worker;
+  const sharesAddress = rules.settings.proxy === null && !isAddress(target.hostname);
+  const address = sharesAddress ? await fetcher.addressOf(target.hostname) : null;
+  const leaveGate = await worker.gate.enter(address, host.priority(rules));
+  const isAllowed = (): boolean => !worker.stopping && !worker.paused && worker.rules === rules && lease.holds;
+  if (!isAllowed() || !worker.mayFetch || host.pace.waitMs > 0) {
+    leaveGate();
+    return null;
+  }
+  let startedAt = clock.now();
+  let began = clock.monotonic();
+  const maySend = (): boolean => {
+    startedAt = clock.now();
+    began = clock.monotonic();
+    return isAllowed();
+  };
+  const headers = headersFor(worker, host, wanted);
+  const result = await fetcher.fetch({ url: target.url, headers, plan, maySend, signal: lease.signal });
+  leaveGate();
+  if (!result.ok && result.kind === 'aborted' && !result.sent) return null;
+
+  const durationMs = Math.floor(clock.monotonic() - began);
+  const head = result.ok ? result.response : result.head;
+  const wasRefused = !result.ok && (result.kind === 'address' || result.kind === 'blocked');
+  if (!wasRefused) learnFrom(worker, host, result, durationMs);
+  const attempt = {
+    host: host.name,
+    key,
+    url: target.url,
+    cycle: worker.cycle.id,
+    startedAt: Math.floor(startedAt),
+    durationMs,
+    sent: Number(result.ok || result.sent),
+    status: head?.status ?? null,
+    error: result.ok ? (result.truncated ? 'truncated' : null) : storableText(`${result.kind}: ${result.detail}`, 300),
+    bytes: result.bytes,
+  };
+  worker.ledger.entries.attempts.push(attempt);
+  for (const observer of worker.parts.observers) observer.requested?.(attempt);
+  return { result, startedAt: attempt.startedAt, newCookie: head !== null && keepCookies(worker, target, head) };
+}

@@ -1,0 +1,155 @@
+import { decodeBody } from '../../content/decode-body.ts';
+import { ALLOW_ALL, parseRobots } from '../../content/robots.ts';
+import { isRetryable } from '../../frontier/retry.ts';
+import { MAX_ROBOTS_BYTES } from '../../model/limits.ts';
+import { headerValue, type RawResponse, type ResponseHead } from '../../model/response.ts';
+import type { BodyPlan } from '../../net/fetcher.ts';
+import type { Message, RobotsAnswer, RobotsErrand } from '../../store/frontier/inbox.ts';
+import { type KeptRobots, ROBOTS_LIFETIME_MS, readRobots } from '../../store/frontier/robots.ts';
+import { readSeededScopes } from '../../store/frontier/scopes.ts';
+import { hostOf } from '../../url/host.ts';
+import { inScope, siteOf } from '../../url/scope.ts';
+import { parseLocation, parseTarget, type Target } from '../../url/target.ts';
+import type { HeldHost } from '../host/held-host.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+import { describeRefusal, handleUnreachable, originFailed } from './defer.ts';
+import { isRedirect } from './redirect.ts';
+import { request } from './request.ts';
+
+const MAX_HOPS = 5;
+/** Only the start of a larger file counts, but it is read to its end so that the connection can be kept. */
+const MAX_WIRE_BYTES = 32 * MAX_ROBOTS_BYTES;
+/** How long, besides --timeout, an origin waits for another host to answer a redirect of its robots.txt. */
+const ANSWER_WAIT_MS = 60_000;
+
+const planRobots = ({ status }: ResponseHead): BodyPlan =>
+  status < 300 ? { maxBytes: MAX_WIRE_BYTES } : { skip: true };
+
+const unreachable = (origin: string, detail: string, final = false): RobotsAnswer => ({
+  origin,
+  failure: 'robots-unreachable',
+  detail,
+  final,
+});
+
+export function hasRobots(worker: WorkerState, host: HeldHost, origin: string): boolean {
+  return (host.origins.get(origin)?.expiresAt ?? 0) > worker.clock.now();
+}
+
+function adopt(host: HeldHost, { origin, rules, fetchedAt }: KeptRobots): void {
+  const isSeeded = host.origins.get(origin)?.isSeeded ?? null;
+  host.origins.set(origin, { robots: rules, expiresAt: fetchedAt + ROBOTS_LIFETIME_MS, refusal: null, isSeeded });
+  host.pace.setCrawlDelay(origin, rules.crawlDelayMs);
+  if (rules.crawlDelayMs) host.touch('state');
+}
+
+/** A pass over the whole site reads robots.txt again. Revisits, which may follow each other closely, do not. */
+function isCurrent(worker: WorkerState, kept: KeptRobots | null): kept is KeptRobots {
+  if (!kept || Math.abs(worker.clock.now() - kept.fetchedAt) >= ROBOTS_LIFETIME_MS) return false;
+  return kept.cycle === worker.cycle.id || worker.cycle.mode === 'due';
+}
+
+/** Finds out whether --header values go to this origin. */
+export async function checkSeeded(worker: WorkerState, host: HeldHost, target: Target): Promise<void> {
+  const origin = host.origins.get(target.origin) ?? { robots: null, expiresAt: 0, refusal: null, isSeeded: null };
+  host.origins.set(target.origin, origin);
+  if (origin.isSeeded !== null || worker.rules.settings.header.length === 0) return;
+  origin.isSeeded = inScope(target, 'site', await readSeededScopes(worker.db, siteOf(target.hostname)));
+}
+
+/** Loads an origin's rules from the cache or the store, or else sets the errand that fetches them. */
+export async function startRobots(worker: WorkerState, host: HeldHost, { origin }: Target): Promise<void> {
+  const cached: KeptRobots | null = JSON.parse((await worker.parts.cache.getRobots(origin)) ?? 'null');
+  const kept = isCurrent(worker, cached) ? cached : await readRobots(worker.db, origin);
+  if (isCurrent(worker, kept)) adopt(host, kept);
+  else if (!hasRobots(worker, host, origin))
+    host.errands.push({ origin, asker: host.name, url: `${origin}/robots.txt`, hops: 0 });
+}
+
+function applyAnswer(worker: WorkerState, host: HeldHost, answer: RobotsAnswer): void {
+  const { origin } = answer;
+  if (host.asking?.origin === origin) host.asking = undefined;
+  host.touch('state');
+  if ('failure' in answer) {
+    if (!hasRobots(worker, host, origin))
+      originFailed(worker, host, origin, { reason: answer.failure, detail: answer.detail }, answer.final);
+    return;
+  }
+  const kept = { ...answer, host: host.name, fetchedAt: Math.floor(worker.clock.now()), cycle: worker.cycle.id };
+  adopt(host, kept);
+  host.health.reached(origin);
+  worker.ledger.entries.robots.push(kept);
+  if (answer.rules.crawlDelayMs) worker.ledger.commitNow();
+  if (worker.rules.settings.redis) void worker.parts.cache.setRobots(origin, JSON.stringify(kept), ROBOTS_LIFETIME_MS);
+}
+
+export function receiveMessage(worker: WorkerState, host: HeldHost, message: Message): void {
+  if ('errand' in message) host.errands.push(message.errand);
+  else applyAnswer(worker, host, message.answer);
+}
+
+function send(worker: WorkerState, from: HeldHost, to: string, message: Message): void {
+  if (to === from.name) receiveMessage(worker, from, message);
+  else {
+    worker.ledger.entries.letters.push({ host: to, message });
+    worker.ledger.commitWithin(0);
+  }
+}
+
+export function robotsTimedOut(worker: WorkerState, host: HeldHost): void {
+  applyAnswer(
+    worker,
+    host,
+    unreachable(host.asking?.origin ?? '', 'robots.txt redirects to a host that gave no answer in time'),
+  );
+}
+
+function answerOf(origin: string, response: RawResponse, truncated: boolean): RobotsAnswer {
+  const { status } = response;
+  if (isRetryable(status)) return unreachable(origin, `robots.txt answered ${status}`);
+  if (status >= 300) return { origin, status, rules: ALLOW_ALL };
+  const { body, damaged } = decodeBody(response, MAX_WIRE_BYTES);
+  if (truncated || (body.length === 0 && damaged)) return unreachable(origin, 'robots.txt was cut short');
+  return { origin, status, rules: parseRobots(body) };
+}
+
+function follow(worker: WorkerState, host: HeldHost, errand: RobotsErrand, next: Target): void {
+  const { politeBy, timeout } = worker.rules.settings;
+  const to = hostOf(next.hostname, politeBy);
+  if (host.name === errand.asker && to !== host.name) {
+    host.asking = { origin: errand.origin, until: worker.clock.now() + timeout + ANSWER_WAIT_MS };
+    host.touch('state');
+  }
+  send(worker, host, to, { errand: { ...errand, url: next.url, hops: errand.hops + 1 } });
+}
+
+/** Makes one request for a robots.txt. A hop on another host's behalf is exempt from scope and robots.txt, not from blocks. */
+export async function runErrand(worker: WorkerState, host: HeldHost, errand: RobotsErrand): Promise<void> {
+  const { origin, asker, hops } = errand;
+  const target = parseTarget(errand.url) as Target;
+  const reply = (answer: RobotsAnswer): void => send(worker, host, asker, { answer });
+  const obstacle = worker.rules.blocked(target) ?? host.health.troubleOf(target.origin);
+  if (obstacle) {
+    host.errands.shift();
+    return reply(unreachable(origin, `robots.txt at ${target.url} cannot be fetched: ${obstacle.detail}`, true));
+  }
+  await checkSeeded(worker, host, target);
+  const exchange = await request(worker, host, { target, key: null, headers: [], plan: planRobots });
+  if (!exchange) return;
+  const { result } = exchange;
+  if (!result.ok && (result.kind === 'aborted' || result.kind === 'stale-connection')) return;
+  host.errands.shift();
+  if (!result.ok) {
+    if (hops === 0 && handleUnreachable(worker, host, origin, result)) return;
+    const isRefused = result.kind === 'address' || result.kind === 'blocked';
+    const detail = isRefused ? describeRefusal(worker, result).detail : result.detail;
+    return reply(unreachable(origin, `${target.url}: ${detail}`, isRefused));
+  }
+  const location = isRedirect(result.response.status) ? headerValue(result.response.headers, 'location') : null;
+  const next = location === null ? null : parseLocation(location, target.url);
+  if (next && hops < MAX_HOPS) return follow(worker, host, errand, next);
+  const answer = answerOf(origin, result.response, result.truncated);
+  reply(answer);
+  const isAlsoOwn = !next && target.origin !== origin && target.path === '/robots.txt';
+  if (isAlsoOwn && 'rules' in answer) applyAnswer(worker, host, { ...answer, origin: target.origin });
+}

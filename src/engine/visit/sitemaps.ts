@@ -1,0 +1,55 @@
+import type { RobotsRules } from '../../content/robots.ts';
+import { readSitemap } from '../../content/sitemap.ts';
+import { FLAG } from '../../frontier/candidate.ts';
+import { rankOf } from '../../frontier/priority.ts';
+import { readsSitemaps } from '../../model/settings.ts';
+import { parseTarget } from '../../url/target.ts';
+import type { HeldHost } from '../host/held-host.ts';
+import type { Task } from '../host/host-queue.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+import type { Verdict } from './finish.ts';
+import { offer } from './links.ts';
+import { chainOf } from './redirect.ts';
+
+/** Indexes, and the redirects among them, that may lead to one sitemap. */
+const MAX_NESTING = 8;
+
+/** Offers the sitemaps that robots.txt names, or else /sitemap.xml. The store fetches each once in a cycle. */
+export function offerSitemaps(worker: WorkerState, host: HeldHost, task: Task, robots: RobotsRules): void {
+  if (!readsSitemaps(worker.rules.settings)) return;
+  const foundOn = `${task.target.origin}/robots.txt`;
+  const isGuess = robots.sitemaps.length === 0;
+  for (const written of isGuess ? ['/sitemap.xml'] : robots.sitemaps) {
+    const target = parseTarget(written, foundOn);
+    if (!target) continue;
+    const candidate = offer(worker, host, target, { depth: 0, foundOn: isGuess ? null : foundOn, weight: task.weight });
+    Object.assign(candidate, { kind: 'sitemap', flags: isGuess ? FLAG.guess : 0, rank: rankOf(1, task.weight) });
+  }
+}
+
+/** Null when the body is no sitemap. */
+export async function visitSitemap(
+  worker: WorkerState,
+  host: HeldHost,
+  task: Task,
+  body: Buffer,
+): Promise<Verdict | null> {
+  const { entries, recognised, cutShort } = await readSitemap(body);
+  if (!recognised) return null;
+  const keys = [...chainOf(task).keys, task.key];
+  for (const { loc, isSitemap, lastmod, priority } of entries) {
+    const target = parseTarget(loc, task.url);
+    if (!target || (isSitemap && keys.length >= MAX_NESTING)) continue;
+    const candidate = offer(worker, host, target, {
+      depth: task.depth + Number(!isSitemap),
+      foundOn: task.url,
+      weight: task.weight,
+    });
+    if (isSitemap)
+      Object.assign(candidate, { kind: 'sitemap', rank: rankOf(1, task.weight), chain: { keys, newCookie: false } });
+    if (lastmod !== null) candidate.lastmod = Math.floor(lastmod);
+    if (priority !== null) candidate.sitemapPriority = priority;
+  }
+  const detail = `a sitemap with ${entries.length} entries${cutShort ? ', read as far as its limit or its damage' : ''}`;
+  return { outcome: 'skipped', reason: 'sitemap', detail };
+}

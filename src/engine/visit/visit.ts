@@ -1,0 +1,124 @@
+import { headerValue, type RawResponse } from '../../model/response.ts';
+import { parseLocation, parseTarget, type Target } from '../../url/target.ts';
+import type { HeldHost } from '../host/held-host.ts';
+import type { Task } from '../host/host-queue.ts';
+import type { PageBudget } from '../worker/page-budget.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+import { planBody } from './body-plan.ts';
+import { handleUnreachable } from './defer.ts';
+import { verdictOfFailure, verdictOfStatus } from './failures.ts';
+import { finish, type Verdict } from './finish.ts';
+import { readBody, validatorsOf } from './read-body.ts';
+import { followRedirect, isRedirect } from './redirect.ts';
+import { type Exchange, request } from './request.ts';
+import { checkSeeded } from './robots.ts';
+import { offerSitemaps } from './sitemaps.ts';
+import { offerStoredLinks } from './stored-links.ts';
+
+function conditionalHeaders({ contentHash, etag, lastModified }: Task): [string, string][] {
+  const headers: [string, string][] = [];
+  if (contentHash !== null && etag !== null) headers.push(['If-None-Match', etag]);
+  if (contentHash !== null && lastModified !== null) headers.push(['If-Modified-Since', lastModified]);
+  return headers;
+}
+
+async function notModified(
+  worker: WorkerState,
+  host: HeldHost,
+  task: Task,
+  response: RawResponse,
+): Promise<Verdict | null> {
+  if (task.kind !== 'page' || (await offerStoredLinks(worker, host, task))) {
+    const { etag, lastModified } = validatorsOf(response);
+    return { outcome: 'unchanged', etag: etag ?? task.etag, lastModified: lastModified ?? task.lastModified };
+  }
+  // Its links cannot be had from the store, so the whole page is asked for.
+  Object.assign(task, { etag: null, lastModified: null, spelling: task.spelling ?? { url: task.url, hops: 0 } });
+  return null;
+}
+
+/** Null when the task is to be tried again without counting an attempt. */
+async function verdictOf(
+  worker: WorkerState,
+  host: HeldHost,
+  task: Task,
+  url: string,
+  exchange: Exchange,
+): Promise<Verdict | null> {
+  const { result } = exchange;
+  const { origin } = task.target;
+  if (!result.ok)
+    return handleUnreachable(worker, host, origin, result) ? null : verdictOfFailure(worker, host, task, result);
+  const { response } = result;
+  const { status } = response;
+  host.health.reached(origin);
+  if (status < 500 && status !== 408 && status !== 429) host.health.answeredWell();
+  if (isRedirect(status)) {
+    const location = headerValue(response.headers, 'location');
+    return followRedirect(
+      worker,
+      host,
+      task,
+      location === null ? null : parseLocation(location, url),
+      exchange.newCookie,
+    );
+  }
+  if (status === 304 && conditionalHeaders(task).length > 0) return notModified(worker, host, task, response);
+  if (status >= 300 || status < 200 || status === 204 || status === 205)
+    return verdictOfStatus(worker, host, task, status);
+  return readBody(worker, host, task, result, exchange.startedAt);
+}
+
+/** Null when a budget has no page for this worker just now. */
+function takeBudgets(worker: WorkerState, task: Task): PageBudget[] | null {
+  const taken: PageBudget[] = [];
+  for (const budget of task.kind === 'page' ? worker.budgets : []) {
+    if (!budget.tryTake()) {
+      for (const each of taken) each.finish(false);
+      return null;
+    }
+    taken.push(budget);
+  }
+  return taken;
+}
+
+async function prepareOrigin(worker: WorkerState, host: HeldHost, task: Task): Promise<void> {
+  if (worker.rules.settings.header.length > 0) await checkSeeded(worker, host, task.target);
+  const origin = host.origins.get(task.target.origin);
+  if (task.kind !== 'page' || !origin?.robots || origin.sitemapsOffered) return;
+  origin.sitemapsOffered = true;
+  offerSitemaps(worker, host, task, origin.robots);
+}
+
+/** Makes one request for a task. False when it came to no result, and must be tried again. */
+export async function visit(worker: WorkerState, host: HeldHost, task: Task): Promise<boolean> {
+  await prepareOrigin(worker, host, task);
+  const budgets = takeBudgets(worker, task);
+  if (!budgets) {
+    worker.ledger.commitWithin(worker.budgets.some((budget) => budget.wasDenied) ? 250 : 0);
+    if (!worker.stopping) await worker.afterCommit.wait();
+    return false;
+  }
+  let verdict: Verdict | null = null;
+  try {
+    const target = task.spelling ? (parseTarget(task.spelling.url) as Target) : task.target;
+    const plan = planBody(worker.rules.settings, task);
+    const exchange = await request(worker, host, { target, key: task.key, headers: conditionalHeaders(task), plan });
+    if (!exchange) return false;
+    worker.fetched++;
+    verdict = await verdictOf(worker, host, task, target.url, exchange);
+    if (!verdict) return false;
+    const { result, startedAt } = exchange;
+    verdict.status = (result.ok ? result.response : result.head)?.status ?? null;
+    verdict.fetchedAt = startedAt;
+    if (verdict.outcome !== 'queued') host.counts[task.kind === 'sitemap' ? 'sitemaps' : 'fetched']++;
+    if (task.seed) host.weight = Math.max(host.weight, task.weight);
+    finish(worker, host, task, verdict);
+    return true;
+  } finally {
+    // A retry is the same page, and --max-pages is about pages, which redirects and sitemaps are not.
+    const isFinal = verdict !== null && verdict.outcome !== 'queued';
+    const isPage = verdict?.outcome !== 'redirect' && verdict?.reason !== 'sitemap';
+    for (const budget of budgets) budget.finish(isFinal && (isPage || budget === worker.cycleBudget));
+  }
+}

@@ -1,0 +1,122 @@
+import { performance } from 'node:perf_hooks';
+import { headStartMs, TURN_MS } from '../../frontier/priority.ts';
+import { type ClaimedHost, claim, countWaiting, hostsOf } from '../../store/frontier/claim.ts';
+import { hostsWithUrgentMail } from '../../store/frontier/inbox.ts';
+import { sleepingHostsWithMail } from '../../store/frontier/wake-hosts.ts';
+import type { Peer } from '../../store/frontier/workers.ts';
+import { HeldHost } from '../host/held-host.ts';
+import type { WorkerState } from './worker-state.ts';
+
+/** Most held hosts are waiting out a delay, so a worker holds more than it has requests in flight. */
+const HOSTS_PER_SLOT = 8;
+/** A worker takes this many more hosts at a time, and only while it has time to spare. */
+const CAPACITY_STEP = 256;
+const BUSY_LOOP = 0.9;
+const LOAD_SAMPLE_MS = 200;
+
+/** Decides which hosts a worker holds: no more than its fair share, and no more than it can keep busy. */
+export class Claimer {
+  readonly #worker: WorkerState;
+  readonly #serve: (host: HeldHost) => void;
+  #capacity = CAPACITY_STEP;
+  #cursor = '';
+  #load = performance.eventLoopUtilization();
+  /** Set while a claim is under way, so that it stays set if the answer is lost. */
+  #inDoubt = false;
+  peers: readonly Peer[] = [];
+
+  constructor(worker: WorkerState, serve: (host: HeldHost) => void) {
+    this.#worker = worker;
+    this.#serve = serve;
+  }
+
+  /** False when the worker has been taken over. */
+  async balance(): Promise<boolean> {
+    const worker = this.#worker;
+    const { db, hosts, identity, rules } = worker;
+    if (this.#inDoubt) this.#hold((await hostsOf(db, identity.id)).filter(({ host }) => !hosts.has(host)));
+    this.#inDoubt = false;
+    if (hosts.size > 0) for (const name of await hostsWithUrgentMail(db, identity.id)) this.#readMail(name);
+    const sleeping = await sleepingHostsWithMail(db, this.#cursor);
+    const waiting = (await countWaiting(db)) + sleeping.hosts.length;
+    this.#cursor = sleeping.cursor;
+    this.#measureLoad();
+    const share = this.#fairShare(waiting);
+    const room = Math.min(share, this.#capacity, identity.concurrency * HOSTS_PER_SLOT) - hosts.size;
+    this.#endTurns(waiting - Math.max(0, room), hosts.size - Math.ceil(share * 1.1));
+    if (waiting === 0 || (room <= 0 && sleeping.hosts.length === 0)) return true;
+
+    const wakings = sleeping.hosts.map((host) => ({
+      host,
+      headStartMs: Math.max(0, headStartMs(rules.weightOf(host))),
+    }));
+    this.#inDoubt = true;
+    const claimed = await claim(db, identity.id, Math.max(0, room), wakings);
+    this.#inDoubt = false;
+    if (claimed) this.#hold(claimed);
+    return claimed !== null;
+  }
+
+  #hold(claimed: readonly ClaimedHost[]): void {
+    const worker = this.#worker;
+    for (const row of claimed) {
+      const host = new HeldHost(row, worker.cycle.id, worker.clock, () => worker.rules);
+      const isNewCycle = row.cycle !== worker.cycle.id;
+      if (row.retryInMs !== null && (row.retryInMs <= 0 || (isNewCycle && row.waitMs <= 0))) {
+        host.health.recover();
+        host.touch('state');
+        worker.ledger.entries.resumed.push(host.name);
+      }
+      worker.hosts.set(host.name, host);
+      this.#serve(host);
+    }
+  }
+
+  #readMail(name: string): void {
+    const host = this.#worker.hosts.get(name);
+    if (!host) return;
+    host.refill = 'now';
+    this.#worker.ledger.commitWithin(0);
+  }
+
+  #measureLoad(): void {
+    const worker = this.#worker;
+    const { active, idle, utilization } = performance.eventLoopUtilization(this.#load);
+    if (active + idle < LOAD_SAMPLE_MS) return;
+    this.#load = performance.eventLoopUtilization();
+    worker.saturated = utilization > BUSY_LOOP;
+    const hasSpareTime = !worker.saturated && worker.gate.waiting === 0 && worker.mayFetch;
+    const capacity = hasSpareTime ? worker.hosts.size + CAPACITY_STEP : Math.floor(this.#capacity * 0.99);
+    this.#capacity = Math.max(CAPACITY_STEP, capacity);
+  }
+
+  #fairShare(waiting: number): number {
+    const { identity, hosts } = this.#worker;
+    const others = this.peers.filter(({ id }) => id !== identity.id);
+    if (others.length === 0) return Number.POSITIVE_INFINITY;
+    const active = others.reduce((sum, peer) => sum + peer.hosts, hosts.size + waiting);
+    const slots = others.reduce((sum, peer) => sum + peer.concurrency, identity.concurrency);
+    return Math.ceil((active * identity.concurrency) / slots);
+  }
+
+  /** Lets go of `surplus` hosts at once, and of those whose turn is over while `unserved` others wait. */
+  #endTurns(unserved: number, surplus: number): void {
+    const now = this.#worker.clock.monotonic();
+    const held = [...this.#worker.hosts.values()];
+    const leaving = held.filter(({ phase }) => phase !== 'active').length;
+    let toShed = surplus - leaving;
+    let toRotate = unserved - leaving;
+    for (const host of held) {
+      if (host.phase !== 'active') continue;
+      const { retryAt } = host.health;
+      const isOver = host.turnEndsAt <= now;
+      // Claiming it anew is what takes its deferred URLs up again.
+      if (toShed-- > 0 || (isOver && toRotate-- > 0) || (retryAt !== null && retryAt <= now)) host.leave();
+      else if (isOver) {
+        host.turnEndsAt = now + TURN_MS / 4;
+        host.refill ||= 'if-low';
+        host.touch('state');
+      }
+    }
+  }
+}

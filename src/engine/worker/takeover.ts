@@ -1,0 +1,35 @@
+import { committedLength, forgetRevoked, listRevoked, type Peer, removeWorker } from '../../store/frontier/workers.ts';
+import { isKnownDead } from './identity.ts';
+import type { WorkerState } from './worker-state.ts';
+
+/** Frees the hosts of dead workers, and resolves to the living ones. */
+export async function takeOverDead(
+  worker: WorkerState,
+  peers: readonly Peer[],
+  trustsExpiry: boolean,
+): Promise<Peer[]> {
+  const living: Peer[] = [];
+  for (const peer of peers) {
+    const isOther = peer.id !== worker.identity.id;
+    const isDead = isOther && isKnownDead(peer, worker.identity);
+    const removal = { onlyIfExpired: !isDead, crashed: true, delayMs: worker.rules.settings.delay };
+    const isRemoved =
+      (isDead || (isOther && peer.expired && trustsExpiry)) && (await removeWorker(worker.db, peer.id, removal));
+    if (!isRemoved) living.push(peer);
+  }
+  return living;
+}
+
+/** Cuts the files of revoked workers back to what they committed. No living worker's file is touched. */
+export async function cutTornTails({ db, parts }: WorkerState): Promise<void> {
+  const revoked = await listRevoked(db);
+  if (revoked.length === 0) return;
+  const blobs = await parts.blobs();
+  for (const owner of revoked) {
+    for await (const file of blobs.list(`${owner}-`)) {
+      const length = await committedLength(db, file.name);
+      if (file.length > length) await blobs.cutBack(file.name, length);
+    }
+    await forgetRevoked(db, owner);
+  }
+}

@@ -1,0 +1,38 @@
+import { sleep } from '../../model/clock.ts';
+import { readControl } from '../../store/control/control.ts';
+import { isOutage } from './outage.ts';
+import type { WorkerParts } from './parts.ts';
+import { Shift, type ShiftOptions } from './shift.ts';
+import { WorkerState } from './worker-state.ts';
+
+const REJOIN_WAIT_MS = 1000;
+
+export interface WorkResult {
+  ended: 'done' | 'max-pages' | 'stopped';
+  fetched: number;
+}
+
+/** Works until done or stopped. A worker joins afresh for each cycle, and after it has been taken over. */
+export async function work(parts: WorkerParts, options: ShiftOptions): Promise<WorkResult> {
+  let fetched = 0;
+  while (!options.signal.aborted) {
+    let worker: WorkerState;
+    try {
+      // The revision is read first, so that a change in between is loaded again rather than missed.
+      const control = await readControl(parts.db);
+      worker = new WorkerState(parts, control, await parts.loadRules());
+    } catch (error) {
+      if (!isOutage(error)) throw error;
+      await sleep(parts.clock, REJOIN_WAIT_MS, options.signal);
+      continue;
+    }
+    const end = await new Shift(worker, await parts.blobs(), options).run();
+    fetched += worker.fetched;
+    if (end === 'revoked') {
+      for (const observer of parts.observers) observer.leaseLost?.();
+      const message = 'This worker was silent for too long, and others took its hosts over. It joins again.';
+      parts.notify({ level: 'warning', code: 'lease-lost', message });
+    } else if (end !== 'outdated') return { ended: end, fetched };
+  }
+  return { ended: 'stopped', fetched };
+}

@@ -1,0 +1,144 @@
+import type { OpenCycle } from '../../frontier/admission.ts';
+import type { Clock } from '../../model/clock.ts';
+import type { Notice } from '../../model/notice.ts';
+import { VERSION } from '../../model/version.ts';
+import { BoundedMap } from '../../net/bounded-map.ts';
+import type { CookieJar } from '../../net/cookie-jar.ts';
+import { Fetcher } from '../../net/fetcher.ts';
+import type { Control } from '../../store/control/control.ts';
+import type { Database } from '../../store/database.ts';
+import type { WorkerIdentity } from '../../store/frontier/workers.ts';
+import { Ledger } from '../commit/ledger.ts';
+import type { HeldHost } from '../host/held-host.ts';
+import type { CrawlRules } from '../rules/crawl-rules.ts';
+import { ScopeCache } from '../rules/scope-cache.ts';
+import { LinkMemory } from '../visit/link-memory.ts';
+import { Bell } from './bell.ts';
+import { Gate } from './gate.ts';
+import { newIdentity } from './identity.ts';
+import { Lease } from './lease.ts';
+import { PageBudget } from './page-budget.ts';
+import type { WorkerParts } from './parts.ts';
+import { Slots } from './slots.ts';
+
+const BYTES_IN_FLIGHT = 96 * 2 ** 20;
+const COOKIE_JARS = 10_000;
+const MAX_NOTICES_OF_A_KIND = 5;
+
+function userAgent(contacts: readonly string[]): string {
+  const parts = contacts.map((contact) => (contact.includes('://') ? `+${contact}` : contact));
+  const ordered = parts.toSorted((a, b) => Number(b.startsWith('+')) - Number(a.startsWith('+')));
+  return `treadlight/${VERSION}${ordered.length > 0 ? ` (${ordered.join('; ')})` : ''}`;
+}
+
+/** One membership of a worker in the crawl, within one cycle. If its lease is lost, all of this is dropped. */
+export class WorkerState {
+  readonly parts: WorkerParts;
+  readonly db: Database;
+  readonly clock: Clock;
+  readonly identity: WorkerIdentity;
+  /** Its id is 0 while no cycle is open. */
+  readonly cycle: OpenCycle;
+  readonly hosts = new Map<string, HeldHost>();
+  readonly lease: Lease;
+  readonly gate: Gate;
+  readonly ledger: Ledger;
+  readonly fetcher: Fetcher;
+  readonly jars = new BoundedMap<CookieJar>(COOKIE_JARS);
+  readonly runBudget: PageBudget | null;
+  readonly cycleBudget: PageBudget | null;
+  /** Rings after each commit, and on stopping. */
+  readonly afterCommit: Bell;
+  /** URLs under suspicion of killing workers are tried one at a time. */
+  readonly suspectLane = new Slots(1);
+  rules: CrawlRules;
+  scope: ScopeCache;
+  links = new LinkMemory();
+  revision: number;
+  paused = false;
+  /** No request starts any more. */
+  stopping = false;
+  /** A write has failed, and is being tried again. */
+  storeIsAway = false;
+  /** The event loop has no time to spare. */
+  saturated = false;
+  /** Hosts that wait for a commit to give them work. */
+  starving = 0;
+  fetched = 0;
+  readonly #recheckGate = (): void => this.gate.recheck();
+  readonly #notices = new Map<string, Set<string>>();
+
+  constructor(parts: WorkerParts, control: Control, rules: CrawlRules) {
+    const { db, clock, cache, runId } = parts;
+    const { settings } = rules;
+    const { maxPages, maxPagesPerCycle, concurrency, timeout: timeoutMs } = settings;
+    this.parts = parts;
+    this.db = db;
+    this.clock = clock;
+    this.rules = rules;
+    this.revision = control.revision;
+    this.cycle = control.cycle ?? { id: 0, mode: 'seeds' };
+    this.identity = newIdentity(concurrency);
+    this.scope = new ScopeCache(db, settings.scope);
+    this.lease = new Lease(clock);
+    this.ledger = new Ledger(clock);
+    this.afterCommit = new Bell(clock);
+    const cycle = this.cycle.id;
+    this.runBudget = maxPages === null ? null : new PageBudget({ name: `run:${runId}`, limit: maxPages, cycle: null });
+    this.cycleBudget =
+      maxPagesPerCycle === null
+        ? null
+        : new PageBudget({ name: `cycle:${cycle}:${maxPagesPerCycle}`, limit: maxPagesPerCycle, cycle });
+    this.gate = new Gate({
+      clock,
+      cache,
+      concurrency,
+      timeoutMs,
+      ipConcurrency: settings.ipConcurrency,
+      isOpen: () => this.mayFetch,
+      isStopping: () => this.stopping,
+    });
+    this.fetcher = new Fetcher({
+      clock,
+      timeoutMs,
+      allowNet: settings.allowNet,
+      userAgent: userAgent(settings.contact),
+      proxy: settings.proxy,
+      ca: rules.ca,
+      maxBytesInFlight: BYTES_IN_FLIGHT,
+      isBlocked: (address) => this.rules.blockedAddress(address) !== null,
+    });
+  }
+
+  get mayFetch(): boolean {
+    if (this.paused || this.storeIsAway || this.ledger.isFull || !this.lease.holds) return false;
+    return !this.parts.observers.some((observer) => observer.isBehind?.(this.#recheckGate));
+  }
+
+  get budgets(): PageBudget[] {
+    return [this.runBudget, this.cycleBudget].filter((budget) => budget !== null);
+  }
+
+  /** Forgets what was worked out under the old rules. */
+  adopt(rules: CrawlRules, revision: number): void {
+    this.rules = rules;
+    this.revision = revision;
+    this.scope = new ScopeCache(this.db, rules.settings.scope);
+    this.links = new LinkMemory();
+    for (const host of this.hosts.values()) {
+      host.forgetOrigins();
+      host.refill = 'now';
+      host.touch();
+      host.bell.ring();
+    }
+  }
+
+  /** Says each thing once, and only the first few of a kind. */
+  notify(notice: Notice): void {
+    const said = this.#notices.get(notice.code) ?? new Set();
+    this.#notices.set(notice.code, said);
+    if (said.size >= MAX_NOTICES_OF_A_KIND || said.has(notice.message)) return;
+    said.add(notice.message);
+    this.parts.notify(notice);
+  }
+}

@@ -1,0 +1,19 @@
+import { type Crawl, crawlOf } from './library/crawl.ts';
+import { openContext } from './library/open-context.ts';
+import type { CrawlOptions } from './library/options.ts';
+
+export type { RunOptions, Seed, SeedOptions, SeedSummary, WorkOptions, WorkSummary } from './library/crawling-types.ts';
+export type { ExportOptions, ExportSummary } from './library/exporting-types.ts';
+export type { Explanation, RecordFilter, Status } from './library/reporting.ts';
+export { type ErrorCode, TreadlightError } from './model/errors.ts';
+export type { FetchedPage, Hooks, Link } from './model/hooks.ts';
+export type { Notice } from './model/notice.ts';
+export type { CrawlRecord, Outcome, Page } from './model/record.ts';
+export type { Crawl, CrawlOptions };
+
+/** Opens a crawl. A store that does not exist yet is made by the first call that writes to it. */
+export async function openCrawl(options: CrawlOptions = {}): Promise<Crawl> {
+  const context = openContext(options);
+  await (options.create === false ? context.database() : context.exists());
+  return crawlOf(context);
+}

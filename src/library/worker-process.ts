@@ -1,0 +1,31 @@
+import { messageOf, TreadlightError } from '../model/errors.ts';
+import { openContext } from './open-context.ts';
+import { runWorker } from './run-worker.ts';
+import type { FromWorker, ToWorker } from './worker-messages.ts';
+
+// The entry point of each process that `workers` starts.
+
+const stop = new AbortController();
+
+const send = (message: FromWorker): Promise<unknown> =>
+  new Promise((resolve) => (process.connected ? process.send?.(message, undefined, {}, resolve) : resolve(null)));
+
+async function run({ crawl, options, runId }: Extract<ToWorker, { start: object }>['start']): Promise<FromWorker> {
+  const context = openContext({ ...crawl, onNotice: (notice) => void send({ notice }) });
+  context.settingsAreKept = true;
+  try {
+    return { result: await runWorker(context, { runId, options, signal: stop.signal }) };
+  } catch (error) {
+    return { failure: { code: error instanceof TreadlightError ? error.code : null, message: messageOf(error) } };
+  } finally {
+    await context.close();
+  }
+}
+
+for (const event of ['SIGINT', 'SIGTERM', 'disconnect']) process.on(event, () => stop.abort());
+
+process.on('message', async (message: ToWorker) => {
+  if ('stop' in message) return stop.abort();
+  await send(await run(message.start));
+  process.exit();
+});

@@ -1,0 +1,88 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished } from 'vitest';
+import { startServers } from '../../scripts/servers.mjs';
+import { openPostgres } from '../../src/store/postgres/postgres-database.ts';
+import { expectWhole, seedFlags, start, succeed, until } from './commands.ts';
+import { startRelay } from './relay.ts';
+import { startSites } from './sites.ts';
+
+/** Notes when each page is first seen to be committed. From then on nobody may ask for it again. */
+function watchCommits(db) {
+  const committedAt = new Map();
+  let watching = true;
+  const ended = (async () => {
+    while (watching) {
+      const rows = await db.all('SELECT url FROM urls WHERE content_hash IS NOT NULL').catch(() => []);
+      for (const { url } of rows) if (!committedAt.has(url)) committedAt.set(url, performance.now());
+      await sleep(200);
+    }
+  })();
+  onTestFinished(async () => {
+    watching = false;
+    await ended;
+    await db.close();
+  });
+  return committedAt;
+}
+
+/** A crawl by worker processes on servers of their own. It goes on until `finish()`, which judges it. */
+export async function startCluster({ hosts = 12, delayMs = 150, workers = 3, s3 = false, standby = false, ahead = 8 }) {
+  const servers = await startServers(['postgres', 'redis', ...(s3 ? ['s3'] : [])], {
+    postgres: { settings: { fsync: 'off' } },
+  });
+  onTestFinished(servers.stop);
+  const { postgres, redis, env } = servers;
+  const replica = standby ? await postgres.startStandby() : null;
+  const relay = await startRelay(postgres.port);
+  onTestFinished(relay.stop);
+  const sites = await startSites({ hosts, delayMs, ahead });
+  onTestFinished(sites.stop);
+
+  const url = replica?.failoverUrl ?? postgres.url;
+  const workerUrl = replica?.failoverUrl ?? `postgres://postgres@127.0.0.1:${relay.port}/postgres`;
+  const blobs = s3 ? `${servers.s3.url}/bodies` : 'db';
+  await succeed(['seed', '--store', url, '--redis', redis.url, '--blobs', blobs, ...seedFlags(sites, delayMs)], env);
+  const db = await openPostgres(url, { schema: 'treadlight', create: false });
+  const committedAt = watchCommits(db);
+  const running = [];
+
+  function addWorker() {
+    running.push(start(['work', '--store', workerUrl, '--until-done'], env));
+    return running.at(-1);
+  }
+
+  async function hostsOf({ child }) {
+    const sql = 'SELECT count(*) AS held FROM hosts, workers WHERE workers.id = owner AND pid = ?';
+    return (await db.get(sql, [child.pid]).catch(() => null))?.held ?? 0;
+  }
+
+  /** Waits until every site is being crawled, and those pages are being committed. */
+  async function inFullSwing() {
+    const since = performance.now();
+    await until(() => sites.allVisitedSince(since, 2));
+    const latest = sites.requests.at(-1).url;
+    await until(() => committedAt.has(latest));
+  }
+
+  /** `mostRepeats` bounds how many pages were fetched twice. */
+  async function finish({ mostRepeats }) {
+    await inFullSwing();
+    sites.stopGrowing();
+    const ends = await Promise.all(running.map(({ done }) => done));
+    for (const [i, { code, stderr }] of ends.entries()) {
+      if (running[i].child.signalCode !== 'SIGKILL') expect(code, stderr).toBe(0);
+    }
+    expect(sites.offences).toEqual([]);
+    await expectWhole(['--store', url], sites, env);
+    const pages = Object.keys(sites.expected()).length;
+    expect(await db.get('SELECT count(*) AS changes FROM changes')).toEqual({ changes: pages });
+    expect(sites.requests.filter(({ url, at }) => at > committedAt.get(url))).toEqual([]);
+    expect(sites.requests.length - pages).toBeLessThanOrEqual(mostRepeats);
+    return ends;
+  }
+
+  for (let i = 0; i < workers; i++) addWorker();
+  for (const worker of running) await until(() => hostsOf(worker));
+  await inFullSwing();
+  return { ...servers, replica, relay, sites, workers: running, committedAt, addWorker, hostsOf, inFullSwing, finish };
+}

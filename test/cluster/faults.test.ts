@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, test } from 'vitest';
+import { describeIfInstalled } from '../support/servers.ts';
+import { startCluster } from './cluster.ts';
+import { until } from './commands.ts';
+
+const SLOW = { timeout: 240_000 };
+
+/** Pages that were served and are not yet known to be committed. Only these may be fetched again. */
+const uncommitted = ({ sites, committedAt }) => sites.requests.filter(({ url }) => !committedAt.has(url)).length;
+
+/** Each fault resolves to how many pages it may cause to be fetched twice. */
+async function killWorker(cluster) {
+  const { child, done } = cluster.workers[0];
+  child.kill('SIGKILL');
+  await done;
+  return uncommitted(cluster);
+}
+
+async function freezeWorker(cluster) {
+  const worker = cluster.workers[0];
+  worker.child.kill('SIGSTOP');
+  const frozenAt = performance.now();
+  await sleep(1000);
+  const lost = uncommitted(cluster);
+  await until(() => cluster.sites.allVisitedSince(frozenAt + 1000));
+  expect(performance.now() - frozenAt).toBeLessThan(20_000);
+  worker.child.kill('SIGCONT');
+  await until(() => cluster.hostsOf(worker));
+  return lost;
+}
+
+async function restartPostgres(cluster) {
+  await cluster.postgres.restart();
+  return 0;
+}
+
+async function promoteStandby(cluster) {
+  await cluster.postgres.kill();
+  await cluster.replica.promote();
+  return 0;
+}
+
+async function cutCommits(cluster) {
+  // Only a commit that stores pages has this word among its values.
+  for (const applied of [true, false, true]) await cluster.relay.cutCommit('added', applied);
+  return 0;
+}
+
+async function loseRedis(cluster) {
+  await cluster.redis.kill();
+  await cluster.inFullSwing();
+  await cluster.redis.restart();
+  return 0;
+}
+
+async function stopS3(cluster) {
+  await cluster.s3.kill();
+  await sleep(10_000);
+  const served = cluster.sites.requests.length;
+  await sleep(10_000);
+  expect(cluster.sites.requests.length, 'workers stop fetching').toBe(served);
+  await cluster.s3.restart();
+  return 0;
+}
+
+describeIfInstalled(['postgres', 'redis'], 'three workers', () => {
+  test('survive cut commits, the loss of Redis, a kill and a database crash in one crawl', SLOW, async () => {
+    const cluster = await startCluster({});
+    let mostRepeats = 0;
+    for (const fault of [cutCommits, loseRedis, killWorker, restartPostgres]) {
+      mostRepeats += await fault(cluster);
+      await cluster.inFullSwing();
+    }
+    await cluster.finish({ mostRepeats });
+  });
+});
+
+describe.runIf(process.env.MODE === 'faults')('npm run test:faults', () => {
+  describeIfInstalled(['postgres', 'redis', 's3'], 'three workers survive', () => {
+    test.for([
+      ['SIGKILL of a worker', killWorker, {}],
+      ['SIGSTOP of a worker past its lease', freezeWorker, {}],
+      ['an immediate restart of PostgreSQL', restartPostgres, {}],
+      ['the promotion of a synchronous standby', promoteStandby, { standby: true }],
+      ['connections cut during commits', cutCommits, {}],
+      ['Redis killed and emptied', loseRedis, {}],
+      ['S3 stopped for 20 s', stopS3, { s3: true }],
+    ])('%s', SLOW, async ([, fault, options]) => {
+      const cluster = await startCluster(options);
+      const ends = await cluster.finish({ mostRepeats: await fault(cluster) });
+      if (fault === loseRedis) for (const { stderr } of ends) expect(stderr.match(/^.*redis.*$/gim)).toHaveLength(1);
+    });
+
+    test('a newcomer, which has half its share of 200 hosts within 30 s', SLOW, async () => {
+      const cluster = await startCluster({ hosts: 200, delayMs: 1000, workers: 2, ahead: 3 });
+      const newcomer = cluster.addWorker();
+      await until(async () => (await cluster.hostsOf(newcomer)) >= 200 / 3 / 2, 30_000);
+      await cluster.finish({ mostRepeats: 0 });
+    });
+  });
+});
