@@ -2,7 +2,11 @@ import { bodyTables } from './body-tables.ts';
 import { controlTables } from './control-tables.ts';
 import { countTriggers } from './count-triggers.ts';
 import type { SchemaDialect } from './dialect.ts';
+import { feedTables } from './feed-tables.ts';
 import { frontierTables } from './frontier-tables.ts';
+import { mediaTables } from './media-tables.ts';
+import { scheduleTables } from './schedule-tables.ts';
+import { searchTables } from './search-tables.ts';
 import { urlTables } from './url-tables.ts';
 import { views } from './views.ts';
 
@@ -17,6 +21,10 @@ export const MIGRATIONS: readonly (readonly Step[])[] = [
     urlTables,
     countTriggers,
     bodyTables,
+    scheduleTables,
+    feedTables,
+    mediaTables,
+    searchTables,
     views,
   ],
 ];

@@ -1,0 +1,3 @@
+import type { StartSideJob } from './side-job.ts';
+
+export const startIndexJob: StartSideJob = async () => null;

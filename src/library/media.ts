@@ -1,0 +1,7 @@
+import type { CrawlContext } from './context.ts';
+
+export type Media = object;
+
+export function media(_context: CrawlContext): Media {
+  return {};
+}
