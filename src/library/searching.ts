@@ -1,7 +1,8 @@
 import type { CrawlContext } from './context.ts';
+import type { Searching } from './searching-types.ts';
 
-export type Searching = object;
+export type * from './searching-types.ts';
 
 export function searching(_context: CrawlContext): Searching {
-  return {};
+  return { search: async () => [] };
 }
