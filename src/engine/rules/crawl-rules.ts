@@ -5,7 +5,8 @@ import type { Hooks } from '../../model/hooks.ts';
 import type { UrlKind } from '../../model/record.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { OperatorRules } from '../../store/control/control.ts';
-import { Blocklist } from '../../url/blocklist.ts';
+import type { Blocklist } from '../../url/blocklist.ts';
+import { Blocks, describeBlock } from '../../url/blocks.ts';
 import { UrlPatterns } from '../../url/patterns.ts';
 import type { Target } from '../../url/target.ts';
 import { shapeTrap } from '../../url/trap-shape.ts';
@@ -38,9 +39,6 @@ export function describeDisallowed(robots: RobotsRules, { origin, path }: Target
   return allowed ? null : `${origin}/robots.txt${line === null ? '' : ` line ${line}`}: ${rule}`;
 }
 
-/** A `block` pattern is a glob or `re:PATTERN` as in --exclude, or else a line of a blocklist. */
-export const isUrlPattern = (block: string): boolean => /^(re:|\/)|\*/.test(block);
-
 /** One revision of the crawl's rules. It never changes: a new revision replaces it. */
 export class CrawlRules {
   readonly settings: Settings;
@@ -48,8 +46,7 @@ export class CrawlRules {
   readonly ca: string | null;
   readonly weightOf: (host: string) => number;
   readonly #blocklist: Blocklist;
-  readonly #blocks = new Blocklist();
-  readonly #blockPatterns: UrlPatterns;
+  readonly #blocks: Blocks;
   readonly #hostDelays: Map<string, number>;
   readonly #include: UrlPatterns;
   readonly #exclude: UrlPatterns;
@@ -61,9 +58,7 @@ export class CrawlRules {
     this.ca = ca;
     this.weightOf = hostWeights(settings.priority);
     this.#blocklist = blocklist;
-    const blocks = operator.blocks.map(({ pattern }) => pattern);
-    for (const block of blocks) if (!isUrlPattern(block)) this.#blocks.add(block);
-    this.#blockPatterns = new UrlPatterns(blocks.filter(isUrlPattern));
+    this.#blocks = new Blocks(operator.blocks);
     this.#hostDelays = operator.hostDelays;
     this.#include = new UrlPatterns(settings.include);
     this.#exclude = new UrlPatterns(settings.exclude);
@@ -79,8 +74,8 @@ export class CrawlRules {
   }
 
   blocked(target: Target): Rejection | null {
-    const block = this.#blocks.match(target) ?? this.#blockPatterns.match(target);
-    if (block !== null) return skip('blocked', `block ${block}`);
+    const block = this.#blocks.match(target);
+    if (block !== null) return skip('blocked', describeBlock(block));
     const entry = this.#blocklist.match(target);
     return entry === null ? null : skip('blocked', `the blocklist entry ${entry}`);
   }

@@ -1,0 +1,60 @@
+import { betweenCommits, readKeptSettings } from '../../store/control/control.ts';
+import type { BulkStatement, Database, Sql, Transaction } from '../../store/database.ts';
+import type { UrlKey } from '../../store/frontier/requeue.ts';
+import { type BlockRule, Blocks, describeBlock, hostnameIn } from '../../url/blocks.ts';
+import { hostOf } from '../../url/host.ts';
+import { parseTarget } from '../../url/target.ts';
+
+export interface BlockedUrl extends UrlKey {
+  url: string;
+  outcome: string;
+  /** 0 if it never had content. */
+  version: number;
+}
+
+const BATCH = 500;
+
+const SKIP: BulkStatement<UrlKey & { detail: string }> = {
+  columns: { host: 'text', key: 'text', detail: 'text' },
+  sql: `UPDATE urls SET outcome = 'skipped', reason = 'blocked', detail = r.detail, place = NULL
+        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
+};
+
+/** The units of politeness where a pattern can match. Null when that is all of them. */
+export async function hostsUnder(sql: Sql, pattern: string): Promise<string[] | null> {
+  const hostname = hostnameIn(pattern);
+  if (hostname === null) return null;
+  const { politeBy = 'host' } = await readKeptSettings(sql);
+  const below = await sql.all<{ host: string }>('SELECT host FROM hosts WHERE host LIKE ?', [`%.${hostname}`]);
+  return [...new Set([hostOf(hostname, politeBy), ...below.map(({ host }) => host)])];
+}
+
+/** Batches of the known URLs that a block matches, among `hosts` or else everywhere. */
+export async function* blockedUrls(sql: Sql, block: BlockRule, hosts: string[] | null): AsyncGenerator<BlockedUrl[]> {
+  const blocks = new Blocks([block]);
+  const matches = ({ url }: BlockedUrl): boolean => {
+    const target = parseTarget(url);
+    return target !== null && blocks.match(target) !== null;
+  };
+  const range = hosts ? 'host = ? AND key > ?' : '(host, key) > (?, ?)';
+  for (const host of hosts ?? ['']) {
+    for (let after: UrlKey | undefined = { host, key: '' }; after; ) {
+      const rows: BlockedUrl[] = await sql.all(
+        `SELECT host, key, url, outcome, version FROM urls WHERE ${range} ORDER BY host, key LIMIT ${BATCH}`,
+        [after.host, after.key],
+      );
+      const matching = rows.filter(matches);
+      if (matching.length > 0) yield matching;
+      after = rows[BATCH - 1];
+      await new Promise(setImmediate);
+    }
+  }
+}
+
+export async function markBlocked(tx: Transaction, block: BlockRule, urls: readonly UrlKey[]): Promise<void> {
+  const detail = describeBlock(block);
+  await tx.bulk(
+    SKIP,
+    urls.map(({ host, key }) => ({ host, key, detail })),
+  );
+}
