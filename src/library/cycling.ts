@@ -1,7 +1,23 @@
+import { messageOf, TreadlightError } from '../model/errors.ts';
+import { wholeNumber } from '../model/setting-values.ts';
+import { readCycles } from '../reports/status.ts';
 import type { CrawlContext } from './context.ts';
+import type { Cycling } from './cycling-types.ts';
 
-export type Cycling = object;
+export type { Cycling };
 
-export function cycling(_context: CrawlContext): Cycling {
-  return {};
+function checkedLimit(limit: number): number {
+  try {
+    return wholeNumber(1)(limit);
+  } catch (error) {
+    throw new TreadlightError('invalid-usage', `The limit must be ${messageOf(error)}.`);
+  }
+}
+
+export function cycling(context: CrawlContext): Cycling {
+  return {
+    recrawl: (options = {}) =>
+      context.finishBeforeClose(import('./cycling-recrawl.ts').then(({ recrawl }) => recrawl(context, options))),
+    cycles: async ({ limit = 100 } = {}) => readCycles(await context.database(), null, checkedLimit(limit)),
+  };
 }

@@ -88,12 +88,13 @@ async function readWorkers(sql: Sql): Promise<WorkerStatus[]> {
   return workers;
 }
 
-async function readCycles(sql: Sql, only: number | null): Promise<CycleStatus[]> {
+export async function readCycles(sql: Sql, only: number | null, limit: number = MAX_LISTED): Promise<CycleStatus[]> {
   type Row = Stored<Omit<CycleStatus, keyof Counts>, 'createdAt' | 'startedAt' | 'endedAt' | 'deadlineAt'>;
   const rows = await sql.all<Row & { id: number }>(
     `SELECT id, label, status, reason, created_at AS "createdAt", started_at AS "startedAt", ended_at AS "endedAt",
        deadline_at AS "deadlineAt"
-     FROM cycles ${only === null ? '' : `WHERE id = ${only}`} ORDER BY id DESC LIMIT ${MAX_LISTED}`,
+     FROM cycles ${only === null ? '' : `WHERE id = ${only}`} ORDER BY id DESC LIMIT ?`,
+    [limit],
   );
   const cycles: CycleStatus[] = [];
   for (const { id, ...row } of rows) {

@@ -1,5 +1,28 @@
 import type { Command } from 'commander';
+import { time } from '../format.ts';
+import { gatherGiven } from '../given.ts';
+import { withCrawl } from '../open.ts';
+import { type StoreFlags, settingsCommand } from '../options.ts';
+import { report, tell } from '../output.ts';
+import { stopSignal } from '../signals.ts';
+import { workAndReport } from '../work-and-report.ts';
+
+async function recrawl(flags: StoreFlags & { due?: boolean }): Promise<void> {
+  const signal = stopSignal();
+  const given = await gatherGiven(flags);
+  await withCrawl(given, { create: false }, async (crawl) => {
+    const { cycle, resumed, nextDueAt } = await crawl.recrawl({ due: flags.due === true, signal });
+    const isNamed = given.settings.cycle !== undefined;
+    if (resumed && !isNamed) tell(`Cycle ${cycle} is unfinished, so it goes on. To start afresh, add --cycle LABEL.`);
+    if (cycle !== null) return workAndReport(crawl, flags);
+    const nothingDue = `Nothing is due a revisit${nextDueAt ? ` until ${time(nextDueAt)}` : ''}.`;
+    const closing = { ended: 'done', fetched: 0, seconds: 0, nextDueAt, ...(await crawl.status()) };
+    await report(flags, closing, () => [isNamed ? 'Nothing was fetched. Give --cycle a new label.' : nothingDue]);
+  });
+}
 
 export function register(program: Command): void {
-  program.command('recrawl');
+  settingsCommand(program, 'recrawl', 'Open a cycle over all known URLs, then work until done')
+    .option('--due', 'Take only the URLs that are due a revisit')
+    .action(recrawl);
 }

@@ -1,17 +1,27 @@
 import type { CycleMode } from '../../frontier/admission.ts';
 import type { Clock } from '../../model/clock.ts';
-import { announceRuleChange, betweenCommits } from '../../store/control/control.ts';
+import type { Settings } from '../../model/settings.ts';
+import {
+  announceRuleChange,
+  betweenCommits,
+  readCycleSettings,
+  readKeptSettings,
+} from '../../store/control/control.ts';
 import type { Database, Transaction } from '../../store/database.ts';
-import { REQUEUE_BATCH, requeue, type UrlKey } from '../../store/frontier/requeue.ts';
-import { closeLeftovers, type LatestCycle, readLatestCycle } from './close-cycle.ts';
+import { requeue } from '../../store/frontier/requeue.ts';
+import { closeLeftovers, readLatestCycle } from './close-cycle.ts';
+import { knownUrlsOf, type UrlReader } from './known-urls.ts';
 
 export interface CyclePlan {
   /** Null takes the next free number. */
   label: string | null;
   mode: CycleMode;
   /** Whether it starts from every known seed, and not only from those that are added to it. */
-  takesSeeds: boolean;
-  deadlineMs: number | null;
+  takesSeeds?: boolean;
+  /** Whether it reads every known sitemap, due or not. */
+  takesSitemaps?: boolean;
+  /** A schedule's settings, which hold for this cycle only. */
+  settings?: Partial<Settings>;
 }
 
 export interface CycleParts {
@@ -22,84 +32,92 @@ export interface CycleParts {
 }
 
 async function freeNumber(tx: Transaction): Promise<string> {
-  let number = ((await tx.get<{ cycles: number }>('SELECT count(*) AS cycles FROM cycles'))?.cycles ?? 0) + 1;
+  let number = ((await tx.get<{ id: number | null }>('SELECT max(id) AS id FROM cycles'))?.id ?? 0) + 1;
   while (await tx.get('SELECT 1 FROM cycles WHERE label = ?', [String(number)])) number++;
   return String(number);
 }
 
-/** Ends the latest cycle, and puts a new one in its place, to be prepared. A label that is taken changes nothing. */
-export async function beginCycle(tx: Transaction, plan: CyclePlan): Promise<void> {
+/** Adds a cycle that waits for its turn, and resolves to its id. Its label must be free. */
+export async function queueCycle(tx: Transaction, plan: CyclePlan): Promise<number> {
+  const { mode, takesSeeds = false, takesSitemaps = false, settings } = plan;
   const label = plan.label ?? (await freeNumber(tx));
-  if (await tx.get('SELECT 1 FROM cycles WHERE label = ?', [label])) return;
+  const added = await tx.get<{ id: number }>(
+    `INSERT INTO cycles (label, mode, takes_seeds, takes_sitemaps, settings, status, created_at)
+     VALUES (?, ?, ?, ?, ?, 'queued', NOW_MS) RETURNING id`,
+    [label, mode, Number(takesSeeds), Number(takesSitemaps), settings ? JSON.stringify(settings) : null],
+  );
+  return added?.id as number;
+}
+
+/** Ends the latest cycle, and puts the cycle `id` in its place, to be prepared. */
+export async function takeTurn(tx: Transaction, id: number): Promise<void> {
   await tx.run(
-    `UPDATE cycles SET status = 'completed', reason = 'the next cycle opened', ended_at = NOW_MS
+    `UPDATE cycles SET status = CASE WHEN reason IS NULL THEN 'completed' ELSE 'failed' END,
+       reason = coalesce(reason, 'the next cycle opened'), ended_at = NOW_MS
      WHERE id = (SELECT cycle FROM crawl) AND status IN ('queued', 'running')`,
   );
+  await tx.run('DELETE FROM firings WHERE cycle = (SELECT cycle FROM crawl)');
+  await tx.run('UPDATE crawl SET accepting = 0, cycle = ?', [id]);
+  const { deadline = null } = { ...(await readKeptSettings(tx)), ...(await readCycleSettings(tx)) };
   await tx.run(
-    `INSERT INTO cycles (label, mode, takes_seeds, status, created_at, deadline_at)
-     VALUES (?, ?, ?, 'queued', NOW_MS, NOW_MS + CAST(? AS BIGINT))`,
-    [label, plan.mode, Number(plan.takesSeeds), plan.deadlineMs],
+    `UPDATE cycles SET status = 'queued', reason = NULL, ended_at = NULL, deadline_ms = ?,
+       deadline_at = NOW_MS + CAST(? AS BIGINT) WHERE id = ?`,
+    [deadline, deadline, id],
   );
-  await tx.run('UPDATE crawl SET accepting = 0, cycle = (SELECT id FROM cycles WHERE label = ?)', [label]);
   await announceRuleChange(tx);
 }
 
-/** Links that a rule rejected are left to be judged again when they are found again. */
-const WAS_TRIED =
-  "(outcome <> 'skipped' OR fetched_at IS NOT NULL OR seed = 1 OR reason IN ('robots', 'budget', 'cycle-closed'))";
-
-/** Each call queues one batch of the known URLs that the cycle starts with. False when it is the last. */
-function starterOf(
-  { id, mode, takesSeeds }: LatestCycle,
-  { clock, weightOf }: CycleParts,
-): (tx: Transaction) => Promise<boolean> {
-  const wanted = { all: WAS_TRIED, seeds: 'seed = 1', due: `next_visit_at <= ${Math.floor(clock.now())}` }[mode];
-  let after = ['', ''];
-  return async (tx) => {
-    if (mode === 'seeds' && !takesSeeds) return false;
-    const rows = await tx.all<UrlKey & { wanted: number }>(
-      `SELECT host, key, CASE WHEN cycle <> ${id} AND ${wanted} THEN 1 ELSE 0 END AS wanted FROM urls
-       WHERE (host, key) > (?, ?) ORDER BY host, key LIMIT ${REQUEUE_BATCH}`,
-      after,
-    );
-    await requeue(
-      tx,
-      id,
-      rows.filter((row) => row.wanted === 1),
-      weightOf,
-    );
-    const last = rows[REQUEUE_BATCH - 1];
-    if (last) after = [last.host, last.key];
-    return last !== undefined;
-  };
+/**
+ * Opens a cycle at once. A label whose cycle has had its turn changes nothing.
+ * A schedule's cycle that still waits, or that failed before it began, is taken over from the schedule.
+ */
+export async function beginCycle(tx: Transaction, plan: CyclePlan): Promise<void> {
+  const named = await tx.get<{ id: number; unbegun: number }>(
+    `SELECT id, CASE WHEN started_at IS NULL AND status <> 'completed' AND id <> (SELECT coalesce(cycle, 0) FROM crawl)
+                THEN 1 ELSE 0 END AS unbegun FROM cycles WHERE label = ?`,
+    [plan.label],
+  );
+  if (!named) return takeTurn(tx, await queueCycle(tx, plan));
+  if (!named.unbegun) return;
+  // Without seeds from this command, a cycle that still waits gets them from its schedule.
+  if (!plan.takesSeeds) await tx.run('DELETE FROM firings WHERE cycle = ?', [named.id]);
+  await takeTurn(tx, named.id);
 }
 
 /**
  * Closes what earlier cycles left, fills the latest cycle's queue, and lets workers at it.
  * Any process may do this, at the same time or after a crash. False when there was nothing to prepare.
  */
-export async function prepareCycle(parts: CycleParts): Promise<boolean> {
-  const { db, clock, signal } = parts;
+export async function prepareCycle({ db, clock, weightOf, signal }: CycleParts): Promise<boolean> {
   const cycle = await readLatestCycle(db);
   if (cycle?.status !== 'queued') return false;
-  const queueSome = starterOf(cycle, parts);
-  async function step(tx: Transaction, { id }: LatestCycle): Promise<boolean> {
+  const { id } = cycle;
+  const isPreparing = async (tx: Transaction): Promise<boolean> => {
     const latest = await readLatestCycle(tx);
-    if (latest?.id !== id || latest.status !== 'queued') return false;
-    const started = await tx.get('SELECT 1 FROM cycles WHERE id = ? AND started_at IS NOT NULL', [id]);
-    if (!started) {
-      const left = await tx.get<{ cycle: number }>(
-        'SELECT cycle FROM inbox WHERE links IS NOT NULL ORDER BY id DESC LIMIT 1',
-      );
-      if (await closeLeftovers(tx, left?.cycle ?? 0, clock.now())) return true;
-      await tx.run('UPDATE cycles SET started_at = NOW_MS WHERE id = ?', [id]);
-    }
-    if (await queueSome(tx)) return true;
-    await tx.run("UPDATE cycles SET status = 'running' WHERE id = ?", [id]);
-    await tx.run('UPDATE crawl SET accepting = 1');
+    return latest?.id === id && latest.status === 'queued';
+  };
+  async function closeSome(tx: Transaction): Promise<boolean> {
+    if (!(await isPreparing(tx))) return false;
+    if (await tx.get('SELECT 1 FROM cycles WHERE id = ? AND started_at IS NOT NULL', [id])) return false;
+    if (await closeLeftovers(tx, clock.now())) return true;
+    await tx.run('UPDATE cycles SET started_at = NOW_MS WHERE id = ?', [id]);
     return false;
   }
-  while (!signal?.aborted && (await betweenCommits(db, (tx) => step(tx, cycle)))) await new Promise(setImmediate);
+  async function queueSome(tx: Transaction, read: UrlReader | null): Promise<UrlReader | null> {
+    if (!(await isPreparing(tx))) return null;
+    const { urls = [], next = null } = (await read?.(tx)) ?? {};
+    await requeue(tx, id, urls, weightOf);
+    if (next) return next;
+    await tx.run("UPDATE cycles SET status = 'running' WHERE id = ?", [id]);
+    await tx.run('UPDATE crawl SET accepting = 1');
+    return null;
+  }
+  while (!signal?.aborted && (await betweenCommits(db, closeSome))) await new Promise(setImmediate);
+  // The time is read only now, because closing has made the leftovers due.
+  for (let read = knownUrlsOf(cycle, clock.now()); !signal?.aborted; await new Promise(setImmediate)) {
+    read = await betweenCommits(db, (tx) => queueSome(tx, read));
+    if (!read) break;
+  }
   db.wake();
   return true;
 }

@@ -18,12 +18,14 @@ CREATE TABLE cycles (
   label TEXT NOT NULL UNIQUE,
   mode TEXT NOT NULL,                    -- seeds, all or due
   takes_seeds INTEGER NOT NULL DEFAULT 0, -- 1 when it starts from every known seed
+  takes_sitemaps INTEGER NOT NULL DEFAULT 0, -- 1 when it reads every known sitemap, due or not
   status TEXT NOT NULL,                  -- queued, running, completed or failed
   reason TEXT,
   settings TEXT,                         -- JSON: those that hold for this cycle only
   created_at BIGINT NOT NULL,
   started_at BIGINT,
   ended_at BIGINT,
+  deadline_ms BIGINT,                    -- the setting that gave the next
   deadline_at BIGINT
 );
 
