@@ -11,7 +11,7 @@ export interface SharedCache {
   markSeen(set: string, keys: readonly string[], ttlMs: number): Promise<void>;
   /**
    * Takes one of the `limit` slots for requests in flight to an IP address, and gives the function that frees it,
-   * or null when all are taken. The slot of a worker that died is free again after `ttlMs`.
+   * or null when all are taken. It is held until then, but is free again within `ttlMs` if its worker dies.
    */
   tryAcquireAddress(address: string, limit: number, ttlMs: number): Promise<(() => void) | null>;
   close(): Promise<void>;

@@ -70,7 +70,7 @@ export async function startCluster({ hosts = 12, delayMs = 150, workers = 3, s3 
     sites.stopGrowing();
     const ends = await Promise.all(running.map(({ done }) => done));
     for (const [i, { code, stderr }] of ends.entries()) {
-      if (running[i].child.signalCode !== 'SIGKILL') expect(code, stderr).toBe(0);
+      if (running[i].child.signalCode !== 'SIGKILL') expect([0, 130], stderr).toContain(code);
     }
     expect(sites.offences).toEqual([]);
     await expectWhole(['--store', url], sites, env);

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Redis } from 'ioredis';
 import { describe, expect, test } from 'vitest';
 import { describeIfInstalled } from '../support/servers.ts';
 import { startCluster } from './cluster.ts';
@@ -9,12 +10,27 @@ const SLOW = { timeout: 240_000 };
 /** Pages that were served and are not yet known to be committed. Only these may be fetched again. */
 const uncommitted = ({ sites, committedAt }) => sites.requests.filter(({ url }) => !committedAt.has(url)).length;
 
+async function expectNoFetchingFor20s({ sites }) {
+  await sleep(10_000);
+  const served = sites.requests.length;
+  await sleep(10_000);
+  expect(sites.requests.length, 'workers stop fetching').toBe(served);
+}
+
 /** Each fault resolves to how many pages it may cause to be fetched twice. */
 async function killWorker(cluster) {
   const { child, done } = cluster.workers[0];
   child.kill('SIGKILL');
   await done;
   return uncommitted(cluster);
+}
+
+async function terminateWorker(cluster) {
+  const worker = cluster.workers[1];
+  worker.child.kill('SIGTERM');
+  await worker.done;
+  expect(await cluster.hostsOf(worker)).toBe(0);
+  return 0;
 }
 
 async function freezeWorker(cluster) {
@@ -33,6 +49,19 @@ async function freezeWorker(cluster) {
 async function restartPostgres(cluster) {
   await cluster.postgres.restart();
   return 0;
+}
+
+async function stopPostgres(cluster) {
+  await cluster.postgres.kill();
+  await expectNoFetchingFor20s(cluster);
+  await cluster.postgres.restart();
+  return 0;
+}
+
+async function silenceNetwork(cluster) {
+  cluster.relay.silence();
+  await sleep(5000);
+  return uncommitted(cluster);
 }
 
 async function promoteStandby(cluster) {
@@ -54,21 +83,25 @@ async function loseRedis(cluster) {
   return 0;
 }
 
+async function emptyRedis(cluster) {
+  const redis = new Redis(cluster.redis.url);
+  await redis.flushall();
+  redis.disconnect();
+  return 0;
+}
+
 async function stopS3(cluster) {
   await cluster.s3.kill();
-  await sleep(10_000);
-  const served = cluster.sites.requests.length;
-  await sleep(10_000);
-  expect(cluster.sites.requests.length, 'workers stop fetching').toBe(served);
+  await expectNoFetchingFor20s(cluster);
   await cluster.s3.restart();
   return 0;
 }
 
 describeIfInstalled(['postgres', 'redis'], 'three workers', () => {
-  test('survive cut commits, the loss of Redis, a kill and a database crash in one crawl', SLOW, async () => {
+  test('survive cut commits, the loss of Redis, a kill, a database crash and a SIGTERM', SLOW, async () => {
     const cluster = await startCluster({});
     let mostRepeats = 0;
-    for (const fault of [cutCommits, loseRedis, killWorker, restartPostgres]) {
+    for (const fault of [cutCommits, loseRedis, killWorker, restartPostgres, terminateWorker]) {
       mostRepeats += await fault(cluster);
       await cluster.inFullSwing();
     }
@@ -80,16 +113,21 @@ describe.runIf(process.env.MODE === 'faults')('npm run test:faults', () => {
   describeIfInstalled(['postgres', 'redis', 's3'], 'three workers survive', () => {
     test.for([
       ['SIGKILL of a worker', killWorker, {}],
+      ['SIGTERM of a worker', terminateWorker, {}],
       ['SIGSTOP of a worker past its lease', freezeWorker, {}],
       ['an immediate restart of PostgreSQL', restartPostgres, {}],
+      ['PostgreSQL stopped for 20 s', stopPostgres, {}],
+      ['connections that go silent', silenceNetwork, {}],
       ['the promotion of a synchronous standby', promoteStandby, { standby: true }],
       ['connections cut during commits', cutCommits, {}],
-      ['Redis killed and emptied', loseRedis, {}],
+      ['Redis killed, and started empty', loseRedis, {}],
+      ['Redis emptied', emptyRedis, {}],
       ['S3 stopped for 20 s', stopS3, { s3: true }],
     ])('%s', SLOW, async ([, fault, options]) => {
       const cluster = await startCluster(options);
       const ends = await cluster.finish({ mostRepeats: await fault(cluster) });
-      if (fault === loseRedis) for (const { stderr } of ends) expect(stderr.match(/^.*redis.*$/gim)).toHaveLength(1);
+      const warnings = fault === loseRedis || fault === emptyRedis ? 1 : 0;
+      for (const { stderr } of ends) expect(stderr.match(/^.*redis.*$/gim) ?? []).toHaveLength(warnings);
     });
 
     test('a newcomer, which has half its share of 200 hosts within 30 s', SLOW, async () => {

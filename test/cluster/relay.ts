@@ -5,6 +5,7 @@ import { connect, createServer } from 'node:net';
 export async function startRelay(serverPort) {
   const links = new Set();
   let cutting = null;
+  let statements = 0;
   const server = createServer({ noDelay: true }, (client) => {
     const upstream = connect({ port: serverPort, host: '127.0.0.1', noDelay: true });
     const link = { silent: false, marked: false, losesAnswer: false, cut };
@@ -17,6 +18,7 @@ export async function startRelay(serverPort) {
     for (const socket of [client, upstream]) socket.on('error', cut).on('end', cut);
     client.on('data', (bytes) => {
       if (link.silent) return;
+      statements++;
       if (bytes.includes('BEGIN\0')) link.marked = false;
       if (cutting && bytes.includes(cutting.mark)) link.marked = true;
       if (cutting && link.marked && bytes.includes('COMMIT\0')) {
@@ -36,6 +38,8 @@ export async function startRelay(serverPort) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     port: server.address().port,
+    /** Clients wait for each answer, so one arrival is one statement. */
+    statements: () => statements,
     /** The connections that are open now stay open, and carry nothing more. */
     silence() {
       for (const link of links) link.silent = true;

@@ -90,7 +90,7 @@ describeWith(['redis'], 'the Redis cache', (servers) => {
     const redis = new Redis(`${servers.redis.url}/3`);
     const lives = await Promise.all((await redis.keys('*')).map((key) => redis.pttl(key)));
     redis.disconnect();
-    expect(lives.map((ms) => ms > 0 && ms <= MINUTE)).toEqual([true, true, true]);
+    expect(lives.map((ms) => ms > 0 && ms <= MINUTE)).toEqual([true, true, true, true]);
   });
 
   test('counts one worker’s slots', async () => expectSlotsToBeCounted(await open(servers.redis.url)));
@@ -108,7 +108,29 @@ describeWith(['redis'], 'the Redis cache', (servers) => {
     const [dead, alive] = await twoWorkers();
     await alive.tryAcquireAddress(ADDRESS, 2, MINUTE);
     expect(await dead.tryAcquireAddress(ADDRESS, 2, 100)).not.toBeNull();
+    await dead.close();
     await eventually(() => alive.tryAcquireAddress(ADDRESS, 2, MINUTE)).not.toBeNull();
+  });
+
+  test('a slot is renewed for as long as its request lasts', async () => {
+    const cache = await open(`${servers.redis.url}/4`);
+    const redis = new Redis(`${servers.redis.url}/4`);
+    onTestFinished(() => redis.disconnect());
+    await cache.tryAcquireAddress(ADDRESS, 1, 3000);
+    const [key] = await redis.keys('*:address:*');
+    const expiry = async () => Number((await redis.zrange(key, 0, 0, 'WITHSCORES'))[1]);
+    await eventually(expiry).toBeGreaterThan(await expiry());
+  });
+
+  test('warns once when it is emptied', async () => {
+    const cache = await open(`${servers.redis.url}/5`);
+    const redis = new Redis(`${servers.redis.url}/5`);
+    onTestFinished(() => redis.disconnect());
+    await redis.flushdb();
+    await eventually(() => cache.warnings).toEqual([expect.stringContaining('emptied')]);
+    await redis.flushdb();
+    await cache.close();
+    expect(cache.warnings).toHaveLength(1);
   });
 
   test('goes on through outages with one warning, and uses the emptied server again', async () => {

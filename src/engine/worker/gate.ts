@@ -4,13 +4,14 @@ import { Bell } from './bell.ts';
 import { Slots } from './slots.ts';
 
 const ADDRESS_POLL_MS = 50;
+/** Below the lease, so that whoever takes over a dead worker's hosts finds its slots free. */
+const SLOT_LIFETIME_MS = 10_000;
 
 export interface GateOptions {
   clock: Clock;
   cache: SharedCache;
   concurrency: number;
   ipConcurrency: number;
-  timeoutMs: number;
   /** False while the lease is in doubt, the crawl is paused, or the store is away or behind. */
   isOpen(): boolean;
   isStopping(): boolean;
@@ -56,13 +57,13 @@ export class Gate {
 
   /** The line forms here, so that only a few of a worker's hosts ask the shared cache at a time. */
   async #enterAddress(address: string): Promise<() => void> {
-    const { cache, clock, ipConcurrency, timeoutMs, isStopping } = this.#options;
+    const { cache, clock, ipConcurrency, isStopping } = this.#options;
     const line = this.#addresses.get(address) ?? new Slots(ipConcurrency);
     this.#addresses.set(address, line);
     await line.take();
     let release: (() => void) | null = null;
     while (!isStopping()) {
-      release = await cache.tryAcquireAddress(address, ipConcurrency, timeoutMs * 2);
+      release = await cache.tryAcquireAddress(address, ipConcurrency, SLOT_LIFETIME_MS);
       if (release) break;
       await sleep(clock, ADDRESS_POLL_MS * (0.5 + Math.random()));
     }

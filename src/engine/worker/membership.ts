@@ -11,6 +11,8 @@ const HEARTBEAT_MS = 1000;
 /** After an outage every lease has expired. The others get this long to renew theirs. */
 const GRACE_AFTER_OUTAGE_MS = 5000;
 const UPKEEP_EVERY_BEATS = 5;
+/** While the crawl has nothing to fetch, a worker asks this seldom, and counts on being woken. */
+export const DORMANT_MS = 3 * HEARTBEAT_MS;
 
 /** A worker is built around these, so it starts afresh when one of them changes. */
 const BUILT_IN: SettingName[] = [
@@ -32,6 +34,8 @@ export interface MembershipEvents {
 
 /** Keeps a worker's lease, follows what the crawl is told, and takes over from the dead. */
 export class Membership {
+  /** It holds no host, so it may be a few beats behind. Call `rouse` before it claims one. */
+  isDormant = false;
   readonly #worker: WorkerState;
   readonly #events: MembershipEvents;
   #trustsExpiryAt = 0;
@@ -52,6 +56,11 @@ export class Membership {
   /** The heartbeat has a loop of its own, so that no slow upkeep can cost the lease. */
   async keep(until: AbortSignal): Promise<void> {
     await Promise.all([this.#repeat(until, () => this.#beat()), this.#repeat(until, (beat) => this.#lookAround(beat))]);
+  }
+
+  async rouse(): Promise<void> {
+    await this.followControl();
+    this.isDormant = false;
   }
 
   /** Picks up a new revision, a pause or another cycle. */
@@ -80,6 +89,7 @@ export class Membership {
     for (let beat = 1; ; beat++) {
       await sleep(clock, HEARTBEAT_MS, until);
       if (until.aborted) return;
+      if (this.isDormant && (beat * HEARTBEAT_MS) % DORMANT_MS !== 0) continue;
       try {
         await work(beat);
       } catch (error) {

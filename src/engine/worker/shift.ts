@@ -5,8 +5,9 @@ import { Committer } from '../commit/committer.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import { serveHost } from '../host/serve-host.ts';
 import { rejudge } from '../rules/rejudge.ts';
+import { checkBlobs } from './check-blobs.ts';
 import { Claimer } from './claimer.ts';
-import { Membership } from './membership.ts';
+import { DORMANT_MS, Membership } from './membership.ts';
 import { isOutage, throughOutage } from './outage.ts';
 import type { WorkerState } from './worker-state.ts';
 
@@ -33,7 +34,7 @@ const EARLY_COMMIT_SPACING = 4;
 export class Shift {
   readonly #worker: WorkerState;
   readonly #options: ShiftOptions;
-  readonly #intervalMs: number;
+  readonly #blobs: BlobStore;
   readonly #writer: BlobWriter;
   readonly #committer: Committer;
   readonly #claimer: Claimer;
@@ -52,7 +53,7 @@ export class Shift {
   constructor(worker: WorkerState, blobs: BlobStore, options: ShiftOptions) {
     this.#worker = worker;
     this.#options = options;
-    this.#intervalMs = blobs.commitIntervalMs;
+    this.#blobs = blobs;
     this.#writer = blobs.openWriter(worker.identity.id);
     this.#committer = new Committer(worker, this.#writer, this.#patience.signal);
     this.#claimer = new Claimer(worker, (host) => this.#serve(host));
@@ -76,6 +77,7 @@ export class Shift {
       worker.ledger.bell.ring();
     });
     try {
+      await this.#retry(() => checkBlobs(worker, this.#blobs));
       await this.#retry(() => this.#membership.join());
       this.#inBackground(this.#membership.keep(this.#over.signal));
       while (!this.#failure && this.#end !== 'revoked' && (!this.#end || worker.hosts.size > 0)) await this.#turn();
@@ -85,7 +87,9 @@ export class Shift {
     signal.removeEventListener('abort', stop);
     stopListening();
     await this.#leave();
-    if (this.#failure) throw this.#failure.error;
+    // An outage fails a stop only if it keeps results from being committed.
+    const isHarmless = isOutage(this.#failure?.error) && this.#end === 'stopped' && worker.hosts.size === 0;
+    if (this.#failure && !(isHarmless && signal.aborted)) throw this.#failure.error;
     return this.#end as ShiftEnd;
   }
 
@@ -125,12 +129,12 @@ export class Shift {
 
   #commitAt(): number {
     const { ledger, hosts, starving, saturated, stopping } = this.#worker;
-    const usual = this.#committedAt + this.#intervalMs;
+    const usual = this.#committedAt + this.#blobs.commitIntervalMs;
     const wouldIdle = starving >= hosts.size || stopping;
     if (ledger.isUrgent) return 0;
     if (wouldIdle) return Math.min(usual, ledger.wantedBy);
     if (saturated) return usual;
-    const spacing = Math.max(this.#intervalMs / 50, EARLY_COMMIT_SPACING * this.#committer.lastMs);
+    const spacing = Math.max(this.#blobs.commitIntervalMs / 50, EARLY_COMMIT_SPACING * this.#committer.lastMs);
     return Math.min(usual, Math.max(ledger.wantedBy, this.#committedAt + spacing));
   }
 
@@ -163,9 +167,12 @@ export class Shift {
     const worker = this.#worker;
     const now = worker.clock.monotonic();
     const isOpen = worker.cycle.id !== 0;
+    this.#balanceAt = now + BALANCE_MS;
+    if (this.#membership.isDormant) await this.#membership.rouse();
+    if (this.#end) return;
     if (isOpen && !worker.paused && !(await this.#claimer.balance())) return this.#stop('revoked');
     const isIdle = worker.hosts.size === 0;
-    this.#balanceAt = now + (isIdle && !this.#options.untilDone ? IDLE_BALANCE_MS : BALANCE_MS);
+    if (isIdle && !this.#options.untilDone && this.#balanceAt > 0) this.#balanceAt = now + IDLE_BALANCE_MS;
     if (isIdle) await this.#whenIdle();
     if (isOpen && now >= this.#rejudgeAt) this.#rejudge(REJUDGE_AFTER_MS);
   }
@@ -182,7 +189,13 @@ export class Shift {
     if (isOpen && nextDueInMs !== null && nextDueInMs <= worker.rules.settings.maxWait) return;
     const hasMore = (!isOpen || nextDueInMs === null) && (await this.#options.onFinished(worker.cycle.id));
     await this.#membership.followControl();
-    if (!hasMore && this.#options.untilDone && !this.#end) this.#stop('done');
+    if (hasMore || this.#end) return;
+    if (this.#options.untilDone) this.#stop('done');
+    // Only PostgreSQL can wake a worker from another process. A hint that came meanwhile has set the time to 0.
+    else if (worker.db.dialect === 'postgres' && this.#balanceAt > 0) {
+      this.#membership.isDormant = true;
+      this.#balanceAt = worker.clock.monotonic() + DORMANT_MS;
+    }
   }
 
   #rejudge(olderThanMs: number): void {
@@ -219,6 +232,6 @@ export class Shift {
       delayMs: worker.rules.settings.delay,
       filesAreWhole: isClean,
     };
-    await removeWorker(worker.db, worker.identity.id, removal).catch(() => {});
+    if (await removeWorker(worker.db, worker.identity.id, removal).catch(() => false)) worker.db.wake();
   }
 }

@@ -1,3 +1,4 @@
+import { codeOf, messageOf } from '../../model/errors.ts';
 import { committedLength, forgetRevoked, listRevoked, type Peer, removeWorker } from '../../store/frontier/workers.ts';
 import { isKnownDead } from './identity.ts';
 import type { WorkerState } from './worker-state.ts';
@@ -26,9 +27,16 @@ export async function cutTornTails({ db, parts }: WorkerState): Promise<void> {
   if (revoked.length === 0) return;
   const blobs = await parts.blobs();
   for (const owner of revoked) {
-    for await (const file of blobs.list(`${owner}-`)) {
-      const length = await committedLength(db, file.name);
-      if (file.length > length) await blobs.cutBack(file.name, length);
+    try {
+      for await (const file of blobs.list(`${owner}-`)) {
+        const length = await committedLength(db, file.name);
+        if (file.length > length) await blobs.cutBack(file.name, length);
+      }
+    } catch (error) {
+      // A worker may be allowed to write bodies and not to delete them, which is no reason to stop.
+      if (codeOf(error) !== 'store-unusable') throw error;
+      const message = `What a dead worker wrote and never committed stays, and does no harm. ${messageOf(error)}`;
+      parts.notify({ level: 'warning', code: 'garbage-left', message });
     }
     await forgetRevoked(db, owner);
   }

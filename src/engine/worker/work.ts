@@ -1,3 +1,4 @@
+import type { BlobStore } from '../../blobs/contract.ts';
 import { sleep } from '../../model/clock.ts';
 import { readControl } from '../../store/control/control.ts';
 import { isOutage } from './outage.ts';
@@ -17,16 +18,18 @@ export async function work(parts: WorkerParts, options: ShiftOptions): Promise<W
   let fetched = 0;
   while (!options.signal.aborted) {
     let worker: WorkerState;
+    let blobs: BlobStore;
     try {
       // The revision is read first, so that a change in between is loaded again rather than missed.
       const control = await readControl(parts.db);
+      blobs = await parts.blobs();
       worker = new WorkerState(parts, control, await parts.loadRules());
     } catch (error) {
       if (!isOutage(error)) throw error;
       await sleep(parts.clock, REJOIN_WAIT_MS, options.signal);
       continue;
     }
-    const end = await new Shift(worker, await parts.blobs(), options).run();
+    const end = await new Shift(worker, blobs, options).run();
     fetched += worker.fetched;
     if (end === 'revoked') {
       for (const observer of parts.observers) observer.leaseLost?.();

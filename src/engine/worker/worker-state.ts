@@ -93,7 +93,6 @@ export class WorkerState {
       clock,
       cache,
       concurrency,
-      timeoutMs,
       ipConcurrency: settings.ipConcurrency,
       isOpen: () => this.mayFetch,
       isStopping: () => this.stopping,

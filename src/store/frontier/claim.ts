@@ -51,8 +51,12 @@ export function claim(
 }
 
 /** After a claim whose answer was lost, this is how a worker learns what it got. */
-export function hostsOf(sql: Sql, worker: string): Promise<ClaimedHost[]> {
-  return sql.all<ClaimedHost>(`SELECT ${CLAIMED_COLUMNS} FROM hosts WHERE owner = ?`, [worker]);
+export function hostsOf(db: Database, worker: string): Promise<ClaimedHost[]> {
+  return db.transaction(async (tx) => {
+    // That claim may yet be committed, and the lock waits for it.
+    await lockWorker(tx, worker);
+    return tx.all<ClaimedHost>(`SELECT ${CLAIMED_COLUMNS} FROM hosts WHERE owner = ?`, [worker]);
+  });
 }
 
 /** Hosts that could be claimed now, counted up to a limit. */

@@ -24,13 +24,15 @@ export interface WorkerLoad {
   rate: number;
 }
 
+/** Joining again, after an answer was lost, renews the lease: the worker times it from the try that succeeded. */
 export async function join(
   sql: Sql,
   { id, name, machine, pid, processStart, concurrency }: WorkerIdentity,
 ): Promise<void> {
   await sql.run(
     `INSERT INTO workers (id, name, machine, pid, process_start, concurrency, started_at, expires_at)
-     VALUES (?, ?, ?, ?, ?, ?, NOW_MS, NOW_MS + ${LEASE_MS}) ON CONFLICT (id) DO NOTHING`,
+     VALUES (?, ?, ?, ?, ?, ?, NOW_MS, NOW_MS + ${LEASE_MS})
+     ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at`,
     [id, name, machine, pid, processStart, concurrency],
   );
 }

@@ -10,25 +10,27 @@ export interface RedisCacheOptions {
   prefix: string;
   /** PEM text, for a rediss:// server with a private authority. */
   ca?: string | Buffer;
-  /** Called once, the first time that Redis fails. */
+  /** Called once, the first time that Redis fails or is found emptied. */
   warn(message: string): void;
 }
 
 const TIMEOUT_MS = 2000;
 const KEYS_A_COMMAND = 1000;
+const MARKER_CHECK_MS = 2000;
+const MARKER_LIFETIME_MS = 60_000;
 
 /** One script, so that no set is left without a time to live. */
 const MARK_SEEN = `
 redis.call('SADD', KEYS[1], unpack(ARGV, 2))
 redis.call('PEXPIRE', KEYS[1], ARGV[1])`;
 
-/** An address's slots are a sorted set, scored by when each expires on Redis's own clock. */
+/** An address's slots are a sorted set, scored by when each expires on Redis's own clock. Taking one again renews it. */
 const TAKE_SLOT = `
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local limit, ttl = tonumber(ARGV[2]), tonumber(ARGV[3])
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
-if redis.call('ZCARD', KEYS[1]) >= limit then return 0 end
+if not redis.call('ZSCORE', KEYS[1], ARGV[1]) and redis.call('ZCARD', KEYS[1]) >= limit then return 0 end
 redis.call('ZADD', KEYS[1], now + ttl, ARGV[1])
 if redis.call('PTTL', KEYS[1]) < ttl then redis.call('PEXPIRE', KEYS[1], ARGV[3]) end
 return 1`;
@@ -57,13 +59,31 @@ export async function openRedisCache(url: string, options: RedisCacheOptions): P
   const workerTag = randomBytes(9).toString('base64url');
   let slotsTaken = 0;
   let silenced = false;
+  let closed = false;
+  let markedAt = Number.NEGATIVE_INFINITY;
+
+  const keyOf = (kind: string, name: string): string => `${options.prefix}:${kind}:${name}`;
+  const marker = keyOf('worker', workerTag);
+
+  function sayOnce(news: string): void {
+    if (!silenced) options.warn(`Redis at ${server.host}:${server.port} ${news}`);
+    silenced = true;
+  }
 
   function warnOnce(error: unknown): void {
-    if (silenced) return;
-    silenced = true;
     const cause = server.password ? messageOf(error).replaceAll(server.password, '***') : messageOf(error);
-    const effect = 'The crawl goes on without it, and uses it again when it is back.';
-    options.warn(`Redis at ${server.host}:${server.port} cannot be used (${cause}). ${effect}`);
+    sayOnce(`cannot be used (${cause}). The crawl goes on without it, and uses it again when it is back.`);
+  }
+
+  /** An emptied server gives no error. A key of this worker's own, which has gone, is how it shows. */
+  async function checkMarker(): Promise<void> {
+    if (silenced) return;
+    const age = Date.now() - markedAt;
+    markedAt = Date.now();
+    const found = await redis.set(marker, '1', 'PX', MARKER_LIFETIME_MS, 'GET');
+    if (found === null && age < MARKER_LIFETIME_MS / 2) {
+      sayOnce('has been emptied. Nothing is lost: the crawl goes on, and fills it again.');
+    }
   }
 
   /** Null if Redis does not answer. */
@@ -77,13 +97,13 @@ export async function openRedisCache(url: string, options: RedisCacheOptions): P
     return null;
   }
 
-  const keyOf = (kind: string, name: string): string => `${options.prefix}:${kind}:${name}`;
-
   redis.on('error', warnOnce);
   // A server that is loading its data may take minutes to be ready, and the crawl does not wait for it.
   const waited = new AbortController();
   await Promise.race([redis.connect().catch(warnOnce), sleep(systemClock, 2 * TIMEOUT_MS, waited.signal)]);
   waited.abort();
+  await ask(checkMarker);
+  const watching = setInterval(() => void ask(checkMarker), MARKER_CHECK_MS).unref();
 
   return {
     getRobots: (origin) => ask(() => redis.get(keyOf('robots', origin))),
@@ -108,19 +128,25 @@ export async function openRedisCache(url: string, options: RedisCacheOptions): P
       if (!freeLocally) return null;
       const key = keyOf('address', address);
       const slot = `${workerTag}:${slotsTaken++}`;
-      if ((await ask(() => redis.eval(TAKE_SLOT, 1, key, slot, limit, wholeMs(ttlMs)))) === 0) {
+      const take = (): Promise<unknown> => ask(() => redis.eval(TAKE_SLOT, 1, key, slot, limit, wholeMs(ttlMs)));
+      if ((await take()) === 0) {
         freeLocally();
         return null;
       }
+      const renewing = setInterval(() => void (closed ? clearInterval(renewing) : take()), ttlMs / 3).unref();
       return () => {
+        clearInterval(renewing);
         freeLocally();
         void ask(() => redis.zrem(key, slot));
       };
     },
     async close() {
+      closed = true;
+      clearInterval(watching);
+      await ask(checkMarker);
       silenced = true;
       // Queued behind the slots just freed, so its answer shows that they have arrived.
-      await ask(() => redis.echo(''));
+      await ask(() => redis.del(marker));
       redis.disconnect();
     },
   };
