@@ -66,3 +66,11 @@ export async function startSite(pages, { host = 1, now = () => performance.now()
     gaps: () => requests.slice(1).map(({ at }, i) => at - requests[i].endedAt),
   };
 }
+
+/** Gives the answers in turn, and the last from then on. */
+export const inTurn =
+  (...answers) =>
+  (request, response) => {
+    const answer = answers.length > 1 ? answers.shift() : answers[0];
+    return typeof answer === 'function' ? answer(request, response) : answer;
+  };
