@@ -74,6 +74,11 @@ export function applyReceipt(worker: WorkerState, batch: Batch, receipt: Receipt
     host.queue.refill(read);
     if (read.length >= count) host.refill ||= 'if-low';
   }
+  // A visit that ended while the last batch was being made had its refill used up by a commit that lacked its result.
+  for (const { queued, place } of batch.results) {
+    const host = hosts.get(queued.host);
+    if (host && place !== null) host.refill ||= 'if-low';
+  }
   for (const { host, message } of receipt.received.letters)
     receiveMessage(worker, hosts.get(host) as HeldHost, message);
   for (const name of new Set([

@@ -12,7 +12,7 @@ export class PageBudget {
   #free = 0;
   #inUse = 0;
   #spent = 0;
-  #refused = 0;
+  #unmet = 0;
   #isNew = true;
 
   constructor(terms: Pick<BudgetRequest, 'name' | 'limit' | 'cycle'>) {
@@ -21,12 +21,12 @@ export class PageBudget {
 
   /** Whether a commit has anything to settle. */
   get isUnsettled(): boolean {
-    return this.#isNew || this.#spent > 0 || this.#refused > 0 || (this.#free > 0 && this.#inUse === 0);
+    return this.#isNew || this.#spent > 0 || this.#unmet > 0 || (this.#free > 0 && this.#inUse === 0);
   }
 
   tryTake(): boolean {
     if (this.#free === 0) {
-      this.#refused++;
+      this.#unmet++;
       return false;
     }
     this.#free--;
@@ -36,19 +36,21 @@ export class PageBudget {
 
   finish(counts: boolean): void {
     this.#inUse--;
-    if (counts) this.#spent++;
-    else this.#free++;
+    if (counts) return void this.#spent++;
+    this.#free++;
+    // It is still wanted, or two budgets could each give their block back while the other refuses.
+    this.#unmet++;
   }
 
   /** A worker that is using none of its block gives it back, so that the others can reach the limit. */
   takeRequest(): BudgetRequest {
     const spent = this.#spent;
-    const demand = spent * 2 + this.#refused + this.#inUse;
+    const demand = spent * 2 + this.#unmet + this.#inUse;
     const returned = demand === 0 ? this.#free : 0;
     const wanted = demand === 0 ? 0 : Math.max(0, Math.max(LEAST_BLOCK, demand) - this.#free);
     this.#free -= returned;
     this.#spent = 0;
-    this.#refused = 0;
+    this.#unmet = 0;
     this.#isNew = false;
     this.#hasAsked = wanted > 0;
     return { ...this.#terms, spent, returned, wanted };
