@@ -1,0 +1,105 @@
+import { decodeText } from '../content/charset.ts';
+import { anchorsOf } from '../content/document/anchors.ts';
+import { findAssets } from '../content/document/embedded.ts';
+import type { Outcome } from '../model/record.ts';
+import type { Sql } from '../store/database.ts';
+import { parseTarget } from '../url/target.ts';
+import { type BodySource, decodedBody, readResponse } from './bodies.ts';
+import { idOf, type Locator, locatorOf } from './places.ts';
+import { readAhead } from './read-ahead.ts';
+import { followRedirects, type RedirectTrail } from './redirects.ts';
+import { selectedRows, selectionOf } from './selection.ts';
+import { type UrlRow, urlRowsByKey } from './url-rows.ts';
+
+export interface LinkFilter {
+  /** Only the links on pages of these hosts. */
+  host?: string | readonly string[];
+  /** Only links that are `broken`. It includes assets unless `assets` is false. */
+  broken?: boolean;
+  /** Also the images, media, scripts and stylesheets that pages load. */
+  assets?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface PageLink {
+  from: string;
+  to: string;
+  /** The anchor text. It is null for an asset. */
+  text: string | null;
+  kind: 'link' | 'asset';
+  /** These three are those of the URL where the redirects end, and null if it has no record. */
+  outcome: Outcome | null;
+  reason: string | null;
+  status: number | null;
+  /** Where `to` redirects in the end, or null if it does not. */
+  finalUrl: string | null;
+  /** It ends `failed`, `dead` or `gone`, or on a host that cannot be reached. */
+  broken: boolean;
+}
+
+type Named = Pick<PageLink, 'from' | 'to' | 'text' | 'kind'>;
+type Fate = Omit<PageLink, keyof Named>;
+
+const UNKNOWN: Fate = { outcome: null, reason: null, status: null, finalUrl: null, broken: false };
+/** Such a host answers. It only wants to be asked later. */
+const ASKED_TO_WAIT = ['retry-after', 'crawl-delay'];
+/** So that a site's menu is seldom looked up twice. */
+const MAX_REMEMBERED = 50_000;
+
+function fateOf({ end, hops, loops }: RedirectTrail): Fate {
+  const finalUrl = loops ? null : (hops.at(-1) ?? null);
+  if (!end) return { ...UNKNOWN, finalUrl };
+  if (loops) return { outcome: 'failed', reason: 'redirect-loop', status: end.status, finalUrl, broken: true };
+  const { outcome, reason, status } = end;
+  const isUnreachable = outcome === 'deferred' && !ASKED_TO_WAIT.includes(reason ?? '');
+  // Our size limit says nothing against the link.
+  const hasFailed = ['failed', 'dead', 'gone'].includes(outcome) && reason !== 'too-large';
+  return { outcome, reason, status, finalUrl, broken: isUnreachable || hasFailed };
+}
+
+async function learnFates(sql: Sql, locator: Locator, urls: Iterable<string>, fates: Map<string, Fate>): Promise<void> {
+  const wanted = [...urls].flatMap((url) => {
+    const target = fates.has(url) ? null : parseTarget(url);
+    return target ? [{ url, ...locator.keyOf(target) }] : [];
+  });
+  const rows = await urlRowsByKey(sql, wanted);
+  const known = wanted.filter((each) => rows.has(idOf(each)));
+  const trails = await followRedirects(
+    sql,
+    known.map((each) => rows.get(idOf(each)) as UrlRow),
+  );
+  for (const { url } of wanted) fates.set(url, UNKNOWN);
+  for (const [i, { url }] of known.entries()) fates.set(url, fateOf(trails[i] as RedirectTrail));
+}
+
+async function namedBy(source: BodySource, page: UrlRow, withAssets: boolean): Promise<Named[]> {
+  const body = decodedBody(await readResponse(source, page.content_hash as string));
+  const html = decodeText(body, page.charset ?? 'utf-8');
+  const from = page.url;
+  return [
+    ...anchorsOf(html, from).map(({ url, text }): Named => ({ from, to: url, text, kind: 'link' })),
+    ...(withAssets ? findAssets(html, from) : []).map((to): Named => ({ from, to, text: null, kind: 'asset' })),
+  ];
+}
+
+/** The links of every stored page, in the order of the page. */
+export async function* streamLinks(source: BodySource, filter: LinkFilter): AsyncGenerator<PageLink, void> {
+  const { sql } = source;
+  const { host = [], broken = false, assets = broken, signal } = filter;
+  const selection = await selectionOf(sql, { host }, 0);
+  const locator = await locatorOf(sql);
+  async function* pages(): AsyncGenerator<UrlRow> {
+    for await (const rows of selectedRows(sql, selection))
+      yield* rows.filter((row) => row.content_type?.includes('html'));
+  }
+  const fates = new Map<string, Fate>();
+  for await (const named of readAhead(pages(), (page) => namedBy(source, page, assets))) {
+    signal?.throwIfAborted();
+    if (fates.size > MAX_REMEMBERED) fates.clear();
+    await learnFates(sql, locator, new Set(named.map(({ to }) => to)), fates);
+    for (const link of named) {
+      const fate = fates.get(link.to) ?? UNKNOWN;
+      if (fate.broken || !broken) yield { ...link, ...fate };
+    }
+  }
+}

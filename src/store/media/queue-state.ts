@@ -1,0 +1,27 @@
+import type { Sql } from '../database.ts';
+
+export const MEDIA_STATES = ['queued', 'processing', 'waiting', 'done', 'dead'] as const;
+
+/** A file is `waiting` when the workers that took it had no ffmpeg. */
+export type MediaState = (typeof MEDIA_STATES)[number];
+
+/** Files in each state but `done`. */
+export interface MediaQueue extends Record<Exclude<MediaState, 'done'>, number> {
+  /** The age of the oldest file that is neither done nor dead, or 0. */
+  lagSeconds: number;
+}
+
+/** SQL for one state, in the words that let the partial index `media_queue` apply. */
+export const inState = (state: Exclude<MediaState, 'done'>): string => `state <> 'done' AND state = '${state}'`;
+
+export async function readMediaQueue(sql: Sql): Promise<MediaQueue> {
+  const rows = await sql.all<{ state: Exclude<MediaState, 'done'>; files: number; age: number }>(
+    `SELECT state, count(*) AS files, NOW_MS - min(since) AS age FROM media_files WHERE state <> 'done' GROUP BY state`,
+  );
+  const queue: MediaQueue = { queued: 0, processing: 0, waiting: 0, dead: 0, lagSeconds: 0 };
+  for (const { state, files, age } of rows) {
+    queue[state] = files;
+    if (state !== 'dead') queue.lagSeconds = Math.max(queue.lagSeconds, age / 1000);
+  }
+  return queue;
+}
