@@ -1,6 +1,7 @@
 import type { Crawl } from '../library/crawl.ts';
 import type { SeedSummary, WorkOptions, WorkSummary } from '../library/crawling-types.ts';
 import type { SeedOutcome, Status } from '../library/reporting.ts';
+import { DEADLINE_PASSED } from '../model/cycle.ts';
 import { EXIT } from './failure.ts';
 import { counted, number, outcomePhrase, section, table, timeSpan } from './format.ts';
 import { shellLine } from './next-steps.ts';
@@ -53,11 +54,15 @@ function seedFailureLine(seed: SeedOutcome): string {
   return `  ${subject}: ${outcomePhrase(seed)}${seed.detail ? `: ${seed.detail}` : ''}`;
 }
 
-function usualSteps({ outcomes, withContent, failedSeeds, paused }: Closing): Step[] {
+const metDeadline = ({ cycles }: Closing): boolean => cycles[0]?.reason === DEADLINE_PASSED;
+
+function usualSteps(closing: Closing): Step[] {
+  const { outcomes, withContent, failedSeeds, paused } = closing;
   const steps: (Step | false | undefined)[] = [
     paused && [['resume'], 'end the pause'],
     failedSeeds[0] && [['why', failedSeeds[0].endUrl], 'see every attempt'],
     outcomes.queued + outcomes.deferred > 0 && [['crawl'], 'carry on'],
+    metDeadline(closing) && [['recrawl', '--due'], 'fetch what was left'],
     withContent > 0 && [['export', '--out', 'pages.jsonl'], 'write out the pages'],
     outcomes.dead > 0 && [['dead', 'list'], 'list the URLs whose retries ran out'],
     failedSeeds.length === 0 && [['status'], 'see the counts again'],
@@ -69,7 +74,7 @@ function closingLines(closing: Closing, flags: StoreFlags, steps: Step[]): strin
   const { ended, fetched, seconds, known, store, cycle } = closing;
   const headline = closing.alreadyFinished
     ? `This crawl had already finished. To fetch its pages again, run: ${shellLine(['recrawl'], flags)}`
-    : `${ENDINGS[ended]}: ${counted(fetched, 'request')} in ${timeSpan(seconds)}.`;
+    : `${ended === 'done' && metDeadline(closing) ? 'Stopped at --deadline' : ENDINGS[ended]}: ${counted(fetched, 'request')} in ${timeSpan(seconds)}.`;
   return [
     headline,
     `${counted(known, 'URL')} in ${cycle === null ? '' : `cycle ${cycle} of `}${store}, ${number(closing.withContent)} with content:`,

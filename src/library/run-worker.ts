@@ -1,15 +1,19 @@
 import { once } from 'node:events';
+import { isOutage } from '../engine/worker/outage.ts';
 import type { WorkerObserver } from '../engine/worker/parts.ts';
 import { type WorkResult, work } from '../engine/worker/work.ts';
 import { hostWeights } from '../frontier/priority.ts';
 import { completeCycle } from '../jobs/cycles/close-cycle.ts';
 import { prepareCycle } from '../jobs/cycles/open-cycle.ts';
+import { sleep } from '../model/clock.ts';
 import { createMemoryCache } from '../store/memory-cache.ts';
 import type { SharedCache } from '../store/shared-cache.ts';
 import type { CrawlContext } from './context.ts';
 import type { WorkOptions } from './crawling-types.ts';
 import type { SideJob } from './side-job.ts';
 import { SIDE_JOBS } from './side-jobs.ts';
+
+const OUTAGE_WAIT_MS = 1000;
 
 export interface WorkerPlan {
   runId: string;
@@ -44,6 +48,17 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
   return work(parts, { signal, untilDone: plan.options.untilDone ?? true, onFinished }).finally(() => cache.close());
 }
 
+async function runThroughOutages({ clock }: CrawlContext, job: SideJob, signal: AbortSignal): Promise<void> {
+  do {
+    try {
+      return await job.run?.();
+    } catch (error) {
+      if (!isOutage(error)) throw error;
+      await sleep(clock, OUTAGE_WAIT_MS, signal);
+    }
+  } while (!signal.aborted);
+}
+
 /** One worker in this process: the engine, unless its role leaves that out, and the jobs beside it. */
 export async function runWorker(context: CrawlContext, plan: WorkerPlan): Promise<WorkResult> {
   const { options } = plan;
@@ -55,7 +70,9 @@ export async function runWorker(context: CrawlContext, plan: WorkerPlan): Promis
     SIDE_JOBS.map((start) => start(context, { options, signal, fetchingEnded: fetching.signal })),
   );
   const jobs = started.filter((job) => job !== null);
-  const running = jobs.map((job) => job.run?.().catch((error: unknown) => failure.abort(error)));
+  const running = jobs.map((job) =>
+    runThroughOutages(context, job, signal).catch((error: unknown) => failure.abort(error)),
+  );
   let result: WorkResult = { ended: 'done', fetched: 0 };
   try {
     if (role.length === 0 || role.includes('crawl')) result = await runEngine(context, { ...plan, signal }, jobs);

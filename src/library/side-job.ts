@@ -13,6 +13,7 @@ export interface WorkerRun {
 
 /** Something that runs beside the engine, in every worker process. A failure of it stops the run. */
 export interface SideJob {
+  /** It is called again if it fails because the store is away. */
   run?(): Promise<void>;
   observer?: WorkerObserver;
   /** Called while the cycle has nothing left to fetch. Resolves to whether it has made more work. */

@@ -9,6 +9,7 @@ import type { FromWorker, ToWorker } from './worker-messages.ts';
 
 const ENTRY = new URL('./worker-process.js', import.meta.url);
 const RESTART_WAIT_MS = 250;
+const OUTAGE_WAIT_MS = 1000;
 /** Poison takes about five crashes to find, so only many more in a short time mean that no worker can live. */
 const MAX_DEATHS = 30;
 const DEATHS_WITHIN_MS = 120_000;
@@ -61,6 +62,10 @@ export async function runWorkerProcesses(context: CrawlContext, plan: WorkerPlan
       if ('result' in ending) return ending.result;
       if ('failure' in ending) {
         const { code, message } = ending.failure;
+        if (code === 'store-unavailable' && !signal.aborted) {
+          await sleep(clock, OUTAGE_WAIT_MS, signal);
+          continue;
+        }
         throw code ? new TreadlightError(code, message) : new Error(message);
       }
       deaths = [...deaths.filter((at) => at > clock.monotonic() - DEATHS_WITHIN_MS), clock.monotonic()];

@@ -5,6 +5,7 @@ import type { WorkerObserver } from '../engine/worker/parts.ts';
 import { TreadlightError } from '../model/errors.ts';
 import { betweenCommits, readControl } from '../store/control/control.ts';
 import type { Database } from '../store/database.ts';
+import { readOutlook } from '../store/frontier/claim.ts';
 import { deliverMail, retryDeferredHosts } from '../store/frontier/requeue.ts';
 import { listWorkers } from '../store/frontier/workers.ts';
 import type { CrawlContext } from './context.ts';
@@ -51,6 +52,16 @@ async function tidyUp(context: CrawlContext, db: Database, runId: string, stop: 
   while ((!stop.aborted || clock.monotonic() < hurryAt) && (await deliverSome())) await new Promise(setImmediate);
 }
 
+/** A run is done when nothing comes due within --max-wait, which can leave URLs queued. */
+async function explainLeftovers({ clock, notify }: CrawlContext, db: Database): Promise<void> {
+  const { busy, nextDueInMs } = await readOutlook(db);
+  if (busy || nextDueInMs === null || nextDueInMs <= 0) return;
+  const message =
+    `Some URLs stay queued until ${new Date(clock.now() + nextDueInMs).toISOString()}, because of a long delay ` +
+    'or a clock that was set back. Run the crawl again then, or raise --max-wait.';
+  notify({ level: 'warning', code: 'due-later', message });
+}
+
 /** One run. `observer` sees its commits, and so needs it to be in this process. */
 export async function work(
   context: CrawlContext,
@@ -72,12 +83,21 @@ export async function work(
   if (!(await prepareRun(context, stop))) return summary;
 
   const cancelTimer = maxTime === null ? null : clock.after(maxTime, () => timeUp.abort());
-  const plan = { runId: randomBytes(8).toString('hex'), options, signal, observer };
+  const plan = {
+    runId: randomBytes(8).toString('hex'),
+    options: options.continuous ? { ...options, untilDone: false } : options,
+    signal,
+    observer,
+  };
   const run = workers > 1 ? (await import('./worker-processes.ts')).runWorkerProcesses : runWorker;
   Object.assign(summary, await run(context, plan).finally(cancelTimer));
   if (summary.ended === 'stopped' && !stop.aborted) summary.ended = 'max-time';
-  await tidyUp(context, await context.database(), plan.runId, stop).catch((error: unknown) => {
+  try {
+    const db = await context.database();
+    await tidyUp(context, db, plan.runId, stop);
+    if (summary.ended === 'done') await explainLeftovers(context, db);
+  } catch (error) {
     if (!isOutage(error)) throw error;
-  });
+  }
   return { ...summary, seconds: Math.round(clock.monotonic() - startedAt) / 1000 };
 }

@@ -16,7 +16,7 @@ import { ScopeCache } from './scope-cache.ts';
 const RULE_REASONS = new Set(['scope', 'excluded', 'depth', 'blocked', 'filter', 'address', 'budget', 'trap']);
 
 function mayHaveChanged({ reason }: SkippedUrl, rules: CrawlRules, everything: boolean): boolean {
-  if (!everything) return reason === 'scope';
+  if (!everything) return reason === 'scope' || reason === 'blocked';
   return RULE_REASONS.has(reason) || (reason === 'content-type' && rules.settings.accept.length > 0);
 }
 

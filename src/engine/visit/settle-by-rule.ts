@@ -8,6 +8,7 @@ import type { WorkerState } from '../worker/worker-state.ts';
 import { finish, type Verdict } from './finish.ts';
 import { offer } from './links.ts';
 import { hasRobots } from './robots.ts';
+import { cutAsTrap } from './traps.ts';
 
 const STRIKES_OF_POISON = 3;
 const MAX_SITEMAPS_PER_HOST = 50_000;
@@ -23,12 +24,6 @@ function overBudget(worker: WorkerState, host: HeldHost, task: Task): Verdict | 
     return over(`--max-hosts-per-domain ${maxHostsPerDomain} is used up`);
   const hasTooMany = task.kind === 'sitemap' && host.counts.sitemaps >= MAX_SITEMAPS_PER_HOST;
   return hasTooMany ? over(`more than ${MAX_SITEMAPS_PER_HOST} sitemaps on one host`) : null;
-}
-
-function cutAsTrap(worker: WorkerState, host: HeldHost, task: Task): Verdict | null {
-  const pattern = task.flags & FLAG.weak && task.contentHash === null ? host.traps.isCut(task.target) : null;
-  if (pattern === null || !worker.rules.mayBeTrap(task.target, task)) return null;
-  return skip('trap', `pages like ${pattern} stopped bringing new text`);
 }
 
 function whileDown(worker: WorkerState, host: HeldHost, task: Task, trouble: Trouble): Verdict {
