@@ -48,7 +48,7 @@ describe.skipIf(process.platform !== 'linux')('a fault of the machine loses noth
     const site = await startSite(chain('a', 30, words));
     const store = await seededStore([site]);
     const result = await run(['prlimit', '--fsize=1000000', ...COMMAND, 'crawl', ...store.flags]);
-    expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/^treadlight: .* full.*\n$/m) });
+    expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/^treadlight: .*Free some space.*\n$/) });
     await expectEndsWhole(store, 30);
   });
 
