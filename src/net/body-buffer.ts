@@ -10,7 +10,7 @@ export class BodyBuffer {
   #length = 0;
 
   constructor(statedLength: number | null, maxBytes: number) {
-    this.#limit = statedLength ?? maxBytes;
+    this.#limit = Math.min(statedLength ?? maxBytes, maxBytes);
     this.#reserve = Math.min(statedLength ?? 0, MAX_RESERVED_BYTES);
   }
 

@@ -21,9 +21,9 @@ export interface FetcherOptions {
 
 /**
  * What to do with a body. A `sink` gets the wire bytes instead of a buffer, and is never ended.
- * Of a body that is too large, it gets the first `maxBytes`.
+ * Of a body that is too large, it gets the first `maxBytes`. With `keepStart`, such a body is truncated there, not refused.
  */
-export type BodyPlan = { skip: true } | { maxBytes: number; sink?: Writable };
+export type BodyPlan = { skip: true } | { maxBytes: number; sink?: Writable; keepStart?: true };
 
 export interface FetchRequest {
   /** Absolute, WHATWG-serialised, without a fragment. Path and query are sent as written. */

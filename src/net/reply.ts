@@ -27,6 +27,7 @@ export class Reply {
   #buffer: BodyBuffer | null = null;
   #maxBytes = MAX_DRAINED_BYTES;
   #overflowed = false;
+  #keepsStart = false;
 
   constructor(plan: (head: ResponseHead) => BodyPlan) {
     this.#plan = plan;
@@ -59,7 +60,7 @@ export class Reply {
     if (body === null) return null;
     body.push(chunk, bodyStart);
     if (this.skipping) return body.complete || body.broken || this.#overflowed ? 'skipped' : null;
-    if (this.#overflowed) return this.#tooLarge();
+    if (this.#overflowed) return this.#keepsStart ? 'truncated' : this.#tooLarge();
     if (body.complete) return 'whole';
     if (!body.broken) return null;
     return this.bytes > 0 ? 'truncated' : new Failure('malformed', 'the chunking is not valid');
@@ -92,8 +93,9 @@ export class Reply {
       if (!framing.reusable || (statedLength ?? 0) > MAX_DRAINED_BYTES) return 'skipped';
     } else {
       this.#maxBytes = plan.maxBytes;
+      this.#keepsStart = plan.keepStart === true;
       if (plan.sink) this.sink = plan.sink;
-      else if ((statedLength ?? 0) > plan.maxBytes) return this.#tooLarge();
+      else if ((statedLength ?? 0) > plan.maxBytes && !this.#keepsStart) return this.#tooLarge();
       else this.#buffer = new BodyBuffer(statedLength, plan.maxBytes);
     }
     this.#framing = framing;

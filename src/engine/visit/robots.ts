@@ -17,13 +17,13 @@ import { isRedirect } from './redirect.ts';
 import { request } from './request.ts';
 
 const MAX_HOPS = 5;
-/** Only the start of a larger file counts, but it is read to its end so that the connection can be kept. */
-const MAX_WIRE_BYTES = 32 * MAX_ROBOTS_BYTES;
+/** Only the start of a larger file counts. A little more is read, which shows whether the limit cuts a line. */
+const MAX_READ_BYTES = MAX_ROBOTS_BYTES + 64 * 1024;
 /** How long, besides --timeout, an origin waits for another host to answer a redirect of its robots.txt. */
 const ANSWER_WAIT_MS = 60_000;
 
 const planRobots = ({ status }: ResponseHead): BodyPlan =>
-  status < 300 ? { maxBytes: MAX_WIRE_BYTES } : { skip: true };
+  status < 300 ? { maxBytes: MAX_READ_BYTES, keepStart: true } : { skip: true };
 
 const unreachable = (origin: string, detail: string, final = false): RobotsAnswer => ({
   origin,
@@ -108,8 +108,10 @@ function answerOf(origin: string, response: RawResponse, truncated: boolean): Ro
   const { status } = response;
   if (isRetryable(status)) return unreachable(origin, `robots.txt answered ${status}`);
   if (status >= 300) return { origin, status, rules: ALLOW_ALL };
-  const { body, damaged } = decodeBody(response, MAX_WIRE_BYTES);
-  if (truncated || (body.length === 0 && damaged)) return unreachable(origin, 'robots.txt was cut short');
+  const { body, damaged, tooLarge } = decodeBody(response, MAX_READ_BYTES);
+  const lacksRules = truncated && body.length <= MAX_ROBOTS_BYTES;
+  if (lacksRules || (body.length === 0 && (damaged || tooLarge)))
+    return unreachable(origin, 'robots.txt was cut short');
   return { origin, status, rules: parseRobots(body) };
 }
 
