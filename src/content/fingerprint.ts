@@ -3,17 +3,23 @@ import type { Metadata } from './html/metadata.ts';
 import type { PageText } from './html/page-text.ts';
 import { shinglesOf } from './html/shingles.ts';
 import { type NearPrint, nearPrintOf } from './near-duplicate.ts';
+import { steadyShingles } from './steady-text.ts';
 
 export interface Fingerprint {
   /** 128 bits that change with the title, description, visible text, links or their base, and with nothing else. */
   textHash: string;
   /** A hash of every three visible words in a row. Valid only until the next page is read. */
   shingles: Uint32Array;
+  /** `shingles` without dates, times, tokens and echoes of `path`. Call it once, before the next page is read. */
+  steadyShingles(path: string): Uint32Array;
   /** Null for a page with too little prose to compare. */
   near: NearPrint | null;
 }
 
 const TEXT_HASH_BYTES = 16;
+
+const unsigned = ({ buffer, byteOffset, length }: Int32Array): Uint32Array =>
+  new Uint32Array(buffer, byteOffset, length);
 
 export function fingerprint(text: PageText, { title, description, base, links }: Metadata): Fingerprint {
   // No part can hold a NUL, so the parts cannot be confused.
@@ -23,6 +29,10 @@ export function fingerprint(text: PageText, { title, description, base, links }:
     .digest()
     .toString('base64url', 0, TEXT_HASH_BYTES);
   const shingles = shinglesOf(text);
-  const { buffer, byteOffset, length } = shingles.hashes;
-  return { textHash, shingles: new Uint32Array(buffer, byteOffset, length), near: nearPrintOf(shingles, title) };
+  return {
+    textHash,
+    shingles: unsigned(shingles.hashes),
+    steadyShingles: (path) => unsigned(steadyShingles(text, path) ?? shingles.hashes),
+    near: nearPrintOf(shingles, title),
+  };
 }

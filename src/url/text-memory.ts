@@ -70,6 +70,19 @@ export class TextMemory {
     return newWords;
   }
 
+  /** Whether `learn` would count this many new words, if the page did not repeat itself. It remembers nothing. */
+  lacks(shingles: Uint32Array, words: number): boolean {
+    let missing = 0;
+    let run = 0;
+    for (let i = 0; i < shingles.length && missing < words; i++) {
+      const shingle = (shingles[i] ?? 0) | 0;
+      const bits = bitsOf(shingle);
+      if (holds(this.#current, shingle, bits) || holds(this.#previous, shingle, bits)) run = 0;
+      else if (++run >= SHINGLE_WORDS) missing++;
+    }
+    return missing >= words;
+  }
+
   /** Marks a page's text as worth saving. */
   keep(shingles: Uint32Array): void {
     if (this.#kept === NO_CELLS || this.#keptCount >= KEPT_CAPACITY) {

@@ -1,6 +1,7 @@
 import { foldPath } from './key.ts';
 import { type Target, withoutQuery } from './target.ts';
 import { type KeptText, TextMemory } from './text-memory.ts';
+import { looksGenerated } from './trap-shape.ts';
 
 /** A page with fewer new words is barren. A date shown in a few places stays below it. */
 const MIN_NEW_WORDS = 8;
@@ -9,6 +10,8 @@ const FEW_NEW_WORDS = 24;
 /** A barren page adds 1 to its pattern's score, and a page with news takes `NEWS_CREDIT` away. */
 const CUT_SCORE = 180;
 const NEWS_CREDIT = 10;
+/** What a barren page adds instead when its URL looks generated too. */
+const GENERATED_BLAME = 5;
 /** Past this score a pattern answers for itself, and its barren pages no longer count against wider ones. */
 const OWN_SCORE = 20;
 /** From this score on, the text of a pattern's barren pages is saved, for the next judge to know it. */
@@ -18,6 +21,8 @@ const FIRST_PAGES = 4;
 /** Reading stops at this many new words, except on the first pages and on one page in `FULL_READ_EVERY`. */
 const PLENTY_OF_WORDS = 128;
 const FULL_READ_EVERY = 32;
+/** Dates and tokens cannot account for this many new words, so such a page is spared the search for them. */
+const BEYOND_DOUBT_WORDS = 256;
 /** Under a cut, a kind of URL that has just brought news is spared until it has had this many barren pages. */
 const GRACE_PAGES = 5;
 const MAX_SPARED = 16;
@@ -90,6 +95,10 @@ export class TrapJudge {
     this.#memory = new TextMemory(saved?.text);
   }
 
+  isClearlyNew(shingles: Uint32Array): boolean {
+    return this.#memory.lacks(shingles, BEYOND_DOUBT_WORDS);
+  }
+
   /** `shingles` hash every three words of the page, in order. `cut` is the pattern that this page has just got cut. */
   observe(target: Target, shingles: Uint32Array): { barren: boolean; cut: string | null } {
     const isEarly = ++this.#pages <= FIRST_PAGES;
@@ -100,8 +109,14 @@ export class TrapJudge {
       this.#credit(target, isEarly ? 1 : NEWS_CREDIT);
       if (newWords < FEW_NEW_WORDS) this.#memory.keep(shingles);
     }
-    if (this.#cutOver(target)) setNewest(this.#spared, kindOf(target), GRACE_PAGES, MAX_SPARED);
+    this.#spare(target);
     return { barren: false, cut: null };
+  }
+
+  /** A barren page has led to one with news, as a bare list of links does. */
+  vouchFor(referrer: Target): void {
+    this.#credit(referrer, NEWS_CREDIT);
+    this.#spare(referrer);
   }
 
   isCut(target: Target): string | null {
@@ -121,6 +136,10 @@ export class TrapJudge {
     return patternsOf(target).find((pattern) => this.#cuts.has(pattern)) ?? null;
   }
 
+  #spare(target: Target): void {
+    if (this.#cutOver(target)) setNewest(this.#spared, kindOf(target), GRACE_PAGES, MAX_SPARED);
+  }
+
   #credit(target: Target, credit: number): void {
     for (const pattern of patternsOf(target)) {
       const score = (this.#scores.get(pattern) ?? 0) - credit;
@@ -137,9 +156,10 @@ export class TrapJudge {
       this.#memory.keep(shingles);
       return null;
     }
+    const blame = looksGenerated(foldPath(target.path)) ? GENERATED_BLAME : 1;
     let highest = 0;
     for (const pattern of patternsOf(target)) {
-      const score = (this.#scores.get(pattern) ?? 0) + 1;
+      const score = (this.#scores.get(pattern) ?? 0) + blame;
       setNewest(this.#scores, pattern, score, MAX_SCORES);
       if (score >= CUT_SCORE) return this.#cut(pattern, target);
       highest = Math.max(highest, score);

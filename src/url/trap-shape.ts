@@ -14,6 +14,8 @@ const MAX_SAME_SHORT_SEGMENT = 6;
 /** What a return address becomes when each page escapes the last one's again. */
 const NESTED_ESCAPE = /%252525(?:2F|3F|3D|26)/i;
 const VALUE_SEPARATOR = /[,/|+]|%2C|%2F|%7C/i;
+const RANDOM_VALUE = /=(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|=[a-f\d]{8}(?:-[a-f\d]{4}){3}-/i;
+const SUSPECT_REPEATS = 2;
 
 function countOf(items: readonly string[], item: string): number {
   let count = 0;
@@ -68,4 +70,12 @@ export function shapeTrap({ url, path }: Target): string | null {
   if (url.length > MAX_URL_LENGTH) return `the URL is longer than ${MAX_URL_LENGTH} characters`;
   const pathname = withoutQuery(path);
   return pathTrap(pathname) ?? (pathname.length < path.length ? queryTrap(path.slice(pathname.length + 1)) : null);
+}
+
+/** Whether a URL within the limits still looks made by a trap: it has a random value, or its path has begun to repeat. */
+export function looksGenerated(path: string): boolean {
+  const segments = withoutQuery(path)
+    .split('/')
+    .filter((segment) => segment !== '' && !MAY_REPEAT.test(segment));
+  return segments.length - new Set(segments).size >= SUSPECT_REPEATS || RANDOM_VALUE.test(path);
 }

@@ -1,0 +1,30 @@
+import type { PageFacts } from '../../content/read-page.ts';
+import { FLAG, type Rejection } from '../../frontier/candidate.ts';
+import { parseTarget } from '../../url/target.ts';
+import type { HeldHost } from '../host/held-host.ts';
+import type { Task } from '../host/host-queue.ts';
+import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+
+/**
+ * Whether an HTML page brought its host no new text in this cycle, which makes its links weak.
+ * Unchanged pages are judged too: otherwise each cycle would follow every link of a trap one step further.
+ */
+export function isBarren(host: HeldHost, task: Task, { print }: PageFacts): boolean {
+  const { traps } = host;
+  const shingles = traps.isClearlyNew(print.shingles) ? print.shingles : print.steadyShingles(task.target.path);
+  const { barren, cut } = traps.observe(task.target, shingles);
+  if (cut !== null) host.touch('state');
+  const referrer = !barren && task.flags & FLAG.weak && task.foundOn !== null ? parseTarget(task.foundOn) : null;
+  if (referrer) traps.vouchFor(referrer);
+  return barren && !hasSeedRights(task);
+}
+
+/** A page that has content is never cut. A pattern is reported only once it costs a URL. */
+export function cutAsTrap(worker: WorkerState, host: HeldHost, task: Task): Rejection | null {
+  const pattern = task.flags & FLAG.weak && task.contentHash === null ? host.traps.isCut(task.target) : null;
+  if (pattern === null || !worker.rules.mayBeTrap(task.target, task)) return null;
+  const { traps } = worker.ledger.entries;
+  if (!traps.some((each) => each.pattern === pattern)) traps.push({ host: host.name, pattern });
+  return skip('trap', `pages like ${pattern} stopped bringing new text`);
+}
