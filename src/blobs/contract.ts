@@ -46,7 +46,7 @@ export interface BlobStore {
   /** How long a worker should gather results for one append. */
   readonly commitIntervalMs: number;
   /** Does no I/O. The writer's files are named `OWNER-….warc.gz`. */
-  openWriter(owner: string): BlobWriter;
+  openWriter(owner: string, options?: { storageClass?: string | null }): BlobWriter;
   /** The stored headers describe the stored bytes, which may still have a content coding. */
   read(location: BlobLocation): Promise<RawResponse>;
   /** The gzip member as stored. */
@@ -57,6 +57,13 @@ export interface BlobStore {
   list(prefix?: string): AsyncIterable<{ name: string; length: number; modifiedAt: number }>;
   /** Cuts off a torn tail, and never lengthens. Length 0 removes the file. A missing file is fine. */
   cutBack(file: string, length: number): Promise<void>;
+  /**
+   * Destroys runs of whole records, even in a file that is being appended to, and resolves to the bytes that this freed.
+   * Where it is missing, a file is never appended to.
+   */
+  erase?(stretches: readonly BlobLocation[]): Promise<number>;
+  /** Whether `erase` frees space. Otherwise a file shrinks only by copying what is to stay. */
+  readonly erasingFrees?: boolean;
   /** A missing file is fine. */
   remove(file: string): Promise<void>;
   close(): Promise<void>;

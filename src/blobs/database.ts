@@ -16,6 +16,8 @@ const READ_PART = `SELECT heads, bytes, CASE WHEN bytes IS NULL THEN text END AS
 const NEXT_FILE = `SELECT file AS name, start + length AS length, stored_at AS "modifiedAt" FROM bodies
   WHERE file = (SELECT min(file) FROM bodies WHERE file > ?) ORDER BY start DESC, part DESC LIMIT 1`;
 
+const ERASE = 'DELETE FROM bodies WHERE file = ? AND start >= ? AND start < ? RETURNING part, length';
+
 interface Part {
   heads: Buffer;
   bytes: Buffer | null;
@@ -87,6 +89,15 @@ export function openDatabaseBlobs(db: Sql): BlobStore {
       }
     },
     cutBack: (file, length) => cutRows(db, file, length),
+    erasingFrees: true,
+    async erase(stretches) {
+      let freed = 0;
+      for (const { file, offset, length } of stretches) {
+        const rows = await db.all<{ part: number; length: number }>(ERASE, [file, offset, offset + length]);
+        for (const row of rows) if (row.part === 0) freed += row.length;
+      }
+      return freed;
+    },
     remove: (file) => cutRows(db, file, 0),
     close: async () => {},
   };

@@ -33,3 +33,7 @@ export function unreadable(cause: unknown, place: string): TreadlightError {
   const message = `Cannot read the body in ${place}: ${why}. Restore the file from a backup; "verify" lists what is affected.`;
   return new TreadlightError('body-unreadable', message, { cause });
 }
+
+/** Whether a read failed only because its object is in a storage class that must be restored first. */
+export const needsRestoring = (error: unknown): boolean =>
+  error instanceof Error && error.cause instanceof Error && error.cause.name === 'InvalidObjectState';

@@ -1,6 +1,7 @@
 import { type FileHandle, open, readdir, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { codeOf } from '../model/errors.ts';
+import { blankOut } from './blank-out.ts';
 import type { BlobLocation, BlobStore } from './contract.ts';
 import { fileReadError, folderError } from './errors.ts';
 import { cutFile, folderDestination } from './folder-destination.ts';
@@ -68,6 +69,10 @@ export function openFolderBlobs(directory: string, options: FolderOptions = {}):
       }
     },
     cutBack,
+    async erase(stretches) {
+      for (const stretch of stretches) await blankOut(pathOf(stretch.file), stretch).catch(unlessMissing);
+      return 0;
+    },
     remove: (file) => cutBack(file, 0),
     close: async () => {},
   };

@@ -25,9 +25,9 @@ export async function openS3Blobs(
   }
 
   // Each try has a name of its own, so a request that arrives late cannot replace a committed object.
-  async function begin(owner: string): Promise<Batch> {
+  async function begin(owner: string, storageClass: string | undefined): Promise<Batch> {
     const file = newBlobName(owner);
-    const upload = new Upload(client, addressOf(file), options.storageClass);
+    const upload = new Upload(client, addressOf(file), storageClass);
     return {
       file,
       offset: 0,
@@ -46,8 +46,12 @@ export async function openS3Blobs(
 
   return {
     commitIntervalMs: 3000,
-    openWriter: (owner) =>
-      createWriter({ begin: () => begin(owner), explain: (error) => s3Error(error, root), close: async () => {} }),
+    openWriter: (owner, { storageClass } = {}) =>
+      createWriter({
+        begin: () => begin(owner, storageClass ?? options.storageClass),
+        explain: (error) => s3Error(error, root),
+        close: async () => {},
+      }),
     read: async (location) => readRecord(await buffer(await readRecordBytes(location)), location),
     readRecordBytes,
     openBody: async (location) => streamRecord(await readRecordBytes(location), location),

@@ -29,9 +29,12 @@ export function isBlobName(name: string): boolean {
   return /^[^/\\\0]+\.warc\.gz$/.test(name);
 }
 
-/** Sorts by time, and is new even if the owner's name is used again or the clock goes back. */
+let lastNamedAt = 0;
+
+/** A process's names sort in the order of their making, even if the clock goes back. Archiving relies on that. */
 export function newBlobName(owner: string): string {
-  const time = new Date().toISOString().replace(/\D/g, '');
+  lastNamedAt = Math.max(Date.now(), lastNamedAt + 1);
+  const time = new Date(lastNamedAt).toISOString().replace(/\D/g, '');
   return checkedName(`${owner}-${time}-${randomBytes(4).toString('hex')}.warc.gz`);
 }
 

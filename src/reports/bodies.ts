@@ -1,6 +1,6 @@
 import type { BlobLocation, BlobStore } from '../blobs/contract.ts';
 import { decodeBody } from '../content/decode-body.ts';
-import { codeOf, TreadlightError } from '../model/errors.ts';
+import { codeOf, messageOf, TreadlightError } from '../model/errors.ts';
 import type { RawResponse } from '../model/response.ts';
 import type { Sql } from '../store/database.ts';
 
@@ -29,19 +29,26 @@ async function locate(sql: Sql, hash: string): Promise<BodyPlace> {
   throw new TreadlightError('body-unreadable', `The store has no body with the hash ${hash}. Run "verify".`);
 }
 
+function archivedError(error: unknown, tier: string): TreadlightError {
+  const message = `This body was archived to ${tier}, which must be within reach. ${messageOf(error)}`;
+  return new TreadlightError('body-unreadable', message, { cause: (error as Error).cause });
+}
+
 /** Reads the body with this hash, and again if it was moved meanwhile. */
 export async function withBody<T>(
   { sql, blobs }: BodySource,
   hash: string,
   read: (store: BlobStore, place: BodyPlace) => Promise<T>,
 ): Promise<T> {
-  const place = await locate(sql, hash);
-  try {
-    return await read(await blobs(place.tier), place);
-  } catch (error) {
-    const moved = codeOf(error) === 'body-unreadable' ? await locate(sql, hash) : place;
-    if (moved.file === place.file && moved.tier === place.tier) throw error;
-    return read(await blobs(moved.tier), moved);
+  for (let place = await locate(sql, hash); ; ) {
+    try {
+      return await read(await blobs(place.tier), place);
+    } catch (error) {
+      if (codeOf(error) !== 'body-unreadable') throw error;
+      const latest = await locate(sql, hash);
+      if (latest.file === place.file) throw place.tier === null ? error : archivedError(error, place.tier);
+      place = latest;
+    }
   }
 }
 

@@ -1,5 +1,24 @@
 import type { Command } from 'commander';
+import { withStore } from '../open.ts';
+import { reportCommand, type StoreFlags, valueOption } from '../options.ts';
+import { inertText, printJson, tell, write } from '../output.ts';
+
+type Flags = StoreFlags & { from?: string; to?: string };
 
 export function register(program: Command): void {
-  program.command('diff');
+  reportCommand(program, 'diff', "Show how a page's text changed")
+    .argument('<URL>')
+    .addOption(valueOption('--from <VERSION|DATE>', 'The older version (default: the one before --to)'))
+    .addOption(valueOption('--to <VERSION|DATE>', 'The newer version (default: the newest)'))
+    .action((url: string, flags: Flags) =>
+      withStore(flags, async (crawl) => {
+        const result = await crawl.diff(url, { from: flags.from, to: flags.to });
+        const { from, to, diff } = result;
+        if (flags.json) return printJson(result);
+        if (!from)
+          return tell(`${result.url} has no version before version ${to.version}, so there is nothing to compare.`);
+        if (diff === '') return tell(`Versions ${from.version} and ${to.version} have the same text.`);
+        return write(inertText(diff));
+      }),
+    );
 }

@@ -1,5 +1,34 @@
 import type { Command } from 'commander';
+import type { PageVersion } from '../../library/keeping.ts';
+import { counted, table, time } from '../format.ts';
+import { withStore } from '../open.ts';
+import { reportCommand, type StoreFlags } from '../options.ts';
+import { report } from '../output.ts';
+
+function stateOf({ current, endedBy, archivedIn }: PageVersion): string {
+  if (current) return 'current';
+  return `${endedBy === 'removed' ? 'removed' : 'superseded'}${archivedIn ? ', archived' : ''}`;
+}
+
+function historyLines(versions: readonly PageVersion[], typed: string): string[] {
+  if (!versions[0]) return [`${typed} has no stored version.`];
+  const rows = versions.map((each) => [
+    each.version,
+    time(each.changedAt),
+    time(each.endedAt),
+    stateOf(each),
+    each.size ?? '',
+    each.contentHash.slice(0, 12),
+    each.title ?? '',
+  ]);
+  const heading = ['Version', 'From', 'Until', 'State', 'Bytes', 'Hash', 'Title'];
+  return [`${versions[0].url} has ${counted(versions.length, 'version')}:`, ...table([heading, ...rows])];
+}
 
 export function register(program: Command): void {
-  program.command('history');
+  reportCommand(program, 'history', "List a URL's versions")
+    .argument('<URL>')
+    .action((url: string, flags: StoreFlags) =>
+      withStore(flags, async (crawl) => report(flags, await crawl.history(url), (all) => historyLines(all, url))),
+    );
 }

@@ -5,13 +5,14 @@ import type { Page } from '../../model/record.ts';
 import { outcomePhrase } from '../format.ts';
 import { shellLine } from '../next-steps.ts';
 import { withStore } from '../open.ts';
-import { reportCommand, type StoreFlags } from '../options.ts';
+import { reportCommand, type StoreFlags, valueOption } from '../options.ts';
 import { inertText, printJson, tell, write } from '../output.ts';
 
-type Flags = StoreFlags & { text?: boolean };
+type Flags = StoreFlags & { text?: boolean; at?: string };
 
 /** The URL's page, or the one where its redirects end. */
 async function storedPage(crawl: Crawl, url: string, flags: Flags): Promise<Page> {
+  if (flags.at !== undefined) return crawl.pageAt(url, flags.at);
   const page = await crawl.page(url);
   if (page?.hasContent) return page;
   const end = page?.redirectTo && page.finalUrl ? await crawl.page(page.finalUrl) : null;
@@ -20,7 +21,10 @@ async function storedPage(crawl: Crawl, url: string, flags: Flags): Promise<Page
     return end;
   }
   const cause = page ? `has no stored body: its outcome is ${outcomePhrase(page)}` : 'is not in the store';
-  throw new TreadlightError('not-found', `${url} ${cause}. See: ${shellLine(['why', url], flags)}`);
+  throw new TreadlightError(
+    'not-found',
+    `${url} ${cause}. See: ${shellLine([page?.outcome === 'gone' ? 'history' : 'why', url], flags)}`,
+  );
 }
 
 async function printPage(page: Page, flags: Flags): Promise<void> {
@@ -40,6 +44,7 @@ async function printPage(page: Page, flags: Flags): Promise<void> {
 export function register(program: Command): void {
   reportCommand(program, 'show', "Print a URL's stored body")
     .argument('<URL>')
+    .addOption(valueOption('--at <DATE|VERSION>', 'As it was at this date, time or age such as 7d, or in this version'))
     .option('--text', 'Print its visible text instead')
     .action((url: string, flags: Flags) =>
       withStore(flags, async (crawl) => printPage(await storedPage(crawl, url, flags), flags)),

@@ -1,4 +1,5 @@
 import type { BulkStatement, Transaction } from '../database.ts';
+import { announce, type ChangeVisit, type NewChange } from '../feed/announce.ts';
 
 export interface Retirement {
   host: string;
@@ -7,9 +8,11 @@ export interface Retirement {
   at: number;
   /** The cycle that the feed names. */
   cycle: number;
+  /** The visit that removed it, for the feed. Without one, the feed gives the outcome that the URL then has. */
+  visit?: ChangeVisit;
 }
 
-const COLUMNS = { host: 'text', key: 'text', endedBy: 'text', at: 'bigint', cycle: 'bigint' } as const;
+const COLUMNS = { host: 'text', key: 'text', endedBy: 'text', at: 'bigint' } as const;
 
 const KEEP_VERSION: BulkStatement<Retirement> = {
   columns: COLUMNS,
@@ -21,20 +24,19 @@ const KEEP_VERSION: BulkStatement<Retirement> = {
         ON CONFLICT DO NOTHING RETURNING host, key, content_hash AS hash`,
 };
 
-const ANNOUNCE_REMOVAL: BulkStatement<Retirement> = {
-  columns: COLUMNS,
-  sql: `INSERT INTO changes (host, key, change, version, cycle, at)
-        SELECT u.host, u.key, 'removed', u.version, r.cycle, r.at FROM rows r, urls u
-        WHERE u.host = r.host AND u.key = r.key AND u.content_hash IS NOT NULL AND u.kind <> 'media'`,
-};
-
 const CLEAR: BulkStatement<Retirement> = {
   columns: COLUMNS,
   sql: `UPDATE urls SET content_hash = NULL, text_hash = NULL, changed_at = NULL, content_type = NULL, charset = NULL,
           size = NULL, title = NULL, description = NULL, language = NULL, canonical = NULL, duplicate_of = NULL,
           duplicate_key = NULL, data = NULL, etag = NULL, last_modified = NULL
-        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
+        FROM rows r WHERE urls.host = r.host AND urls.key = r.key RETURNING urls.key, urls.kind, urls.version`,
 };
+
+interface Cleared {
+  key: string;
+  kind: string;
+  version: number;
+}
 
 interface Retired {
   host: string;
@@ -56,35 +58,73 @@ const HAS_DUPLICATES: BulkStatement<Retired> = {
 const STAND_ALONE = `duplicate_of = NULL, duplicate_key = NULL,
   outcome = CASE WHEN outcome IN ('duplicate', 'near-duplicate') THEN 'stored' ELSE outcome END`;
 
-async function promoteDuplicate(tx: Transaction, { key, hash }: Retired, removed: boolean): Promise<void> {
+const AS_CHANGE = `RETURNING host, key, kind, version, outcome, reason, status, attempts, fetched_at AS "fetchedAt",
+  redirect_to AS "redirectTo", duplicate_of AS "duplicateOf", content_hash AS hash`;
+
+type Repointed = Omit<NewChange, 'change' | 'cycle' | 'at'> & { kind: string; hash: string | null };
+
+/** Resolves to the URLs whose `duplicateOf` it changed. */
+async function promoteDuplicate(tx: Transaction, { key, hash }: Retired, removed: boolean): Promise<Repointed[]> {
   const heir = await tx.get<{ host: string; key: string; url: string }>(
     'SELECT host, key, url FROM urls WHERE duplicate_key = ? AND content_hash = ? ORDER BY depth, url LIMIT 1 FOR UPDATE',
     [key, hash],
   );
+  const update = (rest: string, parameters: string[]): Promise<Repointed[]> =>
+    tx.all(`UPDATE urls SET ${rest} ${AS_CHANGE}`, parameters);
   if (heir) {
-    await tx.run(`UPDATE urls SET ${STAND_ALONE} WHERE host = ? AND key = ?`, [heir.host, heir.key]);
+    const promoted = await update(`${STAND_ALONE} WHERE host = ? AND key = ?`, [heir.host, heir.key]);
     await tx.run('UPDATE contents SET host = ?, key = ? WHERE hash = ?', [heir.host, heir.key, hash]);
-    await tx.run('UPDATE urls SET duplicate_of = ?, duplicate_key = ? WHERE duplicate_key = ?', [
+    const others = await update('duplicate_of = ?, duplicate_key = ? WHERE duplicate_key = ?', [
       heir.url,
       heir.key,
       key,
     ]);
-  } else if (removed) {
-    await tx.run(`UPDATE urls SET ${STAND_ALONE} WHERE duplicate_key = ? AND content_hash IS NOT NULL`, [key]);
-    // Near-duplicates whose bodies were dropped are now worth fetching.
-    await tx.run('UPDATE urls SET next_visit_at = NOW_MS WHERE duplicate_key = ?', [key]);
+    return promoted.concat(others);
   }
+  if (!removed) return [];
+  const alone = await update(`${STAND_ALONE} WHERE duplicate_key = ? AND content_hash IS NOT NULL`, [key]);
+  // Near-duplicates whose bodies were dropped are now worth fetching.
+  await tx.run('UPDATE urls SET next_visit_at = NOW_MS WHERE duplicate_key = ?', [key]);
+  return alone;
 }
 
-/** Ends the current version of these URLs. It joins their history, and a duplicate becomes the original. */
+function removalOf({ host, key, cycle, at, visit }: Retirement, version: number): NewChange {
+  const {
+    outcome = null,
+    reason = null,
+    status = null,
+    attempts = null,
+    fetchedAt = null,
+    redirectTo = null,
+  } = visit ?? {};
+  // biome-ignore format: a row
+  return {
+    host, key, change: 'removed', version, cycle, at,
+    outcome, reason, status, attempts, fetchedAt, redirectTo, duplicateOf: null,
+  };
+}
+
+/**
+ * Ends the current version of these URLs. It joins their history, and a duplicate becomes the original.
+ * The feed tells of that too, or a consumer that leaves out duplicates would lose the content.
+ */
 export async function retireContent(tx: Transaction, retirements: readonly Retirement[]): Promise<void> {
-  const removals = retirements.filter(({ endedBy }) => endedBy === 'removed');
   const retired = await tx.bulk<Retirement, Retired>(KEEP_VERSION, retirements);
-  await tx.bulk(ANNOUNCE_REMOVAL, removals);
-  await tx.bulk(CLEAR, retirements);
+  const cleared = new Map((await tx.bulk<Retirement, Cleared>(CLEAR, retirements)).map((row) => [row.key, row]));
   await tx.bulk(DISOWN, retired);
   const copied = new Set((await tx.bulk<Retired, { key: string }>(HAS_DUPLICATES, retired)).map(({ key }) => key));
-  const removed = new Set(removals.map(({ key }) => key));
-  for (const original of retired)
-    if (copied.has(original.key)) await promoteDuplicate(tx, original, removed.has(original.key));
+  const byKey = new Map(retirements.map((retirement) => [retirement.key, retirement]));
+  const changes: NewChange[] = [];
+  for (const original of retired) {
+    const retirement = byKey.get(original.key) as Retirement;
+    const { kind, version } = cleared.get(original.key) as Cleared;
+    const { cycle, at } = retirement;
+    const removed = retirement.endedBy === 'removed';
+    if (removed && kind !== 'media') changes.push(removalOf(retirement, version));
+    if (!copied.has(original.key)) continue;
+    for (const page of await promoteDuplicate(tx, original, removed)) {
+      if (page.hash !== null && page.kind !== 'media') changes.push({ ...page, change: 'changed', cycle, at });
+    }
+  }
+  await announce(tx, changes);
 }

@@ -1,4 +1,5 @@
 import type { BulkStatement, Transaction } from '../database.ts';
+import { announce, type NewChange } from '../feed/announce.ts';
 import { byHostAndKey } from './admit.ts';
 import { type ContentUse, type Original, settleOriginals } from './contents.ts';
 import { indexNearKeys } from './near-keys.ts';
@@ -51,19 +52,6 @@ const WRITE_VERSION: BulkStatement<VersionRow> = {
         FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
 };
 
-const ANNOUNCE: BulkStatement<{
-  host: string;
-  key: string;
-  change: string;
-  version: number;
-  cycle: number;
-  at: number;
-}> = {
-  columns: { host: 'text', key: 'text', change: 'text', version: 'bigint', cycle: 'bigint', at: 'bigint' },
-  sql: `INSERT INTO changes (host, key, change, version, cycle, at)
-        SELECT r.host, r.key, r.change, r.version, r.cycle, r.at FROM rows r`,
-};
-
 function visitRow(result: VisitResult, depthMatters: boolean): VisitRow {
   const { queued, nearOriginal, outcome } = result;
   const gaveLinks = typeof result.version === 'object' || outcome === 'unchanged' || outcome === 'redirect';
@@ -89,9 +77,10 @@ function visitRow(result: VisitResult, depthMatters: boolean): VisitRow {
   };
 }
 
-function retirementOf({ queued, version, fetchedAt }: VisitResult, now: number): Retirement {
+function retirementOf(result: VisitResult, now: number): Retirement {
+  const { queued, version, fetchedAt } = result;
   const endedBy = version === 'remove' ? 'removed' : 'changed';
-  return { host: queued.host, key: queued.key, endedBy, at: fetchedAt ?? now, cycle: queued.cycle };
+  return { host: queued.host, key: queued.key, endedBy, at: fetchedAt ?? now, cycle: queued.cycle, visit: result };
 }
 
 type Versioned = VisitResult & { version: NewVersion };
@@ -100,6 +89,19 @@ const isVersioned = (result: VisitResult): result is Versioned => typeof result.
 
 function contentUse({ queued: { host, key, url }, version }: Versioned): ContentUse {
   return { host, key, url, hash: version.hash, place: version.place, sketch: version.near?.sketch ?? null };
+}
+
+function changeOf({ queued }: Versioned, row: VersionRow, now: number): NewChange[] {
+  if (queued.kind === 'media') return [];
+  const { host, key, cycle, contentHash, version } = queued;
+  const { outcome, reason, status, attempts, fetchedAt, redirectTo, duplicateOf } = row;
+  const change = contentHash ? 'changed' : 'added';
+  const at = fetchedAt ?? now;
+  // biome-ignore format: a row
+  return [{
+    host, key, change, version: version + 1, cycle, at,
+    outcome, reason, status, attempts, fetchedAt, redirectTo, duplicateOf,
+  }];
 }
 
 /** Writes outcomes, versions and the feed's changes. */
@@ -123,21 +125,11 @@ export async function writeResults(
     return row;
   });
   const visitRows = results.filter((result) => !isVersioned(result)).map((result) => visitRow(result, depthMatters));
-  await tx.bulk(WRITE_VERSION, versionRows.sort(byHostAndKey));
+  await tx.bulk(WRITE_VERSION, [...versionRows].sort(byHostAndKey));
   await tx.bulk(WRITE_VISIT, visitRows.sort(byHostAndKey));
   await indexNearKeys(tx, nearKeys);
-  const pages = versioned.filter(({ queued }) => queued.kind !== 'media');
-  await tx.bulk(
-    ANNOUNCE,
-    pages.map(({ queued: { host, key, cycle, contentHash, version }, fetchedAt }) => {
-      return {
-        host,
-        key,
-        change: contentHash ? 'changed' : 'added',
-        version: version + 1,
-        cycle,
-        at: fetchedAt ?? now,
-      };
-    }),
+  await announce(
+    tx,
+    versioned.flatMap((result, i) => changeOf(result, versionRows[i] as VersionRow, now)),
   );
 }

@@ -88,7 +88,8 @@ CREATE TABLE versions (
   data TEXT,
   PRIMARY KEY (host, key, version)
 );
-CREATE INDEX versions_by_content ON versions (content_hash);
+CREATE INDEX versions_by_content ON versions (content_hash, ended_at);
+CREATE INDEX versions_by_end ON versions (ended_at);
 
 CREATE TABLE contents (
   id ${d.serial},
@@ -101,6 +102,7 @@ CREATE TABLE contents (
   sketch ${d.bytes}
 );
 CREATE INDEX contents_by_file ON contents (file);
+CREATE INDEX contents_not_current ON contents (id) WHERE key IS NULL;
 
 CREATE TABLE near_keys (key ${d.isPostgres ? 'BIGINT' : 'INTEGER'} PRIMARY KEY, content BIGINT NOT NULL);
 
@@ -108,7 +110,9 @@ CREATE TABLE files (
   name ${d.name} PRIMARY KEY,
   owner ${d.name} NOT NULL,
   length BIGINT NOT NULL,                -- committed bytes
-  tier TEXT                              -- where it was archived to; NULL in the crawl's own blob store
+  tier TEXT,                             -- where it was archived to; NULL in the crawl's own blob store
+  storage_class TEXT,
+  emptied_at BIGINT                      -- since when no body is in it; it is deleted after a grace period
 );
 
 -- Every request, robots.txt included.
@@ -126,15 +130,4 @@ CREATE TABLE attempts (
   bytes BIGINT NOT NULL
 ) ${d.partitionedByHost('attempts')};
 CREATE INDEX attempts_by_host ON attempts (host, started_at);
-
-CREATE TABLE changes (
-  id ${d.isPostgres ? d.serial : 'INTEGER PRIMARY KEY AUTOINCREMENT'},
-  position BIGINT,                       -- on PostgreSQL, numbered after the commit; SQLite's ids are in commit order
-  host ${d.name} NOT NULL,
-  key ${d.name} NOT NULL,
-  change TEXT NOT NULL,                  -- added, changed or removed
-  version INTEGER NOT NULL,
-  cycle BIGINT NOT NULL,
-  at BIGINT NOT NULL
-);
 `;

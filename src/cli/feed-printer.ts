@@ -1,0 +1,62 @@
+import { fdatasyncSync, fstatSync } from 'node:fs';
+import { setTimeout as pause } from 'node:timers/promises';
+import type { FeedChange } from '../library/feeding.ts';
+import { inertText, write } from './output.ts';
+
+/** More than a pipe or a socket holds, together with its reader's buffer. */
+const PIPE_BYTES = 384 * 1024;
+const BYTES_PER_ACK = 128 * 1024;
+/** How long a reader gets to close the pipe, as `head` does, before it is taken to have had everything. */
+const SETTLE_MS = 300;
+
+/**
+ * Prints changes, and acknowledges only those that the reader took. A write to a pipe succeeds whether or not anyone
+ * will read it, so a line counts as taken once a pipeful has followed it, or once the pipe has stayed open after it.
+ * To learn that, each line's end is held back until there is more to write.
+ */
+export class FeedPrinter {
+  readonly #output = fstatSync(process.stdout.fd);
+  readonly #isPipe = this.#output.isFIFO() || this.#output.isSocket();
+  /** A change about every `BYTES_PER_ACK`, and where its line ends. */
+  #marks: { change: FeedChange; end: number }[] = [];
+  #last: FeedChange | undefined;
+  #written = 0;
+  #markedAt = 0;
+
+  async print(change: FeedChange): Promise<void> {
+    const json = inertText(JSON.stringify(change));
+    const text = this.#isPipe ? `${this.#last ? '\n' : ''}${json}` : `${json}\n`;
+    await write(text);
+    this.#last = change;
+    this.#written += Buffer.byteLength(text);
+    if (this.#written - this.#markedAt >= BYTES_PER_ACK) {
+      this.#marks.push({ change, end: this.#written });
+      this.#markedAt = this.#written;
+    }
+    const taken = this.#written - (this.#isPipe ? PIPE_BYTES : 0);
+    const safe = this.#marks.splice(0, this.#marks.findLastIndex(({ end }) => end <= taken) + 1).at(-1);
+    if (safe) await this.#acknowledge(safe.change);
+  }
+
+  /** For when there is nothing more to print, for now or for good. */
+  async settle(): Promise<void> {
+    const last = this.#last;
+    if (!last) return;
+    if (this.#isPipe) await pause(SETTLE_MS);
+    await this.endLine();
+    this.#marks = [];
+    await this.#acknowledge(last);
+  }
+
+  /** Completes the output, and acknowledges nothing. */
+  async endLine(): Promise<void> {
+    const isOpen = this.#isPipe && this.#last;
+    this.#last = undefined;
+    if (isOpen) await write('\n');
+  }
+
+  async #acknowledge(change: FeedChange): Promise<void> {
+    if (this.#output.isFile()) fdatasyncSync(process.stdout.fd);
+    await change.ack();
+  }
+}

@@ -1,0 +1,40 @@
+import type { BlobStore } from '../../blobs/contract.ts';
+import type { Clock } from '../../model/clock.ts';
+import type { Notify } from '../../model/notice.ts';
+import type { Database } from '../../store/database.ts';
+
+/** What archiving works with. */
+export interface ArchiveParts {
+  db: Database;
+  blobs(tier: string | null): Promise<BlobStore>;
+  clock: Clock;
+  notify: Notify;
+  signal: AbortSignal;
+}
+
+/** Where bodies are: the crawl's own blob store (a null tier), or cold storage. */
+export interface Shelf {
+  tier: string | null;
+  storageClass: string | null;
+}
+
+/** Options that have been checked. Ages are in milliseconds, and count from when a version was superseded. */
+export interface ArchivePlan {
+  move: (Shelf & { tier: string; olderThanMs: number }) | null;
+  keepMs: number | null;
+  graceMs: number;
+  dryRun: boolean;
+}
+
+export interface ArchiveSummary {
+  /** If so, nothing was changed, and the figures say what would be. */
+  dryRun: boolean;
+  /** Moved to cold storage. */
+  moved: { bodies: number; bytes: number };
+  /** Deleted for good. */
+  deleted: { versions: number; attempts: number; bodies: number; bytes: number };
+  /** By how much the blob stores shrank, not counting the copies in cold storage. 0 in a dry run. */
+  freedBytes: number;
+  /** Bodies that could not be read, and stay where they are. */
+  unreadable: number;
+}
