@@ -1,21 +1,18 @@
+import type { SearchResult } from '../reports/search/results.ts';
+
+export type { SearchResult };
+
 export interface SearchOptions {
   /** Only this host, or these. */
   host?: string | readonly string[];
   /** `pages` (the default), or `media`, which goes by alt text, captions and file names. */
   in?: 'pages' | 'media';
-  /** 10 by default, and at most 1,000. */
+  /** 10 by default. */
   limit?: number;
   /** How many results to skip. */
   offset?: number;
   /** Stops the wait for the index. What was indexed until then is kept. */
   signal?: AbortSignal;
-}
-
-export interface SearchResult {
-  url: string;
-  title: string | null;
-  /** One line of plain text around the best match. */
-  snippet: string;
 }
 
 /** The part of a crawl that finds pages by their words. */

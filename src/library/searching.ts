@@ -1,8 +1,10 @@
 import type { CrawlContext } from './context.ts';
-import type { Searching } from './searching-types.ts';
+import type { Searching, SearchOptions, SearchResult } from './searching-types.ts';
 
-export type * from './searching-types.ts';
+export type { Searching, SearchOptions, SearchResult };
 
-export function searching(_context: CrawlContext): Searching {
-  return { search: async () => [] };
+export function searching(context: CrawlContext): Searching {
+  const search = async (query: string, options: SearchOptions): Promise<SearchResult[]> =>
+    (await import('./searching-query.ts')).runSearch(context, query, options);
+  return { search: (query, options = {}) => context.finishBeforeClose(search(query, options)) };
 }

@@ -1,0 +1,111 @@
+import { createHash } from 'node:crypto';
+import { kindOf, mediaTypeOf } from '../../content/content-type.ts';
+import { visibleText } from '../../content/visible-text.ts';
+import { codeOf } from '../../model/errors.ts';
+import type { BulkStatement, Sql } from '../../store/database.ts';
+import { type Document, type Entry, wordIndexOf } from '../../store/search/entries.ts';
+import type { Place, Ticket } from '../../store/search/queue.ts';
+import type { Corpus, Texts } from '../../store/search/word-index.ts';
+import { type BodySource, decodedBody, readResponse } from '../bodies.ts';
+import type { MediaItem } from '../media/item.ts';
+import { mediaByKey } from '../media/read-items.ts';
+import { idOf } from '../places.ts';
+import { readAhead } from '../read-ahead.ts';
+import { hostnameIn } from '../records.ts';
+
+/** Of a page's text, this many characters are indexed. It bounds how long one page can keep a worker busy. */
+const MAX_TEXT_LENGTH = 2_000_000;
+
+/** A URL that has content. */
+export interface Source extends Place {
+  url: string;
+  kind: string;
+  hash: string;
+  size: number;
+  contentType: string | null;
+  charset: string | null;
+  title: string | null;
+  description: string | null;
+  /** The key of the original among its duplicates and near-duplicates, which may be its own. */
+  family: string;
+}
+
+export const SOURCE_COLUMNS = `u.host, u.key, u.url, u.kind, u.content_hash AS hash, u.size, u.content_type AS "contentType",
+  u.charset, u.title, u.description, coalesce(u.duplicate_key, u.key) AS family`;
+
+const SOURCES: BulkStatement<Place> = {
+  columns: { host: 'text', key: 'text' },
+  sql: `SELECT ${SOURCE_COLUMNS} FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.content_hash IS NOT NULL`,
+};
+
+/** Null if the body is missing or damaged. A store that is only away is an error, as it is worth waiting for. */
+export async function readBody(bodies: BodySource, hash: string): Promise<Buffer | null> {
+  try {
+    return decodedBody(await readResponse(bodies, hash));
+  } catch (error) {
+    if (codeOf(error) === 'body-unreadable') return null;
+    throw error;
+  }
+}
+
+export async function readText(bodies: BodySource, { hash, contentType, charset }: Source): Promise<string | null> {
+  const body = await readBody(bodies, hash);
+  if (body === null) return null;
+  const kind = kindOf(mediaTypeOf(contentType), body);
+  return kind === 'other' ? '' : visibleText(body, kind, charset ?? 'utf-8').slice(0, MAX_TEXT_LENGTH);
+}
+
+function fileNameOf(url: string): string {
+  const name = new URL(url).pathname.split('/').at(-1) ?? '';
+  try {
+    return decodeURIComponent(name);
+  } catch {
+    return name;
+  }
+}
+
+export function mediaTexts({ url, kind, type, pages }: MediaItem): Texts {
+  const every = (tag: 'alt' | 'caption'): string => [...new Set(pages.flatMap((page) => page[tag] ?? []))].join('\n');
+  return { title: every('alt'), description: every('caption'), text: `${fileNameOf(url)} ${type} ${kind}` };
+}
+
+function documentOf(sql: Sql, corpus: Corpus, { url, hash }: Source, texts: Texts, isRead = true): Document {
+  const hostname = hostnameIn(url);
+  const digest = createHash('sha256').update(JSON.stringify([corpus, hostname, hash, texts, isRead]));
+  return {
+    corpus,
+    digest: digest.digest('base64url').slice(0, 22),
+    hash,
+    unread: isRead ? null : hash,
+    words: wordIndexOf(sql).wordsOf(hostname, texts),
+  };
+}
+
+/** What the index should hold for each of these URLs, as they stand now. */
+export async function* readEntries(bodies: BodySource, tickets: readonly Ticket[]): AsyncGenerator<Entry> {
+  const { sql } = bodies;
+  const found = await sql.bulk<Place, Source>(SOURCES, tickets);
+  const sources = new Map(found.map((source) => [idOf(source), source]));
+  const media = await mediaByKey(
+    sql,
+    found.filter(({ kind }) => kind === 'media'),
+  );
+  async function* jobs(): AsyncGenerator<{ ticket: Ticket; source: Source | undefined; size: number }> {
+    for (const ticket of tickets) {
+      const source = sources.get(idOf(ticket));
+      yield { ticket, source, size: source?.size ?? 0 };
+    }
+  }
+  const reads = readAhead(jobs(), async ({ ticket, source }) => {
+    return { ticket, source, text: source && source.kind !== 'media' ? await readText(bodies, source) : null };
+  });
+  for await (const { ticket, source, text } of reads) {
+    const item = media.get(ticket.key);
+    if (!source || source.kind === 'media') {
+      yield { ...ticket, document: source && item ? documentOf(sql, 'media', source, mediaTexts(item)) : null };
+    } else {
+      const texts = { title: source.title ?? '', description: source.description ?? '', text: text ?? '' };
+      yield { ...ticket, document: documentOf(sql, 'pages', source, texts, text !== null) };
+    }
+  }
+}

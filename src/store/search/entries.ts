@@ -1,0 +1,106 @@
+import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
+import { fts5Index } from './fts5-index.ts';
+import { changeIndex, dequeue, enqueue, lockIndex, type Place, type Ticket } from './queue.ts';
+import { tsvectorIndex } from './tsvector-index.ts';
+import { CORPORA, type Corpus, type WordIndex, type Words } from './word-index.ts';
+
+export const wordIndexOf = ({ dialect }: Sql): WordIndex => (dialect === 'sqlite' ? fts5Index : tsvectorIndex);
+
+export interface Document {
+  corpus: Corpus;
+  /** Documents with one digest have the same words. */
+  digest: string;
+  hash: string;
+  /** The hash again if the body could not be read, so that only the title and description give words. */
+  unread: string | null;
+  words: Words;
+}
+
+export interface Entry extends Ticket {
+  /** Null takes the URL out of the index. */
+  document: Document | null;
+}
+
+interface Stored {
+  id: number;
+  corpus: Corpus;
+  digest: string;
+}
+
+const BATCH = 1000;
+
+const UNLINK: BulkStatement<Place> = {
+  columns: { host: 'text', key: 'text' },
+  sql: `DELETE FROM search_urls WHERE id IN (
+          SELECT s.id FROM rows r, search_urls s WHERE s.host = r.host AND s.key = r.key
+        ) RETURNING document AS id`,
+};
+
+const LINK: BulkStatement<Place & Document> = {
+  columns: { host: 'text', key: 'text', hash: 'text', digest: 'text' },
+  sql: `INSERT INTO search_urls (host, key, hash, document)
+        SELECT r.host, r.key, r.hash, d.id FROM rows r, search_documents d WHERE d.digest = r.digest`,
+};
+
+const ADD_DOCUMENT: BulkStatement<Document> = {
+  columns: { digest: 'text', corpus: 'text', unread: 'text' },
+  sql: `INSERT INTO search_documents (digest, corpus, unread) SELECT r.digest, r.corpus, r.unread FROM rows r WHERE true
+        ON CONFLICT DO NOTHING RETURNING id, corpus, digest`,
+};
+
+const DROP_IF_UNUSED: BulkStatement<{ id: number }> = {
+  columns: { id: 'bigint' },
+  sql: `DELETE FROM search_documents WHERE id IN (SELECT r.id FROM rows r)
+          AND NOT EXISTS (SELECT 1 FROM search_urls s WHERE s.document = search_documents.id) RETURNING id, corpus, digest`,
+};
+
+const URLS_OF: BulkStatement<{ id: number }> = {
+  columns: { id: 'bigint' },
+  sql: 'SELECT s.host, s.key FROM rows r, search_urls s WHERE s.document = r.id',
+};
+
+async function replaceEntries(tx: Transaction, entries: readonly Omit<Entry, 'id' | 'renewals'>[]): Promise<void> {
+  const index = wordIndexOf(tx);
+  const links = entries.flatMap(({ host, key, document }) => (document ? { host, key, ...document } : []));
+  const documents = new Map(links.map((document) => [document.digest, document]));
+  const earlier = await tx.bulk<Place, { id: number }>(UNLINK, entries);
+  const added = await tx.bulk<Document, Stored>(ADD_DOCUMENT, [...documents.values()]);
+  await tx.bulk(LINK, links);
+  const dropped = await tx.bulk<{ id: number }, Stored>(DROP_IF_UNUSED, earlier);
+  const withWords = added.map((stored) => ({ ...stored, ...(documents.get(stored.digest) as Document).words }));
+  for (const corpus of CORPORA) {
+    const isHere = (stored: Stored): boolean => stored.corpus === corpus;
+    await index.remove(tx, corpus, dropped.filter(isHere));
+    await index.insert(tx, corpus, withWords.filter(isHere));
+  }
+}
+
+/** The entries and their tickets change together, so a kill loses nothing. */
+export const writeEntries = (db: Database, entries: readonly Entry[]): Promise<void> =>
+  changeIndex(db, async (tx) => replaceEntries(tx, await dequeue(tx, entries)));
+
+/** Takes URLs out at once, for a purge, which must not wait for the next update. */
+export async function removeEntries(tx: Transaction, places: readonly Place[]): Promise<void> {
+  await lockIndex(tx);
+  await replaceEntries(
+    tx,
+    places.map(({ host, key }) => ({ host, key, document: null })),
+  );
+}
+
+/** The hash of one body that could not be read, picked by chance. */
+export async function sampleUnread(sql: Sql): Promise<string | undefined> {
+  const query = 'SELECT unread FROM search_documents WHERE unread IS NOT NULL ORDER BY random() LIMIT 1';
+  return (await sql.get<{ unread: string }>(query))?.unread;
+}
+
+/** Queues the URLs whose body could not be read, and yields after each batch. */
+export async function* requeueUnread(db: Database): AsyncGenerator<void> {
+  const query = `SELECT id FROM search_documents WHERE unread IS NOT NULL AND id > ? ORDER BY id LIMIT ${BATCH}`;
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const documents: { id: number }[] = await db.all(query, [after]);
+    await changeIndex(db, async (tx) => enqueue(tx, await tx.bulk<{ id: number }, Place>(URLS_OF, documents)));
+    after = documents[BATCH - 1]?.id;
+    yield;
+  }
+}
