@@ -1,7 +1,7 @@
 import { CommanderError } from 'commander';
 import { codeOf, messageOf, TreadlightError } from '../model/errors.ts';
 import { maskPasswords } from '../model/secrets.ts';
-import { OutputClosed, tell } from './output.ts';
+import { log, OutputClosed, tell } from './output.ts';
 import { wasInterrupted } from './signals.ts';
 
 export const EXIT = { failure: 1, usage: 2, seedsFailed: 3 };
@@ -20,6 +20,7 @@ export function reportFailure(error: unknown): void {
   const isStop = wasInterrupted() && error instanceof Error && error.name === 'AbortError';
   if (isStop || error instanceof OutputClosed || error instanceof CommanderError) return;
   process.exitCode = codeOf(error).startsWith('invalid-') ? EXIT.usage : EXIT.failure;
-  tell(`treadlight: ${maskPasswords(messageOf(error)).replace(/\s*\n\s*/g, ' ')}`);
+  const msg = maskPasswords(messageOf(error)).replace(/\s*\n\s*/g, ' ');
+  log({ level: 'error', code: codeOf(error) || undefined, msg }, `treadlight: ${msg}`);
   if (process.env.TREADLIGHT_DEBUG && error instanceof Error) tell(...(error.stack ?? '').split('\n'));
 }

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { SETTINGS, type Setting } from '../model/setting-table.ts';
 import { flagOf, SETTING_NAMES, type SettingName, writtenValue } from '../model/settings.ts';
+import { setLogFormat } from './output.ts';
 
 export interface StoreFlags {
   store?: string;
@@ -38,6 +39,16 @@ function settingOptions(name: SettingName): Option[] {
   return [valueOption(`${flag} <${argument}>`, help + note)];
 }
 
+/** It applies as soon as it is read, so that a complaint about another flag is logged in that format too. */
+export const logFormatOption = (): Option =>
+  new Option('--log-format <text|json>', 'How to write messages to standard error (default: text)').argParser(
+    (value) => {
+      if (value !== 'text' && value !== 'json') throw new InvalidArgumentError('It takes text or json');
+      setLogFormat(value);
+      return value;
+    },
+  );
+
 function storeCommand(parent: Command, usage: string, description: string): Command {
   return parent
     .command(usage)
@@ -45,7 +56,8 @@ function storeCommand(parent: Command, usage: string, description: string): Comm
     .addOption(valueOption('--store <DIR|postgres://…>', 'Where the crawl is kept (default: ./crawl-data)'))
     .addOption(valueOption('--schema <NAME>', 'The PostgreSQL schema (default: treadlight)'))
     .addOption(valueOption('--config <FILE>', 'Read settings from a JSON or YAML file'))
-    .option('--json', 'Print the result as JSON');
+    .option('--json', 'Print the result as JSON')
+    .addOption(logFormatOption());
 }
 
 /** A command that reads a store. */

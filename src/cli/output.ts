@@ -53,7 +53,13 @@ export function textOutput(): Writable {
   });
 }
 
-export const hasLiveLine = (): boolean => process.stderr.isTTY && process.env.TERM !== 'dumb';
+let logsJson = process.env.TREADLIGHT_LOG_FORMAT?.trim() === 'json';
+
+export function setLogFormat(format: string): void {
+  logsJson = format === 'json';
+}
+
+export const hasLiveLine = (): boolean => !logsJson && process.stderr.isTTY && process.env.TERM !== 'dumb';
 
 let liveLine = '';
 
@@ -64,14 +70,25 @@ export function setLiveLine(text: string): void {
   process.stderr.write(CLEAR_LINE + liveLine);
 }
 
-/** Everything that is not a result goes to standard error, above the live line. */
-export function tell(...lines: string[]): void {
-  const text = lines.map((line) => `${inertLine(line)}\n`).join('');
+interface LogFields {
+  level: 'info' | 'warn' | 'error';
+  msg?: string;
+  [field: string]: unknown;
+}
+
+/** Everything that is not a result goes to standard error, above the live line: as `lines`, or as one JSON entry. */
+export function log({ level, ...fields }: LogFields, ...lines: string[]): void {
+  if (lines.length === 0) return;
+  const entry = { time: new Date().toISOString(), level, pid: process.pid, msg: lines.join('\n').trim(), ...fields };
+  const text = (logsJson ? [JSON.stringify(entry)] : lines).map((line) => `${inertLine(line)}\n`).join('');
   process.stderr.write(liveLine === '' ? text : CLEAR_LINE + text + liveLine);
 }
 
-export function tellNotice({ level, message }: Notice): void {
-  tell(level === 'warning' ? `Warning: ${message}` : message);
+export const tell = (...lines: string[]): void => log({ level: 'info' }, ...lines);
+
+export function tellNotice({ level, code, message }: Notice): void {
+  if (level === 'warning') log({ level: 'warn', code, msg: message }, `Warning: ${message}`);
+  else log({ level, code }, message);
 }
 
 export async function flushOutput(): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Progress } from '../library/reporting.ts';
 import { type Clock, sleep, systemClock } from '../model/clock.ts';
 import { counted, number, rate, timeSpan } from './format.ts';
-import { hasLiveLine, setLiveLine, tell } from './output.ts';
+import { hasLiveLine, log, setLiveLine } from './output.ts';
 
 const LIVE_EVERY_MS = 250;
 const PLAIN_EVERY_MS = 3000;
@@ -39,10 +39,11 @@ export async function showProgress(
       const now = { at: clock.monotonic(), done: progress.done };
       samples = [...samples.filter(({ at, done }) => now.at - at <= RATE_WINDOW_MS && done <= now.done), now];
       const [oldest = now] = samples;
-      const line = progressLine(progress, (1000 * (now.done - oldest.done)) / Math.max(1, now.at - oldest.at));
+      const perSecond = (1000 * (now.done - oldest.done)) / Math.max(1, now.at - oldest.at);
+      const line = progressLine(progress, perSecond);
       if (isLive) setLiveLine(line);
       else if (!isFirst && (line !== shown.line || now.at - shown.at >= PLAIN_AT_LEAST_EVERY_MS)) {
-        tell(line);
+        log({ level: 'info', code: 'progress', ...progress, rate: Math.round(perSecond * 10) / 10 }, line);
         shown = { at: now.at, line };
       }
     }

@@ -1,4 +1,4 @@
-import { hostsUnder } from '../jobs/complaints/blocked-urls.ts';
+import { hostsUnder, skipWaitingUrls } from '../jobs/complaints/blocked-urls.ts';
 import { messageOf, TreadlightError } from '../model/errors.ts';
 import { text } from '../model/setting-values.ts';
 import { isoTime } from '../reports/time.ts';
@@ -29,11 +29,17 @@ export async function block(
   context: CrawlContext,
   typed: string,
   why: string | undefined,
-  _purge: boolean,
+  purge: boolean,
 ): Promise<BlockResult> {
   const [pattern, reason] = [readBlockPattern(typed), readReason(why)];
   const db = await context.database();
-  return { ...blockOf(await addBlock(db, pattern, reason)), purged: null };
+  const added = await addBlock(db, pattern, reason);
+  const hosts = await hostsUnder(db, pattern);
+  if (hosts) await skipWaitingUrls(db, added, hosts);
+  return {
+    ...blockOf(added),
+    purged: purge ? await (await import('./complaints-purge.ts')).purge(context, added) : null,
+  };
 }
 
 export async function unblock(context: CrawlContext, typed: string): Promise<Block> {

@@ -95,5 +95,7 @@ export const SETTINGS = {
   workers: transient(single('N', read.wholeNumber(1, 256), 1, 'Worker processes to start')),
   concurrency: transient(single('N', read.wholeNumber(1, 100_000), 1000, 'Requests in flight in a worker')),
   role: transient(list('ROLE', read.oneOf('crawl', 'media', 'index'), 'What this worker does: crawl, media or index; all by default', ',')),
+  metricsPort: transient(single('PORT', read.wholeNumber(1, 65_535), null, 'Serve /metrics for Prometheus here; with --workers N, on N ports from this one')),
+  metricsHost: transient(single('ADDRESS', read.text, '127.0.0.1', 'The address that --metrics-port listens on')),
   cycle: transient(single('LABEL', read.text, null, 'A new label makes the seeds, and what they lead to, due again')),
 };

@@ -1,5 +1,16 @@
 import type { Command } from 'commander';
+import { shellLine } from '../next-steps.ts';
+import { withStore } from '../open.ts';
+import { reportCommand, type StoreFlags } from '../options.ts';
+import { report } from '../output.ts';
 
 export function register(program: Command): void {
-  program.command('pause');
+  reportCommand(program, 'pause', 'Stop every worker from making requests, until "resume"').action(
+    async (flags: StoreFlags) => {
+      const changed = await withStore(flags, (crawl) => crawl.pause());
+      await report(flags, { paused: true, changed }, () => [
+        `${changed ? 'Paused.' : 'The crawl was already paused.'} To continue, run: ${shellLine(['resume'], flags)}`,
+      ]);
+    },
+  );
 }

@@ -1,5 +1,13 @@
 import type { Command } from 'commander';
+import { withStore } from '../open.ts';
+import { reportCommand, type StoreFlags } from '../options.ts';
+import { report } from '../output.ts';
 
 export function register(program: Command): void {
-  program.command('resume');
+  reportCommand(program, 'resume', 'End a pause').action(async (flags: StoreFlags) => {
+    const changed = await withStore(flags, (crawl) => crawl.resume());
+    await report(flags, { paused: false, changed }, () => [
+      changed ? 'Resumed. Running workers carry on.' : 'The crawl was not paused.',
+    ]);
+  });
 }

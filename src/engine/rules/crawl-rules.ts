@@ -88,7 +88,10 @@ export class CrawlRules {
   judge(target: Target, standing: Standing, inScope: boolean): Rejection | null {
     const blocked = this.blocked(target);
     if (blocked) return blocked;
-    const { scope, maxDepth } = this.settings;
+    const { scope, maxDepth, media, checkLinks } = this.settings;
+    if (standing.kind === 'media' && media.length === 0) return skip('excluded', 'it is media, and --media is not set');
+    if (standing.kind === 'probe' && !checkLinks)
+      return skip('excluded', 'it is only checked, and --check-links is not set');
     const isBound = standing.kind === 'page' && !hasSeedRights(standing);
     if (isBound && !inScope) return skip('scope', `outside --scope ${scope}`);
     const excluded = this.#exclude.match(target);

@@ -48,17 +48,19 @@ function keepCookies(worker: WorkerState, target: Target, head: ResponseHead): b
   return jar.accept(target.url, values);
 }
 
-function honourRetryAfter(worker: WorkerState, host: HeldHost, { status, headers }: ResponseHead): void {
+/** Answers with the pause that the site asked for, if any. */
+function honourRetryAfter(worker: WorkerState, host: HeldHost, { status, headers }: ResponseHead): number | null {
   const pauseMs =
     status < 300
       ? null
       : retryAfterMs(headerValue(headers, 'retry-after'), headerValue(headers, 'date'), worker.clock.now());
-  if (pauseMs === null) return;
+  if (pauseMs === null) return null;
   host.pace.pause(pauseMs);
   worker.ledger.commitNow();
-  if (pauseMs <= worker.rules.settings.maxWait) return;
+  if (pauseMs <= worker.rules.settings.maxWait) return pauseMs;
   const detail = `the site asked for a pause until ${new Date(worker.clock.now() + pauseMs).toISOString()}`;
   deferOrigin(worker, host, WHOLE_HOST, { reason: 'retry-after', detail }, pauseMs);
+  return pauseMs;
 }
 
 function learnFrom(worker: WorkerState, host: HeldHost, result: FetchResult, durationMs: number): void {
@@ -68,13 +70,23 @@ function learnFrom(worker: WorkerState, host: HeldHost, result: FetchResult, dur
   host.pace.requestEnded(isTelling ? { status: head?.status ?? null, durationMs } : null);
   // Whoever takes the host over after a crash must know of a longer delay. Under load a reply only seems slow.
   if (host.pace.delayMs > before && (!worker.saturated || (head?.status ?? 0) >= 400)) worker.ledger.commitNow();
-  if (head) honourRetryAfter(worker, host, head);
   host.touch();
+}
+
+/** What went wrong in an attempt. A pause is noted, so that shortening the host's delay does not cut it short. */
+function errorOf(result: FetchResult, pauseMs: number | null): string | null {
+  const error = result.ok
+    ? result.truncated
+      ? 'truncated'
+      : null
+    : storableText(`${result.kind}: ${result.detail}`, 300);
+  if (pauseMs === null) return error;
+  return `${error === null ? '' : `${error}; `}Retry-After: ${Math.ceil(pauseMs / 1000)} s`;
 }
 
 /**
  * Every request goes through here: pages, robots.txt, sitemaps, redirect hops, retries and media.
- * The caller has waited out the host's delay. Null means that nothing was sent, and that it should look again.
+ * The caller has waited out the host's delay. Null means that nothing came of it, and that it should look again.
  */
 export async function request(worker: WorkerState, host: HeldHost, wanted: Request): Promise<Exchange | null> {
   const { target, key, plan } = wanted;
@@ -103,6 +115,7 @@ export async function request(worker: WorkerState, host: HeldHost, wanted: Reque
   const head = result.ok ? result.response : result.head;
   const wasRefused = !result.ok && (result.kind === 'address' || result.kind === 'blocked');
   if (!wasRefused) learnFrom(worker, host, result, durationMs);
+  const pauseMs = head && honourRetryAfter(worker, host, head);
   const attempt = {
     host: host.name,
     key,
@@ -112,10 +125,12 @@ export async function request(worker: WorkerState, host: HeldHost, wanted: Reque
     durationMs,
     sent: Number(result.ok || result.sent),
     status: head?.status ?? null,
-    error: result.ok ? (result.truncated ? 'truncated' : null) : storableText(`${result.kind}: ${result.detail}`, 300),
+    error: errorOf(result, pauseMs),
     bytes: result.bytes,
   };
   worker.ledger.entries.attempts.push(attempt);
   for (const observer of worker.parts.observers) observer.requested?.(attempt);
+  // An answer that comes after its URL was blocked is dropped, or it could be stored after a purge.
+  if (worker.rules !== rules && worker.rules.blocked(target)) return null;
   return { result, startedAt: attempt.startedAt, newCookie: head !== null && keepCookies(worker, target, head) };
 }

@@ -14,9 +14,10 @@ export interface BlockedUrl extends UrlKey {
 
 const BATCH = 500;
 
-const SKIP: BulkStatement<UrlKey & { detail: string }> = {
-  columns: { host: 'text', key: 'text', detail: 'text' },
-  sql: `UPDATE urls SET outcome = 'skipped', reason = 'blocked', detail = r.detail, place = NULL
+const SKIP: BulkStatement<UrlKey & { reason: string; detail: string }> = {
+  columns: { host: 'text', key: 'text', reason: 'text', detail: 'text' },
+  sql: `UPDATE urls SET outcome = 'skipped', reason = r.reason, detail = r.detail, place = NULL,
+          next_visit_at = NULL
         FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
 };
 
@@ -51,10 +52,22 @@ export async function* blockedUrls(sql: Sql, block: BlockRule, hosts: string[] |
   }
 }
 
-export async function markBlocked(tx: Transaction, block: BlockRule, urls: readonly UrlKey[]): Promise<void> {
-  const detail = describeBlock(block);
+export async function markSkipped(
+  tx: Transaction,
+  urls: readonly UrlKey[],
+  reason: string,
+  detail: string,
+): Promise<void> {
   await tx.bulk(
     SKIP,
-    urls.map(({ host, key }) => ({ host, key, detail })),
+    urls.map(({ host, key }) => ({ host, key, reason, detail })),
   );
+}
+
+/** Workers skip a blocked URL when its turn comes. This does it now, so that reports say so with no worker running. */
+export async function skipWaitingUrls(db: Database, block: BlockRule, hosts: string[]): Promise<void> {
+  for await (const batch of blockedUrls(db, block, hosts)) {
+    const waiting = batch.filter(({ outcome }) => outcome === 'queued' || outcome === 'deferred');
+    if (waiting.length > 0) await betweenCommits(db, (tx) => markSkipped(tx, waiting, 'blocked', describeBlock(block)));
+  }
 }

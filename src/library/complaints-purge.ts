@@ -1,0 +1,17 @@
+import { hostsUnder } from '../jobs/complaints/blocked-urls.ts';
+import { purgeVersions } from '../jobs/complaints/purge.ts';
+import { sleep } from '../model/clock.ts';
+import { hasLiveWorkers, RULES_REACH_WORKERS_MS } from '../store/control/operator.ts';
+import type { BlockRule } from '../url/blocks.ts';
+import type { BlockResult } from './complaints-types.ts';
+import type { CrawlContext } from './context.ts';
+
+/** Removes what was stored of the URLs that a block, already in force, matches. */
+export async function purge(context: CrawlContext, block: BlockRule): Promise<BlockResult['purged']> {
+  const db = await context.database();
+  const { commitIntervalMs } = await context.blobs();
+  // Workers drop answers that come after they have heard of the block, but commit those from before.
+  if (await hasLiveWorkers(db)) await sleep(context.clock, RULES_REACH_WORKERS_MS + 2 * commitIntervalMs);
+  const { urls, hashes } = await purgeVersions(db, block, await hostsUnder(db, block.pattern));
+  return { urls, bodies: hashes.size };
+}
