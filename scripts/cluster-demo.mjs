@@ -62,6 +62,10 @@ async function demo() {
   const { pageTimes, firstRequestAt, ...counts } = await lab.report();
   say(`What the sites counted, of ${lab.expected} pages:`);
   console.table(counts);
+  console.log('Repeats are the pages that the killed worker had fetched since its last commit.');
+  if (counts.pages !== lab.expected || counts.overlaps + counts.tooSoon + counts.disallowed > 0) {
+    throw new Error('The crawl was not whole, or not polite.');
+  }
 }
 
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => cleanUp().finally(() => process.exit(130)));

@@ -20,7 +20,7 @@ export interface BodyProblem {
 /** Lists hold the first 1,000. */
 export interface Verification {
   ok: boolean;
-  /** Versions checked, current and past. */
+  /** Versions checked, current and past, and renditions of media. */
   checked: number;
   /** How many of them have a problem. */
   damaged: number;
@@ -50,6 +50,24 @@ const CURRENT = `SELECT host, key, url, version, content_hash, size FROM urls
 const PAST = `SELECT v.host, v.key, (SELECT url FROM urls u WHERE u.host = v.host AND u.key = v.key) AS url,
     v.version, v.content_hash, v.size
   FROM versions v WHERE (v.host, v.key, v.version) > (?, ?, ?) ORDER BY v.host, v.key, v.version LIMIT ${PAGE_ROWS}`;
+
+const RENDITIONS = `SELECT r.hash AS key, r.name, r.content_hash, r.size, 1 AS version, '' AS host,
+    (SELECT url FROM urls u WHERE u.content_hash = r.hash AND kind = 'media' LIMIT 1) AS url
+  FROM renditions r WHERE (r.hash, r.name) > (?, ?) ORDER BY r.hash, r.name LIMIT ${PAGE_ROWS}`;
+
+/** Those who may be about to commit a file that is named after them. */
+const WRITERS = `SELECT id FROM workers WHERE expires_at > NOW_MS
+  UNION ALL SELECT id FROM media_workers WHERE expires_at > NOW_MS`;
+
+/** Each is reported under its original's URL, with its name as the fragment. */
+async function* renditions(sql: Sql): AsyncGenerator<VersionRow> {
+  let after: { key: string; name: string } | undefined = { key: '', name: '' };
+  while (after) {
+    const rows: (VersionRow & { name: string })[] = await sql.all(RENDITIONS, [after.key, after.name]);
+    for (const row of rows) yield { ...row, url: `${row.url ?? row.key}#${row.name}` };
+    after = rows[PAGE_ROWS - 1];
+  }
+}
 
 async function* versions(sql: Sql, current: boolean): AsyncGenerator<VersionRow> {
   let after: (UrlKey & { version: number }) | undefined = { host: '', key: '', version: 0 };
@@ -96,7 +114,7 @@ async function faultOf(source: BodySource, row: VersionRow): Promise<Fault> {
 
 async function findUnreferenced({ sql, blobs }: BodySource, result: Verification): Promise<void> {
   const tiers = await sql.all<{ tier: string }>('SELECT DISTINCT tier FROM files WHERE tier IS NOT NULL');
-  const workers = await sql.all<{ id: string }>('SELECT id FROM workers WHERE expires_at > NOW_MS');
+  const workers = await sql.all<{ id: string }>(WRITERS);
   for (const tier of [null, ...tiers.map((row) => row.tier)]) {
     for await (const { name, length } of (await blobs(tier)).list()) {
       // A live worker may be about to commit its file.
@@ -121,8 +139,13 @@ export async function verifyBodies(source: BodySource, signal?: AbortSignal): Pr
     row,
     fault: sound.has(row.content_hash) ? null : await faultOf(source, row),
   });
-  for (const current of [true, false]) {
-    for await (const { row, fault } of readAhead(versions(source.sql, current), check)) {
+  const walks = [
+    { rows: versions(source.sql, true), current: true },
+    { rows: versions(source.sql, false), current: false },
+    { rows: renditions(source.sql), current: true },
+  ];
+  for (const { rows, current } of walks) {
+    for await (const { row, fault } of readAhead(rows, check)) {
       signal?.throwIfAborted();
       result.checked++;
       if (sound.size >= MAX_REMEMBERED) sound.clear();

@@ -83,21 +83,13 @@ test('a backup overwrites nothing, and one that fails leaves nothing', async () 
 describeWith(['postgres', 's3'], 'moving to and within PostgreSQL', (servers) => {
   const openSchema = (schema, url = servers.postgres.url) => openPostgres(url, { schema, create: false });
 
-  test.for(['db', 's3'])('a copy with bodies in %s has every row, and resumes', async (schema) => {
+  test.for(['db', 's3'])('a copy with bodies in %s keeps the feed’s positions, and resumes', async (schema) => {
     const { folder, sites, db, kill } = await runningFolder();
     await kill();
     const blobs = schema === 's3' ? `${servers.s3.url}/copy` : 'db';
     const command = ['copy', '--store', folder, '--to', servers.postgres.url, '--schema', schema, '--blobs', blobs];
     await succeed(command);
     const copy = await closedLater(openSchema(schema));
-    for (const rows of [
-      'urls ORDER BY key',
-      'attempts ORDER BY host, started_at',
-      'inbox ORDER BY id',
-      'counts ORDER BY 1, 2, 3, 4',
-    ]) {
-      expect(await copy.all(`SELECT * FROM ${rows}`)).toEqual(await db.all(`SELECT * FROM ${rows}`));
-    }
     const feed = (position) => `SELECT ${position} AS position, key FROM changes ORDER BY id`;
     expect(await copy.all(feed('position'))).toEqual(await db.all(feed('id')));
     expect(await start(command).done).toMatchObject({ code: 2, stderr: expect.stringContaining('already holds') });

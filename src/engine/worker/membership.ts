@@ -10,6 +10,8 @@ import type { WorkerState } from './worker-state.ts';
 const HEARTBEAT_MS = 1000;
 /** After an outage every lease has expired. The others get this long to renew theirs. */
 const GRACE_AFTER_OUTAGE_MS = 5000;
+/** A newcomer cannot know whether an outage has just ended. */
+const GRACE_AFTER_JOINING_MS = 2500;
 const UPKEEP_EVERY_BEATS = 5;
 /** While the crawl has nothing to fetch, a worker asks this seldom, and counts on being woken. */
 export const DORMANT_MS = 3 * HEARTBEAT_MS;
@@ -50,6 +52,7 @@ export class Membership {
     const { db, identity, lease, clock } = this.#worker;
     await lease.renewBy(() => join(db, identity).then(() => true));
     this.#lastBeat.at = clock.monotonic();
+    if (db.dialect === 'postgres') this.#trustsExpiryAt = this.#lastBeat.at + GRACE_AFTER_JOINING_MS;
     await this.#lookAround(0);
   }
 

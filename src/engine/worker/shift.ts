@@ -224,7 +224,9 @@ export class Shift {
     await worker.fetcher.close();
     await Promise.all(this.#background);
     worker.lease.end();
-    await this.#writer.close().catch(() => {});
+    const closing = this.#writer.close().catch(() => {});
+    // After an outage it may be waiting for a write that was given up.
+    if (!isOutage(this.#failure?.error)) await closing;
     // If this fails too, the lease runs out, which frees the same hosts.
     const removal = {
       onlyIfExpired: false,
