@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { gatherGiven } from '../given.ts';
 import { withCrawl } from '../open.ts';
-import { type StoreFlags, valueOption } from '../options.ts';
+import { logFormatOption, type StoreFlags, valueOption } from '../options.ts';
 import { report } from '../output.ts';
 import { copiedLines } from './backup.ts';
 
@@ -23,6 +23,7 @@ export function register(program: Command): void {
     .addOption(valueOption('--blobs <db|s3://…|DIR>', "Where the copy's bodies go (default: db)"))
     .addOption(valueOption('--s3-endpoint <URL>', 'An S3-compatible server to use instead of AWS'))
     .addOption(valueOption('--config <FILE>', 'Read settings from a JSON or YAML file'))
+    .addOption(logFormatOption())
     .option('--json', 'Print the result as JSON')
     .action(copy);
 }
