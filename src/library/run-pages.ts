@@ -26,7 +26,9 @@ export async function* runPages(
     all ? outcome !== 'queued' && outcome !== 'deferred' : WITH_CONTENT.includes(outcome);
   const observer: WorkerObserver = {
     committed({ results, rejected }) {
-      const wanted = results.filter(({ outcome }) => isWanted(outcome)).map(({ queued }) => queued);
+      const wanted = results
+        .filter(({ outcome, queued }) => isWanted(outcome) && (all || queued.kind !== 'media'))
+        .map(({ queued }) => queued);
       for (const { host, key } of all ? [...wanted, ...rejected] : wanted) backlog.push({ host, key });
       bell.ring();
     },

@@ -5,7 +5,7 @@ import type { Command } from 'commander';
 import { codeOf, TreadlightError } from '../../model/errors.ts';
 import { shellLine } from '../next-steps.ts';
 import { withCrawl } from '../open.ts';
-import { type StoreFlags, valueOption } from '../options.ts';
+import { logFormatOption, type StoreFlags, valueOption } from '../options.ts';
 import { print, tell } from '../output.ts';
 import { stopSignal } from '../signals.ts';
 import { workAndReport } from '../work-and-report.ts';
@@ -65,6 +65,7 @@ export function register(program: Command): void {
     .description('Serve a small web on this machine, and crawl it')
     .addOption(valueOption('--store <DIR|postgres://…>', 'A new store for it (default: a temporary folder)'))
     .addOption(valueOption('--schema <NAME>', 'The PostgreSQL schema (default: treadlight)'))
+    .addOption(logFormatOption())
     .option('--json', 'Print the result as JSON')
     .action(demo);
 }

@@ -18,8 +18,10 @@ function overBudget(worker: WorkerState, host: HeldHost, task: Task): Verdict | 
   const over = (detail: string): Verdict => {
     return { ...skip('budget', detail), nextVisitAt: task.fetchedAt === null ? null : worker.clock.now() + minRevisit };
   };
-  if (host.counts.fetched >= maxPagesPerHost) return over(`--max-pages-per-host ${maxPagesPerHost} is used up`);
-  if (worker.cycleBudget?.usedUp) return over(`--max-pages-per-cycle ${maxPagesPerCycle} is used up`);
+  const isCounted = task.kind === 'page' || task.kind === 'sitemap';
+  if (isCounted && host.counts.fetched >= maxPagesPerHost)
+    return over(`--max-pages-per-host ${maxPagesPerHost} is used up`);
+  if (isCounted && worker.cycleBudget?.usedUp) return over(`--max-pages-per-cycle ${maxPagesPerCycle} is used up`);
   if (host.ordinal > maxHostsPerDomain && !hasSeedRights(task))
     return over(`--max-hosts-per-domain ${maxHostsPerDomain} is used up`);
   const hasTooMany = task.kind === 'sitemap' && host.counts.sitemaps >= MAX_SITEMAPS_PER_HOST;
