@@ -1,3 +1,4 @@
+import { dropBodies } from '../jobs/archive/drop-bodies.ts';
 import { hostsUnder } from '../jobs/complaints/blocked-urls.ts';
 import { purgeVersions } from '../jobs/complaints/purge.ts';
 import { sleep } from '../model/clock.ts';
@@ -5,6 +6,7 @@ import { hasLiveWorkers, RULES_REACH_WORKERS_MS } from '../store/control/operato
 import type { BlockRule } from '../url/blocks.ts';
 import type { BlockResult } from './complaints-types.ts';
 import type { CrawlContext } from './context.ts';
+import { archivePartsOf } from './keeping-archive.ts';
 
 /** Removes what was stored of the URLs that a block, already in force, matches. */
 export async function purge(context: CrawlContext, block: BlockRule): Promise<BlockResult['purged']> {
@@ -13,5 +15,6 @@ export async function purge(context: CrawlContext, block: BlockRule): Promise<Bl
   // Workers drop answers that come after they have heard of the block, but commit those from before.
   if (await hasLiveWorkers(db)) await sleep(context.clock, RULES_REACH_WORKERS_MS + 2 * commitIntervalMs);
   const { urls, hashes } = await purgeVersions(db, block, await hostsUnder(db, block.pattern));
-  return { urls, bodies: hashes.size };
+  const { bodies } = await dropBodies(await archivePartsOf(context), hashes);
+  return { urls, bodies };
 }

@@ -2,6 +2,7 @@ import type { StoreFigures } from '../jobs/telemetry/store-gauges.ts';
 import { DEADLINE_PASSED } from '../model/cycle.ts';
 import type { Database, Sql } from '../store/database.ts';
 import { readMediaQueue } from '../store/media/queue-state.ts';
+import { indexLag } from '../store/search/lag.ts';
 import { readCounts } from './counts.ts';
 
 interface CycleRow {
@@ -46,6 +47,7 @@ export async function readFigures(db: Database): Promise<StoreFigures> {
   const workers = await db.all<{ rate: number }>('SELECT rate FROM workers WHERE expires_at > NOW_MS');
   const { outcomes } = await readCounts(db, null);
   const media = await readMediaQueue(db);
+  const index = await indexLag(db);
   return {
     urls: outcomes,
     gauges: {
@@ -56,8 +58,8 @@ export async function readFigures(db: Database): Promise<StoreFigures> {
       queue_age_seconds: secondsSince(dueAt, now),
       media_backlog: media.queued + media.processing + media.waiting,
       media_lag_seconds: media.lagSeconds,
-      index_backlog: 0,
-      index_lag_seconds: 0,
+      index_backlog: index?.changes ?? 0,
+      index_lag_seconds: secondsSince(index?.oldestAt, now),
       ...(await cycleGauges(db, now)),
     },
   };

@@ -3,6 +3,7 @@ import type { BulkStatement, Database, Transaction } from '../../store/database.
 import type { UrlKey } from '../../store/frontier/requeue.ts';
 import { retireContent } from '../../store/frontier/retire-content.ts';
 import { forgetMedia } from '../../store/media/uses.ts';
+import { removeEntries } from '../../store/search/entries.ts';
 import { type BlockRule, describeBlock } from '../../url/blocks.ts';
 import { blockedUrls, markSkipped } from './blocked-urls.ts';
 
@@ -52,6 +53,7 @@ async function dropContent(tx: Transaction, urls: readonly UrlKey[]): Promise<Dr
     urls.map(({ host, key }) => ({ host, key, endedBy: 'removed', visit, ...moment })),
   );
   await forgetMedia(tx, urls);
+  await removeEntries(tx, urls);
   return tx.bulk<UrlKey, Dropped>(DROP_HISTORY, urls);
 }
 
