@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { PageVersion } from '../../library/keeping.ts';
-import { counted, table, time } from '../format.ts';
+import { counted, table } from '../format.ts';
 import { withStore } from '../open.ts';
 import { reportCommand, type StoreFlags } from '../options.ts';
 import { report } from '../output.ts';
@@ -12,10 +12,11 @@ function stateOf({ current, endedBy, archivedIn }: PageVersion): string {
 
 function historyLines(versions: readonly PageVersion[], typed: string): string[] {
   if (!versions[0]) return [`${typed} has no stored version.`];
+  // Times keep their milliseconds, so that `show --at` finds the same version from one.
   const rows = versions.map((each) => [
     each.version,
-    time(each.changedAt),
-    time(each.endedAt),
+    each.changedAt,
+    each.endedAt ?? '',
     stateOf(each),
     each.size ?? '',
     each.contentHash.slice(0, 12),

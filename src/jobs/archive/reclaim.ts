@@ -1,4 +1,7 @@
+import type { BlobStore } from '../../blobs/contract.ts';
+import { needsRestoring } from '../../blobs/errors.ts';
 import { sleep } from '../../model/clock.ts';
+import { messageOf } from '../../model/errors.ts';
 import { type BlobFile, blobFiles, bodiesIn, gapsBetween } from './files.ts';
 import { Mover } from './mover.ts';
 import type { ArchiveRun } from './run.ts';
@@ -11,8 +14,6 @@ const CHEAP_COPY_BYTES = 32 * 1024 * 1024;
 const LONGEST_WAIT_MS = 60_000;
 /** Timers and the database's clock differ by a little. */
 const WAIT_MARGIN_MS = 20;
-/** Objects in these classes cannot be read, and so go only when all their bodies have. */
-const FROZEN_CLASSES = ['GLACIER', 'DEEP_ARCHIVE'];
 
 const IS_EMPTY = 'NOT EXISTS (SELECT 1 FROM contents c WHERE c.file = files.name)';
 
@@ -27,8 +28,22 @@ export interface Reclaimed {
   unreadable: number;
 }
 
-const isWorthRewriting = ({ length, liveBytes }: BlobFile): boolean =>
-  liveBytes <= CHEAP_COPY_BYTES || length - liveBytes >= length * GARBAGE_SHARE;
+/** Cold objects are charged for when they are read or deleted early, so no copy of one is cheap. */
+const isWorthRewriting = ({ length, liveBytes, tier }: BlobFile): boolean =>
+  length - liveBytes >= length * GARBAGE_SHARE || (liveBytes <= CHEAP_COPY_BYTES && !tier?.startsWith('s3://'));
+
+/** Why an object cannot be read until it is restored, or null. Such a one goes only when all its bodies have. */
+async function whyFrozen(store: BlobStore, file: string): Promise<string | null> {
+  try {
+    (await store.readRecordBytes({ file, offset: 0, length: 1 })).destroy();
+    return null;
+  } catch (error) {
+    return needsRestoring(error) ? messageOf(error) : null;
+  }
+}
+
+/** An S3 object is whole from the start, even if it is its owner's latest. */
+const mayGrow = (file: BlobFile, store: BlobStore): boolean => file.open === 1 && store.erase !== undefined;
 
 /** Erases garbage where it lies, or copies the live bodies away from it. Copies count against what is freed. */
 async function separateGarbage(run: ArchiveRun, { purge }: Reclaiming): Promise<Reclaimed> {
@@ -46,8 +61,13 @@ async function separateGarbage(run: ArchiveRun, { purge }: Reclaiming): Promise<
         erasedRows ||= freed > 0;
         continue;
       }
-      if (file.liveBytes === 0 || (file.open && store.erase) || !(purge || isWorthRewriting(file))) continue;
-      if (FROZEN_CLASSES.includes(file.storageClass ?? '') && !purge) continue;
+      if (file.liveBytes === 0 || mayGrow(file, store) || !(purge || isWorthRewriting(file))) continue;
+      const frozen = file.tier === null ? null : await whyFrozen(store, file.name);
+      if (frozen) {
+        const message = `Deleted bodies remain in cold storage until "archive" can rewrite their object. ${frozen}`;
+        if (purge) run.notify({ level: 'warning', code: 'archive-frozen', message });
+        continue;
+      }
       const shelf = JSON.stringify([file.tier, file.storageClass]);
       const mover = movers.get(shelf) ?? new Mover(run, file.tier, file);
       movers.set(shelf, mover);
@@ -69,7 +89,7 @@ async function separateGarbage(run: ArchiveRun, { purge }: Reclaiming): Promise<
 async function markEmptied(run: ArchiveRun, { purge }: Reclaiming): Promise<BlobFile[]> {
   const emptied: BlobFile[] = [];
   for await (const file of blobFiles(run.db, purge)) {
-    if (file.liveBytes > 0 || (file.open && (await run.blobs(file.tier)).erase)) continue;
+    if (file.liveBytes > 0 || mayGrow(file, await run.blobs(file.tier))) continue;
     await run.db.run('UPDATE files SET emptied_at = NOW_MS WHERE name = ? AND emptied_at IS NULL', [file.name]);
     emptied.push(file);
   }

@@ -33,7 +33,7 @@ async function endRun({ db, blobs }: ArchiveParts, { id, store }: Pick<RunRow, '
     const shelf = await blobs(tier);
     for await (const file of shelf.list(`${id}-`)) {
       const length = await committedLength(db, file.name);
-      if (file.length > length) await shelf.cutBack(file.name, length);
+      if (length === 0 || file.length > length) await shelf.cutBack(file.name, length);
     }
   }
   await db.run('DELETE FROM archive_runs WHERE id = ?', [id]);
