@@ -6,6 +6,7 @@ import type { MarkdownPage } from '../reports/export/markdown-folder.ts';
 import type { Written } from '../reports/export/write-parts.ts';
 import { type RecordFormat, writeRecords } from '../reports/export/write-records.ts';
 import type { ExtraOptions, ExtrasReader } from '../reports/extras.ts';
+import { listMedia, streamMedia } from '../reports/media/list.ts';
 import { readAhead } from '../reports/read-ahead.ts';
 import { rowByUrl } from '../reports/records.ts';
 import { selectedRecords, selectionOf } from '../reports/selection.ts';
@@ -100,12 +101,28 @@ async function exportMarkdown(context: CrawlContext, options: ExportOptions): Pr
   return { records: written + unchanged, files: [out], cutShort: false, markdown: { written, unchanged, pruned } };
 }
 
+async function exportMedia(context: CrawlContext, options: ExportOptions): Promise<Result> {
+  const { out, host, unique, signal } = options;
+  if (typeof out !== 'string' || out.includes('://'))
+    throw new TreadlightError('invalid-usage', '--format media writes many files. Name a local folder with --out DIR.');
+  const other = (['all', 'outcome', 'since', 'until', 'cycle'] as const).find((name) => options[name]);
+  if (other)
+    throw new TreadlightError('invalid-usage', `--${other} does not go with --format media. Use --host or --unique.`);
+  const { writeMediaFolder } = await import('../reports/media/export-folder.ts');
+  const source = await bodySourceOf(context);
+  // The filter is checked before the folder is made.
+  await listMedia(source.sql, { host, limit: 1 });
+  const records = await writeMediaFolder(source, streamMedia(source.sql, { host, unique }), out, signal);
+  return { records, files: [out], cutShort: false };
+}
+
 const FORMATS: Record<ExportFormat, Format> = {
   jsonl: recordFormat('jsonl'),
   csv: recordFormat('csv'),
   parquet: recordFormat('parquet'),
   warc: { takes: ['splitSize'], write: exportWarc },
   markdown: { takes: ['content', 'prune'], write: exportMarkdown },
+  media: { takes: [], write: exportMedia },
 };
 
 function formatOf({ format, out }: ExportOptions): ExportFormat {

@@ -2,14 +2,14 @@ import type { Writable } from 'node:stream';
 import type { ExtraOptions } from '../reports/extras.ts';
 import type { RecordFilter } from '../reports/selection.ts';
 
-export const EXPORT_FORMATS = ['jsonl', 'csv', 'parquet', 'warc', 'markdown'] as const;
+export const EXPORT_FORMATS = ['jsonl', 'csv', 'parquet', 'warc', 'markdown', 'media'] as const;
 
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
 export interface ExportOptions extends RecordFilter, ExtraOptions {
   /** By default the extension of `out` decides, and otherwise it is `jsonl`. */
   format?: ExportFormat;
-  /** A file, an `s3://` URL, or a stream, which is left open. For Markdown, a folder. */
+  /** A file, an `s3://` URL, or a stream, which is left open. For Markdown and media, a folder. */
   out: string | Writable;
   /** Write numbered files of at most this size, such as `1GB`. */
   splitSize?: string | number;
@@ -21,7 +21,7 @@ export interface ExportOptions extends RecordFilter, ExtraOptions {
 export interface ExportSummary {
   format: ExportFormat;
   records: number;
-  /** The files written, a WARC index included; for Markdown, the folder. */
+  /** The files written, a WARC index included; for Markdown and media, the folder. */
   files: string[];
   /** Whether the reader closed the pipe before the end. */
   cutShort: boolean;

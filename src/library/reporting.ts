@@ -1,5 +1,6 @@
-import type { CrawlRecord, Page } from '../model/record.ts';
+import type { Page } from '../model/record.ts';
 import { type Progress, readProgress } from '../reports/counts.ts';
+import { type DeadLetter, deadMedia } from '../reports/media/dead.ts';
 import { hostnameOf, locatorOf } from '../reports/places.ts';
 import { recordByUrl, rowByUrl } from '../reports/records.ts';
 import { type SeedOutcome, seedOutcome } from '../reports/seed-outcomes.ts';
@@ -7,10 +8,12 @@ import { type RecordFilter, selectedRecords, selectionOf } from '../reports/sele
 import { readStatus, type Status } from '../reports/status.ts';
 import type { Verification } from '../reports/verify.ts';
 import { type Attempt, type Explanation, explain, type Judge } from '../reports/why.ts';
+import type { Database } from '../store/database.ts';
+import { requeueDeadMedia } from '../store/media/queue.ts';
 import type { CrawlContext } from './context.ts';
 import { bodySourceOf, pageOf } from './reporting-pages.ts';
 
-export type { Attempt, Explanation, Progress, RecordFilter, SeedOutcome, Status, Verification };
+export type { Attempt, DeadLetter, Explanation, Progress, RecordFilter, SeedOutcome, Status, Verification };
 
 /** The part of a crawl that answers questions. None of it creates a store. */
 export interface Reporting {
@@ -24,12 +27,24 @@ export interface Reporting {
   page(url: string): Promise<Page | null>;
   /** Streams records, grouped by host. */
   records(filter?: RecordFilter): AsyncGenerator<Page, void>;
-  deadLetters(filter?: Pick<RecordFilter, 'host' | 'cycle'>): AsyncGenerator<CrawlRecord, void>;
+  /** URLs whose retries ran out, and then media whose processing failed. */
+  deadLetters(filter?: Pick<RecordFilter, 'host' | 'cycle'>): AsyncGenerator<DeadLetter, void>;
   /** Queues dead letters again: all of them, a host's, or one URL. Resolves to their number. */
   retryDead(which?: { host?: string; url?: string }): Promise<number>;
   /** Checks that the body of every version, current or past, is there and matches its hash. */
   verify(options?: { signal?: AbortSignal }): Promise<Verification>;
   seedOutcomes(urls: readonly string[]): Promise<SeedOutcome[]>;
+}
+
+async function retryDeadMedia(db: Database, { host, url }: { host?: string; url?: string }): Promise<number> {
+  let count = 0;
+  for await (const letter of deadMedia(db, { host })) {
+    if (url !== undefined && letter.url !== url) continue;
+    await requeueDeadMedia(db, letter.contentHash as string);
+    count++;
+  }
+  if (count > 0) db.wake();
+  return count;
 }
 
 export function reporting(context: CrawlContext): Reporting {
@@ -47,7 +62,10 @@ export function reporting(context: CrawlContext): Reporting {
     status: async ({ cycle } = {}) => readStatus(await context.database(), cycle, context.clock.now()),
     progress: async () => readProgress(await context.database()),
     why: async (url) => explain(await context.database(), url, judge),
-    deadLetters: ({ host, cycle } = {}) => records({ host, cycle, all: true, outcome: 'dead' }),
+    async *deadLetters({ host, cycle } = {}) {
+      yield* records({ host, cycle, all: true, outcome: 'dead' });
+      yield* deadMedia(await context.database(), { host, cycle });
+    },
     async page(url) {
       const record = await recordByUrl(await context.database(), url);
       return record && pageOf(context, record);
@@ -56,10 +74,13 @@ export function reporting(context: CrawlContext): Reporting {
       const db = await context.database();
       const { requeueDead } = await import('../store/frontier/requeue.ts');
       if (url === undefined) {
-        return requeueDead(db, host === undefined ? {} : { host: (await locatorOf(db)).unitOf(hostnameOf(host)) });
+        const only = host === undefined ? {} : { host: (await locatorOf(db)).unitOf(hostnameOf(host)) };
+        return (await retryDeadMedia(db, { host })) + (await requeueDead(db, only));
       }
       const row = await rowByUrl(db, url);
-      return row ? requeueDead(db, { host: row.host, key: row.key }) : 0;
+      if (!row) return 0;
+      const files = row.kind === 'media' ? await retryDeadMedia(db, { url: row.url }) : 0;
+      return files + (await requeueDead(db, { host: row.host, key: row.key }));
     },
     async verify({ signal } = {}) {
       const { verifyBodies } = await import('../reports/verify.ts');

@@ -13,11 +13,13 @@ function list(flags: Flags): Promise<void> {
     let count = 0;
     for await (const record of crawl.deadLetters(flags)) {
       count++;
-      const { url, reason, status, attempts, fetchedAt } = record;
+      const { url, reason, status, attempts, fetchedAt, detail } = record;
       const cause = reason === 'status' ? `status ${status}` : reason;
       await (flags.json
         ? printJson(record)
-        : print([`${url}  ${cause}  ${counted(attempts, 'attempt')}  ${time(fetchedAt)}`]));
+        : print([
+            `${url}  ${cause}  ${counted(attempts, 'attempt')}  ${time(fetchedAt)}${detail ? `  ${detail}` : ''}`,
+          ]));
     }
     if (flags.json) return;
     tell(
@@ -45,7 +47,9 @@ function retry(urls: string[], flags: Flags): Promise<void> {
 }
 
 export function register(program: Command): void {
-  const dead = program.command('dead').description('List or retry the URLs whose retries ran out');
+  const dead = program
+    .command('dead')
+    .description('List or retry the URLs whose retries ran out, and media that could not be processed');
   reportCommand(dead, 'list', 'List dead letters; with --json, as one record a line')
     .addOption(listOption('--host <HOST>', 'Only this host (repeatable)'))
     .addOption(valueOption('--cycle <LABEL>', 'The dead letters of this cycle'))

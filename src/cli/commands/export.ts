@@ -37,7 +37,7 @@ export function register(program: Command): void {
     .addOption(
       valueOption('--format <FORMAT>', `${EXPORT_FORMATS.join(', ')} (default: by the extension of --out, or jsonl)`),
     )
-    .addOption(valueOption('--out <PATH|s3://…>', 'Write to this file; for markdown, to this folder'))
+    .addOption(valueOption('--out <PATH|s3://…>', 'Write to this file; for markdown and media, to this folder'))
     .addOption(valueOption('--split-size <SIZE>', 'Write numbered files of at most this size'))
     .option('--all', 'Every known URL, not only pages that have content')
     .option('--unique', 'Leave out duplicates and near-duplicates')

@@ -1,5 +1,61 @@
 import type { Command } from 'commander';
+import type { LinkFilter, PageLink } from '../../library/media.ts';
+import { EXIT } from '../failure.ts';
+import { counted, outcomePhrase } from '../format.ts';
+import { shellLine } from '../next-steps.ts';
+import { withStore } from '../open.ts';
+import { listOption, reportCommand, type StoreFlags } from '../options.ts';
+import { print, tell } from '../output.ts';
+
+type Flags = StoreFlags & Omit<LinkFilter, 'signal'>;
+
+const LINES_A_WRITE = 200;
+
+function linkLine({ from, to, text, outcome, reason, status, finalUrl }: PageLink): string {
+  const fate = outcome === null ? 'unknown' : outcomePhrase({ outcome, reason, status });
+  const label = text === null ? '(asset)' : JSON.stringify(text);
+  return `${from} -> ${to}  ${label}  ${fate}${finalUrl === null ? '' : ` at ${finalUrl}`}`;
+}
+
+/** Whether the link may be broken for all that the store knows. */
+const isUnchecked = ({ outcome, status, broken }: PageLink): boolean =>
+  !broken && (outcome === null || status === null);
+
+function listLinks(flags: Flags): Promise<void> {
+  return withStore(flags, async (crawl) => {
+    const { host = [], broken = false, assets = broken } = flags;
+    const counts = { all: 0, shown: 0, unchecked: 0 };
+    const lines: string[] = [];
+    for await (const link of crawl.links({ host, assets })) {
+      counts.all++;
+      if (isUnchecked(link)) counts.unchecked++;
+      if (broken && !link.broken) continue;
+      // Set at once, so that it holds when the reader closes the pipe.
+      if (broken) process.exitCode = EXIT.brokenLinks;
+      counts.shown++;
+      if (lines.push(flags.json ? JSON.stringify(link) : linkLine(link)) >= LINES_A_WRITE) await print(lines.splice(0));
+    }
+    await print(lines);
+    if (flags.json) return;
+    tell(
+      broken
+        ? `${counted(counts.shown, 'broken link')} of ${counted(counts.all, 'link')}.`
+        : `${counted(counts.all, 'link')}.`,
+    );
+    if (!broken || counts.unchecked === 0) return;
+    const isChecking = (await crawl.settings()).some(({ name, value }) => name === 'checkLinks' && value === true);
+    const advice = isChecking
+      ? `To see why, run: ${shellLine(['links', '--assets'], flags)}`
+      : `To check outside links and assets, run: ${shellLine(['recrawl', '--check-links'], flags)}`;
+    tell(`Not requested: ${counted(counts.unchecked, 'link')}. ${advice}`);
+  });
+}
 
 export function register(program: Command): void {
-  program.command('links');
+  reportCommand(program, 'links', 'List the links of stored pages; with --json, as one object a line')
+    .option('--broken', 'Only links and assets that fail or cannot be reached; exit code 4 if there are any')
+    .option('--assets', 'Also the images, media, scripts and stylesheets that pages load')
+    .option('--no-assets', 'With --broken, leave those out')
+    .addOption(listOption('--host <HOST>', 'Only links on the pages of this host (repeatable)'))
+    .action(listLinks);
 }

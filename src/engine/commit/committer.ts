@@ -3,6 +3,8 @@ import type { Candidate } from '../../frontier/candidate.ts';
 import { type Batch, commit, type Receipt } from '../../store/frontier/commit.ts';
 import { BodyVanished } from '../../store/frontier/contents.ts';
 import type { HeldHost } from '../host/held-host.ts';
+import { recastOutsideLinks } from '../media/kinds.ts';
+import { removeSpool } from '../media/spool.ts';
 import { type Patience, throughOutage } from '../worker/outage.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { applyReceipt, takeHostChanges, tasksOf, wantsRefill } from './host-changes.ts';
@@ -10,6 +12,10 @@ import { judgeLinks } from './judge-links.ts';
 import type { Entries } from './ledger.ts';
 import { withoutSeen } from './seen-set.ts';
 import { writeBodies } from './write-bodies.ts';
+
+async function removeSpools({ results }: Entries): Promise<void> {
+  for (const { body: record } of results) if (record && 'path' in record.body) await removeSpool(record.body.path);
+}
 
 /** Group commit: bodies first, then one transaction. Only one commit is under way at a time. */
 export class Committer {
@@ -35,10 +41,24 @@ export class Committer {
   /** Null when the worker has been taken over. */
   async commit(): Promise<Receipt | null> {
     const worker = this.#worker;
-    const startedAt = worker.clock.monotonic();
     const released = new Set([...worker.hosts.values()].filter(({ phase }) => phase === 'left'));
     for (const host of released) this.#passOnErrands(host);
     const entries = worker.ledger.take();
+    try {
+      return await this.#commit(entries, released);
+    } finally {
+      await removeSpools(entries);
+    }
+  }
+
+  /** Removes the spool files of results that will never be committed. */
+  close(): Promise<void> {
+    return removeSpools(this.#worker.ledger.entries);
+  }
+
+  async #commit(entries: Entries, released: ReadonlySet<HeldHost>): Promise<Receipt | null> {
+    const worker = this.#worker;
+    const startedAt = worker.clock.monotonic();
     const budgets = worker.budgets.map((budget) => budget.takeRequest());
     worker.gate.recheck();
 
@@ -59,7 +79,9 @@ export class Committer {
     const receipt = await this.#write(batch, entries);
     if (!receipt) return null;
     if (receipt.inCycle) remember();
-    applyReceipt(worker, batch, receipt, await this.#retry(() => tasksOf(worker, receipt)));
+    const tasks = await this.#retry(() => tasksOf(worker, receipt));
+    if (worker.rules.settings.checkLinks) recastOutsideLinks(worker, tasks.values());
+    applyReceipt(worker, batch, receipt, tasks);
     receipt.budgets.forEach((state, i) => void worker.budgets[i]?.settle(state));
     worker.ledger.committed = batch.number;
     this.lastMs = worker.clock.monotonic() - startedAt;

@@ -2,6 +2,7 @@ import { type Candidate, FLAG } from '../../frontier/candidate.ts';
 import { rankOf, sitemapFactor } from '../../frontier/priority.ts';
 import { MAX_URL_LENGTH } from '../../model/limits.ts';
 import { type ScopeEntry, scopeEntryOf } from '../../url/scope.ts';
+import { isBeyondPages, isOutsideLink, LAST_RANK, looksBeyondPages } from '../media/kinds.ts';
 import { hasSeedRights } from '../rules/crawl-rules.ts';
 import { askHooks } from '../rules/link-hooks.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
@@ -29,10 +30,13 @@ export async function judgeLinks(worker: WorkerState, links: readonly FoundLink[
   const { rules } = worker;
   const outside = await worker.scope.outside(links.map(({ target }) => target));
   const hasHooks = Boolean(rules.hooks.filter || rules.hooks.prioritize);
+  const hasMoreThanPages = looksBeyondPages(rules.settings);
   const judged: JudgedLinks = { accepted: [], rejected: [], scopes: [] };
   for (const link of links) {
     const { target, candidate, source } = link;
     const inScope = !outside.has(target);
+    if (rules.settings.checkLinks && isOutsideLink(candidate, inScope)) candidate.kind = 'probe';
+    if (isBeyondPages(candidate.kind)) candidate.rank = LAST_RANK;
     let verdict = rules.judge(target, candidate, inScope) ?? 1;
     if (verdict === 1 && hasHooks && candidate.kind === 'page' && !hasSeedRights(candidate))
       verdict = askHooks(rules.hooks, candidate);
@@ -43,7 +47,8 @@ export async function judgeLinks(worker: WorkerState, links: readonly FoundLink[
       if (!inScope && candidate.flags & FLAG.viaSeed) judged.scopes.push(widen(worker, link));
       const held = worker.hosts.get(candidate.host);
       held?.linkedFrom(source.name);
-      if (held && (candidate.front || verdict > 1)) held.refill = 'now';
+      const goesBeforeMedia = hasMoreThanPages && !isBeyondPages(candidate.kind);
+      if (held && (candidate.front || verdict > 1 || goesBeforeMedia)) held.refill = 'now';
       continue;
     }
     const cap = verdict.reason === 'depth' ? MAX_TOO_DEEP_ROWS : MAX_REJECTED_ROWS;

@@ -3,6 +3,8 @@ import type { Candidate } from '../../frontier/candidate.ts';
 import type { Clock } from '../../model/clock.ts';
 import type { Batch } from '../../store/frontier/commit.ts';
 import type { VisitResult } from '../../store/frontier/visit-result.ts';
+import type { PageUses } from '../../store/media/uses.ts';
+import type { MediaFacts } from '../../store/media/write-media.ts';
 import type { Target } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import { Bell } from '../worker/bell.ts';
@@ -21,7 +23,7 @@ export interface Finished extends VisitResult {
 
 type Facts = Pick<Batch, 'marks' | 'attempts' | 'letters' | 'robots' | 'traps' | 'resumed' | 'deferrals'>;
 
-export interface Entries extends Facts {
+export interface Entries extends Facts, MediaFacts {
   results: Finished[];
   links: FoundLink[];
 }
@@ -29,11 +31,13 @@ export interface Entries extends Facts {
 const MAX_BYTES = 64 * 2 ** 20;
 const MAX_RESULTS = 5000;
 const MAX_LINKS = 100_000;
+/** About what one use of media takes in memory. */
+const USE_BYTES = 500;
 
 // biome-ignore format: a list
 const blank = (): Entries => ({
   results: [], links: [], marks: [], attempts: [], letters: [], robots: [], traps: [], resumed: [],
-  deferrals: [],
+  deferrals: [], uses: [], mediaFiles: [], mediaRedirects: [], recasts: [], glances: [],
 });
 
 /** What has happened since the last commit began. It is bounded: when it is full, fetching waits. */
@@ -68,7 +72,13 @@ export class Ledger {
     this.entries.results.push(result);
     const body = result.body?.body;
     if (body && 'wire' in body) this.#bytes += body.decoded.length + (body.coded ? body.wire.length : 0);
+    else if (body) this.#bytes += body.size;
     if (this.isFull) this.commitNow();
+  }
+
+  addUses(page: PageUses): void {
+    this.entries.uses.push(page);
+    this.#bytes += page.uses.length * USE_BYTES;
   }
 
   commitWithin(ms: number): void {

@@ -27,7 +27,7 @@ export function mayBeSitemap(task: Task, type: string | null): boolean {
 /** Decides from a reply's head whether its body is downloaded, and how large it may be. */
 export function planBody(settings: Settings, task: Task): (head: ResponseHead) => BodyPlan {
   return ({ status, headers }) => {
-    if (status >= 300) return { skip: true };
+    if (status >= 300 || task.kind === 'probe') return { skip: true };
     const type = mediaTypeOf(headerValue(headers, 'content-type'));
     if (mayBeSitemap(task, type)) return { maxBytes: Math.max(MAX_SITEMAP_BYTES, settings.maxSize) };
     return mayBePage(type) || isAccepted(settings, type) ? { maxBytes: settings.maxSize } : { skip: true };

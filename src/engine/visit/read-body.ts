@@ -13,6 +13,7 @@ import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import { parseTarget } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import type { Task } from '../host/host-queue.ts';
+import { looksBeyondPages } from '../media/kinds.ts';
 import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
 import { hookFailure } from '../rules/link-hooks.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
@@ -22,6 +23,7 @@ import { noSitemap, retryOrGiveUp } from './failures.ts';
 import type { Verdict } from './finish.ts';
 import { baseOf, offerPageLinks } from './links.ts';
 import { visitSitemap } from './sitemaps.ts';
+import { isBarren } from './traps.ts';
 
 type Fetched = FetchResult & { ok: true };
 type Decoded = ReturnType<typeof decodeBody>;
@@ -65,16 +67,6 @@ function versionOf(
   };
 }
 
-/** Whether the page brought no new text. Seeds are never held against their pattern. */
-function isBarren(worker: WorkerState, host: HeldHost, task: Task, facts: PageFacts): boolean {
-  const { barren, cut } = host.traps.observe(task.target, facts.print.shingles);
-  if (cut !== null && worker.rules.mayBeTrap(task.target, task)) {
-    worker.ledger.entries.traps.push({ host: host.name, pattern: cut });
-    host.touch('state');
-  }
-  return barren && !hasSeedRights(task);
-}
-
 async function readAsPage(
   worker: WorkerState,
   host: HeldHost,
@@ -88,16 +80,24 @@ async function readAsPage(
   const typeHeader = headerValue(response.headers, 'content-type');
   const type = mediaTypeOf(typeHeader);
   const kind = kindOf(type, body);
-  if (kind === 'other' && !isAccepted(worker.rules.settings, type)) return unwanted(type);
+  const { settings } = worker.rules;
+  if (kind === 'other' && !isAccepted(settings, type)) return unwanted(type);
   const facts = kind === 'other' ? null : readPage(body, kind, typeHeader);
   const directives = robotsDirectives(headerValues(response.headers, 'x-robots-tag'));
   const hash = digest('sha256', body, 'hex');
+  const isWeak = kind === 'html' && isBarren(host, task, facts as PageFacts);
+  const embedding = kind === 'html' && looksBeyondPages(settings) ? await import('../media/embeds.ts') : null;
+  const embeds = facts && embedding?.embedsOf(settings, task, body, facts.charset);
   const hasSameText = facts !== null && facts.print.textHash === task.textHash && !facts.needsScript;
-  const isUnchanged = task.contentHash !== null && (hash === task.contentHash || hasSameText);
-  const isWeak = kind === 'html' && !isUnchanged && isBarren(worker, host, task, facts as PageFacts);
+  const isUnchanged =
+    hash === task.contentHash ||
+    (task.contentHash !== null &&
+      hasSameText &&
+      (!embeds || (await embedding?.areStored(worker, task, embeds, facts.charset))));
   if (facts?.needsScript) host.counts.shells++;
   const withLinks = (verdict: Verdict): Verdict => {
     if (facts && !facts.nofollow && !directives.nofollow) offerPageLinks(worker, host, task, facts, isWeak);
+    if (embeds && verdict.version !== 'remove') embedding?.offerEmbeds(worker, host, task, embeds);
     return verdict;
   };
   if (facts?.noindex || directives.noindex) {

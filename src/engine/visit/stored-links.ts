@@ -1,35 +1,30 @@
 import { kindOf, mediaTypeOf } from '../../content/content-type.ts';
-import { decodeBody } from '../../content/decode-body.ts';
 import { readPage, robotsDirectives } from '../../content/read-page.ts';
-import { codeOf } from '../../model/errors.ts';
 import { headerValue, headerValues } from '../../model/response.ts';
-import { locateBody } from '../../store/frontier/contents.ts';
 import { parseTarget } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import type { Task } from '../host/host-queue.ts';
+import { looksBeyondPages } from '../media/kinds.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { offerPageLinks } from './links.ts';
+import { readStored } from './read-stored.ts';
 import { offerRedirect } from './redirect.ts';
+import { isBarren } from './traps.ts';
 
-const LARGEST_STORED_BODY = 2 ** 30;
-
-/** Passes on the links of a page's current version. False when its body cannot be read. */
+/** Passes on the links and media of a page's current version. False when its body cannot be read. */
 export async function offerStoredLinks(worker: WorkerState, host: HeldHost, task: Task): Promise<boolean> {
-  const place = task.contentHash === null ? undefined : await locateBody(worker.db, task.contentHash);
-  if (!place) return false;
-  try {
-    const response = await (await worker.parts.blobs(place.tier)).read(place);
-    const { body } = decodeBody(response, LARGEST_STORED_BODY);
-    const type = headerValue(response.headers, 'content-type');
-    if (kindOf(mediaTypeOf(type), body) !== 'html') return true;
-    const facts = readPage(body, 'html', type);
-    const { nofollow } = robotsDirectives(headerValues(response.headers, 'x-robots-tag'));
-    if (!facts.nofollow && !nofollow) offerPageLinks(worker, host, task, facts, false);
-    return true;
-  } catch (error) {
-    if (codeOf(error) !== 'body-unreadable') throw error;
-    return false;
-  }
+  const { settings } = worker.rules;
+  const embedding = looksBeyondPages(settings) ? await import('../media/embeds.ts') : null;
+  const stored = await readStored(worker, task);
+  if (!stored) return false;
+  const { body, headers } = stored;
+  const type = headerValue(headers, 'content-type');
+  if (kindOf(mediaTypeOf(type), body) !== 'html') return true;
+  const facts = readPage(body, 'html', type);
+  const { nofollow } = robotsDirectives(headerValues(headers, 'x-robots-tag'));
+  if (!facts.nofollow && !nofollow) offerPageLinks(worker, host, task, facts, isBarren(host, task, facts));
+  embedding?.offerEmbeds(worker, host, task, embedding.embedsOf(settings, task, body, facts.charset));
+  return true;
 }
 
 /** A URL that was fetched has got a shorter path, or has become a seed. What it leads to is offered again. */

@@ -2,6 +2,10 @@ import { headerValue, type RawResponse } from '../../model/response.ts';
 import { parseLocation, parseTarget, type Target } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import type { Task } from '../host/host-queue.ts';
+import type { Download } from '../media/download.ts';
+import { isBeyondPages, looksBeyondPages, noteResult } from '../media/kinds.ts';
+import { notePage, yieldToPages } from '../media/pages-first.ts';
+import { skip } from '../rules/crawl-rules.ts';
 import type { PageBudget } from '../worker/page-budget.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { planBody } from './body-plan.ts';
@@ -44,9 +48,11 @@ async function verdictOf(
   task: Task,
   url: string,
   exchange: Exchange,
+  download: Download | null,
 ): Promise<Verdict | null> {
   const { result } = exchange;
   const { origin } = task.target;
+  if (download && !result.ok && result.kind === 'too-large') return download.tooLarge();
   if (!result.ok)
     return handleUnreachable(worker, host, origin, result) ? null : verdictOfFailure(worker, host, task, result);
   const { response } = result;
@@ -64,9 +70,13 @@ async function verdictOf(
     );
   }
   if (status === 304 && conditionalHeaders(task).length > 0) return notModified(worker, host, task, response);
+  if (task.kind === 'probe' && status >= 200 && status < 300)
+    return skip('checked', 'it answers, and --check-links keeps nothing of it');
   if (status >= 300 || status < 200 || status === 204 || status === 205)
     return verdictOfStatus(worker, host, task, status);
-  return readBody(worker, host, task, result, exchange.startedAt);
+  return download
+    ? download.read(result, exchange.startedAt)
+    : readBody(worker, host, task, result, exchange.startedAt);
 }
 
 /** Null when a budget has no page for this worker just now. */
@@ -90,8 +100,13 @@ async function prepareOrigin(worker: WorkerState, host: HeldHost, task: Task): P
   offerSitemaps(worker, host, task, origin.robots);
 }
 
+async function downloadFor(worker: WorkerState, host: HeldHost, task: Task): Promise<Download> {
+  return (await import('../media/download.ts')).Download.prepare(worker, host, task);
+}
+
 /** Makes one request for a task. False when it came to no result, and must be tried again. */
 export async function visit(worker: WorkerState, host: HeldHost, task: Task): Promise<boolean> {
+  if (yieldToPages(worker, host, task)) return true;
   await prepareOrigin(worker, host, task);
   const budgets = takeBudgets(worker, task);
   if (!budgets) {
@@ -100,19 +115,28 @@ export async function visit(worker: WorkerState, host: HeldHost, task: Task): Pr
     return false;
   }
   let verdict: Verdict | null = null;
+  let download: Download | null = null;
   try {
+    if (task.kind === 'media') download = await downloadFor(worker, host, task);
     const target = task.spelling ? (parseTarget(task.spelling.url) as Target) : task.target;
-    const plan = planBody(worker.rules.settings, task);
-    const exchange = await request(worker, host, { target, key: task.key, headers: conditionalHeaders(task), plan });
+    const plan = download?.plan ?? planBody(worker.rules.settings, task);
+    const headers = [...conditionalHeaders(task), ...(download?.headers ?? [])];
+    const exchange = await request(worker, host, { target, key: task.key, headers, plan });
+    download?.checkSpool();
     if (!exchange) return false;
     worker.fetched++;
-    verdict = await verdictOf(worker, host, task, target.url, exchange);
+    verdict = await verdictOf(worker, host, task, target.url, exchange, download);
     if (!verdict) return false;
     const { result, startedAt } = exchange;
     verdict.status = (result.ok ? result.response : result.head)?.status ?? null;
     verdict.fetchedAt = startedAt;
-    if (verdict.outcome !== 'queued') host.counts[task.kind === 'sitemap' ? 'sitemaps' : 'fetched']++;
+    if (verdict.outcome !== 'queued' && !isBeyondPages(task.kind))
+      host.counts[task.kind === 'sitemap' ? 'sitemaps' : 'fetched']++;
     if (task.seed) host.weight = Math.max(host.weight, task.weight);
+    if (looksBeyondPages(worker.rules.settings)) {
+      noteResult(worker, task, verdict);
+      if (!isBeyondPages(task.kind)) notePage(worker, host);
+    }
     finish(worker, host, task, verdict);
     return true;
   } finally {
@@ -120,5 +144,6 @@ export async function visit(worker: WorkerState, host: HeldHost, task: Task): Pr
     const isFinal = verdict !== null && verdict.outcome !== 'queued';
     const isPage = verdict?.outcome !== 'redirect' && verdict?.reason !== 'sitemap';
     for (const budget of budgets) budget.finish(isFinal && (isPage || budget === worker.cycleBudget));
+    if (download) await download.close();
   }
 }

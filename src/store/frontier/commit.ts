@@ -3,6 +3,7 @@ import type { Candidate } from '../../frontier/candidate.ts';
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
 import { readControl } from '../control/control.ts';
 import type { BulkStatement, Database, Transaction } from '../database.ts';
+import { type MediaFacts, writeMedia } from '../media/write-media.ts';
 import { type AdmittedRow, admit } from './admit.ts';
 import { type BudgetRequest, type BudgetState, settleBudget } from './budgets.ts';
 import { recordFiles } from './contents.ts';
@@ -33,7 +34,7 @@ export interface Mark {
 }
 
 /** All that a worker has to tell the store, and to ask of it. */
-export interface Batch {
+export interface Batch extends Partial<MediaFacts> {
   worker: string;
   /** Counts up from 1, so that a commit whose answer was lost is not applied twice. */
   number: number;
@@ -100,6 +101,7 @@ async function writeWork(tx: Transaction, batch: Batch): Promise<void> {
   const cycle = batch.rules.cycle.id;
   await tx.bulk(MARK, batch.marks);
   await writeResults(tx, batch.results, batch.rules);
+  await writeMedia(tx, batch, batch.results);
   await resumeUrls(tx, cycle, batch.resumed);
   await deferUrls(tx, batch.deferrals);
   await addScopes(tx, batch.scopeMode, batch.scopes, 'redirect');

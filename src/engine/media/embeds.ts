@@ -1,0 +1,53 @@
+import { decodeText } from '../../content/charset.ts';
+import { type FoundMedia, findAssets, findMedia } from '../../content/document/embedded.ts';
+import type { Settings } from '../../model/settings.ts';
+import type { Use } from '../../store/media/uses.ts';
+import { hostOf } from '../../url/host.ts';
+import { parseTarget, type Target } from '../../url/target.ts';
+import type { HeldHost } from '../host/held-host.ts';
+import type { Task } from '../host/host-queue.ts';
+import { offer } from '../visit/links.ts';
+import { readStored } from '../visit/read-stored.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+
+/** What a page loads, as far as the crawl's settings ask. */
+export interface Embeds {
+  media: FoundMedia[];
+  assets: string[];
+}
+
+export function embedsOf({ media, checkLinks }: Settings, task: Task, body: Buffer, charset: string): Embeds {
+  const html = decodeText(body, charset);
+  const url = task.spelling?.url ?? task.url;
+  return {
+    media: media.length > 0 ? findMedia(html, url, media) : [],
+    assets: checkLinks ? findAssets(html, url) : [],
+  };
+}
+
+/** Whether the page's current version loads the same. If not, the page has changed, though its text has not. */
+export async function areStored(worker: WorkerState, task: Task, embeds: Embeds, charset: string): Promise<boolean> {
+  const stored = await readStored(worker, task);
+  if (!stored) return false;
+  return JSON.stringify(embedsOf(worker.rules.settings, task, stored.body, charset)) === JSON.stringify(embeds);
+}
+
+/** Call this together with `finish`, so that a page and its tags are in one commit. */
+export function offerEmbeds(worker: WorkerState, host: HeldHost, task: Task, { media, assets }: Embeds): void {
+  const { settings } = worker.rules;
+  const from = { depth: task.depth + 1, foundOn: task.url, weight: task.weight };
+  const offerAs = (kind: 'media' | 'probe', url: string): Target | null => {
+    const target = parseTarget(url);
+    if (!target || target.key === task.key) return null;
+    if (worker.links.isNews(`${kind} ${target.key}`, from.depth, false)) offer(worker, host, target, from).kind = kind;
+    return target;
+  };
+  const uses = new Map<string, Use>();
+  for (const { url, alt, caption } of media) {
+    const target = offerAs('media', url);
+    if (!target || uses.has(target.key)) continue;
+    uses.set(target.key, { host: hostOf(target.hostname, settings.politeBy), key: target.key, alt, caption });
+  }
+  for (const url of assets) offerAs('probe', url);
+  if (settings.media.length > 0) worker.ledger.addUses({ host: task.host, key: task.key, uses: [...uses.values()] });
+}

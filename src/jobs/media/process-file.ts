@@ -1,0 +1,107 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, createWriteStream } from 'node:fs';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { BlobStore, BlobWriter, BodyRecord } from '../../blobs/contract.ts';
+import { scratchError } from '../../engine/media/spool.ts';
+import type { Clock } from '../../model/clock.ts';
+import { messageOf, TreadlightError } from '../../model/errors.ts';
+import type { Sql } from '../../store/database.ts';
+import { type BodyPlace, locateBody } from '../../store/frontier/contents.ts';
+import type { JobEnd, Measures, MediaJob } from '../../store/media/queue.ts';
+import { probeAudio } from './probe.ts';
+import { renderVideo } from './render-video.ts';
+import type { Rendition } from './rendition.ts';
+
+export interface ProcessParts {
+  db: Sql;
+  blobs(tier?: string | null): Promise<BlobStore>;
+  clock: Clock;
+  signal: AbortSignal;
+}
+
+export interface Rendered {
+  measures: Measures;
+  renditions: Rendition[];
+}
+
+const NO_MEASURES = { width: null, height: null, duration: null, frameRate: null };
+
+/** Copies the job's file from the blob store into `folder`. */
+export async function fetchOriginal(
+  { db, blobs, signal }: ProcessParts,
+  job: MediaJob,
+  folder: string,
+): Promise<string> {
+  const place = await locateBody(db, job.hash);
+  if (!place) throw new TreadlightError('body-unreadable', 'The store no longer has the file.');
+  const path = join(folder, 'original');
+  const { body } = await (await blobs(place.tier)).openBody(place);
+  await pipeline(body, createWriteStream(path), { signal }).catch((error: unknown) => {
+    throw error instanceof TreadlightError || signal.aborted ? error : scratchError(error);
+  });
+  return path;
+}
+
+export async function render(
+  { clock, signal }: ProcessParts,
+  { kind }: MediaJob,
+  path: string,
+  folder: string,
+): Promise<Rendered> {
+  if (kind === 'images') {
+    const { renderImage } = await import('./render-image.ts').catch((error: unknown) => {
+      const cause = messageOf(error).split('\n')[0];
+      throw new TreadlightError('missing-requirement', `sharp does not load (${cause}); install Treadlight again.`);
+    });
+    const { width, height, thumbnails } = await renderImage(path, folder, { signal });
+    return { measures: { ...NO_MEASURES, kind, width, height }, renditions: thumbnails };
+  }
+  if (kind === 'audio') {
+    const { duration } = await probeAudio(path, { clock, signal });
+    return { measures: { ...NO_MEASURES, kind, duration }, renditions: [] };
+  }
+  const { poster, previews, ...measures } = await renderVideo(path, folder, { clock, signal });
+  return { measures: { ...measures, kind: poster ? kind : 'audio' }, renditions: poster ? [poster, ...previews] : [] };
+}
+
+async function recordOf(
+  original: string,
+  { name, path, type }: Rendition,
+  now: number,
+): Promise<BodyRecord & { size: number }> {
+  const hash = createHash('sha256');
+  let size = 0;
+  for await (const chunk of createReadStream(path)) {
+    hash.update(chunk);
+    size += chunk.length;
+  }
+  return {
+    url: `urn:treadlight:rendition:${original}:${name}`,
+    fetchedAt: Math.floor(now),
+    address: null,
+    hash: hash.digest('hex'),
+    head: { status: 200, statusText: 'OK', headers: ['Content-Type', type] },
+    truncated: false,
+    body: { path, size },
+    size,
+  };
+}
+
+/** Makes the renditions durable in the blob store. */
+export async function storeRenditions(
+  writer: BlobWriter,
+  job: MediaJob,
+  { measures, renditions }: Rendered,
+  now: number,
+): Promise<JobEnd> {
+  const records = await Promise.all(renditions.map((rendition) => recordOf(job.hash, rendition, now)));
+  const { locations, files } = await writer.append(records);
+  const stored = records.map(({ hash, size }, i) => ({
+    ...(renditions[i] as Rendition),
+    ...(locations[i] as BodyPlace),
+    contentHash: hash,
+    size,
+  }));
+  return { state: 'done', measures, renditions: stored, files };
+}
