@@ -47,7 +47,12 @@ async function readBlocklist(blocklist: Blocklist, path: string, notify: Notify)
       if (!blocklist.add(line) && ++faults <= MAX_LINES_NAMED) named.push(number);
     }
   }
-  if (faults === 0) return;
+  if (faults === 0) {
+    // A failed download leaves an empty file, and the crawl would go on unprotected without a word.
+    if (blocklist.size === 0)
+      notify({ level: 'warning', code: 'blocklist-empty', message: `${path} has no entries, so it blocks nothing.` });
+    return;
+  }
   const fault = `no domain, URL prefix or address range in line ${named.join(', ')}${faults > named.length ? ` and ${faults - named.length} more` : ''}`;
   if (blocklist.size === 0 && sizeBefore === 0) {
     throw new TreadlightError('invalid-file', `The --blocklist file ${path} has ${fault}. Give one entry a line.`);

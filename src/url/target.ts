@@ -24,6 +24,9 @@ interface Origin {
 
 /** The longest name that DNS can hold, with its final dot. */
 const MAX_HOSTNAME_LENGTH = 254;
+/** Encoding an international name takes quadratic time, so one that cannot fit is refused before it is parsed. */
+const MAX_AUTHORITY_LENGTH = 1024;
+const AUTHORITY = /^[^!-\uffff]*(?:[a-z]+:|[/\\]{2})[/\\]*([^/\\?#]*)/i;
 const MAX_CACHED_ORIGINS = 4096;
 /** A path that the URL parser would leave as it is, and in which a key folds nothing: most links. */
 const PLAIN_PATH = /^(?:\/[\w~-][\w.~-]*)*\/?$/;
@@ -81,13 +84,26 @@ function withLegacyQuery(href: string, charset: string): string {
   return href.slice(0, mark) + href.slice(mark).replace(NON_ASCII, encode);
 }
 
+function hasOverlongAuthority(href: string): boolean {
+  if (href.length <= MAX_AUTHORITY_LENGTH) return false;
+  return (AUTHORITY.exec(href.replace(/[\t\n\r]/g, ''))?.[1]?.length ?? 0) > MAX_AUTHORITY_LENGTH;
+}
+
+/** An overlong base lends only its origin, or it would be copied into every link of its page. */
+function usableBase(href: string, base: string | undefined): string | undefined {
+  if (base === undefined || base.length <= MAX_URL_LENGTH) return base;
+  return href.startsWith('/') ? base.slice(0, base.indexOf('/', 'https://'.length) + 1) : undefined;
+}
+
 /**
  * Resolves a link as a browser does on a page in `charset`. Null when it is no http(s) URL.
  * A URL that is too long is still returned, so that `shapeTrap` can name the rule.
  */
-export function parseTarget(href: string, base?: string, charset?: string): Target | null {
+export function parseTarget(href: string, givenBase?: string, charset?: string): Target | null {
+  const base = usableBase(href, givenBase);
   const plain = plainTarget(href, base);
   if (plain) return plain;
+  if (hasOverlongAuthority(href)) return null;
   const parsed = URL.parse(charset ? withLegacyQuery(href, charset) : href, base);
   if (!parsed) return null;
   const full = parsed.href;

@@ -139,3 +139,14 @@ test.each([
   expect(hostOf(hostname, 'domain')).toBe(domain);
   expect(hostOf(hostname, 'host')).toBe(hostname.replace(/\.$/, ''));
 });
+
+test('an overlong base lends only its origin', () => {
+  const base = `http://a.test/${'x'.repeat(5000)}/`;
+  const urls = ['y', '/y', '//b.test/y', 'http://b.test/y'].map((href) => parseTarget(href, base)?.url);
+  expect(urls).toEqual([undefined, 'http://a.test/y', 'http://b.test/y', 'http://b.test/y']);
+});
+
+test.each([' ht\ttps:', '\\\n/', 'http://'])('an overlong authority after %j is no URL', (start) => {
+  expect(parseTarget(`${start}${'u'.repeat(1100)}@b.test/`, 'http://a.test/')).toBeNull();
+  expect(parseTarget(`${start}b.test/${'u'.repeat(1100)}`, 'http://a.test/')?.hostname).toBe('b.test');
+});

@@ -101,6 +101,12 @@ test('a blocklist stops links, redirects and names that resolve into its ranges'
   expect(await outcomesOf(byAddress)).toEqual({ [notBad]: 'skipped blocked' });
 });
 
+test('an empty blocklist gets a warning', async () => {
+  const store = newStore();
+  await (await store.open({ blocklist: fileIn(store, 'list.txt', '# nothing\n') })).seed(['http://a.localhost/']);
+  expect(store.notices).toMatchObject([{ code: 'blocklist-empty' }]);
+});
+
 test.each([
   ['mark', 'near-duplicate', true],
   ['drop', 'near-duplicate', false],

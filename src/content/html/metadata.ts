@@ -1,5 +1,5 @@
 import { decodeHTML } from 'entities/decode';
-import { MAX_DESCRIPTION_LENGTH, MAX_LINKS_PER_PAGE, MAX_TITLE_LENGTH } from '../../model/limits.ts';
+import { MAX_DESCRIPTION_LENGTH, MAX_LINKS_PER_PAGE, MAX_TITLE_LENGTH, MAX_URL_LENGTH } from '../../model/limits.ts';
 import { storableText } from '../../model/text.ts';
 import { TAG } from './elements.ts';
 import type { PageText } from './page-text.ts';
@@ -46,7 +46,8 @@ export class Metadata {
         this.takeMeta(tag);
         break;
       case TAG.base:
-        this.base ??= tag.get(ATTRIBUTE.href);
+        // Cut where it is already too long to use, so that its length does not multiply the cost of each link.
+        this.base ??= tag.get(ATTRIBUTE.href)?.slice(0, MAX_URL_LENGTH + 1) ?? null;
         break;
       case TAG.html:
         this.language ??= tidy(tag.get(ATTRIBUTE.lang) ?? '', MAX_LANGUAGE_LENGTH);

@@ -2,6 +2,7 @@ import type { RobotsRules } from '../../content/robots.ts';
 import { readSitemap } from '../../content/sitemap.ts';
 import { FLAG } from '../../frontier/candidate.ts';
 import { rankOf } from '../../frontier/priority.ts';
+import { MAX_SITEMAP_BYTES } from '../../model/limits.ts';
 import { readsSitemaps } from '../../model/settings.ts';
 import { parseTarget } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
@@ -37,9 +38,13 @@ export async function visitSitemap(
   const { entries, recognised, cutShort } = await readSitemap(body);
   if (!recognised) return null;
   const keys = [...chainOf(task).keys, task.key];
+  // Relative entries under a long URL must not add up to more than a sitemap could have spelt out.
+  let room = MAX_SITEMAP_BYTES;
   for (const { loc, isSitemap, lastmod, priority } of entries) {
     const target = parseTarget(loc, task.url);
     if (!target || (isSitemap && keys.length >= MAX_NESTING)) continue;
+    room -= target.url.length;
+    if (room < 0) break;
     const candidate = offer(worker, host, target, {
       depth: task.depth + Number(!isSitemap),
       foundOn: task.url,
@@ -50,6 +55,6 @@ export async function visitSitemap(
     if (lastmod !== null) candidate.lastmod = Math.floor(lastmod);
     if (priority !== null) candidate.sitemapPriority = priority;
   }
-  const detail = `a sitemap with ${entries.length} entries${cutShort ? ', read as far as its limit or its damage' : ''}`;
+  const detail = `a sitemap with ${entries.length} entries${cutShort || room < 0 ? ', read as far as its limit or its damage' : ''}`;
   return { outcome: 'skipped', reason: 'sitemap', detail };
 }
