@@ -6,6 +6,7 @@ import { scaledWeb } from './speed.mjs';
 
 const NEW_URLS_A_PAGE = 35;
 const PERIODS = 5;
+const SEARCH_ROUNDS = 9;
 
 function tenths({ pageTimes }) {
   const count = Math.max(1, Math.floor(pageTimes.length / 10));
@@ -75,12 +76,37 @@ export const hosts = ({ scale }) => [
   },
 ];
 
-async function measureReports({ folder, treadlight }) {
+async function withCrawl(store, work) {
+  const { openCrawl } = await import('../../dist/index.js');
+  const crawl = await openCrawl({ store, create: false });
+  return work(crawl).finally(() => crawl.close());
+}
+
+/** The word that the first page uses most, which nearly every page has. */
+async function commonestWord(crawl) {
+  const { value: page } = await crawl.records().next();
+  const counts = new Map();
+  for (const word of (await page.text()).match(/\p{L}+/gu)) counts.set(word, (counts.get(word) ?? 0) + 1);
+  return [...counts].sort((a, b) => b[1] - a[1])[0][0];
+}
+
+/** The median time of a search inside a process that has the store open, snippets included. */
+async function searchMs(crawl, query) {
+  const times = [];
+  for (let round = 0; round < SEARCH_ROUNDS; round++) {
+    const start = performance.now();
+    await crawl.search(query);
+    times.push(performance.now() - start);
+  }
+  return times.sort((a, b) => a - b)[Math.floor(SEARCH_ROUNDS / 2)];
+}
+
+async function measureReports({ folder, treadlight, postgres }) {
   const figures = {};
-  for (const format of ['jsonl', 'csv', 'parquet', 'warc']) {
-    const out = join(folder, `export.${format}`);
-    const { peakMb, seconds } = await treadlight('export', '--format', format, '--out', out);
-    Object.assign(figures, { [`export ${format}, peak MB`]: peakMb, [`export ${format}, s`]: seconds });
+  for (const flags of ['jsonl', 'csv', 'parquet', 'parquet --with text', 'warc', 'markdown']) {
+    const out = join(folder, 'export');
+    const { peakMb, seconds } = await treadlight('export', '--format', ...flags.split(' '), '--out', out);
+    Object.assign(figures, { [`export ${flags}, peak MB`]: peakMb, [`export ${flags}, s`]: seconds });
     rmSync(out, { recursive: true });
   }
   // The first search may have to bring the index up to date.
@@ -89,9 +115,18 @@ async function measureReports({ folder, treadlight }) {
     if (!stdout.includes('http://127.')) throw new Error(`search found no page with "${SEARCH_WORD}"`);
     figures[label] = seconds;
   }
+  await withCrawl(postgres?.url ?? join(folder, 'store'), async (crawl) => {
+    figures['rare word in process, ms'] = await searchMs(crawl, SEARCH_WORD);
+    figures['common word in process, ms'] = await searchMs(crawl, await commonestWord(crawl));
+  });
   return figures;
 }
 
-export const corpus = ({ scale }) => [
-  { name: 'treadlight', tool: 'treadlight', web: scaledWeb(200, 500, scale), after: measureReports },
-];
+export const corpus = ({ scale, stores }) =>
+  stores.map((store) => ({
+    name: store,
+    tool: 'treadlight',
+    store,
+    web: scaledWeb(200, 500, scale),
+    after: measureReports,
+  }));

@@ -27,7 +27,8 @@ const MAX_TOKEN_LENGTH = 64;
 const MAX_QUERY_TOKENS = 64;
 const SNIPPET_LENGTH = 200;
 const SNIPPET_LEAD = 50;
-const SNIPPET_SEARCH_LENGTH = 1_000_000;
+const SNIPPET_SEARCH_LENGTH = 2_000_000;
+const PROSE_LINE_LENGTH = 80;
 /** PostgreSQL's own limits, with room to spare under its 1 MB for a tsvector. */
 const TSVECTOR = { lastPosition: 16_383, positionsPerToken: 255, bytes: 900_000 };
 
@@ -137,13 +138,26 @@ function endsWithTerm(recent: readonly Token[], { tokens, prefix }: Term): boole
   });
 }
 
-/** Where the first stretch with the most of the query's terms starts. */
+/** The tokens of the lines that may hold a match. Most lines are ruled out without being read token by token. */
+function* tokensNearQuery(text: string, query: SearchQuery): Generator<Token & { inProse: boolean }> {
+  const mayMatch = new RegExp(['[^\\0-\\x7f]', ...query.flatMap(({ tokens }) => tokens)].join('|'), 'i');
+  let offset = 0;
+  for (const line of text.split('\n')) {
+    const inProse = line.length >= PROSE_LINE_LENGTH;
+    for (const { text, start, end, shape } of mayMatch.test(line) ? tokensOf(line) : []) {
+      yield { text, start: start + offset, end: end + offset, shape, inProse };
+    }
+    offset += line.length + 1;
+  }
+}
+
+/** Where the first stretch with the most of the query's terms starts. One in a paragraph beats one in a menu. */
 function bestStretch(text: string, query: SearchQuery): number {
   const recent: Token[] = [];
   const lastSeen = new Map<Term, number>();
-  let best = { terms: 0, start: 0 };
-  for (const token of tokensOf(text)) {
-    if (best.terms === query.length) break;
+  let best = { score: 0, start: 0 };
+  for (const token of tokensNearQuery(text, query)) {
+    if (best.score > query.length) break;
     if (recent.push(token) > MAX_QUERY_TOKENS) recent.shift();
     for (const term of query) {
       if (!endsWithTerm(recent, term)) continue;
@@ -152,7 +166,8 @@ function bestStretch(text: string, query: SearchQuery): number {
       const near = [...lastSeen.values()].filter(
         (at) => at === start || token.end - at <= SNIPPET_LENGTH - SNIPPET_LEAD,
       );
-      if (near.length > best.terms) best = { terms: near.length, start: Math.min(...near) };
+      const score = near.length + (token.inProse ? 0.5 : 0);
+      if (score > best.score) best = { score, start: Math.min(...near) };
     }
   }
   return best.start;

@@ -37,7 +37,11 @@ export interface ExtrasReader {
   names: Extra[];
   fieldNames: string[];
   add<T extends CrawlRecord>(record: T): Promise<T & Extras>;
+  /** A sentence for each selector that has matched none of the pages so far. */
+  unmatched?(): string[];
 }
+
+type ContentChoice = Parameters<typeof toMarkdown>[2];
 
 interface StoredPage {
   url: string;
@@ -65,10 +69,10 @@ function headerObject(list: HeaderList): Record<string, string> {
   return Object.fromEntries(headers);
 }
 
-const READERS: { [Name in Extra]: (page: StoredPage, selector: string | undefined) => Extras[Name] } = {
+const READERS: { [Name in Extra]: (page: StoredPage, content: ContentChoice) => Extras[Name] } = {
   text: (page) => page.text(),
   html: ({ source }) => source,
-  markdown: ({ html, source, url }, selector) => (html === null ? source : toMarkdown(html, url, { selector })),
+  markdown: ({ html, source, url }, content) => (html === null ? source : toMarkdown(html, url, content)),
   links: ({ html, url }) => (html === null ? null : anchorsOf(html, url)),
   headers: ({ response }) => headerObject(response.headers),
   jsonld: ({ html }) => (html === null ? null : jsonLd(html)),
@@ -101,20 +105,28 @@ export function extrasReader(bodies: BodySource, options: ExtraOptions): ExtrasR
     }
     checkSelector(options.content);
   }
+  const unmatched = new Map(fields.map(({ name, selector }) => [`--field ${name}`, selector]));
+  if (options.content !== undefined) unmatched.set('--content', options.content);
+  const content = { selector: options.content, onMatch: () => void unmatched.delete('--content') };
+  let sawHtml = false;
   return {
     names,
     fieldNames,
+    unmatched: () =>
+      [...(sawHtml ? unmatched : [])].map(
+        ([flag, selector]) => `${flag} matched nothing on any page. Check the selector ${JSON.stringify(selector)}.`,
+      ),
     async add(record) {
       if (names.length + fields.length === 0) return record;
       const page = record.contentHash ? storedPage(record, await readResponse(bodies, record.contentHash)) : null;
-      const extras: Extras = Object.fromEntries(
-        names.map((name) => [name, page && READERS[name](page, options.content)]),
-      );
+      const extras: Extras = Object.fromEntries(names.map((name) => [name, page && READERS[name](page, content)]));
       if (fields.length > 0) {
         extras.fields = page?.html
           ? extractFields(page.html, record.url, fields)
           : Object.fromEntries(fieldNames.map((name) => [name, null]));
       }
+      sawHtml ||= Boolean(page?.html);
+      for (const name of fieldNames) if (extras.fields?.[name] !== null) unmatched.delete(`--field ${name}`);
       return { ...record, ...extras };
     },
   };

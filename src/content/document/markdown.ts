@@ -105,9 +105,14 @@ function blocks(nodes: readonly Node[], context: Context, out: string[] = []): s
  * The page's main content as GitHub-flavoured Markdown with absolute links.
  * `selector` names the content instead; on a page where it matches nothing, the usual choice is made.
  */
-export function toMarkdown(html: string, url: string, options: { selector?: string | undefined } = {}): string {
+export function toMarkdown(
+  html: string,
+  url: string,
+  options: { selector?: string | undefined; onMatch?(): void } = {},
+): string {
   const { root, base } = parseTree(html);
   const selected = options.selector === undefined ? [] : select(root, options.selector);
+  if (selected.length > 0) options.onMatch?.();
   selected.forEach(removeUnseen);
   const page = { indentLeft: MAX_INDENT_CHARACTERS };
   const context: Context = { resolve: resolverFor(url, base), open: '', nesting: 0, page };
