@@ -64,6 +64,7 @@ export function hasNewerLastmod({ lastmod }: Candidate, known: KnownUrl): boolea
 function needsAnotherKind(candidate: Candidate, known: KnownUrl): boolean {
   if (!outranks(candidate.kind, known.kind)) return false;
   if (known.kind === 'probe' || known.outcome === 'queued' || known.reason === 'content-type') return true;
+  if (candidate.kind === 'media' && known.outcome === 'redirect') return true;
   return candidate.kind === 'sitemap' && known.hasContent === 1 && !(candidate.flags & FLAG.guess);
 }
 

@@ -2,11 +2,12 @@
  * Priority only ever gives a bounded head start, so nothing starves.
  * Within a host, each doubling of a URL's priority counts as one link less of depth.
  * Between hosts, each doubling counts as one turn already waited.
+ * Across cycles, each one that closed before a URL's turn came counts as a doubling.
  */
 
 export const TURN_MS = 30_000;
 
-const RANKS_PER_LEVEL = 64;
+export const RANKS_PER_LEVEL = 64;
 const MAX_DOUBLINGS = 32;
 const MAX_RANK = 2 ** 17 - 1;
 

@@ -23,6 +23,8 @@ export interface WorkOptions {
   signal?: AbortSignal;
   /** With false, wait for more work instead of ending. The default is true. */
   untilDone?: boolean;
+  /** Never end: follow each cycle with one over the URLs that are due a revisit. */
+  continuous?: boolean;
 }
 
 export interface RunOptions extends WorkOptions {

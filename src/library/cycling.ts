@@ -1,6 +1,6 @@
 import { messageOf, TreadlightError } from '../model/errors.ts';
 import { wholeNumber } from '../model/setting-values.ts';
-import { readCycles } from '../reports/status.ts';
+import { readCycles } from '../reports/cycles.ts';
 import type { CrawlContext } from './context.ts';
 import type { Cycling } from './cycling-types.ts';
 
@@ -15,7 +15,11 @@ function checkedLimit(limit: number): number {
 }
 
 export function cycling(context: CrawlContext): Cycling {
+  const scheduling = () => import('./cycling-schedules.ts');
   return {
+    addSchedule: async (name, options) => (await scheduling()).addSchedule(context, name, options),
+    schedules: async () => (await scheduling()).listSchedules(context),
+    removeSchedule: async (name) => (await scheduling()).removeSchedule(context, name),
     recrawl: (options = {}) =>
       context.finishBeforeClose(import('./cycling-recrawl.ts').then(({ recrawl }) => recrawl(context, options))),
     cycles: async ({ limit = 100 } = {}) => readCycles(await context.database(), null, checkedLimit(limit)),

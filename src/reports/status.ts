@@ -1,5 +1,7 @@
 import type { Database, Sql } from '../store/database.ts';
-import { type Counts, cycleIdOf, readCounts } from './counts.ts';
+import { type MediaQueue, readMediaQueue } from '../store/media/queue-state.ts';
+import { type Counts, cycleIdOf } from './counts.ts';
+import { type CycleStatus, readCountsByDeadline, readCycles } from './cycles.ts';
 import { isoTime } from './time.ts';
 
 /** A count that has to walk an index stops here. */
@@ -28,16 +30,6 @@ export interface WorkerStatus {
   rate: number;
 }
 
-export interface CycleStatus extends Counts {
-  label: string;
-  status: 'queued' | 'running' | 'completed' | 'failed';
-  reason: string | null;
-  createdAt: string | null;
-  startedAt: string | null;
-  endedAt: string | null;
-  deadlineAt: string | null;
-}
-
 /** Lists hold at most 100 entries, and counts of hosts, traps and overdue URLs stop at 100,000. */
 export interface Status extends Counts {
   store: string;
@@ -54,6 +46,8 @@ export interface Status extends Counts {
   workers: WorkerStatus[];
   /** The newest first. */
   cycles: CycleStatus[];
+  /** Media files that are still to be processed, or could not be. */
+  media: MediaQueue;
   /** How many URL patterns were cut as traps; `traps` lists them. */
   trapsCut: number;
   traps: { host: string; pattern: string; cutAt: string | null }[];
@@ -88,28 +82,6 @@ async function readWorkers(sql: Sql): Promise<WorkerStatus[]> {
   return workers;
 }
 
-export async function readCycles(sql: Sql, only: number | null, limit: number = MAX_LISTED): Promise<CycleStatus[]> {
-  type Row = Stored<Omit<CycleStatus, keyof Counts>, 'createdAt' | 'startedAt' | 'endedAt' | 'deadlineAt'>;
-  const rows = await sql.all<Row & { id: number }>(
-    `SELECT id, label, status, reason, created_at AS "createdAt", started_at AS "startedAt", ended_at AS "endedAt",
-       deadline_at AS "deadlineAt"
-     FROM cycles ${only === null ? '' : `WHERE id = ${only}`} ORDER BY id DESC LIMIT ?`,
-    [limit],
-  );
-  const cycles: CycleStatus[] = [];
-  for (const { id, ...row } of rows) {
-    cycles.push({
-      ...row,
-      createdAt: isoTime(row.createdAt),
-      startedAt: isoTime(row.startedAt),
-      endedAt: isoTime(row.endedAt),
-      deadlineAt: isoTime(row.deadlineAt),
-      ...(await readCounts(sql, id)),
-    });
-  }
-  return cycles;
-}
-
 export async function readStatus(db: Database, label: string | undefined, now: number): Promise<Status> {
   const cycle = label === undefined ? null : await cycleIdOf(db, label);
   const crawl = await db.get<{ paused: number; cycle: number | null }>('SELECT paused, cycle FROM crawl');
@@ -126,7 +98,7 @@ export async function readStatus(db: Database, label: string | undefined, now: n
     store: db.label,
     cycle: label ?? null,
     paused: crawl?.paused === 1,
-    ...(await readCounts(db, cycle)),
+    ...(await readCountsByDeadline(db, cycle)),
     rate: workers.reduce((sum, { rate }) => sum + rate, 0),
     overdue: await cappedCount(db, 'urls WHERE next_visit_at <= ?', [Math.floor(now)]),
     hosts: {
@@ -136,7 +108,8 @@ export async function readStatus(db: Database, label: string | undefined, now: n
     },
     deferredHosts: deferredHosts.map((row) => ({ ...row, retryAt: isoTime(row.retryAt) })),
     workers,
-    cycles: await readCycles(db, cycle),
+    cycles: await readCycles(db, cycle, MAX_LISTED),
+    media: await readMediaQueue(db),
     trapsCut: await cappedCount(db, 'traps'),
     traps: traps.map((row) => ({ ...row, cutAt: isoTime(row.cutAt) })),
     shells: await db.all(

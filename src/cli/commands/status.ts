@@ -13,6 +13,24 @@ const COUNT_CAP = 100_000;
 
 const capped = (count: number): string => (count >= COUNT_CAP ? `${number(count)}+` : number(count));
 
+function cycleRow(cycle: Status['cycles'][number]): string[] {
+  const { label, status, reason, known, startedAt, endedAt, deadlineAt } = cycle;
+  const closed = cycle.reasons.skipped?.['cycle-closed'];
+  const notes = [
+    reason,
+    closed && `${number(closed)} skipped as cycle-closed`,
+    deadlineAt && !endedAt && `deadline ${time(deadlineAt)}`,
+  ];
+  const times = [time(startedAt), time(endedAt)].filter(Boolean).join(' to ');
+  return [label, status, counted(known, 'URL'), times, notes.filter(Boolean).join('; ')];
+}
+
+function mediaLines({ queued, processing, waiting, dead }: Status['media']): string[] {
+  const counts = Object.entries({ queued, 'under way': processing, 'waiting for ffmpeg': waiting, dead });
+  const parts = counts.filter(([, count]) => count > 0).map(([state, count]) => `${capped(count)} ${state}`);
+  return parts.length > 0 ? [`Media processing: ${parts.join(', ')}`] : [];
+}
+
 function statusLines(status: Status): string[] {
   const { hosts, workers, cycles } = status;
   const workerRows = workers.map((worker) => [
@@ -22,17 +40,6 @@ function statusLines(status: Status): string[] {
     counted(worker.hosts, 'host'),
     worker.holding.join(', ') + (worker.hosts > worker.holding.length && worker.holding.length > 0 ? ', …' : ''),
   ]);
-  const cycleRows = cycles
-    .slice(0, MAX_CYCLES)
-    .map((cycle) => [
-      cycle.label,
-      cycle.reason ? `${cycle.status} (${cycle.reason})` : cycle.status,
-      counted(cycle.known, 'URL'),
-      [time(cycle.startedAt), time(cycle.endedAt)].filter(Boolean).join(' to '),
-      cycle.reasons.skipped?.['cycle-closed']
-        ? `${number(cycle.reasons.skipped['cycle-closed'])} skipped as cycle-closed`
-        : '',
-    ]);
   const place = status.cycle === null ? status.store : `cycle ${status.cycle} of ${status.store}`;
   return [
     ...(status.paused ? ['The crawl is paused. "resume" ends the pause.'] : []),
@@ -41,9 +48,10 @@ function statusLines(status: Status): string[] {
     '',
     `Hosts: ${capped(hosts.active)} active, ${capped(hosts.waiting)} waiting, ${capped(hosts.deferred)} deferred`,
     `Overdue for a revisit: ${capped(status.overdue)}`,
+    ...mediaLines(status.media),
     workers.length > 0 ? `Workers: ${workers.length}, at ${rate(status.rate)} pages/s` : 'Workers: none',
     ...table(workerRows),
-    ...section('Cycles:', table(cycleRows), cycles.length),
+    ...section('Cycles:', table(cycles.slice(0, MAX_CYCLES).map(cycleRow)), cycles.length),
     ...findingLines(status, MAX_FINDINGS),
   ];
 }

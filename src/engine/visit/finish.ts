@@ -1,4 +1,4 @@
-import { planRevisit } from '../../frontier/revisit.ts';
+import { planRevisit, sitemapIntervalMs } from '../../frontier/revisit.ts';
 import type { Finished } from '../commit/ledger.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import type { Task } from '../host/host-queue.ts';
@@ -11,6 +11,7 @@ function scheduleRevisit(worker: WorkerState, host: HeldHost, result: Finished):
   const { queued, fetchedAt, outcome } = result;
   if (fetchedAt === null && queued.fetchedAt === null && result.reason !== 'robots') return;
   const now = fetchedAt ?? worker.clock.now();
+  if (result.reason === 'sitemap') result.nextVisitAt ??= now + sitemapIntervalMs(worker.rules.settings);
   const changed = typeof result.version === 'object';
   const compared = queued.contentHash !== null && queued.fetchedAt !== null && (changed || outcome === 'unchanged');
   const observation = compared ? { changed, elapsedMs: now - (queued.fetchedAt as number) } : null;

@@ -19,16 +19,19 @@ async function isOverdue(sql: Sql): Promise<boolean> {
 }
 
 /**
- * Closes the running cycle if its deadline has passed, and resolves to whether it had.
+ * Closes the running cycle if its deadline has passed.
  * The cycle stays `running` until the last batch, so any process takes this up after a crash.
  */
-export async function enforceDeadline(db: Database, clock: Clock, signal?: AbortSignal): Promise<boolean> {
-  if (!(await isOverdue(db))) return false;
+export async function enforceDeadline(db: Database, clock: Clock, signal?: AbortSignal): Promise<void> {
+  if (!(await isOverdue(db))) return;
   async function step(tx: Transaction): Promise<boolean> {
     if (!(await isOverdue(tx))) return false;
     await tx.run('UPDATE crawl SET accepting = 0 WHERE accepting = 1');
     if (await closeLeftovers(tx, clock.now())) return true;
-    await tx.run('DELETE FROM firings WHERE cycle = (SELECT cycle FROM crawl)');
+    const firing = 'FROM firings WHERE cycle = (SELECT cycle FROM crawl)';
+    // A worker that is adding a schedule's seeds must notice first, or its next batch would reopen the cycle.
+    if (await tx.get(`SELECT 1 ${firing} AND owner IS NOT NULL AND free_at > NOW_MS`)) return false;
+    await tx.run(`DELETE ${firing}`);
     await tx.run(
       `UPDATE cycles SET status = CASE WHEN reason IS NULL THEN 'completed' ELSE 'failed' END,
          reason = coalesce(reason, ?), ended_at = deadline_at WHERE id = (SELECT cycle FROM crawl)`,
@@ -37,6 +40,5 @@ export async function enforceDeadline(db: Database, clock: Clock, signal?: Abort
     return false;
   }
   while (!signal?.aborted && (await betweenCommits(db, step))) await new Promise(setImmediate);
-  db.wake();
-  return true;
+  if (!(await isOverdue(db))) db.wake();
 }

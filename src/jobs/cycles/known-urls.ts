@@ -2,11 +2,19 @@ import type { Sql } from '../../store/database.ts';
 import { REQUEUE_BATCH, type UrlKey } from '../../store/frontier/requeue.ts';
 import type { LatestCycle } from './close-cycle.ts';
 
+export interface KnownUrl extends UrlKey {
+  weight: number;
+  /** Since when it has waited, if its last cycle closed before its turn came. */
+  passedOverAt: number | null;
+}
+
+const COLUMNS = `host, key, weight, CASE WHEN reason = 'cycle-closed' THEN next_visit_at END AS "passedOverAt"`;
+
 /**
  * Reads one batch of the known URLs that a cycle starts with, and says how to read the next.
  * It keeps no state, so a transaction that is tried again reads the same batch.
  */
-export type UrlReader = (sql: Sql) => Promise<{ urls: UrlKey[]; next: UrlReader | null }>;
+export type UrlReader = (sql: Sql) => Promise<{ urls: KnownUrl[]; next: UrlReader | null }>;
 
 /** Links that a rule rejected are left to be judged again when they are found again. */
 const WAS_TRIED =
@@ -19,8 +27,8 @@ const SITEMAP_EXISTS = `${WAS_TRIED} AND coalesce(reason, '') <> 'no-sitemap'`;
 /** Walks the rows that are `within` in key order. A batch reads a bounded number, however few are `wanted`. */
 function byKey(cycle: number, wanted: string, within = 'true', after: UrlKey = { host: '', key: '' }): UrlReader {
   return async (sql) => {
-    const rows = await sql.all<UrlKey & { wanted: number }>(
-      `SELECT host, key, CASE WHEN cycle <> ? AND ${wanted} THEN 1 ELSE 0 END AS wanted FROM urls
+    const rows = await sql.all<KnownUrl & { wanted: number }>(
+      `SELECT ${COLUMNS}, CASE WHEN cycle <> ? AND ${wanted} THEN 1 ELSE 0 END AS wanted FROM urls
        WHERE ${within} AND (host, key) > (?, ?) ORDER BY host, key LIMIT ${REQUEUE_BATCH}`,
       [cycle, after.host, after.key],
     );
@@ -32,8 +40,8 @@ function byKey(cycle: number, wanted: string, within = 'true', after: UrlKey = {
 /** Walks the index `urls_due`. Rows that share the time `from` are told apart by being in the cycle already. */
 function byDueTime(cycle: number, now: number, afterwards: UrlReader | null, from = 0): UrlReader {
   return async (sql) => {
-    const urls = await sql.all<UrlKey & { dueAt: number }>(
-      `SELECT host, key, next_visit_at AS "dueAt" FROM urls WHERE next_visit_at BETWEEN ? AND ? AND cycle <> ?
+    const urls = await sql.all<KnownUrl & { dueAt: number }>(
+      `SELECT ${COLUMNS}, next_visit_at AS "dueAt" FROM urls WHERE next_visit_at BETWEEN ? AND ? AND cycle <> ?
        ORDER BY next_visit_at LIMIT ${REQUEUE_BATCH}`,
       [from, now, cycle],
     );

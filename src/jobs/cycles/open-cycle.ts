@@ -7,10 +7,10 @@ import {
   readCycleSettings,
   readKeptSettings,
 } from '../../store/control/control.ts';
-import type { Database, Transaction } from '../../store/database.ts';
-import { requeue } from '../../store/frontier/requeue.ts';
+import type { Database, Sql, Transaction } from '../../store/database.ts';
+import { type Requeued, requeue } from '../../store/frontier/requeue.ts';
 import { closeLeftovers, readLatestCycle } from './close-cycle.ts';
-import { knownUrlsOf, type UrlReader } from './known-urls.ts';
+import { type KnownUrl, knownUrlsOf, type UrlReader } from './known-urls.ts';
 
 export interface CyclePlan {
   /** Null takes the next free number. */
@@ -30,6 +30,9 @@ export interface CycleParts {
   weightOf(host: string): number;
   signal?: AbortSignal | undefined;
 }
+
+/** Past this, a URL is ahead of any priority already. */
+const MOST_MISSED = 64;
 
 async function freeNumber(tx: Transaction): Promise<string> {
   let number = ((await tx.get<{ id: number | null }>('SELECT max(id) AS id FROM cycles'))?.id ?? 0) + 1;
@@ -84,6 +87,19 @@ export async function beginCycle(tx: Transaction, plan: CyclePlan): Promise<void
   await takeTurn(tx, named.id);
 }
 
+/** Estimates how many cycles a URL has missed, from how long it has waited and how far apart the last two opened. */
+async function missedCounter(sql: Sql, id: number, now: number): Promise<(url: KnownUrl) => Requeued> {
+  const previous = await sql.get<{ agoMs: number }>(
+    'SELECT NOW_MS - started_at AS "agoMs" FROM cycles WHERE id < ? AND started_at IS NOT NULL ORDER BY id DESC LIMIT 1',
+    [id],
+  );
+  const spacingMs = Math.max(1, previous?.agoMs ?? 1);
+  return ({ passedOverAt, ...url }) => {
+    const missed = passedOverAt === null ? 0 : 1 + Math.floor(Math.max(0, now - passedOverAt) / spacingMs);
+    return { ...url, missed: Math.min(MOST_MISSED, missed) };
+  };
+}
+
 /**
  * Closes what earlier cycles left, fills the latest cycle's queue, and lets workers at it.
  * Any process may do this, at the same time or after a crash. False when there was nothing to prepare.
@@ -92,6 +108,7 @@ export async function prepareCycle({ db, clock, weightOf, signal }: CycleParts):
   const cycle = await readLatestCycle(db);
   if (cycle?.status !== 'queued') return false;
   const { id } = cycle;
+  const withMissed = await missedCounter(db, id, clock.now());
   const isPreparing = async (tx: Transaction): Promise<boolean> => {
     const latest = await readLatestCycle(tx);
     return latest?.id === id && latest.status === 'queued';
@@ -106,7 +123,7 @@ export async function prepareCycle({ db, clock, weightOf, signal }: CycleParts):
   async function queueSome(tx: Transaction, read: UrlReader | null): Promise<UrlReader | null> {
     if (!(await isPreparing(tx))) return null;
     const { urls = [], next = null } = (await read?.(tx)) ?? {};
-    await requeue(tx, id, urls, weightOf);
+    await requeue(tx, id, urls.map(withMissed), weightOf);
     if (next) return next;
     await tx.run("UPDATE cycles SET status = 'running' WHERE id = ?", [id]);
     await tx.run('UPDATE crawl SET accepting = 1');

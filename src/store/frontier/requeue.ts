@@ -1,6 +1,6 @@
 import type { AdmissionRules } from '../../frontier/admission.ts';
 import type { Candidate } from '../../frontier/candidate.ts';
-import { headStartMs, PLACES_PER_RANK } from '../../frontier/priority.ts';
+import { headStartMs, PLACES_PER_RANK, RANKS_PER_LEVEL } from '../../frontier/priority.ts';
 import { betweenCommits } from '../control/control.ts';
 import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
 import { type Admitted, admit } from './admit.ts';
@@ -16,10 +16,17 @@ export interface UrlKey {
   key: string;
 }
 
-const REQUEUE: BulkStatement<UrlKey & { cycle: number }> = {
-  columns: { host: 'text', key: 'text', cycle: 'bigint' },
+export interface Requeued extends UrlKey {
+  /** The priority of the seed that led to it. */
+  weight?: number;
+  /** How many cycles have closed before its turn came. */
+  missed?: number;
+}
+
+const REQUEUE: BulkStatement<UrlKey & { cycle: number; missed: number }> = {
+  columns: { host: 'text', key: 'text', cycle: 'bigint', missed: 'bigint' },
   sql: `UPDATE urls SET cycle = r.cycle, outcome = 'queued', reason = NULL, detail = NULL, attempts = 0, strikes = 0,
-          chain = NULL, place = rank * ${PLACES_PER_RANK}
+          chain = NULL, place = GREATEST(1, rank - r.missed * ${RANKS_PER_LEVEL}) * ${PLACES_PER_RANK}
         FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
 };
 
@@ -56,14 +63,18 @@ export async function admitAndWake(
 export async function requeue(
   tx: Transaction,
   cycle: number,
-  urls: readonly UrlKey[],
+  urls: readonly Requeued[],
   weightOf: (host: string) => number = () => 1,
 ): Promise<void> {
   await tx.bulk(
     REQUEUE,
-    urls.map(({ host, key }) => ({ host, key, cycle })),
+    urls.map(({ host, key, missed = 0 }) => ({ host, key, missed, cycle })),
   );
-  await wakeOrNudge(tx, cycle, new Map(urls.map(({ host }) => [host, weightOf(host)])), false);
+  const priorities = new Map<string, number>();
+  for (const { host, weight = 1, missed = 0 } of urls) {
+    priorities.set(host, Math.max(priorities.get(host) ?? 0, weight * weightOf(host) * 2 ** missed));
+  }
+  await wakeOrNudge(tx, cycle, priorities, false);
 }
 
 /** Gives one batch of the inbox's links their rows. False when there were none. */
@@ -73,12 +84,12 @@ export async function deliverMail(tx: Transaction, rules: AdmissionRules): Promi
   return links !== null;
 }
 
-/** Makes the latest cycle take work again, if it had ended. Resolves to its id. */
+/** Makes the latest cycle take work again, if it had ended. A deadline that has passed starts again. Resolves to its id. */
 export async function reopenCycle(tx: Transaction): Promise<number | null> {
   const cycle = (await tx.get<{ cycle: number | null }>('SELECT cycle FROM crawl'))?.cycle ?? null;
   const reopened = await tx.run(
     `UPDATE cycles SET status = 'running', reason = NULL, ended_at = NULL,
-       deadline_at = CASE WHEN deadline_at > NOW_MS THEN deadline_at END
+       deadline_at = CASE WHEN deadline_at > NOW_MS THEN deadline_at ELSE NOW_MS + deadline_ms END
      WHERE id = ? AND status IN ('completed', 'failed')`,
     [cycle],
   );
