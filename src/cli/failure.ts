@@ -4,7 +4,7 @@ import { maskPasswords } from '../model/secrets.ts';
 import { log, OutputClosed, tell } from './output.ts';
 import { wasInterrupted } from './signals.ts';
 
-export const EXIT = { failure: 1, usage: 2, seedsFailed: 3 };
+export const EXIT = { failure: 1, usage: 2, seedsFailed: 3, brokenLinks: 4 };
 
 /** Commander's complaint as one line with a remedy. */
 export function usageError({ code, message }: CommanderError, helpCommand: string): TreadlightError {

@@ -75,7 +75,9 @@ export async function openTelemetry(context: CrawlContext, contentType: string):
   async function end(): Promise<void> {
     await runsEnded;
     server?.close().closeAllConnections();
-    await within(clock, LAST_EXPORT_MS, shutdown());
+    if (await within(clock, LAST_EXPORT_MS, shutdown())) return;
+    const message = 'The collector did not take the last telemetry in time. Check OTEL_EXPORTER_OTLP_ENDPOINT.';
+    notify({ level: 'warning', code: 'telemetry-unsent', message });
   }
 
   void context.finishBeforeClose(aborted(closing).then(end));

@@ -1,3 +1,4 @@
+import { isExported } from '../jobs/telemetry/environment.ts';
 import type { CrawlContext } from './context.ts';
 import type { Telemetry } from './telemetry-open.ts';
 
@@ -23,5 +24,7 @@ export function telemetryOf(context: CrawlContext): Promise<Telemetry> {
 /** The result renders the crawl's metrics for Prometheus. Work that starts in this process from now on is measured too. */
 export function watchMetrics(context: CrawlContext): () => Promise<string> {
   watched.add(context);
+  // A collector gets the store's figures whether or not anyone scrapes. A failure shows at the first scrape.
+  if (isExported('METRICS')) void telemetryOf(context);
   return async () => (await telemetryOf(context)).prometheusText();
 }

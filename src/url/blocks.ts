@@ -69,6 +69,12 @@ export function readBlockPattern(typed: string): string {
     const forms = 'a domain, a URL prefix, an address range, a glob such as "example.com/cart/*", or re:PATTERN';
     refuse(`${JSON.stringify(pattern.slice(0, 200))} cannot be blocked. Give ${forms}.`);
   }
+  // A slip such as "block list" or "block com" would otherwise block a whole top-level domain.
+  if (/^\.?[^./:*]+\.?$/.test(pattern) && pattern !== 'localhost') {
+    refuse(
+      `${JSON.stringify(pattern)} is not a domain. Give one such as example.com, or a prefix such as http://wiki/.`,
+    );
+  }
   return /^[^/:*|]+$/.test(pattern) ? (hostnameIn(pattern) ?? pattern) : pattern;
 }
 

@@ -23,6 +23,7 @@ test.each([
 test.each([
   '',
   '# note',
+  'com',
   'two words',
   're:(',
   'ftp://example.com/',

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { json } from 'node:stream/consumers';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { openContext } from '../../src/library/open-context.ts';
 import { watchMetrics } from '../../src/library/telemetry.ts';
@@ -138,7 +139,27 @@ describe('OTLP', () => {
 
   test('a collector that never answers stops neither the crawl nor its closing', async () => {
     const silent = await startSite(() => () => new Promise(() => {}));
-    await crawlWith({ OTEL_EXPORTER_OTLP_ENDPOINT: silent.origin, OTEL_EXPORTER_OTLP_TIMEOUT: '600000' });
+    const { notices } = await crawlWith({
+      OTEL_EXPORTER_OTLP_ENDPOINT: silent.origin,
+      OTEL_EXPORTER_OTLP_TIMEOUT: '600000',
+    });
+    expect(notices).toContainEqual(expect.objectContaining({ code: 'telemetry-unsent' }));
+  });
+
+  test('it is sent as JSON when the protocol says so', async () => {
+    const bodies = {};
+    const { origin } = await startSite((path) => async (request) => {
+      bodies[path] = await json(request);
+      return 200;
+    });
+    await crawlWith({
+      OTEL_EXPORTER_OTLP_ENDPOINT: origin,
+      OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
+      OTEL_TRACES_SAMPLER_ARG: '1',
+    });
+    await until(() =>
+      expect(Object.values(bodies).flatMap(Object.keys).sort()).toEqual(['resourceMetrics', 'resourceSpans']),
+    );
   });
 
   test('a protocol that is not supported gets a warning', async () => {

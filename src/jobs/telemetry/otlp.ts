@@ -56,12 +56,20 @@ const METRIC_EXPORTERS = new Map<string, Load<PushMetricExporter>>([
     'http/protobuf',
     async (config) => new (await import('@opentelemetry/exporter-metrics-otlp-proto')).OTLPMetricExporter(config),
   ],
+  [
+    'http/json',
+    async (config) => new (await import('@opentelemetry/exporter-metrics-otlp-http')).OTLPMetricExporter(config),
+  ],
 ]);
 
 const SPAN_EXPORTERS = new Map<string, Load<SpanExporter>>([
   [
     'http/protobuf',
     async (config) => new (await import('@opentelemetry/exporter-trace-otlp-proto')).OTLPTraceExporter(config),
+  ],
+  [
+    'http/json',
+    async (config) => new (await import('@opentelemetry/exporter-trace-otlp-http')).OTLPTraceExporter(config),
   ],
 ]);
 

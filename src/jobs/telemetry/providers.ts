@@ -32,7 +32,7 @@ export interface Providers {
   traces: WorkerObserver | null;
   prometheusText(): Promise<string>;
   /** Sends what is left. It never rejects. */
-  shutdown(): Promise<unknown>;
+  shutdown(): Promise<unknown[]>;
 }
 
 class ScrapeReader extends MetricReader {
