@@ -11,6 +11,7 @@ const TOKEN = /(?<![\w-])(?:(?=[\w-]{0,15}\d)[\w-]{12,128}|\d{1,9}\.\d{3,20})(?!
 /** More than these are the page's content, such as a list of checksums or part numbers. */
 const MAX_TOKENS = 8;
 const MIN_ECHO_LENGTH = 8;
+const ADDRESS = /(?<!\S)(?:https?:\/)?\/\S+/g;
 
 function spellingsOf(path: string): string[] {
   try {
@@ -21,8 +22,8 @@ function spellingsOf(path: string): string[] {
 }
 
 /**
- * The shingles of a page's text, less what a server can vary without saying anything: dates, times, tokens and the
- * page's own path. Null when it has none of those. Otherwise the page's other shingles and its text are overwritten.
+ * The shingles of a page's text, less what a server can vary without saying anything: dates, times, tokens, addresses
+ * and the page's own path. Null when it has none of those. Otherwise the page's other shingles and its text are overwritten.
  */
 export function steadyShingles({ bytes, runs }: PageText, path: string): Int32Array | null {
   let start = 0;
@@ -33,6 +34,7 @@ export function steadyShingles({ bytes, runs }: PageText, path: string): Int32Ar
   }
   let steady = text;
   for (const echo of spellingsOf(path)) if (echo.length >= MIN_ECHO_LENGTH) steady = steady.replaceAll(echo, ' 0 ');
+  steady = steady.replace(ADDRESS, '0');
   if ((steady.match(TOKEN)?.length ?? 0) <= MAX_TOKENS) steady = steady.replace(TOKEN, '0');
   steady = steady.replace(MOMENT, '0');
   return steady === text ? null : shinglesOf(plainText(Buffer.from(steady))).hashes;

@@ -18,6 +18,8 @@ const OWN_SCORE = 20;
 const SUSPECT_SCORE = 3;
 /** A new judge finds most text new, so the news on its first pages takes only 1 away. */
 const FIRST_PAGES = 4;
+/** Past this many pages of a host, its text is saved unsuspected, or a host with short turns would always seem new. */
+const SMALL_HOST_PAGES = 64;
 /** Reading stops at this many new words, except on the first pages and on one page in `FULL_READ_EVERY`. */
 const PLENTY_OF_WORDS = 128;
 const FULL_READ_EVERY = 32;
@@ -99,11 +101,15 @@ export class TrapJudge {
     return this.#memory.lacks(shingles, BEYOND_DOUBT_WORDS);
   }
 
-  /** `shingles` hash every three words of the page, in order. `cut` is the pattern that this page has just got cut. */
-  observe(target: Target, shingles: Uint32Array): { barren: boolean; cut: string | null } {
+  /**
+   * `shingles` hash every three words of the page, in order, and `hostPages` counts the host's pages in this cycle.
+   * `cut` is the pattern that this page has just got cut.
+   */
+  observe(target: Target, shingles: Uint32Array, hostPages = 0): { barren: boolean; cut: string | null } {
     const isEarly = ++this.#pages <= FIRST_PAGES;
     const readsAll = isEarly || this.#pages % FULL_READ_EVERY === 0;
     const newWords = this.#memory.learn(shingles, readsAll ? shingles.length : PLENTY_OF_WORDS);
+    if (hostPages > SMALL_HOST_PAGES && (this.#pages === 1 || newWords < PLENTY_OF_WORDS)) this.#memory.keep(shingles);
     if (newWords < MIN_NEW_WORDS) return { barren: true, cut: this.#blame(target, shingles) };
     if (this.#scores.size > 0) {
       this.#credit(target, isEarly ? 1 : NEWS_CREDIT);
@@ -125,9 +131,9 @@ export class TrapJudge {
   }
 
   save(): TrapState | undefined {
-    const scores = [...this.#scores].filter(([, score]) => score > 1);
-    if (scores.length === 0 && this.#cuts.size === 0) return undefined;
     const text = this.#memory.save();
+    const scores = [...this.#scores].filter(([, score]) => text || score > 1);
+    if (!text && scores.length === 0 && this.#cuts.size === 0) return undefined;
     return { scores, cuts: [...this.#cuts], spared: [...this.#spared], ...(text && { text }) };
   }
 

@@ -43,7 +43,8 @@ export function crawl(site, releaseEvery, limit = 6000) {
     if (weak.get(path) && judge.isCut(target)) continue;
     if (fetched.push(path) >= limit) break;
     const [text, links] = site(path);
-    const { barren, cut } = path === '/' ? { barren: false, cut: null } : judge.observe(target, shinglesOf(text));
+    const { barren, cut } =
+      path === '/' ? { barren: false, cut: null } : judge.observe(target, shinglesOf(text), fetched.length);
     if (cut) cuts.push(cut);
     for (const link of links) weak.set(link, barren && weak.get(link) !== false);
     if (fetched.length % releaseEvery === 0)

@@ -116,6 +116,14 @@ describe.each([
   });
 });
 
+test.each([
+  ['a calendar', monthCalendar],
+  ['sorting and filtering', byQuery],
+])('a host whose long delay releases it after every page ends on %s', (_, site) => {
+  expect(crawl(site, 1, 1500).fetched.length).toBeLessThan(1000);
+  expect(crawl(listing, 1).fetched).toHaveLength(501);
+});
+
 test('a judge that has read far more than it can hold still tells news from a template', () => {
   const judge = new TrapJudge();
   const observe = (text) => judge.observe(at('/a'), shinglesOf(page(text, [])[0])).barren;

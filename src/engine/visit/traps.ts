@@ -13,7 +13,7 @@ import type { WorkerState } from '../worker/worker-state.ts';
 export function isBarren(host: HeldHost, task: Task, { print }: PageFacts): boolean {
   const { traps } = host;
   const shingles = traps.isClearlyNew(print.shingles) ? print.shingles : print.steadyShingles(task.target.path);
-  const { barren, cut } = traps.observe(task.target, shingles);
+  const { barren, cut } = traps.observe(task.target, shingles, host.counts.fetched);
   if (cut !== null) host.touch('state');
   const referrer = !barren && task.flags & FLAG.weak && task.foundOn !== null ? parseTarget(task.foundOn) : null;
   if (referrer) traps.vouchFor(referrer);
