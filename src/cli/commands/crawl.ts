@@ -5,18 +5,33 @@ import { gatherGiven } from '../given.ts';
 import { shellLine } from '../next-steps.ts';
 import { withCrawl } from '../open.ts';
 import { type StoreFlags, seedsOption, settingsCommand } from '../options.ts';
+import { tell } from '../output.ts';
 import { seedSources } from '../seed-sources.ts';
+import { addServerOptions, type ServerFlags, serverOptionsOf, whileServing } from '../serving.ts';
 import { stopSignal } from '../signals.ts';
 import { workAndReport } from '../work-and-report.ts';
 
-async function crawlSites(typed: string[], flags: StoreFlags & { seeds?: string[] }): Promise<void> {
+type Flags = StoreFlags & ServerFlags & { seeds?: string[]; serve?: boolean; untilDone?: boolean };
+
+async function crawlSites(typed: string[], flags: Flags): Promise<void> {
   const signal = stopSignal();
+  if (!flags.serve && [flags.port, flags.bind, flags.token, flags.allowHost].some((flag) => flag !== undefined)) {
+    throw new TreadlightError('invalid-usage', '--port, --bind, --token and --allow-host need --serve. Add it.');
+  }
+  const serving = flags.serve ? await serverOptionsOf(flags) : null;
   const given = await gatherGiven(flags);
   const { urls, files, isEmpty } = seedSources(typed, flags.seeds, given.seeds);
   try {
-    await withCrawl(given, { create: !isEmpty }, async (crawl) => {
-      const seeds = await crawl.seed(urls, { files, sameSitesOnly: given.store === undefined, signal });
-      await workAndReport(crawl, flags, { seeds });
+    await withCrawl(given, { create: !isEmpty || serving !== null }, async (crawl) => {
+      const addSeeds = () => crawl.seed(urls, { files, sameSitesOnly: given.store === undefined, signal });
+      if (!serving) return workAndReport(crawl, flags, { seeds: await addSeeds() });
+      await whileServing(crawl, serving, async ({ url }) => {
+        const seeds = await addSeeds();
+        const untilDone = flags.untilDone === true;
+        tell(`The dashboard is at ${url}`);
+        if (!untilDone) tell('When the crawl is done, it waits for more work. Ctrl-C stops it.');
+        await workAndReport(crawl, flags, { seeds, untilDone });
+      });
     });
   } catch (error) {
     if (!isEmpty || codeOf(error) !== 'store-missing') throw error;
@@ -30,8 +45,14 @@ async function crawlSites(typed: string[], flags: StoreFlags & { seeds?: string[
 }
 
 export function register(program: Command): void {
-  settingsCommand(program, 'crawl', 'Add seeds and settings, then work until done; run again, it resumes')
+  const command = settingsCommand(
+    program,
+    'crawl',
+    'Add seeds and settings, then work until done; run again, it resumes',
+  )
     .argument('[URL...]', 'Where to start')
     .addOption(seedsOption())
-    .action(crawlSites);
+    .option('--serve', 'Also serve the dashboard and the HTTP API, and wait for more work when done')
+    .option('--until-done', 'With --serve, end when the crawl is done');
+  addServerOptions(command).action(crawlSites);
 }

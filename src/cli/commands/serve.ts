@@ -1,5 +1,37 @@
+import { once } from 'node:events';
 import type { Command } from 'commander';
+import { codeOf } from '../../model/errors.ts';
+import { gatherGiven } from '../given.ts';
+import { shellLine } from '../next-steps.ts';
+import { withCrawl } from '../open.ts';
+import { type StoreFlags, settingsCommand } from '../options.ts';
+import { report, tell } from '../output.ts';
+import { addServerOptions, type ServerFlags, serverOptionsOf, whileServing } from '../serving.ts';
+import { markDrained, stopSignal } from '../signals.ts';
+
+async function serve(flags: StoreFlags & ServerFlags): Promise<void> {
+  const signal = stopSignal();
+  const options = await serverOptionsOf(flags);
+  const given = await gatherGiven(flags);
+  await withCrawl(given, { create: true }, async (crawl) => {
+    const isNew = await crawl.progress().then(
+      () => false,
+      (error: unknown) => codeOf(error) === 'store-missing' || Promise.reject(error),
+    );
+    await whileServing(crawl, options, async ({ url }) => {
+      if (isNew || Object.keys(given.settings).length > 0) await crawl.seed([], { signal });
+      const { store, workers } = await crawl.status();
+      if (isNew) tell(`There was no crawl in ${store}, so an empty one was made.`);
+      await report(flags, { url, store }, () => [`Serving ${store} at ${url}`]);
+      if (workers.length === 0) tell(`No worker is running. To fetch pages, also run: ${shellLine(['work'], flags)}`);
+      if (!signal.aborted) await once(signal, 'abort');
+    });
+    markDrained();
+  });
+}
 
 export function register(program: Command): void {
-  program.command('serve');
+  addServerOptions(
+    settingsCommand(program, 'serve', 'Serve the dashboard and the HTTP API; it fetches nothing'),
+  ).action(serve);
 }

@@ -1,0 +1,79 @@
+import { OpenAPIHono } from '@hono/zod-openapi';
+import type { Crawl } from '../library/crawl.ts';
+import { messageOf } from '../model/errors.ts';
+import type { Notify } from '../model/notice.ts';
+import { maskPasswords } from '../model/secrets.ts';
+import { VERSION } from '../model/version.ts';
+import { type Access, refuseOtherSites, requireToken } from './access.ts';
+import { recordActivity } from './activity.ts';
+import { readAssets } from './assets.ts';
+import { protectiveHeaders } from './headers.ts';
+import { limitBody } from './limits.ts';
+import { invalidRequest, Problem, problemOf } from './problems.ts';
+import { complaintRoutes } from './routes/complaints.ts';
+import { crawlRoutes } from './routes/crawl.ts';
+import { frontierRoutes } from './routes/frontier.ts';
+import { healthRoutes } from './routes/health.ts';
+import { historyRoutes } from './routes/history.ts';
+import { mediaRoutes } from './routes/media.ts';
+import { pageRoutes } from './routes/pages.ts';
+
+export interface AppOptions extends Access {
+  notify: Notify;
+  /** Aborts when the server stops. */
+  stopping: AbortSignal;
+}
+
+/** These hold nothing of the crawl, and probes have no token. */
+const OPEN_PATHS = ['/healthz', '/readyz', '/openapi.json'];
+
+function noSuchRoute(app: OpenAPIHono, method: string, path: string): Problem {
+  const methods = new Set(app.routes.filter((route) => route.path === path).map((route) => route.method));
+  methods.delete('ALL');
+  if (methods.size === 0) return new Problem(404, 'no-route', 'There is no such route. /openapi.json lists them.');
+  const allow = [...methods].join(', ');
+  return new Problem(405, 'wrong-method', `${path} takes ${allow}, not ${method}.`, { headers: { allow } });
+}
+
+function describeApi(app: OpenAPIHono): object {
+  app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
+  return app.getOpenAPI31Document({
+    openapi: '3.1.0',
+    info: { title: 'Treadlight', version: VERSION, description: 'Watch and steer one crawl.' },
+    security: [{ token: [] }],
+  });
+}
+
+export async function createApp(crawl: Crawl, options: AppOptions): Promise<OpenAPIHono> {
+  const { token, notify, stopping } = options;
+  const assets = await readAssets();
+  const app = new OpenAPIHono({
+    defaultHook(result) {
+      if (!result.success) throw invalidRequest(result.error);
+    },
+  });
+  app.use(protectiveHeaders, refuseOtherSites(options));
+  if (token !== undefined) app.use(requireToken(token, (path) => assets.has(path) || OPEN_PATHS.includes(path)));
+  app.use(limitBody);
+
+  frontierRoutes(app, crawl, stopping);
+  pageRoutes(app, crawl, stopping);
+  historyRoutes(app, crawl);
+  mediaRoutes(app, crawl);
+  crawlRoutes(app, crawl, recordActivity(crawl, stopping));
+  complaintRoutes(app, crawl);
+  await healthRoutes(app, crawl);
+  const description = describeApi(app);
+  app.get('/openapi.json', (c) => c.json(description));
+  for (const [path, respond] of assets) app.get(path, respond);
+
+  app.notFound((c) => noSuchRoute(app, c.req.method, c.req.path).toResponse());
+  app.onError((error, c) => {
+    const problem = problemOf(error);
+    if (problem) return problem.toResponse();
+    const message = `${c.req.method} ${c.req.path} failed: ${maskPasswords(messageOf(error))}`;
+    if (!c.req.raw.signal.aborted) notify({ level: 'warning', code: 'request-failed', message });
+    return new Problem(500, 'internal', "The request failed. The server's log has the cause.").toResponse();
+  });
+  return app;
+}

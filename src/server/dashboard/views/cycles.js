@@ -1,0 +1,34 @@
+import { h } from '../dom.js';
+import { duration, moment, number } from '../format.js';
+import { outcomeBar } from '../parts/charts.js';
+import { card, command, emptyState, outcome } from '../parts/pieces.js';
+import { table } from '../parts/table.js';
+import { hrefOf } from '../place.js';
+
+const took = ({ startedAt, endedAt }) =>
+  startedAt ? duration(Math.max(0, (endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt))) : '–';
+
+const COLUMNS = [
+  {
+    name: 'Cycle',
+    kind: 'name',
+    cell: ({ label }) => h('a', { href: hrefOf('pages', { cycle: label, outcome: 'all' }) }, `Cycle ${label}`),
+  },
+  { name: 'State', cell: ({ status, reason }) => outcome({ outcome: status, reason }) },
+  { name: 'Outcomes', kind: 'words', cell: outcomeBar },
+  { name: 'URLs', kind: 'number', cell: ({ known }) => number(known) },
+  { name: 'Errors', kind: 'number', cell: ({ outcomes }) => number(outcomes.failed + outcomes.dead) },
+  { name: 'Started', kind: 'number', cell: ({ startedAt }) => moment(startedAt) },
+  { name: 'Took', kind: 'number', cell: took },
+  { name: 'Deadline', kind: 'number', cell: ({ deadlineAt }) => moment(deadlineAt) },
+];
+
+export const cycles = {
+  title: 'Cycles',
+  isLive: true,
+  render(_values, status) {
+    if (status.cycles.length > 0) return card(null, table(COLUMNS, status.cycles));
+    const advice = ['The first seed opens a cycle, and ', command('recrawl'), ' opens the next.'];
+    return card(null, emptyState('cycles', 'No cycles yet', advice));
+  },
+};

@@ -1,0 +1,19 @@
+import { blocks } from './blocks.js';
+import { cycles } from './cycles.js';
+import { dead } from './dead.js';
+import { gallery } from './gallery.js';
+import { hosts } from './hosts.js';
+import { overview } from './overview.js';
+import { pages } from './pages.js';
+import { search } from './search.js';
+import { story } from './story.js';
+import { workers } from './workers.js';
+
+/**
+ * A view has a `title` and `render(values, status)`, where the values come from the fragment. Optionally it has
+ * `isLive` (render it again at each refresh), `controls` (a form, made once), `count` (a number for the menu)
+ * and `section` (it has no menu entry, and belongs under this one).
+ */
+export const VIEWS = new Map(
+  Object.entries({ overview, hosts, pages, search, media: gallery, dead, workers, cycles, blocks, url: story }),
+);
