@@ -2,16 +2,20 @@ import { fdatasyncSync, fstatSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { FeedChange } from '../library/feeding.ts';
 import { inertText, write } from './output.ts';
+import { wasInterrupted } from './signals.ts';
+import { hasUnreadOutput } from './unread-output.ts';
 
 /** More than a pipe or a socket holds, together with its reader's buffer. */
 const PIPE_BYTES = 384 * 1024;
 const BYTES_PER_ACK = 128 * 1024;
 /** How long a reader gets to close the pipe, as `head` does, before it is taken to have had everything. */
 const SETTLE_MS = 300;
+const DRAIN_POLL_MS = 50;
+const POLLS_PER_PROBE = 20;
 
 /**
  * Prints changes, and acknowledges only those that the reader took. A write to a pipe succeeds whether or not anyone
- * will read it, so a line counts as taken once a pipeful has followed it, or once the pipe has stayed open after it.
+ * will read it, so a line counts as taken once a pipeful has followed it, or once the emptied pipe stays open.
  * To learn that, each line's end is held back until there is more to write.
  */
 export class FeedPrinter {
@@ -42,7 +46,7 @@ export class FeedPrinter {
   async settle(): Promise<void> {
     const last = this.#last;
     if (!last) return;
-    if (this.#isPipe) await pause(SETTLE_MS);
+    if (this.#isPipe && !(await this.#readerKeepsUp())) return;
     await this.endLine();
     this.#marks = [];
     await this.#acknowledge(last);
@@ -53,6 +57,18 @@ export class FeedPrinter {
     const isOpen = this.#isPipe && this.#last;
     this.#last = undefined;
     if (isOpen) await write('\n');
+  }
+
+  /** Waits for the reader to empty the pipe. False if the command is stopped first. */
+  async #readerKeepsUp(): Promise<boolean> {
+    for (let waits = 1; this.#output.isFIFO() && (await hasUnreadOutput()); waits++) {
+      if (wasInterrupted()) return false;
+      await pause(DRAIN_POLL_MS);
+      // Only a write tells a slow reader from one that has gone, and JSON ignores a space.
+      if (waits % POLLS_PER_PROBE === 0) await write(' ');
+    }
+    await pause(SETTLE_MS);
+    return true;
   }
 
   async #acknowledge(change: FeedChange): Promise<void> {

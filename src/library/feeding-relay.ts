@@ -14,7 +14,8 @@ export async function relay(context: CrawlContext, options: RelayOptions): Retur
   if (typeof stream !== 'string' || !/^\P{Cc}{1,200}$/u.test(stream)) {
     throw new TreadlightError('invalid-usage', '--stream takes a key of one line and at most 200 characters.');
   }
-  const redis = openRedisStream(options.to, stream);
+  const ca = /^rediss:/i.test(options.to) ? (await context.rules()).ca : null;
+  const redis = openRedisStream(options.to, stream, ca ?? undefined);
   const { consumer = `${redis.label}/${stream}` } = options;
   const { patiently } = patienceOf(context, options);
   let entries: string[][] = [];

@@ -1,11 +1,14 @@
+import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { expect, test, vi } from 'vitest';
 import { collect, describeOnBothStores, newStore } from '../support/crawl.ts';
 import { shell } from '../support/shell.ts';
 import { page, prose, startSite } from '../support/site.ts';
-import { applied, briefly, changingSite, contextOf, edition, exported, sha256 } from './changing-site.ts';
+import { applied, changingSite, contextOf, edition, exported, sha256 } from './changing-site.ts';
 
 const wholeLines = (text) =>
   text
@@ -85,8 +88,17 @@ test('feed acknowledges nothing that a closed pipe did not take', async () => {
   await once(child.stdout, 'data');
   child.stdout.destroy();
   expect(await done).toMatchObject({ code: 0, stderr: '' });
-  expect(briefly(wholeLines((await run(feed)).stdout)).slice(-18)).toHaveLength(18);
+  expect(wholeLines((await run(feed)).stdout).length).toBeGreaterThanOrEqual(18);
   expect((await run(feed)).stdout).toBe('');
+});
+
+test.runIf(process.platform === 'linux')('feed waits for a slow reader, which may die with lines unread', async () => {
+  const store = newStore();
+  const { crawl } = await changingSite(store, edition('first', 5));
+  const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+  const feed = [process.execPath, main, 'feed', '--consumer', 'index', ...store.flags];
+  await promisify(execFile)('sh', ['-c', '"$@" | (read line; sleep 0.6)', 'sh', ...feed]);
+  expect(await collect(crawl.feed({ consumer: 'index' }))).toHaveLength(5);
 });
 
 test('history, show --at and diff print versions', async () => {
