@@ -106,7 +106,7 @@ describeOnBothStores('the search index', (newStore) => {
   });
 
   test('is whole after a search is killed, and two others finish it together', async () => {
-    const filler = prose('filler', 4000);
+    const filler = prose('filler', 2000);
     const entries = Array.from({ length: 120 }, (_, i) => [
       `/${i}`,
       article(`P${i}`, `heron ${filler}`.replaceAll(' ', ` ${i} `)),
