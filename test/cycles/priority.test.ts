@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Slots } from '../../src/engine/worker/slots.ts';
 import { describeOnBothStores } from '../support/crawl.ts';
 import { page, startSite } from '../support/site.ts';
 import { again } from './support.ts';
@@ -48,7 +49,8 @@ describeOnBothStores('priority within a host', (newStore) => {
 });
 
 describeOnBothStores('priority between hosts, with one request at a time', (newStore) => {
-  const PAGES = 40;
+  // One reading of a queue holds this many, so that no host loses turns to a slow store.
+  const PAGES = 12;
 
   /** Three hosts and their seeds. `order` holds the host of each page request. */
   async function threeHosts() {
@@ -63,28 +65,39 @@ describeOnBothStores('priority between hosts, with one request at a time', (newS
     return { order, sites, seeds: sites.map(seedsOf) };
   }
 
-  /** By the time the favoured host is done, the others have had some turns, but clearly fewer. */
+  /** While the favoured host is served, each of the others has clearly fewer turns. */
   function expectFavoured(order, favoured, mostForOthers) {
     const meanwhile = order.slice(order.indexOf(favoured), order.lastIndexOf(favoured));
     for (const other of [1, 2, 3].filter((host) => host !== favoured)) {
       const turns = meanwhile.filter((host) => host === other).length;
-      expect(turns).toBeGreaterThan(0);
       expect(turns).toBeLessThan(mostForOthers);
     }
     expect(order).toHaveLength(3 * PAGES);
   }
 
-  test('comes from --priority, and starves no host', async () => {
+  test('comes from --priority', async () => {
     const { order, seeds } = await threeHosts();
     await newStore().crawl(seeds.flat(), { concurrency: 1, priority: '127.0.0.3=10' });
-    expectFavoured(order, 3, PAGES * 0.75);
+    expectFavoured(order, 3, PAGES / 2);
   });
 
   test('comes from the seeds', async () => {
     const { order, seeds } = await threeHosts();
     const weighted = seeds.flatMap((urls, i) => urls.map((url) => ({ url, priority: i === 1 ? 10 : 1 })));
     await newStore().crawl(weighted, { concurrency: 1 });
-    expectFavoured(order, 2, PAGES * 0.75);
+    expectFavoured(order, 2, PAGES / 2);
+  });
+
+  test('decides which hosts a worker takes first when it cannot hold them all', async () => {
+    const sites = await Promise.all(
+      Array.from({ length: 20 }, (_, i) => startSite({ '/': page(`${i}`) }, { host: 11 + i })),
+    );
+    await newStore().crawl(
+      sites.map((site) => site.url()),
+      { concurrency: 1, priority: '127.0.0.30=10' },
+    );
+    const firstAsked = sites.toSorted((a, b) => a.requests[0].at - b.requests[0].at).slice(0, 8);
+    expect(firstAsked.map(({ hostname }) => hostname)).toContain('127.0.0.30');
   });
 
   test('comes from how many other hosts link to it', async () => {
@@ -95,6 +108,22 @@ describeOnBothStores('priority between hosts, with one request at a time', (newS
     await store.crawl([...linkers.map((site) => site.url()), sites[2].url('/0')]);
     order.length = 0;
     await store.crawl(seeds.flat(), { cycle: 'next', concurrency: 1 });
-    expectFavoured(order, 3, PAGES * 0.85);
+    expectFavoured(order, 3, PAGES * 0.75);
   });
+});
+
+test('hosts that all want the one slot get it in proportion to their priority, so none starves', async () => {
+  const slots = new Slots(1);
+  const turns = [];
+  async function keepAsking(priority) {
+    while (turns.length < 444) {
+      await slots.take(priority);
+      turns.push(priority);
+      slots.give();
+    }
+  }
+  await Promise.all([100, 10, 1].map(keepAsking));
+  for (const priority of [100, 10, 1]) {
+    expect(Math.abs(turns.filter((each) => each === priority).length - 4 * priority)).toBeLessThanOrEqual(2);
+  }
 });

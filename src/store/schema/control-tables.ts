@@ -43,5 +43,7 @@ CREATE INDEX scopes_by_domain ON scopes (domain);
 CREATE TABLE rejudge (host ${d.name} PRIMARY KEY, asked_at BIGINT NOT NULL) ${d.clustered};
 
 CREATE TABLE blocks (pattern TEXT PRIMARY KEY, reason TEXT, created_at BIGINT NOT NULL);
+-- Bodies that a purge has let go, until their bytes are destroyed.
+CREATE TABLE purged_bodies (hash ${d.name} PRIMARY KEY, file ${d.name} NOT NULL);
 CREATE TABLE host_delays (host ${d.name} PRIMARY KEY, delay_ms BIGINT NOT NULL);
 `;
