@@ -1,6 +1,5 @@
-import { dropBodies } from '../jobs/archive/drop-bodies.ts';
-import { hostsUnder } from '../jobs/complaints/blocked-urls.ts';
 import { purgeVersions } from '../jobs/complaints/purge.ts';
+import { destroyPurgedBodies } from '../jobs/complaints/purged-bodies.ts';
 import { sleep } from '../model/clock.ts';
 import { hasLiveWorkers, RULES_REACH_WORKERS_MS } from '../store/control/operator.ts';
 import type { BlockRule } from '../url/blocks.ts';
@@ -14,7 +13,6 @@ export async function purge(context: CrawlContext, block: BlockRule): Promise<Bl
   const { commitIntervalMs } = await context.blobs();
   // Workers drop answers that come after they have heard of the block, but commit those from before.
   if (await hasLiveWorkers(db)) await sleep(context.clock, RULES_REACH_WORKERS_MS + 2 * commitIntervalMs);
-  const { urls, hashes } = await purgeVersions(db, block, await hostsUnder(db, block.pattern));
-  const { bodies } = await dropBodies(await archivePartsOf(context), hashes);
-  return { urls, bodies };
+  const urls = await purgeVersions(db, block);
+  return { urls, bodies: await destroyPurgedBodies(await archivePartsOf(context)) };
 }

@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import sharp from 'sharp';
 import { expect, test } from 'vitest';
+import { purgeVersions } from '../../src/jobs/complaints/purge.ts';
+import { openContext } from '../../src/library/open-context.ts';
 import { collect, describeOnBothStores, outcomesOf } from '../support/crawl.ts';
 import { links, page, startSite } from '../support/site.ts';
 import { moreRequests, startEndlessSite, startWorkers, until } from './running.ts';
@@ -53,6 +55,19 @@ describeOnBothStores('block --purge', (newStore) => {
     expect(JSON.stringify(await collect(crawl.feed({ with: ['text'] })))).not.toMatch(/secret/);
     expect(JSON.stringify(await collect(crawl.records({ all: true, cycle: '1' })))).not.toMatch(/secret/);
     expect((await crawl.block(site.hostname, { purge: true })).purged).toEqual({ urls: 0, bodies: 0 });
+  });
+
+  test('finishes when it is run again after an interruption', async () => {
+    const site = await startSite({ '/': page('secret') });
+    const store = newStore();
+    const blobs = join(store.folder, 'bodies');
+    const crawl = await store.crawl(site.url(), { blobs });
+    const context = openContext({ store: store.store, ...(store.schema && { schema: store.schema }) });
+    await purgeVersions(await context.database(), await crawl.block(site.hostname));
+    await context.close();
+    expect(bytesIn(blobs)).toMatch(/secret/);
+    expect((await crawl.block(site.hostname, { purge: true })).purged).toEqual({ urls: 0, bodies: 1 });
+    expect(bytesIn(blobs)).toBe('');
   });
 
   test('leaves nothing behind while workers run, not even an answer that was under way', async () => {

@@ -5,7 +5,8 @@ import { retireContent } from '../../store/frontier/retire-content.ts';
 import { forgetMedia } from '../../store/media/uses.ts';
 import { removeEntries } from '../../store/search/entries.ts';
 import { type BlockRule, describeBlock } from '../../url/blocks.ts';
-import { blockedUrls, markSkipped } from './blocked-urls.ts';
+import { blockedUrls, hostsUnder, markSkipped } from './blocked-urls.ts';
+import { notePurgedBodies } from './purged-bodies.ts';
 
 const BY_KEY = { host: 'text', key: 'text' } as const;
 const MAX_HOPS = 50;
@@ -32,12 +33,8 @@ const UNUSED_MEDIA: BulkStatement<UrlKey> = {
           AND NOT EXISTS (SELECT 1 FROM media_redirects d JOIN media_uses m ON m.key = d.key WHERE d.to_key = u.key)`,
 };
 
-interface Dropped {
-  key: string;
-  hash: string;
-}
-
-async function dropContent(tx: Transaction, urls: readonly UrlKey[]): Promise<Dropped[]> {
+/** Resolves to how many of the URLs had a version. */
+async function dropContent(tx: Transaction, urls: readonly UrlKey[]): Promise<number> {
   type Moment = { at: number; cycle: number };
   const moment = (await tx.get<Moment>('SELECT NOW_MS AS at, coalesce(cycle, 0) AS cycle FROM crawl')) as Moment;
   const visit = {
@@ -54,7 +51,9 @@ async function dropContent(tx: Transaction, urls: readonly UrlKey[]): Promise<Dr
   );
   await forgetMedia(tx, urls);
   await removeEntries(tx, urls);
-  return tx.bulk<UrlKey, Dropped>(DROP_HISTORY, urls);
+  const versions = await tx.bulk<UrlKey, { key: string; hash: string }>(DROP_HISTORY, urls);
+  await notePurgedBodies(tx, versions);
+  return new Set(versions.map(({ key }) => key)).size;
 }
 
 /** Those of `named` that no page uses any more, and what they redirect to. */
@@ -73,28 +72,21 @@ async function unusedMedia(tx: Transaction, named: UrlKey[], except: readonly Ur
 }
 
 /** A site's images are often on another host, so media go with the last page that used them. */
-async function purgeBatch(tx: Transaction, block: BlockRule, urls: readonly UrlKey[]): Promise<Dropped[]> {
+async function purgeBatch(tx: Transaction, block: BlockRule, urls: readonly UrlKey[]): Promise<number> {
   const named = await tx.bulk<UrlKey, UrlKey>(MEDIA_OF_PAGES, urls);
   await markSkipped(tx, urls, 'blocked', describeBlock(block));
   const dropped = await dropContent(tx, urls);
   const media = await unusedMedia(tx, named, urls);
   await markSkipped(tx, media, 'purged', `only pages under ${describeBlock(block)} used it`);
-  return dropped.concat(await dropContent(tx, media));
+  return dropped + (await dropContent(tx, media));
 }
 
-/** Removes the versions of the URLs that a block matches. Resolves to their number, and the bodies that they let go. */
-export async function purgeVersions(
-  db: Database,
-  block: BlockRule,
-  hosts: string[] | null,
-): Promise<{ urls: number; hashes: Set<string> }> {
-  const purged = { urls: 0, hashes: new Set<string>() };
-  for await (const batch of blockedUrls(db, block, hosts)) {
+/** Removes the versions of the URLs that a block matches, and notes their bodies. Resolves to the number of URLs. */
+export async function purgeVersions(db: Database, block: BlockRule): Promise<number> {
+  let purged = 0;
+  for await (const batch of blockedUrls(db, block, await hostsUnder(db, block.pattern))) {
     const stored = batch.filter(({ version }) => version > 0);
-    if (stored.length === 0) continue;
-    const dropped = await betweenCommits(db, (tx) => purgeBatch(tx, block, stored));
-    purged.urls += new Set(dropped.map(({ key }) => key)).size;
-    for (const { hash } of dropped) purged.hashes.add(hash);
+    if (stored.length > 0) purged += await betweenCommits(db, (tx) => purgeBatch(tx, block, stored));
   }
   return purged;
 }
