@@ -40,6 +40,7 @@ export async function detach(copy: Database, delayMs: number, places: Partial<Se
   }
   await copy.transaction(async (tx) => {
     await tx.run('DELETE FROM revoked_workers');
+    await tx.run('DELETE FROM media_workers');
     await writeKeptSettings(tx, { ...(await readKeptSettings(tx)), ...places });
   });
 }

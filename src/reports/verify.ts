@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { BlobStore } from '../blobs/contract.ts';
+import { needsRestoring } from '../blobs/errors.ts';
 import { codeOf, messageOf } from '../model/errors.ts';
 import { headerValue } from '../model/response.ts';
 import type { Sql } from '../store/database.ts';
@@ -25,6 +26,8 @@ export interface Verification {
   /** How many of them have a problem. */
   damaged: number;
   problems: BodyProblem[];
+  /** How many could not be read because their storage class must be restored first. That is no damage. */
+  frozen: number;
   /** How many files no commit refers to. A crash leaves such files, and they do no harm. */
   unreferenced: number;
   unreferencedFiles: { name: string; length: number; tier: string | null }[];
@@ -37,7 +40,7 @@ interface VersionRow extends UrlKey {
   size: number | null;
 }
 
-type Fault = Pick<BodyProblem, 'problem' | 'message'> | null;
+type Fault = Pick<BodyProblem, 'problem' | 'message'> | 'frozen' | null;
 
 const PAGE_ROWS = 500;
 const MAX_LISTED = 1000;
@@ -57,7 +60,12 @@ const RENDITIONS = `SELECT r.hash AS key, r.name, r.content_hash, r.size, 1 AS v
 
 /** Those who may be about to commit a file that is named after them. */
 const WRITERS = `SELECT id FROM workers WHERE expires_at > NOW_MS
-  UNION ALL SELECT id FROM media_workers WHERE expires_at > NOW_MS`;
+  UNION ALL SELECT id FROM media_workers WHERE expires_at > NOW_MS
+  UNION ALL SELECT id FROM archive_runs WHERE revoked = 0`;
+
+const STILL_WANTED = `SELECT 1 FROM urls WHERE host = ? AND key = ? AND content_hash = ?
+  UNION ALL SELECT 1 FROM versions WHERE host = ? AND key = ? AND content_hash = ?
+  UNION ALL SELECT 1 FROM renditions WHERE content_hash = ?`;
 
 /** Each is reported under its original's URL, with its name as the fragment. */
 async function* renditions(sql: Sql): AsyncGenerator<VersionRow> {
@@ -108,7 +116,11 @@ async function faultOf(source: BodySource, row: VersionRow): Promise<Fault> {
     });
   } catch (error) {
     if (codeOf(error) !== 'body-unreadable') throw error;
-    return { problem: 'unreadable', message: messageOf(error) };
+    if (needsRestoring(error)) return 'frozen';
+    // Archiving or a purge may have deleted the version since its row was read.
+    const version = [row.host, row.key, row.content_hash];
+    const isWanted = await source.sql.get(STILL_WANTED, [...version, ...version, row.content_hash]);
+    return isWanted ? { problem: 'unreadable', message: messageOf(error) } : null;
   }
 }
 
@@ -131,6 +143,7 @@ export async function verifyBodies(source: BodySource, signal?: AbortSignal): Pr
     checked: 0,
     damaged: 0,
     problems: [],
+    frozen: 0,
     unreferenced: 0,
     unreferencedFiles: [],
   };
@@ -150,6 +163,7 @@ export async function verifyBodies(source: BodySource, signal?: AbortSignal): Pr
       result.checked++;
       if (sound.size >= MAX_REMEMBERED) sound.clear();
       if (!fault) sound.add(row.content_hash);
+      else if (fault === 'frozen') result.frozen++;
       else if (result.damaged++ < MAX_LISTED) {
         const { url, host, version, content_hash: contentHash } = row;
         result.problems.push({ url: url ?? host, version, current, contentHash, ...fault });

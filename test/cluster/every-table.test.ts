@@ -7,7 +7,7 @@ import { describeWith } from '../support/servers.ts';
 import { page, startSite } from '../support/site.ts';
 
 /** What a copy changes on purpose: a whole table, or some of its columns. A new table must come out the same. */
-const LEFT_OUT = /^(sqlite_.*|search_.*|bodies|files|workers|revoked_workers|reservations)$/;
+const LEFT_OUT = /^(sqlite_.*|search_.*|bodies|files|workers|revoked_workers|media_workers|reservations)$/;
 const REWRITTEN = { crawl: ['settings', 'revision'], contents: ['file', 'start', 'length'], changes: ['position'] };
 
 async function tablesOf(db) {

@@ -17,6 +17,23 @@ describeOnBothStores('verify', (newStore) => {
     });
   });
 
+  test('finds a missing rendition', async () => {
+    const { crawl, addPage, insert } = await newStore();
+    await addPage('http://a.test/photo', 'pixels', { kind: 'media' }, { type: 'image/png' });
+    const [hash, type] = [sha256('pixels'), 'image/png'];
+    await insert('media_files', { hash, kind: 'images', type, extension: 'png', state: 'done', since: MARCH });
+    await insert('renditions', {
+      hash,
+      name: 'small',
+      content_hash: sha256('lost'),
+      type,
+      size: 4,
+      width: 1,
+      height: 1,
+    });
+    expect(await crawl.verify()).toMatchObject({ ok: false, problems: [{ url: 'http://a.test/photo#small' }] });
+  });
+
   test('finds damaged, swapped and missing bodies, in past versions too', async () => {
     const { crawl, db, addPage, insert, keyOf, folder } = await newStore();
     for (const name of ['damaged', 'whole', 'swapped']) await addPage(`http://a.test/${name}`, name);

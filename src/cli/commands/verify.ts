@@ -13,6 +13,7 @@ function verificationLines({
   checked,
   damaged,
   problems,
+  frozen,
   unreferenced,
   unreferencedFiles,
 }: Verification): string[] {
@@ -23,7 +24,8 @@ function verificationLines({
     .slice(0, MAX_LINES)
     .map(({ name, length, tier }) => [name, counted(length, 'byte'), tier ?? '']);
   return [
-    `Checked ${counted(checked, 'body', 'bodies')}: ${ok ? 'all are there and match their hashes' : `${number(damaged)} missing or damaged`}.`,
+    `Checked ${counted(checked - frozen, 'body', 'bodies')}: ${ok ? 'all are there and match their hashes' : `${number(damaged)} missing or damaged`}.`,
+    ...(frozen > 0 ? [`Not read: ${number(frozen)} in a storage class that must be restored first.`] : []),
     ...section('Problems:', faults, damaged),
     ...section(
       'Note: no commit refers to these files. A crash can leave them, and they do no harm.',
