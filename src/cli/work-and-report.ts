@@ -64,7 +64,7 @@ function usualSteps(closing: Closing): Step[] {
     outcomes.queued + outcomes.deferred > 0 && [['crawl'], 'carry on'],
     metDeadline(closing) && [['recrawl', '--due'], 'fetch what was left'],
     withContent > 0 && [['export', '--out', 'pages.jsonl'], 'write out the pages'],
-    outcomes.dead > 0 && [['dead', 'list'], 'list the URLs whose retries ran out'],
+    outcomes.dead + closing.media.dead > 0 && [['dead', 'list'], 'list the URLs whose retries ran out'],
     failedSeeds.length === 0 && [['status'], 'see the counts again'],
   ];
   return steps.filter((step) => Array.isArray(step));
@@ -89,6 +89,7 @@ export async function workAndReport(crawl: Crawl, flags: StoreFlags, run: Run = 
   const { seeds, nextSteps, ...options } = run;
   const signal = stopSignal();
   const before = await crawl.progress();
+  const hadMedia = (await crawl.mediaQueue()).queued > 0;
   const working = new AbortController();
   void showProgress(() => crawl.progress(), working.signal);
   const summary = await crawl.work({ ...options, signal }).finally(() => {
@@ -105,7 +106,7 @@ export async function workAndReport(crawl: Crawl, flags: StoreFlags, run: Run = 
   const wasIdle = summary.ended === 'done' && summary.fetched === 0 && after.skipped === before.skipped;
   const isWaiting = after.queued + after.deferred > 0 || after.paused;
   const hasNewFailures = failedSeeds.length > 0 && seeds?.changed !== 0;
-  const alreadyFinished = wasIdle && !isWaiting && !hasNewFailures && overall.known > 0;
+  const alreadyFinished = wasIdle && !hadMedia && !isWaiting && !hasNewFailures && overall.known > 0;
   const closing: Closing = { ...summary, alreadyFinished, ...status, failedSeeds };
   if (failedSeeds.length > 0) {
     process.exitCode = EXIT.seedsFailed;

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import type { CrawlRules } from '../engine/rules/crawl-rules.ts';
 import { isOutage } from '../engine/worker/outage.ts';
 import type { WorkerObserver } from '../engine/worker/parts.ts';
 import { type WorkResult, work } from '../engine/worker/work.ts';
@@ -10,6 +11,7 @@ import { createMemoryCache } from '../store/memory-cache.ts';
 import type { SharedCache } from '../store/shared-cache.ts';
 import type { CrawlContext } from './context.ts';
 import type { WorkOptions } from './crawling-types.ts';
+import { checkSecrets } from './kept-settings.ts';
 import type { SideJob } from './side-job.ts';
 import { SIDE_JOBS } from './side-jobs.ts';
 
@@ -42,9 +44,14 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
     for (const job of jobs) if (await job.onIdle?.()) return true;
     return false;
   }
+  async function loadRules(): Promise<CrawlRules> {
+    const rules = await context.rules();
+    checkSecrets(rules.settings);
+    return rules;
+  }
   const cache = await openCache(context);
   const observers = [plan, ...jobs].flatMap(({ observer }) => observer ?? []);
-  const parts = { db, blobs, cache, clock, notify, loadRules: context.rules, observers, runId };
+  const parts = { db, blobs, cache, clock, notify, loadRules, observers, runId };
   return work(parts, { signal, untilDone: plan.options.untilDone ?? true, onFinished }).finally(() => cache.close());
 }
 
