@@ -106,7 +106,8 @@ export async function workAndReport(crawl: Crawl, flags: StoreFlags, run: Run = 
   const wasIdle = summary.ended === 'done' && summary.fetched === 0 && after.skipped === before.skipped;
   const isWaiting = after.queued + after.deferred > 0 || after.paused;
   const hasNewFailures = failedSeeds.length > 0 && seeds?.changed !== 0;
-  const alreadyFinished = wasIdle && !hadMedia && !isWaiting && !hasNewFailures && overall.known > 0;
+  const alreadyFinished =
+    wasIdle && !hadMedia && !('role' in flags) && !isWaiting && !hasNewFailures && overall.known > 0;
   const closing: Closing = { ...summary, alreadyFinished, ...status, failedSeeds };
   if (failedSeeds.length > 0) {
     process.exitCode = EXIT.seedsFailed;
