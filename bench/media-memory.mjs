@@ -1,4 +1,5 @@
-// How much resident memory one large download adds to a crawl: node bench/media-memory.mjs [MEGABYTES] [FLAG…]
+// How much resident memory one large download adds to a crawl: node bench/media-memory.mjs [MEGABYTES] [postgres://…]
+// On PostgreSQL each crawl leaves a schema named bench_…, so name a throwaway database.
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -12,7 +13,10 @@ import { measure } from './measure.mjs';
 const COMMAND = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 const MP4_START = Buffer.from('\0\0\0\x18ftypmp42\0\0\0\0mp42isom', 'latin1');
 const RUNS = 3;
-const [megabytes = '100', ...flags] = process.argv.slice(2);
+const [megabytes = '100', postgres] = process.argv.slice(2);
+
+// Without ffmpeg the file is still read back for processing, and no child process is counted.
+process.env.PATH = '';
 
 function* film(size) {
   yield MP4_START;
@@ -30,10 +34,11 @@ await once(server.listen(0, '127.0.0.1'), 'listening');
 
 async function peakMb(size) {
   const cwd = mkdtempSync(join(tmpdir(), 'treadlight-bench-'));
-  const run = (...args) => measure([process.execPath, COMMAND, ...args], { cwd, limitSeconds: 120 });
+  const store = postgres ? ['--store', postgres, '--schema', `bench_${randomBytes(4).toString('hex')}`] : [];
+  const run = (...args) => measure([process.execPath, COMMAND, ...args, ...store], { cwd, limitSeconds: 120 });
   try {
     const seed = `http://127.0.0.1:${server.address().port}/page/${size}`;
-    const crawl = await run('crawl', seed, '--media', 'video', '--allow-net', 'loopback', '--delay', '0', ...flags);
+    const crawl = await run('crawl', seed, '--media', 'video', '--allow-net', 'loopback', '--delay', '0');
     const { stdout } = await run('media', 'list', '--json');
     if (!stdout.includes(`"size":${size},`)) throw new Error(`The file was not stored.\n${crawl.stderr}`);
     return crawl.peakMb;

@@ -48,14 +48,21 @@ async function recordsFor(context: CrawlContext, options: ExportOptions): Promis
   })();
 }
 
+function warnOfUnmatched({ notify }: CrawlContext, extras: ExtrasReader): void {
+  for (const message of extras.unmatched?.() ?? []) notify({ level: 'warning', code: 'selector-unmatched', message });
+}
+
 const recordFormat = (format: RecordFormat): Format => ({
   takes: ['with', 'field', 'content', 'splitSize'],
   async write(context, options) {
     const destination = destinationOf(context, options, format !== 'parquet');
-    const { names, fieldNames, add } = await extrasFor(context, options);
+    const extras = await extrasFor(context, options);
+    const { names, fieldNames, add } = extras;
     const records = await recordsFor(context, options);
     const complete = names.length + fieldNames.length > 0 ? readAhead(records, add) : records;
-    return resultOf(await writeRecords(complete, { format, columns: recordColumns(names, fieldNames) }, destination));
+    const written = await writeRecords(complete, { format, columns: recordColumns(names, fieldNames) }, destination);
+    if (!written.cutShort) warnOfUnmatched(context, extras);
+    return resultOf(written);
   },
 });
 
@@ -82,14 +89,15 @@ async function exportMarkdown(context: CrawlContext, options: ExportOptions): Pr
     );
   }
   const { pruneMarkdownFolder, writeMarkdownFolder } = await import('../reports/export/markdown-folder.ts');
-  const { add } = await extrasFor(context, { with: 'markdown', content: options.content });
+  const extras = await extrasFor(context, { with: 'markdown', content: options.content });
   const records = await recordsFor(context, { ...options, all: false, unique: true });
   async function* pages(): AsyncGenerator<MarkdownPage> {
-    for await (const { markdown, ...record } of readAhead(records, add)) {
+    for await (const { markdown, ...record } of readAhead(records, extras.add)) {
       if (typeof markdown === 'string') yield { ...record, markdown };
     }
   }
   const { written, unchanged } = await writeMarkdownFolder(pages(), out);
+  warnOfUnmatched(context, extras);
   const db = await context.database();
   // A URL that this store never knew came from another store's export, and is left alone.
   const isGone = async (url: string): Promise<boolean> => {

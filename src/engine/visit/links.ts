@@ -6,6 +6,7 @@ import type { HeldHost } from '../host/held-host.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 
+const MAX_URL_CHARACTERS_PER_PAGE = 16_000_000;
 const SLASH = 0x2f;
 const BACKSLASH = 0x5c;
 const HASH = 0x23;
@@ -55,11 +56,15 @@ export function offerPageLinks(worker: WorkerState, host: HeldHost, task: Task, 
   const from = { depth: task.depth + 1, foundOn: task.url, weight: task.weight };
   // A hook sees where a link was found, so it may judge each sighting differently.
   const remembers = !worker.rules.hooks.filter;
+  let characters = 0;
   for (const href of facts.links) {
     if (href.charCodeAt(0) === HASH && facts.base === null) continue;
     const spelling = remembers && !(charset && href.includes('?')) ? spellingOf(href, base.origin, folder) : null;
     if (spelling !== null && !worker.links.isNews(spelling, from.depth, weak)) continue;
     const target = parseTarget(href, base.url, charset);
+    // A long <base> makes every short link long.
+    characters += target?.url.length ?? 0;
+    if (characters > MAX_URL_CHARACTERS_PER_PAGE) break;
     if (target && target.key !== task.key) offer(worker, host, target, from).flags = weak ? FLAG.weak : 0;
   }
 }

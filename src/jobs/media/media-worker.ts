@@ -18,15 +18,13 @@ const TAKEOVER_EVERY_MS = 5000;
 const LEAVE_AFTER_MS = 30_000;
 const LOOK_FOR_TOOLS_AFTER_MS = 60_000;
 
-type Waiting = JobEnd & { detail: string };
-
 /** Works through the processing queue, beside any number of others. */
 export class MediaWorker {
   readonly #bell: Bell;
   readonly #parts: MediaWorkerParts;
   readonly #self = newIdentity(1);
   /** For each kind whose tool was found missing: what its files come to, and until when that is believed. */
-  readonly #missing = new Map<MediaJob['kind'], { end: Waiting; until: number }>();
+  readonly #missing = new Map<MediaJob['kind'], { end: JobEnd; until: number }>();
   readonly #said = new Set<string>();
   #shift: MediaShift | null = null;
   #busyAt = 0;
@@ -89,18 +87,19 @@ export class MediaWorker {
     const isKnownMissing = missing !== undefined && missing.until > clock.monotonic();
     const end = isKnownMissing ? missing.end : await this.#shift.process(job);
     if (end) await this.#shift.finish(job, end);
-    if (end?.state === 'waiting' && !isKnownMissing) this.#noteMissing(job.kind, end);
+    if (end?.state === 'waiting' && !isKnownMissing) {
+      this.#missing.set(job.kind, { end, until: clock.monotonic() + LOOK_FOR_TOOLS_AFTER_MS });
+      this.#warnOnce('media-waits', `${end.detail} The files are kept, and processing waits for a worker that has it.`);
+    }
+    if (end?.state === 'dead') this.#warnOnce('media-dead', 'Some media could not be processed. "dead list" says why.');
     this.#busyAt = clock.monotonic();
     // SQLite answers at once, so without this pause sockets and timers could starve.
     await new Promise(setImmediate);
     return true;
   }
 
-  #noteMissing(kind: MediaJob['kind'], end: Waiting): void {
-    const { clock, notify } = this.#parts;
-    this.#missing.set(kind, { end, until: clock.monotonic() + LOOK_FOR_TOOLS_AFTER_MS });
-    const message = `${end.detail} The files are kept, and their processing waits for a worker that has it.`;
-    if (!this.#said.has(message)) notify({ level: 'warning', code: 'media-waits', message });
+  #warnOnce(code: string, message: string): void {
+    if (!this.#said.has(message)) this.#parts.notify({ level: 'warning', code, message });
     this.#said.add(message);
   }
 
