@@ -97,13 +97,18 @@ describe('no trap, and crawled whole in two cycles:', () => {
       ? framed(prose(path))
       : framed(`Page ${numberIn(path)}`, `/story/${numberIn(path)}`, ...next(path, 250, '/list/'));
   const catalogue = (path) =>
-    path === '/'
-      ? framed('Shop', ...times(600, (i) => `/product/${i}`))
-      : framed(`Product ${numberIn(path)} ${prose('template')}`, `/product/${(numberIn(path) + 1) % 600}`);
+    path.startsWith('/product')
+      ? framed(`Product ${numberIn(path)} ${prose('template')}`)
+      : framed(
+          times(10, (i) => 1700 + numberIn(path) * 10 + i)
+            .map((id) => `<a href="/product/${id}">Product ${id}</a>`)
+            .join(' '),
+          ...next(path, 49, '/shop/'),
+        );
   test.each([
     ['a listing of 500 pages', listing, 501],
     ['a listing with no text, whose links lead to stories', bareListing, 502],
-    ['products that differ only by a number', catalogue, 601],
+    ['products that differ only by a number', catalogue, 550],
     ['a run of 150 copies', (path) => framed('Not yet translated', ...next(path, 150, '/de/page-')), 151],
   ])('%s', async (_, answer, pages) => {
     const site = await startEndless(answer);
