@@ -137,6 +137,21 @@ describeOnBothStores('--media', (newStore) => {
     }
   });
 
+  test('fetches an image again that was found to be media while it was being requested as a page', async () => {
+    const crawl = await newStore().open(IMAGES);
+    const site = await startSite({
+      '/': page('home', '/gallery', '/a'),
+      '/gallery': pageWith('gallery', '<img src=/a>'),
+      '/a': async () => {
+        await vi.waitUntil(async () => (await crawl.page(site.url('/gallery'))).hasContent, { timeout: 20_000 });
+        return file(red);
+      },
+    });
+    await crawl.seed([site.url()]);
+    await crawl.work();
+    expect(Object.keys(await mediaOf(crawl))).toEqual(['/a']);
+  });
+
   test('is not counted in page budgets', async () => {
     const site = await startSite({
       '/': pageWith('home', '<img src=/a><img src=/b>'),

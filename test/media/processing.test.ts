@@ -5,6 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import sharp from 'sharp';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { collect, describeOnBothStores, newStore, temporaryFolder } from '../support/crawl.ts';
+import { describeWith } from '../support/servers.ts';
 import { shell } from '../support/shell.ts';
 import { startSite } from '../support/site.ts';
 import { file, mediaOf, pageWith, picture, png, sha256 } from './fixtures.ts';
@@ -32,6 +33,14 @@ const gallery = (film) =>
     '/': pageWith('home', '<img src=/photo alt=Photo><video src=/film></video>'),
     '/photo': file(photo),
     '/film': file(film),
+  });
+
+const someSquares = () => Promise.all(Array.from({ length: 12 }, (_, i) => png(`rgb(${i * 20},0,0)`)));
+
+const squares = (images) =>
+  startSite({
+    '/': pageWith('home', images.map((_, i) => `<img src=/${i}>`).join('')),
+    ...Object.fromEntries(images.map((image, i) => [`/${i}`, file(image)])),
   });
 
 /** An ffprobe that says when it has started, and ends only with its worker. */
@@ -112,17 +121,28 @@ describeOnBothStores('processing', (newStore) => {
   });
 
   test('is shared by workers, each file once', async () => {
-    const images = await Promise.all(Array.from({ length: 12 }, (_, i) => png(`rgb(${i * 20},0,0)`)));
-    const home = pageWith('home', images.map((_, i) => `<img src=/${i}>`).join(''));
-    const site = await startSite((path) =>
-      path === '/' ? home : images[path.slice(1)] && file(images[path.slice(1)]),
-    );
+    const images = await someSquares();
+    const site = await squares(images);
     const store = newStore();
     const crawl = await store.crawl(site.url(), { ...ALL, role: 'crawl' });
     await Promise.all([1, 2, 3].map(async () => (await store.open({ role: 'media' })).work()));
     const items = await collect(crawl.media({ state: 'done' }));
     expect(items.map(({ contentHash }) => contentHash).sort()).toEqual(images.map(sha256).sort());
     expect(items.every(({ renditions }) => renditions.length === 1)).toBe(true);
+  });
+});
+
+describeWith(['postgres'], 'processing', (servers) => {
+  test('outlives the loss of its connections', async () => {
+    const store = newStore(servers.postgres.url);
+    const crawl = await store.crawl((await squares(await someSquares())).url(), { ...ALL, role: 'crawl' });
+    const working = (await store.open({ role: 'media' })).work();
+    await vi.waitUntil(async () => (await crawl.mediaQueue()).queued < 12, PATIENTLY);
+    await servers.postgres.sql(
+      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()",
+    );
+    await working;
+    expect(await collect((await store.open()).media({ state: 'done' }))).toHaveLength(12);
   });
 });
 
