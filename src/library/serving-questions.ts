@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
 import { skip } from '../engine/rules/crawl-rules.ts';
+import { isKnownDead, newIdentity } from '../engine/worker/identity.ts';
 import type { Rejection } from '../frontier/candidate.ts';
 import { addressGuard, allowNetFor } from '../net/address-guard.ts';
 import { type HostQuery, type HostSummary, listHosts } from '../reports/hosts.ts';
@@ -15,8 +16,10 @@ import type { CrawlContext } from './context.ts';
 import { judgeUrls } from './judge-urls.ts';
 import type { UrlStanding, UrlVerdict } from './serving-types.ts';
 
-export const hasWorkers = async (sql: Sql): Promise<boolean> =>
-  (await listWorkers(sql)).some(({ expired }) => !expired);
+export async function hasWorkers(sql: Sql): Promise<boolean> {
+  const self = newIdentity(0);
+  return (await listWorkers(sql)).some((peer) => !peer.expired && !isKnownDead(peer, self));
+}
 
 /** The row of each target, if it has one. */
 export async function rowsOf(sql: Sql, targets: readonly (Target | null)[]): Promise<(UrlRow | undefined)[]> {

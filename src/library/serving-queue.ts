@@ -1,7 +1,7 @@
 import type { CrawlRules } from '../engine/rules/crawl-rules.ts';
 import { askHooks } from '../engine/rules/link-hooks.ts';
 import { ScopeCache } from '../engine/rules/scope-cache.ts';
-import type { Candidate } from '../frontier/candidate.ts';
+import type { Candidate, Rejection } from '../frontier/candidate.ts';
 import { rankOf } from '../frontier/priority.ts';
 import { readLatestCycle } from '../jobs/cycles/close-cycle.ts';
 import { sleep } from '../model/clock.ts';
@@ -88,13 +88,29 @@ export async function enqueue(
   });
 }
 
-/** The last row on a URL's trail of redirects, and whether a worker has still to act on it. */
-async function endOf(db: Database, target: Target): Promise<{ row: UrlRow; isWaiting: boolean }> {
+interface TrailEnd {
+  row: UrlRow;
+  /** A worker has still to act on it. */
+  isWaiting: boolean;
+  /** It was not fetched after the redirect to it, since this cycle had already fetched it. */
+  isStale: boolean;
+}
+
+async function endOf(db: Database, target: Target): Promise<TrailEnd> {
   const [start] = await rowsOf(db, [target]);
   if (!start) throw new TreadlightError('not-found', `${target.url} was removed while it waited. Ask for it again.`);
-  if (start.outcome !== 'redirect') return { row: start, isWaiting: start.outcome === 'queued' };
-  const end = (await followRedirects(db, [start]))[0]?.end;
-  return { row: end ?? start, isWaiting: !end || end.outcome === 'queued' };
+  const end = start.outcome === 'redirect' ? (await followRedirects(db, [start]))[0]?.end : start;
+  const isWaiting = !end || end.outcome === 'queued';
+  const isStale = !isWaiting && (end.fetched_at ?? Number.POSITIVE_INFINITY) < (start.fetched_at ?? 0);
+  return { row: end ?? start, isWaiting, isStale };
+}
+
+/** Resolves to the rule that keeps it out of the queue, if one does. */
+async function putFirst(context: CrawlContext, target: Target): Promise<Rejection | undefined> {
+  const rules = await context.rules();
+  const candidate = (await candidatesOf(await context.database(), rules, [target], 1))[0] as Candidate;
+  if (!candidate.rejection) await offer(context, rules, [{ ...candidate, front: true, again: true }]);
+  return candidate.rejection;
 }
 
 export async function fetchNow(context: CrawlContext, url: string, options: FetchNowOptions): Promise<FetchNowResult> {
@@ -104,22 +120,22 @@ export async function fetchNow(context: CrawlContext, url: string, options: Fetc
   if ((await readControl(db)).paused) return { state: 'paused' };
   if (!(await hasWorkers(db))) return { state: 'no-worker' };
   if (options.seed) await seed(context, [target.url]);
-  const rules = await context.rules();
-  const candidate = (await candidatesOf(db, rules, [target], 1))[0] as Candidate;
-  if (candidate.rejection) {
-    const { reason, detail } = candidate.rejection;
-    return { state: 'rejected', reason, detail };
-  }
-  await offer(context, rules, [{ ...candidate, front: true, again: true }]);
+  const rejection = await putFirst(context, target);
+  if (rejection) return { state: 'rejected', reason: rejection.reason, detail: rejection.detail };
 
   const signal = AbortSignal.any([context.closing, ...(options.signal ? [options.signal] : [])]);
   const giveUpAt = clock.monotonic() + (options.waitMs ?? DEFAULT_WAIT_MS);
-  let end = await endOf(db, target);
-  while (end.isWaiting && clock.monotonic() < giveUpAt) {
-    await sleep(clock, POLL_MS, signal);
-    if (signal.aborted) break;
-    end = await endOf(db, target);
+  async function waitFor(start: Target): Promise<TrailEnd> {
+    for (;;) {
+      const end = await endOf(db, start);
+      if (end.isWaiting && clock.monotonic() < giveUpAt) await sleep(clock, POLL_MS, signal);
+      else return end;
+      if (signal.aborted) return end;
+    }
   }
+  let end = await waitFor(target);
+  const last = parseTarget(end.row.url) as Target;
+  if (end.isStale && !(await putFirst(context, last))) end = await waitFor(last);
   const record = (await recordsOf(db, [end.row]))[0] as CrawlRecord;
   return { state: end.isWaiting ? 'waiting' : 'done', record, detail: end.row.detail };
 }

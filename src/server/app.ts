@@ -72,7 +72,7 @@ export async function createApp(crawl: Crawl, options: AppOptions): Promise<Open
     const problem = problemOf(error);
     if (problem) return problem.toResponse();
     const message = `${c.req.method} ${c.req.path} failed: ${maskPasswords(messageOf(error))}`;
-    if (!c.req.raw.signal.aborted) notify({ level: 'warning', code: 'request-failed', message });
+    if (!c.req.raw.signal.aborted && !stopping.aborted) notify({ level: 'warning', code: 'request-failed', message });
     return new Problem(500, 'internal', "The request failed. The server's log has the cause.").toResponse();
   });
   return app;

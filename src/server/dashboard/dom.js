@@ -39,5 +39,9 @@ export function show(element, ...children) {
   successor?.focus({ preventScroll: true });
 }
 
-/** Whether the user has selected some of the page's text, which a refresh would take away. */
-export const isSelecting = () => String(getSelection()) !== '' && !document.activeElement.matches('input, textarea');
+/** Whether a refresh would take away a selection, a button that is being pressed, or the one that opened a form. */
+export function isInUse(element) {
+  const selection = getSelection();
+  const hasSelection = !selection.isCollapsed && element.contains(selection.anchorNode);
+  return hasSelection || element.matches(':active') || document.querySelector('dialog') !== null;
+}

@@ -75,7 +75,7 @@ export function showStatus(status) {
   const onclick = () => post(action).then(refreshNow, (error) => toast(error.message, 'bad'));
   showState(stateOf(status));
   show(pauser, h('button', { type: 'button', name: 'pause', onclick }, icon(action), label));
-  show(store, status.store);
+  show(store, status.store.split(/[/\\]/).at(-1));
   store.title = status.store;
 }
 

@@ -1,5 +1,5 @@
 import { get } from './api.js';
-import { h, isSelecting, show } from './dom.js';
+import { h, isInUse, show } from './dom.js';
 import { content, controls, mountFrame, showMenu, showOutage, showStatus, title } from './frame.js';
 import { card, emptyState } from './parts/pieces.js';
 import { currentPlace, go } from './place.js';
@@ -43,9 +43,10 @@ async function draw(isCurrent) {
   showMenu(view.section ?? name, status);
   if (drawn.controls !== hash) drawControls(view, values, status);
   drawn.controls = hash;
-  if (drawn.content === hash && (!view.isLive || isSelecting())) return;
+  const isRefresh = drawn.content === hash;
+  if (isRefresh && !(view.isLive || view.isWaiting?.(content))) return;
   const rendered = await Promise.resolve(view.render(values, status)).catch(failure);
-  if (!isCurrent()) return;
+  if (!isCurrent() || (isRefresh && isInUse(content))) return;
   show(content, rendered);
   content.ariaBusy = null;
   drawn.content = hash;
@@ -79,6 +80,7 @@ function enter() {
     if (!isFirst) title.focus();
   }
   content.ariaBusy = 'true';
+  content.dataset.waiting = view.whileLoading ?? 'Loading…';
   redraw();
 }
 

@@ -21,7 +21,7 @@ export function askForToken(then) {
   const form = h('form', { class: 'card', onsubmit }, [
     brand(),
     h('h1', {}, 'This crawl needs its token'),
-    field('Token', box, 'What the server was given as TREADLIGHT_TOKEN or --token. It is kept in this tab only.'),
+    field('Token', box, 'The value of the server’s TREADLIGHT_TOKEN. It is kept in this tab only.'),
     h('p', { class: 'refusal', role: 'alert' }, wasRefused && 'That token is wrong. Try again.'),
     h('button', { type: 'submit', class: 'primary' }, 'Open the dashboard'),
   ]);

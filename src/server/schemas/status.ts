@@ -49,6 +49,7 @@ export const Status = z
     ),
     workers: z.array(Worker),
     cycles: z.array(Cycle),
+    media: z.object({ queued: z.int(), processing: z.int(), waiting: z.int(), dead: z.int(), lagSeconds: z.number() }),
     trapsCut: z.int(),
     traps: z.array(z.object({ host: z.string(), pattern: z.string(), cutAt: moment.nullable() })),
     shells: z.array(z.object({ host: z.string(), pages: z.int(), fetched: z.int() })),

@@ -52,6 +52,13 @@ export const legend = (series) =>
     series.map(({ name, tone }) => h('span', { class: `key tone-${tone}` }, name)),
   );
 
+export const outcomeLegend = (names) =>
+  h(
+    'span',
+    { class: 'legend' },
+    names.map((name) => h('span', { class: `key ${toneOf(name)}` }, name)),
+  );
+
 /** The outcomes that any URL has, the commonest first. */
 export const outcomesIn = ({ outcomes }) =>
   Object.entries(outcomes)

@@ -1,7 +1,7 @@
 import { h } from '../dom.js';
 
 /**
- * A column is `{ name, cell(row) }`, with optionally a `kind` (main, number or actions), and a `heading` and
+ * A column is `{ name, cell(row) }`, with optionally a `kind` (main, name, state, words, number or actions), and a `heading` and
  * `sorted` if it can be sorted. On a phone each row becomes a card, whose cells are labelled by `data-label`.
  */
 export function table(columns, rows) {

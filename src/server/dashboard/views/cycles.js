@@ -1,6 +1,6 @@
 import { h } from '../dom.js';
 import { duration, moment, number } from '../format.js';
-import { outcomeBar } from '../parts/charts.js';
+import { outcomeBar, outcomeLegend, outcomesIn } from '../parts/charts.js';
 import { card, command, emptyState, outcome } from '../parts/pieces.js';
 import { table } from '../parts/table.js';
 import { hrefOf } from '../place.js';
@@ -14,7 +14,7 @@ const COLUMNS = [
     kind: 'name',
     cell: ({ label }) => h('a', { href: hrefOf('pages', { cycle: label, outcome: 'all' }) }, `Cycle ${label}`),
   },
-  { name: 'State', cell: ({ status, reason }) => outcome({ outcome: status, reason }) },
+  { name: 'State', kind: 'state', cell: ({ status, reason }) => outcome({ outcome: status, reason }) },
   { name: 'Outcomes', kind: 'words', cell: outcomeBar },
   { name: 'URLs', kind: 'number', cell: ({ known }) => number(known) },
   { name: 'Errors', kind: 'number', cell: ({ outcomes }) => number(outcomes.failed + outcomes.dead) },
@@ -27,7 +27,8 @@ export const cycles = {
   title: 'Cycles',
   isLive: true,
   render(_values, status) {
-    if (status.cycles.length > 0) return card(null, table(COLUMNS, status.cycles));
+    const names = new Set(status.cycles.flatMap(outcomesIn).map(([name]) => name));
+    if (status.cycles.length > 0) return card('Newest first', table(COLUMNS, status.cycles), outcomeLegend([...names]));
     const advice = ['The first seed opens a cycle, and ', command('recrawl'), ' opens the next.'];
     return card(null, emptyState('cycles', 'No cycles yet', advice));
   },

@@ -15,7 +15,7 @@ function thumbnail({ contentHash, renditions, alt, state, detail, kind }) {
   const blank = (text) => h('div', { class: 'picture' }, icon('media'), h('small', {}, text));
   if (!picture) return blank(detail ?? (state === 'done' ? kind : 'No thumbnail yet'));
   const release = () => URL.revokeObjectURL(image.src);
-  const image = h('img', { class: 'picture', alt: alt ?? '', 'data-hash': contentHash, onload: release });
+  const image = h('img', { class: 'picture', alt: alt ?? '', onload: release });
   getBlob('media/file', { hash: contentHash, rendition: picture.name }).then(
     (blob) => image.setAttribute('src', URL.createObjectURL(blob)),
     (error) => image.replaceWith(blank(error.message)),
@@ -40,6 +40,7 @@ function tile(item) {
 
 export const gallery = {
   title: 'Gallery',
+  isWaiting: (shown) => shown.querySelector('img') === null,
   controls: ({ host, kind }) =>
     toolbar(
       'Filter',
@@ -52,7 +53,7 @@ export const gallery = {
     const advice = [
       'Crawl with ',
       h('code', {}, '--media images'),
-      ' to download what pages show, and make thumbnails.',
+      ' to keep what pages show. A host’s pages are fetched first.',
     ];
     const content =
       items.length > 0

@@ -34,7 +34,7 @@ const columns = (values) => [
     kind: 'name',
     cell: ({ host }) => h('a', { href: hrefOf('pages', { host, outcome: 'all' }) }, host),
   },
-  { name: 'State', cell: ({ state }) => badge(state) },
+  { name: 'State', kind: 'state', cell: ({ state }) => badge(state) },
   { name: 'Why', kind: 'words', cell: ({ why }) => why },
   { name: 'Queued', kind: 'number', cell: ({ queued }) => number(queued) + (queued >= MOST_QUEUED ? '+' : '') },
   { ...sortable('Fetched', 'fetched', values), kind: 'number', cell: ({ fetched }) => number(fetched) },

@@ -19,7 +19,7 @@ function figures({ withContent, known, outcomes, hosts, workers, ...status }) {
     h('a', { class: 'card figure', href }, h('span', {}, name), h('strong', {}, value), h('small', {}, note));
   const { queued, failed, dead } = outcomes;
   return h('div', { class: 'figures' }, [
-    figure('Stored', number(withContent), `of ${counted(known, 'known URL')}`, hrefOf('pages')),
+    figure('With content', number(withContent), `of ${counted(known, 'known URL')}`, hrefOf('pages')),
     figure('Requests a second', rate(status.rate), `by ${counted(workers.length, 'worker')}`, hrefOf('workers')),
     figure('Queued', number(queued), `on ${counted(hosts.active + hosts.waiting, 'host')}`, hrefOf('hosts')),
     figure('Errors', number(failed + dead), `${number(failed)} failed, ${number(dead)} dead`, hrefOf('dead')),

@@ -20,6 +20,7 @@ const result = ({ url, title, snippet }, query) =>
 
 export const search = {
   title: 'Search',
+  whileLoading: 'Searching. New pages are indexed first, which takes a while in a large crawl.',
   controls: (values) =>
     toolbar(
       'Search',

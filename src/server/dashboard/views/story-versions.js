@@ -20,7 +20,13 @@ const COLUMNS = [
 const note = (text) => h('p', { class: 'padded faint' }, text);
 const shortened = (text) =>
   text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS)}\n … (cut short)` : text;
-const reading = (label, content) => h('div', { class: 'reading', tabindex: 0, 'aria-label': label }, content);
+const reading = (label, content) =>
+  h('div', { class: 'reading', role: 'region', tabindex: 0, 'aria-label': label }, content);
+
+const paragraphs = (text) =>
+  shortened(text)
+    .split('\n')
+    .map((line) => h('p', { dir: 'auto' }, line));
 
 function diffLines(diff) {
   if (diff === '') return note('The visible text is the same.');
@@ -45,7 +51,7 @@ async function diffCard(url, versions, values) {
 
 async function textCard(url, { version }) {
   const content = await getText('content', { url, version, as: 'text' }).then(
-    (text) => text && reading('The text', h('p', { dir: 'auto' }, shortened(text))),
+    (text) => text && reading('The text', paragraphs(text)),
     (error) => note(error.message),
   );
   return content && card(`Text of version ${version}`, content);

@@ -68,7 +68,7 @@ function trail({ url, path, redirects, record }) {
 }
 
 export const story = {
-  title: 'URL',
+  title: 'Story of a URL',
   section: 'pages',
   async render(values) {
     const told = await get('why', { url: values.url });
