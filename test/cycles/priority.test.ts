@@ -102,7 +102,7 @@ describeOnBothStores('priority between hosts, with one request at a time', (newS
 
   test('comes from how many other hosts link to it', async () => {
     const { order, sites, seeds } = await threeHosts();
-    const linking = (host) => startSite({ '/': page(`linker ${host}`, seeds[2][0]) }, { host });
+    const linking = (host) => startSite({ '/': page(`linker ${host}`, sites[2].url(`/from-${host}`)) }, { host });
     const linkers = await Promise.all(Array.from({ length: 16 }, (_, i) => linking(10 + i)));
     const store = newStore();
     await store.crawl([...linkers.map((site) => site.url()), sites[2].url('/0')]);

@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { fireDueSchedules } from '../../src/jobs/schedules/fire.ts';
 import { beginFiredCycle, claimFiring } from '../../src/jobs/schedules/firings.ts';
 import { openContext } from '../../src/library/open-context.ts';
+import { startRelay } from '../cluster/relay.ts';
 import { collect, describeOnBothStores, movableClock, newStore, outcomesOf } from '../support/crawl.ts';
 import { describeWith } from '../support/servers.ts';
 import { page, startSite } from '../support/site.ts';
@@ -187,6 +188,22 @@ test('a name can be added again only with the same schedule', async () => {
 });
 
 describeWith(['postgres', 's3'], 'the daily job', (servers) => {
+  test.each([true, false])('fires once when the connection is lost as it fires (applied: %s)', async (applied) => {
+    const url = new URL(servers.postgres.url);
+    const relay = await startRelay(Number(url.port));
+    onTestFinished(relay.stop);
+    url.port = String(relay.port);
+    const { clock, site, crawl, write, daily } = await atMidnight(newStore(url.href));
+    await crawl.addSchedule('daily', daily);
+    write('2030-03-01', '/a');
+    const cut = relay.cutCommit('INSERT INTO firings', applied);
+    clock.move(2 * HOUR);
+    keepWorking(crawl);
+    await cut;
+    await eventually(async () => expect(await cyclesOf(crawl)).toEqual({ 'daily/2030-03-01': 'completed' }));
+    expect(site.paths()).toEqual(['/a']);
+  });
+
   test('requests each URL of two days once a day, with two workers', async () => {
     const store = newStore(servers.postgres.url);
     const clock = movableClock(Date.parse('2030-03-01T00:00:00Z'));

@@ -17,8 +17,9 @@ import {
 } from '../options.ts';
 import { report } from '../output.ts';
 import { seedSources } from '../seed-sources.ts';
+import { archiveOptions } from './archive.ts';
 
-const ARCHIVE_FLAGS = ['to', 'olderThan', 'storageClass', 'keep'] as const;
+const ARCHIVE_FLAGS = ['to', 'olderThan', 'storageClass', 'keep', 'grace'] as const;
 
 type AddFlags = StoreFlags &
   Pick<ScheduleOptions, 'cron' | 'timeZone' | 'seedWait' | 'recrawl' | 'due'> &
@@ -95,12 +96,9 @@ export function register(program: Command): void {
     .addOption(valueOption('--seed-wait <DURATION>', 'Retry a late seed file for this long (default: 1h)'))
     .option('--recrawl', 'Take all known URLs')
     .option('--due', 'Take only the known URLs that are due a revisit')
-    .option('--archive', 'Archive instead of crawling, by the next four flags')
-    .addOption(valueOption('--to <DIR|s3://…>', 'Move bodies that only superseded versions use to here'))
-    .addOption(valueOption('--older-than <DURATION>', 'Move only those superseded this long ago (default: 30d)'))
-    .addOption(valueOption('--storage-class <CLASS>', 'The S3 storage class of what is moved'))
-    .addOption(valueOption('--keep <DURATION>', 'Delete versions and attempts older than this'))
+    .option('--archive', 'Archive instead of crawling, by the flags that follow')
     .action(add);
+  for (const option of archiveOptions()) adding.addOption(option);
   // These are refused with a reason, and so are left out of the help.
   const transient = SETTING_NAMES.filter((name) => SETTINGS[name].transient).map(flagOf);
   for (const option of adding.options) if (transient.includes(option.long ?? '')) option.hideHelp();

@@ -1,4 +1,4 @@
-import { betweenCommits } from '../../store/control/control.ts';
+import { betweenCommits, readControl } from '../../store/control/control.ts';
 import type { Database, Sql } from '../../store/database.ts';
 import { isOpen, type LatestCycle, readLatestCycle } from './close-cycle.ts';
 import { hasSitemaps, nextDueTime } from './known-urls.ts';
@@ -35,6 +35,7 @@ export async function chainDueCycle(db: Database, minRevisitMs: number, now: num
   async function isTime(sql: Sql): Promise<boolean> {
     const latest = await readLatestCycle(sql);
     if (!latest || isOpen(latest) || latest.ageMs < Math.min(minRevisitMs, LONGEST_GATHERING_MS)) return false;
+    if ((await readControl(sql)).paused) return false;
     const scheduledIsNext = await sql.get('SELECT 1 FROM firings WHERE cycle IS NOT NULL AND failing_since IS NULL');
     return !scheduledIsNext && isRevisitDue(sql, now);
   }
