@@ -14,6 +14,8 @@ import { streamRecord } from './read-record.ts';
 import { responseFields, warcHeader } from './warc-record.ts';
 
 export const PART_BYTES = 1024 * 1024;
+/** Large buffers pile up as garbage, so a body that is streamed goes in small ones. */
+export const STREAMED_PART_BYTES = 48 * 1024;
 /** A larger body is kept only as bytes. */
 const MAX_TEXT_BYTES = 64 * 1024 * 1024;
 const BLANK_LINE = '\r\n\r\n';
@@ -27,6 +29,8 @@ export interface DecodedRecord {
   text: Buffer | null;
   /** Null when `text` is the very same bytes. */
   bytes: Iterable<Buffer> | AsyncIterable<Buffer> | null;
+  /** Whether it is read a little at a time, and not in memory. */
+  streamed: boolean;
 }
 
 function readableText(head: ResponseHead, body: Buffer): Buffer | null {
@@ -46,15 +50,15 @@ function decodedRecord(
   const size = Buffer.isBuffer(body) ? body.length : body.size;
   const http = formatHttpHead(head, size, false);
   const heads = Buffer.concat([warc(http.length + size), http]);
-  if (!Buffer.isBuffer(body)) return { heads, size, text: null, bytes: body.chunks };
+  if (!Buffer.isBuffer(body)) return { heads, size, text: null, bytes: body.chunks, streamed: true };
   const text = readableText(head, body);
-  return { heads, size, text, bytes: text?.equals(body) ? null : [body] };
+  return { heads, size, text, bytes: text?.equals(body) ? null : [body], streamed: false };
 }
 
 async function* readSpooled(path: string, size: number): AsyncIterable<Buffer> {
   try {
     if (size === 0) return;
-    const stream = createReadStream(path, { end: size - 1, highWaterMark: PART_BYTES });
+    const stream = createReadStream(path, { end: size - 1, highWaterMark: STREAMED_PART_BYTES });
     yield* stream;
     if (stream.bytesRead < size) throw new Error(`it has ${stream.bytesRead} of ${size} bytes`);
   } catch (error) {

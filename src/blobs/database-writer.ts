@@ -1,11 +1,12 @@
 import { TreadlightError } from '../model/errors.ts';
 import type { BulkStatement, Sql } from '../store/database.ts';
 import type { Appended, BlobLocation, BlobWriter } from './contract.ts';
-import { type DecodedRecord, fromFetched, fromStored, PART_BYTES } from './database-records.ts';
+import { type DecodedRecord, fromFetched, fromStored, PART_BYTES, STREAMED_PART_BYTES } from './database-records.ts';
 import { RECORD_END } from './warc-record.ts';
 import { newBlobName } from './writer.ts';
 
 const STATEMENT_BYTES = 8 * 1024 * 1024;
+const STREAMED_STATEMENT_BYTES = 256 * 1024;
 const ROTATE_BYTES = 1024 * 1024 * 1024;
 
 interface Row {
@@ -39,16 +40,16 @@ export async function cutRows(db: Sql, file: string, length: number): Promise<vo
 }
 
 /** At least one part, even of an empty body. */
-async function* partsOf(chunks: NonNullable<DecodedRecord['bytes']>): AsyncIterable<Buffer> {
+async function* partsOf(chunks: NonNullable<DecodedRecord['bytes']>, partBytes: number): AsyncIterable<Buffer> {
   let pending: Buffer[] = [];
   let size = 0;
   for await (const chunk of chunks) {
     for (let at = 0; at < chunk.length; ) {
-      if (size === PART_BYTES) {
+      if (size === partBytes) {
         yield Buffer.concat(pending);
         [pending, size] = [[], 0];
       }
-      const piece = chunk.subarray(at, at + PART_BYTES - size);
+      const piece = chunk.subarray(at, at + partBytes - size);
       pending.push(piece);
       size += piece.length;
       at += piece.length;
@@ -57,11 +58,11 @@ async function* partsOf(chunks: NonNullable<DecodedRecord['bytes']>): AsyncItera
   yield Buffer.concat(pending);
 }
 
-async function* rowsOf({ heads, text, bytes }: DecodedRecord, location: BlobLocation): AsyncIterable<Row> {
+async function* rowsOf({ heads, text, bytes, streamed }: DecodedRecord, location: BlobLocation): AsyncIterable<Row> {
   const record = { file: location.file, start: location.offset, length: location.length };
   if (!bytes) return yield { ...record, part: 0, heads, text };
   let part = 0;
-  for await (const piece of partsOf(bytes)) {
+  for await (const piece of partsOf(bytes, streamed ? STREAMED_PART_BYTES : PART_BYTES)) {
     yield { ...record, ...(part === 0 && { heads, text }), part: part++, bytes: piece };
   }
 }
@@ -99,7 +100,7 @@ export function openDatabaseWriter(db: Sql, owner: string): BlobWriter {
         for await (const row of rowsOf(record, location)) {
           rows.push(row);
           gathered += (row.heads?.length ?? 0) + (row.text?.length ?? 0) + (row.bytes?.length ?? 0);
-          if (gathered < STATEMENT_BYTES) continue;
+          if (gathered < (record.streamed ? STREAMED_STATEMENT_BYTES : STATEMENT_BYTES)) continue;
           await db.bulk(INSERT[db.dialect], rows);
           [rows, gathered] = [[], 0];
         }
