@@ -18,7 +18,8 @@ export async function hasUnreadOutput(): Promise<boolean> {
   }
   let isUnread = false;
   const onread = { buffer: Buffer.alloc(0), callback: () => false };
-  const readEnd = new Socket({ fd, readable: true, writable: false, onread }).on('error', (error) => {
+  const options = { fd, readable: true, writable: false, onread };
+  const readEnd = new Socket(options).on('error', (error) => {
     isUnread = codeOf(error) === 'ENOBUFS';
   });
   // While this end is open, a write would not notice that the real reader has gone.

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test, vi } from 'vitest';
 import { archive } from '../../src/jobs/archive/archive.ts';
-import { dropBodies } from '../../src/jobs/archive/drop-bodies.ts';
+import { forgetBodies } from '../../src/jobs/archive/drop-bodies.ts';
+import { reclaimFiles } from '../../src/jobs/archive/reclaim.ts';
+import { inRun } from '../../src/jobs/archive/run.ts';
 import { archivePartsOf, checkArchiveOptions } from '../../src/library/keeping-archive.ts';
 import { collect, describeOnBothStores, movableClock, newStore } from '../support/crawl.ts';
 import { describeWith } from '../support/servers.ts';
@@ -153,7 +155,11 @@ test("a running worker's file is not taken from it, and dropped bodies leave it 
   const context = contextOf(store);
   await (await context.database()).run('DELETE FROM versions WHERE version = 3');
   const hashes = ['third 0', 'fourth 0', 'first 0'].map((name) => sha256(page(name)));
-  expect((await dropBodies(await archivePartsOf(context), hashes)).bodies).toBe(1);
+  await inRun(await archivePartsOf(context), async (run) => {
+    const { bodies, files } = await forgetBodies(run, hashes);
+    expect(bodies).toBe(1);
+    await reclaimFiles(run, { graceMs: 0, purge: files });
+  });
   const folder = join(store.store, 'warc');
   const stored = readdirSync(folder)
     .map((name) => gunzipSync(readFileSync(join(folder, name))))

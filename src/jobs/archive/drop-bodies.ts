@@ -1,8 +1,6 @@
 import type { Transaction } from '../../store/database.ts';
 import { NOT_IN_HISTORY, NOT_IN_USE } from './body-use.ts';
-import type { ArchiveParts } from './plan.ts';
-import { reclaimFiles } from './reclaim.ts';
-import { type ArchiveRun, inRun } from './run.ts';
+import type { ArchiveRun } from './run.ts';
 
 const BATCH_BODIES = 200;
 
@@ -54,19 +52,4 @@ export async function forgetBodies(
   for await (const hash of hashes) if (waiting.push(hash) === BATCH_BODIES) await flush(waiting.splice(0));
   await flush(waiting);
   return dropped;
-}
-
-/**
- * Deletes those of these bodies that no URL, version or media file uses, and destroys their bytes now, in cold storage
- * too. Where a file cannot be rewritten, a warning says so.
- */
-export function dropBodies(
-  parts: ArchiveParts,
-  hashes: Iterable<string> | AsyncIterable<string>,
-): Promise<{ bodies: number; bytes: number }> {
-  return inRun(parts, async (run) => {
-    const { files, ...dropped } = await forgetBodies(run, hashes);
-    await reclaimFiles(run, { graceMs: 0, purge: files });
-    return dropped;
-  });
 }
