@@ -1,4 +1,4 @@
-// How much resident memory one large download adds to a crawl: node bench/media-memory.mjs [MEGABYTES] [postgres://…]
+// How much resident memory one large download adds to a crawl: node bench/media-memory.mjs [MEGABYTES] [postgres://…] [--only-download]
 // On PostgreSQL each crawl leaves a schema named bench_…, so name a throwaway database.
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -8,12 +8,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
 import { measure } from './measure.mjs';
 
 const COMMAND = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 const MP4_START = Buffer.from('\0\0\0\x18ftypmp42\0\0\0\0mp42isom', 'latin1');
 const RUNS = 3;
-const [megabytes = '100', postgres] = process.argv.slice(2);
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { 'only-download': { type: 'boolean' } },
+});
+const [megabytes = '100', postgres] = positionals;
+const role = values['only-download'] ? ['--role', 'crawl'] : [];
 
 // Without ffmpeg the file is still read back for processing, and no child process is counted.
 process.env.PATH = '';
@@ -38,7 +44,7 @@ async function peakMb(size) {
   const run = (...args) => measure([process.execPath, COMMAND, ...args, ...store], { cwd, limitSeconds: 120 });
   try {
     const seed = `http://127.0.0.1:${server.address().port}/page/${size}`;
-    const crawl = await run('crawl', seed, '--media', 'video', '--allow-net', 'loopback', '--delay', '0');
+    const crawl = await run('crawl', seed, '--media', 'video', '--allow-net', 'loopback', '--delay', '0', ...role);
     const { stdout } = await run('media', 'list', '--json');
     if (!stdout.includes(`"size":${size},`)) throw new Error(`The file was not stored.\n${crawl.stderr}`);
     return crawl.peakMb;

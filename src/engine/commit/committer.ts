@@ -45,7 +45,9 @@ export class Committer {
     for (const host of released) this.#passOnErrands(host);
     const entries = worker.ledger.take();
     try {
-      return await this.#commit(entries, released);
+      const receipt = await this.#commit(entries, released);
+      if (!receipt) await this.close();
+      return receipt;
     } finally {
       await removeSpools(entries);
     }
