@@ -45,6 +45,8 @@ export class Problem extends Error {
 }
 
 const STATUSES: Partial<Record<ErrorCode, number>> = {
+  // No request names a file, so this is one of the crawl's settings.
+  'invalid-file': 500,
   'not-found': 404,
   'missing-requirement': 409,
   'store-missing': 503,
@@ -69,9 +71,6 @@ export function problemOf(error: unknown): Problem | null {
   if (error instanceof Problem) return error;
   if (error instanceof HTTPException) return new Problem(error.status, 'invalid-request', `${error.message}.`);
   if (!(error instanceof TreadlightError)) return null;
-  return new Problem(
-    error.code.startsWith('invalid-') ? 400 : (STATUSES[error.code] ?? 500),
-    error.code,
-    error.message,
-  );
+  const status = STATUSES[error.code] ?? (error.code.startsWith('invalid-') ? 400 : 500);
+  return new Problem(status, error.code, error.message);
 }
