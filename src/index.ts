@@ -2,9 +2,15 @@ import { type Crawl, crawlOf } from './library/crawl.ts';
 import { openContext } from './library/open-context.ts';
 import type { CrawlOptions } from './library/options.ts';
 
+export type { Audit, Block } from './library/complaints.ts';
 export type { RunOptions, Seed, SeedOptions, SeedSummary, WorkOptions, WorkSummary } from './library/crawling-types.ts';
+export type { CycleStatus, Schedule, ScheduleOptions } from './library/cycling-types.ts';
 export type { ExportOptions, ExportSummary } from './library/exporting-types.ts';
+export type { Change, FeedChange, FeedOptions } from './library/feeding.ts';
+export type { ArchiveOptions, PageVersion } from './library/keeping.ts';
+export type { MediaItem, PageLink } from './library/media.ts';
 export type { Explanation, RecordFilter, Status } from './library/reporting.ts';
+export type { SearchOptions, SearchResult } from './library/searching-types.ts';
 export { type ErrorCode, TreadlightError } from './model/errors.ts';
 export type { FetchedPage, Hooks, Link } from './model/hooks.ts';
 export type { Notice } from './model/notice.ts';
