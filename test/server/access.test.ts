@@ -1,5 +1,6 @@
+import { Hono } from 'hono';
 import { expect, test } from 'vitest';
-import { checkAccess } from '../../src/server/access.ts';
+import { checkAccess, refuseOtherSites } from '../../src/server/access.ts';
 import { newStore } from '../support/crawl.ts';
 import { startSite } from '../support/site.ts';
 import { expectProblem, serve } from './served.ts';
@@ -44,6 +45,17 @@ test('without a token, Host and Origin keep other pages out', async () => {
     expect(await statusWith(headers), JSON.stringify(headers)).toBe(403);
   }
   expect(await statusWith({ 'sec-fetch-site': 'cross-site' }, '/')).toBe(200);
+});
+
+test('a server that others can reach takes any name, until it is told its own', async () => {
+  const statusFor = async (host, allowHost) => {
+    const app = new Hono().use(refuseOtherSites({ bind: '0.0.0.0', allowHost })).onError((error) => error.toResponse());
+    return (await app.get('/', (c) => c.text('')).request('/', { headers: { host } })).status;
+  };
+  expect(await statusFor('any.invalid')).toBe(200);
+  expect(await statusFor('any.invalid', ['ours.invalid'])).toBe(403);
+  expect(await statusFor('ours.invalid:8080', ['ours.invalid'])).toBe(200);
+  expect(await statusFor('192.0.2.1:8080', ['ours.invalid'])).toBe(200);
 });
 
 test('bodies and batches have limits, and every error is a problem document', async () => {
