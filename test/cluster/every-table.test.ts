@@ -59,7 +59,8 @@ describeWith(['postgres'], 'backup and copy', (servers) => {
     }
 
     // Bodies are found through `contents` alone, so no other table may point into a blob file.
+    // An unfinished purge goes by its hashes, and the file that it notes is only one more to look at.
     const pointing = tables.filter(([, columns]) => columns.some(({ name }) => /(^|_)file$/.test(name)));
-    expect(pointing.map(([table]) => table).sort()).toEqual(['bodies', 'contents']);
+    expect(pointing.map(([table]) => table).sort()).toEqual(['bodies', 'contents', 'purged_bodies']);
   });
 });
