@@ -7,3 +7,5 @@ export const MAX_SITEMAP_BYTES = 50 * 1024 * 1024;
 export const MAX_SITEMAP_URLS = 50_000;
 export const MAX_TITLE_LENGTH = 1000;
 export const MAX_DESCRIPTION_LENGTH = 2000;
+/** A long `<base>` makes every short link long. */
+export const MAX_URL_CHARACTERS_PER_PAGE = 16_000_000;

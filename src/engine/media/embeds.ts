@@ -6,6 +6,7 @@ import { hostOf } from '../../url/host.ts';
 import { parseTarget, type Target } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import type { Task } from '../host/host-queue.ts';
+import { linkContext } from '../visit/link-memory.ts';
 import { offer } from '../visit/links.ts';
 import { readStored } from '../visit/read-stored.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
@@ -39,7 +40,8 @@ export function offerEmbeds(worker: WorkerState, host: HeldHost, task: Task, { m
   const offerAs = (kind: 'media' | 'probe', url: string): Target | null => {
     const target = parseTarget(url);
     if (!target || target.key === task.key) return null;
-    if (worker.links.isNews(`${kind} ${target.key}`, from.depth, false)) offer(worker, host, target, from).kind = kind;
+    if (worker.links.isNews(linkContext(`${kind} `), target.key, from.depth, false))
+      offer(worker, host, target, from).kind = kind;
     return target;
   };
   const uses = new Map<string, Use>();

@@ -1,17 +1,19 @@
 import type { PageFacts } from '../../content/read-page.ts';
 import { type Candidate, FLAG } from '../../frontier/candidate.ts';
+import { MAX_URL_CHARACTERS_PER_PAGE } from '../../model/limits.ts';
 import { hostOf } from '../../url/host.ts';
 import { parseTarget, type Target } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
+import { type LinkContext, linkContext } from './link-memory.ts';
 
-const MAX_URL_CHARACTERS_PER_PAGE = 16_000_000;
 const SLASH = 0x2f;
 const BACKSLASH = 0x5c;
 const HASH = 0x23;
 const ABSOLUTE = /^https?:\/\//;
 const PLAIN_RELATIVE = /^[\w.%~-]/;
+const NO_CONTEXT = linkContext('');
 
 /** Offers a URL to the frontier. It is judged, and given its rank, at the next commit. */
 export function offer(
@@ -35,11 +37,19 @@ export function offer(
   return candidate;
 }
 
-/** A string that is equal for links that must resolve alike, made without parsing. Null when that is not plain. */
-function spellingOf(href: string, origin: string, folder: string): string | null {
-  if (href.charCodeAt(0) === SLASH && href.charCodeAt(1) !== BACKSLASH) return origin + href;
-  if (ABSOLUTE.test(href)) return href;
-  return PLAIN_RELATIVE.test(href) ? `${folder} ${href}` : null;
+/** What a link depends on besides its own text, found without parsing. Null when that is not plain. */
+function contextsOf(base: Target, source: HeldHost): (href: string) => LinkContext | null {
+  const query = base.url.indexOf('?');
+  const origin = linkContext(base.origin);
+  const folder = linkContext(`${base.url.slice(0, base.url.lastIndexOf('/', query < 0 ? undefined : query) + 1)} `);
+  // A link to a site's home page counts once from each host, since how many hosts link to a site raises its priority.
+  const fromHost = linkContext(`${source.name} `);
+  return (href) => {
+    if (href.charCodeAt(0) === SLASH && href.charCodeAt(1) !== BACKSLASH) return origin;
+    if (!ABSOLUTE.test(href)) return PLAIN_RELATIVE.test(href) ? folder : null;
+    const path = href.indexOf('/', 'https://'.length);
+    return path < 0 || path === href.length - 1 ? fromHost : NO_CONTEXT;
+  };
 }
 
 export function baseOf(task: Task, facts: PageFacts): Target {
@@ -50,8 +60,7 @@ export function baseOf(task: Task, facts: PageFacts): Target {
 /** `weak` says that the page brought no new text. Call this together with `finish`, so that one commit takes both. */
 export function offerPageLinks(worker: WorkerState, host: HeldHost, task: Task, facts: PageFacts, weak: boolean): void {
   const base = baseOf(task, facts);
-  const query = base.url.indexOf('?');
-  const folder = base.url.slice(0, base.url.lastIndexOf('/', query < 0 ? undefined : query) + 1);
+  const contextOf = contextsOf(base, host);
   const charset = facts.charset === 'utf-8' ? undefined : facts.charset;
   const from = { depth: task.depth + 1, foundOn: task.url, weight: task.weight };
   // A hook sees where a link was found, so it may judge each sighting differently.
@@ -59,8 +68,8 @@ export function offerPageLinks(worker: WorkerState, host: HeldHost, task: Task, 
   let characters = 0;
   for (const href of facts.links) {
     if (href.charCodeAt(0) === HASH && facts.base === null) continue;
-    const spelling = remembers && !(charset && href.includes('?')) ? spellingOf(href, base.origin, folder) : null;
-    if (spelling !== null && !worker.links.isNews(spelling, from.depth, weak)) continue;
+    const context = remembers && !(charset && href.includes('?')) ? contextOf(href) : null;
+    if (context !== null && !worker.links.isNews(context, href, from.depth, weak)) continue;
     const target = parseTarget(href, base.url, charset);
     // A long <base> makes every short link long.
     characters += target?.url.length ?? 0;
