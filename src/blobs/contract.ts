@@ -16,8 +16,8 @@ export interface BodyRecord {
   hash: string;
   head: ResponseHead;
   truncated: boolean;
-  /** In memory (`coded` says that `wire` is already compressed), or a spooled file with no content coding. */
-  body: { wire: Buffer; decoded: Buffer; coded: boolean } | { path: string; size: number };
+  /** In memory (`coded` says that `bytes` have the content coding that `head` names), or a spooled file with none. */
+  body: { bytes: Buffer; coded: boolean } | { path: string; size: number };
 }
 
 export interface Appended {

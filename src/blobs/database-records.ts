@@ -66,12 +66,15 @@ async function* readSpooled(path: string, size: number): AsyncIterable<Buffer> {
   }
 }
 
+const decodedBytes = (head: ResponseHead, { bytes, coded }: { bytes: Buffer; coded: boolean }): Buffer =>
+  coded ? decodeBody({ ...head, wire: bytes }, Number.MAX_SAFE_INTEGER).body : bytes;
+
 export function fromFetched(record: BodyRecord): DecodedRecord {
   const { body } = record;
   return decodedRecord(
     (blockLength) => warcHeader(responseFields(record), blockLength),
     record.head,
-    'path' in body ? { size: body.size, chunks: readSpooled(body.path, body.size) } : body.decoded,
+    'path' in body ? { size: body.size, chunks: readSpooled(body.path, body.size) } : decodedBytes(record.head, body),
   );
 }
 

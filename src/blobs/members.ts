@@ -1,6 +1,5 @@
 import { open } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { type HeaderList, headerValues } from '../model/response.ts';
 import type { BlobLocation, BlobStore, BodyRecord } from './contract.ts';
 import { fileReadError } from './errors.ts';
 import { gzipMember, StoredMember } from './gzip-member.ts';
@@ -38,29 +37,8 @@ async function* mapInGroups<T>(
 async function encodeMember(record: BodyRecord): Promise<Member> {
   const { body } = record;
   if ('path' in body) return streamSpooled(record, body.path, body.size);
-  const coded = body.coded && !record.truncated && isCodedAsLabelled(record.head.headers, body.wire, body.decoded);
-  const payload = coded ? body.wire : body.decoded;
-  const block = [formatHttpHead(record.head, payload.length, coded), payload];
-  return gzipMember(warcRecord(responseFields(record), block), coded);
-}
-
-/** The crawler reads mislabelled, layered and broken compression that other WARC readers do not. That is kept decoded. */
-function isCodedAsLabelled(headers: HeaderList, wire: Buffer, decoded: Buffer): boolean {
-  const label = (name: string): string => headerValues(headers, name).join().toLowerCase();
-  if (wire.length < 6 || !['', 'chunked'].includes(label('transfer-encoding'))) return false;
-  const signature = wire.readUInt16BE(0);
-  const isGzip = signature === 0x1f8b;
-  const isZlib = wire[0] === 0x78 && signature % 31 === 0;
-  switch (label('content-encoding')) {
-    case 'gzip':
-      return isGzip && wire.readUInt32LE(wire.length - 4) === decoded.length;
-    case 'deflate':
-      return isZlib;
-    case 'br':
-      return !isGzip && !isZlib;
-    default:
-      return false;
-  }
+  const block = [formatHttpHead(record.head, body.bytes.length, body.coded), body.bytes];
+  return gzipMember(warcRecord(responseFields(record), block), body.coded);
 }
 
 async function* streamSpooled(record: BodyRecord, path: string, size: number): AsyncIterable<Buffer[]> {

@@ -35,7 +35,7 @@ function blobStoreContract(openStore) {
     expect(locations).toHaveLength(records.length);
     for (const [i, location] of locations.entries()) {
       const { wire, ...head } = await blobs.read(location);
-      expect(sha256(wire)).toBe(sha256(records[i].body.wire));
+      expect(sha256(wire)).toBe(sha256(records[i].body.bytes));
       expect(head).toEqual({
         ...records[i].head,
         headers: [...records[i].head.headers, 'Content-Length', String(wire.length)],

@@ -49,7 +49,7 @@ function suite(openDatabase) {
     for (const [i, { file, offset, length }] of locations.entries()) {
       const [record, text] = PAGES[i];
       const read = await blobs.read(locations[i]);
-      expect(read.wire).toEqual(record.body.decoded);
+      expect(read.wire).toEqual(record.decoded ?? record.body.bytes);
       expect(headerValue(read.headers, 'content-encoding')).toBeNull();
       await db.run('INSERT INTO contents (hash, file, start, length) VALUES (?, ?, ?, ?)', [
         record.hash,

@@ -103,5 +103,5 @@ test.runIf(process.platform === 'linux')('a write that runs out of room half-way
   });
   expect(await collect(blobs.list())).toMatchObject(first.files);
   const { locations } = await writer.append([record]);
-  expect((await blobs.read(locations[0])).wire.equals(record.body.wire)).toBe(true);
+  expect((await blobs.read(locations[0])).wire.equals(record.body.bytes)).toBe(true);
 });

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
+import { keptBody } from '../../src/blobs/kept-body.ts';
 
 export const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 
@@ -22,13 +23,18 @@ export function plainRecord(content, headers = ['Content-Type', 'text/html']) {
     hash: sha256(decoded),
     head: { status: 200, statusText: 'OK', headers },
     truncated: false,
-    body: { wire: decoded, decoded, coded: false },
+    body: { bytes: decoded, coded: false },
   };
 }
 
 export function codedRecord(content, headers = ['Content-Encoding', 'gzip'], compress = gzipSync) {
   const record = plainRecord(content, headers);
-  return { ...record, body: { ...record.body, wire: compress(record.body.decoded), coded: true } };
+  const { bytes } = record.body;
+  return {
+    ...record,
+    decoded: bytes,
+    body: keptBody({ headers, wire: compress(bytes) }, { body: bytes, coded: true }, false),
+  };
 }
 
 export function spooledRecord(path, size) {

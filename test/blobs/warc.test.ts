@@ -49,7 +49,7 @@ test.each([
 ])('a %s reply is kept as it came', async (coding, compress) => {
   const record = codedRecord(PAGE, ['Transfer-Encoding', 'chunked', 'Content-Encoding', coding], compress);
   const [{ stored }] = await roundTrip([record]);
-  expect(stored.wire).toEqual(record.body.wire);
+  expect(stored.wire).toEqual(record.body.bytes);
   expect(String(decodeBody(stored, 1e6).body)).toBe(PAGE);
 });
 

@@ -72,7 +72,7 @@ export async function filledStore(postgresUrl = null, kept = {}) {
       type,
       ...(gzip ? ['Content-Encoding', 'gzip', 'Transfer-Encoding', 'chunked'] : []),
     ];
-    const body = { wire: gzip ? gzipSync(decoded) : decoded, decoded, coded: gzip };
+    const body = { bytes: gzip ? gzipSync(decoded) : decoded, coded: gzip };
     const head = { status: 200, statusText: 'OK', headers };
     const { locations } = await writer.append([
       { url, fetchedAt: MARCH, address: null, hash, head, truncated: false, body },

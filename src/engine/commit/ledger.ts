@@ -70,9 +70,8 @@ export class Ledger {
 
   finish(result: Finished): void {
     this.entries.results.push(result);
-    const body = result.body?.body;
-    if (body && 'wire' in body) this.#bytes += body.decoded.length + (body.coded ? body.wire.length : 0);
-    else if (body) this.#bytes += body.size;
+    // It counts at its decoded size, which a store in the database needs again.
+    if (result.body && typeof result.version === 'object') this.#bytes += result.version.size;
     if (this.isFull) this.commitNow();
   }
 

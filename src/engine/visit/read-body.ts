@@ -1,4 +1,5 @@
 import { hash as digest } from 'node:crypto';
+import { keptBody } from '../../blobs/kept-body.ts';
 import { kindOf, mediaTypeOf } from '../../content/content-type.ts';
 import { decodeBody } from '../../content/decode-body.ts';
 import { type PageFacts, readPage, robotsDirectives } from '../../content/read-page.ts';
@@ -128,7 +129,7 @@ async function readAsPage(
     }
   }
   const record = { url: task.url, fetchedAt, address: fetched.address, hash, head: response, truncated };
-  const stored = { ...record, body: { wire: response.wire, decoded: body, coded: decoded.coded } };
+  const stored = { ...record, body: keptBody(response, decoded, truncated) };
   return withLinks({ outcome: 'stored', reason: truncated ? 'truncated' : null, version, body: stored, ...validators });
 }
 
