@@ -60,8 +60,9 @@ export function planRevisit(
   if (!observation) return { state, intervalMs: intervalOf(history[0]) };
   const lateness = Math.max(0, observation.elapsedMs) / intervalOf(history[0]);
   const [learned, run] = learn(history, observation.changed, lateness);
-  // Growth past the longest interval would only make the page slow to come back when it starts to change.
-  const share = Math.min(learned, (settings.maxRevisit * Math.sqrt(priority)) / start);
+  // A share that went on past a bound would leave the interval stuck there when the page changes its ways.
+  const shareOf = (ms: number): number => (ms * Math.sqrt(priority)) / start;
+  const share = clamp(learned, Math.min(1, shareOf(settings.minRevisit)), shareOf(settings.maxRevisit));
   return { state: JSON.stringify([Number(share.toPrecision(6)), run]), intervalMs: intervalOf(share) };
 }
 

@@ -1,6 +1,7 @@
 import { Bell } from '../engine/worker/bell.ts';
 import { isOutage } from '../engine/worker/outage.ts';
 import { enforceDeadline } from '../jobs/cycles/deadline.ts';
+import { enforceMaxRevisit } from '../jobs/cycles/longest-revisit.ts';
 import { chainDueCycle } from '../jobs/cycles/recrawl.ts';
 import { expectsCycle, type FiringKind, readAgenda } from '../jobs/schedules/firings.ts';
 import { readSchedules } from '../jobs/schedules/schedules.ts';
@@ -49,8 +50,11 @@ class CycleJob implements SideJob {
   async onIdle(): Promise<boolean> {
     const { continuous, untilDone } = this.#run.options;
     if (!continuous && untilDone === false) return false;
-    const { minRevisit, maxWait } = await this.#context.settings();
-    if (continuous) return chainDueCycle(this.#db, minRevisit, this.#context.clock.now());
+    const { minRevisit, maxRevisit, maxWait } = await this.#context.settings();
+    if (continuous) {
+      await enforceMaxRevisit(this.#db, this.#context.clock, maxRevisit);
+      return chainDueCycle(this.#db, minRevisit, this.#context.clock.now());
+    }
     await this.#attend();
     this.#mayFire = false;
     return this.#firings.has('cycle') || expectsCycle(this.#db, maxWait);

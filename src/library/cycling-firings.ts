@@ -1,5 +1,6 @@
 import { isOutage } from '../engine/worker/outage.ts';
 import { readLatestCycle } from '../jobs/cycles/close-cycle.ts';
+import { enforceMaxRevisit } from '../jobs/cycles/longest-revisit.ts';
 import {
   beginFiredCycle,
   claimFiring,
@@ -30,6 +31,7 @@ async function seedCycle(context: CrawlContext, firing: Firing<CycleTask>, signa
   const own = withScheduleSettings(context, firing.settings);
   checkSecrets(await own.settings());
   await checkSettings(own);
+  if (firing.task.mode === 'due') await enforceMaxRevisit(db, context.clock, (await own.settings()).maxRevisit);
   const input = await openSeedInput(own, firing.task.urls.map(seedLineOf), firing.task.files);
   try {
     if (signal.aborted || !(await beginFiredCycle(db, firing))) return;

@@ -1,5 +1,6 @@
 import { completeCycle, readLatestCycle } from '../jobs/cycles/close-cycle.ts';
 import { nextDueTime } from '../jobs/cycles/known-urls.ts';
+import { enforceMaxRevisit } from '../jobs/cycles/longest-revisit.ts';
 import { beginRecrawl } from '../jobs/cycles/recrawl.ts';
 import { readSettings } from '../model/settings.ts';
 import { isoTime } from '../reports/time.ts';
@@ -17,6 +18,7 @@ export async function recrawl(context: CrawlContext, options: RecrawlOptions): P
   await keepSettings(context, db);
   await completeCycle(db);
   await applyDeadline(context, signal);
+  if (options.due) await enforceMaxRevisit(db, context.clock, (await context.settings()).maxRevisit);
 
   const start = await beginRecrawl(db, label, options.due === true, context.clock.now());
   if (start === 'nothing-due') return { cycle: null, resumed: false, nextDueAt: isoTime(await nextDueTime(db)) };

@@ -25,6 +25,7 @@ describe('the revisit interval', () => {
   test('stays within its bounds, and is shorter for a higher priority', () => {
     expect(intervals(Array(40).fill(false)).at(-1)).toBe(30 * DAY);
     expect(intervals(Array(40).fill(true), { minRevisit: 4 * DAY }).at(-1)).toBe(4 * DAY);
+    expect(intervals([true, true, true, false], { minRevisit: 4 * DAY }).at(-1)).toBeGreaterThan(4 * DAY);
     expect(intervals([], { priority: 4 })).toEqual([3.5 * DAY]);
     expect(intervals([], { priority: 1e9 })).toEqual([HOUR]);
   });
@@ -69,6 +70,15 @@ describeOnBothStores('a revisit', (newStore) => {
     const crawl = await newStore().crawl([{ url: site.url('/a'), priority: 9 }, site.url('/b')], { clock });
     clock.move(3 * DAY);
     expect(await again(crawl, site, { due: true })).toEqual(['/a']);
+  });
+
+  test('that was planned already obeys a lower --max-revisit', async () => {
+    const [site, clock, store] = [await startSite({ '/': page('home') }), movableClock(), newStore()];
+    await store.crawl(site.url(), { clock });
+    const crawl = await store.open({ clock, maxRevisit: '1d' });
+    expect(await again(crawl, site, { due: true })).toEqual([]);
+    clock.move(DAY + HOUR);
+    expect(await again(crawl, site, { due: true })).toEqual(['/']);
   });
 
   test('is due when a sitemap gives a newer lastmod, and only once for it', async () => {
