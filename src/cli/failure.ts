@@ -1,4 +1,4 @@
-import { CommanderError } from 'commander';
+import type { CommanderError } from 'commander';
 import { codeOf, messageOf, TreadlightError } from '../model/errors.ts';
 import { maskPasswords } from '../model/secrets.ts';
 import { log, OutputClosed, tell } from './output.ts';
@@ -15,12 +15,20 @@ export function usageError({ code, message }: CommanderError, helpCommand: strin
   return new TreadlightError('invalid-usage', `${sentence}. ${remedy}`);
 }
 
+/** Any step can run out of descriptors, even loading a module. A worker process passes on only the message. */
+function explained(error: unknown): string {
+  const message = messageOf(error);
+  if (error instanceof TreadlightError || !/^E[MN]FILE\b/.test(message)) return message;
+  return `Too few file descriptors (${message}). Raise "ulimit -n", then run this again.`;
+}
+
 /** Prints one line, and sets the exit code. */
 export function reportFailure(error: unknown): void {
   const isStop = wasInterrupted() && error instanceof Error && error.name === 'AbortError';
-  if (isStop || error instanceof OutputClosed || error instanceof CommanderError) return;
+  // Commander throws after --help and --version too.
+  if (isStop || error instanceof OutputClosed || codeOf(error).startsWith('commander.')) return;
   process.exitCode = codeOf(error).startsWith('invalid-') ? EXIT.usage : EXIT.failure;
-  const msg = maskPasswords(messageOf(error)).replace(/\s*\n\s*/g, ' ');
+  const msg = maskPasswords(explained(error)).replace(/\s*\n\s*/g, ' ');
   log({ level: 'error', code: codeOf(error) || undefined, msg }, `treadlight: ${msg}`);
   if (process.env.TREADLIGHT_DEBUG && error instanceof Error) tell(...(error.stack ?? '').split('\n'));
 }

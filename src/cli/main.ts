@@ -1,14 +1,14 @@
 #!/usr/bin/env node
 import { reportFailure } from './failure.ts';
 import { flushOutput } from './output.ts';
-import { runProgram } from './program.ts';
 
 process.on('uncaughtException', (error) => {
   reportFailure(error);
   process.exit();
 });
 
-await runProgram(process.argv.slice(2)).catch(reportFailure);
+// Loading can fail too, when file descriptors are short.
+await import('./program.ts').then(({ runProgram }) => runProgram(process.argv.slice(2))).catch(reportFailure);
 await flushOutput();
 // Standard input, or a handle that a hook left open, must not keep a finished command alive.
 process.exit();

@@ -1,4 +1,5 @@
 import { fork } from 'node:child_process';
+import { setMaxListeners } from 'node:events';
 import type { WorkResult } from '../engine/worker/work.ts';
 import { sleep } from '../model/clock.ts';
 import { TreadlightError } from '../model/errors.ts';
@@ -43,6 +44,8 @@ export async function runWorkerProcesses(context: CrawlContext, plan: WorkerPlan
   const { clock } = context;
   const failure = new AbortController();
   const signal = AbortSignal.any([plan.signal, failure.signal]);
+  // Each process listens, and past ten Node would print a warning.
+  setMaxListeners(0, signal);
   const start = {
     crawl: { ...context.options, clock: undefined, onNotice: undefined },
     options: { ...plan.options, signal: undefined },

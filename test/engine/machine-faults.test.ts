@@ -64,6 +64,11 @@ describe.skipIf(process.platform !== 'linux')('a fault of the machine loses noth
     await expectEndsWhole(store, 3);
   });
 
+  test('too few file descriptors to start', async () => {
+    const result = await run(['prlimit', '--nofile=26', ...COMMAND, 'crawl', ...newStore().flags]);
+    expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/^treadlight: .*ulimit -n.*\n$/) });
+  });
+
   test('too few file descriptors', async () => {
     const sites = await Promise.all(
       Array.from({ length: 150 }, (_, i) => startSite(chain(`site ${i} `, 2), { host: i + 1 })),

@@ -1,8 +1,10 @@
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { describeOnBothStores, movableClock, newStore, outcomesOf } from '../support/crawl.ts';
 import { inTurn, links, page, redirect, startSite } from '../support/site.ts';
 
 const RULES = '# Ours.\nUser-agent: *\nDisallow: /no';
+const gzipped = (body) => ({ headers: { 'content-encoding': 'gzip' }, body });
 const HOME = { '/': page('home', '/no', '/yes'), '/yes': page('yes') };
 
 describeOnBothStores('robots.txt', (newStore) => {
@@ -31,6 +33,8 @@ describeOnBothStores('robots.txt', (newStore) => {
 test.each([
   ['403 allows', 403, ['/', '/no', '/yes']],
   ['429 is tried again', inTurn(429, RULES), ['/', '/yes']],
+  ['half a gzip stream is no permission', gzipped(gzipSync(RULES, { level: 0 }).subarray(0, -20)), []],
+  ['gzip that lacks only its trailer is read', gzipped(gzipSync(RULES).subarray(0, -8)), ['/', '/yes']],
   ['a dropped connection is no permission', (_, response) => void response.destroy(), []],
 ])('%s', async (_, answer, wanted) => {
   const site = await startSite({ ...HOME, '/robots.txt': answer });

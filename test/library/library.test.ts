@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { openCrawl } from '../../src/index.ts';
 import { collect, newStore, outcomesOf, recordsOf } from '../support/crawl.ts';
 import { page, startSite } from '../support/site.ts';
@@ -45,6 +45,24 @@ test('a slow loop slows the crawl, break stops it, and the next run carries on',
   for await (const _ of crawl.run({ signal: stop.signal })) stop.abort();
   expect(site.paths().length).toBeGreaterThan(outcomes.stored);
   expect(new Set(site.paths()).size).toBe(site.paths().length);
+});
+
+test('many pages in a slow extract hook at once print no warning', async () => {
+  const warn = vi.spyOn(process, 'emitWarning');
+  onTestFinished(() => warn.mockRestore());
+  const sites = await Promise.all(
+    Array.from({ length: 12 }, (_, i) => startSite({ '/': page(`site ${i}`) }, { host: i + 1 })),
+  );
+  const waiting = [];
+  const extract = () =>
+    new Promise((resolve) => {
+      if (waiting.push(resolve) === sites.length) for (const release of waiting) release(null);
+    });
+  await newStore().crawl(
+    sites.map(({ url }) => url()),
+    { extract },
+  );
+  expect(warn).not.toHaveBeenCalled();
 });
 
 test('close stops a run that is under way', async () => {

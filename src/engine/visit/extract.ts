@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { decodeText } from '../../content/charset.ts';
 import { visibleText } from '../../content/visible-text.ts';
 import type { FetchedPage } from '../../model/hooks.ts';
@@ -39,6 +40,8 @@ export async function extractData(
     );
     return data === null ? null : (JSON.stringify(data) ?? null);
   };
+  // Each page in the hook listens, and past ten Node would print a warning.
+  setMaxListeners(0, signal);
   signal.addEventListener('abort', giveUp);
   try {
     return await Promise.race([call(), limit]);

@@ -109,9 +109,8 @@ function answerOf(origin: string, response: RawResponse, truncated: boolean): Ro
   if (isRetryable(status)) return unreachable(origin, `robots.txt answered ${status}`);
   if (status >= 300) return { origin, status, rules: ALLOW_ALL };
   const { body, damaged, tooLarge } = decodeBody(response, MAX_READ_BYTES);
-  const lacksRules = truncated && body.length <= MAX_ROBOTS_BYTES;
-  if (lacksRules || (body.length === 0 && (damaged || tooLarge)))
-    return unreachable(origin, 'robots.txt was cut short');
+  const lacksRules = (truncated || damaged) && body.length <= MAX_ROBOTS_BYTES;
+  if (lacksRules || (body.length === 0 && tooLarge)) return unreachable(origin, 'robots.txt was cut short or damaged');
   return { origin, status, rules: parseRobots(body) };
 }
 
