@@ -5,6 +5,7 @@ import { Metadata } from './html/metadata.ts';
 import { plainText } from './html/page-text.ts';
 import { addDirectives, ROBOTS_TOKEN, type RobotsDirectives } from './html/robots-rules.ts';
 import { scanHtml } from './html/scanner.ts';
+import { forEachPiece } from './text-pieces.ts';
 
 export interface PageFacts {
   /** The WHATWG name, in lower case. */
@@ -22,6 +23,8 @@ export interface PageFacts {
   /** The page is an empty shell that JavaScript would fill. */
   needsScript: boolean;
   print: Fingerprint;
+  /** Goes through the text's lines and link texts. Valid until `print.steadyShingles` is called or the next page is read. */
+  pieces(each: (hash: number, words: number) => void): void;
 }
 
 const AGENT_PREFIX = /^\s*([\w*./-]+)\s*:/;
@@ -36,7 +39,21 @@ export function readPage(body: Buffer, kind: 'html' | 'text', contentTypeHeader:
   const { title, description, language, canonical, base, noindex, nofollow, links } = metadata;
   const needsScript = metadata.isEmptyShell(text);
   const print = fingerprint(text, metadata);
-  return { charset, title, description, language, canonical, base, noindex, nofollow, links, needsScript, print };
+  const pieces: PageFacts['pieces'] = (each) => forEachPiece(text, each);
+  return {
+    charset,
+    title,
+    description,
+    language,
+    canonical,
+    base,
+    noindex,
+    nofollow,
+    links,
+    needsScript,
+    print,
+    pieces,
+  };
 }
 
 /** What X-Robots-Tag headers forbid us. An agent's name scopes the rest of the header value that it is in. */

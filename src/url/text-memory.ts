@@ -1,4 +1,4 @@
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { bitsOf, holds, put, restoreCells, type SavedFilter, saveFilter } from './bloom-cells.ts';
 
 const MIN_CELLS = 512;
 const MAX_CELLS = 8192;
@@ -7,26 +7,6 @@ const KEPT_CELLS = 2048;
 const KEPT_CAPACITY = KEPT_CELLS * 3;
 const SHINGLE_WORDS = 3;
 const NO_CELLS: Int32Array = new Int32Array(1);
-
-// The filters here are Bloom filters: a shingle's low bits pick one cell, and its high bits three bits of that cell.
-function bitsOf(shingle: number): number {
-  return (1 << (shingle >>> 27)) | (1 << (shingle >>> 22)) | (1 << (shingle >>> 17));
-}
-
-function holds(cells: Int32Array, shingle: number, bits: number): boolean {
-  return ((cells[shingle & (cells.length - 1)] ?? 0) & bits) === bits;
-}
-
-function put(cells: Int32Array, shingle: number, bits: number): void {
-  const index = shingle & (cells.length - 1);
-  cells[index] = (cells[index] ?? 0) | bits;
-}
-
-export interface KeptText {
-  /** The filter, deflated, in base64. */
-  cells: string;
-  count: number;
-}
 
 /**
  * The text that one host has shown lately, in bounded memory. When the current filter is full, the one before it is
@@ -40,10 +20,9 @@ export class TextMemory {
   #kept = NO_CELLS;
   #keptCount = 0;
 
-  constructor(saved?: KeptText) {
+  constructor(saved?: SavedFilter) {
     if (!saved) return;
-    this.#kept = new Int32Array(KEPT_CELLS);
-    inflateRawSync(Buffer.from(saved.cells, 'base64')).copy(new Uint8Array(this.#kept.buffer));
+    this.#kept = restoreCells(saved, KEPT_CELLS);
     this.#keptCount = saved.count;
   }
 
@@ -98,9 +77,8 @@ export class TextMemory {
     }
   }
 
-  save(): KeptText | undefined {
-    if (this.#keptCount === 0) return undefined;
-    return { cells: deflateRawSync(this.#kept, { level: 1 }).toString('base64'), count: this.#keptCount };
+  save(): SavedFilter | undefined {
+    return saveFilter(this.#kept, this.#keptCount);
   }
 
   /** Makes room for at least two pages of this size, so that a template is still held when it comes again. */

@@ -1,6 +1,8 @@
+import type { SavedFilter } from './bloom-cells.ts';
 import { foldPath } from './key.ts';
+import { PieceMemory, type Pieces } from './piece-memory.ts';
 import { type Target, withoutQuery } from './target.ts';
-import { type KeptText, TextMemory } from './text-memory.ts';
+import { TextMemory } from './text-memory.ts';
 import { looksGenerated } from './trap-shape.ts';
 
 /** A page with fewer new words is barren. A date shown in a few places stays below it. */
@@ -41,7 +43,8 @@ export interface TrapState {
   scores: [pattern: string, score: number][];
   cuts: string[];
   spared: [kind: string, pages: number][];
-  text?: KeptText;
+  text?: SavedFilter;
+  pieces?: SavedFilter;
 }
 
 function hostPatternOf({ origin }: Target): string {
@@ -88,6 +91,7 @@ export class TrapJudge {
   readonly #cuts: Set<string>;
   readonly #spared: Map<string, number>;
   readonly #memory: TextMemory;
+  #pieces: PieceMemory | SavedFilter | undefined;
   #pages = 0;
 
   constructor(saved?: TrapState) {
@@ -95,6 +99,14 @@ export class TrapJudge {
     this.#cuts = new Set(saved?.cuts);
     this.#spared = new Map(saved?.spared);
     this.#memory = new TextMemory(saved?.text);
+    this.#pieces = saved?.pieces;
+  }
+
+  /** Whether a page whose query combines parameters only rearranges what such pages have shown. Others cost nothing. */
+  isRearranged(target: Target, pieces: Pieces, hostPages: number): boolean {
+    if (hostPages <= SMALL_HOST_PAGES || !target.path.includes('&')) return false;
+    if (!(this.#pieces instanceof PieceMemory)) this.#pieces = new PieceMemory(this.#pieces);
+    return this.#pieces.learn(pieces) < MIN_NEW_WORDS;
   }
 
   isClearlyNew(shingles: Uint32Array): boolean {
@@ -133,8 +145,15 @@ export class TrapJudge {
   save(): TrapState | undefined {
     const text = this.#memory.save();
     const scores = [...this.#scores].filter(([, score]) => text || score > 1);
-    if (!text && scores.length === 0 && this.#cuts.size === 0) return undefined;
-    return { scores, cuts: [...this.#cuts], spared: [...this.#spared], ...(text && { text }) };
+    const pieces = this.#pieces instanceof PieceMemory ? this.#pieces.save() : this.#pieces;
+    if (!text && !pieces && scores.length === 0 && this.#cuts.size === 0) return undefined;
+    return {
+      scores,
+      cuts: [...this.#cuts],
+      spared: [...this.#spared],
+      ...(text && { text }),
+      ...(pieces && { pieces }),
+    };
   }
 
   #cutOver(target: Target): string | null {

@@ -20,11 +20,12 @@ function calendar(locale, options) {
   };
 }
 
-function explosion(path) {
-  const shown = times(12, (i) => `<li>${prose(`product${draw(path + i, 80)}`, 10)}`);
+const shop = (products, perPage, words) => (path) => {
+  const shown = times(perPage, (i) => `<li>${prose(`product${draw(path + i, products)}`, words)}`);
   const filter = (i) => `/shop?sort=${draw(`s${path}${i}`, 9)}&colour=${draw(`c${path}${i}`, 9999)}`;
   return framed(shown.join(''), ...times(6, filter));
-}
+};
+const explosion = shop(80, 12, 10);
 
 function stamped(path) {
   const stamp = `${new Date(draw(path, 2e9) * 1000).toISOString()} by ${randomUUID()} in ${Math.random()} s`;
@@ -60,7 +61,7 @@ describe('a crawl ends by itself on', () => {
     ['a calendar in German', calendar('de', { dateStyle: 'long' }), 300],
     ['a calendar in Japanese', calendar('ja', { dateStyle: 'long' }), 300],
     ['a calendar of numeric dates', calendar('sv', { dateStyle: 'short' }), 300],
-    ['sorting and filtering', explosion, 400],
+    ['sorting and filtering names of one word', shop(200, 30, 1), 700],
     ['pages with a timestamp and tokens', stamped, 300],
     ['a catch-all that echoes its path', echo, 300],
     ['a catch-all that spells out its links', (path) => links(...times(9, (i) => `/help/${prose(path + i, 1)}`)), 300],
