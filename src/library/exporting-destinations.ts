@@ -4,15 +4,27 @@ import { gzip } from 'node:zlib';
 import { messageOf, TreadlightError } from '../model/errors.ts';
 import { size } from '../model/setting-values.ts';
 import { type Destination, type Opener, openFile, toPath, toStream } from '../reports/export/destination.ts';
+import { type Folder, openLocalFolder } from '../reports/export/folder.ts';
 import type { CrawlContext } from './context.ts';
 import type { ExportOptions } from './exporting-types.ts';
 
 const compress = promisify(gzip);
 
+/** Refuses any other kind of URL. */
+function isS3(out: string): boolean {
+  if (out.startsWith('s3://')) return true;
+  if (!/^[a-z][a-z\d+]+:\/\//i.test(out)) return false;
+  throw new TreadlightError('invalid-usage', '--out takes a path or s3://bucket/name, and no other kind of URL.');
+}
+
+const s3OptionsOf = async (context: CrawlContext): Promise<{ endpoint?: string }> => ({
+  endpoint: (await context.settings()).s3Endpoint ?? undefined,
+});
+
 function s3Opener(context: CrawlContext): Opener {
   return async (url) => {
     const { writeS3Object } = await import('../blobs/s3-objects.ts');
-    const stream = await writeS3Object(url, { endpoint: (await context.settings()).s3Endpoint ?? undefined });
+    const stream = await writeS3Object(url, await s3OptionsOf(context));
     const ended = finished(stream);
     const settled = ended.catch(() => {});
     return {
@@ -65,13 +77,21 @@ export function destinationOf(
     if (splitSize === undefined) return toStream(out);
     throw new TreadlightError('invalid-usage', '--split-size writes several files, so it needs --out PATH.');
   }
-  const isS3 = out.startsWith('s3://');
-  if (!isS3 && /^[a-z][a-z\d+]+:\/\//i.test(out)) {
-    throw new TreadlightError('invalid-usage', '--out takes a path or s3://bucket/name, and no other kind of URL.');
-  }
-  const open = isS3 ? s3Opener(context) : openFile;
+  const open = isS3(out) ? s3Opener(context) : openFile;
   return toPath(out, {
     splitSize: splitSize === undefined ? undefined : readSplitSize(splitSize),
     open: compressible && /\.gz$/i.test(out) ? gzipped(open) : open,
   });
+}
+
+/** Opens a local folder or a prefix in S3 for the length of `work`. */
+export async function withFolder<T>(
+  context: CrawlContext,
+  out: string,
+  work: (folder: Folder) => Promise<T>,
+): Promise<T> {
+  const folder: Folder = isS3(out)
+    ? await (await import('../blobs/s3-folder.ts')).openS3Folder(out, await s3OptionsOf(context))
+    : await openLocalFolder(out);
+  return work(folder).finally(() => folder.close());
 }

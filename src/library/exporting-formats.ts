@@ -11,7 +11,7 @@ import { readAhead } from '../reports/read-ahead.ts';
 import { rowByUrl } from '../reports/records.ts';
 import { selectedRecords, selectionOf } from '../reports/selection.ts';
 import type { CrawlContext } from './context.ts';
-import { destinationOf } from './exporting-destinations.ts';
+import { destinationOf, withFolder } from './exporting-destinations.ts';
 import { EXPORT_FORMATS, type ExportFormat, type ExportOptions, type ExportSummary } from './exporting-types.ts';
 import { bodySourceOf } from './reporting-pages.ts';
 
@@ -80,14 +80,13 @@ async function exportWarc(context: CrawlContext, options: ExportOptions): Promis
   return resultOf(await writeWarc(source, selection, { destination, index, gzip, now, signal }));
 }
 
+function folderNameOf({ format, out }: ExportOptions): string {
+  if (typeof out === 'string') return out;
+  throw new TreadlightError('invalid-usage', `--format ${format} writes many files. Name a folder with --out DIR.`);
+}
+
 async function exportMarkdown(context: CrawlContext, options: ExportOptions): Promise<Result> {
-  const { out } = options;
-  if (typeof out !== 'string' || out.includes('://')) {
-    throw new TreadlightError(
-      'invalid-usage',
-      '--format markdown writes a file a page. Name a local folder with --out DIR.',
-    );
-  }
+  const out = folderNameOf(options);
   const { pruneMarkdownFolder, writeMarkdownFolder } = await import('../reports/export/markdown-folder.ts');
   const extras = await extrasFor(context, { with: 'markdown', content: options.content });
   const records = await recordsFor(context, { ...options, all: false, unique: true });
@@ -96,8 +95,6 @@ async function exportMarkdown(context: CrawlContext, options: ExportOptions): Pr
       if (typeof markdown === 'string') yield { ...record, markdown };
     }
   }
-  const { written, unchanged } = await writeMarkdownFolder(pages(), out);
-  warnOfUnmatched(context, extras);
   const db = await context.database();
   // A URL that this store never knew came from another store's export, and is left alone.
   const isGone = async (url: string): Promise<boolean> => {
@@ -105,14 +102,17 @@ async function exportMarkdown(context: CrawlContext, options: ExportOptions): Pr
     const row = await rowByUrl(db, url);
     return row !== undefined && (row.content_hash === null || row.duplicate_of !== null);
   };
-  const pruned = options.prune ? await pruneMarkdownFolder(out, isGone) : 0;
-  return { records: written + unchanged, files: [out], cutShort: false, markdown: { written, unchanged, pruned } };
+  return withFolder(context, out, async (folder) => {
+    const { written, unchanged } = await writeMarkdownFolder(pages(), folder);
+    warnOfUnmatched(context, extras);
+    const pruned = options.prune ? await pruneMarkdownFolder(folder, isGone) : 0;
+    return { records: written + unchanged, files: [out], cutShort: false, markdown: { written, unchanged, pruned } };
+  });
 }
 
 async function exportMedia(context: CrawlContext, options: ExportOptions): Promise<Result> {
-  const { out, host, unique, signal } = options;
-  if (typeof out !== 'string' || out.includes('://'))
-    throw new TreadlightError('invalid-usage', '--format media writes many files. Name a local folder with --out DIR.');
+  const { host, unique, signal } = options;
+  const out = folderNameOf(options);
   const other = (['all', 'outcome', 'since', 'until', 'cycle'] as const).find((name) => options[name]);
   if (other)
     throw new TreadlightError('invalid-usage', `--${other} does not go with --format media. Use --host or --unique.`);
@@ -120,7 +120,9 @@ async function exportMedia(context: CrawlContext, options: ExportOptions): Promi
   const source = await bodySourceOf(context);
   // The filter is checked before the folder is made.
   await listMedia(source.sql, { host, limit: 1 });
-  const records = await writeMediaFolder(source, streamMedia(source.sql, { host, unique }), out, signal);
+  const records = await withFolder(context, out, (folder) =>
+    writeMediaFolder(source, streamMedia(source.sql, { host, unique }), folder, signal),
+  );
   return { records, files: [out], cutShort: false };
 }
 

@@ -9,7 +9,7 @@ export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 export interface ExportOptions extends RecordFilter, ExtraOptions {
   /** By default the extension of `out` decides, and otherwise it is `jsonl`. */
   format?: ExportFormat;
-  /** A file, an `s3://` URL, or a stream, which is left open. For Markdown and media, a folder. */
+  /** A file, an `s3://` URL, or a stream, which is left open. For Markdown and media, a folder or a prefix in S3. */
   out: string | Writable;
   /** Write numbered files of at most this size, such as `1GB`. */
   splitSize?: string | number;

@@ -1,8 +1,6 @@
-import { MAX_URL_LENGTH } from '../../model/limits.ts';
+import { MAX_URL_CHARACTERS_PER_PAGE, MAX_URL_LENGTH } from '../../model/limits.ts';
 import type { Attributes } from './walk-html.ts';
 
-/** A long base under many short links would otherwise multiply the size of a page. */
-const MAX_URL_CHARACTERS_PER_PAGE = 16_000_000;
 const MAX_SRCSET_CANDIDATES = 32;
 
 export type Resolve = (reference: string) => URL | null;

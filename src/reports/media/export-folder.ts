@@ -1,29 +1,9 @@
-import { createWriteStream } from 'node:fs';
-import { mkdir, rename, rm, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { codeOf, messageOf, TreadlightError } from '../../model/errors.ts';
+import { addAbortSignal } from 'node:stream';
 import { type BodySource, withBody } from '../bodies.ts';
+import type { Folder } from '../export/folder.ts';
 import type { MediaItem } from './item.ts';
 
 const MANIFEST = 'manifest.jsonl';
-
-function folderError(error: unknown, folder: string): unknown {
-  if (error instanceof TreadlightError || !/^E[A-Z]+$/.test(codeOf(error))) return error;
-  const code = ['ENOSPC', 'EDQUOT'].includes(codeOf(error)) ? 'storage-full' : 'invalid-usage';
-  return new TreadlightError(code, `Cannot write to ${folder} (${messageOf(error)}). Name another folder with --out.`);
-}
-
-/** The file appears only once it is whole. */
-async function writeWhole(path: string, chunks: AsyncIterable<Buffer | string>, signal?: AbortSignal): Promise<void> {
-  const partial = `${path}.${process.pid}.partial`;
-  try {
-    await pipeline(chunks, createWriteStream(partial), { signal });
-    await rename(partial, path);
-  } finally {
-    await rm(partial, { force: true });
-  }
-}
 
 /**
  * Writes each distinct file once, its renditions, and a manifest with a line for each URL. Names hold only hashes
@@ -32,16 +12,18 @@ async function writeWhole(path: string, chunks: AsyncIterable<Buffer | string>, 
 export async function writeMediaFolder(
   source: BodySource,
   items: AsyncIterable<MediaItem>,
-  folder: string,
+  folder: Folder,
   signal?: AbortSignal,
 ): Promise<number> {
   async function save(name: string, size: number, hashOfBody: () => Promise<string>): Promise<string> {
-    const path = join(folder, name);
-    if ((await stat(path).catch(() => null))?.size === size) return name;
-    await mkdir(dirname(path), { recursive: true });
-    await withBody(source, await hashOfBody(), async (store, place) =>
-      writeWhole(path, (await store.openBody(place)).body, signal),
-    );
+    signal?.throwIfAborted();
+    if ((await folder.sizeOf(name)) === size) return name;
+    await withBody(source, await hashOfBody(), async (store, place) => {
+      const { body } = await store.openBody(place);
+      // A failure is met when the body is read, which may be after it happens.
+      body.on('error', () => {});
+      await folder.write(name, signal ? addAbortSignal(signal, body) : body).finally(() => body.destroy());
+    });
     return name;
   }
   async function hashOfRendition(hash: string, name: string): Promise<string> {
@@ -49,7 +31,7 @@ export async function writeMediaFolder(
     return (await source.sql.get<{ hash: string }>(query, [hash, name]))?.hash ?? '';
   }
   let count = 0;
-  async function* lines(): AsyncGenerator<string> {
+  async function* lines(): AsyncGenerator<Buffer> {
     for await (const item of items) {
       const { contentHash: hash, kind, extension, size } = item;
       const file = await save(`${kind}/${hash}.${extension}`, size, async () => hash);
@@ -59,14 +41,9 @@ export async function writeMediaFolder(
         renditions.push({ ...each, file: await save(name, each.size, () => hashOfRendition(hash, each.name)) });
       }
       count++;
-      yield `${JSON.stringify({ file, ...item, renditions })}\n`;
+      yield Buffer.from(`${JSON.stringify({ file, ...item, renditions })}\n`);
     }
   }
-  try {
-    await mkdir(folder, { recursive: true });
-    await writeWhole(join(folder, MANIFEST), lines(), signal);
-  } catch (error) {
-    throw folderError(error, folder);
-  }
+  await folder.write(MANIFEST, lines());
   return count;
 }

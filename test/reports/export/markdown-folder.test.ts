@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { openLocalFolder } from '../../../src/reports/export/folder.ts';
 import { pruneMarkdownFolder, writeMarkdownFolder } from '../../../src/reports/export/markdown-folder.ts';
 import { markdownPath } from '../../../src/reports/export/markdown-path.ts';
 import { temporaryFolder } from './folder.ts';
@@ -56,7 +57,7 @@ test('names are safe, and differ even where case is folded', () => {
 test('front matter reads back, and only changed files are rewritten', async () => {
   const folder = temporaryFolder();
   const first = page('/a', { title: 'x: "y"\n---\n\u0085', language: 'no', description: null });
-  await writeMarkdownFolder([first, page('/a/b')], folder);
+  await writeMarkdownFolder([first, page('/a/b')], await openLocalFolder(folder));
   const path = join(folder, markdownPath(first.url));
   const [, matter, body] = readFileSync(path, 'utf8').split(/^---\n/m);
   expect(parse(matter, { version: '1.1' })).toEqual({
@@ -67,7 +68,7 @@ test('front matter reads back, and only changed files are rewritten', async () =
   });
   expect(body).toBe('\nText\n');
   const { ino } = statSync(path);
-  expect(await writeMarkdownFolder([first, page('/a/b', { markdown: 'New' })], folder)).toEqual({
+  expect(await writeMarkdownFolder([first, page('/a/b', { markdown: 'New' })], await openLocalFolder(folder))).toEqual({
     written: 1,
     unchanged: 1,
   });
@@ -79,11 +80,11 @@ test('pruning removes only our own files for pages that are gone', async () => {
   const at = (path) => join(folder, markdownPath(page(path).url));
   await writeMarkdownFolder(
     ['/kept', '/old/東京', '/replaced'].map((path) => page(path)),
-    folder,
+    await openLocalFolder(folder),
   );
   copyFileSync(at('/old/東京'), join(folder, 'my-copy.md'));
   writeFileSync(at('/replaced'), 'My own notes');
-  expect(await pruneMarkdownFolder(folder, async (url) => !url.endsWith('/kept'))).toBe(1);
+  expect(await pruneMarkdownFolder(await openLocalFolder(folder), async (url) => !url.endsWith('/kept'))).toBe(1);
   expect([at('/kept'), at('/replaced'), join(folder, 'my-copy.md')].map(existsSync)).toEqual([true, true, true]);
   expect(readdirSync(join(folder, 'a.test'))).not.toContain('old');
 });
