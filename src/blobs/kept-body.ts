@@ -26,5 +26,6 @@ export function keptBody(
   truncated: boolean,
 ): { bytes: Buffer; coded: boolean } {
   const coded = decoded.coded && !truncated && isCodedAsLabelled(headers, wire, decoded.body);
-  return { bytes: coded ? wire : decoded.body, coded };
+  // Unpacked bytes may lie in a buffer that the next page reuses.
+  return { bytes: coded || !decoded.coded ? wire : Buffer.from(decoded.body), coded };
 }

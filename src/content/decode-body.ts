@@ -1,6 +1,7 @@
 import { brotliDecompressSync, constants, crc32, gunzipSync, inflateRawSync, type ZlibOptions } from 'node:zlib';
 import { codeOf } from '../model/errors.ts';
 import { type HeaderList, headerValue, headerValues, type RawResponse } from '../model/response.ts';
+import { gunzipInto } from './gunzip-into.ts';
 
 export interface DecodedBody {
   body: Buffer;
@@ -99,8 +100,10 @@ function mendGzip(input: Buffer, maxBytes: number): Layer {
   return { body: Buffer.concat(parts), tooLarge: false, damaged: damaged || isGzipAt(input, at), used: at };
 }
 
-function readGzip(input: Buffer, maxBytes: number): Layer {
+function readGzip(input: Buffer, maxBytes: number, room?: Buffer): Layer {
   const stated = input.length < 18 ? 0 : input.readUInt32LE(input.length - 4);
+  const whole = room && stated < room.length ? gunzipInto(input, room) : null;
+  if (whole && whole.length <= maxBytes) return { body: whole, tooLarge: false, damaged: false, used: input.length };
   // With one byte to spare, Node sees the end without allocating a second chunk.
   const chunkSize = Math.min(stated, maxBytes, input.length * MAX_BELIEVED_RATIO) + 1;
   const layer = run(gunzipSync, input, maxBytes, { chunkSize: Math.max(chunkSize, 4096) });
@@ -119,8 +122,8 @@ function looksLikeText(input: Buffer): boolean {
 }
 
 /** Takes off a layer that is labelled as compressed, going by its bytes. Null if it is not compressed after all. */
-function readLabelled(input: Buffer, label: string, maxBytes: number): Layer | null {
-  if (isGzipAt(input, 0)) return readGzip(input, maxBytes);
+function readLabelled(input: Buffer, label: string, maxBytes: number, room?: Buffer): Layer | null {
+  if (isGzipAt(input, 0)) return readGzip(input, maxBytes, room);
   // A script may have printed a blank line or a byte order mark before it began to compress.
   const padding = /^[\s\xef\xbb\xbf]*/.exec(input.toString('latin1', 0, 64))?.[0].length ?? 0;
   if (isGzipAt(input, padding)) return readGzip(input.subarray(padding), maxBytes);
@@ -152,8 +155,11 @@ function codingsOf(headers: HeaderList): string[] {
     .filter((label) => CODING.test(label));
 }
 
-/** Undoes a reply's compression as far as it can be read. The same input always gives the same result. Never throws. */
-export function decodeBody({ headers, wire }: RawResponse, maxBytes: number): DecodedBody {
+/**
+ * Undoes a reply's compression as far as it can be read. The same input always gives the same result. Never throws.
+ * The body may lie in `room`, if that is given.
+ */
+export function decodeBody({ headers, wire }: RawResponse, maxBytes: number, room?: Buffer): DecodedBody {
   const labels = codingsOf(headers);
   let body = wire;
   let damaged = false;
@@ -163,7 +169,7 @@ export function decodeBody({ headers, wire }: RawResponse, maxBytes: number): De
     // Without a label, gzip is undone only where text was promised: an archive stays an archive.
     if (label === undefined && !(isGzipAt(body, 0) && TEXT_TYPE.test(headerValue(headers, 'content-type') ?? '')))
       break;
-    const layer = readLabelled(body, label ?? 'gzip', maxBytes);
+    const layer = readLabelled(body, label ?? 'gzip', maxBytes, body === wire ? room : undefined);
     if (layer === null) continue;
     damaged ||= layer.damaged;
     coded = true;

@@ -23,6 +23,7 @@ import { extractData } from './extract.ts';
 import { noSitemap, retryOrGiveUp } from './failures.ts';
 import type { Verdict } from './finish.ts';
 import { baseOf, offerPageLinks } from './links.ts';
+import { withScratch } from './scratch.ts';
 import { visitSitemap } from './sitemaps.ts';
 import { isBarren } from './traps.ts';
 
@@ -133,23 +134,18 @@ async function readAsPage(
   return withLinks({ outcome: 'stored', reason: truncated ? 'truncated' : null, version, body: stored, ...validators });
 }
 
-/** What a 2xx reply comes to. Null when the worker stopped before it was read. */
-export async function readBody(
+async function unpackAndRead(
   worker: WorkerState,
   host: HeldHost,
   task: Task,
   fetched: Fetched,
   fetchedAt: number,
+  room?: Buffer,
 ): Promise<Verdict | null> {
   const { response } = fetched;
   const { maxSize } = worker.rules.settings;
   const type = mediaTypeOf(headerValue(response.headers, 'content-type'));
-  if (fetched.skipped) return unwanted(type);
-  if (fetched.truncated) {
-    const verdict = retryOrGiveUp(worker, task, 'reset', 'the body was cut short');
-    if (verdict.outcome !== 'dead' || response.wire.length === 0) return verdict;
-  }
-  const decoded = decodeBody(response, mayBeSitemap(task, type) ? Math.max(maxSize, MAX_SITEMAP_BYTES) : maxSize);
+  const decoded = decodeBody(response, mayBeSitemap(task, type) ? Math.max(maxSize, MAX_SITEMAP_BYTES) : maxSize, room);
   if (task.kind === 'sitemap' || (hasSeedRights(task) && looksLikeSitemap(decoded.body, task.url))) {
     const verdict = await visitSitemap(worker, host, task, decoded.body);
     if (verdict) return verdict;
@@ -162,4 +158,23 @@ export async function readBody(
   if (decoded.damaged && decoded.body.length === 0)
     return { outcome: 'failed', reason: 'bad-response', detail: 'its compression is damaged' };
   return readAsPage(worker, host, task, fetched, decoded, fetchedAt);
+}
+
+/** What a 2xx reply comes to. Null when the worker stopped before it was read. */
+export async function readBody(
+  worker: WorkerState,
+  host: HeldHost,
+  task: Task,
+  fetched: Fetched,
+  fetchedAt: number,
+): Promise<Verdict | null> {
+  const { response } = fetched;
+  if (fetched.skipped) return unwanted(mediaTypeOf(headerValue(response.headers, 'content-type')));
+  if (fetched.truncated) {
+    const verdict = retryOrGiveUp(worker, task, 'reset', 'the body was cut short');
+    if (verdict.outcome !== 'dead' || response.wire.length === 0) return verdict;
+  }
+  // A hook may keep its page for as long as it likes.
+  if (worker.rules.hooks.extract) return unpackAndRead(worker, host, task, fetched, fetchedAt);
+  return withScratch((room) => unpackAndRead(worker, host, task, fetched, fetchedAt, room));
 }

@@ -1,0 +1,36 @@
+import { constants, createGunzip, type Gunzip } from 'node:zlib';
+
+/** What `gunzipSync` itself drives. It is not public, so it is looked for, and done without if it is missing. */
+interface Engine extends Gunzip {
+  _handle?: {
+    reset(): void;
+    writeSync?(
+      flush: number,
+      input: Buffer,
+      start: number,
+      length: number,
+      output: Buffer,
+      at: number,
+      room: number,
+    ): void;
+  };
+  /** The room left in the output, and the bytes left in the input. */
+  _writeState?: Uint32Array;
+}
+
+let engine: Engine | undefined;
+
+/**
+ * Unpacks a flawless gzip stream into `output`. Null for any other input, and when it does not fit.
+ * `gunzipSync` makes an engine and a buffer for each call, and collecting those is a tenth of the cost of a page.
+ */
+export function gunzipInto(input: Buffer, output: Buffer): Buffer | null {
+  // A fault in the input destroys the engine, and is reported later as an event.
+  if (!engine || engine.destroyed) engine = createGunzip().on('error', () => {});
+  const { _handle: handle, _writeState: left } = engine;
+  if (!handle?.writeSync || !left) return null;
+  handle.reset();
+  handle.writeSync(constants.Z_FINISH, input, 0, input.length, output, 0, output.length);
+  if (engine.destroyed || left[0] === 0 || left[1] !== 0) return null;
+  return output.subarray(0, output.length - (left[0] as number));
+}
