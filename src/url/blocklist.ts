@@ -8,7 +8,8 @@ import { PrefixSet } from './prefix-set.ts';
 import { parseTarget, portSuffixOf, type Target } from './target.ts';
 
 const COMMENT_LINE = /^(?:[#!;]|\/\/|\[adblock|$)/i;
-const TRAILING_COMMENT = /\s[#;]/;
+/** In a hosts file, a comment needs no space before it. */
+const TRAILING_COMMENT = /\s[#;]|#(?<=\s[\w.-]{1,253}#)/;
 const ADBLOCK_RULE = /^\|\|([^^$*|]+)\^?(?:\$(?:all|important|doc|document))?$/;
 const DOMAIN = /^(?:[a-z0-9_-]{1,63}\.){0,126}(?!\d+$)[a-z0-9_-]{1,63}$/;
 const RANGE_SHAPE = /^(?:[\d.]+|[\da-f.]*:[\da-f.]*:[\da-f:.]*|\[[\da-f:.]+\])(?:\/\d*)?$/i;

@@ -75,3 +75,9 @@ test('no line throws', () => {
     { seed: 3, numRuns: 2000 },
   );
 });
+
+test('a comment may touch the last name of a hosts-file line', () => {
+  const list = new Blocklist();
+  expect(list.add('0.0.0.0 bad.example#reported twice')).toBe(true);
+  expect([list.matchHost('bad.example'), list.size]).toEqual(['bad.example', 1]);
+});

@@ -61,7 +61,10 @@ function allBest<T>(items: T[], score: (item: T) => number): T[] {
 export function isSurelySeparated(text: string, separator: string): boolean {
   if (!parseSeed(text)) return true;
   const at = text.indexOf(separator);
-  return separator !== SPACES && at >= 0 && (text[at - 1] === '/' || /^(?:"|https?:|$)/i.test(text.slice(at + 1)));
+  if (separator === SPACES || at < 0) return false;
+  const rest = text.slice(at + 1);
+  // A spreadsheet writes a separator for each empty column.
+  return text[at - 1] === '/' || /^(?:"|https?:)/i.test(rest) || rest.replaceAll(separator, '').trim() === '';
 }
 
 function headedTable(separator: string, all: SampleRow[], data: SampleRow[]): Table | undefined {

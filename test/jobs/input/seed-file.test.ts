@@ -68,6 +68,11 @@ describe('readSeeds', () => {
     ['notes and no header', `${A},Home page\n${B},Shop`],
   ])('%s', async (_, text) => expect(await read(text)).toMatchObject({ urls: [A, B], warnings: [] }));
 
+  test.each([',,', ';;;'])('empty columns (%s) are no part of a path or a domain', async (end) => {
+    expect(await read(`${A}x${end}\r\n${B}y${end}`)).toMatchObject({ urls: [`${A}x`, `${B}y`], warnings: [] });
+    expect(await read(`a.example${end}\r\nb.example${end}`)).toMatchObject({ urls: [A, B], warnings: [] });
+  });
+
   test.each([
     ['a list', (urls) => urls.join('\n')],
     ['one column', (urls) => `url\n${urls.join('\n')}`],
