@@ -20,7 +20,7 @@ export interface HostSummary extends HostState {
   worker: string | null;
   /** Counted up to 1,000. */
   queued: number;
-  /** Requests in the latest cycle. */
+  /** Pages fetched in the latest cycle. */
   fetched: number;
   delayMs: number;
   /** The earliest time of its next request, if it has work. */

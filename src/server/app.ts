@@ -1,5 +1,6 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
 import type { Crawl } from '../library/crawl.ts';
+import { systemClock } from '../model/clock.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Notify } from '../model/notice.ts';
 import { maskPasswords } from '../model/secrets.ts';
@@ -8,6 +9,7 @@ import { type Access, refuseOtherSites, requireToken } from './access.ts';
 import { recordActivity } from './activity.ts';
 import { readAssets } from './assets.ts';
 import { protectiveHeaders } from './headers.ts';
+import { KeptAnswers } from './kept-answers.ts';
 import { limitBody } from './limits.ts';
 import { invalidRequest, Problem, problemOf } from './problems.ts';
 import { complaintRoutes } from './routes/complaints.ts';
@@ -26,6 +28,8 @@ export interface AppOptions extends Access {
 
 /** These hold nothing of the crawl, and probes have no token. */
 const OPEN_PATHS = ['/healthz', '/readyz', '/openapi.json'];
+
+const STEERING_PATHS = ['/v1/pause', '/v1/resume', '/v1/blocks', '/v1/hosts/delay', '/v1/dead-letters/retry'];
 
 function noSuchRoute(app: OpenAPIHono, method: string, path: string): Problem {
   const methods = new Set(app.routes.filter((route) => route.path === path).map((route) => route.method));
@@ -55,12 +59,14 @@ export async function createApp(crawl: Crawl, options: AppOptions): Promise<Open
   app.use(protectiveHeaders, refuseOtherSites(options));
   if (token !== undefined) app.use(requireToken(token, (path) => assets.has(path) || OPEN_PATHS.includes(path)));
   app.use(limitBody);
+  const kept = new KeptAnswers(systemClock);
+  for (const path of STEERING_PATHS) app.use(path, kept.forgetAfterChange);
 
   frontierRoutes(app, crawl, stopping);
   pageRoutes(app, crawl, stopping);
   historyRoutes(app, crawl);
   mediaRoutes(app, crawl);
-  crawlRoutes(app, crawl, recordActivity(crawl, stopping));
+  crawlRoutes(app, crawl, recordActivity(crawl, stopping), kept);
   complaintRoutes(app, crawl);
   await healthRoutes(app, crawl);
   const description = describeApi(app);

@@ -8,13 +8,15 @@ const entriesOf = (stderr) => stderr.trimEnd().split('\n').map(JSON.parse);
 
 test('a complaint is answered from the command line', async () => {
   const { run, json } = shell();
-  const site = await startSite({ '/': page('home') });
+  const site = await startSite({ '/': page('home'), '/robots.txt': 'User-agent: *\nCrawl-delay: 0.05' });
   const crawled = await run(['crawl', site.url(), ...QUICK.slice(0, -2), '--no-sitemaps', '--log-format', 'json']);
   expect(entriesOf(crawled.stderr)).toContainEqual(expect.objectContaining({ level: 'warn', code: 'no-contact' }));
 
   const audit = await json(['audit', site.hostname]);
   expect(audit.log.map(({ url }) => url)).toEqual([site.url('/robots.txt'), site.url()]);
-  expect((await run(['audit', site.hostname, '--since', '1h'])).stdout).toMatch(/robots.txt\n.*\n\n2 requests to 127/);
+  const { stdout } = await run(['audit', site.hostname, '--since', '1h']);
+  expect(stdout).toMatch(/robots.txt\n.*\n\n2 requests to 127/);
+  expect(stdout).toContain('its Crawl-delay of 50ms wins');
   expect((await run(['host', site.hostname, '--delay', '20s'])).stdout).toBe('127.0.0.1: delay 20s (its own)\n');
   expect(await json(['block', site.hostname, '--reason', 'asked', '--purge'])).toMatchObject({ purged: { urls: 1 } });
   expect((await run(['block'])).stdout).toMatch(/127.0.0.1 .* asked/);

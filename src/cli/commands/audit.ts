@@ -23,11 +23,17 @@ function robotsLines({ url, status, fetchedAt, crawlDelayMs, rules }: Audit['rob
   return section(heading, lines.length > 0 ? lines : ['  No rule applies to this crawler.']);
 }
 
+function delayInForce({ delayMs, hasOwnDelay, robots }: Audit): string {
+  const set = `${formatDuration(delayMs)} (${hasOwnDelay ? 'its own' : "the crawl's"})`;
+  const asked = Math.max(0, ...robots.map(({ crawlDelayMs }) => crawlDelayMs ?? 0));
+  return asked > delayMs ? `${set}, but its Crawl-delay of ${formatDuration(asked)} wins` : set;
+}
+
 function summaryLines(audit: Audit): string[] {
   const { host, requests, since, shortestGapMs } = audit;
   const facts = [
     ['Shortest gap', shortestGapMs === null ? 'none' : `${number(shortestGapMs)} ms`],
-    ['Delay now', `${formatDuration(audit.delayMs)} (${audit.hasOwnDelay ? 'its own' : "the crawl's"})`],
+    ['Delay now', delayInForce(audit)],
     ['Peak rate', `${number(audit.peakPerSecond)} in a second, ${number(audit.peakPerMinute)} in a minute`],
     ['Bytes taken', number(audit.bytes)],
     ['Statuses', tally(audit.statuses)],

@@ -1,6 +1,7 @@
 import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
 import type { Crawl } from '../../library/crawl.ts';
 import type { Sample as ActivitySample } from '../activity.ts';
+import type { KeptAnswers } from '../kept-answers.ts';
 import { host, limit, paging, text } from '../schemas/input.ts';
 import { Cycle, Host, Sample, Status, Worker } from '../schemas/status.ts';
 import { gives, listOf, NO_INPUT, pageOf, takesQuery } from './describe.ts';
@@ -63,10 +64,30 @@ const hosts = createRoute({
   responses: gives('One page of them', pageOf(Host)),
 });
 
-export function crawlRoutes(app: OpenAPIHono, crawl: Crawl, samples: ActivitySample[]): void {
-  app.openapi(status, async (c) => c.json(await crawl.status(c.req.valid('query')), 200));
+/** Below these, an answer is cheap enough to be made afresh each time. */
+const MANY_COUNTED = 2000;
+const MANY_SORTED = 50;
+
+const countedMany = ({ overdue, trapsCut, hosts }: z.infer<typeof Status>): boolean =>
+  overdue + trapsCut + hosts.active + hosts.waiting + hosts.deferred >= MANY_COUNTED;
+
+export function crawlRoutes(app: OpenAPIHono, crawl: Crawl, samples: ActivitySample[], kept: KeptAnswers): void {
+  async function statusOf(query: { cycle?: string | undefined }) {
+    // These are part of the question, so that a pause, a new cycle or the end of the work shows at once.
+    const { paused, cycle: latest, queued } = await crawl.progress();
+    return kept.give({ status: query, paused, latest, isIdle: queued === 0 }, () => crawl.status(query), countedMany);
+  }
+  app.openapi(status, async (c) => c.json(await statusOf(c.req.valid('query')), 200));
   app.openapi(activity, (c) => c.json({ items: samples }, 200));
-  app.openapi(workers, async (c) => c.json({ items: (await crawl.status()).workers }, 200));
+  app.openapi(workers, async (c) => c.json({ items: (await statusOf({})).workers }, 200));
   app.openapi(cycles, async (c) => c.json({ items: await crawl.cycles(c.req.valid('query')) }, 200));
-  app.openapi(hosts, async (c) => c.json(await crawl.listHosts(c.req.valid('query')), 200));
+  app.openapi(hosts, async (c) => {
+    const query = c.req.valid('query');
+    const page = await kept.give(
+      { hosts: query },
+      () => crawl.listHosts(query),
+      ({ items, next }) => query.sort !== 'host' && next !== null && items.length >= MANY_SORTED,
+    );
+    return c.json(page, 200);
+  });
 }

@@ -6,7 +6,7 @@ import { icon } from './icons.js';
 // biome-ignore format: a table
 const TONES = {
   stored: 'good', unchanged: 'calm', duplicate: 'aside', 'near-duplicate': 'aside', redirect: 'calm',
-  queued: 'busy', deferred: 'warn', failed: 'warn', dead: 'bad', gone: 'bad',
+  queued: 'busy', deferred: 'warn', failed: 'fault', dead: 'bad', gone: 'bad',
   fetching: 'good', delay: 'busy', ready: 'busy', retry: 'warn', paused: 'warn', blocked: 'bad',
   running: 'busy', completed: 'good', current: 'good',
 };

@@ -19,7 +19,7 @@ const COLUMNS = [
   { name: 'URLs', kind: 'number', cell: ({ known }) => number(known) },
   { name: 'Errors', kind: 'number', cell: ({ outcomes }) => number(outcomes.failed + outcomes.dead) },
   { name: 'Started', kind: 'number', cell: ({ startedAt }) => moment(startedAt) },
-  { name: 'Took', kind: 'number', cell: took },
+  { name: 'Duration', kind: 'number', cell: took },
   { name: 'Deadline', kind: 'number', cell: ({ deadlineAt }) => moment(deadlineAt) },
 ];
 

@@ -18,17 +18,20 @@ function figures({ withContent, known, outcomes, hosts, workers, ...status }) {
   const figure = (name, value, note, href) =>
     h('a', { class: 'card figure', href }, h('span', {}, name), h('strong', {}, value), h('small', {}, note));
   const { queued, failed, dead } = outcomes;
+  const errorList = dead === 0 && failed > 0 ? hrefOf('pages', { outcome: 'failed' }) : hrefOf('dead');
   return h('div', { class: 'figures' }, [
     figure('With content', number(withContent), `of ${counted(known, 'known URL')}`, hrefOf('pages')),
     figure('Requests a second', rate(status.rate), `by ${counted(workers.length, 'worker')}`, hrefOf('workers')),
     figure('Queued', number(queued), `on ${counted(hosts.active + hosts.waiting, 'host')}`, hrefOf('hosts')),
-    figure('Errors', number(failed + dead), `${number(failed)} failed, ${number(dead)} dead`, hrefOf('dead')),
+    figure('Errors', number(failed + dead), `${number(failed)} failed, ${number(dead)} dead`, errorList),
   ]);
 }
 
 function outcomeList(status) {
   const line = ([name, count]) => {
-    const reasons = Object.entries(status.reasons[name] ?? {}).map(([reason, urls]) => `${number(urls)} ${reason}`);
+    const reasons = Object.entries(status.reasons[name] ?? {}).map(([reason, urls]) =>
+      urls === count ? reason : `${reason} ${number(urls)}`,
+    );
     return h('li', {}, [
       h('a', { class: `key ${toneOf(name)}`, href: hrefOf('pages', { outcome: name }) }, name),
       h('span', { class: 'faint' }, reasons.join(', ')),

@@ -5,7 +5,7 @@ import { table } from '../parts/table.js';
 
 function holding({ hosts, holding: names }) {
   const more = hosts > names.length ? ` and ${number(hosts - names.length)} more` : '';
-  return names.length > 0 ? names.join(', ') + more : 'Nothing';
+  return names.length > 0 ? names.join(', ') + more : 'No hosts';
 }
 
 const nameOf = ({ id, name, pid }) =>
