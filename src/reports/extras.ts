@@ -1,5 +1,5 @@
 import { decodeText } from '../content/charset.ts';
-import { kindOf, mediaTypeOf } from '../content/content-type.ts';
+import { kindOf, mayBePage, mediaTypeOf } from '../content/content-type.ts';
 import { type Anchor, anchorsOf } from '../content/document/anchors.ts';
 import { extractFields, parseField } from '../content/document/fields.ts';
 import { jsonLd } from '../content/document/json-ld.ts';
@@ -8,8 +8,8 @@ import { checkSelector } from '../content/document/select.ts';
 import { visibleText } from '../content/visible-text.ts';
 import { TreadlightError } from '../model/errors.ts';
 import type { CrawlRecord } from '../model/record.ts';
-import type { HeaderList, RawResponse } from '../model/response.ts';
-import { type BodySource, decodedBody, readResponse } from './bodies.ts';
+import type { HeaderList, ResponseHead } from '../model/response.ts';
+import { type BodySource, decodedBody, readResponse, withBody } from './bodies.ts';
 import type { Extra } from './export/columns.ts';
 import { itemsOf } from './selection.ts';
 
@@ -45,7 +45,7 @@ type ContentChoice = Parameters<typeof toMarkdown>[2];
 
 interface StoredPage {
   url: string;
-  response: RawResponse;
+  response: ResponseHead;
   /** Null for a body that is not text. */
   source: string | null;
   /** Null for a body that is not HTML. */
@@ -84,7 +84,18 @@ function extraNamed(name: string): Extra {
   throw new TreadlightError('invalid-usage', `--with takes ${known}, not ${JSON.stringify(name)}.`);
 }
 
-function storedPage({ url, contentType, charset }: CrawlRecord, response: RawResponse): StoredPage {
+async function readPage(
+  bodies: BodySource,
+  { url, contentType, charset }: CrawlRecord,
+  hash: string,
+): Promise<StoredPage> {
+  if (!mayBePage(mediaTypeOf(contentType))) {
+    // It may be a film, of which only the headers can be wanted.
+    const { head, body } = await withBody(bodies, hash, (store, place) => store.openBody(place));
+    body.destroy();
+    return { url, response: head, source: null, html: null, text: () => null };
+  }
+  const response = await readResponse(bodies, hash);
   const body = decodedBody(response);
   const kind = kindOf(mediaTypeOf(contentType), body);
   const source = kind === 'other' ? null : decodeText(body, charset ?? 'utf-8');
@@ -118,7 +129,7 @@ export function extrasReader(bodies: BodySource, options: ExtraOptions): ExtrasR
       ),
     async add(record) {
       if (names.length + fields.length === 0) return record;
-      const page = record.contentHash ? storedPage(record, await readResponse(bodies, record.contentHash)) : null;
+      const page = record.contentHash ? await readPage(bodies, record, record.contentHash) : null;
       const extras: Extras = Object.fromEntries(names.map((name) => [name, page && READERS[name](page, content)]));
       if (fields.length > 0) {
         extras.fields = page?.html

@@ -1,15 +1,15 @@
-import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { gzipMember } from '../blobs/gzip-member.ts';
-import { formatHttpHead } from '../blobs/http-head.ts';
-import { newRecordId, responseFields, type WarcFields, warcRecord } from '../blobs/warc-record.ts';
+import { newRecordId, responseFields, type WarcFields, warcHeader, warcRecord } from '../blobs/warc-record.ts';
+import { mayBePage, mediaTypeOf } from '../content/content-type.ts';
 import { headerValue } from '../model/response.ts';
 import { VERSION } from '../model/version.ts';
 import { type BodySource, withBody } from './bodies.ts';
 import { type Capture, cdxjLine, writeCdxj } from './export/cdxj.ts';
 import type { Destination } from './export/destination.ts';
 import { LineSorter } from './export/line-sorter.ts';
+import { digestOf, readForDigests, readWhole, streamedRecord } from './export/warc-body.ts';
 import { type Emit, type Encoder, type Written, writeParts } from './export/write-parts.ts';
 import { readAhead } from './read-ahead.ts';
 import { type Selection, selectedRow, selectedRows } from './selection.ts';
@@ -26,34 +26,34 @@ export interface WarcOutput {
 }
 
 interface Entry {
-  bytes: Buffer;
+  bytes: Buffer | AsyncIterable<Buffer>;
+  /** For a stream, an upper bound. */
+  size: number;
   /** The encoder fills in where it put the record. */
   capture: Capture;
 }
 
 const REVISIT_PROFILE = 'http://netpreserve.org/warc/1.1/revisits/identical-payload-digest';
-
-function digestOf(pieces: readonly Buffer[]): string {
-  const hash = createHash('sha256');
-  for (const piece of pieces) hash.update(piece);
-  return `sha256:${hash.digest('hex')}`;
-}
+/** A larger file is streamed. Pages have a limit of their own, and are worth compressing. */
+const MAX_HELD_BYTES = 4 * 1024 * 1024;
+/** Leaves room for the framing of a streamed gzip member. */
+const FRAMED_SIZE = 1.01;
 
 const capturedAt = (row: UrlRow): number => row.changed_at ?? row.fetched_at ?? 0;
 
 async function entryOf(source: BodySource, selection: Selection, row: UrlRow, gzip: boolean): Promise<Entry> {
-  const { response, place } = await withBody(source, row.content_hash as string, async (store, place) => ({
-    response: await store.read(place),
+  const hash = row.content_hash as string;
+  const isLarge = (row.size ?? 0) > MAX_HELD_BYTES && !mayBePage(mediaTypeOf(row.content_type));
+  const { body, place } = await withBody(source, hash, async (store, place) => ({
+    body: await (isLarge ? readForDigests : readWhole)(store, place),
     place,
   }));
+  const { response, head, wire, payloadDigest: digest } = body;
   const { host, key } = place;
   const isCopy = host !== null && key !== null && (host !== row.host || key !== row.key);
   const owner = isCopy ? await selectedRow(source.sql, selection, { host, key }) : undefined;
   // A revisit record is only of use when its original is in the same export.
   const original = owner?.content_hash === row.content_hash ? owner : undefined;
-  const head = formatHttpHead(response, response.wire.length);
-  const block = original ? [head] : [head, response.wire];
-  const digest = digestOf([response.wire]);
   const fields: WarcFields = {
     ...responseFields({
       url: row.url,
@@ -68,23 +68,29 @@ async function entryOf(source: BodySource, selection: Selection, row: UrlRow, gz
       'WARC-Refers-To-Date': new Date(capturedAt(original)).toISOString(),
     }),
     'WARC-Payload-Digest': digest,
-    'WARC-Block-Digest': digestOf(block),
+    'WARC-Block-Digest': original ? digestOf([head]) : body.blockDigest,
   };
+  const capture: Capture = {
+    url: row.url,
+    fetchedAt: new Date(capturedAt(row)).toISOString(),
+    mime: original ? 'warc/revisit' : row.content_type,
+    status: response.status,
+    digest,
+    filename: '',
+    offset: 0,
+    length: 0,
+  };
+  const block = original ? [head] : wire && [head, wire];
+  if (!block) {
+    const header = warcHeader(fields, head.length + body.size);
+    const open = () => withBody(source, hash, async (store, at) => (await store.openBody(at)).body);
+    const size = (header.length + head.length + body.size) * FRAMED_SIZE;
+    return { bytes: streamedRecord([header, head], open, gzip), size, capture };
+  }
   const record = warcRecord(fields, block);
   const isCompressed = !original && headerValue(response.headers, 'content-encoding') !== null;
-  return {
-    bytes: Buffer.concat(gzip ? await gzipMember(record, isCompressed) : record),
-    capture: {
-      url: row.url,
-      fetchedAt: new Date(capturedAt(row)).toISOString(),
-      mime: original ? 'warc/revisit' : row.content_type,
-      status: response.status,
-      digest,
-      filename: '',
-      offset: 0,
-      length: 0,
-    },
-  };
+  const bytes = Buffer.concat(gzip ? await gzipMember(record, isCompressed) : record);
+  return { bytes, size: bytes.length, capture };
 }
 
 function warcEncoder(emit: Emit, name: string, { gzip, now }: WarcOutput): Encoder<Entry> {
@@ -102,12 +108,19 @@ function warcEncoder(emit: Emit, name: string, { gzip, now }: WarcOutput): Encod
   const info = gzip ? gzipSync(plainInfo) : plainInfo;
   emit(info);
   let offset = info.length;
+  function counted(bytes: Buffer, capture: Capture): Buffer {
+    capture.length += bytes.length;
+    offset += bytes.length;
+    return bytes;
+  }
+  async function* countedStream(chunks: AsyncIterable<Buffer>, capture: Capture): AsyncGenerator<Buffer> {
+    for await (const chunk of chunks) yield counted(chunk, capture);
+  }
   return {
-    add({ bytes, capture }, maxBytes) {
-      if (offset + bytes.length > maxBytes) return false;
-      Object.assign(capture, { filename, offset, length: bytes.length });
-      emit(bytes);
-      offset += bytes.length;
+    add({ bytes, size, capture }, maxBytes) {
+      if (offset + size > maxBytes) return false;
+      Object.assign(capture, { filename, offset });
+      emit(Buffer.isBuffer(bytes) ? counted(bytes, capture) : countedStream(bytes, capture));
       return true;
     },
     finish() {},

@@ -6,7 +6,8 @@ export interface Encoder<T> {
   add(item: T, maxBytes: number): boolean;
   finish(): void;
 }
-export type Emit = (bytes: Uint8Array) => void;
+/** A stream is written out before the next item is taken. */
+export type Emit = (bytes: Uint8Array | AsyncIterable<Uint8Array>) => void;
 
 export interface Written {
   records: number;
@@ -26,17 +27,14 @@ export async function writeParts<T>(
   destination: Destination,
 ): Promise<Written> {
   const written: Written = { records: 0, bytes: 0, parts: [], cutShort: false };
-  let pending: Uint8Array[] = [];
+  let pending: Parameters<Emit>[0][] = [];
   let pendingBytes = 0;
   let sink: Sink | undefined;
   const emit: Emit = (bytes) => {
     pending.push(bytes);
-    pendingBytes += bytes.length;
+    pendingBytes += bytes instanceof Uint8Array ? bytes.length : WRITE_SIZE;
   };
-  const flush = async (): Promise<void> => {
-    const bytes = Buffer.concat(pending);
-    pending = [];
-    pendingBytes = 0;
+  const write = async (bytes: Uint8Array): Promise<void> => {
     try {
       if (bytes.length > 0) await sink?.write(bytes);
     } catch (error) {
@@ -45,6 +43,16 @@ export async function writeParts<T>(
       throw error;
     }
     written.bytes += bytes.length;
+  };
+  const flush = async (): Promise<void> => {
+    const pieces = pending;
+    const gathered: Uint8Array[] = [];
+    [pending, pendingBytes] = [[], 0];
+    for (const piece of pieces) {
+      if (piece instanceof Uint8Array) gathered.push(piece);
+      else for await (const chunk of piece) await write(Buffer.concat([...gathered.splice(0), chunk]));
+    }
+    await write(Buffer.concat(gathered));
   };
   const currentName = (): string => destination.nameOf(written.parts.length + 1);
   const begin = async (): Promise<Encoder<T>> => {
