@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { planRevisit } from '../../src/frontier/revisit.ts';
 import { describeOnBothStores, movableClock, outcomesOf, recordsOf } from '../support/crawl.ts';
-import { page, redirect, startSite } from '../support/site.ts';
+import { page, prose, redirect, startSite } from '../support/site.ts';
 import { again, DAY, HOUR } from './support.ts';
 
 describe('the revisit interval', () => {
@@ -153,5 +153,17 @@ describeOnBothStores('removal', (newStore) => {
     const { '/x': x, '/y': y } = await recordsOf(crawl, site);
     expect([await x.html(), await y.html()]).toEqual([page('/goes'), page('/changes')]);
     expect([x.duplicateOf, y.duplicateOf]).toEqual([null, null]);
+  });
+
+  test('lets a near-duplicate stand alone once its original is about something else', async () => {
+    const article = (topic, end) => `<title>News</title><p>${prose(topic, 600)} ${end}</p>`;
+    const { pages, site, crawl } = await crawled([], { '/a': article('old', 'one'), '/b': article('old', 'two') });
+    const originalAfter = async (edit) => {
+      pages['/a'] = edit;
+      await again(crawl, site);
+      return (await crawl.page(site.url('/b'))).duplicateOf;
+    };
+    expect(await originalAfter(article('old', 'three'))).toBe(site.url('/a'));
+    expect(await originalAfter(article('new', 'one'))).toBe(null);
   });
 });

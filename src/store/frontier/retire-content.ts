@@ -1,5 +1,7 @@
+import { isNearDuplicate } from '../../content/near-duplicate.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import { announce, type ChangeVisit, type NewChange } from '../feed/announce.ts';
+import type { VisitResult } from './visit-result.ts';
 
 export interface Retirement {
   host: string;
@@ -8,8 +10,8 @@ export interface Retirement {
   at: number;
   /** The cycle that the feed names. */
   cycle: number;
-  /** The visit that removed it, for the feed. Without one, the feed gives the outcome that the URL then has. */
-  visit?: ChangeVisit;
+  /** The visit that ended it. Without one, the feed gives the outcome that the URL then has. */
+  visit?: ChangeVisit & Partial<Pick<VisitResult, 'version'>>;
 }
 
 const COLUMNS = { host: 'text', key: 'text', endedBy: 'text', at: 'bigint' } as const;
@@ -63,8 +65,16 @@ const AS_CHANGE = `RETURNING host, key, kind, version, outcome, reason, status, 
 
 type Repointed = Omit<NewChange, 'change' | 'cycle' | 'at'> & { kind: string; hash: string | null };
 
+/** After a small edit, a page can still stand for its near-duplicates. */
+async function staysNear(tx: Transaction, hash: string, { visit }: Retirement): Promise<boolean> {
+  const next = typeof visit?.version === 'object' ? visit.version.near : null;
+  if (!next) return false;
+  const old = await tx.get<{ sketch: Buffer | null }>('SELECT sketch FROM contents WHERE hash = ?', [hash]);
+  return old?.sketch ? isNearDuplicate(old.sketch, next.sketch) : false;
+}
+
 /** Resolves to the URLs whose `duplicateOf` it changed. */
-async function promoteDuplicate(tx: Transaction, { key, hash }: Retired, removed: boolean): Promise<Repointed[]> {
+async function promoteDuplicate(tx: Transaction, { key, hash }: Retired, retirement: Retirement): Promise<Repointed[]> {
   const heir = await tx.get<{ host: string; key: string; url: string }>(
     'SELECT host, key, url FROM urls WHERE duplicate_key = ? AND content_hash = ? ORDER BY depth, url LIMIT 1 FOR UPDATE',
     [key, hash],
@@ -81,7 +91,7 @@ async function promoteDuplicate(tx: Transaction, { key, hash }: Retired, removed
     ]);
     return promoted.concat(others);
   }
-  if (!removed) return [];
+  if (await staysNear(tx, hash, retirement)) return [];
   const alone = await update(`${STAND_ALONE} WHERE duplicate_key = ? AND content_hash IS NOT NULL`, [key]);
   // Near-duplicates whose bodies were dropped are now worth fetching.
   await tx.run('UPDATE urls SET next_visit_at = NOW_MS WHERE duplicate_key = ?', [key]);
@@ -119,10 +129,9 @@ export async function retireContent(tx: Transaction, retirements: readonly Retir
     const retirement = byKey.get(original.key) as Retirement;
     const { kind, version } = cleared.get(original.key) as Cleared;
     const { cycle, at } = retirement;
-    const removed = retirement.endedBy === 'removed';
-    if (removed && kind !== 'media') changes.push(removalOf(retirement, version));
+    if (retirement.endedBy === 'removed' && kind !== 'media') changes.push(removalOf(retirement, version));
     if (!copied.has(original.key)) continue;
-    for (const page of await promoteDuplicate(tx, original, removed)) {
+    for (const page of await promoteDuplicate(tx, original, retirement)) {
       if (page.hash !== null && page.kind !== 'media') changes.push({ ...page, change: 'changed', cycle, at });
     }
   }
