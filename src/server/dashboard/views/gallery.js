@@ -23,6 +23,8 @@ function thumbnail({ contentHash, renditions, alt, state, detail, kind }) {
   return image;
 }
 
+const unbroken = (text) => text.replaceAll(' ', '\u00a0');
+
 function tile(item) {
   const { url, alt, caption, width, height, extension } = item;
   const notes = [
@@ -34,7 +36,7 @@ function tile(item) {
   return h('a', { class: 'card tile', href: hrefOf('url', { url }), title: url }, [
     thumbnail(item),
     h('b', { dir: 'auto' }, alt || caption || url.split('/').at(-1)),
-    h('small', {}, notes.filter(Boolean).join(' · ')),
+    h('small', {}, notes.filter(Boolean).map(unbroken).join(' · ')),
   ]);
 }
 
