@@ -11,7 +11,7 @@ import type { FromWorker, ToWorker } from './worker-messages.ts';
 const ENTRY = new URL('./worker-process.js', import.meta.url);
 const RESTART_WAIT_MS = 250;
 const OUTAGE_WAIT_MS = 1000;
-/** Poison takes about five crashes to find, so only many more in a short time mean that no worker can live. */
+/** Poison takes about seven crashes to find, so only many more in a short time mean that no worker can live. */
 const MAX_DEATHS = 30;
 const DEATHS_WITHIN_MS = 120_000;
 const MAX_NOTICES_REMEMBERED = 1000;

@@ -73,5 +73,7 @@ test('a URL that kills its worker ends as poison, and its neighbours live', { ti
   while (deaths < 10 && (await start(command).done).code === null) deaths++;
   const { '/poison': poison, ...others } = await outcomesOf(await store.open(), near);
   expect(poison).toBe('dead poison');
+  // With less evidence, a few kills from outside would condemn a harmless page.
+  expect(deaths).toBeGreaterThanOrEqual(7);
   expect(Object.values(others)).toEqual(Array(6).fill('stored'));
 });

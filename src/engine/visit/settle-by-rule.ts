@@ -10,7 +10,8 @@ import { offer } from './links.ts';
 import { hasRobots } from './robots.ts';
 import { cutAsTrap } from './traps.ts';
 
-const STRIKES_OF_POISON = 3;
+/** Three of these are tries alone. Some suspect is nearly always being tried, so one kill from outside proves nothing. */
+const STRIKES_OF_POISON = 5;
 const MAX_SITEMAPS_PER_HOST = 50_000;
 
 function overBudget(worker: WorkerState, host: HeldHost, task: Task): Verdict | null {
