@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { createS3Client, parseS3Url } from '../../src/blobs/s3-client.ts';
+import { systemClock } from '../../src/model/clock.ts';
 import { newStore } from '../support/crawl.ts';
 import { describeWith } from '../support/servers.ts';
 import { page, startSite } from '../support/site.ts';
@@ -27,5 +28,21 @@ describeWith(['postgres', 's3'], 'a crawl on S3', (servers) => {
     expect(ok).toBe(false);
     expect(problems[0]).toMatchObject({ problem: 'unreadable', message: expect.stringContaining(Contents[0].Key) });
     expect(unreferencedFiles).toMatchObject([{ name: 'stray.warc.gz' }]);
+  });
+
+  test('does not make an object for each page of one slow site', async () => {
+    const site = await startSite((path) => (path === '/robots.txt' ? 404 : page(path)));
+    const clock = {
+      now: systemClock.now,
+      monotonic: () => systemClock.monotonic() * 10,
+      after: (ms, callback) => systemClock.after(ms / 10, callback),
+    };
+    const options = { blobs: `${servers.s3.url}/slow`, delay: '4s', timeout: '10m', clock };
+    await newStore(servers.postgres.url).crawl(['/1', '/2', '/3', '/4'].map(site.url), options);
+
+    const s3 = await createS3Client({});
+    onTestFinished(() => s3.destroy());
+    const { Contents } = await s3.listObjectsV2({ Bucket: parseS3Url(servers.s3.url).Bucket, Prefix: 'slow/' });
+    expect(Contents.length).toBeLessThan(4);
   });
 });

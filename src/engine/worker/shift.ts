@@ -7,6 +7,7 @@ import { serveHost } from '../host/serve-host.ts';
 import { rejudge } from '../rules/rejudge.ts';
 import { checkBlobs } from './check-blobs.ts';
 import { Claimer } from './claimer.ts';
+import { nextCommitAt } from './commit-time.ts';
 import { DORMANT_MS, Membership } from './membership.ts';
 import { isOutage, throughOutage } from './outage.ts';
 import type { WorkerState } from './worker-state.ts';
@@ -27,8 +28,6 @@ const STOP_GRACE_MS = 2000;
 const STOP_PATIENCE_MS = 3500;
 /** By then every worker has the new rules, and has committed what it judged by the old ones. */
 const REJUDGE_AFTER_MS = 10_000;
-/** A host that waits for a commit gets it early, but commits may take only about a fifth of the time. */
-const EARLY_COMMIT_SPACING = 4;
 
 /** A worker from joining to leaving: claim, commit, and again, while each held host's loop fetches. */
 export class Shift {
@@ -128,14 +127,7 @@ export class Shift {
   }
 
   #commitAt(): number {
-    const { ledger, hosts, starving, saturated, stopping } = this.#worker;
-    const usual = this.#committedAt + this.#blobs.commitIntervalMs;
-    const wouldIdle = starving >= hosts.size || stopping;
-    if (ledger.isUrgent) return 0;
-    if (wouldIdle) return Math.min(usual, ledger.wantedBy);
-    if (saturated) return usual;
-    const spacing = Math.max(this.#blobs.commitIntervalMs / 50, EARLY_COMMIT_SPACING * this.#committer.lastMs);
-    return Math.min(usual, Math.max(ledger.wantedBy, this.#committedAt + spacing));
+    return nextCommitAt(this.#worker, this.#blobs, { at: this.#committedAt, tookMs: this.#committer.lastMs });
   }
 
   async #turn(): Promise<void> {

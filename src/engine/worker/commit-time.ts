@@ -1,0 +1,25 @@
+import type { BlobStore } from '../../blobs/contract.ts';
+import type { WorkerState } from './worker-state.ts';
+
+/** A host that waits for a commit gets it early, but commits may take only about a fifth of the time. */
+const EARLY_COMMIT_SPACING = 4;
+/** Longer than any delay that a host is held through, so that its next page has time to come. */
+const LONE_BODY_WAIT_MS = 15_000;
+
+/** Where each commit makes an object, one body waits for a second, unless that would hold something up. */
+function hasLoneBody({ ledger, starving, paused }: WorkerState, blobs: BlobStore): boolean {
+  if (blobs.erase || starving > 0 || paused || Number.isFinite(ledger.wantedBy)) return false;
+  return ledger.entries.results.filter(({ body }) => body).length === 1;
+}
+
+/** When the next commit is due, on the monotonic clock. */
+export function nextCommitAt(worker: WorkerState, blobs: BlobStore, last: { at: number; tookMs: number }): number {
+  const { ledger, hosts, starving, saturated, stopping } = worker;
+  const usual = last.at + blobs.commitIntervalMs;
+  if (ledger.isUrgent) return 0;
+  if (starving >= hosts.size || stopping) return Math.min(usual, ledger.wantedBy);
+  if (saturated) return usual;
+  if (hasLoneBody(worker, blobs)) return last.at + LONE_BODY_WAIT_MS;
+  const spacing = Math.max(blobs.commitIntervalMs / 50, EARLY_COMMIT_SPACING * last.tookMs);
+  return Math.min(usual, Math.max(ledger.wantedBy, last.at + spacing));
+}
