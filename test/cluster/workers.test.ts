@@ -52,6 +52,20 @@ describeWith(['postgres', 'redis'], 'workers on PostgreSQL', (servers) => {
     });
   });
 
+  test('hold one each of two hosts', async () => {
+    const sites = await startSites({ hosts: 2, delayMs: 100 });
+    onTestFinished(sites.stop);
+    const store = newStore(servers.postgres.url);
+    await (await store.open({ allowNet: 'loopback', delay: '100ms' })).seed(sites.seeds);
+    const db = await databaseOf(store);
+    const held = () => db.get('SELECT count(owner) AS hosts, count(DISTINCT owner) AS holders FROM hosts');
+    for (const holders of [1, 2]) {
+      void (await bareWorker(store)).work();
+      await expect.poll(held, { timeout: 30_000 }).toEqual({ hosts: 2, holders });
+    }
+    expect(sites.offences).toEqual([]);
+  });
+
   test('share --max-pages exactly', async () => {
     const sites = await startSites({ hosts: 8, delayMs: 20 });
     onTestFinished(sites.stop);

@@ -11,6 +11,8 @@ import type { WorkerState } from './worker-state.ts';
 const HOSTS_PER_SLOT = 8;
 /** A worker takes this many more hosts at a time, and only while it has time to spare. */
 const CAPACITY_STEP = 256;
+/** Counts lag, so a worker may keep a little over its share. Rounded up, that would leave newcomers without a host. */
+const SHARE_SLACK = 1.1;
 const BUSY_LOOP = 0.9;
 const LOAD_SAMPLE_MS = 200;
 
@@ -43,7 +45,7 @@ export class Claimer {
     this.#measureLoad();
     const share = this.#fairShare(waiting);
     const room = Math.min(share, this.#capacity, identity.concurrency * HOSTS_PER_SLOT) - hosts.size;
-    this.#endTurns(waiting - Math.max(0, room), hosts.size - Math.ceil(share * 1.1));
+    this.#endTurns(waiting - Math.max(0, room), hosts.size - Math.floor(share * SHARE_SLACK));
     if (waiting === 0 || (room <= 0 && sleeping.hosts.length === 0)) return true;
 
     const wakings = sleeping.hosts.map((host) => ({
