@@ -10,6 +10,8 @@ export const FLAG = {
   viaSeed: 4,
   /** A sitemap that nothing named. */
   guess: 8,
+  /** A sitemap that no seed led to, which is read only while sitemaps are on. */
+  unasked: 16,
 } as const;
 
 /** Why a URL is not fetched. `detail` names the rule. */
@@ -55,9 +57,9 @@ const KIND_PRECEDENCE: Record<UrlKind, number> = { probe: 0, page: 1, media: 2, 
 /** A URL has one row, so of two uses the more specific wins. */
 export const outranks = (kind: UrlKind, other: UrlKind): boolean => KIND_PRECEDENCE[kind] > KIND_PRECEDENCE[other];
 
-/** A URL is weak, or a guess, only while every sighting says so. The other flags stick. */
+/** A URL is weak, a guess or unasked only while every sighting says so. The other flags stick. */
 export function mergeFlags(a: number, b: number): number {
-  const unanimous = FLAG.weak | FLAG.guess;
+  const unanimous = FLAG.weak | FLAG.guess | FLAG.unasked;
   return (a & b & unanimous) | ((a | b) & ~unanimous);
 }
 

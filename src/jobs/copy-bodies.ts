@@ -1,16 +1,20 @@
-import type { BlobLocation, BlobStore } from '../blobs/contract.ts';
+import type { BlobLocation, BlobStore, BlobWriter } from '../blobs/contract.ts';
+import { codeOf } from '../model/errors.ts';
 import type { BulkStatement, Sql } from '../store/database.ts';
+import { blobFiles, bodiesIn } from './archive/files.ts';
 
+const OWNER = 'copy';
 const BATCH_RECORDS = 5000;
 const BATCH_BYTES = 64 * 1024 * 1024;
 
 type Body = BlobLocation & { id: number };
+type ShelfOf = (tier: string) => Promise<BlobStore>;
 
 /** What a backup or a copy holds. */
 export interface Copied {
   urls: number;
   bodies: number;
-  /** Files that `archive` had moved elsewhere. They stay there, and both stores refer to them. */
+  /** Files that `archive` had moved elsewhere, and that were not copied. Both stores refer to them. */
   archivedFiles: number;
 }
 
@@ -31,13 +35,54 @@ function firstBatch(bodies: readonly Body[]): readonly Body[] {
   return last < 0 ? bodies : bodies.slice(0, last + 1);
 }
 
+async function copyBatch(copy: Sql, from: BlobStore, writer: BlobWriter, batch: readonly Body[]): Promise<void> {
+  const { locations, files } = await writer.copy(from, batch);
+  await copy.bulk(
+    REPOINT,
+    batch.map(({ id }, i) => ({ id, ...(locations[i] as BlobLocation) })),
+  );
+  for (const { name, length } of files) {
+    await copy.run(
+      'INSERT INTO files (name, owner, length) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE SET length = excluded.length',
+      [name, OWNER, length],
+    );
+  }
+}
+
+/** Resolves to the number of bodies copied. A file that is out of reach, as in GLACIER, stays where it is. */
+async function copyArchived(copy: Sql, shelfOf: ShelfOf, writer: BlobWriter, signal: AbortSignal): Promise<number> {
+  let bodies = 0;
+  for await (const file of blobFiles(copy)) {
+    if (file.tier === null) continue;
+    try {
+      for (let left = await bodiesIn(copy, file); left.length > 0; ) {
+        signal.throwIfAborted();
+        const batch = firstBatch(left);
+        await copyBatch(copy, await shelfOf(file.tier), writer, batch);
+        bodies += batch.length;
+        left = left.slice(batch.length);
+      }
+      await copy.run('DELETE FROM files WHERE name = ?', [file.name]);
+    } catch (error) {
+      if (codeOf(error) !== 'body-unreadable') throw error;
+    }
+  }
+  return bodies;
+}
+
 /**
  * Gives the new store `copy` bodies of its own. Its rows still point into `from`; afterwards they point into `to`.
  * Only records that a row refers to are read, so what a running worker is appending does not matter.
+ * With `shelfOf` it takes archived bodies too, so that archiving either store leaves the other whole.
  */
-export async function copyBodies(copy: Sql, from: BlobStore, to: BlobStore, signal: AbortSignal): Promise<Copied> {
-  const owner = 'copy';
-  const writer = to.openWriter(owner);
+export async function copyBodies(
+  copy: Sql,
+  from: BlobStore,
+  to: BlobStore,
+  signal: AbortSignal,
+  shelfOf?: ShelfOf,
+): Promise<Copied> {
+  const writer = to.openWriter(OWNER);
   let bodies = 0;
   await copy.run('DELETE FROM files WHERE tier IS NULL');
   try {
@@ -45,20 +90,11 @@ export async function copyBodies(copy: Sql, from: BlobStore, to: BlobStore, sign
       signal.throwIfAborted();
       const batch = firstBatch(await copy.all<Body>(NEXT_BODIES, [after]));
       if (batch.length === 0) break;
-      const { locations, files } = await writer.copy(from, batch);
-      await copy.bulk(
-        REPOINT,
-        batch.map(({ id }, i) => ({ id, ...(locations[i] as BlobLocation) })),
-      );
-      for (const { name, length } of files) {
-        await copy.run(
-          'INSERT INTO files (name, owner, length) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE SET length = excluded.length',
-          [name, owner, length],
-        );
-      }
+      await copyBatch(copy, from, writer, batch);
       bodies += batch.length;
       after = (batch.at(-1) as Body).id;
     }
+    if (shelfOf) bodies += await copyArchived(copy, shelfOf, writer, signal);
   } finally {
     await writer.close();
   }

@@ -23,7 +23,7 @@ import { blobPlaceOf, openBlobs } from './drivers.ts';
 // biome-ignore format: a list
 const RULES: SettingName[] = [
   'scope', 'include', 'exclude', 'blocklist', 'maxDepth', 'maxPagesPerHost', 'maxPagesPerCycle', 'maxHostsPerDomain',
-  'notTrap', 'allowNet', 'accept', 'hooks',
+  'notTrap', 'allowNet', 'accept', 'hooks', 'sitemaps',
 ];
 
 const differs = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
@@ -69,6 +69,8 @@ async function changeSettings(
   await db.transaction(async (tx) => {
     await tx.lock('settings', 'exclusive');
     await writeKeptSettings(tx, change(await readKeptSettings(tx)));
+    // A cut that still holds is listed again when it next costs a URL.
+    if (changed.includes('notTrap')) await tx.run('DELETE FROM traps');
     if (hasUrls && changed.some((name) => RULES.includes(name))) await askRejudge(tx, ['*']);
   });
   for (const name of changed.filter((each) => hasUrls || each in kept)) {

@@ -73,7 +73,8 @@ async function backup(context: CrawlContext, to: string): Promise<CopySummary> {
       await detach(copy, delay, { blobs: undefined });
       // With `--blobs db` too, a backup's bodies are WARC files.
       await copy.run('DELETE FROM bodies');
-      return copyBodies(copy, await context.blobs(), openFolderBlobs(join(draft, BLOB_FOLDER)), context.closing);
+      const own = openFolderBlobs(join(draft, BLOB_FOLDER));
+      return copyBodies(copy, await context.blobs(), own, context.closing, (tier) => context.blobs(tier));
     });
   });
   return { to: resolve(to), ...copied };

@@ -4,7 +4,7 @@ import type { WorkerObserver } from '../engine/worker/parts.ts';
 import { serveMetrics } from '../jobs/telemetry/metrics-server.ts';
 import { openProviders } from '../jobs/telemetry/providers.ts';
 import { observeStore, type StoreFigures } from '../jobs/telemetry/store-gauges.ts';
-import { measureWorker } from '../jobs/telemetry/worker-metrics.ts';
+import { measureWorker, type WorkerMeter } from '../jobs/telemetry/worker-metrics.ts';
 import type { Clock } from '../model/clock.ts';
 import { withDefaults } from '../model/settings.ts';
 import { readFigures } from '../reports/figures.ts';
@@ -18,6 +18,7 @@ const LAST_EXPORT_MS = 1500;
 export interface Telemetry {
   prometheusText(): Promise<string>;
   watchRun(fetchingEnded: AbortSignal): Promise<SideJob>;
+  ofWorkerProcesses(): WorkerMeter;
 }
 
 const aborted = async (signal: AbortSignal): Promise<void> => void (signal.aborted || (await once(signal, 'abort')));
@@ -58,7 +59,7 @@ const together = (observers: WorkerObserver[]): WorkerObserver => ({
 
 export async function openTelemetry(context: CrawlContext, contentType: string): Promise<Telemetry> {
   const { clock, notify, closing } = context;
-  const { meter, traces, prometheusText, shutdown } = await openProviders(clock, notify);
+  const { meter, scrapeOnlyMeter, traces, prometheusText, shutdown } = await openProviders(clock, notify);
   observeStore(meter, figureReader(context));
   let server: Server | undefined;
   let observer: WorkerObserver | undefined;
@@ -83,6 +84,7 @@ export async function openTelemetry(context: CrawlContext, contentType: string):
   void context.finishBeforeClose(aborted(closing).then(end));
   return {
     prometheusText,
+    ofWorkerProcesses: () => measureWorker(scrapeOnlyMeter),
     async watchRun(fetchingEnded) {
       await listen();
       observer ??= together([measureWorker(meter), ...(traces ? [traces] : [])]);

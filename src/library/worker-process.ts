@@ -1,6 +1,7 @@
 import { messageOf, TreadlightError } from '../model/errors.ts';
 import { openContext } from './open-context.ts';
 import { runWorker } from './run-worker.ts';
+import { measuredBy } from './telemetry-relay.ts';
 import type { FromWorker, ToWorker } from './worker-messages.ts';
 
 // The entry point of each process that `workers` starts.
@@ -10,11 +11,17 @@ const stop = new AbortController();
 const send = (message: FromWorker): Promise<unknown> =>
   new Promise((resolve) => (process.connected ? process.send?.(message, undefined, {}, resolve) : resolve(null)));
 
-async function run({ crawl, options, runId }: Extract<ToWorker, { start: object }>['start']): Promise<FromWorker> {
+async function run({
+  crawl,
+  options,
+  runId,
+  isMeasured,
+}: Extract<ToWorker, { start: object }>['start']): Promise<FromWorker> {
   const context = openContext({ ...crawl, onNotice: (notice) => void send({ notice }) });
   context.settingsAreKept = true;
+  const observer = isMeasured ? measuredBy((measured) => void send({ measured })) : undefined;
   try {
-    return { result: await runWorker(context, { runId, options, signal: stop.signal }) };
+    return { result: await runWorker(context, { runId, options, signal: stop.signal, observer }) };
   } catch (error) {
     return { failure: { code: error instanceof TreadlightError ? error.code : null, message: messageOf(error) } };
   } finally {

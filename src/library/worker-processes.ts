@@ -6,6 +6,7 @@ import { TreadlightError } from '../model/errors.ts';
 import type { Notify } from '../model/notice.ts';
 import type { CrawlContext } from './context.ts';
 import type { WorkerPlan } from './run-worker.ts';
+import { type Measured, measureWorkers } from './telemetry-relay.ts';
 import type { FromWorker, ToWorker } from './worker-messages.ts';
 
 const ENTRY = new URL('./worker-process.js', import.meta.url);
@@ -16,9 +17,14 @@ const MAX_DEATHS = 30;
 const DEATHS_WITHIN_MS = 120_000;
 const MAX_NOTICES_REMEMBERED = 1000;
 
-type Ending = Exclude<FromWorker, { notice: object }> | { died: string };
+type Ending = Exclude<FromWorker, { notice: object } | { measured: object }> | { died: string };
 
-function runProcess(start: ToWorker, signal: AbortSignal, notify: Notify): Promise<Ending> {
+function runProcess(
+  start: ToWorker,
+  signal: AbortSignal,
+  notify: Notify,
+  measure: ((measured: Measured) => void) | null,
+): Promise<Ending> {
   return new Promise((resolve, reject) => {
     // The parent's own arguments may be a script to evaluate, or a debugger's port.
     const execArgv = process.execArgv.filter((argument) => /^--(max-|cpu-prof|enable-source-maps)/.test(argument));
@@ -28,6 +34,7 @@ function runProcess(start: ToWorker, signal: AbortSignal, notify: Notify): Promi
     let ending: Ending | undefined;
     child.on('message', (message: FromWorker) => {
       if ('notice' in message) notify(message.notice);
+      else if ('measured' in message) measure?.(message.measured);
       else ending = message;
     });
     child.on('error', reject).on('close', (code, killedBy) => {
@@ -46,10 +53,12 @@ export async function runWorkerProcesses(context: CrawlContext, plan: WorkerPlan
   const signal = AbortSignal.any([plan.signal, failure.signal]);
   // Each process listens, and past ten Node would print a warning.
   setMaxListeners(0, signal);
+  const measure = await measureWorkers(context);
   const start = {
     crawl: { ...context.options, clock: undefined, onNotice: undefined },
     options: { ...plan.options, signal: undefined },
     runId: plan.runId,
+    isMeasured: measure !== null,
   };
   const said = new Set<string>();
   const notify: Notify = (notice) => {
@@ -61,7 +70,7 @@ export async function runWorkerProcesses(context: CrawlContext, plan: WorkerPlan
 
   async function keepOneRunning(): Promise<WorkResult> {
     while (!signal.aborted) {
-      const ending = await runProcess({ start }, signal, notify);
+      const ending = await runProcess({ start }, signal, notify, measure);
       if ('result' in ending) return ending.result;
       if ('failure' in ending) {
         const { code, message } = ending.failure;

@@ -114,3 +114,13 @@ test('--max-time ends a run that has more to do', async () => {
   expect(await crawl.work()).toMatchObject({ ended: 'max-time' });
   expect((await crawl.status()).outcomes.queued).toBeGreaterThan(0);
 });
+
+test('turning sitemaps off holds for those that an earlier cycle found', async () => {
+  const site = await startSite({ '/robots.txt': 'Sitemap: /map.txt', '/': page('home'), '/map.txt': () => site.url() });
+  const store = newStore();
+  await store.crawl(site.url(), { sitemaps: true });
+  const crawl = await store.open({ sitemaps: false });
+  await crawl.recrawl();
+  await crawl.work();
+  expect(site.paths()).toEqual(['/', '/map.txt', '/']);
+});

@@ -208,3 +208,17 @@ describeWith(['s3'], 'archiving in S3', (servers) => {
     await movesAndDeletes(newStore(), { blobs: `${url}/hot` }, { to: `${url}/cold`, storageClass: 'STANDARD' });
   });
 });
+
+test('a backup keeps its history when the original deletes its own, and shares only what it cannot read', async () => {
+  const store = newStore();
+  const [to, whole, partial] = ['cold', 'whole', 'partial'].map((name) => join(store.folder, name));
+  const { crawl, change } = await changingSite(store, edition('first', 2));
+  await change(edition('second', 2));
+  await crawl.archive({ ...AT_ONCE, to });
+  expect(await crawl.backup(whole)).toMatchObject({ bodies: 4, archivedFiles: 0 });
+  renameSync(to, `${to}-unplugged`);
+  expect(await crawl.backup(partial)).toMatchObject({ bodies: 2, archivedFiles: 1 });
+  renameSync(`${to}-unplugged`, to);
+  await crawl.archive({ keep: 0, grace: 0 });
+  await expectWhole(await store.open({ store: whole }), 4);
+});

@@ -12,16 +12,20 @@ async function addressOf({ child }) {
   return / at (http:\S+)/.exec(said)[1];
 }
 
-test('crawl --serve takes work while it runs, and never keeps or prints its token', async () => {
+test('crawl --serve takes work while it runs, counts that of its workers, and never keeps or prints its token', async () => {
   const site = await startSite({ '/': page('home') });
   const { start, cwd } = shell();
-  const running = start(['crawl', '--serve', '--port', '0', ...QUICK], { env: { TREADLIGHT_TOKEN: TOKEN } });
+  const running = start(['crawl', '--serve', '--port', '0', '--workers', '2', ...QUICK], {
+    env: { TREADLIGHT_TOKEN: TOKEN },
+  });
   const url = await addressOf(running);
   const headers = { authorization: `Bearer ${TOKEN}`, 'content-type': 'application/json' };
   expect((await send(`${url}v1/status`)).status).toBe(401);
   expect((await send(url)).body).toContain('<title>Treadlight');
   await send(`${url}v1/frontier`, { method: 'POST', headers, body: JSON.stringify({ urls: [site.url()] }) });
   await expect.poll(async () => (await send(`${url}v1/status`, { headers })).body.withContent, PATIENTLY).toBe(1);
+  const metrics = async () => (await send(`${url}metrics`, { headers })).body;
+  await expect.poll(metrics, PATIENTLY).toContain('treadlight_fetches_total{outcome="stored"} 1\n');
 
   running.child.kill('SIGTERM');
   const { code, stdout, stderr } = await running.done;

@@ -3,7 +3,7 @@ import { FLAG, type Rejection } from '../../frontier/candidate.ts';
 import { hostWeights } from '../../frontier/priority.ts';
 import type { Hooks } from '../../model/hooks.ts';
 import type { UrlKind } from '../../model/record.ts';
-import type { Settings } from '../../model/settings.ts';
+import { readsSitemaps, type Settings } from '../../model/settings.ts';
 import type { OperatorRules } from '../../store/control/control.ts';
 import type { Blocklist } from '../../url/blocklist.ts';
 import { Blocks, describeBlock } from '../../url/blocks.ts';
@@ -88,6 +88,7 @@ export class CrawlRules {
   judge(target: Target, standing: Standing, inScope: boolean): Rejection | null {
     const blocked = this.blocked(target);
     if (blocked) return blocked;
+    if (standing.flags & FLAG.unasked && !readsSitemaps(this.settings)) return skip('excluded', 'sitemaps are off');
     const { scope, maxDepth, media, checkLinks } = this.settings;
     if (standing.kind === 'media' && media.length === 0) return skip('excluded', 'it is media, and --media is not set');
     if (standing.kind === 'probe' && !checkLinks)

@@ -20,7 +20,7 @@ export function offerRedirect(worker: WorkerState, host: HeldHost, task: Task, n
   const returns = chain.keys.includes(next.key);
   const candidate = offer(worker, host, next, { depth: task.depth, foundOn: task.url, weight: task.weight });
   candidate.kind = task.kind;
-  candidate.flags = (task.flags & (FLAG.weak | FLAG.guess)) | (hasSeedRights(task) ? FLAG.viaSeed : 0);
+  candidate.flags = (task.flags & (FLAG.weak | FLAG.guess | FLAG.unasked)) | (hasSeedRights(task) ? FLAG.viaSeed : 0);
   candidate.front = true;
   candidate.chain = { keys: [...chain.keys, task.key], newCookie: !returns && (newCookie || chain.newCookie) };
   if (returns && (newCookie || chain.newCookie)) candidate.again = true;

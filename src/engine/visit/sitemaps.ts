@@ -24,7 +24,11 @@ export function offerSitemaps(worker: WorkerState, host: HeldHost, task: Task, r
     const target = parseTarget(written, foundOn);
     if (!target) continue;
     const candidate = offer(worker, host, target, { depth: 0, foundOn: isGuess ? null : foundOn, weight: task.weight });
-    Object.assign(candidate, { kind: 'sitemap', flags: isGuess ? FLAG.guess : 0, rank: rankOf(1, task.weight) });
+    Object.assign(candidate, {
+      kind: 'sitemap',
+      flags: FLAG.unasked | (isGuess ? FLAG.guess : 0),
+      rank: rankOf(1, task.weight),
+    });
   }
 }
 
@@ -51,7 +55,12 @@ export async function visitSitemap(
       weight: task.weight,
     });
     if (isSitemap)
-      Object.assign(candidate, { kind: 'sitemap', rank: rankOf(1, task.weight), chain: { keys, newCookie: false } });
+      Object.assign(candidate, {
+        kind: 'sitemap',
+        flags: task.flags & FLAG.unasked,
+        rank: rankOf(1, task.weight),
+        chain: { keys, newCookie: false },
+      });
     if (lastmod !== null) candidate.lastmod = Math.floor(lastmod);
     if (priority !== null) candidate.sitemapPriority = priority;
   }

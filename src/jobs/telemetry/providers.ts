@@ -28,6 +28,8 @@ const DEFAULT_SAMPLE = 0.01;
 /** Nothing here is registered globally, so a program's own OpenTelemetry is left alone. */
 export interface Providers {
   meter: Meter;
+  /** For figures that other processes send to the collector themselves. */
+  scrapeOnlyMeter: Meter;
   /** Null unless traces are exported. */
   traces: WorkerObserver | null;
   prometheusText(): Promise<string>;
@@ -69,7 +71,7 @@ async function tracerProvider(resource: Resource, exporter: SpanExporter) {
 export async function openProviders(clock: Clock, notify: Notify): Promise<Providers> {
   const resource = describeProcess();
   const [metricExporter, spanExporter] = await Promise.all([openMetricExporter(notify), openSpanExporter(notify)]);
-  const scrapes = new ScrapeReader();
+  const [scrapes, scrapesOnly] = [new ScrapeReader(), new ScrapeReader()];
   const meters = new MeterProvider({
     resource,
     readers: metricExporter ? [scrapes, pushReader(metricExporter)] : [scrapes],
@@ -79,8 +81,12 @@ export async function openProviders(clock: Clock, notify: Notify): Promise<Provi
   const serializer = new PrometheusSerializer(undefined, false, undefined, withoutTargetInfo, withoutScopeInfo);
   return {
     meter: meters.getMeter('treadlight', VERSION),
+    scrapeOnlyMeter: new MeterProvider({ resource, readers: [scrapesOnly] }).getMeter('treadlight', VERSION),
     traces: tracers && new VisitTraces(tracers.getTracer('treadlight', VERSION), clock),
-    prometheusText: async () => serializer.serialize((await scrapes.collect()).resourceMetrics),
+    async prometheusText() {
+      const [own, others] = [(await scrapes.collect()).resourceMetrics, (await scrapesOnly.collect()).resourceMetrics];
+      return serializer.serialize({ resource, scopeMetrics: [...own.scopeMetrics, ...others.scopeMetrics] });
+    },
     shutdown: () => Promise.allSettled([meters.shutdown(), tracers?.shutdown()]),
   };
 }

@@ -1,10 +1,24 @@
 import type { Histogram, Meter } from '@opentelemetry/api';
-import type { WorkerObserver } from '../../engine/worker/parts.ts';
+import type { Attempt, VisitResult } from '../../store/frontier/visit-result.ts';
+
+export type MeasuredRequest = Pick<Attempt, 'status' | 'bytes' | 'sent' | 'durationMs'>;
+
+export interface MeasuredCommit {
+  results: readonly Pick<VisitResult, 'outcome' | 'fetchedAt'>[];
+  ms: number;
+}
+
+/** An observer of a worker that needs only what can pass between processes. */
+export interface WorkerMeter {
+  requested(request: MeasuredRequest): void;
+  committed(commit: MeasuredCommit): void;
+  leaseLost(): void;
+}
 
 const SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
 
-/** Measures one process. Every label has a small, fixed set of values. */
-export function measureWorker(meter: Meter): WorkerObserver {
+/** Every label has a small, fixed set of values. */
+export function measureWorker(meter: Meter): WorkerMeter {
   const counter = (name: string, description: string) => meter.createCounter(`treadlight_${name}`, { description });
   const timer = (name: string, description: string): Histogram =>
     meter.createHistogram(`treadlight_${name}_seconds`, {

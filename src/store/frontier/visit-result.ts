@@ -41,7 +41,7 @@ export interface VisitResult {
   lastModified: string | null;
   /** What becomes of its current version. */
   version: NewVersion | 'keep' | 'remove';
-  nearOriginal: { key: string; url: string } | null;
+  nearOriginal: { key: string; url: string; hash: string } | null;
 }
 
 /** One request. */

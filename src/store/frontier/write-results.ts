@@ -2,7 +2,7 @@ import type { BulkStatement, Transaction } from '../database.ts';
 import { announce, type NewChange } from '../feed/announce.ts';
 import { byHostAndKey } from './admit.ts';
 import { type ContentUse, type Original, settleOriginals } from './contents.ts';
-import { indexNearKeys } from './near-keys.ts';
+import { indexNearKeys, unmarkOutdated } from './near-keys.ts';
 import { type Retirement, retireContent } from './retire-content.ts';
 import type { NewVersion, VisitResult } from './visit-result.ts';
 
@@ -128,6 +128,10 @@ export async function writeResults(
   await tx.bulk(WRITE_VERSION, [...versionRows].sort(byHostAndKey));
   await tx.bulk(WRITE_VISIT, visitRows.sort(byHostAndKey));
   await indexNearKeys(tx, nearKeys);
+  const marks = results.flatMap(({ queued: { host, key }, nearOriginal: original }) =>
+    original ? { host, key, originalKey: original.key, originalHash: original.hash } : [],
+  );
+  await unmarkOutdated(tx, marks);
   await announce(
     tx,
     versioned.flatMap((result, i) => changeOf(result, versionRows[i] as VersionRow, now)),
