@@ -1,6 +1,6 @@
 import { fdatasyncSync, fstatSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
-import type { FeedChange } from '../library/feeding.ts';
+import type { FeedChange } from '../library/feeding/feeding.ts';
 import { inertText, write } from './output.ts';
 import { wasInterrupted } from './signals.ts';
 import { hasUnreadOutput } from './unread-output.ts';

@@ -42,7 +42,7 @@ function variable(name: string): unknown {
 }
 
 async function configLayer(path: string): Promise<Layer> {
-  const { readConfigFile } = await import('../library/reporting-config.ts');
+  const { readConfigFile } = await import('../library/config-file.ts');
   const layer: Layer = {};
   for (const [written, value] of Object.entries(await readConfigFile(path))) {
     const other = NOT_SETTINGS.find((name) => name === written.trim().replace(/^--/, '').toLowerCase());

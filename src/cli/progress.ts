@@ -1,4 +1,4 @@
-import type { Progress } from '../library/reporting.ts';
+import type { Progress } from '../library/reporting/reporting.ts';
 import { type Clock, sleep, systemClock } from '../model/clock.ts';
 import { counted, number, rate, timeSpan } from './format.ts';
 import { hasLiveLine, log, setLiveLine } from './output.ts';

@@ -1,4 +1,4 @@
-import type { Status } from '../library/reporting.ts';
+import type { Status } from '../library/reporting/reporting.ts';
 import type { Outcome } from '../model/record.ts';
 import { counted, number, section, table, time } from './format.ts';
 

@@ -1,6 +1,6 @@
 import type { Crawl } from '../library/crawl.ts';
-import type { SeedSummary, WorkOptions, WorkSummary } from '../library/crawling-types.ts';
-import type { SeedOutcome, Status } from '../library/reporting.ts';
+import type { SeedSummary, WorkOptions, WorkSummary } from '../library/crawling/types.ts';
+import type { SeedOutcome, Status } from '../library/reporting/reporting.ts';
 import { DEADLINE_PASSED } from '../model/cycle.ts';
 import { EXIT } from './failure.ts';
 import { counted, number, outcomePhrase, section, table, timeSpan } from './format.ts';

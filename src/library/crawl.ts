@@ -1,16 +1,16 @@
-import { type Complaints, complaints } from './complaints.ts';
+import { type Complaints, complaints } from './complaints/complaints.ts';
 import type { CrawlContext } from './context.ts';
-import { crawling } from './crawling.ts';
-import type { Crawling } from './crawling-types.ts';
-import { type Cycling, cycling } from './cycling.ts';
-import { type Exporting, exporting } from './exporting.ts';
-import { type Feeding, feeding } from './feeding.ts';
-import { type Keeping, keeping } from './keeping.ts';
-import { type Media, media } from './media.ts';
+import { crawling } from './crawling/crawling.ts';
+import type { Crawling } from './crawling/types.ts';
+import { type Cycling, cycling } from './cycling/cycling.ts';
+import { type Exporting, exporting } from './exporting/exporting.ts';
+import { type Feeding, feeding } from './feeding/feeding.ts';
+import { type Keeping, keeping } from './keeping/keeping.ts';
+import { type Media, media } from './media/media.ts';
 import { type Moving, moving } from './moving.ts';
-import { type Reporting, reporting } from './reporting.ts';
-import { type Searching, searching } from './searching.ts';
-import { type Serving, serving } from './serving.ts';
+import { type Reporting, reporting } from './reporting/reporting.ts';
+import { type Searching, searching } from './searching/searching.ts';
+import { type Serving, serving } from './serving/serving.ts';
 
 /** One crawl, in one store. */
 // biome-ignore format: one part a line

@@ -6,7 +6,7 @@ import { archive } from '../../src/jobs/archive/archive.ts';
 import { forgetBodies } from '../../src/jobs/archive/drop-bodies.ts';
 import { reclaimFiles } from '../../src/jobs/archive/reclaim.ts';
 import { inRun } from '../../src/jobs/archive/run.ts';
-import { archivePartsOf, checkArchiveOptions } from '../../src/library/keeping-archive.ts';
+import { archivePartsOf, checkArchiveOptions } from '../../src/library/keeping/archive.ts';
 import { collect, describeOnBothStores, movableClock, newStore } from '../support/crawl.ts';
 import { describeWith } from '../support/servers.ts';
 import { page, prose } from '../support/site.ts';

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { json } from 'node:stream/consumers';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { openContext } from '../../src/library/open-context.ts';
-import { watchMetrics } from '../../src/library/telemetry.ts';
+import { watchMetrics } from '../../src/library/telemetry/telemetry.ts';
 import { describeOnBothStores, newStore } from '../support/crawl.ts';
 import { QUICK, shell } from '../support/shell.ts';
 import { page, startSite } from '../support/site.ts';

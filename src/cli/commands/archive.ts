@@ -1,5 +1,5 @@
 import type { Command, Option } from 'commander';
-import type { ArchiveOptions, ArchiveSummary } from '../../library/keeping.ts';
+import type { ArchiveOptions, ArchiveSummary } from '../../library/keeping/keeping.ts';
 import { EXIT } from '../failure.ts';
 import { counted } from '../format.ts';
 import { withStore } from '../open.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Audit, AuditedRequest } from '../../library/complaints.ts';
+import type { Audit, AuditedRequest } from '../../library/complaints/complaints.ts';
 import type { Crawl } from '../../library/crawl.ts';
 import { formatDuration } from '../../model/setting-values.ts';
 import { counted, number, section, table, time } from '../format.ts';

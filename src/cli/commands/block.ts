@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Block, BlockResult } from '../../library/complaints.ts';
+import type { Block, BlockResult } from '../../library/complaints/complaints.ts';
 import { TreadlightError } from '../../model/errors.ts';
 import { counted, table, time } from '../format.ts';
 import { shellLine } from '../next-steps.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { EXPORT_FORMATS, type ExportOptions, type ExportSummary } from '../../library/exporting-types.ts';
+import { EXPORT_FORMATS, type ExportOptions, type ExportSummary } from '../../library/exporting/types.ts';
 import { TreadlightError } from '../../model/errors.ts';
 import { counted, number } from '../format.ts';
 import { withStore } from '../open.ts';

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Crawl } from '../../library/crawl.ts';
-import type { FeedOptions } from '../../library/feeding.ts';
+import type { FeedOptions } from '../../library/feeding/feeding.ts';
 import { TreadlightError } from '../../model/errors.ts';
 import { FeedPrinter } from '../feed-printer.ts';
 import { counted } from '../format.ts';

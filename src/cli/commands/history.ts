@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { PageVersion } from '../../library/keeping.ts';
+import type { PageVersion } from '../../library/keeping/keeping.ts';
 import { counted, table } from '../format.ts';
 import { withStore } from '../open.ts';
 import { reportCommand, type StoreFlags } from '../options.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { HostDelay } from '../../library/complaints.ts';
+import type { HostDelay } from '../../library/complaints/complaints.ts';
 import { TreadlightError } from '../../model/errors.ts';
 import { formatDuration } from '../../model/setting-values.ts';
 import { withStore } from '../open.ts';

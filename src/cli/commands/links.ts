@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { LinkFilter, PageLink } from '../../library/media.ts';
+import type { LinkFilter, PageLink } from '../../library/media/media.ts';
 import { EXIT } from '../failure.ts';
 import { counted, outcomePhrase } from '../format.ts';
 import { shellLine } from '../next-steps.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { MediaFilter, MediaItem } from '../../library/media.ts';
+import type { MediaFilter, MediaItem } from '../../library/media/media.ts';
 import { counted, number, timeSpan } from '../format.ts';
 import { shellLine } from '../next-steps.ts';
 import { withStore } from '../open.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Schedule, ScheduleOptions } from '../../library/cycling-types.ts';
+import type { Schedule, ScheduleOptions } from '../../library/cycling/types.ts';
 import { TreadlightError } from '../../model/errors.ts';
 import { SETTINGS } from '../../model/setting-table.ts';
 import { flagOf, SETTING_NAMES, type SettingName } from '../../model/settings.ts';

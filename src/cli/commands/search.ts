@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { SearchOptions, SearchResult } from '../../library/searching-types.ts';
+import type { SearchOptions, SearchResult } from '../../library/searching/types.ts';
 import { TreadlightError } from '../../model/errors.ts';
 import { withStore } from '../open.ts';
 import { listOption, reportCommand, type StoreFlags, valueOption } from '../options.ts';

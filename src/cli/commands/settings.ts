@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { KeptSetting } from '../../library/crawling-types.ts';
+import type { KeptSetting } from '../../library/crawling/types.ts';
 import { flagOf } from '../../model/settings.ts';
 import { section, table } from '../format.ts';
 import { withStore } from '../open.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Status } from '../../library/reporting.ts';
+import type { Status } from '../../library/reporting/reporting.ts';
 import { counted, number, rate, section, table, time } from '../format.ts';
 import { withStore } from '../open.ts';
 import { reportCommand, type StoreFlags, valueOption } from '../options.ts';

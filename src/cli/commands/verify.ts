@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Verification } from '../../library/reporting.ts';
+import type { Verification } from '../../library/reporting/reporting.ts';
 import { EXIT } from '../failure.ts';
 import { counted, number, section, table } from '../format.ts';
 import { withStore } from '../open.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Attempt, Explanation } from '../../library/reporting.ts';
+import type { Attempt, Explanation } from '../../library/reporting/reporting.ts';
 import { counted, number, outcomePhrase, section, table, time } from '../format.ts';
 import { withStore } from '../open.ts';
 import { reportCommand, type StoreFlags } from '../options.ts';

@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
 import type { Crawl } from '../../library/crawl.ts';
-import { METRICS_CONTENT_TYPE } from '../../library/telemetry.ts';
+import { METRICS_CONTENT_TYPE } from '../../library/telemetry/telemetry.ts';
 import { sleep, systemClock } from '../../model/clock.ts';
 import { Problem } from '../problems.ts';
 import { gives, givesFile, NO_INPUT, problem } from './describe.ts';

@@ -1,0 +1,162 @@
+import { stat } from 'node:fs/promises';
+import { TreadlightError } from '../../model/errors.ts';
+import type { CrawlRecord } from '../../model/record.ts';
+import { recordColumns } from '../../reports/export/columns.ts';
+import type { MarkdownPage } from '../../reports/export/markdown-folder.ts';
+import type { Written } from '../../reports/export/write-parts.ts';
+import { type RecordFormat, writeRecords } from '../../reports/export/write-records.ts';
+import type { ExtraOptions, ExtrasReader } from '../../reports/extras.ts';
+import { listMedia, streamMedia } from '../../reports/media/list.ts';
+import { readAhead } from '../../reports/read-ahead.ts';
+import { rowByUrl } from '../../reports/records.ts';
+import { selectedRecords, selectionOf } from '../../reports/selection.ts';
+import type { CrawlContext } from '../context.ts';
+import { bodySourceOf } from '../reporting/pages.ts';
+import { destinationOf, withFolder } from './destinations.ts';
+import { EXPORT_FORMATS, type ExportFormat, type ExportOptions, type ExportSummary } from './types.ts';
+
+type Result = Omit<ExportSummary, 'format'>;
+
+interface Format {
+  /** Options that only some formats take. */
+  takes: readonly (keyof typeof FLAGS)[];
+  write(context: CrawlContext, options: ExportOptions): Promise<Result>;
+}
+
+const FLAGS = { with: '--with', field: '--field', content: '--content', prune: '--prune', splitSize: '--split-size' };
+
+const resultOf = ({ records, parts, cutShort }: Written): Result => ({ records, files: parts, cutShort });
+
+/** Checks `with`, `field` and `content`. The HTML readers are loaded only if one of them is given. */
+export async function extrasFor(context: CrawlContext, options: ExtraOptions): Promise<ExtrasReader> {
+  if ((options.with ?? options.field ?? options.content) === undefined) {
+    return { names: [], fieldNames: [], add: async (record) => record };
+  }
+  const { extrasReader } = await import('../../reports/extras.ts');
+  return extrasReader(await bodySourceOf(context), options);
+}
+
+/** The filter is checked here, before any output is opened. */
+async function recordsFor(context: CrawlContext, options: ExportOptions): Promise<AsyncIterable<CrawlRecord>> {
+  const db = await context.database();
+  const selection = await selectionOf(db, options, context.clock.now());
+  return (async function* () {
+    for await (const record of selectedRecords(db, selection)) {
+      options.signal?.throwIfAborted();
+      yield record;
+    }
+  })();
+}
+
+function warnOfUnmatched({ notify }: CrawlContext, extras: ExtrasReader): void {
+  for (const message of extras.unmatched?.() ?? []) notify({ level: 'warning', code: 'selector-unmatched', message });
+}
+
+const recordFormat = (format: RecordFormat): Format => ({
+  takes: ['with', 'field', 'content', 'splitSize'],
+  async write(context, options) {
+    const destination = destinationOf(context, options, format !== 'parquet');
+    const extras = await extrasFor(context, options);
+    const { names, fieldNames, add } = extras;
+    const records = await recordsFor(context, options);
+    const complete = names.length + fieldNames.length > 0 ? readAhead(records, add) : records;
+    const written = await writeRecords(complete, { format, columns: recordColumns(names, fieldNames) }, destination);
+    if (!written.cutShort) warnOfUnmatched(context, extras);
+    return resultOf(written);
+  },
+});
+
+async function exportWarc(context: CrawlContext, options: ExportOptions): Promise<Result> {
+  const { writeWarc } = await import('../../reports/warc-export.ts');
+  const { out, signal } = options;
+  const destination = destinationOf(context, options);
+  const source = await bodySourceOf(context);
+  const now = context.clock.now();
+  const selection = await selectionOf(source.sql, options, now);
+  const existing = typeof out === 'string' ? await stat(out).catch(() => undefined) : undefined;
+  const isFile = typeof out === 'string' && !out.startsWith('/dev/') && (existing?.isFile() ?? true);
+  const index = isFile ? destinationOf(context, { out: `${out.replace(/(\.warc)?(\.gz)?$/i, '')}.cdxj` }) : null;
+  const gzip = !(typeof out === 'string' && /\.warc$/i.test(out));
+  return resultOf(await writeWarc(source, selection, { destination, index, gzip, now, signal }));
+}
+
+function folderNameOf({ format, out }: ExportOptions): string {
+  if (typeof out === 'string') return out;
+  throw new TreadlightError('invalid-usage', `--format ${format} writes many files. Name a folder with --out DIR.`);
+}
+
+async function exportMarkdown(context: CrawlContext, options: ExportOptions): Promise<Result> {
+  const out = folderNameOf(options);
+  const { pruneMarkdownFolder, writeMarkdownFolder } = await import('../../reports/export/markdown-folder.ts');
+  const extras = await extrasFor(context, { with: 'markdown', content: options.content });
+  const records = await recordsFor(context, { ...options, all: false, unique: true });
+  async function* pages(): AsyncGenerator<MarkdownPage> {
+    for await (const { markdown, ...record } of readAhead(records, extras.add)) {
+      if (typeof markdown === 'string') yield { ...record, markdown };
+    }
+  }
+  const db = await context.database();
+  // A URL that this store never knew came from another store's export, and is left alone.
+  const isGone = async (url: string): Promise<boolean> => {
+    options.signal?.throwIfAborted();
+    const row = await rowByUrl(db, url);
+    return row !== undefined && (row.content_hash === null || row.duplicate_of !== null);
+  };
+  return withFolder(context, out, async (folder) => {
+    const { written, unchanged } = await writeMarkdownFolder(pages(), folder);
+    warnOfUnmatched(context, extras);
+    const pruned = options.prune ? await pruneMarkdownFolder(folder, isGone) : 0;
+    return { records: written + unchanged, files: [out], cutShort: false, markdown: { written, unchanged, pruned } };
+  });
+}
+
+async function exportMedia(context: CrawlContext, options: ExportOptions): Promise<Result> {
+  const { host, unique, signal } = options;
+  const out = folderNameOf(options);
+  const other = (['all', 'outcome', 'since', 'until', 'cycle'] as const).find((name) => options[name]);
+  if (other)
+    throw new TreadlightError('invalid-usage', `--${other} does not go with --format media. Use --host or --unique.`);
+  const { writeMediaFolder } = await import('../../reports/media/export-folder.ts');
+  const source = await bodySourceOf(context);
+  // The filter is checked before the folder is made.
+  await listMedia(source.sql, { host, limit: 1 });
+  const records = await withFolder(context, out, (folder) =>
+    writeMediaFolder(source, streamMedia(source.sql, { host, unique }), folder, signal),
+  );
+  return { records, files: [out], cutShort: false };
+}
+
+const FORMATS: Record<ExportFormat, Format> = {
+  jsonl: recordFormat('jsonl'),
+  csv: recordFormat('csv'),
+  parquet: recordFormat('parquet'),
+  warc: { takes: ['splitSize'], write: exportWarc },
+  markdown: { takes: ['content', 'prune'], write: exportMarkdown },
+  media: { takes: [], write: exportMedia },
+};
+
+function formatOf({ format, out }: ExportOptions): ExportFormat {
+  const extension = typeof out === 'string' ? /\.(csv|parquet|warc)(?:\.gz)?$/i.exec(out)?.[1] : undefined;
+  const name = String(format ?? extension ?? 'jsonl').toLowerCase();
+  const known = EXPORT_FORMATS.find((each) => each === name);
+  if (known) return known;
+  throw new TreadlightError(
+    'invalid-usage',
+    `--format takes ${EXPORT_FORMATS.join(', ')}, not ${JSON.stringify(format)}.`,
+  );
+}
+
+export async function runExport(context: CrawlContext, options: ExportOptions): Promise<ExportSummary> {
+  if (!options?.out) throw new TreadlightError('invalid-usage', 'The export has nowhere to go. Give --out a path.');
+  const format = formatOf(options);
+  const { takes, write } = FORMATS[format];
+  for (const name of Object.keys(FLAGS) as (keyof typeof FLAGS)[]) {
+    if (!options[name] || takes.includes(name)) continue;
+    const others = EXPORT_FORMATS.filter((each) => FORMATS[each].takes.includes(name)).join(', ');
+    throw new TreadlightError(
+      'invalid-usage',
+      `${FLAGS[name]} does not go with --format ${format}. It is for ${others}.`,
+    );
+  }
+  return { format, ...(await write(context, options)) };
+}

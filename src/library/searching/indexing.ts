@@ -1,0 +1,70 @@
+import { isOutage } from '../../engine/worker/outage.ts';
+import { type IndexUpdate, updateIndex } from '../../jobs/search/update-index.ts';
+import { sleep } from '../../model/clock.ts';
+import { readBody, readEntries } from '../../reports/search/documents.ts';
+import { requeueUnread, sampleUnread } from '../../store/search/entries.ts';
+import { readIndexState } from '../../store/search/follow.ts';
+import type { CrawlContext } from '../context.ts';
+import { bodySourceOf } from '../reporting/pages.ts';
+import type { WorkerRun } from '../worker/side-job.ts';
+
+const POLL_MS = 2500;
+const PROGRESS_MS = 2000;
+
+const pages = (count: number): string => `${count.toLocaleString('en')} ${count === 1 ? 'page' : 'pages'}`;
+
+/** With `atOnce`, it speaks as soon as there is work, and otherwise only when that takes a while. */
+function progressNotices(context: CrawlContext, atOnce: boolean): (urls: number) => Promise<void> {
+  const { clock, notify } = context;
+  let dueAt = clock.monotonic() + (atOnce ? 0 : PROGRESS_MS);
+  let done = 0;
+  return async (urls) => {
+    done += urls;
+    if (clock.monotonic() < dueAt) return;
+    dueAt = clock.monotonic() + PROGRESS_MS;
+    const left = (await readIndexState(await context.database()))?.queued ?? 0;
+    const message = `Indexing for search: ${done > 0 ? `${pages(done)} done, ` : ''}${pages(left)} to go.`;
+    notify({ level: 'info', code: 'indexing', message });
+  };
+}
+
+async function update(context: CrawlContext, how: Omit<IndexUpdate, 'db' | 'read'>): Promise<void> {
+  const [db, bodies] = [await context.database(), await bodySourceOf(context)];
+  await updateIndex({ db, read: (tickets) => readEntries(bodies, tickets), ...how });
+}
+
+/** Bodies tend to come back together, as when a disk is mounted again, so one that can be read has them all tried. */
+async function retryUnread(context: CrawlContext, signal: AbortSignal): Promise<void> {
+  const db = await context.database();
+  const hash = await sampleUnread(db);
+  if (hash === undefined || (await readBody(await bodySourceOf(context), hash)) === null) return;
+  for await (const _ of requeueUnread(db)) signal.throwIfAborted();
+}
+
+/** Resolves once the index holds every change that was committed before the call. */
+export async function bringIndexUpToDate(
+  context: CrawlContext,
+  signal: AbortSignal,
+  isAwaited: boolean,
+): Promise<void> {
+  await retryUnread(context, signal);
+  await update(context, { signal, thorough: true, onProgress: progressNotices(context, isAwaited) });
+  if ((await sampleUnread(await context.database())) === undefined) return;
+  const message = 'Some bodies cannot be read, so only their titles and descriptions are searched. Run "verify".';
+  context.notify({ level: 'warning', code: 'body-unreadable', message });
+}
+
+/** Follows the crawl until its fetching ends, and leaves the index current. It waits out an outage of the store. */
+export async function keepIndexCurrent(context: CrawlContext, { signal, fetchingEnded }: WorkerRun): Promise<void> {
+  const ending = AbortSignal.any([signal, fetchingEnded]);
+  while (!signal.aborted) {
+    const isLast = fetchingEnded.aborted;
+    try {
+      if (isLast) return await bringIndexUpToDate(context, signal, false);
+      await update(context, { signal, thorough: false });
+    } catch (error) {
+      if (!signal.aborted && !isOutage(error)) throw error;
+    }
+    await sleep(context.clock, POLL_MS, isLast ? signal : ending);
+  }
+}

@@ -1,0 +1,39 @@
+import { parseQuery } from '../../content/search-text.ts';
+import { messageOf, TreadlightError } from '../../model/errors.ts';
+import { oneOf, type ValueReader, wholeNumber } from '../../model/setting-values.ts';
+import { hostnameOf } from '../../reports/places.ts';
+import { findResults } from '../../reports/search/results.ts';
+import { itemsOf } from '../../reports/selection.ts';
+import { CORPORA } from '../../store/search/word-index.ts';
+import type { CrawlContext } from '../context.ts';
+import { bodySourceOf } from '../reporting/pages.ts';
+import { bringIndexUpToDate } from './indexing.ts';
+import type { SearchOptions, SearchResult } from './types.ts';
+
+const DEFAULT_LIMIT = 10;
+
+function readOption<T>(flag: string, read: ValueReader<T>, given: unknown): T {
+  try {
+    return read(given);
+  } catch (error) {
+    throw new TreadlightError('invalid-usage', `${flag} takes ${messageOf(error)}, not ${JSON.stringify(given)}.`);
+  }
+}
+
+export async function runSearch(context: CrawlContext, typed: string, options: SearchOptions): Promise<SearchResult[]> {
+  if (typeof typed !== 'string') throw new TreadlightError('invalid-usage', 'The query must be a string of words.');
+  const question = {
+    query: parseQuery(typed),
+    corpus: readOption('--in', oneOf(...CORPORA), options.in ?? 'pages'),
+    hostnames: itemsOf(options.host).map(hostnameOf),
+    limit: readOption('--limit', wholeNumber(1), options.limit ?? DEFAULT_LIMIT),
+    offset: readOption('--offset', wholeNumber(0), options.offset ?? 0),
+  };
+  const db = await context.database();
+  if (question.query.length === 0) return [];
+  const signal = options.signal ? AbortSignal.any([context.closing, options.signal]) : context.closing;
+  await bringIndexUpToDate(context, signal, true).catch((error: unknown) => {
+    throw context.closing.aborted ? new TreadlightError('closed', 'The crawl is closed. Open it again.') : error;
+  });
+  return findResults(db, await bodySourceOf(context), question);
+}

@@ -1,0 +1,27 @@
+import { fetchable, resolverFor } from '../../content/document/addresses.ts';
+import { anchorsOf } from '../../content/document/anchors.ts';
+import { jsonLd } from '../../content/document/json-ld.ts';
+import { toMarkdown } from '../../content/document/markdown.ts';
+import { readPage } from '../../content/read-page.ts';
+import { visibleText } from '../../content/visible-text.ts';
+import { targetsOf } from '../../reports/places.ts';
+import type { ParsedPage } from './types.ts';
+
+export function parseHtml(html: string, typed: string): ParsedPage {
+  const { url } = targetsOf(typed)[0];
+  const bytes = Buffer.from(html);
+  const facts = readPage(bytes, 'html', 'text/html; charset=utf-8');
+  const { title, description, language, canonical, base, noindex, nofollow } = facts;
+  return {
+    title,
+    description,
+    language,
+    canonical: canonical === null ? null : fetchable(resolverFor(url, base ?? undefined), canonical),
+    noindex,
+    nofollow,
+    links: anchorsOf(html, url),
+    text: visibleText(bytes, 'html', 'utf-8'),
+    markdown: toMarkdown(html, url, {}),
+    jsonld: jsonLd(html),
+  };
+}

@@ -1,0 +1,22 @@
+import type { CrawlContext } from '../context.ts';
+import type { Serving } from './types.ts';
+
+export type * from './types.ts';
+
+export function serving(context: CrawlContext): Serving {
+  const questions = () => import('./questions.ts');
+  const queueing = () => import('./queue.ts');
+  const listing = () => import('../../reports/record-listing.ts');
+  return {
+    checkUrls: async (urls) => (await questions()).checkUrls(context, urls),
+    filterUrls: async (urls) => (await questions()).filterUrls(context, urls),
+    listHosts: async (query = {}) => (await questions()).hostsOf(context, query),
+    enqueue: async (urls, options = {}) => (await queueing()).enqueue(context, urls, options),
+    fetchNow: async (url, options = {}) => (await queueing()).fetchNow(context, url, options),
+    parseHtml: async (html, url) => (await import('./parse.ts')).parseHtml(html, url),
+    listRecords: async (query = {}) =>
+      (await listing()).listRecords(await context.database(), query, context.clock.now()),
+    latestRecords: async (options = {}) => (await listing()).latestRecords(await context.database(), options),
+    watchMetrics: async () => (await import('../telemetry/telemetry.ts')).watchMetrics(context),
+  };
+}
