@@ -65,15 +65,14 @@ export function offerPageLinks(worker: WorkerState, host: HeldHost, task: Task, 
   const from = { depth: task.depth + 1, foundOn: task.url, weight: task.weight };
   // A hook sees where a link was found, so it may judge each sighting differently.
   const remembers = !worker.rules.hooks.filter;
+  const plainContextOf = (href: string): LinkContext | null =>
+    remembers && !(charset && href.includes('?')) ? contextOf(href) : null;
   let characters = 0;
-  for (const href of facts.links) {
-    if (href.charCodeAt(0) === HASH && facts.base === null) continue;
-    const context = remembers && !(charset && href.includes('?')) ? contextOf(href) : null;
-    if (context !== null && !worker.links.isNews(context, href, from.depth, weak)) continue;
+  worker.links.forEachNews(facts.links, plainContextOf, { depth: from.depth, weak }, (href) => {
+    if (href.charCodeAt(0) === HASH && facts.base === null) return true;
     const target = parseTarget(href, base.url, charset);
-    // A long <base> makes every short link long.
-    characters += target?.url.length ?? 0;
-    if (characters > MAX_URL_CHARACTERS_PER_PAGE) break;
     if (target && target.key !== task.key) offer(worker, host, target, from).flags = weak ? FLAG.weak : 0;
-  }
+    characters += target?.url.length ?? 0;
+    return characters <= MAX_URL_CHARACTERS_PER_PAGE;
+  });
 }
