@@ -1,6 +1,7 @@
 import type { Crawl } from '../library/crawl.ts';
 import type { SeedSummary, WorkOptions, WorkSummary } from '../library/crawling/types.ts';
 import type { SeedOutcome, Status } from '../library/reporting/reporting.ts';
+import { tuneHeap } from '../library/worker/tune-heap.ts';
 import { DEADLINE_PASSED } from '../model/cycle.ts';
 import { EXIT } from './failure.ts';
 import { counted, number, outcomePhrase, section, table, timeSpan } from './format.ts';
@@ -87,6 +88,7 @@ function closingLines(closing: Closing, flags: StoreFlags, steps: Step[]): strin
 /** Works with progress on standard error, then prints the closing summary and sets the exit code. */
 export async function workAndReport(crawl: Crawl, flags: StoreFlags, run: Run = {}): Promise<void> {
   const { seeds, nextSteps, ...options } = run;
+  tuneHeap();
   const signal = stopSignal();
   const before = await crawl.progress();
   const hadMedia = (await crawl.mediaQueue()).queued > 0;

@@ -3,9 +3,11 @@ import { openContext } from '../open-context.ts';
 import { measuredBy } from '../telemetry/relay.ts';
 import type { FromWorker, ToWorker } from './messages.ts';
 import { runWorker } from './run-worker.ts';
+import { tuneHeap } from './tune-heap.ts';
 
 // The entry point of each process that `workers` starts.
 
+tuneHeap();
 const stop = new AbortController();
 
 const send = (message: FromWorker): Promise<unknown> =>
