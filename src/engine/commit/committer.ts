@@ -44,9 +44,11 @@ export class Committer {
     const released = new Set([...worker.hosts.values()].filter(({ phase }) => phase === 'left'));
     for (const host of released) this.#passOnErrands(host);
     const entries = worker.ledger.take();
+    const reuseSlabs = worker.ledger.slabs.seal();
     try {
       const receipt = await this.#commit(entries, released);
-      if (!receipt) await this.close();
+      if (receipt) reuseSlabs();
+      else await this.close();
       return receipt;
     } finally {
       await removeSpools(entries);

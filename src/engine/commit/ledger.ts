@@ -8,6 +8,7 @@ import type { MediaFacts } from '../../store/media/write-media.ts';
 import type { Target } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import { Bell } from '../worker/bell.ts';
+import { Slabs } from './slabs.ts';
 
 /** A link that has not been judged yet. */
 export interface FoundLink {
@@ -28,7 +29,7 @@ export interface Entries extends Facts, MediaFacts {
   links: FoundLink[];
 }
 
-const MAX_BYTES = 64 * 2 ** 20;
+const MAX_BYTES = 40 * 2 ** 20;
 const MAX_RESULTS = 5000;
 const MAX_LINKS = 100_000;
 /** About what one use of media takes in memory. */
@@ -51,6 +52,7 @@ export class Ledger {
   /** Whether something must be committed at once, whatever it costs. */
   isUrgent = false;
   readonly bell: Bell;
+  readonly slabs = new Slabs();
   readonly #clock: Clock;
   #bytes = 0;
 
@@ -70,6 +72,8 @@ export class Ledger {
 
   finish(result: Finished): void {
     this.entries.results.push(result);
+    const body = result.body?.body;
+    if (body && 'bytes' in body) body.bytes = this.slabs.keep(body.bytes);
     // It counts at its decoded size, which a store in the database needs again.
     if (result.body && typeof result.version === 'object') this.#bytes += result.version.size;
     if (this.isFull) this.commitNow();

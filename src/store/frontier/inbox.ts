@@ -32,7 +32,9 @@ interface InboxRow {
 }
 
 const LINKS_PER_ROW = 500;
-const ROWS_PER_DRAIN = 200;
+/** For one host, and for one commit: a worker that has just claimed many hosts must not read all their mail at once. */
+const MOST_ROWS_A_HOST = 200;
+const MOST_ROWS_A_DRAIN = 8000;
 
 const POST: BulkStatement<InboxRow> = {
   columns: { host: 'text', cycle: 'bigint', urgent: 'bigint', links: 'text', message: 'text' },
@@ -40,10 +42,10 @@ const POST: BulkStatement<InboxRow> = {
         SELECT r.host, r.cycle, r.urgent, r.links, r.message FROM rows r`,
 };
 
-const DRAIN: BulkStatement<{ host: string }> = {
-  columns: { host: 'text' },
+const DRAIN: BulkStatement<{ host: string; count: number }> = {
+  columns: { host: 'text', count: 'bigint' },
   sql: `DELETE FROM inbox WHERE id IN (SELECT oldest.id FROM rows r,
-          LATERAL (SELECT id FROM inbox i WHERE i.host = r.host ORDER BY id LIMIT ${ROWS_PER_DRAIN}) oldest)
+          LATERAL (SELECT id FROM inbox i WHERE i.host = r.host ORDER BY id LIMIT r.count) oldest)
         RETURNING host, cycle, links, message`,
 };
 
@@ -95,7 +97,11 @@ export async function drain(
   cycle: number,
   hosts: readonly { host: string }[],
 ): Promise<{ links: Candidate[]; letters: Letter[] }> {
-  const rows = await tx.bulk<{ host: string }, InboxRow>(DRAIN, hosts);
+  const count = Math.min(MOST_ROWS_A_HOST, Math.ceil(MOST_ROWS_A_DRAIN / hosts.length));
+  const rows = await tx.bulk<{ host: string; count: number }, InboxRow>(
+    DRAIN,
+    hosts.map(({ host }) => ({ host, count })),
+  );
   const letters = rows.flatMap(({ host, message }) => (message ? [{ host, message: JSON.parse(message) }] : []));
   return { links: linksIn(rows, cycle), letters };
 }
