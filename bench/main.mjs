@@ -4,9 +4,9 @@ import { rounded, summary } from './summary.mjs';
 import { TOOLS } from './tools.mjs';
 import { runTrial } from './trial.mjs';
 import { corpus, hosts, open } from './workloads/size.mjs';
-import { cluster, flat, https, large, plain, polite, realSite } from './workloads/speed.mjs';
+import { cluster, flat, https, large, plain, polite, realSite, render } from './workloads/speed.mjs';
 
-const WORKLOADS = { flat, 'real-site': realSite, polite, cluster, open, hosts, https, plain, large, corpus };
+const WORKLOADS = { flat, 'real-site': realSite, polite, cluster, open, hosts, https, plain, large, corpus, render };
 const RUN_ONCE = ['open', 'hosts', 'corpus'];
 
 const USAGE = `Usage: npm run bench -- [WORKLOAD...] [OPTIONS]
@@ -22,12 +22,13 @@ With no workload: flat, beside wget2 and the floor. Linux only.
   cluster    polite, on PostgreSQL and on the folder store
   open       an endless web, until about 10 million URLs are known; then status, why and a resume
   hosts      100,000 hosts of one page, a third of them refusing connections
-  corpus     100,000 pages; then export and search
+  corpus     100,000 pages of 40 KB; then export and search
+  render     headless Chromium on 160 of flat's pages, beside flat
 
   --runs N          rounds, each of which runs every crawler once (3; 1 for ${RUN_ONCE.join(', ')})
   --scale X         multiplies the number of pages: 0.1 grows "open" to a million URLs (1)
   --tools A,B       only these of ${Object.keys(TOOLS).join(', ')}; naming crawlee installs it in ~/.cache
-  --store KIND      folder or postgres, for "open" (both)
+  --store KIND      folder or postgres, for "open" and "corpus" (both)
   --peer-seconds N  when Crawlee and Scrapy are stopped (30)
 
 A rate runs from the first request to the crawler's exit. CPU time includes start-up, but no server, PostgreSQL neither.

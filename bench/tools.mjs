@@ -13,6 +13,13 @@ export const TREADLIGHT = [process.execPath, here('../dist/cli/main.js')];
 
 const isOnPath = (program) => process.env.PATH.split(delimiter).some((path) => existsSync(join(path, program)));
 
+/** The command line of a peer that is told every URL. */
+function withKnownUrls(peer, { seeds, web }, folder) {
+  const paths = ['/robots.txt', ...Array.from({ length: web.pages }, (_, page) => pagePath(page))];
+  writeFileSync(join(folder, 'paths.txt'), paths.join('\n'));
+  return [process.execPath, here(`peers/${peer}.mjs`), seeds, 'paths.txt'];
+}
+
 export const TOOLS = {
   treadlight: {
     isInstalled: () => existsSync(TREADLIGHT[1]),
@@ -36,11 +43,12 @@ export const TOOLS = {
   },
   floor: {
     isInstalled: () => true,
-    command({ seeds, web }, folder) {
-      const paths = ['/robots.txt', ...Array.from({ length: web.pages }, (_, page) => pagePath(page))];
-      writeFileSync(join(folder, 'paths.txt'), paths.join('\n'));
-      return [process.execPath, here('peers/floor.mjs'), seeds, 'paths.txt', ...(web.tls ? [web.tls.cert] : [])];
-    },
+    command: (lab, folder) => [...withKnownUrls('floor', lab, folder), ...(lab.web.tls ? [lab.web.tls.cert] : [])],
+  },
+  chromium: {
+    isInstalled: () => existsSync('/usr/bin/chromium'),
+    remedy: "install Debian's chromium",
+    command: (lab, folder) => withKnownUrls('chromium', lab, folder),
   },
   crawlee: {
     isSlow: true,

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { SEARCH_WORD } from '../lab/pages.mjs';
 import { scaledWeb } from './speed.mjs';
 
-const NEW_URLS_A_PAGE = 35;
+const NEW_URLS_A_PAGE = 32;
 const PERIODS = 5;
 const SEARCH_ROUNDS = 9;
 
@@ -127,6 +127,6 @@ export const corpus = ({ scale, stores }) =>
     name: store,
     tool: 'treadlight',
     store,
-    web: scaledWeb(200, 500, scale),
+    web: { ...scaledWeb(200, 500, scale), sections: 2 },
     after: measureReports,
   }));

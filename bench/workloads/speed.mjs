@@ -27,6 +27,12 @@ export const large = ({ scale }) => [
   ...onOneCore(['treadlight'], flatWeb(scale), { name: 'treadlight, 100 KB pages' }),
 ];
 
+/** Chromium also asks each host for an icon. */
+export const render = ({ scale }) => [
+  ...onOneCore(['treadlight'], flatWeb(scale)),
+  ...onOneCore(['chromium'], scaledWeb(4, 40, scale), { hasBrokenLinks: true }),
+];
+
 export function realSite() {
   if (!existsSync(PYTHON_DOCS)) throw new Error("real-site needs Debian's python3.11-doc");
   return onOneCore(['treadlight', 'wget2', 'crawlee', 'scrapy'], { folder: PYTHON_DOCS }, { hasBrokenLinks: true });

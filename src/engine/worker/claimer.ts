@@ -9,8 +9,14 @@ import type { WorkerState } from './worker-state.ts';
 
 /** Most held hosts are waiting out a delay, so a worker holds more than it has requests in flight. */
 const HOSTS_PER_SLOT = 8;
-/** A worker takes this many more hosts at a time, and only while it has time to spare. */
-const CAPACITY_STEP = 256;
+/**
+ * A worker takes more hosts only while it has time to spare. The fewer hosts keep it busy, the more of a commit's
+ * new URLs share a page of the store's index, which is most of their cost in a large store.
+ */
+const LEAST_CAPACITY = 64;
+const CAPACITY_GROWTH = 1.5;
+/** Up to this many it takes all, since links among held hosts need no inbox. */
+const FEW_HOSTS = 256;
 /** Counts lag, so a worker may keep a little over its share. Rounded up, that would leave newcomers without a host. */
 const SHARE_SLACK = 1.1;
 const BUSY_LOOP = 0.9;
@@ -20,7 +26,7 @@ const LOAD_SAMPLE_MS = 200;
 export class Claimer {
   readonly #worker: WorkerState;
   readonly #serve: (host: HeldHost) => void;
-  #capacity = CAPACITY_STEP;
+  #capacity = LEAST_CAPACITY;
   #cursor = '';
   #load = performance.eventLoopUtilization();
   /** Set while a claim is under way, so that it stays set if the answer is lost. */
@@ -44,7 +50,8 @@ export class Claimer {
     this.#cursor = sleeping.cursor;
     this.#measureLoad();
     const share = this.#fairShare(waiting);
-    const room = Math.min(share, this.#capacity, identity.concurrency * HOSTS_PER_SLOT) - hosts.size;
+    const capacity = hosts.size + waiting <= FEW_HOSTS ? FEW_HOSTS : this.#capacity;
+    const room = Math.min(share, capacity, identity.concurrency * HOSTS_PER_SLOT) - hosts.size;
     this.#endTurns(waiting - Math.max(0, room), hosts.size - Math.floor(share * SHARE_SLACK));
     if (waiting === 0 || (room <= 0 && sleeping.hosts.length === 0)) return true;
 
@@ -88,8 +95,8 @@ export class Claimer {
     this.#load = performance.eventLoopUtilization();
     worker.saturated = utilization > BUSY_LOOP;
     const hasSpareTime = !worker.saturated && worker.gate.waiting === 0 && worker.mayFetch;
-    const capacity = hasSpareTime ? worker.hosts.size + CAPACITY_STEP : Math.floor(this.#capacity * 0.99);
-    this.#capacity = Math.max(CAPACITY_STEP, capacity);
+    const capacity = hasSpareTime ? worker.hosts.size * CAPACITY_GROWTH : this.#capacity * 0.98;
+    this.#capacity = Math.max(LEAST_CAPACITY, Math.floor(capacity));
   }
 
   #fairShare(waiting: number): number {
