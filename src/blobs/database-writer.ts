@@ -1,4 +1,5 @@
 import { TreadlightError } from '../model/errors.ts';
+import { takingTurns } from '../model/turns.ts';
 import type { BulkStatement, Sql } from '../store/database.ts';
 import type { Appended, BlobLocation, BlobWriter } from './contract.ts';
 import { type DecodedRecord, fromFetched, fromStored, PART_BYTES, STREAMED_PART_BYTES } from './database-records.ts';
@@ -69,14 +70,8 @@ async function* rowsOf({ heads, text, bytes, streamed }: DecodedRecord, location
 
 export function openDatabaseWriter(db: Sql, owner: string): BlobWriter {
   let open: { name: string; length: number } | undefined;
-  let last: Promise<unknown> = Promise.resolve();
+  const inTurn = takingTurns();
   let closed = false;
-
-  function inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = last.then(work);
-    last = result.catch(() => {});
-    return result;
-  }
 
   async function store<T>(
     items: readonly T[],

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { TreadlightError } from '../model/errors.ts';
+import { takingTurns } from '../model/turns.ts';
 import type { Appended, BlobLocation, BlobWriter } from './contract.ts';
 import { copyMembers, encodeMembers, type Member } from './members.ts';
 import { lengthOf } from './warc-record.ts';
@@ -46,14 +47,8 @@ export function checkedName(name: string): string {
 }
 
 export function createWriter(destination: Destination): BlobWriter {
-  let last: Promise<unknown> = Promise.resolve();
+  const inTurn = takingTurns();
   let closed = false;
-
-  function inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = last.then(work);
-    last = result.catch(() => {});
-    return result;
-  }
 
   async function store(count: number, members: AsyncIterable<Member>): Promise<Appended> {
     if (closed) throw new TreadlightError('closed', 'This blob writer is closed. Open another.');

@@ -32,11 +32,6 @@ function isPublic(address: Address): boolean {
   return address.kind() === 'ipv4' ? !within(address, PLATFORM_SERVICE) : within(address, GLOBAL_UNICAST);
 }
 
-export function isPublicAddress(address: string): boolean {
-  const parsed = parse(address);
-  return parsed !== null && isPublic(parsed);
-}
-
 /** The `--allow-net` value to suggest for a refused address. */
 export function allowNetFor(address: string): string {
   const parsed = parse(address);

@@ -1,7 +1,7 @@
 import type { MiddlewareHandler } from 'hono';
 import { Problem } from './problems.ts';
 
-export const MAX_BODY_MB = 5;
+const MAX_BODY_MB = 5;
 export const MAX_BATCH = 1000;
 export const MAX_WAIT_SECONDS = 120;
 

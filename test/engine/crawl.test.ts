@@ -28,4 +28,12 @@ describeOnBothStores('a crawl', (newStore) => {
     expect(yielded).toHaveLength(8);
     expect(site.paths()).toEqual(['/', '/a', '/b', '/c', '/deep', '/absent']);
   });
+
+  test('ends whole with more hosts than a worker holds at once', async () => {
+    const start = (_, i) => startSite((path) => page(`${i} ${path}`, '/next'), { host: i + 1 });
+    const sites = await Promise.all(Array.from({ length: 300 }, start));
+    const seeds = sites.map((site) => site.url());
+    await newStore().crawl(seeds, { allowNet: '127.0.0.0/23' });
+    expect(new Set(sites.map((site) => site.paths().join(' ')))).toEqual(new Set(['/ /next']));
+  });
 });

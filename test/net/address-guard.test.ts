@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { addressGuard, allowNetFor, isPublicAddress } from '../../src/net/address-guard.ts';
+import { addressGuard, allowNetFor } from '../../src/net/address-guard.ts';
 
 const words = (text) => text.trim().split(/\s+/);
 const NOT_PUBLIC = words(`
@@ -11,7 +11,6 @@ const NOT_PUBLIC = words(`
   fe80::1 fe80::1%eth0 fec0::1 ff02::1`);
 
 test.each(NOT_PUBLIC)('%s is not public, until the suggested flag is given', (address) => {
-  expect(isPublicAddress(address)).toBe(false);
   expect(addressGuard([])(address)).toBe(false);
   expect(addressGuard([allowNetFor(address)])(address)).toBe(true);
 });
@@ -19,7 +18,7 @@ test.each(NOT_PUBLIC)('%s is not public, until the suggested flag is given', (ad
 test.each(
   words(`1.1.1.1 9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 172.15.255.255 172.32.0.0 198.20.0.0
   223.255.255.255 2606:4700::1111 2001:4860:4860::8888 ::ffff:8.8.8.8 64:ff9b::808:808`),
-)('%s is public', (address) => expect(isPublicAddress(address)).toBe(true));
+)('%s is public', (address) => expect(addressGuard([])(address)).toBe(true));
 
 test.each(['', 'example.com', '0x8.8.8.8', '010.8.8.8', '134744072', '8.8.8', '[::1]'])('%j is no address', (text) =>
   expect(addressGuard(['0.0.0.0/0', '::/0'])(text)).toBe(false),

@@ -24,7 +24,7 @@ export const redirect = (location, status = 301) => ({ status, headers: { locati
 /**
  * A site on loopback for one test. `pages` maps paths to answers, and may change; or it is a function of the path.
  * An answer is HTML, a status, `{ status, headers, body }`, or a function of `(request, response)` that returns
- * one of those or answers by itself. `host` n serves on 127.0.0.n, which is a host of its own.
+ * one of those or answers by itself. `host` n serves on the nth loopback address, which is a host of its own.
  */
 export async function startSite(pages, { host = 1, now = () => performance.now() } = {}) {
   const requests = [];
@@ -49,7 +49,7 @@ export async function startSite(pages, { host = 1, now = () => performance.now()
     end();
     response.writeHead(status, { 'content-type': 'text/html; charset=utf-8', ...headers }).end(body);
   });
-  const hostname = `127.0.0.${host}`;
+  const hostname = `127.0.${host >> 8}.${host & 255}`;
   await once(server.listen(0, hostname), 'listening');
   const stop = () => void server.close().closeAllConnections();
   onTestFinished(stop);

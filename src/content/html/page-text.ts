@@ -7,7 +7,7 @@ const { isSpace, LESS_THAN, viewOf } = syntax;
 /** A stretch of running text outside links and menus. */
 export const PROSE = 0;
 /** Link text, and lines too short to be sentences: labels, dates, table cells, the items of a plain-text menu. */
-export const FRAGMENTS = 1;
+const FRAGMENTS = 1;
 /** All that a `nav`, `header`, `footer` or the like holds. */
 export const FURNITURE = 2;
 export const KIND_BITS = 2;

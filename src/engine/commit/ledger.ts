@@ -74,8 +74,9 @@ export class Ledger {
     this.entries.results.push(result);
     const body = result.body?.body;
     if (body && 'bytes' in body) body.bytes = this.slabs.keep(body.bytes);
-    // It counts at its decoded size, which a store in the database needs again.
-    if (result.body && typeof result.version === 'object') this.#bytes += result.version.size;
+    // A store in the database needs it decoded again, and padding can make it larger packed than decoded.
+    if (body && typeof result.version === 'object')
+      this.#bytes += Math.max(result.version.size, 'bytes' in body ? body.bytes.length : 0);
     if (this.isFull) this.commitNow();
   }
 

@@ -1,6 +1,6 @@
 import type { PageFacts } from '../../content/read-page.ts';
 import { type Candidate, FLAG } from '../../frontier/candidate.ts';
-import { MAX_URL_CHARACTERS_PER_PAGE } from '../../model/limits.ts';
+import { MAX_URL_CHARACTERS_PER_PAGE, MAX_URL_LENGTH } from '../../model/limits.ts';
 import { hostOf } from '../../url/host.ts';
 import { parseTarget, type Target } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
@@ -11,9 +11,9 @@ import { type LinkContext, linkContext } from './link-memory.ts';
 const SLASH = 0x2f;
 const BACKSLASH = 0x5c;
 const HASH = 0x23;
+const SPACE = 0x20;
 const ABSOLUTE = /^https?:\/\//;
 const PLAIN_RELATIVE = /^[\w.%~-]/;
-const NO_CONTEXT = linkContext('');
 
 /** Offers a URL to the frontier. It is judged, and given its rank, at the next commit. */
 export function offer(
@@ -37,18 +37,28 @@ export function offer(
   return candidate;
 }
 
-/** What a link depends on besides its own text, found without parsing. Null when that is not plain. */
-function contextsOf(base: Target, source: HeldHost): (href: string) => LinkContext | null {
+/** A backslash counts as a slash, and a tab or a line feed may hide one. */
+const mayBeSlash = (code: number): boolean => code === SLASH || code === BACKSLASH || code < SPACE;
+
+/**
+ * What a link depends on besides its own text, found without parsing. Null when that is not plain.
+ * A path from the root hashes as its whole URL does, so other hosts' links to it are known too.
+ */
+function contextsOf(base: Target, source: HeldHost, weight: number): (href: string) => LinkContext | null {
   const query = base.url.indexOf('?');
-  const origin = linkContext(base.origin);
-  const folder = linkContext(`${base.url.slice(0, base.url.lastIndexOf('/', query < 0 ? undefined : query) + 1)} `);
+  const folderUrl = base.url.slice(0, base.url.lastIndexOf('/', query < 0 ? undefined : query) + 1);
+  // A link that is found again under a seed of another priority may move up.
+  const absolute = linkContext(`${weight} `);
+  const origin = linkContext(`${weight} ${base.origin}`);
+  const fromOrigin = linkContext(`${weight} ${base.origin} `);
+  const folder = base.url.length > MAX_URL_LENGTH ? null : linkContext(`${weight} ${folderUrl} `);
   // A link to a site's home page counts once from each host, since how many hosts link to a site raises its priority.
-  const fromHost = linkContext(`${source.name} `);
+  const fromHost = linkContext(`${weight} ${source.name} `);
   return (href) => {
-    if (href.charCodeAt(0) === SLASH && href.charCodeAt(1) !== BACKSLASH) return origin;
+    if (href.charCodeAt(0) === SLASH) return href.length > 1 && mayBeSlash(href.charCodeAt(1)) ? fromOrigin : origin;
     if (!ABSOLUTE.test(href)) return PLAIN_RELATIVE.test(href) ? folder : null;
     const path = href.indexOf('/', 'https://'.length);
-    return path < 0 || path === href.length - 1 ? fromHost : NO_CONTEXT;
+    return path < 0 || path === href.length - 1 ? fromHost : absolute;
   };
 }
 
@@ -60,11 +70,11 @@ export function baseOf(task: Task, facts: PageFacts): Target {
 /** `weak` says that the page brought no new text. Call this together with `finish`, so that one commit takes both. */
 export function offerPageLinks(worker: WorkerState, host: HeldHost, task: Task, facts: PageFacts, weak: boolean): void {
   const base = baseOf(task, facts);
-  const contextOf = contextsOf(base, host);
+  const contextOf = contextsOf(base, host, task.weight);
   const charset = facts.charset === 'utf-8' ? undefined : facts.charset;
   const from = { depth: task.depth + 1, foundOn: task.url, weight: task.weight };
   // A hook sees where a link was found, so it may judge each sighting differently.
-  const remembers = !worker.rules.hooks.filter;
+  const remembers = !worker.rules.hooks.filter && !worker.rules.hooks.prioritize;
   const plainContextOf = (href: string): LinkContext | null =>
     remembers && !(charset && href.includes('?')) ? contextOf(href) : null;
   let characters = 0;

@@ -24,7 +24,7 @@ async function refuseOtherSites(context: CrawlContext, typed: readonly SeedLine[
   throw new TreadlightError('invalid-usage', `${db.label} holds a crawl of ${other}. ${remedy}`);
 }
 
-export async function applySeeds(
+async function applySeeds(
   input: SeedInput,
   signals: readonly (AbortSignal | undefined)[],
   apply: (batch: SeedLine[]) => Promise<number>,

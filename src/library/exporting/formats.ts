@@ -28,7 +28,7 @@ const FLAGS = { with: '--with', field: '--field', content: '--content', prune: '
 const resultOf = ({ records, parts, cutShort }: Written): Result => ({ records, files: parts, cutShort });
 
 /** Checks `with`, `field` and `content`. The HTML readers are loaded only if one of them is given. */
-export async function extrasFor(context: CrawlContext, options: ExtraOptions): Promise<ExtrasReader> {
+async function extrasFor(context: CrawlContext, options: ExtraOptions): Promise<ExtrasReader> {
   if ((options.with ?? options.field ?? options.content) === undefined) {
     return { names: [], fieldNames: [], add: async (record) => record };
   }

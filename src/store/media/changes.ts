@@ -26,13 +26,6 @@ export async function noteMediaChanges(tx: Sql, urls: readonly UrlKey[]): Promis
   await tx.bulk(NOTE, [...changed.values()]);
 }
 
-/** For an index that starts from nothing. */
-export async function noteAllMedia(tx: Sql): Promise<void> {
-  await tx.run(
-    `INSERT INTO media_changes (host, key) SELECT host, key FROM urls WHERE kind = 'media' AND content_hash IS NOT NULL`,
-  );
-}
-
 /** Ids are not in commit order, so a reader keeps no position: it forgets exactly the changes that it has read. */
 export function readMediaChanges(sql: Sql, limit: number): Promise<(UrlKey & { id: number })[]> {
   return sql.all('SELECT id, host, key FROM media_changes ORDER BY id LIMIT ?', [limit]);

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type pg from 'pg';
 import { codeOf, TreadlightError } from '../../model/errors.ts';
+import { takingTurns } from '../../model/turns.ts';
 import type { BulkStatement, SqlValue, Transaction } from '../database.ts';
 import { hangUp, socketOf } from './dial.ts';
 import { explainPostgresError, unavailable } from './errors.ts';
@@ -24,7 +25,7 @@ export class Connection implements Transaction {
   readonly client: pg.Client;
   readonly #backend: Backend;
   readonly #prepared = new Map<string, { name: string; text: string }>();
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = takingTurns();
   #failure: unknown;
   #plannedAt = performance.now();
 
@@ -64,9 +65,7 @@ export class Connection implements Transaction {
 
   /** Statements take turns, as they do on SQLite. */
   send(query: pg.QueryConfig): Promise<pg.QueryResult> {
-    const result = this.#last.then(() => this.#sendNow(query));
-    this.#last = result.catch(() => {});
-    return result;
+    return this.#inTurn(() => this.#sendNow(query));
   }
 
   async #execute(sql: string, translate: (sql: string) => string, values: SqlValue[]): Promise<pg.QueryResult> {

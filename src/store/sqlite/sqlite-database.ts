@@ -4,6 +4,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import type { Clock } from '../../model/clock.ts';
 import { TreadlightError } from '../../model/errors.ts';
+import { takingTurns } from '../../model/turns.ts';
 import type { BulkStatement, Database, SqlValue, Transaction } from '../database.ts';
 import { explainSqliteError, isBusy } from './errors.ts';
 import { toSingleRow, toSqlite } from './translate.ts';
@@ -114,18 +115,16 @@ async function connect(folder: string, clock: Clock): Promise<Connection> {
 export async function openSqlite(folder: string, clock: Clock): Promise<Database> {
   const connection = await whenFree(folder, () => connect(folder, clock));
   const listeners = new Set<() => void>();
-  let last: Promise<unknown> = Promise.resolve();
+  const afterOthers = takingTurns();
 
   /** One connection serves everything, so calls take turns, and none sees another's open transaction. */
   const inTurn = <T>(work: () => Promise<T>): Promise<T> =>
-    whenFree(folder, () => {
-      const result = last.then(() => {
+    whenFree(folder, () =>
+      afterOthers(() => {
         if (!connection.handle.open) throw new TreadlightError('closed', 'The crawl is closed. Open it again.');
         return work();
-      });
-      last = result.catch(() => {});
-      return result;
-    });
+      }),
+    );
 
   async function atomically<T>(begin: string, work: (tx: Transaction) => Promise<T>): Promise<T> {
     connection.prepare(begin).run();
@@ -154,9 +153,6 @@ export async function openSqlite(folder: string, clock: Clock): Promise<Database
       listeners.add(listener);
       return () => listeners.delete(listener);
     },
-    async close() {
-      await last;
-      connection.handle.close();
-    },
+    close: () => afterOthers(() => void connection.handle.close()),
   };
 }
