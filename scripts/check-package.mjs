@@ -1,13 +1,12 @@
 // Installs the package as users do, from a tarball and from git, and uses its command, library, types and dashboard.
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
+import { freePort } from './servers/throwaway.mjs';
 import { COMPILER } from './setup/compile.mjs';
 import { root } from './setup/project.mjs';
 
@@ -34,14 +33,6 @@ function reuseAddon() {
   const name = `better-sqlite3-v${version}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
   run(addon, 'tar', 'czf', join(scratch, name), 'build/Release/better_sqlite3.node');
   env.npm_config_better_sqlite3_local_prebuilds = scratch;
-}
-
-async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }
 
 async function checkDashboard(cwd, command) {

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { json } from 'node:stream/consumers';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { freePort } from '../../scripts/servers/throwaway.mjs';
 import { openContext } from '../../src/library/open-context.ts';
 import { watchMetrics } from '../../src/library/telemetry/telemetry.ts';
 import { describeOnBothStores, newStore } from '../support/crawl.ts';
@@ -20,12 +21,6 @@ function promtool(args, input) {
 
 const lacksPromtool = process.env.CI !== 'true' && spawnSync('promtool', ['--version']).status !== 0;
 if (lacksPromtool) process.stderr.write('Skipped the checks that need promtool. Install the package prometheus.\n');
-
-async function freePort() {
-  const { origin, stop } = await startSite({});
-  stop();
-  return Number(new URL(origin).port);
-}
 
 const scrape = async (port) => (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
 

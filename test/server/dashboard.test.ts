@@ -70,9 +70,14 @@ describeInChromium('the dashboard', (openTab) => {
     await see(tab, `Refused by block ${site.hostname}`);
     const queuedOnSite = async () => (await crawl.listHosts({ prefix: site.hostname })).items[0].queued;
     await expect.poll(queuedOnSite, PATIENTLY).toBe(0);
-    // The other site is the clock: it gets twenty more requests, and the blocked one none.
-    const [atBlock, otherAtBlock] = [site.requests.length, other.requests.length];
-    await expect.poll(() => other.requests.length, PATIENTLY).toBeGreaterThan(otherAtBlock + 20);
+    // The other site is the clock. The worker learns of the block at its next heartbeat.
+    const letPass = async (count) => {
+      const until = other.requests.length + count;
+      await expect.poll(() => other.requests.length, PATIENTLY).toBeGreaterThan(until);
+    };
+    await letPass(25);
+    const atBlock = site.requests.length;
+    await letPass(10);
     expect(site.requests).toHaveLength(atBlock);
 
     await press(tab, 'Pause');
