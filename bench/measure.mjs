@@ -1,7 +1,8 @@
 // Runs a command and measures it, with its child processes, through Linux's /proc.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { now } from './lab/referee.mjs';
 
 const TICKS_PER_SECOND = 100;
@@ -82,4 +83,11 @@ export async function measure([command, ...args], { cwd, limitSeconds }) {
     running.delete(child);
     for (const timer of timers) clearTimeout(timer);
   }
+}
+
+export function filesIn(folder) {
+  return readdirSync(folder, { recursive: true }).flatMap((name) => {
+    const stats = statSync(join(folder, name));
+    return stats.isFile() ? [{ name, size: stats.size }] : [];
+  });
 }

@@ -37,6 +37,8 @@ export const TOOLS = {
       ...'wget2 --no-config --quiet --recursive --level=0 --compression=gzip --ignore-tags=img,script,link'.split(' '),
       // These would otherwise keep files in the home folder, or ask other servers.
       ...'--no-hsts --no-hpkp --no-ocsp --no-tls-resume'.split(' '),
+      // On one core, more threads than this gain nothing.
+      '--max-threads=5',
       `--input-file=${seeds}`,
       ...(web.tls ? [`--ca-certificate=${web.tls.cert}`] : []),
     ],

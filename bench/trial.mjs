@@ -4,10 +4,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { FAULTS } from './lab/referee.mjs';
 import { startLab } from './lab/start.mjs';
-import { measure } from './measure.mjs';
+import { filesIn, measure } from './measure.mjs';
 import { TOOLS, TREADLIGHT } from './tools.mjs';
 
 const LIMIT_SECONDS = 2 * 3600;
+/** A crawler that wrote less than this share of what it was served did not keep the pages. */
+const MOST_COMPRESSION = 20;
 
 /** The first and last of the cores that this process may use, as commands to run under. */
 function corePrefixes() {
@@ -29,9 +31,12 @@ function check(run, name) {
   throw new Error(`${name} ${cause}: ${run.stderr.trim().slice(-2000)}`);
 }
 
-function verdictOf(report, run, { expected }, { isPartial, hasBrokenLinks }) {
+function verdictOf(report, run, { expected }, { isPartial, hasBrokenLinks }, kept) {
   const faults = FAULTS.filter((name) => report[name] > 0 && !(hasBrokenLinks && name === 'notFound'));
   const findings = faults.map((name) => `${report[name]} ${name}`);
+  if (kept.pages < report.pages) findings.push(`only ${kept.pages} pages stored`);
+  if (kept.bytes < report.bytes / MOST_COMPRESSION) findings.push(`only ${kept.bytes} bytes written`);
+  if (run.wasStopped) findings.push(`stopped after ${report.pages} pages`);
   const isShort = !isPartial && !run.wasStopped && report.pages !== expected;
   return isShort ? [`${report.pages} of ${expected} pages`, ...findings] : findings;
 }
@@ -61,6 +66,10 @@ export async function runTrial(trial, { peerSeconds }) {
 
     const treadlight = async (...args) =>
       check(await measure([...TREADLIGHT, ...args, ...store.flags], limits), args[0]);
+    const kept =
+      tool === 'treadlight'
+        ? { pages: JSON.parse((await treadlight('status', '--json')).stdout).withContent }
+        : { bytes: filesIn(folder).reduce((sum, { size }) => sum + size, 0) };
     const figures = {
       'pages/s': (report.pages * 1000) / (run.endedAt - report.firstRequestAt),
       'CPU ms a page': (run.cpuSeconds * 1000) / report.pages,
@@ -69,7 +78,7 @@ export async function runTrial(trial, { peerSeconds }) {
       pages: report.pages,
       ...(await after?.({ lab, report, run, folder, treadlight, postgres: store.postgres })),
     };
-    return { figures, findings: verdictOf(report, run, lab, trial) };
+    return { figures, findings: verdictOf(report, run, lab, trial, kept) };
   } finally {
     await lab?.stop();
     await store?.postgres?.stop();

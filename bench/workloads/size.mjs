@@ -1,10 +1,11 @@
 // Workloads that show how the crawler fares as a store, or the number of hosts, grows.
-import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { SEARCH_WORD } from '../lab/pages.mjs';
+import { filesIn } from '../measure.mjs';
 import { scaledWeb } from './speed.mjs';
 
-const NEW_URLS_A_PAGE = 32;
+const NEW_URLS_A_PAGE = 31;
 const PERIODS = 5;
 const SEARCH_ROUNDS = 9;
 
@@ -17,10 +18,7 @@ function tenths({ pageTimes }) {
 
 async function storeBytes(folder, postgres) {
   const bytes = { database: 0, blob: 0 };
-  for (const name of readdirSync(folder, { recursive: true })) {
-    const stats = statSync(join(folder, name));
-    if (stats.isFile()) bytes[name.includes('.warc') ? 'blob' : 'database'] += stats.size;
-  }
+  for (const { name, size } of filesIn(folder)) bytes[name.includes('.warc') ? 'blob' : 'database'] += size;
   if (postgres) bytes.database = Number(await postgres.sql('SELECT pg_database_size(current_database())'));
   return bytes;
 }
