@@ -6,9 +6,12 @@ import { onceAmongProcesses } from './lock.mjs';
 import { fail, readIfPresent, root, statePath } from './project.mjs';
 
 const source = join(root, 'src');
+const assembly = join(root, 'assembly');
 const dist = join(root, 'dist');
 export const COMMAND = join(dist, 'cli', 'main.js');
 export const COMPILER = join(root, 'node_modules', 'typescript', 'bin', 'tsc');
+const WASM_COMPILER = join(root, 'node_modules', 'assemblyscript', 'bin', 'asc.js');
+const WASM = join('content', 'html', 'core.wasm');
 
 function filesUnder(folder, prefix = '') {
   if (!fs.existsSync(folder)) return [];
@@ -24,8 +27,8 @@ function filesUnder(folder, prefix = '') {
 const isCompiled = (file) => file.endsWith('.ts') && !file.endsWith('.d.ts');
 const mainOutput = (file) => (isCompiled(file) ? file.replace(/ts$/, 'js') : file);
 
-function fingerprint(files) {
-  return [join(root, 'tsconfig.json'), ...files.map((file) => join(source, file))]
+function stampOf(paths) {
+  return paths
     .map((path) => {
       const stats = fs.statSync(path, { throwIfNoEntry: false });
       return `${path.slice(root.length)} ${stats?.size} ${stats?.mtimeMs}\n`;
@@ -33,10 +36,17 @@ function fingerprint(files) {
     .join('');
 }
 
+const wasmOutputs = () => (fs.existsSync(assembly) ? [WASM] : []);
+const assemblyStamp = () => stampOf(filesUnder(assembly).map((file) => join(assembly, file)));
+
+function fingerprint(files) {
+  return stampOf([join(root, 'tsconfig.json'), ...files.map((file) => join(source, file))]) + assemblyStamp();
+}
+
 export function isBuildStale() {
   const files = filesUnder(source);
   if (readIfPresent(statePath('build.stamp')) !== fingerprint(files)) return true;
-  return files.some((file) => !fs.existsSync(join(dist, mainOutput(file))));
+  return [...files, ...wasmOutputs()].some((file) => !fs.existsSync(join(dist, mainOutput(file))));
 }
 
 function publish(from, to) {
@@ -50,6 +60,30 @@ function publish(from, to) {
   fs.renameSync(partial, to);
 }
 
+function compileAssembly(output) {
+  const stamp = assemblyStamp();
+  if (fs.existsSync(output) && readIfPresent(statePath('assembly.stamp')) === stamp) return;
+  // Warning 112 is for vectors that cross to JavaScript, and none does.
+  const flags = [
+    '-O3',
+    '--enable',
+    'simd',
+    '--runtime',
+    'stub',
+    '--use',
+    'abort=',
+    '--disableWarning',
+    '112',
+    '--outFile',
+    output,
+  ];
+  // With this flag already set, asc does not start a second process.
+  const command = ['--enable-source-maps', WASM_COMPILER, join('assembly', 'index.ts'), ...flags];
+  const { status } = spawnSync(process.execPath, command, { cwd: root, stdio: ['ignore', 2, 2] });
+  if (status !== 0) fail('the build failed; asc gives the cause above.');
+  fs.writeFileSync(statePath('assembly.stamp'), stamp);
+}
+
 function build() {
   const files = filesUnder(source);
   // Taken first, so that an edit made during the build leaves it stale.
@@ -61,6 +95,10 @@ function build() {
   if (status === null || status > 2 || !fs.existsSync(staging)) fail('the build failed; tsc gives the cause above.');
 
   const origins = new Map();
+  for (const file of wasmOutputs()) {
+    compileAssembly(join(staging, file));
+    origins.set(file, staging);
+  }
   for (const file of files) {
     if (!isCompiled(file)) origins.set(file, source);
     else origins.set(mainOutput(file), staging).set(file.replace(/ts$/, 'd.ts'), staging);

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Metadata } from './html/metadata.ts';
 import type { PageText } from './html/page-text.ts';
-import { shinglesOf } from './html/shingles.ts';
 import { type NearPrint, nearPrintOf } from './near-duplicate.ts';
 import { steadyShingles } from './steady-text.ts';
 
@@ -18,9 +17,6 @@ export interface Fingerprint {
 
 const TEXT_HASH_BYTES = 16;
 
-const unsigned = ({ buffer, byteOffset, length }: Int32Array): Uint32Array =>
-  new Uint32Array(buffer, byteOffset, length);
-
 export function fingerprint(text: PageText, { title, description, base, links }: Metadata): Fingerprint {
   // No part can hold a NUL, so the parts cannot be confused.
   const textHash = createHash('sha256')
@@ -28,11 +24,11 @@ export function fingerprint(text: PageText, { title, description, base, links }:
     .update(`\0${title ?? ''}\0${description ?? ''}\0${base ?? ''}\0${links.length}\0${links.join('\0')}`)
     .digest()
     .toString('base64url', 0, TEXT_HASH_BYTES);
-  const shingles = shinglesOf(text);
+  const shingles = text.shingles();
   return {
     textHash,
-    shingles: unsigned(shingles.hashes),
-    steadyShingles: (path) => unsigned(steadyShingles(text, path) ?? shingles.hashes),
-    near: nearPrintOf(shingles, title),
+    shingles,
+    steadyShingles: (path) => steadyShingles(text, path) ?? shingles,
+    near: nearPrintOf(text.core, shingles.length, title),
   };
 }

@@ -1,6 +1,14 @@
-import { FURNITURE, KIND_BITS, PROSE } from './html/page-text.ts';
-import { mix, SHINGLE_WORDS, type Shingles } from './html/shingles.ts';
-import { majorityBits } from './html/simhash.ts';
+import type { Core } from './html/core.ts';
+import {
+  FRAGMENT_PARITY,
+  PARITY_WORDS,
+  PROSE_PARITY,
+  PROSE_SIZE,
+  SIMHASH,
+  SKETCH_WORDS,
+  TITLE,
+} from './html/sketch-layout.ts';
+import { mix } from './mix.ts';
 
 export interface NearPrint {
   /** Four integers below 2^48. Near-duplicates very likely share one, and other pages very likely none. */
@@ -20,55 +28,17 @@ const OTHER_TITLE = { share: 0.02, prose: 16, fragments: 16 };
 /** From these sizes each key takes twice the MinHash values. They are far apart, so a small edit crosses only one. */
 const LONG_PAGE_SIZES = [500, 800, 1100, 1400];
 
-// The sketch, in 32-bit little-endian words. It is stored, so its layout and hashes are part of the store's format.
-const PARITY_WORDS = 32;
-const SIMHASH = 0;
-const PROSE_SIZE = 2;
-const TITLE = 3;
-const PROSE_PARITY = 4;
-const FRAGMENT_PARITY = PROSE_PARITY + PARITY_WORDS;
-const SKETCH_WORDS = FRAGMENT_PARITY + PARITY_WORDS;
-
 const NO_MINIMUM = 0x7fffffff;
-const sketchWords = new Int32Array(SKETCH_WORDS);
-const minima = new Int32Array(16);
-/** Drops repeats: a slot holds the latest shingle that fell in it. Repeats far apart may count twice, in any copy. */
-const recent = new Int32Array(1 << 14);
-const sharedProse = new Int32Array(64 * 1024);
 
-export function nearPrintOf({ hashes, runs }: Shingles, title: string | null): NearPrint | null {
-  if (hashes.length < MIN_SHINGLES) return null;
-  const prose = hashes.length <= sharedProse.length ? sharedProse : new Int32Array(hashes.length);
-  sketchWords.fill(0);
-  recent.fill(0);
-  minima.fill(NO_MINIMUM);
-  let size = 0;
-  let start = 0;
-  // Shingles from here to the next prose or furniture touch a fragment or span two runs.
-  let looseStart = 0;
-  for (const run of runs) {
-    const kind = run & ((1 << KIND_BITS) - 1);
-    const end = run >>> KIND_BITS;
-    const lastWhole = end - SHINGLE_WORDS;
-    if (kind === FURNITURE) {
-      addFragments(hashes, looseStart, start - SHINGLE_WORDS + 1);
-      looseStart = end;
-    } else if (kind === PROSE && lastWhole >= start) {
-      addFragments(hashes, looseStart, start);
-      size = addProse(hashes, start, lastWhole + 1, prose, size);
-      looseStart = lastWhole + 1;
-    }
-    start = end;
-  }
+/** For the page whose shingles `core` has just hashed. */
+export function nearPrintOf(core: Core, shingleCount: number, title: string | null): NearPrint | null {
+  if (shingleCount < MIN_SHINGLES) return null;
+  const size = core.run.sketchShingles(shingleCount);
   if (size < MIN_PROSE) return null;
-  addFragments(hashes, looseStart, hashes.length);
-  sketchWords[SIMHASH] = majorityBits(prose, size, 1);
-  sketchWords[SIMHASH + 1] = majorityBits(prose, size, 0x9e3779b1);
-  sketchWords[PROSE_SIZE] = size;
-  sketchWords[TITLE] = hashTitle(title ?? '');
-  const sketch = Buffer.allocUnsafe(SKETCH_WORDS * 4);
-  for (let word = 0; word < SKETCH_WORDS; word++) sketch.writeInt32LE(sketchWords[word] as number, word * 4);
-  return { keys: lookupKeys(size), sketch };
+  const sketch = Buffer.from(core.sketch);
+  sketch.writeInt32LE(size, PROSE_SIZE * 4);
+  sketch.writeInt32LE(hashTitle(title ?? ''), TITLE * 4);
+  return { keys: lookupKeys(sketch.readInt32LE(SIMHASH * 4), core.minima, size), sketch };
 }
 
 /** Confirms a candidate that shares a key. */
@@ -85,38 +55,6 @@ export function isNearDuplicate(sketchA: Buffer, sketchB: Buffer): boolean {
 function allowance(titleA: number, titleB: number): typeof SAME_TITLE {
   if (titleA !== titleB) return OTHER_TITLE;
   return titleA === hashTitle('') ? NO_TITLE : SAME_TITLE;
-}
-
-function addProse(hashes: Int32Array, from: number, to: number, prose: Int32Array, sizeSoFar: number): number {
-  let size = sizeSoFar;
-  for (let at = from; at < to; at++) {
-    const hash = hashes[at] as number;
-    if (!isNew(hash)) continue;
-    flipParity(PROSE_PARITY, hash);
-    prose[size++] = hash;
-    if (hash < (minima[hash & 15] as number)) minima[hash & 15] = hash;
-  }
-  return size;
-}
-
-function addFragments(hashes: Int32Array, from: number, to: number): void {
-  for (let at = from; at < to; at++) {
-    // Inverted, so that a heading does not hide the same words in the prose.
-    const hash = ~(hashes[at] as number);
-    if (isNew(hash)) flipParity(FRAGMENT_PARITY, hash);
-  }
-}
-
-function isNew(hash: number): boolean {
-  if (recent[hash >>> 18] === hash) return false;
-  recent[hash >>> 18] = hash;
-  return true;
-}
-
-/** Shingles that two pages share flip the same bits, so the bits that differ count the rest, however long the pages. */
-function flipParity(parity: number, hash: number): void {
-  const word = parity + ((hash >>> 5) & (PARITY_WORDS - 1));
-  sketchWords[word] = (sketchWords[word] as number) ^ (1 << hash);
 }
 
 /** Allows for pairs of changes that fell on one bit and cancelled out. */
@@ -137,8 +75,7 @@ function differingBits(a: Buffer, b: Buffer, firstWord: number, words: number): 
  * A 16-bit SimHash band alone would match thousands of pages in a billion, so each key joins several features.
  * MinHash values outlast a band when a short page changes.
  */
-function lookupKeys(size: number): number[] {
-  const simHash = sketchWords[SIMHASH] as number;
+function lookupKeys(simHash: number, minima: Int32Array, size: number): number[] {
   return LONG_PAGE_SIZES.map((longSize, index) => {
     const feature = (bin: number): number => {
       const one = minima[bin] as number;

@@ -2,9 +2,8 @@ import { asUtf8, detectCharset } from './charset.ts';
 import { isXhtml } from './content-type.ts';
 import { type Fingerprint, fingerprint } from './fingerprint.ts';
 import { Metadata } from './html/metadata.ts';
-import { plainText } from './html/page-text.ts';
 import { addDirectives, ROBOTS_TOKEN, type RobotsDirectives } from './html/robots-rules.ts';
-import { scanHtml } from './html/scanner.ts';
+import { plainText, scanHtml } from './html/scanner.ts';
 import { forEachPiece } from './text-pieces.ts';
 
 export interface PageFacts {

@@ -1,5 +1,5 @@
-import { KIND_BITS, type PageText, plainText } from './html/page-text.ts';
-import { shinglesOf } from './html/shingles.ts';
+import { KIND_BITS, type PageText } from './html/page-text.ts';
+import { plainText } from './html/scanner.ts';
 
 const NUMERIC_DATE = String.raw`\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d`;
 const TIME = String.raw`\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?`;
@@ -35,7 +35,7 @@ function withoutYears(text: string): string {
  * The shingles of a page's text, less what a server can vary without saying anything: dates, times, tokens, addresses
  * and the page's own path. Null when it has none of those. Otherwise the page's other shingles and its text are overwritten.
  */
-export function steadyShingles({ bytes, runs }: PageText, path: string): Int32Array | null {
+export function steadyShingles({ bytes, runs }: PageText, path: string): Uint32Array | null {
   let start = 0;
   let text = '';
   for (const run of runs) {
@@ -47,5 +47,5 @@ export function steadyShingles({ bytes, runs }: PageText, path: string): Int32Ar
   steady = steady.replace(ADDRESS, '0');
   if ((steady.match(TOKEN)?.length ?? 0) <= MAX_TOKENS) steady = steady.replace(TOKEN, '0');
   steady = withoutYears(steady.replace(MOMENT, '0'));
-  return steady === text ? null : shinglesOf(plainText(Buffer.from(steady))).hashes;
+  return steady === text ? null : plainText(Buffer.from(steady)).shingles();
 }

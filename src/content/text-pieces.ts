@@ -1,5 +1,5 @@
 import { KIND_BITS, type PageText } from './html/page-text.ts';
-import { mix } from './html/shingles.ts';
+import { mix } from './mix.ts';
 
 const SPACE = 0x20;
 const NEWLINE = 0x0a;

@@ -1,6 +1,5 @@
 import { asUtf8 } from './charset.ts';
-import { plainText } from './html/page-text.ts';
-import { scanHtml } from './html/scanner.ts';
+import { plainText, scanHtml } from './html/scanner.ts';
 
 /** The text that a reader sees, without the title: a line for each block, white space collapsed, no NUL. */
 export function visibleText(body: Buffer, kind: 'html' | 'text', charset: string): string {

@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { majorityBits } from '../../src/content/html/simhash.ts';
 import { isNearDuplicate } from '../../src/content/near-duplicate.ts';
 import { readPage } from '../../src/content/read-page.ts';
 import { read, words } from './page-samples.ts';
@@ -43,15 +42,40 @@ test('shingles are of three words in order, whatever the case, punctuation and m
   expect(shingles('a '.repeat(400_000))).toHaveLength(399_998);
 });
 
+test('a word has one hash wherever it lies, and long words differ by their last letter', () => {
+  const long = 'Donaudampfschifffahrtsgesellschaftskapitän';
+  const last = (markup) => read(markup).print.shingles.at(-1);
+  const shifted = Array.from({ length: 70 }, (_, i) => last(`${'x'.repeat(i)} ${long} 한글 exactlysixteenxx`));
+  expect(new Set(shifted).size).toBe(1);
+  expect(last(`${long}s 한글 exactlysixteenxx`)).not.toBe(shifted[0]);
+  expect(last(`${long} 한글 exactlysixteenxy`)).not.toBe(shifted[0]);
+});
+
+test.each([
+  ['a<p>', 1],
+  ['a<a>', 1],
+  ['a日', 2],
+  ['&nGt;', 0],
+])('a page of nothing but %s fits, in the shared memory and beyond it', (unit, wordsEach) => {
+  for (const size of [4 * 2 ** 20, 5 * 2 ** 20]) {
+    const count = Math.floor(size / Buffer.byteLength(unit));
+    const { shingles } = read(unit.repeat(count)).print;
+    expect(shingles.length).toBe(Math.max(0, count * wordsEach - 2));
+    expect(new Set(shingles).size).toBe(wordsEach);
+  }
+});
+
 test('the SimHash has the bits that most hashes have', () => {
-  const agrees = (hashes) => {
+  const agrees = (seed, count) => {
+    const { shingles, near } = read(`<p>${Array.from({ length: count }, (_, i) => `w${seed + i}`).join(' ')}`).print;
+    const hashes = [...new Set(shingles)];
     let expected = 0;
     for (let bit = 0; bit < 32; bit++) {
       if (hashes.filter((hash) => (hash >>> bit) & 1).length * 2 > hashes.length) expected |= 1 << bit;
     }
-    expect(majorityBits(hashes, hashes.length, 1)).toBe(expected);
+    expect(near.sketch.readInt32LE(0)).toBe(expected);
   };
-  fc.assert(fc.property(fc.int32Array({ maxLength: 300, size: 'max' }), agrees), { seed: 4 });
+  fc.assert(fc.property(fc.nat(), fc.integer({ min: 62, max: 3000 }), agrees), { seed: 4 });
 });
 
 describe('near-duplicates', () => {
@@ -81,7 +105,7 @@ describe('near-duplicates', () => {
     ['plain items', items(100, 1000, (text) => `<li>${text}`)],
     ['one plain paragraph', `<div>${words(7, 3000)}</div>`],
   ])('are not different pages that share a menu of %s', (_, menu) => {
-    const prints = Array.from({ length: 20 }, (_, i) => read(`${menu}<p>${words(5000 + i, 40)}`).print.near);
+    const prints = Array.from({ length: 20 }, (_, i) => read(`${menu}<p>${words(5000 + i, 50)}`).print.near);
     expect(prints.filter((a, i) => prints.slice(0, i).some((b) => match(a, b)))).toEqual([]);
   });
 

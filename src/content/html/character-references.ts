@@ -1,5 +1,4 @@
 import { decodeHTML } from 'entities/decode';
-import { byteAt, isLetter } from './syntax.ts';
 
 const HASH = 0x23;
 const SEMICOLON = 0x3b;
@@ -7,14 +6,6 @@ const MAX_REMEMBERED = 4096;
 /** Five characters of six bits make a key that V8 keeps as a small integer. */
 const MAX_KEYED_NAME = 5;
 const remembered = new Map<number, Buffer>();
-
-/** The end of what may be a character reference, given the offset of its `&`. */
-export function findReferenceEnd(bytes: Buffer, start: number): number {
-  let at = byteAt(bytes, start + 1) === HASH ? start + 2 : start + 1;
-  let byte = byteAt(bytes, at);
-  while (isLetter(byte) || (byte >= 0x30 && byte <= 0x39)) byte = byteAt(bytes, ++at);
-  return byte === SEMICOLON ? at + 1 : at;
-}
 
 /** The UTF-8 that a reference in text stands for; the same bytes if it is none. */
 export function decodeReference(bytes: Buffer, start: number, end: number): Buffer {

@@ -1,10 +1,11 @@
 import { decodeHTML } from 'entities/decode';
 import { MAX_DESCRIPTION_LENGTH, MAX_LINKS_PER_PAGE, MAX_TITLE_LENGTH, MAX_URL_LENGTH } from '../../model/limits.ts';
 import { storableText } from '../../model/text.ts';
+import type { ScanListener } from './core.ts';
 import { TAG } from './elements.ts';
 import type { PageText } from './page-text.ts';
 import { addDirectives, ROBOTS_TOKEN } from './robots-rules.ts';
-import { ATTRIBUTE, type TagReader } from './tag-reader.ts';
+import { ATTRIBUTE, type Tag } from './tag.ts';
 
 const MAX_LANGUAGE_LENGTH = 64;
 /** Room for "Loading, please wait". */
@@ -15,7 +16,7 @@ const SPACES = /[\t\n\f\r ]+/g;
 const REFRESH_PREFIX = /^\s*[\d.]+(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?/i;
 
 /** What a page's elements say about it. Every string is decoded afresh from bytes, so none keeps the page alive. */
-export class Metadata {
+export class Metadata implements ScanListener {
   title: string | null = null;
   description: string | null = null;
   language: string | null = null;
@@ -29,7 +30,7 @@ export class Metadata {
   private leadsOn = false;
   private noscriptBytes = 0;
 
-  takeElement(tag: TagReader, inNoscript: boolean): void {
+  takeElement(tag: Tag, inNoscript: boolean): void {
     switch (tag.id) {
       case TAG.a:
       case TAG.area:
@@ -79,7 +80,7 @@ export class Metadata {
     return href !== null;
   }
 
-  private takeLink(tag: TagReader): void {
+  private takeLink(tag: Tag): void {
     const rel = tag.get(ATTRIBUTE.rel)?.toLowerCase().split(SPACES) ?? [];
     if (rel.includes('canonical')) this.canonical ??= tag.get(ATTRIBUTE.href);
     const isAlternate = rel.includes('alternate') && !rel.includes('stylesheet') && !rel.includes('icon');
@@ -88,7 +89,7 @@ export class Metadata {
     }
   }
 
-  private takeMeta(tag: TagReader): void {
+  private takeMeta(tag: Tag): void {
     const name = tag.get(ATTRIBUTE.name)?.trim().toLowerCase();
     const pragma = tag.get(ATTRIBUTE.httpEquiv)?.trim().toLowerCase();
     const content = (): string => tag.get(ATTRIBUTE.content) ?? '';

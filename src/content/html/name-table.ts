@@ -1,6 +1,7 @@
+// assembly/names.ts walks these tables, and has the same sizes.
 const SYMBOL_BITS = 6;
 const ALPHABET = 'abcdefghijklmnopqrstuvwxyz123456-';
-const SYMBOLS = new Uint8Array(256);
+export const SYMBOLS = new Uint8Array(256);
 for (const [index, letter] of [...ALPHABET].entries()) {
   SYMBOLS[letter.charCodeAt(0)] = index + 1;
   SYMBOLS[letter.toUpperCase().charCodeAt(0)] = index + 1;
@@ -8,16 +9,11 @@ for (const [index, letter] of [...ALPHABET].entries()) {
 
 export const MAX_NAME_IDS = 512;
 /** Where a walk begins. Id 0 is a dead end: it stands for every name that was never registered. */
-export const EMPTY_NAME = 1;
+const EMPTY_NAME = 1;
 
 // A trie, so that a name is recognised exactly and in any letter case without making a string of it.
-const TRIE = new Uint16Array(MAX_NAME_IDS << SYMBOL_BITS);
+export const TRIE = new Uint16Array(MAX_NAME_IDS << SYMBOL_BITS);
 let nextId = EMPTY_NAME + 1;
-
-/** The id of the name `id` with one more byte. */
-export function extendName(id: number, byte: number): number {
-  return TRIE[(id << SYMBOL_BITS) | (SYMBOLS[byte] as number)] as number;
-}
 
 /** Registers a tag or attribute name, and gives its id. */
 export function nameId(name: string): number {

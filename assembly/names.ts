@@ -1,0 +1,23 @@
+// The caller fills these tables: see src/content/html/name-table.ts.
+const MAX_NAME_IDS = 512;
+const SYMBOL_BITS = 6;
+export const EMPTY_NAME = 1;
+
+export const SYMBOLS = memory.data(256);
+export const TRIE = memory.data((MAX_NAME_IDS << SYMBOL_BITS) * 2);
+export const TRAITS = memory.data(MAX_NAME_IDS * 2);
+export const PLACES = memory.data(MAX_NAME_IDS);
+
+/** The id of the name `id` with one more byte. */
+export function extendName(id: i32, byte: i32): i32 {
+  return load<u16>(((id << SYMBOL_BITS) | load<u8>(byte, SYMBOLS)) << 1, TRIE);
+}
+
+export function traitsOf(id: i32): i32 {
+  return load<u16>(id << 1, TRAITS);
+}
+
+/** The place of an attribute's value. All unknown attributes share place 0. */
+export function placeOf(id: i32): i32 {
+  return load<u8>(id, PLACES);
+}
