@@ -42,6 +42,10 @@ function cpuOfEndedChildren() {
   return (stat[13] + stat[14]) / TICKS_PER_SECOND;
 }
 
+/** The CPU time so far of a server and its children, ended ones included. */
+export const cpuSecondsOf = (pid) =>
+  sum(familyOf(pid), (member) => sum(statOf(member).slice(11, 15), Number)) / TICKS_PER_SECOND;
+
 /** Crawlers must go straight to the lab web, with no settings but those on their command line. */
 const cleanEnvironment = () =>
   Object.fromEntries(Object.entries(process.env).filter(([name]) => !/_proxy$|^TREADLIGHT_/i.test(name)));

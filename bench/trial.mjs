@@ -4,12 +4,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { FAULTS } from './lab/referee.mjs';
 import { startLab } from './lab/start.mjs';
-import { filesIn, measure } from './measure.mjs';
+import { cpuSecondsOf, filesIn, measure } from './measure.mjs';
 import { TOOLS, TREADLIGHT } from './tools.mjs';
 
 const LIMIT_SECONDS = 2 * 3600;
 /** A crawler that wrote less than this share of what it was served did not keep the pages. */
 const MOST_COMPRESSION = 20;
+/** As docs/capacity.md advises. Commits stay fully durable. */
+const POSTGRES_SETTINGS = { shared_buffers: '4GB', max_wal_size: '16GB', checkpoint_timeout: '15min' };
 
 /** The first and last of the cores that this process may use, as commands to run under. */
 function corePrefixes() {
@@ -17,12 +19,24 @@ function corePrefixes() {
   return { crawler: ['taskset', '-c', cores[0]], server: ['taskset', '-c', cores.at(-1)] };
 }
 
+const transactionId = async (sql) => Number(await sql('SELECT pg_current_xact_id()'));
+
 async function startStore(store, folder) {
   if (store === 'folder') return { flags: ['--store', join(folder, 'store')], crawlFlags: [] };
   const { startPostgres } = await import('../scripts/servers.mjs');
-  const postgres = await startPostgres();
+  const postgres = await startPostgres({ settings: POSTGRES_SETTINGS });
   const blobs = store === 'postgres' ? join(folder, 'store') : 'db';
-  return { postgres, flags: ['--store', postgres.url], crawlFlags: ['--blobs', blobs] };
+  const firstTransaction = await transactionId(postgres.sql);
+  return { postgres, firstTransaction, flags: ['--store', postgres.url], crawlFlags: ['--blobs', blobs] };
+}
+
+/** What the crawl has cost a server that served nothing else. */
+async function postgresCosts({ postgres: { pid, sql }, firstTransaction }, pages) {
+  return {
+    'PostgreSQL CPU ms a page': (cpuSecondsOf(pid) * 1000) / pages,
+    'WAL bytes a page': Number(await sql('SELECT wal_bytes FROM pg_stat_wal')) / pages,
+    'pages a write transaction': pages / ((await transactionId(sql)) - firstTransaction),
+  };
 }
 
 function check(run, name) {
@@ -64,6 +78,7 @@ export async function runTrial(trial, { peerSeconds }) {
     // A peer's exit code may only mean that it met a 404, so the referee judges its work.
     if (tool === 'treadlight' || report.pages === 0) check(run, tool);
 
+    const costs = store.postgres && (await postgresCosts(store, report.pages));
     const treadlight = async (...args) =>
       check(await measure([...TREADLIGHT, ...args, ...store.flags], limits), args[0]);
     const kept =
@@ -76,6 +91,7 @@ export async function runTrial(trial, { peerSeconds }) {
       'CPU ms a MB': (run.cpuSeconds * 1000) / (report.bytes / 1e6),
       'peak MB': run.peakMb,
       pages: report.pages,
+      ...costs,
       ...(await after?.({ lab, report, run, folder, treadlight, postgres: store.postgres })),
     };
     return { figures, findings: verdictOf(report, run, lab, trial, kept) };

@@ -99,8 +99,9 @@ async function searchMs(crawl, query) {
   return times.sort((a, b) => a - b)[Math.floor(SEARCH_ROUNDS / 2)];
 }
 
-async function measureReports({ folder, treadlight, postgres }) {
-  const figures = {};
+async function measureReports({ report, folder, treadlight, postgres }) {
+  const { database } = await storeBytes(join(folder, 'store'), postgres);
+  const figures = { 'database bytes a page': database / report.pages };
   for (const flags of ['jsonl', 'csv', 'parquet', 'parquet --with text', 'warc', 'markdown']) {
     const out = join(folder, 'export');
     const { peakMb, seconds } = await treadlight('export', '--format', ...flags.split(' '), '--out', out);
