@@ -5,7 +5,7 @@ import { SEARCH_WORD } from '../lab/pages.mjs';
 import { filesIn } from '../measure.mjs';
 import { scaledWeb } from './speed.mjs';
 
-const NEW_URLS_A_PAGE = 31;
+const NEW_URLS_A_PAGE = 36;
 const PERIODS = 5;
 const SEARCH_ROUNDS = 9;
 

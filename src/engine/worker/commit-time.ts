@@ -3,6 +3,9 @@ import type { WorkerState } from './worker-state.ts';
 
 /** A host that waits for a commit gets it early, but commits may take only about a fifth of the time. */
 const EARLY_COMMIT_SPACING = 4;
+/** In a large store a commit's cost is the index pages that it rewrites, and a larger commit shares more of them. */
+const BUSY_COMMIT_SPACING = 5;
+const LONGEST_BUSY_WAIT_MS = 1500;
 /** Longer than any delay that a host is held through, so that its next page has time to come. */
 const LONE_BODY_WAIT_MS = 15_000;
 
@@ -18,7 +21,7 @@ export function nextCommitAt(worker: WorkerState, blobs: BlobStore, last: { at: 
   const usual = last.at + blobs.commitIntervalMs;
   if (ledger.isUrgent) return 0;
   if (starving >= hosts.size || stopping) return Math.min(usual, ledger.wantedBy);
-  if (saturated) return usual;
+  if (saturated) return Math.max(usual, last.at + Math.min(LONGEST_BUSY_WAIT_MS, BUSY_COMMIT_SPACING * last.tookMs));
   if (hasLoneBody(worker, blobs)) return last.at + LONE_BODY_WAIT_MS;
   const spacing = Math.max(blobs.commitIntervalMs / 50, EARLY_COMMIT_SPACING * last.tookMs);
   return Math.min(usual, Math.max(ledger.wantedBy, last.at + spacing));
