@@ -34,6 +34,7 @@ async function startStore(store, folder) {
 async function postgresCosts({ postgres: { pid, sql }, firstTransaction }, pages) {
   return {
     'PostgreSQL CPU ms a page': (cpuSecondsOf(pid) * 1000) / pages,
+    'database bytes a page': Number(await sql('SELECT pg_database_size(current_database())')) / pages,
     'WAL bytes a page': Number(await sql('SELECT wal_bytes FROM pg_stat_wal')) / pages,
     'pages a write transaction': pages / ((await transactionId(sql)) - firstTransaction),
   };
