@@ -22,7 +22,7 @@ With no workload: flat, beside wget2 and the floor. Linux only.
   cluster    polite, on PostgreSQL and on the folder store
   open       an endless web, until about 10 million URLs are known; then status, why and a resume
   hosts      100,000 hosts of one page, a third of them refusing connections
-  corpus     100,000 pages of 40 KB; then export and search
+  corpus     100,000 pages of 50 KB; then export and search
   render     headless Chromium on 160 of flat's pages, beside flat
 
   --runs N          rounds, each of which runs every crawler once (3; 1 for ${RUN_ONCE.join(', ')})

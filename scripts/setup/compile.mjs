@@ -61,22 +61,14 @@ function publish(from, to) {
 }
 
 function compileAssembly(output) {
-  const stamp = assemblyStamp();
-  if (fs.existsSync(output) && readIfPresent(statePath('assembly.stamp')) === stamp) return;
   // Warning 112 is for vectors that cross to JavaScript, and none does.
   const flags = [
-    '-O3',
-    '--enable',
-    'simd',
-    '--runtime',
-    'stub',
-    '--use',
-    'abort=',
-    '--disableWarning',
-    '112',
+    ...'-O3 --enable simd --runtime stub --use abort= --disableWarning 112'.split(' '),
     '--outFile',
     output,
   ];
+  const stamp = assemblyStamp() + stampOf([WASM_COMPILER]) + flags.join(' ');
+  if (fs.existsSync(output) && readIfPresent(statePath('assembly.stamp')) === stamp) return;
   // With this flag already set, asc does not start a second process.
   const command = ['--enable-source-maps', WASM_COMPILER, join('assembly', 'index.ts'), ...flags];
   const { status } = spawnSync(process.execPath, command, { cwd: root, stdio: ['ignore', 2, 2] });

@@ -5,7 +5,8 @@ import sharp from 'sharp';
 import { expect, test } from 'vitest';
 import { purgeVersions } from '../../src/jobs/complaints/purge.ts';
 import { openContext } from '../../src/library/open-context.ts';
-import { collect, describeOnBothStores, outcomesOf } from '../support/crawl.ts';
+import { collect, describeOnBothStores, newStore as newFolderStore, outcomesOf } from '../support/crawl.ts';
+import { describeWith } from '../support/servers.ts';
 import { links, page, startSite } from '../support/site.ts';
 import { moreRequests, startEndlessSite, startWorkers, until } from './running.ts';
 
@@ -86,5 +87,15 @@ describeOnBothStores('block --purge', (newStore) => {
     await stopWorkers();
     expect(await collect(operator.records({ host: site.hostname }))).toEqual([]);
     expect(await operator.verify()).toMatchObject({ ok: true });
+  });
+});
+
+describeWith(['s3'], 'block --purge with bodies in S3', (servers) => {
+  test('finds a page whose commit was being put off', async () => {
+    const site = await startSite({ '/a': page('secret'), '/b': () => new Promise(() => {}) }, { host: 2 });
+    const options = { count: 1, blobs: `${servers.s3.url}/purge`, sitemaps: false };
+    const { operator } = await startWorkers(newFolderStore(), [site.url('/a'), site.url('/b')], options);
+    await until(() => expect(site.paths()).toEqual(['/robots.txt', '/a', '/b']));
+    expect((await operator.block(site.url('/a'), { purge: true })).purged).toEqual({ urls: 1, bodies: 1 });
   });
 });

@@ -84,7 +84,10 @@ export class Membership {
     const differs = (name: SettingName): boolean =>
       String(rules.settings[name]) !== String(worker.rules.settings[name]);
     if (BUILT_IN.some(differs)) this.#events.outdated();
-    if (control.revision > worker.revision) worker.adopt(rules, control.revision);
+    if (control.revision <= worker.revision) return;
+    worker.adopt(rules, control.revision);
+    // A purge that follows a block must find what was fetched before it.
+    worker.ledger.commitNow();
   }
 
   async #repeat(until: AbortSignal, work: (beat: number) => Promise<void>): Promise<void> {
