@@ -95,7 +95,7 @@ describeWith(['s3'], 'block --purge with bodies in S3', (servers) => {
     const site = await startSite({ '/a': page('secret'), '/b': () => new Promise(() => {}) }, { host: 2 });
     const options = { count: 1, blobs: `${servers.s3.url}/purge`, sitemaps: false };
     const { operator } = await startWorkers(newFolderStore(), [site.url('/a'), site.url('/b')], options);
-    await until(() => expect(site.paths()).toEqual(['/robots.txt', '/a', '/b']));
+    await until(() => expect(site.paths()).toEqual(['/a', '/b']));
     expect((await operator.block(site.url('/a'), { purge: true })).purged).toEqual({ urls: 1, bodies: 1 });
   });
 });
