@@ -65,7 +65,8 @@ describe.skipIf(process.platform !== 'linux')('a fault of the machine loses noth
   });
 
   test('too few file descriptors to start', async () => {
-    const result = await run(['prlimit', '--nofile=26', ...COMMAND, 'crawl', ...newStore().flags]);
+    // Enough for Node itself. Version 20 then runs out while it loads modules, and 24 when the store is opened.
+    const result = await run(['prlimit', '--nofile=23', ...COMMAND, 'seed', 'http://a.invalid/', ...newStore().flags]);
     expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/^treadlight: .*ulimit -n.*\n$/) });
   });
 
