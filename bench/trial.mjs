@@ -1,5 +1,5 @@
 // One run of one crawler against a new lab web.
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { FAULTS } from './lab/referee.mjs';
@@ -30,11 +30,19 @@ async function startStore(store, folder) {
   return { postgres, firstTransaction, flags: ['--store', postgres.url], crawlFlags: ['--blobs', blobs] };
 }
 
+async function storeBytes(folder, postgres) {
+  const bytes = { database: 0, blob: 0 };
+  // With bodies in PostgreSQL there is no folder.
+  const files = existsSync(folder) ? filesIn(folder) : [];
+  for (const { name, size } of files) bytes[name.includes('.warc') ? 'blob' : 'database'] += size;
+  if (postgres) bytes.database = Number(await postgres.sql('SELECT pg_database_size(current_database())'));
+  return bytes;
+}
+
 /** What the crawl has cost a server that served nothing else. */
 async function postgresCosts({ postgres: { pid, sql }, firstTransaction }, pages) {
   return {
     'PostgreSQL CPU ms a page': (cpuSecondsOf(pid) * 1000) / pages,
-    'database bytes a page': Number(await sql('SELECT pg_database_size(current_database())')) / pages,
     'WAL bytes a page': Number(await sql('SELECT wal_bytes FROM pg_stat_wal')) / pages,
     'pages a write transaction': pages / ((await transactionId(sql)) - firstTransaction),
   };
@@ -80,6 +88,7 @@ export async function runTrial(trial, { peerSeconds }) {
     if (tool === 'treadlight' || report.pages === 0) check(run, tool);
 
     const costs = store.postgres && (await postgresCosts(store, report.pages));
+    const bytes = tool === 'treadlight' && (await storeBytes(join(folder, 'store'), store.postgres));
     const treadlight = async (...args) =>
       check(await measure([...TREADLIGHT, ...args, ...store.flags], limits), args[0]);
     const kept =
@@ -92,8 +101,9 @@ export async function runTrial(trial, { peerSeconds }) {
       'CPU ms a MB': (run.cpuSeconds * 1000) / (report.bytes / 1e6),
       'peak MB': run.peakMb,
       pages: report.pages,
+      ...(bytes && { 'database bytes a page': bytes.database / report.pages }),
       ...costs,
-      ...(await after?.({ lab, report, run, folder, treadlight, postgres: store.postgres })),
+      ...(await after?.({ lab, report, run, folder, bytes, treadlight, postgres: store.postgres })),
     };
     return { figures, findings: verdictOf(report, run, lab, trial, kept) };
   } finally {

@@ -2,7 +2,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { SEARCH_WORD } from '../lab/pages.mjs';
-import { filesIn } from '../measure.mjs';
 import { scaledWeb } from './speed.mjs';
 
 const NEW_URLS_A_PAGE = 36;
@@ -16,15 +15,7 @@ function tenths({ pageTimes }) {
   return { 'first tenth, pages/s': first, 'last tenth, pages/s': last, 'last tenth / first': last / first };
 }
 
-async function storeBytes(folder, postgres) {
-  const bytes = { database: 0, blob: 0 };
-  for (const { name, size } of filesIn(folder)) bytes[name.includes('.warc') ? 'blob' : 'database'] += size;
-  if (postgres) bytes.database = Number(await postgres.sql('SELECT pg_database_size(current_database())'));
-  return bytes;
-}
-
-async function measureGrownStore({ lab, report, folder, treadlight, postgres }) {
-  const bytes = await storeBytes(join(folder, 'store'), postgres);
+async function measureGrownStore({ lab, report, bytes, treadlight }) {
   const status = await treadlight('status', '--json');
   const { known } = JSON.parse(status.stdout);
   const why = await treadlight('why', readFileSync(lab.seeds, 'utf8').split('\n')[0]);
@@ -33,7 +24,6 @@ async function measureGrownStore({ lab, report, folder, treadlight, postgres }) 
     ...tenths(report),
     'known URLs': known,
     'database bytes a URL': bytes.database / known,
-    'database bytes a page': bytes.database / report.pages,
     'blob bytes a URL': bytes.blob / known,
     'blob bytes a page': bytes.blob / report.pages,
     'status, s': status.seconds,
@@ -99,9 +89,8 @@ async function searchMs(crawl, query) {
   return times.sort((a, b) => a - b)[Math.floor(SEARCH_ROUNDS / 2)];
 }
 
-async function measureReports({ report, folder, treadlight, postgres }) {
-  const { database } = await storeBytes(join(folder, 'store'), postgres);
-  const figures = { 'database bytes a page': database / report.pages };
+async function measureReports({ folder, treadlight, postgres }) {
+  const figures = {};
   for (const flags of ['jsonl', 'csv', 'parquet', 'parquet --with text', 'warc', 'markdown']) {
     const out = join(folder, 'export');
     const { peakMb, seconds } = await treadlight('export', '--format', ...flags.split(' '), '--out', out);
