@@ -3,7 +3,9 @@ import { codeOf, messageOf, TreadlightError } from '../model/errors.ts';
 const FULL = new Set(['ENOSPC', 'EDQUOT', 'EFBIG']);
 const OUT_OF_FILES = new Set(['EMFILE', 'ENFILE']);
 const REFUSED = new Set(['EROFS', 'EACCES', 'EPERM']);
-const BAD_PATH = new Set(['ENOTDIR', 'EEXIST', 'ELOOP', 'ENAMETOOLONG']);
+const BAD_PATH = new Set(['ENOTDIR', 'EEXIST', 'ELOOP', 'ENAMETOOLONG', 'EISDIR']);
+/** The file system lacks a call, or will never take this name. */
+const UNSUPPORTED = new Set(['EINVAL', 'ENOTSUP', 'EOPNOTSUPP', 'ENOSYS', 'EILSEQ', 'ESPIPE']);
 
 /** For a failure to write to, or list, the folder at `path`. */
 export function folderError(cause: unknown, path: string): TreadlightError {
@@ -14,6 +16,10 @@ export function folderError(cause: unknown, path: string): TreadlightError {
   }
   if (REFUSED.has(code) || BAD_PATH.has(code)) {
     const message = `Cannot keep bodies in ${path} (${code}). It must be a folder that this user can read and write.`;
+    return new TreadlightError('store-unusable', message, { cause });
+  }
+  if (UNSUPPORTED.has(code)) {
+    const message = `The file system of ${path} cannot keep bodies safely (${messageOf(cause)}). Use a folder on another one.`;
     return new TreadlightError('store-unusable', message, { cause });
   }
   const message = OUT_OF_FILES.has(code)

@@ -1,6 +1,7 @@
 import { type FileHandle, mkdir, open, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { folderError } from './errors.ts';
+import { syncFolder } from './sync-folder.ts';
 import { type Destination, newBlobName } from './writer.ts';
 
 interface OpenFile {
@@ -32,7 +33,7 @@ export function folderDestination(directory: string, owner: string, rotateBytes:
     const [{ size, nlink }] = await Promise.all([
       file.handle.stat(),
       file.handle.datasync(),
-      file.durableLength === 0 && syncDirectory(directory),
+      file.durableLength === 0 && syncFolder(directory),
     ]);
     if (size !== length || nlink === 0) throw new Error(`another process has cut or removed ${file.name}`);
     file.durableLength = length;
@@ -86,16 +87,5 @@ async function writeAll(handle: FileHandle, pieces: Buffer[]): Promise<void> {
 async function makeDirectory(directory: string): Promise<void> {
   const firstMade = await mkdir(directory, { recursive: true });
   if (firstMade === undefined) return;
-  for (let made = directory; made.length >= firstMade.length; made = dirname(made)) await syncDirectory(dirname(made));
-}
-
-/** A new name survives a power cut only once its folder is synced. Windows has no call for that. */
-async function syncDirectory(directory: string): Promise<void> {
-  if (process.platform === 'win32') return;
-  const handle = await open(directory);
-  try {
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
+  for (let made = directory; made.length >= firstMade.length; made = dirname(made)) await syncFolder(dirname(made));
 }
