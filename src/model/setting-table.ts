@@ -77,6 +77,7 @@ export const SETTINGS = {
   caFile: single('FILE', path, null, 'Also trust the certificates in this PEM file'),
   hooks: single('FILE', path, null, 'A module that exports filter, prioritize or extract'),
   nearDuplicates: single('MODE', read.oneOf('mark', 'drop', 'off'), 'mark', 'mark keeps the body of a near-duplicate, drop does not, off looks for none'),
+  changes: single('MODE', read.oneOf('content', 'bytes'), 'content', 'What makes a new version of a page: content overlooks tokens, scripts and markup; bytes counts any byte'),
   priority: list('HOST=WEIGHT', read.hostWeight, 'Serve this host and its subdomains more often (above 1) or less', ','),
   revisit: single('DURATION', read.positiveDuration, 7 * DAY, "A page's first revisit interval"),
   minRevisit: single('DURATION', read.positiveDuration, HOUR, 'The shortest revisit interval'),
