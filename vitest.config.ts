@@ -1,4 +1,10 @@
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+
+// The public test cases are not part of the repository. They run when they lie beside it.
+const besideUs = fileURLToPath(new URL('../shared/data', import.meta.url));
+const publicCases = process.env.TREADLIGHT_TEST_DATA ?? (existsSync(besideUs) ? besideUs : '');
 
 export default defineConfig({
   test: {
@@ -15,6 +21,7 @@ export default defineConfig({
       AWS_SECRET_ACCESS_KEY: 'dummy',
       AWS_PROFILE: '',
       AWS_EC2_METADATA_DISABLED: 'true',
+      TREADLIGHT_TEST_DATA: publicCases,
     },
   },
 });

@@ -40,7 +40,7 @@ async function freezeWorker(cluster) {
   await sleep(1000);
   const lost = uncommitted(cluster);
   await until(() => cluster.sites.allVisitedSince(frozenAt + 1000));
-  expect(performance.now() - frozenAt).toBeLessThan(20_000);
+  expect(await cluster.hostsOf(worker)).toBe(0);
   worker.child.kill('SIGCONT');
   await until(() => cluster.hostsOf(worker));
   return lost;
@@ -97,11 +97,23 @@ async function stopS3(cluster) {
   return 0;
 }
 
-describeIfInstalled(['postgres', 'redis'], 'three workers', () => {
-  test('survive cut commits, the loss of Redis, a kill, a database crash and a SIGTERM', SLOW, async () => {
-    const cluster = await startCluster({});
+describeIfInstalled(['postgres', 'redis', 's3'], 'three workers survive, in one crawl,', () => {
+  test.for([
+    [
+      'cut commits, the loss of Redis, a kill, a database crash and a SIGTERM',
+      [cutCommits, loseRedis, killWorker, restartPostgres, terminateWorker],
+      {},
+    ],
+    [
+      'an emptied Redis, a frozen worker, silent connections, and long outages of the database and S3',
+      [emptyRedis, freezeWorker, silenceNetwork, stopPostgres, stopS3],
+      { s3: true },
+    ],
+    ['the promotion of a synchronous standby', [promoteStandby], { standby: true }],
+  ])('%s', SLOW, async ([, faults, options]) => {
+    const cluster = await startCluster(options);
     let mostRepeats = 0;
-    for (const fault of [cutCommits, loseRedis, killWorker, restartPostgres, terminateWorker]) {
+    for (const fault of faults) {
       mostRepeats += await fault(cluster);
       await cluster.inFullSwing();
     }

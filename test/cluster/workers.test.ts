@@ -1,18 +1,21 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { newIdentity } from '../../src/engine/worker/identity.ts';
 import { openCrawl } from '../../src/index.ts';
 import { hostsOf } from '../../src/store/frontier/claim.ts';
 import { join as joinCrawl, lockWorker } from '../../src/store/frontier/workers.ts';
 import { openPostgres } from '../../src/store/postgres/postgres-database.ts';
+import { manualClock } from '../support/clocks.ts';
 import { collect, newStore } from '../support/crawl.ts';
 import { describeWith } from '../support/servers.ts';
 import { page, startSite } from '../support/site.ts';
 import { seedFlags, succeed, until } from './commands.ts';
 import { startRelay } from './relay.ts';
 import { startSites } from './sites.ts';
+
+/** The heartbeat, the lease's end, the poll of the crawl's rules, the main loop and the schedules. */
+const LOOPS_OF_A_WORKER = 5;
 
 describeWith(['postgres', 'redis'], 'workers on PostgreSQL', (servers) => {
   async function databaseOf({ store, schema }) {
@@ -78,9 +81,13 @@ describeWith(['postgres', 'redis'], 'workers on PostgreSQL', (servers) => {
 
   test('share --ip-concurrency through Redis', async () => {
     let [inFlight, most] = [0, 0];
+    let answer = () => {};
+    const mayAnswer = new Promise((resolve) => {
+      answer = resolve;
+    });
     const site = await startSite((path) => async (request) => {
       most = Math.max(most, ++inFlight);
-      await sleep(20);
+      await mayAnswer;
       inFlight--;
       return path === '/robots.txt' ? 404 : page(request.headers.host + path, '/1', '/2', '/3');
     });
@@ -89,7 +96,12 @@ describeWith(['postgres', 'redis'], 'workers on PostgreSQL', (servers) => {
     await first.seed(Array.from({ length: 20 }, (_, i) => site.url().replace(site.hostname, `site-${i}.localhost`)));
     // A worker holds eight hosts for each request that it may have in flight, so neither can take all.
     const workers = await Promise.all([1, 2].map(() => bareWorker(store, { concurrency: 2 })));
-    const summaries = await Promise.all(workers.map((worker) => worker.work()));
+    const working = Promise.all(workers.map((worker) => worker.work()));
+    // Nothing is answered until both have hosts to ask, and have renewed their leases since.
+    const db = await databaseOf(store);
+    await until(async () => inFlight >= 2 && (await db.all('SELECT 1 FROM workers WHERE hosts > 0')).length === 2);
+    answer();
+    const summaries = await working;
     expect(summaries.map(({ fetched }) => fetched > 0)).toEqual([true, true]);
     expect(site.paths()).toHaveLength(80);
     expect(most).toBe(2);
@@ -100,14 +112,24 @@ describeWith(['postgres', 'redis'], 'workers on PostgreSQL', (servers) => {
     const store = newStore(servers.postgres.url);
     const crawl = await store.crawl(site.url());
     const relay = await startRelay(servers.postgres.port);
-    const worker = await bareWorker({ ...store, store: `postgres://postgres@127.0.0.1:${relay.port}/postgres` });
+    const clock = manualClock();
+    const viaRelay = { ...store, store: `postgres://postgres@127.0.0.1:${relay.port}/postgres` };
+    const worker = await bareWorker(viaRelay, { clock });
     const working = worker.work({ untilDone: false });
     const db = await databaseOf(store);
-    await until(() => db.get('SELECT 1 FROM workers WHERE expires_at > started_at + 15500'));
-    const [before, since] = [relay.statements(), performance.now()];
-    await sleep(3000);
-    const perSecond = (relay.statements() - before) / ((performance.now() - since) / 1000);
-    expect(perSecond).toBeLessThan(15);
+    await until(() => db.get('SELECT 1 FROM workers'));
+    // Each of its loops sets a timer when it has asked all that it wants to.
+    const pass = async (seconds) => {
+      for (let quarter = 0; quarter < 4 * seconds; quarter++) {
+        await until(() => clock.waiting() >= LOOPS_OF_A_WORKER);
+        clock.advance(250);
+      }
+    };
+    await pass(1);
+    const before = relay.statements();
+    await pass(6);
+    expect((relay.statements() - before) / 6).toBeLessThan(15);
+    clock.release();
     await crawl.seed([site.url('/later')]);
     await until(async () => (await collect(crawl.records())).length === 2);
 
@@ -149,7 +171,7 @@ describeWith(['postgres', 'redis'], 'workers on PostgreSQL', (servers) => {
       await lockWorker(tx, identity.id);
       await tx.run('UPDATE hosts SET owner = ?', [identity.id]);
       asking = hostsOf(db, identity.id);
-      await Promise.race([asking, sleep(200)]);
+      await until(() => db.get('SELECT 1 FROM pg_locks WHERE NOT granted'));
     });
     expect(await asking).toMatchObject([{ host: '127.0.0.1' }]);
   });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { openContext } from '../../src/library/open-context.ts';
+import { steadyClock } from '../support/clocks.ts';
 import { collect, describeOnBothStores } from '../support/crawl.ts';
 import { page, redirect, startSite } from '../support/site.ts';
 
@@ -13,13 +14,14 @@ describeOnBothStores('audit', (newStore) => {
       '/a': page('a'),
       '/broken': 500,
     };
-    const site = await startSite(pages, { now: Date.now });
-    const crawl = await newStore().crawl(site.url(), { retries: 1 });
+    const clock = steadyClock();
+    const site = await startSite(pages, { now: clock.now });
+    const crawl = await newStore().crawl(site.url(), { retries: 1, clock });
     const log = await collect(crawl.auditLog(site.hostname));
     expect(log.map(({ url }) => url)).toEqual(site.requests.map(({ path }) => site.url(path)));
     for (const [i, { startedAt, durationMs }] of log.entries()) {
       expect(site.requests[i].at - Date.parse(startedAt)).toBeGreaterThanOrEqual(0);
-      expect(site.requests[i].at - Date.parse(startedAt)).toBeLessThanOrEqual(durationMs + 2);
+      expect(site.requests[i].at - Date.parse(startedAt)).toBeLessThanOrEqual(durationMs);
     }
     const audit = await crawl.audit(site.url('/any/page'));
     expect(audit).toMatchObject({
@@ -31,8 +33,8 @@ describeOnBothStores('audit', (newStore) => {
       workers: { [log[0].worker]: 7 },
       robots: [{ url: site.url('/robots.txt'), crawlDelayMs: 50, rules: [{ line: 5, text: 'Disallow: /private' }] }],
     });
-    expect(audit.shortestGapMs).toBeGreaterThanOrEqual(49);
-    expect(audit.shortestGapMs).toBeLessThanOrEqual(Math.min(...site.gaps()) + 2);
+    expect(audit.shortestGapMs).toBeGreaterThanOrEqual(50);
+    expect(audit.shortestGapMs).toBeLessThanOrEqual(Math.min(...site.gaps()));
     expect((await crawl.audit(site.hostname, { since: log[4].startedAt })).requests).toBe(3);
     expect(await crawl.audit('never.example')).toMatchObject({ requests: 0, shortestGapMs: null, robots: [] });
   });

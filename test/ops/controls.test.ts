@@ -1,18 +1,21 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { describeOnBothStores, outcomesOf } from '../support/crawl.ts';
+import { collect, describeOnBothStores, outcomesOf } from '../support/crawl.ts';
 import { page, startSite } from '../support/site.ts';
-import { fallsSilent, moreRequests, startEndlessSite, startWorkers, until } from './running.ts';
+import { heartbeats, moreRequests, startEndlessSite, startWorkers, until } from './running.ts';
 
 const HOUR_MS = 3_600_000;
 
 describeOnBothStores('telling running workers', (newStore) => {
   test('a block stops one site, says why, and its URLs come back when it is lifted', async () => {
     const [site, other] = [await startEndlessSite(2), await startEndlessSite(3)];
-    const { operator } = await startWorkers(newStore(), [site.url(), other.url()], { delay: '20ms' });
+    const store = newStore();
+    const { operator } = await startWorkers(store, [site.url(), other.url()], { delay: '20ms' });
     await moreRequests(site, 5);
     await operator.block(site.hostname, { reason: "the owner's wish" });
-    await fallsSilent(site, other);
+    await heartbeats(store, 3);
+    const before = site.requests.length;
+    await moreRequests(other, 25);
+    expect(site.requests).toHaveLength(before);
     const outcomes = await outcomesOf(operator, site);
     const path = Object.keys(outcomes).find((name) => outcomes[name] === 'skipped blocked');
     expect((await operator.why(site.url(path))).detail).toBe(`block ${site.hostname}: the owner's wish`);
@@ -26,17 +29,21 @@ describeOnBothStores('telling running workers', (newStore) => {
   test('a pause stops every site until the crawl is resumed', async () => {
     const store = newStore();
     const sites = [await startEndlessSite(2), await startEndlessSite(3)];
-    const { operator } = await startWorkers(store, [sites[0].url(), sites[1].url()], { delay: '20ms' });
+    const { operator, stopWorkers } = await startWorkers(store, [sites[0].url(), sites[1].url()], { delay: '20ms' });
     await until(async () => expect((await operator.status()).workers).toHaveLength(2));
     expect([await operator.pause(), await operator.pause()]).toEqual([true, false]);
     await until(() => expect(store.notices.filter(({ code }) => code === 'paused')).toHaveLength(2));
-    await sleep(200);
-    const counts = () => sites.map(({ requests }) => requests.length);
-    const before = counts();
-    await sleep(400);
-    expect(counts()).toEqual(before);
+    const pausedAt = Date.now();
+    await heartbeats(store, 2);
+    const resumedAt = Date.now();
     await operator.resume();
     await Promise.all(sites.map((site) => moreRequests(site, 2)));
+    await stopWorkers();
+    for (const site of sites) {
+      const starts = (await collect(operator.auditLog(site.hostname))).map(({ startedAt }) => Date.parse(startedAt));
+      expect(starts).toHaveLength(site.requests.length);
+      expect(starts.filter((at) => at > pausedAt && at < resumedAt)).toEqual([]);
+    }
   });
 
   test('a longer delay lengthens the wait under way, and clearing it ends that wait', async () => {

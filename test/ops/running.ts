@@ -1,4 +1,5 @@
 import { onTestFinished, vi } from 'vitest';
+import { openContext } from '../../src/library/open-context.ts';
 import { page, startSite } from '../support/site.ts';
 
 export const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 25 });
@@ -36,10 +37,14 @@ export function moreRequests(site, count) {
   return vi.waitUntil(() => site.requests.length >= wanted, { timeout: 20_000, interval: 10 });
 }
 
-/** Resolves once `site` has had no request for as long as `other` took to get 25. */
-export async function fallsSilent(site, other) {
-  for (let before = -1; before !== site.requests.length; ) {
-    before = site.requests.length;
-    await moreRequests(other, 25);
+/** Resolves once every worker has renewed its lease this many more times. It reads the crawl's rules as often. */
+export async function heartbeats({ store, schema }, count) {
+  const context = openContext({ store, ...(schema && { schema }) });
+  const leases = async () => (await context.database()).all('SELECT expires_at AS "until" FROM workers ORDER BY id');
+  for (let beat = 0; beat < count; beat++) {
+    const before = await leases();
+    const haveRenewed = async () => (await leases()).every(({ until }, i) => until !== before[i]?.until);
+    await vi.waitUntil(haveRenewed, { timeout: 20_000, interval: 25 });
   }
+  await context.close();
 }
