@@ -3,7 +3,7 @@ const MAX_BYTES_AHEAD = 16 * 1024 * 1024;
 
 /** Maps items in order with a few under way at once, which hides the latency of a remote blob store. */
 export async function* readAhead<Item extends { size: number | null }, Result>(
-  items: AsyncIterable<Item>,
+  items: AsyncIterable<Item> | Iterable<Item>,
   read: (item: Item) => Promise<Result>,
 ): AsyncGenerator<Result> {
   const pending: { size: number; result: Promise<Result> }[] = [];

@@ -6,6 +6,7 @@ export const COMMANDS: Record<string, () => Promise<{ register(program: Command)
   seed: () => import('./seed.ts'),
   work: () => import('./work.ts'),
   recrawl: () => import('./recrawl.ts'),
+  reextract: () => import('./reextract.ts'),
   schedule: () => import('./schedule.ts'),
   settings: () => import('./settings.ts'),
   status: () => import('./status.ts'),

@@ -1,7 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { decodeText } from '../../content/charset.ts';
 import { visibleText } from '../../content/visible-text.ts';
-import type { FetchedPage } from '../../model/hooks.ts';
+import type { Clock } from '../../model/clock.ts';
+import type { FetchedPage, Hooks } from '../../model/hooks.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
@@ -22,22 +23,20 @@ function fetchedPage(task: Task, status: number, version: NewVersion, body: Buff
 }
 
 /** What the `extract` hook returns, as JSON. It throws what the hook throws, and resolves to undefined on a stop. */
-export async function extractData(
-  worker: WorkerState,
-  task: Task,
-  page: { status: number; version: NewVersion; body: Buffer; isHtml: boolean },
+export async function runExtractHook(
+  hooks: Hooks,
+  page: FetchedPage,
+  clock: Clock,
+  signal: AbortSignal,
 ): Promise<string | null | undefined> {
-  const { signal } = worker.lease;
   let giveUp = (): void => {};
   let cancelTimer = (): void => {};
   const limit = new Promise<undefined>((resolve, reject) => {
     giveUp = () => resolve(undefined);
-    cancelTimer = worker.clock.after(HOOK_TIME_LIMIT_MS, () => reject(new Error('it did not return within 5 minutes')));
+    cancelTimer = clock.after(HOOK_TIME_LIMIT_MS, () => reject(new Error('it did not return within 5 minutes')));
   });
   const call = async (): Promise<string | null> => {
-    const data = await worker.rules.hooks.extract?.(
-      fetchedPage(task, page.status, page.version, page.body, page.isHtml),
-    );
+    const data = await hooks.extract?.(page);
     return data === null ? null : (JSON.stringify(data) ?? null);
   };
   // Each page in the hook listens, and past ten Node would print a warning.
@@ -49,4 +48,13 @@ export async function extractData(
     cancelTimer();
     signal.removeEventListener('abort', giveUp);
   }
+}
+
+export function extractData(
+  { rules, clock, lease }: WorkerState,
+  task: Task,
+  page: { status: number; version: NewVersion; body: Buffer; isHtml: boolean },
+): Promise<string | null | undefined> {
+  const fetched = fetchedPage(task, page.status, page.version, page.body, page.isHtml);
+  return runExtractHook(rules.hooks, fetched, clock, lease.signal);
 }

@@ -13,6 +13,8 @@ export function crawling(context: CrawlContext): Crawling {
     async *run(options) {
       yield* (await import('./run-pages.ts')).runPages(context, options);
     },
+    reextract: (options = {}) =>
+      finishBeforeClose(import('./reextract.ts').then(({ reextract }) => reextract(context, options))),
     settings: async () => (await import('./kept-settings.ts')).listSettings(context),
     unsetSettings: async (names) => (await import('./kept-settings.ts')).unsetSettings(context, names),
   };

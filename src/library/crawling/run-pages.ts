@@ -6,6 +6,7 @@ import { selectedRecords, selectionOf } from '../../reports/selection.ts';
 import type { UrlKey } from '../../store/frontier/requeue.ts';
 import type { CrawlContext } from '../context.ts';
 import { pageOf } from '../reporting/pages.ts';
+import { explainEmptyRun } from './empty-run.ts';
 import type { RunOptions } from './types.ts';
 import { work } from './working.ts';
 
@@ -22,6 +23,7 @@ export async function* runPages(
   const left = new AbortController();
   let resume = (): void => {};
   let hasEnded = false;
+  let hasYielded = false;
   const isWanted = (outcome: Outcome): boolean =>
     all ? outcome !== 'queued' && outcome !== 'deferred' : WITH_CONTENT.includes(outcome);
   const observer: WorkerObserver = {
@@ -50,13 +52,19 @@ export async function* runPages(
       if (keys.length === 0) await bell.wait();
       else {
         for (const record of await recordsByKey(await context.database(), keys)) {
-          if (isWanted(record.outcome) && (all || record.hasContent)) yield pageOf(context, record);
+          if (!isWanted(record.outcome) || !(all || record.hasContent)) continue;
+          hasYielded = true;
+          yield pageOf(context, record);
         }
         backlog.splice(0, keys.length);
         resume();
       }
     }
-    if (!all || (await working).ended !== 'done' || context.closing.aborted) return;
+    if (context.closing.aborted) return;
+    const { ended, fetched } = await working;
+    if (ended !== 'done') return;
+    if (!hasYielded) await explainEmptyRun(context, fetched);
+    if (!all) return;
     // Only at the end is it known which URLs stay deferred.
     const db = await context.database();
     const deferred = await selectionOf(db, { all, outcome: 'deferred' }, context.clock.now());

@@ -10,6 +10,9 @@ import type { Seed, SeedOptions, SeedSummary } from './types.ts';
 
 const SAMPLE = 1000;
 
+/** A sample of the seeds that each open crawl was given last. The store has no index of its seeds. */
+export const latestSeeds = new WeakMap<CrawlContext, readonly string[]>();
+
 const linesOf = (seeds: Iterable<Seed>): SeedLine[] =>
   Array.from(typeof seeds === 'string' ? [seeds] : seeds, seedLineOf);
 
@@ -58,7 +61,9 @@ export async function seed(
     const rules = await context.rules();
     const add = async (batch: SeedLine[]): Promise<number> =>
       cycle === null ? 0 : addSeeds(db, cycle, batch, rules, context.clock.now());
-    return await applySeeds(input, [options.signal, context.closing], add);
+    const summary = await applySeeds(input, [options.signal, context.closing], add);
+    latestSeeds.set(context, summary.sample);
+    return summary;
   } finally {
     await input.close();
   }

@@ -39,6 +39,21 @@ export interface WorkSummary {
   seconds: number;
 }
 
+export interface ReextractOptions {
+  /** Only this host, or these. */
+  host?: string | readonly string[];
+  signal?: AbortSignal;
+}
+
+export interface ReextractSummary {
+  /** Pages that the hook was to be run on. */
+  pages: number;
+  /** Those whose `data` is now different. */
+  changed: number;
+  /** Those whose body could not be read, or on which the hook threw. They keep their `data`. */
+  failed: number;
+}
+
 export interface KeptSetting {
   name: string;
   /** As a user would write it, without secrets. */
@@ -57,6 +72,8 @@ export interface Crawling {
   run(options?: RunOptions): AsyncGenerator<Page, void>;
   /** Works without yielding pages. With the `workers` option it starts that many processes. */
   work(options?: WorkOptions): Promise<WorkSummary>;
+  /** Runs the `extract` hook again over the stored pages, with no request. The feed tells of each new result. */
+  reextract(options?: ReextractOptions): Promise<ReextractSummary>;
   settings(): Promise<KeptSetting[]>;
   /** Returns kept settings to their defaults. */
   unsetSettings(names: readonly string[]): Promise<void>;

@@ -28,10 +28,6 @@ async function prepareRun(context: CrawlContext, signal: AbortSignal): Promise<b
   const cycle = await enterCycle(context, { hasSeeds: false, signal });
   const rules = await context.rules();
   if (cycle === null && rules.settings.cycle !== null) return false;
-  if (rules.settings.contact.length === 0) {
-    const message = 'No --contact is set, so site owners cannot reach you. Add --contact URL or --contact ADDRESS.';
-    context.notify({ level: 'warning', code: 'no-contact', message });
-  }
   if (await isAlone(db)) await rejudge(db, rules, -1000, signal);
   await retryDeferredHosts(db, rules.settings.maxWait);
   return true;

@@ -37,6 +37,18 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
   const { clock, notify, blobs } = context;
   const { runId, signal } = plan;
   const db = await context.database();
+  let hasContact = true;
+  let hasWarned = false;
+  // A schedule may bring its own contact, so only a request shows that there is none.
+  const contactCheck: WorkerObserver = {
+    requested() {
+      if (hasContact || hasWarned) return;
+      hasWarned = true;
+      const message = 'No --contact is set, so site owners cannot reach you. Add --contact URL or --contact ADDRESS.';
+      notify({ level: 'warning', code: 'no-contact', message });
+    },
+  };
+
   async function onFinished(): Promise<boolean> {
     const weightOf = hostWeights((await context.settings()).priority);
     if (await prepareCycle({ db, clock, weightOf, signal })) return true;
@@ -47,10 +59,11 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
   async function loadRules(): Promise<CrawlRules> {
     const rules = await context.rules();
     checkSecrets(rules.settings);
+    hasContact = rules.settings.contact.length > 0;
     return rules;
   }
   const cache = await openCache(context);
-  const observers = [plan, ...jobs].flatMap(({ observer }) => observer ?? []);
+  const observers = [contactCheck, ...[plan, ...jobs].flatMap(({ observer }) => observer ?? [])];
   const parts = { db, blobs, cache, clock, notify, loadRules, observers, runId };
   return work(parts, { signal, untilDone: plan.options.untilDone ?? true, onFinished }).finally(() => cache.close());
 }

@@ -60,10 +60,10 @@ const HAS_DUPLICATES: BulkStatement<Retired> = {
 const STAND_ALONE = `duplicate_of = NULL, duplicate_key = NULL,
   outcome = CASE WHEN outcome IN ('duplicate', 'near-duplicate') THEN 'stored' ELSE outcome END`;
 
-const AS_CHANGE = `RETURNING host, key, kind, version, outcome, reason, status, attempts, fetched_at AS "fetchedAt",
+export const AS_CHANGE = `RETURNING host, key, kind, version, outcome, reason, status, attempts, fetched_at AS "fetchedAt",
   redirect_to AS "redirectTo", duplicate_of AS "duplicateOf", content_hash AS hash`;
 
-type Repointed = Omit<NewChange, 'change' | 'cycle' | 'at'> & { kind: string; hash: string | null };
+export type Repointed = Omit<NewChange, 'change' | 'cycle' | 'at'> & { kind: string; hash: string | null };
 
 /** After a small edit, a page can still stand for its near-duplicates. */
 async function staysNear(tx: Transaction, hash: string, { visit }: Retirement): Promise<boolean> {
