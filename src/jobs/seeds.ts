@@ -7,7 +7,7 @@ import type { BulkStatement, Database, Transaction } from '../store/database.ts'
 import { admitAndWake, reopenCycle, type UrlKey } from '../store/frontier/requeue.ts';
 import { addScopes } from '../store/frontier/scopes.ts';
 import { hostOf } from '../url/host.ts';
-import { scopeEntryOf, siteOf } from '../url/scope.ts';
+import { type ScopeEntry, scopeEntryOf, siteOf } from '../url/scope.ts';
 import { parseTarget, type Target } from '../url/target.ts';
 import { readLatestCycle } from './cycles/close-cycle.ts';
 import type { SeedLine } from './input/seed-text.ts';
@@ -40,7 +40,8 @@ export async function addSeeds(
 ): Promise<number> {
   const targets = seeds.map(({ url }) => parseTarget(url));
   const candidates = targets.flatMap((target, i) => (target ? candidateOf(target, seeds[i] as SeedLine, rules) : []));
-  const scopes = targets.flatMap((target) => (target ? scopeEntryOf(target) : []));
+  const scopesOf = (scheme: string): ScopeEntry[] =>
+    targets.flatMap((target) => (target?.url.startsWith(scheme) ? scopeEntryOf(target) : []));
   const { scope, maxDepth } = rules.settings;
   const added = await betweenCommits(db, async (tx) => {
     const cycle = await readLatestCycle(tx);
@@ -50,7 +51,8 @@ export async function addSeeds(
         'Another cycle was opened while these seeds were being added. Add them again.',
       );
     }
-    await addScopes(tx, scope, scopes, 'seed');
+    await addScopes(tx, scope, scopesOf('https:'), 'https-seed');
+    await addScopes(tx, scope, scopesOf('http:'), 'http-seed');
     // A seed that is named now is fetched in this cycle, whether it is due a revisit or not.
     const admission = {
       cycle: { id: cycleId, mode: cycle.mode === 'due' ? 'all' : cycle.mode },

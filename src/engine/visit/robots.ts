@@ -6,15 +6,14 @@ import { headerValue, type RawResponse, type ResponseHead } from '../../model/re
 import type { BodyPlan } from '../../net/fetcher.ts';
 import type { Message, RobotsAnswer, RobotsErrand } from '../../store/frontier/inbox.ts';
 import { type KeptRobots, ROBOTS_LIFETIME_MS, readRobots } from '../../store/frontier/robots.ts';
-import { readSeededScopes } from '../../store/frontier/scopes.ts';
 import { hostOf } from '../../url/host.ts';
-import { inScope, siteOf } from '../../url/scope.ts';
 import { parseLocation, parseTarget, type Target } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { describeRefusal, handleUnreachable, originFailed } from './defer.ts';
 import { isRedirect } from './redirect.ts';
 import { request } from './request.ts';
+import { checkSeeded } from './seeded.ts';
 
 const MAX_HOPS = 5;
 /** Only the start of a larger file counts. A little more is read, which shows whether the limit cuts a line. */
@@ -47,14 +46,6 @@ function adopt(host: HeldHost, { origin, rules, fetchedAt }: KeptRobots): void {
 function isCurrent(worker: WorkerState, kept: KeptRobots | null): kept is KeptRobots {
   if (!kept || Math.abs(worker.clock.now() - kept.fetchedAt) >= ROBOTS_LIFETIME_MS) return false;
   return kept.cycle === worker.cycle.id || worker.cycle.mode === 'due';
-}
-
-/** Finds out whether --header values go to this origin. */
-export async function checkSeeded(worker: WorkerState, host: HeldHost, target: Target): Promise<void> {
-  const origin = host.origins.get(target.origin) ?? { robots: null, expiresAt: 0, refusal: null, isSeeded: null };
-  host.origins.set(target.origin, origin);
-  if (origin.isSeeded !== null || worker.rules.settings.header.length === 0) return;
-  origin.isSeeded = inScope(target, 'site', await readSeededScopes(worker.db, siteOf(target.hostname)));
 }
 
 /** Loads an origin's rules from the cache or the store, or else sets the errand that fetches them. */

@@ -15,7 +15,7 @@ import { finish, type Verdict } from './finish.ts';
 import { readBody, validatorsOf } from './read-body.ts';
 import { followRedirect, isRedirect } from './redirect.ts';
 import { type Exchange, request } from './request.ts';
-import { checkSeeded } from './robots.ts';
+import { checkSeeded } from './seeded.ts';
 import { offerSitemaps } from './sitemaps.ts';
 import { offerStoredLinks } from './stored-links.ts';
 

@@ -1,12 +1,17 @@
+import { FLAG } from '../../frontier/candidate.ts';
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
 import { askRejudge } from '../control/control.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
+
+/** Bits of `seeded`, which say what brought an entry in. For a `seed`, only its row in `urls` tells the scheme. */
+const SOURCE = { redirect: 0, seed: 1, 'https-seed': 2, 'http-seed': 4 } as const;
 
 const ADD: BulkStatement<ScopeEntry & { seeded: number }> = {
   columns: { site: 'text', port: 'bigint', folder: 'text', domain: 'text', seeded: 'bigint' },
   sql: `INSERT INTO scopes (site, port, folder, domain, seeded)
         SELECT r.site, r.port, r.folder, r.domain, r.seeded FROM rows r WHERE true
-        ON CONFLICT (site, port, folder) DO UPDATE SET seeded = 1 WHERE excluded.seeded > scopes.seeded
+        ON CONFLICT (site, port, folder) DO UPDATE SET seeded = scopes.seeded | excluded.seeded
+        WHERE (scopes.seeded | excluded.seeded) <> scopes.seeded
         RETURNING site, domain`,
 };
 
@@ -31,8 +36,30 @@ export function readScopes(sql: Sql, mode: Exclude<ScopeMode, 'any'>, names: rea
 }
 
 /** What seeds themselves, and not their redirects, brought into scope on this site. */
-export function readSeededScopes(sql: Sql, site: string): Promise<ScopeEntry[]> {
-  return sql.all("SELECT DISTINCT site, domain, port, '/' AS folder FROM scopes WHERE site = ? AND seeded = 1", [site]);
+export async function readSeededScopes(
+  sql: Sql,
+  site: string,
+): Promise<{ all: ScopeEntry[]; byHttp: ScopeEntry[]; lacksSchemes: boolean }> {
+  const all = await sql.all<ScopeEntry & { seeded: number }>(
+    "SELECT DISTINCT site, domain, port, '/' AS folder, seeded FROM scopes WHERE site = ? AND seeded > 0",
+    [site],
+  );
+  const from = (source: number): ScopeEntry[] => all.filter(({ seeded }) => seeded & source);
+  return { all, byHttp: from(SOURCE['http-seed']), lacksSchemes: from(SOURCE.seed).length > 0 };
+}
+
+/** The http seeds of two hosts, less those that stand in for a seed without a scheme. It reads all the hosts' rows. */
+export async function readHttpSeeds(sql: Sql, hosts: [string, string]): Promise<string[]> {
+  const rows = await sql.all<{ url: string; found_on: string | null }>(
+    `SELECT url, found_on FROM urls
+     WHERE host IN (?, ?) AND seed = 1 AND (url LIKE 'http:%' OR (flags & ${FLAG.bare}) <> 0)`,
+    hosts,
+  );
+  const urls = new Set(rows.map(({ url }) => url));
+  return rows.flatMap(({ url, found_on: foundOn }) => {
+    const secure = url.replace(/^http:/, 'https:');
+    return urls.has(secure) || foundOn === secure ? [] : url;
+  });
 }
 
 /** Widens the scope, and has links that were out of it judged again. */
@@ -40,12 +67,12 @@ export async function addScopes(
   tx: Transaction,
   mode: ScopeMode,
   entries: readonly ScopeEntry[],
-  source: 'seed' | 'redirect',
+  source: keyof typeof SOURCE,
 ): Promise<void> {
   const rows = new Map<string, ScopeEntry & { seeded: number }>();
   for (const entry of entries) {
     const folder = entry.folder.slice(0, MAX_FOLDER_LENGTH);
-    rows.set(`${entry.site} ${entry.port} ${folder}`, { ...entry, folder, seeded: Number(source === 'seed') });
+    rows.set(`${entry.site} ${entry.port} ${folder}`, { ...entry, folder, seeded: SOURCE[source] });
   }
   const sorted = [...rows].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
   const added = await tx.bulk<(typeof sorted)[number], ScopeEntry>(ADD, sorted);
