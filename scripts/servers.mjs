@@ -1,26 +1,27 @@
 #!/usr/bin/env node
-// Throwaway PostgreSQL, Redis and S3 servers on loopback, for tests, benchmarks and demos.
+// Throwaway PostgreSQL, PgBouncer, Redis and S3 servers on loopback, for tests, benchmarks and demos.
 // Each handle has `url`, `port`, `pid`, `kill()`, `restart()` and `stop()`; see servers/ for what each kind adds.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, realpathSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { startPgbouncer } from './servers/pgbouncer.mjs';
 import { startPostgres } from './servers/postgres.mjs';
-import { missingServers, postgresProgram, SERVER_KINDS } from './servers/programs.mjs';
+import { CLUSTER_KINDS, missingServers, postgresProgram, SERVER_KINDS } from './servers/programs.mjs';
 import { startRedis } from './servers/redis.mjs';
 import { openBucket, startS3 } from './servers/s3.mjs';
 
-export { missingServers, openBucket, postgresProgram, startPostgres, startRedis, startS3 };
+export { missingServers, openBucket, postgresProgram, startPgbouncer, startPostgres, startRedis, startS3 };
 
-const STARTERS = { postgres: startPostgres, redis: startRedis, s3: startS3 };
+const STARTERS = { postgres: startPostgres, pgbouncer: startPgbouncer, redis: startRedis, s3: startS3 };
 
-const USAGE = `Usage: node scripts/servers.mjs [postgres] [redis] [s3] [-- COMMAND...]
+const USAGE = `Usage: node scripts/servers.mjs [postgres] [pgbouncer] [redis] [s3] [-- COMMAND...]
 
-Starts the servers named, or all three, and removes them afterwards. With a command, runs it with
-POSTGRES_URL, REDIS_URL, S3_URL and the AWS variables set. Without one, prints those and waits for Ctrl-C.`;
+Starts the servers named, or all but pgbouncer, and removes them afterwards. With a command, runs it with
+POSTGRES_URL, PGBOUNCER_URL, REDIS_URL, S3_URL and the AWS variables set. Without one, prints those and waits for Ctrl-C.`;
 
 /** Starts several kinds at once, or none if one fails. Gives a handle for each kind, `env` and `stop()`. */
-export async function startServers(kinds = SERVER_KINDS, options = {}) {
+export async function startServers(kinds = CLUSTER_KINDS, options = {}) {
   const missing = missingServers(kinds);
   if (missing.length > 0) throw new Error(missing.join('\n'));
   const servers = {};
@@ -28,12 +29,15 @@ export async function startServers(kinds = SERVER_KINDS, options = {}) {
   const stop = async () => {
     await Promise.all(Object.values(servers).map((server) => server.stop()));
   };
-  const results = await Promise.allSettled(
-    [...new Set(kinds)].map(async (kind) => {
-      servers[kind] = await STARTERS[kind](options[kind]);
-      Object.assign(env, { [`${kind.toUpperCase()}_URL`]: servers[kind].url }, servers[kind].env);
-    }),
-  );
+  const starting = {};
+  const launch = async (kind) => {
+    const behind = kind === 'pgbouncer' && { postgres: await start('postgres') };
+    servers[kind] = await STARTERS[kind]({ ...options[kind], ...behind });
+    Object.assign(env, { [`${kind.toUpperCase()}_URL`]: servers[kind].url }, servers[kind].env);
+    return servers[kind];
+  };
+  const start = (kind) => (starting[kind] ??= launch(kind));
+  const results = await Promise.allSettled(kinds.map(start));
   const failure = results.find((result) => result.status === 'rejected');
   if (!failure) return { ...servers, env, stop };
   await stop();
@@ -64,7 +68,7 @@ async function main(argv) {
     console.error(USAGE);
     return kinds.includes('--help') ? 0 : 2;
   }
-  const servers = await startServers(kinds.length > 0 ? kinds : SERVER_KINDS);
+  const servers = await startServers(kinds.length > 0 ? kinds : CLUSTER_KINDS);
   try {
     return await (command.length > 0 ? runWith(servers.env, command) : printAndWait(servers.env));
   } finally {

@@ -1,14 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { postgresProgram } from './programs.mjs';
-import { freePort, makeCertificate, run, startThrowaway, waitUntil } from './throwaway.mjs';
-
-/** PostgreSQL refuses to run as root. */
-async function unprivilegedUser() {
-  if (process.getuid() !== 0) return {};
-  const id = async (flag) => Number((await run('id', [flag, 'nobody'])).stdout);
-  return { uid: await id('-u'), gid: await id('-g') };
-}
+import { freePort, makeCertificate, run, startThrowaway, unprivilegedUser, waitUntil } from './throwaway.mjs';
 
 /** Reads what `pg_ctl --wait` reads. */
 async function isReady(data, pid) {

@@ -7,6 +7,7 @@ const CACHED_TOOLS = fileURLToPath(new URL('../../node_modules/.cache/treadlight
 
 const PROGRAMS = {
   postgres: { names: ['initdb'], title: 'PostgreSQL', remedy: 'apt-get install postgresql' },
+  pgbouncer: { names: ['pgbouncer'], title: 'PgBouncer', remedy: 'apt-get install pgbouncer' },
   redis: { names: ['redis-server', 'valkey-server'], title: 'Redis or Valkey', remedy: 'apt-get install redis-server' },
   s3: {
     names: ['weed'],
@@ -16,12 +17,14 @@ const PROGRAMS = {
 };
 
 export const SERVER_KINDS = Object.keys(PROGRAMS);
+export const CLUSTER_KINDS = ['postgres', 'redis', 's3'];
 
 function searchFolders() {
   const tools = [process.env.TREADLIGHT_TOOLS, CACHED_TOOLS].filter(Boolean).map((folder) => join(folder, 'bin'));
   const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES).sort((a, b) => b - a) : [];
   const path = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
-  return [...tools, ...path, ...versions.map((version) => join(DEBIAN_POSTGRES, version, 'bin'))];
+  // Debian puts PgBouncer in a folder that only root has on its PATH.
+  return [...tools, ...path, '/usr/sbin', ...versions.map((version) => join(DEBIAN_POSTGRES, version, 'bin'))];
 }
 
 function isExecutable(path) {
@@ -40,7 +43,7 @@ function findProgram(kind) {
 }
 
 /** One sentence for each of these kinds of server that is not installed, which says how to get it. */
-export function missingServers(kinds = SERVER_KINDS) {
+export function missingServers(kinds = CLUSTER_KINDS) {
   return kinds
     .filter((kind) => !findProgram(kind))
     .map((kind) => `${PROGRAMS[kind].title} is not installed. Get it with: ${PROGRAMS[kind].remedy}`);

@@ -41,6 +41,13 @@ export async function freePort() {
   }
 }
 
+/** PostgreSQL and PgBouncer refuse to run as root. */
+export async function unprivilegedUser() {
+  if (process.getuid() !== 0) return {};
+  const id = async (flag) => Number((await run('id', [flag, 'nobody'])).stdout);
+  return { uid: await id('-u'), gid: await id('-g') };
+}
+
 /** Polls until `check` gives something true. */
 export async function waitUntil(what, check) {
   const deadline = Date.now() + START_TIMEOUT_MS;
