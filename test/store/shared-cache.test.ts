@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { Redis } from 'ioredis';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startRedis } from '../../scripts/servers.mjs';
@@ -166,6 +168,25 @@ describeWith(['redis'], 'the Redis cache', (servers) => {
     process.kill(server.pid, 'SIGCONT');
     await eventually(() => keepsRobots(cache)).toBe(true);
     expect(cache.warnings).toHaveLength(1);
+  });
+
+  test.each([
+    ['5.0.7', false],
+    ['6.0.16', false],
+    ['6.2.0', true],
+    ['10.0.1', true],
+  ])('a server that says it is version %s is used: %s', async (version, used) => {
+    const front = createServer((client) => {
+      const server = connect(servers.redis.port, '127.0.0.1').setEncoding('latin1');
+      const line = (real) => `redis_version:${version}\r\n#`.padEnd(real.length);
+      server.on('data', (text) => client.write(text.replace(/redis_version:.*\r\nredis_git_sha1:.*/, line), 'latin1'));
+      client.on('error', () => server.destroy()).pipe(server);
+    });
+    await once(front.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void front.close());
+    const cache = await open(`redis://127.0.0.1:${front.address().port}`);
+    expect(await keepsRobots(cache)).toBe(used);
+    expect(cache.warnings).toEqual(used ? [] : [expect.stringContaining(`${version}, and must be 6.2 or later`)]);
   });
 
   test('a wrong password is a warning', async () => {

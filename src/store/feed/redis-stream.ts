@@ -30,6 +30,9 @@ export function openRedisStream(url: string, key: string, ca?: string | Buffer):
   function explain(cause: unknown): TreadlightError {
     if (cause instanceof TreadlightError) return cause;
     const why = messageOf(cause);
+    if (/unknown command .X(LEN|ADD)/i.test(why)) {
+      return new TreadlightError('store-unusable', `${label} has no streams. Use Redis 6.2 or later, or Valkey.`);
+    }
     if (cause instanceof Error && cause.name === 'ReplyError' && !PASSING.test(why)) {
       return new TreadlightError('store-unusable', `${label} refused the feed (${why}). Check --to and --stream.`);
     }

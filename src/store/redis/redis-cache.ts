@@ -14,6 +14,9 @@ export interface RedisCacheOptions {
   warn(message: string): void;
 }
 
+/** SMISMEMBER, and SET with GET, came with 6.2. */
+const TOO_OLD = /^redis_version:((?:[0-5]\.\d+|6\.[01])\.\d+)/m;
+
 const TIMEOUT_MS = 2000;
 const KEYS_A_COMMAND = 1000;
 const MARKER_CHECK_MS = 2000;
@@ -60,6 +63,7 @@ export async function openRedisCache(url: string, options: RedisCacheOptions): P
   let slotsTaken = 0;
   let silenced = false;
   let closed = false;
+  let recentEnough = Promise.resolve(true);
   let markedAt = Number.NEGATIVE_INFINITY;
 
   const keyOf = (kind: string, name: string): string => `${options.prefix}:${kind}:${name}`;
@@ -86,10 +90,17 @@ export async function openRedisCache(url: string, options: RedisCacheOptions): P
     }
   }
 
+  /** A server that will not give its version gets the benefit of the doubt. */
+  async function checkVersion(): Promise<boolean> {
+    const [, version] = TOO_OLD.exec(await redis.info('server').catch(() => '')) ?? [];
+    if (version) sayOnce(`is version ${version}, and must be 6.2 or later. The crawl goes on without it.`);
+    return !version;
+  }
+
   /** Null if Redis does not answer. */
   async function ask<T>(command: () => Promise<T>): Promise<T | null> {
     try {
-      if (redis.status === 'ready') return await command();
+      if (redis.status === 'ready') return (await recentEnough) ? await command() : null;
       warnOnce('not connected');
     } catch (error) {
       warnOnce(error);
@@ -98,6 +109,9 @@ export async function openRedisCache(url: string, options: RedisCacheOptions): P
   }
 
   redis.on('error', warnOnce);
+  redis.on('ready', () => {
+    recentEnough = checkVersion();
+  });
   // A server that is loading its data may take minutes to be ready, and the crawl does not wait for it.
   const waited = new AbortController();
   await Promise.race([redis.connect().catch(warnOnce), sleep(systemClock, 2 * TIMEOUT_MS, waited.signal)]);
