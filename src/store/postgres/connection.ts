@@ -5,9 +5,10 @@ import { takingTurns } from '../../model/turns.ts';
 import type { BulkStatement, SqlValue, Transaction } from '../database.ts';
 import { hangUp, socketOf } from './dial.ts';
 import { explainPostgresError, unavailable } from './errors.ts';
-import { type ArrayStatement, toArrayStatement, toPostgres } from './translate.ts';
+import { type Backend, lastRow, settingsScript } from './session.ts';
+import { type ArrayStatement, quoteName, toArrayStatement, toPostgres } from './translate.ts';
 import { binaryArray, storable } from './values.ts';
-import { type Backend, watch } from './watchdog.ts';
+import { watch } from './watchdog.ts';
 
 /** Each plan takes memory on the server, so statements past these are planned each time. */
 const MAX_PREPARED = 200;
@@ -42,6 +43,19 @@ export class Connection implements Transaction {
     return this.#failure === undefined;
   }
 
+  /** If so, statements must be inside a transaction, which is all that has our settings. */
+  get shared(): boolean {
+    return this.#backend.shared;
+  }
+
+  async begin(): Promise<void> {
+    if (!this.shared) return this.script('BEGIN');
+    const settings = settingsScript(this.#backend, 'LOCAL');
+    const text = `BEGIN ISOLATION LEVEL READ COMMITTED; ${settings}; SELECT pg_backend_pid() AS pid`;
+    this.#backend.pid = 0;
+    this.#backend.pid = lastRow<{ pid: number }>(await this.send({ text })).pid;
+  }
+
   close(): void {
     this.#failure ??= new TreadlightError('closed', 'The crawl is closed. Open it again.');
     hangUp(this.client);
@@ -49,7 +63,7 @@ export class Connection implements Transaction {
 
   async #sendNow(query: pg.QueryConfig): Promise<pg.QueryResult> {
     if (!this.usable) throw this.#failure;
-    const endWatch = watch(this.client, this.#backend);
+    const endWatch = watch(this.client, this.#backend, query.text);
     try {
       return await this.client.query(query);
     } catch (cause) {
@@ -71,7 +85,7 @@ export class Connection implements Transaction {
   async #execute(sql: string, translate: (sql: string) => string, values: SqlValue[]): Promise<pg.QueryResult> {
     let statement = this.#prepared.get(sql);
     if (!statement) {
-      if (this.#prepared.size >= MAX_PREPARED) return this.send({ text: translate(sql), values });
+      if (this.shared || this.#prepared.size >= MAX_PREPARED) return this.send({ text: translate(sql), values });
       statement = { name: `s${this.#prepared.size}`, text: translate(sql) };
       this.#prepared.set(sql, statement);
     }
@@ -111,6 +125,13 @@ export class Connection implements Transaction {
   async lock(name: string, mode: 'shared' | 'exclusive'): Promise<void> {
     const digest = createHash('sha256').update(`${this.#backend.target.schema}\0${name}`).digest();
     await this.run(LOCK[mode], [String(digest.readBigInt64BE())]);
+  }
+
+  /** VACUUM cannot run in a transaction, so in a shared session it has no search path and no known process. */
+  async vacuum(command: string, table: string): Promise<number> {
+    if (this.shared) this.#backend.pid = 0;
+    await this.script(`${command} ${quoteName(this.#backend.target.schema)}.${table}`);
+    return 0;
   }
 
   async script(sql: string): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import pg from 'pg';
-import { messageOf } from '../../model/errors.ts';
+import { messageOf, TreadlightError } from '../../model/errors.ts';
 import { stateOf } from './errors.ts';
 import type { Server, Target } from './target.ts';
 
@@ -17,11 +17,40 @@ export function hangUp(client: pg.Client): void {
   socketOf(client).unref();
 }
 
+/**
+ * pg binds the channel when it can, and otherwise goes on without. This cuts the connection before any other kind of
+ * login is answered. The result, called after the login, throws unless the server has proved itself.
+ */
+function requireChannelBinding(client: pg.Client, target: Target): () => void {
+  const refusal = (): TreadlightError =>
+    new TreadlightError(
+      'store-unusable',
+      `${target.label} cannot be used (it offers no channel binding, and channel_binding=require). ` +
+        'That needs TLS and a scram-sha-256 password, and a pooler may not support it.',
+    );
+  const refuse = (): void => void socketOf(client).destroy(refusal());
+  let proved = false;
+  client.connection
+    .on('authenticationCleartextPassword', refuse)
+    .on('authenticationMD5Password', refuse)
+    .on('authenticationSASL', ({ mechanisms }: { mechanisms: string[] }) => {
+      if (!client.ssl || !mechanisms.includes('SCRAM-SHA-256-PLUS')) refuse();
+    })
+    .on('authenticationSASLFinal', () => {
+      proved = true;
+    });
+  return () => {
+    if (!proved) throw refusal();
+  };
+}
+
 async function dialOnce(target: Target, server: Server, ssl: Target['transports'][number]): Promise<pg.Client> {
   const client = new pg.Client({
     ...server,
     // pg hides the key of the object that it is given.
     ssl: ssl && { ...ssl },
+    sslnegotiation: ssl && target.directTls ? 'direct' : 'postgres',
+    enableChannelBinding: ssl !== false && target.channelBinding !== 'disable',
     types,
     user: target.user,
     password: () => target.password ?? '',
@@ -34,8 +63,10 @@ async function dialOnce(target: Target, server: Server, ssl: Target['transports'
   });
   // A failure also rejects the statement in flight, and ends the connection.
   client.on('error', () => {});
+  const checkBinding = target.channelBinding === 'require' ? requireChannelBinding(client, target) : undefined;
   try {
     await client.connect();
+    checkBinding?.();
     return client;
   } catch (error) {
     socketOf(client).destroy();
@@ -49,7 +80,7 @@ export async function dial(target: Target, server: Server): Promise<pg.Client> {
   try {
     return await dialOnce(target, server, first);
   } catch (error) {
-    const refusedTransport = stateOf(error) === '28000' || messageOf(error).includes('does not support SSL');
+    const refusedTransport = stateOf(error) === '28000' || /does not support SSL|^SSL required/.test(messageOf(error));
     if (second === undefined || !refusedTransport) throw error;
     return dialOnce(target, server, second).catch((next: unknown) => {
       throw stateOf(next) ? next : stateOf(error) ? error : next;

@@ -6,6 +6,14 @@ export const stateOf = (error: unknown): string => (error instanceof pg.Database
 
 export const isDeadlock = (error: unknown): boolean => /^40(001|P01)$/.test(stateOf(error));
 
+/** The server, or a pooler before it, has no room for another connection. */
+export const isFull = (error: unknown): boolean =>
+  stateOf(error) === '53300' || /no more connections|max ?client|query_wait_timeout/i.test(messageOf(error));
+
+/** A pooler gives one state to all errors of its own. Only PostgreSQL names the routine that raised an error. */
+const isFromPooler = (error: unknown): boolean =>
+  error instanceof pg.DatabaseError && !error.routine && /^(08P01|XX000)$/.test(stateOf(error));
+
 export const unavailable = (label: string, why: string, cause?: unknown): TreadlightError =>
   new TreadlightError(
     'store-unavailable',
@@ -25,6 +33,20 @@ const BY_STATE: readonly (readonly [RegExp, ErrorCode, string])[] = [
   [/^(58|XX)/, 'store-unusable', "Look at the server's log and disk, and restore a backup if it is damaged."],
 ];
 
+/** What a pooler refuses for good. Its other errors are about the server behind it, or its own load. */
+const POOLER_REFUSALS: readonly (readonly [RegExp, string])[] = [
+  [
+    /authentication failed|password|no such user|user not found|login rejected|role .* (not exist|not permitted)/i,
+    "Check the user and password in the URL (or PGPASSWORD), and the pooler's list of users.",
+  ],
+  [/no such database|database .* does not exist/, 'Name a database that the pooler and the server both have.'],
+  [/(SSL|TLS).* required/, 'Check sslmode in the URL.'],
+  [/unsupported startup parameter/, 'The pooler does not pass that on. Remove options from the URL, or PGOPTIONS.'],
+  [/statement pooling/, 'Set pool_mode to session or transaction in the pooler.'],
+];
+
+const TIME_LIMIT = /due to (statement|lock|transaction) timeout/;
+
 /** Gives failures of the server or the network a cause and a remedy. A mistake in our own SQL passes through. */
 export function explainPostgresError(error: unknown, label: string): unknown {
   if (error instanceof TreadlightError) return error;
@@ -32,6 +54,14 @@ export function explainPostgresError(error: unknown, label: string): unknown {
   const why = messageOf(error).replace(/\s+/g, ' ').trim();
   const fail = (code: ErrorCode, remedy: string): TreadlightError =>
     new TreadlightError(code, `${label} cannot be used (${why}). ${remedy}`, { cause: error });
+  if (isFromPooler(error)) {
+    // Newer versions of PgBouncer quote the server's last refusal while they wait to try it again.
+    const refusal = why.includes('server_login_retry') ? null : POOLER_REFUSALS.find(([words]) => words.test(why));
+    return refusal ? fail('store-unusable', refusal[1]) : unavailable(label, `the pooler says: ${why}`, error);
+  }
+  if (state && TIME_LIMIT.test(why)) {
+    return fail('store-unusable', "Raise or remove that limit: see the URL's options, PGOPTIONS and the role.");
+  }
   if (state) {
     const known = BY_STATE.find(([pattern]) => pattern.test(state));
     if (known) return fail(known[1], known[2]);

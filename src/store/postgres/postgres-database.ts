@@ -14,10 +14,12 @@ const MAX_DEADLOCKS = 10;
 /** A lease is renewed by a statement like this. It has a connection of its own, so that it never queues. */
 const HEARTBEAT = /^\s*UPDATE workers\b/;
 
+const VACUUM = /^(VACUUM\b.*) (\w+)$/;
+
 async function atomically<T>(connection: Connection, work: (tx: Transaction) => Promise<T>): Promise<T> {
-  await connection.script('BEGIN');
   let result: T;
   try {
+    await connection.begin();
     result = await work(connection);
   } catch (error) {
     await connection.script('ROLLBACK').catch(() => connection.close());
@@ -60,14 +62,20 @@ export async function openPostgres(url: string, options: { schema: string; creat
       }
     });
 
+  const single = <T>(pool: Pool, work: (tx: Transaction) => Promise<T>): Promise<T> =>
+    retrying(pool, (connection) => (connection.shared ? atomically(connection, work) : work(connection)));
+
   const db: Database = {
     dialect: 'postgres',
     label: target.label,
-    all: (sql, parameters) => retrying(poolFor(sql), (connection) => connection.all(sql, parameters)),
-    get: (sql, parameters) => retrying(poolFor(sql), (connection) => connection.get(sql, parameters)),
-    run: (sql, parameters) => retrying(poolFor(sql), (connection) => connection.run(sql, parameters)),
-    bulk: async (statement, rows) =>
-      rows.length === 0 ? [] : retrying(shared, (connection) => connection.bulk(statement, rows)),
+    all: (sql, parameters) => single(poolFor(sql), (tx) => tx.all(sql, parameters)),
+    get: (sql, parameters) => single(poolFor(sql), (tx) => tx.get(sql, parameters)),
+    run(sql, parameters) {
+      const [, command, table] = VACUUM.exec(sql) ?? [];
+      if (command && table) return shared.use((connection) => connection.vacuum(command, table));
+      return single(poolFor(sql), (tx) => tx.run(sql, parameters));
+    },
+    bulk: async (statement, rows) => (rows.length === 0 ? [] : single(shared, (tx) => tx.bulk(statement, rows))),
     transaction: (work) => retrying(shared, (connection) => atomically(connection, work)),
     wake: () => channel.wake(),
     onWake: (listener) => channel.onWake(listener),

@@ -2,47 +2,40 @@ import { codeOf, TreadlightError } from '../../model/errors.ts';
 import { Connection } from './connection.ts';
 import { dial, hangUp, socketOf } from './dial.ts';
 import { explainPostgresError, unavailable } from './errors.ts';
+import { type Backend, lastRow, settingsScript } from './session.ts';
 import type { Server, Target } from './target.ts';
-import { quoteName } from './translate.ts';
 
-const SESSION = {
-  // Both are below the lease, or a frozen worker's locks would block its takeover.
-  idle_in_transaction_session_timeout: '10s',
-  tcp_user_timeout: '10s',
-  tcp_keepalives_idle: '30',
-  default_transaction_isolation: 'read committed',
-  standard_conforming_strings: 'on',
-  client_min_messages: 'error',
-  // A crawl's tables grow faster than their statistics, and a scan that was cheap when it was planned is ruinous
-  // a minute later. Every statement is written for an index, so plan each once, and only with indexes.
-  plan_cache_mode: 'force_generic_plan',
-  enable_seqscan: 'off',
-  enable_bitmapscan: 'off',
-  enable_hashjoin: 'off',
-  enable_mergejoin: 'off',
-  enable_material: 'off',
-  enable_memoize: 'off',
-  random_page_cost: '1.1',
-  max_parallel_workers_per_gather: '0',
-  jit: 'off',
-};
+/** Changes nothing, since it is not yet known whose session this is. */
+const INSPECT = `SET LOCAL statement_timeout = 0;
+  SELECT pg_backend_pid() AS pid, current_setting('server_version_num')::int AS version,
+  current_setting('transaction_read_only') AS read_only, current_setting('server_encoding') AS encoding`;
 
-const START = `SELECT count(set_config(key, value, false)), pg_backend_pid() AS pid,
-  current_setting('transaction_read_only') AS read_only, current_setting('server_encoding') AS encoding
-  FROM json_each_text($1)`;
+interface Session {
+  pid: number;
+  version: number;
+  read_only: string;
+  encoding: string;
+}
+
+const READ_ONLY = 'it is read-only: a standby, or default_transaction_read_only is on';
+const NO_ANSWER = 'it let us in and then gave no answer, as a pooler does when it has no server connection free';
 
 async function startSession(target: Target, server: Server): Promise<Connection> {
   const client = await dial(target, server);
-  const timer = setTimeout(() => socketOf(client).destroy(new Error('timeout expired')), target.connectTimeoutMs);
+  const timer = setTimeout(() => socketOf(client).destroy(new Error(NO_ANSWER)), target.connectTimeoutMs);
   try {
-    const settings = JSON.stringify({ ...SESSION, search_path: quoteName(target.schema) });
-    const [session] = (await client.query(START, [settings])).rows;
-    if (session.read_only === 'on') throw unavailable(target.label, 'it is read-only, as a standby is');
+    const session = lastRow<Session>(await client.query(INSPECT));
+    if (session.read_only === 'on') throw unavailable(target.label, READ_ONLY);
     if (session.encoding !== 'UTF8' && session.encoding !== 'SQL_ASCII') {
       const remedy = 'Use a database made with "createdb -E UTF8 -T template0".';
       throw new TreadlightError('store-unusable', `${target.label} cannot hold all of Unicode. ${remedy}`);
     }
-    return new Connection(client, { target, server, pid: session.pid });
+    // A pooler makes up the process id that it gives at login. No question reliably tells its mode.
+    const pooled = session.pid !== (client as typeof client & { processID: number }).processID;
+    const shared = target.poolMode ? target.poolMode === 'transaction' : pooled;
+    const backend: Backend = { target, server, pid: session.pid, version: session.version, pooled, shared };
+    if (!shared) await client.query(settingsScript(backend, 'SESSION'));
+    return new Connection(client, backend);
   } catch (error) {
     hangUp(client);
     throw error;

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import type { ConnectionOptions } from 'node:tls';
 import { codeOf, TreadlightError } from '../../model/errors.ts';
+import { badParameter, readParameters, type UrlParameters } from './parameters.ts';
 
 export interface Server {
   /** A name, an address, or the folder of a Unix socket. */
@@ -18,6 +19,10 @@ export interface Target {
   schema: string;
   /** The ways to connect, in the order to try them. */
   transports: (ConnectionOptions | false)[];
+  directTls: boolean;
+  channelBinding: string;
+  /** The mode of the pooler, if the URL gives it. */
+  poolMode: string | undefined;
   connectTimeoutMs: number;
   applicationName: string;
   options: string | undefined;
@@ -27,6 +32,7 @@ export interface Target {
 const URL_PARTS = /^postgres(?:ql)?:\/\/(?:([^:/?]*)(?::([^/?]*))?@)?([^/?@]*)(?:\/([^?@]*))?(?:\?(.*))?$/is;
 const MAX_NAME_BYTES = 63;
 const CONNECT_TIMEOUT_MS = 5000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Quotes nothing from the URL, since a misplaced password could be any part of it. */
 const badUrl = (problem: string): TreadlightError =>
@@ -50,7 +56,20 @@ function readServer(text: string, defaultPort: string): Server {
   return { host: decoded(host) || 'localhost', port };
 }
 
-function readTransports(parameter: (name: string) => string | undefined): Target['transports'] {
+const isTrue = (value: string | undefined): boolean => value === 'true' || value === '1';
+
+function readSslMode({ get, inUrl }: UrlParameters): string {
+  const ssl = inUrl('ssl');
+  const system = get('sslrootcert') === 'system';
+  const fromSsl = ssl && (isTrue(ssl) ? 'require' : 'disable');
+  const mode = inUrl('sslmode') ?? fromSsl ?? get('sslmode') ?? 'prefer';
+  if (ssl && isTrue(ssl) === (mode === 'disable')) throw badParameter('ssl contradicts sslmode. Remove ssl');
+  // Anybody can get a certificate from a public authority, so only the name in it proves something.
+  return system && mode !== 'disable' ? 'verify-full' : mode;
+}
+
+function readTransports(parameters: UrlParameters): Target['transports'] {
+  const parameter = parameters.get;
   const file = (name: string): Buffer | undefined => {
     const path = parameter(name);
     try {
@@ -59,7 +78,7 @@ function readTransports(parameter: (name: string) => string | undefined): Target
       throw new TreadlightError('invalid-setting', `The ${name} ${path} cannot be read (${codeOf(error)}). Check it.`);
     }
   };
-  const mode = parameter('sslmode') ?? (parameter('sslrootcert') === 'system' ? 'verify-full' : 'prefer');
+  const mode = readSslMode(parameters);
   if (mode === 'disable') return [false];
   const ca = file('sslrootcert');
   const full = { ca, cert: file('sslcert'), key: file('sslkey'), passphrase: parameter('sslpassword') };
@@ -68,10 +87,13 @@ function readTransports(parameter: (name: string) => string | undefined): Target
   if (mode === 'prefer') return [anyName, false];
   if (mode === 'require' || (mode === 'verify-ca' && ca)) return [anyName];
   if (mode === 'verify-full') return [{ ...full, rejectUnauthorized: true }];
-  throw new TreadlightError(
-    'invalid-setting',
-    'The sslmode cannot be used. Give disable, allow, prefer, require, verify-full, or verify-ca with sslrootcert=FILE.',
-  );
+  throw badParameter('sslmode=verify-ca needs sslrootcert=FILE');
+}
+
+function readConnectTimeout(text: string | undefined): number {
+  if (text === undefined) return CONNECT_TIMEOUT_MS;
+  if (!/^-?\d+(\.\d+)?$/.test(text)) throw badParameter('connect_timeout must be a number of seconds');
+  return Number(text) > 0 ? Math.min(Number(text) * 1000, LONGEST_TIMER_MS) : LONGEST_TIMER_MS;
 }
 
 function checkSchema(schema: string): void {
@@ -87,29 +109,34 @@ export function readTarget(url: string, schema: string): Target {
   checkSchema(schema);
   const parts = URL_PARTS.exec(url);
   if (!parts) throw badUrl('cannot be read');
-  const query = new URLSearchParams(parts[5]?.replaceAll('+', '%2B'));
-  const parameter = (name: string, variable = `PG${name.replace('_', '').toUpperCase()}`): string | undefined =>
-    query.get(name) || process.env[variable] || undefined;
+  const parameters = readParameters(parts[5]);
+  const { get: parameter, inUrl } = parameters;
   const part = (index: number, name: string, variable?: string): string | undefined =>
-    query.get(name) || decoded(parts[index]) || parameter(name, variable);
+    inUrl(name) || decoded(parts[index]) || parameter(name, variable);
 
   const ports = (parameter('port') ?? '5432').split(',');
-  const servers = (query.get('host') || parts[3] || parameter('host') || '')
+  const servers = (inUrl('host') || parts[3] || parameter('host') || '')
     .split(',')
     .map((text, i) => readServer(text, ports[i] ?? (ports[0] as string)));
   const user = part(1, 'user') ?? userInfo().username;
   const database = part(4, 'dbname', 'PGDATABASE') ?? user;
   const hosts = servers.map(({ host, port }) => `${host.includes(':') ? `[${host}]` : host}:${port}`);
+  const transports = readTransports(parameters);
+  const directTls = parameter('sslnegotiation') === 'direct';
+  if (directTls && transports.includes(false))
+    throw badParameter('sslnegotiation=direct needs sslmode=require or more');
   return {
     servers,
     user,
     password: part(2, 'password'),
     database,
     schema,
-    transports: readTransports(parameter),
-    connectTimeoutMs:
-      Math.max(0, Number(parameter('connect_timeout', 'PGCONNECT_TIMEOUT'))) * 1000 || CONNECT_TIMEOUT_MS,
-    applicationName: parameter('application_name', 'PGAPPNAME') ?? 'treadlight',
+    transports,
+    directTls,
+    channelBinding: parameter('channel_binding') ?? 'disable',
+    poolMode: inUrl('pool_mode') ?? (isTrue(inUrl('pgbouncer')) ? 'transaction' : undefined),
+    connectTimeoutMs: readConnectTimeout(parameter('connect_timeout', 'PGCONNECT_TIMEOUT')),
+    applicationName: parameter('application_name', 'PGAPPNAME') ?? inUrl('fallback_application_name') ?? 'treadlight',
     options: parameter('options'),
     label: `postgres://${encodeURIComponent(user)}@${hosts.join(',')}/${encodeURIComponent(database)} (schema ${schema})`,
   };

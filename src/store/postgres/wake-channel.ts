@@ -15,6 +15,7 @@ export class WakeChannel {
   #listening: Connection | undefined;
   #started = false;
   #closed = false;
+  #canListen = true;
   #wanted = false;
   #sending: Promise<void> | undefined;
 
@@ -46,7 +47,7 @@ export class WakeChannel {
 
   async #keepListening(): Promise<void> {
     this.#started = true;
-    while (!this.#closed && this.#listeners.size > 0) {
+    while (!this.#closed && this.#canListen && this.#listeners.size > 0) {
       await this.#listenUntilLost().catch(() => {});
       await pause(RECONNECT_MS, undefined, { ref: false });
     }
@@ -60,7 +61,9 @@ export class WakeChannel {
       for (const listener of this.#listeners) listener();
     };
     try {
-      if (this.#closed) return;
+      // In a shared session the hints would go to other programs.
+      this.#canListen = !connection.shared;
+      if (this.#closed || !this.#canListen) return;
       const lost = new Promise((resolve) => connection.client.on('notification', tell).once('end', resolve));
       await connection.script(`LISTEN ${this.#name}`);
       socketOf(connection.client).unref();

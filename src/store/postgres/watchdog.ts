@@ -1,29 +1,40 @@
-import type pg from 'pg';
+import pg from 'pg';
+import { codeOf } from '../../model/errors.ts';
 import { dial, hangUp, socketOf } from './dial.ts';
-import { stateOf } from './errors.ts';
-import type { Server, Target } from './target.ts';
+import { explainPostgresError, isFull, stateOf } from './errors.ts';
+import { type Backend, lastRow } from './session.ts';
 
 const CHECK_EVERY_MS = 2500;
-const TOO_MANY_CONNECTIONS = '53300';
+const LONGEST_CHECK_MS = 30_000;
+/** A pooler whose server has gone silent looks just like a full one, so doubt must end at some time. */
+const LONGEST_DOUBT_MS = 600_000;
 
-const WORKING = `SELECT 1 FROM pg_stat_activity
-  WHERE pid = $1 AND state NOT LIKE 'idle%' AND wait_event_type IS DISTINCT FROM 'Client'`;
+/** Only the role that logged in may see what its other sessions do, and `SET role` hides them. */
+const workingScript = (pid: number, text: string): string => `SET LOCAL statement_timeout = 0; SET LOCAL ROLE NONE;
+  SELECT 1 FROM pg_stat_activity
+  WHERE ${pid ? `pid = ${pid}` : `query = ${pg.escapeLiteral(text)}`}
+    AND state NOT LIKE 'idle%' AND wait_event_type IS DISTINCT FROM 'Client'`;
 
-export interface Backend {
-  target: Target;
-  server: Server;
-  pid: number;
-}
+type Finding = 'working' | 'lost' | 'unknown';
 
 /** Asks the server, over a new connection, whether it is still busy with our statement. */
-async function isWorking({ target, server, pid }: Backend): Promise<boolean> {
+async function check({ target, server, pid, pooled }: Backend, text: string): Promise<Finding> {
+  const connectTimeoutMs = Math.min(target.connectTimeoutMs, LONGEST_CHECK_MS);
   let client: pg.Client | undefined;
+  let queued = false;
   try {
-    client = await dial(target, server);
-    socketOf(client).setTimeout(target.connectTimeoutMs, () => client && socketOf(client).destroy());
-    return (await client.query(WORKING, [pid])).rowCount === 1;
+    client = await dial({ ...target, connectTimeoutMs }, server);
+    const socket = socketOf(client).unref();
+    socket.setTimeout(connectTimeoutMs, () => {
+      // A full pooler lets a client in, and then keeps its statement waiting.
+      queued = pooled;
+      socket.destroy();
+    });
+    return lastRow(await client.query(workingScript(pid, text))) ? 'working' : 'lost';
   } catch (error) {
-    return stateOf(error) === TOO_MANY_CONNECTIONS;
+    // A server that refuses the question, as it does once a password has expired, is still there.
+    const refused = stateOf(error) !== '' && codeOf(explainPostgresError(error, '')) !== 'store-unavailable';
+    return queued || refused || isFull(error) ? 'unknown' : 'lost';
   } finally {
     if (client) hangUp(client);
   }
@@ -33,18 +44,21 @@ async function isWorking({ target, server, pid }: Backend): Promise<boolean> {
  * Tells a long statement from a dead connection, which no time limit can. It cuts the connection once two checks
  * running find that no byte has moved and the server is not at work. The result ends the watch.
  */
-export function watch(client: pg.Client, backend: Backend): () => void {
+export function watch(client: pg.Client, backend: Backend, text: string): () => void {
   const socket = socketOf(client);
   const progress = (): number => socket.bytesRead - socket.writableLength;
   let seen = socket.bytesRead;
+  let aliveAt = performance.now();
   let strikes = 0;
   let ended = false;
   const timer = setTimeout(async () => {
-    const alive = progress() !== seen || (await isWorking(backend)) || progress() !== seen;
+    const found = progress() === seen ? await check(backend, text) : 'working';
     if (ended) return;
+    const alive = found === 'working' || progress() !== seen;
     seen = progress();
-    strikes = alive ? 0 : strikes + 1;
-    if (strikes < 2) timer.refresh();
+    if (alive) aliveAt = performance.now();
+    strikes = alive || found === 'unknown' ? 0 : strikes + 1;
+    if (strikes < 2 && performance.now() - aliveAt < LONGEST_DOUBT_MS) timer.refresh();
     else socket.destroy(new Error('the connection went silent'));
   }, CHECK_EVERY_MS);
   return () => {
