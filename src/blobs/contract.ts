@@ -15,9 +15,34 @@ export interface BodyRecord {
   /** SHA-256 of the decoded body, in hex. */
   hash: string;
   head: ResponseHead;
+  /** Whether the reply broke off. A body over the size limit is never stored. */
   truncated: boolean;
   /** In memory (`coded` says that `bytes` have the content coding that `head` names), or a spooled file with none. */
   body: { bytes: Buffer; coded: boolean } | { path: string; size: number };
+}
+
+/** A stored reply. `warcHeader` is the text of its record's named fields. */
+export interface StoredResponse extends RawResponse {
+  warcHeader: string;
+}
+
+export interface StreamedResponse {
+  warcHeader: string;
+  head: ResponseHead;
+  body: Readable;
+}
+
+export interface VersionSweep {
+  /** Whether the store still refers to this file, so that its old version may be the only copy. */
+  isNeeded(file: string): Promise<boolean>;
+  /** Only count. */
+  dryRun: boolean;
+}
+
+export interface OldVersions {
+  destroyed: number;
+  /** Why some remain, or may. */
+  problem: { message: string; isCertain: boolean } | null;
 }
 
 export interface Appended {
@@ -48,11 +73,11 @@ export interface BlobStore {
   /** Does no I/O. The writer's files are named `OWNER-….warc.gz`. */
   openWriter(owner: string, options?: { storageClass?: string | null }): BlobWriter;
   /** The stored headers describe the stored bytes, which may still have a content coding. */
-  read(location: BlobLocation): Promise<RawResponse>;
+  read(location: BlobLocation): Promise<StoredResponse>;
   /** The gzip member as stored. */
   readRecordBytes(location: BlobLocation): Promise<Readable>;
   /** Like `read`, with the body as a stream. Read it to its end or destroy it. */
-  openBody(location: BlobLocation): Promise<{ head: ResponseHead; body: Readable }>;
+  openBody(location: BlobLocation): Promise<StreamedResponse>;
   /** The files whose names start with `prefix`. */
   list(prefix?: string): AsyncIterable<{ name: string; length: number; modifiedAt: number }>;
   /** Cuts off a torn tail, and never lengthens. Length 0 removes the file. A missing file is fine. */
@@ -66,5 +91,7 @@ export interface BlobStore {
   readonly erasingFrees?: boolean;
   /** A missing file is fine. */
   remove(file: string): Promise<void>;
+  /** Destroys what is left of removed files. Where it is missing, nothing ever is. */
+  destroyOldVersions?(sweep: VersionSweep): Promise<OldVersions>;
   close(): Promise<void>;
 }

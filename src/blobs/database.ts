@@ -24,6 +24,8 @@ interface Part {
   text: string | null;
 }
 
+const warcHeaderOf = (heads: Buffer): string => heads.toString('latin1', 0, heads.indexOf(BLANK_LINE));
+
 function httpHeadOf(heads: Buffer): ResponseHead {
   const start = heads.indexOf(BLANK_LINE) + BLANK_LINE.length;
   return parseHttpHead(heads.toString('latin1', start, heads.length - BLANK_LINE.length));
@@ -64,7 +66,7 @@ export function openDatabaseBlobs(db: Sql): BlobStore {
       const { heads, body } = await openRecord(location);
       const pieces: Buffer[] = [];
       for await (const piece of body) pieces.push(piece);
-      return { ...httpHeadOf(heads), wire: Buffer.concat(pieces) };
+      return { ...httpHeadOf(heads), warcHeader: warcHeaderOf(heads), wire: Buffer.concat(pieces) };
     },
     async readRecordBytes(location) {
       const { heads, body } = await openRecord(location);
@@ -78,7 +80,11 @@ export function openDatabaseBlobs(db: Sql): BlobStore {
     },
     async openBody(location) {
       const { heads, body } = await openRecord(location);
-      return { head: httpHeadOf(heads), body: Readable.from(body, { objectMode: false }) };
+      return {
+        warcHeader: warcHeaderOf(heads),
+        head: httpHeadOf(heads),
+        body: Readable.from(body, { objectMode: false }),
+      };
     },
     async *list(prefix = '') {
       for (let after = prefix; ; ) {

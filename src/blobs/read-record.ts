@@ -2,8 +2,8 @@ import { pipeline, Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import { createGunzip, gunzip, gunzipSync } from 'node:zlib';
 import { MAX_HEADER_BYTES } from '../model/limits.ts';
-import type { RawResponse, ResponseHead } from '../model/response.ts';
-import type { BlobLocation } from './contract.ts';
+import type { ResponseHead } from '../model/response.ts';
+import type { BlobLocation, StoredResponse, StreamedResponse } from './contract.ts';
 import { unreadable } from './errors.ts';
 import { parseHttpHead } from './http-head.ts';
 import { RECORD_END } from './warc-record.ts';
@@ -17,29 +17,27 @@ const LONGEST_HEADS = 4 * MAX_HEADER_BYTES;
 const BLANK_LINE = '\r\n\r\n';
 
 interface Layout {
+  warcHeader: string;
   head: ResponseHead;
   bodyStart: number;
   bodyEnd: number;
 }
 
-export async function readRecord(member: Buffer, location: BlobLocation): Promise<RawResponse> {
+export async function readRecord(member: Buffer, location: BlobLocation): Promise<StoredResponse> {
   try {
     const options = { chunkSize: Math.max(member.length, 16 * 1024) };
     const small = member.length < SMALL_MEMBER_BYTES;
     const record = small ? gunzipSync(member, options) : await gunzipOffThread(member, options);
     const layout = findLayout(record);
     if (!layout || layout.bodyEnd + RECORD_END.length !== record.length) throw notOneRecord();
-    return { ...layout.head, wire: record.subarray(layout.bodyStart, layout.bodyEnd) };
+    return { ...layout.head, warcHeader: layout.warcHeader, wire: record.subarray(layout.bodyStart, layout.bodyEnd) };
   } catch (error) {
     throw unreadable(error, placeOf(location));
   }
 }
 
 /** The body ends only after the member's checksum has held. */
-export async function streamRecord(
-  member: Readable,
-  location: BlobLocation,
-): Promise<{ head: ResponseHead; body: Readable }> {
+export async function streamRecord(member: Readable, location: BlobLocation): Promise<StreamedResponse> {
   // The pipeline's failures surface through the iterator.
   const record = pipeline(member, createGunzip({ chunkSize: 64 * 1024 }), () => {});
   const chunks: AsyncIterableIterator<Buffer> = record[Symbol.asyncIterator]();
@@ -67,7 +65,7 @@ export async function streamRecord(
       const layout = findLayout(start);
       if (!layout) continue;
       const body = Readable.from(bodyAfter(start, layout), { objectMode: false });
-      return { head: layout.head, body: body.once('close', () => record.destroy()) };
+      return { warcHeader: layout.warcHeader, head: layout.head, body: body.once('close', () => record.destroy()) };
     }
   } catch (error) {
     record.destroy();
@@ -85,6 +83,7 @@ function findLayout(record: Buffer): Layout | null {
   const blockLength = /\r\nContent-Length: (\d+)/.exec(warcHeader)?.[1];
   if (!warcHeader.startsWith('WARC/') || !blockLength) throw notOneRecord();
   return {
+    warcHeader,
     head: parseHttpHead(record.toString('latin1', blockStart, httpEnd)),
     bodyStart: httpEnd + BLANK_LINE.length,
     bodyEnd: blockStart + Number(blockLength),

@@ -1,5 +1,7 @@
 import type { S3, S3ClientConfig } from '@aws-sdk/client-s3';
 import { TreadlightError } from '../model/errors.ts';
+import { learnRegion } from './s3-region.ts';
+import { readS3Settings } from './s3-settings.ts';
 
 export interface S3Options {
   /** Any S3-compatible server. The default is that of AWS_ENDPOINT_URL, or else AWS. */
@@ -33,31 +35,36 @@ export function urlOf(address: S3Address): string {
   return `s3://${address.Bucket}/${address.Key}`;
 }
 
-/** Makes no request to S3. The caller destroys the client. */
+/** Makes no request to S3. The caller uses the client for one bucket, and destroys it. */
 export async function createS3Client(options: S3Options): Promise<S3> {
-  const { env } = process;
-  const endpoint = options.endpoint || env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL;
-  const region = options.region || env.AWS_REGION || env.AWS_DEFAULT_REGION;
+  const settings = await readS3Settings();
+  const endpoint = options.endpoint || settings.endpoint;
+  const current = {
+    region: options.region || settings.region || (endpoint ? DEFAULT_REGION : await regionOfMachine()),
+  };
   const timeoutMs = options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
-  const common: S3ClientConfig = {
+  const style = settings.addressingStyle ?? 'auto';
+  const client = await construct({
+    ...(endpoint && { endpoint: checkedEndpoint(endpoint) }),
+    region: async () => current.region,
+    forcePathStyle: style === 'path' || (style === 'auto' && Boolean(endpoint)),
     maxAttempts: 1 + S3_RETRIES,
     expectContinueHeader: false,
+    // Not every other server knows AWS's newer checksums. Uploads to those carry Content-MD5.
+    requestChecksumCalculation: settings.checksums ?? (endpoint ? 'WHEN_REQUIRED' : 'WHEN_SUPPORTED'),
     responseChecksumValidation: 'WHEN_REQUIRED',
-    requestHandler: { connectionTimeout: timeoutMs, socketTimeout: timeoutMs },
-  };
-  if (endpoint) {
-    return construct({
-      ...common,
-      endpoint: checkedEndpoint(endpoint),
-      region: region || DEFAULT_REGION,
-      forcePathStyle: true,
-      requestChecksumCalculation: 'WHEN_REQUIRED',
-    });
-  }
-  return construct({ ...common, region: region || (await regionOfProfile()), followRegionRedirects: true });
+    requestHandler: {
+      connectionTimeout: timeoutMs,
+      socketTimeout: timeoutMs,
+      ...(settings.authorities && { httpsAgent: { ca: settings.authorities } }),
+    },
+  });
+  learnRegion(client, endpoint, current);
+  return client;
 }
 
-async function regionOfProfile(): Promise<string> {
+/** On EC2 the SDK finds the instance's own region. */
+async function regionOfMachine(): Promise<string> {
   const { config } = await construct({});
   return config.region().catch(() => DEFAULT_REGION);
 }

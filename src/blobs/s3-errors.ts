@@ -1,4 +1,4 @@
-import { type ErrorCode, messageOf, TreadlightError } from '../model/errors.ts';
+import { codeOf, type ErrorCode, messageOf, TreadlightError } from '../model/errors.ts';
 import { type S3Address, urlOf } from './s3-client.ts';
 
 const FULL = /Quota|StorageFull/;
@@ -6,18 +6,34 @@ const FULL = /Quota|StorageFull/;
 const PASSING_NAMES = new Set(['RequestTimeout', 'IncompleteBody', 'NoSuchUpload', 'BadDigest']);
 const PASSING_STATUSES = new Set([408, 409, 429]);
 const KEYS = 'AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE';
+/** Node's codes for a certificate that does not verify. */
+const UNTRUSTED = /^(UNABLE_TO_|CERT_|ERR_TLS_CERT_|INVALID_(CA|PURPOSE)$)|SELF_SIGNED/;
+
+/** 0 if no answer came. */
+export const statusOf = (error: unknown): number =>
+  (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode ?? 0;
 
 /** `missing` is the code for an object that is not there, or not as it was. */
 export function s3Error(cause: unknown, address: S3Address, missing: ErrorCode = 'body-unreadable'): TreadlightError {
   if (cause instanceof TreadlightError) return cause;
-  const { name = '', $metadata } = cause as { name?: string; $metadata?: { httpStatusCode?: number } };
-  const status = $metadata?.httpStatusCode ?? 0;
+  const { name = '' } = cause as { name?: string };
+  const status = statusOf(cause);
   const url = urlOf(address);
   const detail = messageOf(cause)
     .replace(/\p{Cc}+/gu, ' ')
     .slice(0, 200);
   const error = (code: ErrorCode, message: string): TreadlightError => new TreadlightError(code, message, { cause });
 
+  if (UNTRUSTED.test(codeOf(cause))) {
+    const remedy =
+      codeOf(cause) === 'ERR_TLS_CERT_ALTNAME_INVALID'
+        ? 'Check the endpoint, and AWS_S3_ADDRESSING_STYLE.'
+        : 'If a private authority signed it, name its PEM file in AWS_CA_BUNDLE.';
+    return error('store-unusable', `The certificate of the server for ${url} is not trusted (${detail}). ${remedy}`);
+  }
+  if (/wrong version number|packet length too long/.test(detail)) {
+    return error('store-unusable', `The server for ${url} does not speak TLS. Check the endpoint's scheme and port.`);
+  }
   if (name === 'InvalidObjectState') {
     const object = `--bucket ${address.Bucket} --key ${shellWord(address.Key)}`;
     const command = `aws s3api restore-object ${object} --restore-request Days=7`;
@@ -36,8 +52,9 @@ export function s3Error(cause: unknown, address: S3Address, missing: ErrorCode =
   if (status === 401 || status === 403 || name === 'ExpiredToken') {
     return error('store-unusable', `S3 refused the credentials for ${url} (${name}). Check ${KEYS}, and their rights.`);
   }
-  if (status >= 300 && status < 500 && !PASSING_STATUSES.has(status) && !PASSING_NAMES.has(name)) {
-    const remedy = 'Check the endpoint, region and storage class.';
+  const isRefusal = (status >= 300 && status < 500) || status === 501;
+  if (isRefusal && !PASSING_STATUSES.has(status) && !PASSING_NAMES.has(name)) {
+    const remedy = 'Check the endpoint, region, addressing style and storage class.';
     return error('store-unusable', `S3 refused a request for ${url} (${status}: ${detail}). ${remedy}`);
   }
   return error('store-unavailable', `S3 is not serving ${url} (${detail}). Check that it is up, and try again.`);

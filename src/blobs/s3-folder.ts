@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { createS3Client, parseS3Url, type S3Address, type S3Options } from './s3-client.ts';
 import { s3Error } from './s3-errors.ts';
-import { Upload } from './s3-upload.ts';
+import { putObject, Upload } from './s3-upload.ts';
 
 /** The objects under a prefix, as the folder of an export. */
 export async function openS3Folder(url: string, options: S3Options = {}) {
@@ -26,7 +26,7 @@ export async function openS3Folder(url: string, options: S3Options = {}) {
         .catch(() => undefined),
     async write(name: string, content: Buffer | AsyncIterable<Buffer>): Promise<void> {
       if (Buffer.isBuffer(content)) {
-        await request(name, client.putObject({ ...at(name), Body: content }));
+        await request(name, putObject(client, at(name), content));
         return;
       }
       const upload = new Upload(client, at(name));

@@ -5,9 +5,13 @@ import { createS3Client, parseS3Url, type S3Address, type S3Options } from './s3
 import { download } from './s3-download.ts';
 import { s3Error } from './s3-errors.ts';
 import { Upload } from './s3-upload.ts';
+import { destroyOldVersions } from './s3-versions.ts';
 import { type Batch, checkedName, createWriter, isBlobName, newBlobName } from './writer.ts';
 
 export type { S3Options };
+
+/** Each commit takes a buffer of this size, and few fill it. */
+const PART_BYTES = 8 * 1024 * 1024;
 
 /** WARC objects directly under `s3://bucket/prefix/`, one for each append. Opening makes no request. */
 export async function openS3Blobs(
@@ -27,7 +31,7 @@ export async function openS3Blobs(
   // Each try has a name of its own, so a request that arrives late cannot replace a committed object.
   async function begin(owner: string, storageClass: string | undefined): Promise<Batch> {
     const file = newBlobName(owner);
-    const upload = new Upload(client, addressOf(file), storageClass);
+    const upload = new Upload(client, addressOf(file), storageClass, PART_BYTES);
     return {
       file,
       offset: 0,
@@ -40,8 +44,14 @@ export async function openS3Blobs(
   const readRecordBytes: BlobStore['readRecordBytes'] = async (location) =>
     download(client, addressOf(location.file), 'body-unreadable', location);
 
+  let leftMarker: boolean | undefined;
+
   async function remove(file: string): Promise<void> {
-    await client.deleteObject(addressOf(file)).catch((error: Error) => error.name === 'NoSuchKey' || fail(error));
+    try {
+      leftMarker = (await client.deleteObject(addressOf(file))).DeleteMarker === true;
+    } catch (error) {
+      if ((error as Error).name !== 'NoSuchKey') fail(error);
+    }
   }
 
   return {
@@ -73,6 +83,7 @@ export async function openS3Blobs(
       if (length === 0) await remove(file);
     },
     remove,
+    destroyOldVersions: (sweep) => destroyOldVersions(client, root, sweep, leftMarker),
     close: async () => client.destroy(),
   };
 }

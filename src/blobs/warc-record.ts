@@ -10,16 +10,30 @@ export function newRecordId(): string {
   return `<urn:uuid:${randomUUID()}>`;
 }
 
+/** What a response record says of its request. */
+export type Exchange = Pick<BodyRecord, 'url' | 'fetchedAt' | 'address' | 'truncated'>;
+
 /** The fields of a response record. Spread others over them to add digests or to make a revisit record. */
-export function responseFields(capture: Pick<BodyRecord, 'url' | 'fetchedAt' | 'address' | 'truncated'>): WarcFields {
+export function responseFields(capture: Exchange): WarcFields {
   return {
     'WARC-Type': 'response',
     'WARC-Record-ID': newRecordId(),
     'WARC-Date': new Date(capture.fetchedAt).toISOString(),
     'WARC-Target-URI': capture.url,
     'WARC-IP-Address': capture.address,
-    'WARC-Truncated': capture.truncated ? 'length' : null,
+    'WARC-Truncated': capture.truncated ? 'disconnect' : null,
     'Content-Type': 'application/http; msgtype=response',
+  };
+}
+
+/** Reads back what `responseFields` gave. */
+export function parseExchange(header: string): Exchange {
+  const field = (name: string): string | null => new RegExp(`^${name}: (.*)$`, 'm').exec(header)?.[1] ?? null;
+  return {
+    url: field('WARC-Target-URI') ?? '',
+    fetchedAt: Date.parse(field('WARC-Date') ?? ''),
+    address: field('WARC-IP-Address'),
+    truncated: field('WARC-Truncated') !== null,
   };
 }
 

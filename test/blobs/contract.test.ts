@@ -34,7 +34,8 @@ function blobStoreContract(openStore) {
     const { locations, files } = await writer.append(records);
     expect(locations).toHaveLength(records.length);
     for (const [i, location] of locations.entries()) {
-      const { wire, ...head } = await blobs.read(location);
+      const { wire, warcHeader, ...head } = await blobs.read(location);
+      expect(warcHeader).toContain(`WARC-Target-URI: ${records[i].url}\r\n`);
       expect(sha256(wire)).toBe(sha256(records[i].body.bytes));
       expect(head).toEqual({
         ...records[i].head,

@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { open as openFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { folderError } from '../../src/blobs/errors.ts';
 import { openFolderBlobs } from '../../src/blobs/folder.ts';
 import { codedRecord, collect, plainRecord, tempFolder } from './records.ts';
@@ -104,4 +105,24 @@ test.runIf(process.platform === 'linux')('a write that runs out of room half-way
   expect(await collect(blobs.list())).toMatchObject(first.files);
   const { locations } = await writer.append([record]);
   expect((await blobs.read(locations[0])).wire.equals(record.body.bytes)).toBe(true);
+});
+
+test.each([
+  ['a folder', 'sync', 'EINVAL', null],
+  ['a folder', 'sync', 'ENOTSUP', null],
+  ['a folder', 'sync', 'EIO', 'store-unavailable'],
+  ['a file', 'datasync', 'EINVAL', 'store-unusable'],
+])('when syncing %s (%s) gives %s, an append fails with %s', async (_what, call, code, expected) => {
+  const handle = await openFile(import.meta.filename);
+  await handle.close();
+  const spy = vi.spyOn(Object.getPrototypeOf(handle), call).mockRejectedValue(Object.assign(new Error(code), { code }));
+  onTestFinished(() => spy.mockRestore());
+  const error = await open()
+    .writer.append([plainRecord('a')])
+    .then(
+      () => null,
+      (thrown) => thrown.code,
+    );
+  expect(spy).toHaveBeenCalled();
+  expect(error).toBe(expected);
 });

@@ -48,7 +48,7 @@ describeWith(['s3'], 'S3', (servers) => {
     return blobs;
   }
 
-  test.each([0, 1000, 8 * 2 ** 20, 17_000_000])('an object of %i bytes is written and read back', async (size) => {
+  test.each([0, 1000, 16 * 2 ** 20, 17_000_000])('an object of %i bytes is written and read back', async (size) => {
     const url = `${servers.s3.url}/out/a b+%20é-${size}`;
     const bytes = randomBytes(size);
     await pipeline(Readable.from([bytes.subarray(0, 7), bytes.subarray(7)]), await writeS3Object(url, direct()));
@@ -58,7 +58,7 @@ describeWith(['s3'], 'S3', (servers) => {
   test('a write that is given up leaves neither an object nor parts', async () => {
     const url = `${servers.s3.url}/given-up`;
     const output = await writeS3Object(url, direct());
-    await new Promise((resolve) => output.write(Buffer.alloc(9_000_000), resolve));
+    await new Promise((resolve) => output.write(Buffer.alloc(17_000_000), resolve));
     const client = await createS3Client(direct());
     const uploads = async () => (await client.listMultipartUploads({ Bucket: servers.s3.bucket })).Uploads ?? [];
     expect(await uploads()).toHaveLength(1);

@@ -37,7 +37,7 @@ test('warcio reads the capture’s details', async () => {
     'warc-target-uri': 'https://example.com/page',
     'warc-date': '2026-01-02T03:04:05.000Z',
     'warc-ip-address': '192.0.2.1',
-    'warc-truncated': 'length',
+    'warc-truncated': 'disconnect',
   });
   expect(record.httpHeaders.statusCode).toBe(200);
 });
