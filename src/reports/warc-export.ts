@@ -1,10 +1,18 @@
 import { basename } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { gzipMember } from '../blobs/gzip-member.ts';
-import { newRecordId, responseFields, type WarcFields, warcHeader, warcRecord } from '../blobs/warc-record.ts';
+import {
+  type Exchange,
+  newRecordId,
+  responseFields,
+  type WarcFields,
+  warcHeader,
+  warcRecord,
+} from '../blobs/warc-record.ts';
 import { mayBePage, mediaTypeOf } from '../content/content-type.ts';
 import { headerValue } from '../model/response.ts';
 import { VERSION } from '../model/version.ts';
+import { parseTarget } from '../url/target.ts';
 import { type BodySource, withBody } from './bodies.ts';
 import { type Capture, cdxjLine, writeCdxj } from './export/cdxj.ts';
 import type { Destination } from './export/destination.ts';
@@ -41,6 +49,22 @@ const FRAMED_SIZE = 1.01;
 
 const capturedAt = (row: UrlRow): number => row.changed_at ?? row.fetched_at ?? 0;
 
+/**
+ * A body is kept once, with the record of the request that first brought it. If that was for this page, it has the
+ * spelling that answered, which a redirect may have changed. Its address holds only for that very request.
+ */
+function exchangeOf(row: UrlRow, stored: Exchange): Exchange {
+  const fetchedAt = capturedAt(row);
+  const isSamePage = stored.url === row.url || parseTarget(stored.url)?.key === row.key;
+  const isSameRequest = isSamePage && stored.fetchedAt === fetchedAt;
+  return {
+    url: isSamePage ? stored.url : row.url,
+    fetchedAt,
+    address: isSameRequest ? stored.address : null,
+    truncated: row.reason === 'truncated' || (isSameRequest && stored.truncated),
+  };
+}
+
 async function entryOf(source: BodySource, selection: Selection, row: UrlRow, gzip: boolean): Promise<Entry> {
   const hash = row.content_hash as string;
   const isLarge = (row.size ?? 0) > MAX_HELD_BYTES && !mayBePage(mediaTypeOf(row.content_type));
@@ -54,24 +78,20 @@ async function entryOf(source: BodySource, selection: Selection, row: UrlRow, gz
   const owner = isCopy ? await selectedRow(source.sql, selection, { host, key }) : undefined;
   // A revisit record is only of use when its original is in the same export.
   const original = owner?.content_hash === row.content_hash ? owner : undefined;
+  const exchange = exchangeOf(row, body.stored);
   const fields: WarcFields = {
-    ...responseFields({
-      url: row.url,
-      fetchedAt: capturedAt(row),
-      address: null,
-      truncated: row.reason === 'truncated',
-    }),
+    ...responseFields(exchange),
     ...(original && {
       'WARC-Type': 'revisit',
       'WARC-Profile': REVISIT_PROFILE,
-      'WARC-Refers-To-Target-URI': original.url,
+      'WARC-Refers-To-Target-URI': exchangeOf(original, body.stored).url,
       'WARC-Refers-To-Date': new Date(capturedAt(original)).toISOString(),
     }),
     'WARC-Payload-Digest': digest,
     'WARC-Block-Digest': original ? digestOf([head]) : body.blockDigest,
   };
   const capture: Capture = {
-    url: row.url,
+    url: exchange.url,
     fetchedAt: new Date(capturedAt(row)).toISOString(),
     mime: original ? 'warc/revisit' : row.content_type,
     status: response.status,

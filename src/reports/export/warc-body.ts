@@ -2,11 +2,13 @@ import { createHash } from 'node:crypto';
 import type { BlobLocation, BlobStore } from '../../blobs/contract.ts';
 import { StoredMember } from '../../blobs/gzip-member.ts';
 import { formatHttpHead } from '../../blobs/http-head.ts';
-import { RECORD_END } from '../../blobs/warc-record.ts';
+import { type Exchange, parseExchange, RECORD_END } from '../../blobs/warc-record.ts';
 import { headerValue, type ResponseHead } from '../../model/response.ts';
 
 /** What a WARC record says of a body before the body comes. */
 export interface WarcBody {
+  /** The request that first brought these bytes, which may have been for another URL. */
+  stored: Exchange;
   response: ResponseHead;
   head: Buffer;
   size: number;
@@ -27,6 +29,7 @@ export async function readWhole(store: BlobStore, place: BlobLocation): Promise<
   const { wire } = response;
   const head = formatHttpHead(response, wire.length);
   return {
+    stored: parseExchange(response.warcHeader),
     response,
     head,
     size: wire.length,
@@ -38,13 +41,13 @@ export async function readWhole(store: BlobStore, place: BlobLocation): Promise<
 
 /** The digests come first in a record, so a large body is read twice instead of being held. */
 export async function readForDigests(store: BlobStore, place: BlobLocation): Promise<WarcBody> {
-  const { head: response, body } = await store.openBody(place);
+  const { warcHeader, head: response, body } = await store.openBody(place);
   const size = Number(headerValue(response.headers, 'content-length'));
   const head = formatHttpHead(response, size);
   const [payload, block] = [createHash('sha256'), createHash('sha256').update(head)];
   for await (const chunk of body) for (const hash of [payload, block]) hash.update(chunk);
   const [payloadDigest, blockDigest] = [`sha256:${payload.digest('hex')}`, `sha256:${block.digest('hex')}`];
-  return { response, head, size, wire: null, payloadDigest, blockDigest };
+  return { stored: parseExchange(warcHeader), response, head, size, wire: null, payloadDigest, blockDigest };
 }
 
 /** A whole record. With `gzip` it is framed but not compressed, since large files seldom shrink. */
