@@ -30,13 +30,19 @@ export async function hostsUnder(sql: Sql, pattern: string): Promise<string[] | 
   return [...new Set([hostOf(hostname, politeBy), ...below.map(({ host }) => host)])];
 }
 
-/** Batches of the known URLs that a block matches, among `hosts` or else everywhere. */
-export async function* blockedUrls(sql: Sql, block: BlockRule, hosts: string[] | null): AsyncGenerator<BlockedUrl[]> {
+export type Matcher = (url: string | null) => boolean;
+
+export function matcherOf(block: BlockRule): Matcher {
   const blocks = new Blocks([block]);
-  const matches = ({ url }: BlockedUrl): boolean => {
-    const target = parseTarget(url);
+  return (url) => {
+    const target = url === null ? null : parseTarget(url);
     return target !== null && blocks.match(target) !== null;
   };
+}
+
+/** Batches of the known URLs that a block matches, among `hosts` or else everywhere. */
+export async function* blockedUrls(sql: Sql, block: BlockRule, hosts: string[] | null): AsyncGenerator<BlockedUrl[]> {
+  const matches = matcherOf(block);
   const range = hosts ? 'host = ? AND key > ?' : '(host, key) > (?, ?)';
   for (const host of hosts ?? ['']) {
     for (let after: UrlKey | undefined = { host, key: '' }; after; ) {
@@ -44,7 +50,7 @@ export async function* blockedUrls(sql: Sql, block: BlockRule, hosts: string[] |
         `SELECT host, key, url, outcome, version FROM urls WHERE ${range} ORDER BY host, key LIMIT ${BATCH}`,
         [after.host, after.key],
       );
-      const matching = rows.filter(matches);
+      const matching = rows.filter(({ url }) => matches(url));
       if (matching.length > 0) yield matching;
       after = rows[BATCH - 1];
       await new Promise(setImmediate);

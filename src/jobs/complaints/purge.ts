@@ -8,7 +8,7 @@ import { type BlockRule, describeBlock } from '../../url/blocks.ts';
 import { blockedUrls, hostsUnder, markSkipped } from './blocked-urls.ts';
 import { notePurgedBodies } from './purged-bodies.ts';
 
-const BY_KEY = { host: 'text', key: 'text' } as const;
+export const BY_KEY = { host: 'text', key: 'text' } as const;
 const MAX_HOPS = 50;
 
 const DROP_HISTORY: BulkStatement<UrlKey> = {
@@ -16,12 +16,12 @@ const DROP_HISTORY: BulkStatement<UrlKey> = {
   sql: 'DELETE FROM versions WHERE (host, key) IN (SELECT r.host, r.key FROM rows r) RETURNING key, content_hash AS hash',
 };
 
-const MEDIA_OF_PAGES: BulkStatement<UrlKey> = {
+export const MEDIA_OF_PAGES: BulkStatement<UrlKey> = {
   columns: BY_KEY,
   sql: 'SELECT m.host, m.key FROM rows r, media_uses m WHERE m.page_host = r.host AND m.page_key = r.key',
 };
 
-const REDIRECT_TARGETS: BulkStatement<UrlKey> = {
+export const REDIRECT_TARGETS: BulkStatement<UrlKey> = {
   columns: BY_KEY,
   sql: 'SELECT m.to_host AS host, m.to_key AS key FROM rows r, media_redirects m WHERE m.key = r.key',
 };

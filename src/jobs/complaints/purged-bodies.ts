@@ -27,21 +27,22 @@ export async function notePurgedBodies(tx: Transaction, bodies: readonly Body[])
   await tx.bulk(NOTE_RENDITIONS, bodies);
 }
 
-/** Destroys the bytes of the noted bodies that nothing else uses. Resolves to their number. */
-export async function destroyPurgedBodies(parts: ArchiveParts): Promise<number> {
+/** Destroys the bytes of the noted bodies that nothing else uses. `unreadable` counts bodies that kept a file from being rewritten. */
+export async function destroyPurgedBodies(parts: ArchiveParts): Promise<{ bodies: number; unreadable: number }> {
   const { db } = parts;
   const noted = await db.all<Body & { file: string }>('SELECT hash, file FROM purged_bodies');
-  if (noted.length === 0) return 0;
+  if (noted.length === 0) return { bodies: 0, unreadable: 0 };
   const destroyed = await inRun(parts, async (run) => {
     const { bodies, files } = await forgetBodies(
       run,
       noted.map(({ hash }) => hash),
     );
     for (const { file } of noted) files.add(file);
-    await reclaimFiles(run, { graceMs: 0, purge: files });
-    return bodies;
+    const { unreadable } = await reclaimFiles(run, { graceMs: 0, purge: files });
+    return { bodies, unreadable };
   });
-  while (noted.length > 0) {
+  // The notes stay until their files have gone, so that the next purge tries again.
+  while (noted.length > 0 && destroyed.unreadable === 0) {
     const some = noted.splice(-DONE_AT_ONCE);
     await db.transaction((tx) => tx.bulk(DONE, some));
   }

@@ -5,7 +5,7 @@ import { isoTime } from '../../reports/time.ts';
 import { addBlock, listBlocks, removeBlock, type StoredBlock } from '../../store/control/operator.ts';
 import { readBlockPattern } from '../../url/blocks.ts';
 import type { CrawlContext } from '../context.ts';
-import type { Block, BlockResult } from './types.ts';
+import type { Block, BlockOptions, BlockResult } from './types.ts';
 
 const MAX_REASON_LENGTH = 500;
 
@@ -25,21 +25,40 @@ export async function blocks(context: CrawlContext): Promise<Block[]> {
   return (await listBlocks(await context.database())).map(blockOf);
 }
 
-export async function block(
-  context: CrawlContext,
-  typed: string,
-  why: string | undefined,
-  purge: boolean,
-): Promise<BlockResult> {
-  const [pattern, reason] = [readBlockPattern(typed), readReason(why)];
+function checkPurgeOptions(options: BlockOptions): void {
+  // A misspelt dryRun must not delete anything.
+  const misspelt = Object.keys(options).find((name) => name !== 'dryRun' && /^dry/i.test(name));
+  if (misspelt)
+    throw new TreadlightError('invalid-usage', `block has no option ${JSON.stringify(misspelt)}. Write dryRun.`);
+  if (options.purge || !(options.forget || options.dryRun)) return;
+  throw new TreadlightError(
+    'invalid-usage',
+    `${options.forget ? '--forget' : '--dry-run'} is for a purge. Add --purge.`,
+  );
+}
+
+export async function block(context: CrawlContext, typed: string, options: BlockOptions): Promise<BlockResult> {
+  const [pattern, reason] = [readBlockPattern(typed), readReason(options.reason)];
+  checkPurgeOptions(options);
+  const forget = Boolean(options.forget);
   const db = await context.database();
+  if (options.dryRun) {
+    const kept = (await listBlocks(db)).find((each) => each.pattern === pattern);
+    const planned = {
+      pattern,
+      reason: reason ?? kept?.reason ?? null,
+      createdAt: kept?.createdAt ?? context.clock.now(),
+    };
+    const { previewPurge } = await import('./purge.ts');
+    return { ...blockOf(planned), ...(await previewPurge(context, planned, forget)), dryRun: true };
+  }
   const added = await addBlock(db, pattern, reason);
   const hosts = await hostsUnder(db, pattern);
   if (hosts) await skipWaitingUrls(db, added, hosts);
-  return {
-    ...blockOf(added),
-    purged: purge ? await (await import('./purge.ts')).purge(context, added) : null,
-  };
+  const purged = options.purge
+    ? await (await import('./purge.ts')).purge(context, added, forget)
+    : { purged: null, forgotten: 0, objectVersions: 0, remaining: [] };
+  return { ...blockOf(added), ...purged, dryRun: false };
 }
 
 export async function unblock(context: CrawlContext, typed: string): Promise<Block> {

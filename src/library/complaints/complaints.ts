@@ -1,9 +1,9 @@
 import type { AuditedRequest } from '../../reports/audit.ts';
 import { setPaused } from '../../store/control/operator.ts';
 import type { CrawlContext } from '../context.ts';
-import type { Audit, Block, BlockResult, HostDelay } from './types.ts';
+import type { Audit, Block, BlockOptions, BlockResult, HostDelay } from './types.ts';
 
-export type { Audit, AuditedRequest, Block, BlockResult, HostDelay };
+export type { Audit, AuditedRequest, Block, BlockOptions, BlockResult, HostDelay };
 
 export interface AuditOptions {
   /** A date, a time, or an age such as `2h`. */
@@ -17,7 +17,7 @@ export interface Complaints {
   /** Streams those requests, oldest first. */
   auditLog(host: string, options?: AuditOptions): AsyncGenerator<AuditedRequest, void>;
   /** Takes a domain, a URL prefix, an address range, a glob or `re:PATTERN`. `purge` also removes what was stored. */
-  block(pattern: string, options?: { reason?: string | undefined; purge?: boolean | undefined }): Promise<BlockResult>;
+  block(pattern: string, options?: BlockOptions): Promise<BlockResult>;
   /** Workers queue again what the block had skipped. Rejects with `not-found` if there is no such block. */
   unblock(pattern: string): Promise<Block>;
   blocks(): Promise<Block[]>;
@@ -38,8 +38,8 @@ export function complaints(context: CrawlContext): Complaints {
     async *auditLog(host, { since } = {}) {
       yield* (await hosts()).auditLog(context, host, since);
     },
-    block: async (pattern, { reason, purge = false } = {}) =>
-      context.finishBeforeClose((await blocking()).block(context, pattern, reason, purge)),
+    block: async (pattern, options = {}) =>
+      context.finishBeforeClose((await blocking()).block(context, pattern, options)),
     unblock: async (pattern) => (await blocking()).unblock(context, pattern),
     blocks: async () => (await blocking()).blocks(context),
     setHostDelay: async (host, delay) => (await hosts()).setHostDelay(context, host, delay),

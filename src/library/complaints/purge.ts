@@ -1,22 +1,43 @@
+import { countKnownUrls, forgetUrls } from '../../jobs/complaints/forget.ts';
+import { destroyObjectVersions, placesOfBodies } from '../../jobs/complaints/object-versions.ts';
 import { purgeVersions } from '../../jobs/complaints/purge.ts';
+import { countPurge } from '../../jobs/complaints/purge-count.ts';
 import { destroyPurgedBodies } from '../../jobs/complaints/purged-bodies.ts';
 import { sleep } from '../../model/clock.ts';
 import { hasLiveWorkers, RULES_REACH_WORKERS_MS } from '../../store/control/operator.ts';
 import type { BlockRule } from '../../url/blocks.ts';
 import type { CrawlContext } from '../context.ts';
 import { archivePartsOf } from '../keeping/archive.ts';
-import type { BlockResult } from './types.ts';
+import type { Purged } from './types.ts';
 
 /** Two commits of a busy worker in a large store: one that is under way, and the one that the block causes. */
 const COMMITS_END_MS = 2000;
 
 /** Removes what was stored of the URLs that a block, already in force, matches. */
-export async function purge(context: CrawlContext, block: BlockRule): Promise<BlockResult['purged']> {
+export async function purge(context: CrawlContext, block: BlockRule, forget: boolean): Promise<Purged> {
   const db = await context.database();
   const { commitIntervalMs } = await context.blobs();
   const commitsMs = Math.max(COMMITS_END_MS, 2 * commitIntervalMs);
   // Workers drop answers that come after they have heard of the block, but commit those from before.
   if (await hasLiveWorkers(db)) await sleep(context.clock, RULES_REACH_WORKERS_MS + commitsMs);
   const urls = await purgeVersions(db, block);
-  return { urls, bodies: await destroyPurgedBodies(await archivePartsOf(context)) };
+  const forgotten = forget ? await forgetUrls(db, block) : 0;
+  const parts = await archivePartsOf(context);
+  const places = await placesOfBodies(db);
+  const { bodies, unreadable } = await destroyPurgedBodies(parts);
+  const { objectVersions, remaining } = await destroyObjectVersions(parts, places, false);
+  if (unreadable > 0) {
+    remaining.push('Deleted bodies remain in files that also hold a damaged body. Run "verify", then purge again.');
+  }
+  return { purged: { urls, bodies }, forgotten, objectVersions, remaining };
+}
+
+/** What `purge` would remove. It writes nothing. */
+export async function previewPurge(context: CrawlContext, block: BlockRule, forget: boolean): Promise<Purged> {
+  const db = await context.database();
+  return {
+    purged: await countPurge(db, block),
+    forgotten: forget ? await countKnownUrls(db, block) : 0,
+    ...(await destroyObjectVersions(await archivePartsOf(context), await placesOfBodies(db), true)),
+  };
 }

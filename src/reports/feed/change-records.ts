@@ -30,6 +30,12 @@ async function labelsOf(sql: Sql, changes: readonly ChangeRow[]): Promise<Map<nu
   return new Map(rows.map(({ id, label }) => [id, label]));
 }
 
+/** A URL that was forgotten has no row. Its removal holds the URL instead, so that consumers still hear of it. */
+function forgottenRow({ host, key, change, duplicateOf: url }: ChangeRow): UrlRow | undefined {
+  if (change !== 'removed' || url === null) return undefined;
+  return { host, key, url, kind: 'page', depth: 0, found_on: null, seed: 0 } as UrlRow;
+}
+
 function rowThen(now: UrlRow, change: ChangeRow, version: VersionFields, label: string | null): UrlRow {
   const { outcome, reason, status, attempts, fetchedAt, redirectTo, duplicateOf } = change;
   const visit = outcome && {
@@ -40,7 +46,15 @@ function rowThen(now: UrlRow, change: ChangeRow, version: VersionFields, label: 
     fetched_at: fetchedAt,
     redirect_to: redirectTo,
   };
-  return { ...now, ...version, ...visit, host: now.host, key: now.key, label, duplicate_of: duplicateOf };
+  return {
+    ...now,
+    ...version,
+    ...visit,
+    host: now.host,
+    key: now.key,
+    label,
+    duplicate_of: change.change === 'removed' ? null : duplicateOf,
+  };
 }
 
 /** A change whose version has been deleted from the history is left out. A later one always stands for it. */
@@ -52,7 +66,7 @@ export async function changeRecords(sql: Sql, changes: readonly ChangeRow[]): Pr
   );
   const labels = await labelsOf(sql, changes);
   const known = changes.flatMap((change) => {
-    const now = urls.get(idOf(change));
+    const now = urls.get(idOf(change)) ?? forgottenRow(change);
     const version = change.change === 'removed' ? NO_VERSION : versionOf(change);
     return now && version ? [{ change, row: rowThen(now, change, version, labels.get(change.cycle) ?? null) }] : [];
   });

@@ -4,7 +4,10 @@ const POSITION_INDEXES = `
 CREATE UNIQUE INDEX changes_in_order ON changes (position) WHERE position IS NOT NULL;
 CREATE INDEX changes_to_number ON changes (id) WHERE position IS NULL;`;
 
-/** The change feed, and the archiving of history. */
+/**
+ * The change feed, and the archiving of history.
+ * A removal duplicates nothing, so its `duplicate_of` holds its own URL once that has been forgotten and has no row.
+ */
 export const feedTables = (d: SchemaDialect): string => `
 -- A row is inserted while its URL's row is locked, so the ids of one URL's changes are in commit order.
 CREATE TABLE changes (
