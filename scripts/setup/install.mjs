@@ -5,6 +5,8 @@ import { onceAmongProcesses } from './lock.mjs';
 import { fail, readIfPresent, root, say, statePath } from './project.mjs';
 
 const NATIVE_PACKAGE = 'better-sqlite3';
+/** From Node 22 on, this one takes its place. npm leaves it out under an older Node. */
+const NEWER_PACKAGE = 'better-sqlite3-13';
 
 function npm(...args) {
   const script = process.env.npm_execpath;
@@ -36,8 +38,12 @@ function ensureAddonLoads() {
     'install',
     () => readIfPresent(stamp) !== target,
     () => {
-      const probe = ['--eval', `require('${NATIVE_PACKAGE}')(':memory:')`];
-      if (spawnSync(process.execPath, probe, { cwd: root, stdio: 'ignore' }).status !== 0) {
+      const loads = (name) =>
+        spawnSync(process.execPath, ['--eval', `require('${name}')(':memory:')`], { cwd: root, stdio: 'ignore' })
+          .status === 0;
+      const takesNewer = Number.parseInt(process.versions.node, 10) >= 22;
+      if (takesNewer && !loads(NEWER_PACKAGE)) npm('install', '--no-save', '--include=dev');
+      if (!(takesNewer && loads(NEWER_PACKAGE)) && !loads(NATIVE_PACKAGE)) {
         say(`building ${NATIVE_PACKAGE} for Node ${process.versions.node}, which can take a minute or two`);
         npm('rebuild', NATIVE_PACKAGE);
       }
