@@ -3,10 +3,12 @@ import type { StoreFlags } from './options.ts';
 
 const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
+export const isNpmStart = (): boolean =>
+  process.env.npm_lifecycle_event === 'start' && process.env.npm_package_name === 'treadlight';
+
 function launcher(): string {
-  const { npm_lifecycle_event: event, npm_package_name: project } = process.env;
-  if (event === 'start' && project === 'treadlight') return 'npm start --';
-  return event === 'npx' ? 'npx treadlight' : 'treadlight';
+  if (isNpmStart()) return 'npm start --';
+  return process.env.npm_lifecycle_event === 'npx' ? 'npx treadlight' : 'treadlight';
 }
 
 /** A command to paste into a shell, started the way that this one was, and for the same store. */

@@ -4,6 +4,7 @@ import { nearestName } from '../model/nearest-name.ts';
 import { VERSION } from '../model/version.ts';
 import { COMMANDS } from './commands/index.ts';
 import { usageError } from './failure.ts';
+import { refuseLostFlags } from './lost-flags.ts';
 import { shellLine } from './next-steps.ts';
 
 function unknownCommand(word: string): TreadlightError {
@@ -35,6 +36,7 @@ export async function runProgram(args: string[]): Promise<void> {
   if (!named && !word.startsWith('-')) throw unknownCommand(word);
   const modules = await Promise.all((named ? [named] : Object.values(COMMANDS)).map((load) => load()));
   for (const { register } of modules) register(program);
+  refuseLostFlags(program, args);
   throwOnExit(program, []);
   await program.parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });
 }
