@@ -35,7 +35,7 @@ async function connect(place: StorePlace, clock: Clock, create: boolean): Promis
     return openPostgres(place.url, { schema: place.schema, create });
   }
   const { hasSqliteStore, openSqlite } = await import('../store/sqlite/sqlite-database.ts');
-  return create || hasSqliteStore(place.folder) ? openSqlite(place.folder, clock) : null;
+  return create || hasSqliteStore(place.folder) ? openSqlite(place.folder, clock, { reserve: true }) : null;
 }
 
 /** The store in the current format. Null when there is none, unless `create` is set. */

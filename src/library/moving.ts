@@ -2,7 +2,7 @@ import { join, resolve } from 'node:path';
 import type { BlobStore } from '../blobs/contract.ts';
 import { openDatabaseBlobs } from '../blobs/database.ts';
 import { openFolderBlobs } from '../blobs/folder.ts';
-import { buildInFolder, snapshotDatabase } from '../jobs/backup.ts';
+import { buildInFolder } from '../jobs/backup.ts';
 import { copyStore, detach } from '../jobs/copy.ts';
 import { type Copied, copyBodies } from '../jobs/copy-bodies.ts';
 import { TreadlightError } from '../model/errors.ts';
@@ -65,10 +65,10 @@ async function backup(context: CrawlContext, to: string): Promise<CopySummary> {
     throw new TreadlightError('invalid-usage', 'A backup goes to a folder. For PostgreSQL, use "copy --to".');
   }
   await context.database();
-  const { DATABASE_FILE, openSqlite } = await loadSqlite();
+  const { DATABASE_FILE, openSqlite, snapshotSqlite } = await loadSqlite();
   const { delay } = await context.settings();
   const copied = await buildInFolder(resolve(to), DATABASE_FILE, async (draft) => {
-    await snapshotDatabase(join(folder, DATABASE_FILE), join(draft, DATABASE_FILE), context.closing);
+    await snapshotSqlite(folder, join(draft, DATABASE_FILE), context.closing);
     return using(await openSqlite(draft, context.clock), async (copy) => {
       await detach(copy, delay, { blobs: undefined });
       // With `--blobs db` too, a backup's bodies are WARC files.

@@ -3,6 +3,9 @@ import type { Clock } from '../../model/clock.ts';
 import type { Notify } from '../../model/notice.ts';
 import type { Database } from '../../store/database.ts';
 
+/** With less than this to spare, a disk counts as full. */
+export const SCARCE_BYTES = 128 * 1024 * 1024;
+
 /** What archiving works with. */
 export interface ArchiveParts {
   db: Database;
@@ -10,6 +13,10 @@ export interface ArchiveParts {
   clock: Clock;
   notify: Notify;
   signal: AbortSignal;
+  /** The free space where the crawl's own bodies are, if that is a folder. */
+  roomForBodies?: (() => number) | undefined;
+  /** The same for the database of a folder store. */
+  roomForDatabase?: (() => number) | undefined;
 }
 
 /** Where bodies are: the crawl's own blob store (a null tier), or cold storage. */

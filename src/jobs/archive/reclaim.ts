@@ -2,8 +2,10 @@ import type { BlobStore } from '../../blobs/contract.ts';
 import { needsRestoring } from '../../blobs/errors.ts';
 import { sleep } from '../../model/clock.ts';
 import { messageOf } from '../../model/errors.ts';
+import { compactInPlace } from './compact-in-place.ts';
 import { type BlobFile, blobFiles, bodiesIn, gapsBetween } from './files.ts';
 import { Mover } from './mover.ts';
+import { SCARCE_BYTES } from './plan.ts';
 import type { ArchiveRun } from './run.ts';
 import { shrinkDatabase } from './shrink-database.ts';
 
@@ -45,8 +47,11 @@ async function whyFrozen(store: BlobStore, file: string): Promise<string | null>
 /** An S3 object is whole from the start, even if it is its owner's latest. */
 const mayGrow = (file: BlobFile, store: BlobStore): boolean => file.open === 1 && store.erase !== undefined;
 
+const lacksRoom = ({ roomForBodies }: ArchiveRun, bytes: number): boolean =>
+  roomForBodies !== undefined && roomForBodies() < bytes + SCARCE_BYTES;
+
 /** Erases garbage where it lies, or copies the live bodies away from it. Copies count against what is freed. */
-async function separateGarbage(run: ArchiveRun, { purge }: Reclaiming): Promise<Reclaimed> {
+async function separateGarbage(run: ArchiveRun, { purge, graceMs }: Reclaiming): Promise<Reclaimed> {
   const movers = new Map<string, Mover>();
   const result = { freedBytes: 0, unreadable: 0 };
   let erasedRows = false;
@@ -71,7 +76,10 @@ async function separateGarbage(run: ArchiveRun, { purge }: Reclaiming): Promise<
       const shelf = JSON.stringify([file.tier, file.storageClass]);
       const mover = movers.get(shelf) ?? new Mover(run, file.tier, file);
       movers.set(shelf, mover);
-      for (const body of await bodiesIn(run.db, file)) await mover.add(body);
+      // Compacting gives readers no grace, so it is not for those who ask for a long one.
+      if (run.roomForBodies && file.tier === null && lacksRoom(run, file.liveBytes) && graceMs <= LONGEST_WAIT_MS) {
+        result.freedBytes += await compactInPlace(run, file, mover, run.roomForBodies);
+      } else for (const body of await bodiesIn(run.db, file)) await mover.add(body);
     }
     for (const mover of movers.values()) {
       await mover.flush();
@@ -96,11 +104,11 @@ async function markEmptied(run: ArchiveRun, { purge }: Reclaiming): Promise<Blob
   return emptied;
 }
 
-/** Frees the space that no body uses. A file is deleted before its row, so a run that is killed forgets none. */
-export async function reclaimFiles(run: ArchiveRun, options: Reclaiming): Promise<Reclaimed> {
+/** A file is deleted before its row, so a run that is killed forgets none. Resolves to the bytes freed. */
+async function deleteEmptied(run: ArchiveRun, options: Reclaiming): Promise<number> {
   const { db, signal } = run;
   const { graceMs } = options;
-  let { freedBytes, unreadable } = await separateGarbage(run, options);
+  let freedBytes = 0;
   const emptied = await markEmptied(run, options);
   if (emptied.length > 0 && graceMs <= LONGEST_WAIT_MS) await sleep(run.clock, graceMs + WAIT_MARGIN_MS, signal);
   const isDue = `SELECT 1 FROM files WHERE name = ? AND emptied_at + ? <= NOW_MS AND ${IS_EMPTY}`;
@@ -112,5 +120,24 @@ export async function reclaimFiles(run: ArchiveRun, options: Reclaiming): Promis
     await db.run('DELETE FROM files WHERE name = ?', [name]);
     if (!store.erasingFrees) freedBytes += length;
   }
-  return { freedBytes: Math.max(0, freedBytes), unreadable };
+  return freedBytes;
+}
+
+/** Cuts off what a killed worker, or a killed compaction, left behind the committed end of a closed file. */
+async function cutTails(run: ArchiveRun, { purge }: Reclaiming): Promise<void> {
+  for await (const { name, length, tier, open } of blobFiles(run.db, purge)) {
+    if (tier === null && !open) await (await run.blobs(null)).cutBack(name, length);
+  }
+}
+
+/** Frees the space that no body uses. On a full disk, what needs no copying comes first. */
+export async function reclaimFiles(run: ArchiveRun, options: Reclaiming): Promise<Reclaimed> {
+  let freedBytes = 0;
+  if (lacksRoom(run, 0)) {
+    await cutTails(run, options);
+    freedBytes += await deleteEmptied(run, options);
+  }
+  const separated = await separateGarbage(run, options);
+  freedBytes += separated.freedBytes + (await deleteEmptied(run, options));
+  return { freedBytes: Math.max(0, freedBytes), unreadable: separated.unreadable };
 }

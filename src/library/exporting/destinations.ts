@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { messageOf, TreadlightError } from '../../model/errors.ts';
 import { size } from '../../model/setting-values.ts';
-import { type Destination, type Opener, openFile, toPath, toStream } from '../../reports/export/destination.ts';
+import { type Destination, fileOpener, type Opener, toPath, toStream } from '../../reports/export/destination.ts';
 import { type Folder, openLocalFolder } from '../../reports/export/folder.ts';
 import type { CrawlContext } from '../context.ts';
 import type { ExportOptions } from './types.ts';
@@ -77,7 +77,7 @@ export function destinationOf(
     if (splitSize === undefined) return toStream(out);
     throw new TreadlightError('invalid-usage', '--split-size writes several files, so it needs --out PATH.');
   }
-  const open = isS3(out) ? s3Opener(context) : openFile;
+  const open = isS3(out) ? s3Opener(context) : fileOpener();
   return toPath(out, {
     splitSize: splitSize === undefined ? undefined : readSplitSize(splitSize),
     open: compressible && /\.gz$/i.test(out) ? gzipped(open) : open,

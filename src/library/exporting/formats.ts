@@ -13,6 +13,7 @@ import { selectedRecords, selectionOf } from '../../reports/selection.ts';
 import type { CrawlContext } from '../context.ts';
 import { bodySourceOf } from '../reporting/pages.ts';
 import { destinationOf, withFolder } from './destinations.ts';
+import { noteUncomparedFields } from './field-notice.ts';
 import { EXPORT_FORMATS, type ExportFormat, type ExportOptions, type ExportSummary } from './types.ts';
 
 type Result = Omit<ExportSummary, 'format'>;
@@ -59,6 +60,7 @@ const recordFormat = (format: RecordFormat): Format => ({
     const extras = await extrasFor(context, options);
     const { names, fieldNames, add } = extras;
     const records = await recordsFor(context, options);
+    await noteUncomparedFields(context, options);
     const complete = names.length + fieldNames.length > 0 ? readAhead(records, add) : records;
     const written = await writeRecords(complete, { format, columns: recordColumns(names, fieldNames) }, destination);
     if (!written.cutShort) warnOfUnmatched(context, extras);
@@ -135,7 +137,17 @@ const FORMATS: Record<ExportFormat, Format> = {
   media: { takes: [], write: exportMedia },
 };
 
+/** Names that promise a format which no export has. */
+const FOREIGN_ENDING = /\.(wacz|xml|xlsx|zip|html)$/i;
+
 function formatOf({ format, out }: ExportOptions): ExportFormat {
+  const foreign = !format && typeof out === 'string' && FOREIGN_ENDING.exec(out)?.[0];
+  if (foreign) {
+    throw new TreadlightError(
+      'invalid-usage',
+      `There is no export to ${foreign} files. End --out in .jsonl, .csv, .parquet or .warc.gz, or name one of ${EXPORT_FORMATS.join(', ')} with --format.`,
+    );
+  }
   const extension = typeof out === 'string' ? /\.(csv|parquet|warc)(?:\.gz)?$/i.exec(out)?.[1] : undefined;
   const name = String(format ?? extension ?? 'jsonl').toLowerCase();
   const known = EXPORT_FORMATS.find((each) => each === name);

@@ -7,7 +7,7 @@ export const EXPORT_FORMATS = ['jsonl', 'csv', 'parquet', 'warc', 'markdown', 'm
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
 export interface ExportOptions extends RecordFilter, ExtraOptions {
-  /** By default the extension of `out` decides, and otherwise it is `jsonl`. */
+  /** By default the extension of `out` decides, and otherwise it is `jsonl`. One that promises another format is refused. */
   format?: ExportFormat;
   /** A file, an `s3://` URL, or a stream, which is left open. For Markdown and media, a folder or a prefix in S3. */
   out: string | Writable;

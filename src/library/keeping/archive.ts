@@ -1,9 +1,10 @@
-import { resolve } from 'node:path';
+import { isAbsolute, resolve } from 'node:path';
 import { parseS3Url } from '../../blobs/s3-client.ts';
 import type { ArchiveParts, ArchivePlan, ArchiveSummary } from '../../jobs/archive/plan.ts';
 import { messageOf, TreadlightError } from '../../model/errors.ts';
 import { maskPasswords } from '../../model/secrets.ts';
 import { duration } from '../../model/setting-values.ts';
+import { freeBytes } from '../../store/sqlite/reserve.ts';
 import type { CrawlContext } from '../context.ts';
 import { blobPlaceOf } from '../drivers.ts';
 
@@ -78,8 +79,13 @@ export function checkArchiveOptions(options: ArchiveOptions = {}): ArchivePlan {
 
 /** For the functions of jobs/archive. */
 export async function archivePartsOf(context: CrawlContext, signal?: AbortSignal): Promise<ArchiveParts> {
+  const { folder } = context;
+  const db = await context.database();
+  const bodies = blobPlaceOf(folder, await context.settings());
   return {
-    db: await context.database(),
+    db,
+    roomForBodies: isAbsolute(bodies) ? () => freeBytes(bodies) : undefined,
+    roomForDatabase: folder === null ? undefined : () => freeBytes(folder),
     blobs: (tier) => context.blobs(tier),
     clock: context.clock,
     notify: context.notify,
@@ -93,6 +99,7 @@ export async function runArchive(context: CrawlContext, options: ArchiveOptions 
   if (plan.move?.tier === blobPlaceOf(context.folder, await context.settings()).replace(/\/+$/, '')) {
     throw wrong(`${plan.move.tier} is where the crawl keeps its current bodies. Give --to another place.`);
   }
+  if (!plan.dryRun) await (await import('./make-room.ts')).makeRoom(context);
   const { archive } = await import('../../jobs/archive/archive.ts');
   return context.finishBeforeClose(archive(parts, plan));
 }

@@ -1,7 +1,7 @@
-import { randomBytes } from 'node:crypto';
 import { mkdir, open, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Writable } from 'node:stream';
+import { Drafts } from '../../engine/worker/drafts.ts';
 import { codeOf, messageOf, TreadlightError } from '../../model/errors.ts';
 
 /** One output in the making. Calls come one at a time, and the last is `commit` or `abort`. */
@@ -40,12 +40,13 @@ export function writeFailure(path: string, error: unknown): unknown {
   return new TreadlightError(isFull ? 'storage-full' : 'invalid-file', message, { cause: error });
 }
 
+export const EXPORT_DRAFTS = new Drafts('.treadlight', '.tmp');
+
 /** A name in the same folder, so that a rename is atomic. */
-export const temporaryBeside = (path: string): string =>
-  join(dirname(path), `.treadlight-${randomBytes(8).toString('hex')}.tmp`);
+export const temporaryBeside = (path: string): string => join(dirname(path), EXPORT_DRAFTS.newName());
 
 /** Writes beside the file and renames at the end. A pipe or device is written in place, and a symbolic link followed. */
-export async function openFile(path: string): Promise<Sink> {
+export async function openFile(path: string, clearsDrafts = true): Promise<Sink> {
   const fail = (error: unknown): never => {
     throw writeFailure(path, error);
   };
@@ -56,6 +57,7 @@ export async function openFile(path: string): Promise<Sink> {
   const target = existing?.isFile() ? await realpath(path).catch(fail) : path;
   const temporary = existing && !existing.isFile() ? undefined : temporaryBeside(target);
   await mkdir(dirname(target), { recursive: true }).catch(fail);
+  if (temporary && clearsDrafts) await EXPORT_DRAFTS.clearAbandoned(dirname(target));
   const file = await open(temporary ?? target, temporary ? 'wx' : 'w', existing && existing.mode & 0o777).catch(fail);
   return {
     isPipe: !temporary,
@@ -70,6 +72,12 @@ export async function openFile(path: string): Promise<Sink> {
       if (temporary) await rm(temporary, { force: true });
     },
   };
+}
+
+/** `openFile` for the parts of one export. What killed exports left is looked for once, not for every part. */
+export function fileOpener(): Opener {
+  let opened = 0;
+  return (path) => openFile(path, opened++ === 0);
 }
 
 function streamSink(stream: Writable): Sink {
@@ -109,7 +117,7 @@ export function toPath(
   path: string,
   options: { splitSize?: number | undefined; open?: Opener | undefined } = {},
 ): Destination {
-  const { splitSize, open = openFile } = options;
+  const { splitSize, open = fileOpener() } = options;
   const numbered = (part: number): string =>
     path.replace(/(?:\.\w+)?(?:\.gz)?$/, (extension) => `-${String(part).padStart(5, '0')}${extension}`);
   return {

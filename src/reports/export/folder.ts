@@ -1,7 +1,8 @@
 import { mkdir, open, opendir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import { removeIfAbandoned } from '../../engine/worker/drafts.ts';
 import { codeOf } from '../../model/errors.ts';
-import { temporaryBeside, writeFailure } from './destination.ts';
+import { EXPORT_DRAFTS, temporaryBeside, writeFailure } from './destination.ts';
 
 /** Where an export of many files goes. Names have `/` between their parts. A file that cannot be read counts as absent. */
 export interface Folder {
@@ -39,7 +40,7 @@ async function replaceFile(path: string, content: Buffer | AsyncIterable<Buffer>
   }
 }
 
-/** Makes the folder. Its listing follows no links and leaves hidden folders out. */
+/** Makes the folder, and clears what killed exports left in it. Its listing follows no links and leaves hidden folders out. */
 export async function openLocalFolder(root: string): Promise<Folder> {
   await mkdir(root, { recursive: true }).catch((error: unknown) => {
     throw writeFailure(root, error);
@@ -49,6 +50,9 @@ export async function openLocalFolder(root: string): Promise<Folder> {
       if (entry.isFile()) yield `${under}${entry.name}`;
       else if (entry.isDirectory() && !entry.name.startsWith('.')) yield* names(`${under}${entry.name}/`);
     }
+  }
+  for await (const name of names()) {
+    if (EXPORT_DRAFTS.includes(basename(name))) await removeIfAbandoned(join(root, name));
   }
   return {
     sizeOf: async (name) => (await stat(join(root, name)).catch(() => undefined))?.size,

@@ -1,7 +1,8 @@
 import { createReadStream } from 'node:fs';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Drafts } from '../../engine/worker/drafts.ts';
 
 export interface SortOptions {
   /** How many characters are held before they go to a temporary file. */
@@ -9,6 +10,7 @@ export interface SortOptions {
   temporaryFolder?: string;
 }
 
+const DRAFTS = new Drafts('treadlight-sort');
 const MAX_HELD = 16 * 1024 * 1024;
 const MAX_OPEN_RUNS = 32;
 const WRITE_SIZE = 64 * 1024;
@@ -53,6 +55,13 @@ async function* merge(paths: readonly string[]): AsyncGenerator<string> {
   }
 }
 
+async function makeFolderIn(parent: string): Promise<string> {
+  await DRAFTS.clearAbandoned(parent);
+  const folder = join(parent, DRAFTS.newName());
+  await mkdir(folder, { mode: 0o700 });
+  return folder;
+}
+
 /** Sorts any number of lines in bounded memory. Await each `add`, read `sorted` once, and always `close`. */
 export class LineSorter {
   private readonly options: SortOptions;
@@ -95,7 +104,7 @@ export class LineSorter {
   }
 
   private async writeRun(lines: AsyncIterable<string> | Iterable<string>): Promise<void> {
-    this.folder ??= await mkdtemp(join(this.options.temporaryFolder ?? tmpdir(), 'treadlight-sort-'));
+    this.folder ??= await makeFolderIn(this.options.temporaryFolder ?? tmpdir());
     const path = join(this.folder, String(this.runsMade++));
     await writeFile(path, inChunks(lines));
     this.runs.push(path);
