@@ -1,30 +1,14 @@
 import { spawn } from 'node:child_process';
 import { resolve } from 'node:path';
-import { type Clock, systemClock } from '../../model/clock.ts';
 import { codeOf, TreadlightError } from '../../model/errors.ts';
-import { BadMediaError, type RenderOptions } from './rendition.ts';
+import { BadMediaError, MAX_MEMORY_MB } from './rendition.ts';
+import { passesMemory } from './watch-memory.ts';
 
-export interface FfmpegOptions extends RenderOptions {
-  clock?: Clock | undefined;
-}
-
-/** The limits that all the commands for one file share. */
-export interface Allowance {
-  clock: Clock;
-  deadline: number;
-  signal: AbortSignal | undefined;
-}
-
-const TIME_LIMIT_MS = 600_000;
 const MAX_OUTPUT_CHARACTERS = 1_000_000;
 const MAX_ERROR_CHARACTERS = 4000;
 
 /** Containers that hold their own data. Playlists, manifests and concat scripts name other files, so none is here. */
 const DEMUXERS = 'mov,matroska,avi,ogg,flv,mpeg,mpegts,mpegvideo,asf,mp3,aac,ac3,wav,flac,aiff,amr,ape,wv';
-
-export function allowanceFor({ clock = systemClock, timeLimitMs = TIME_LIMIT_MS, signal }: FfmpegOptions): Allowance {
-  return { clock, deadline: clock.monotonic() + timeLimitMs, signal };
-}
 
 /** A path that cannot be read as an option or as another protocol. */
 export const fileArgument = (path: string): string => `file:${resolve(path)}`;
@@ -59,10 +43,8 @@ function failure(program: string, log: string): Error {
   return new BadMediaError(/Decoder .*not found/.test(log) ? 'unsupported' : 'corrupt', detail);
 }
 
-/** Runs the program from PATH and gives its output. It has exited by the time this settles. */
-export async function run(program: 'ffmpeg' | 'ffprobe', args: string[], allowance: Allowance): Promise<string> {
-  const { clock, deadline, signal } = allowance;
-  signal?.throwIfAborted();
+/** Runs the program from PATH and gives its output. It has exited by the time this settles. The caller limits its time. */
+export async function run(program: 'ffmpeg' | 'ffprobe', args: string[], maxMemoryMb = MAX_MEMORY_MB): Promise<string> {
   const child = spawn(program, ['-v', 'error', ...args], { stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
   let output = '';
   let log = '';
@@ -85,16 +67,16 @@ export async function run(program: 'ffmpeg' | 'ffprobe', args: string[], allowan
   child.stderr?.setEncoding('utf8').on('data', (text: string) => {
     if (log.length < MAX_ERROR_CHARACTERS) log += text;
   });
-  const onAbort = (): void => stop(signal?.reason);
-  signal?.addEventListener('abort', onAbort);
-  const cancelTimer = clock.after(deadline - clock.monotonic(), () =>
-    stop(new BadMediaError('timeout', `${program} did not finish within the time limit.`)),
-  );
+  const ended = new AbortController();
+  if (child.pid !== undefined) {
+    void passesMemory(child.pid, maxMemoryMb, ended.signal).then((hasPassed) => {
+      if (hasPassed) stop(new BadMediaError('too-large', `${program} needed more than ${maxMemoryMb} MB of memory.`));
+    });
+  }
   const exitCode = await closed;
-  cancelTimer();
-  signal?.removeEventListener('abort', onAbort);
+  ended.abort();
   if (stopped !== undefined) throw stopped;
-  // Ctrl-C reaches the whole process group, and says nothing about the file. ffmpeg then exits with 255.
+  // A signal from outside says nothing about the file. ffmpeg then exits with 255.
   if (exitCode === 255 || ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'].includes(child.signalCode ?? '')) {
     throw new Error(`${program} was stopped from outside; run again to retry.`);
   }

@@ -16,7 +16,8 @@ import {
   type MediaJob,
   renewMedia,
 } from '../../store/media/queue.ts';
-import { fetchOriginal, type ProcessParts, render, storeRenditions } from './process-file.ts';
+import { fetchOriginal, type ProcessParts, storeRenditions } from './process-file.ts';
+import { Renderer } from './renderer.ts';
 import { BadMediaError } from './rendition.ts';
 
 export type ShiftParts = ProcessParts & { db: Database };
@@ -41,6 +42,7 @@ export class MediaShift {
   readonly #identity = newIdentity(1);
   readonly #over = new AbortController();
   readonly #parts: ShiftParts;
+  readonly #renderer = new Renderer();
   #writer: BlobWriter | undefined;
   #heartbeat: Promise<void> | undefined;
 
@@ -71,7 +73,7 @@ export class MediaShift {
       const path = await fetch().catch((error: unknown) =>
         codeOf(error) === 'body-unreadable' ? fetch() : Promise.reject(error),
       );
-      const rendered = await render(parts, job, path, folder);
+      const rendered = await this.#renderer.render({ kind: job.kind, path, folder }, parts);
       return await this.#patiently(async () => {
         this.#writer ??= (await parts.blobs()).openWriter(this.#identity.id);
         parts.signal.throwIfAborted();
@@ -91,6 +93,7 @@ export class MediaShift {
   /** If the store is away, the lease runs out by itself. */
   async leave(): Promise<void> {
     this.#over.abort();
+    await this.#renderer.close();
     await this.#heartbeat;
     await this.#writer?.close();
     await leaveMedia(this.#parts.db, this.#identity.id).catch((error: unknown) => {

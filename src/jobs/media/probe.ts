@@ -1,5 +1,5 @@
 import { access, constants } from 'node:fs/promises';
-import { type Allowance, allowanceFor, type FfmpegOptions, inputArguments, run } from './ffmpeg.ts';
+import { inputArguments, run } from './ffmpeg.ts';
 import { BadMediaError } from './rendition.ts';
 
 export interface Stream {
@@ -29,13 +29,10 @@ const ENTRIES =
   'format=duration:stream=index,codec_type,codec_name,width,height,sample_aspect_ratio,avg_frame_rate,r_frame_rate,' +
   'sample_rate,channels:stream_disposition=attached_pic:stream_side_data=rotation';
 
-export async function probe(
-  path: string,
-  allowance: Allowance,
-): Promise<{ duration: number | null; streams: Stream[] }> {
+export async function probe(path: string): Promise<{ duration: number | null; streams: Stream[] }> {
   // A missing file is not a corrupt one.
   await access(path, constants.R_OK);
-  const output = await run('ffprobe', ['-of', 'json', '-show_entries', ENTRIES, ...inputArguments(path)], allowance);
+  const output = await run('ffprobe', ['-of', 'json', '-show_entries', ENTRIES, ...inputArguments(path)]);
   const { format, streams = [] } = JSON.parse(output) as { format?: { duration?: string }; streams?: Stream[] };
   const duration = Number(format?.duration);
   return { duration: duration > 0 ? duration : null, streams };
@@ -44,8 +41,8 @@ export async function probe(
 export const isSound = (stream: Stream): boolean =>
   stream.codec_type === 'audio' && Boolean(stream.codec_name && stream.channels && Number(stream.sample_rate));
 
-export async function probeAudio(path: string, options: FfmpegOptions = {}): Promise<ProbedAudio> {
-  const { duration, streams } = await probe(path, allowanceFor(options));
+export async function probeAudio(path: string): Promise<ProbedAudio> {
+  const { duration, streams } = await probe(path);
   const sound = streams.find(isSound);
   if (!sound) throw new BadMediaError('corrupt', 'The file holds no sound.');
   return {

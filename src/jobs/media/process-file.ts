@@ -5,12 +5,11 @@ import { pipeline } from 'node:stream/promises';
 import type { BlobStore, BlobWriter, BodyRecord } from '../../blobs/contract.ts';
 import { scratchError } from '../../engine/media/spool.ts';
 import type { Clock } from '../../model/clock.ts';
-import { messageOf, TreadlightError } from '../../model/errors.ts';
+import { TreadlightError } from '../../model/errors.ts';
 import type { Sql } from '../../store/database.ts';
 import { type BodyPlace, locateBody } from '../../store/frontier/contents.ts';
-import type { JobEnd, Measures, MediaJob } from '../../store/media/queue.ts';
-import { probeAudio } from './probe.ts';
-import { renderVideo } from './render-video.ts';
+import type { JobEnd, MediaJob } from '../../store/media/queue.ts';
+import type { Rendered } from './renderer.ts';
 import type { Rendition } from './rendition.ts';
 
 export interface ProcessParts {
@@ -19,13 +18,6 @@ export interface ProcessParts {
   clock: Clock;
   signal: AbortSignal;
 }
-
-export interface Rendered {
-  measures: Measures;
-  renditions: Rendition[];
-}
-
-const NO_MEASURES = { width: null, height: null, duration: null, frameRate: null };
 
 /** Copies the job's file from the blob store into `folder`. */
 export async function fetchOriginal(
@@ -41,28 +33,6 @@ export async function fetchOriginal(
     throw error instanceof TreadlightError || signal.aborted ? error : scratchError(error);
   });
   return path;
-}
-
-export async function render(
-  { clock, signal }: ProcessParts,
-  { kind }: MediaJob,
-  path: string,
-  folder: string,
-): Promise<Rendered> {
-  if (kind === 'images') {
-    const { renderImage } = await import('./render-image.ts').catch((error: unknown) => {
-      const cause = messageOf(error).split('\n')[0];
-      throw new TreadlightError('missing-requirement', `sharp does not load (${cause}); install Treadlight again.`);
-    });
-    const { width, height, thumbnails } = await renderImage(path, folder, { signal });
-    return { measures: { ...NO_MEASURES, kind, width, height }, renditions: thumbnails };
-  }
-  if (kind === 'audio') {
-    const { duration } = await probeAudio(path, { clock, signal });
-    return { measures: { ...NO_MEASURES, kind, duration }, renditions: [] };
-  }
-  const { poster, previews, ...measures } = await renderVideo(path, folder, { clock, signal });
-  return { measures: { ...measures, kind: poster ? kind : 'audio' }, renditions: poster ? [poster, ...previews] : [] };
 }
 
 async function recordOf(

@@ -1,8 +1,9 @@
-import { mkdir, open, readFile, stat, writeFile } from 'node:fs/promises';
+import { appendFile, copyFile, mkdir, open, readFile, stat, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import sharp from 'sharp';
 import { MEDIA_HEAD_BYTES, mediaTypeOf } from '../../content/media-type.ts';
-import { messageOf } from '../../model/errors.ts';
+import { codeOf, messageOf } from '../../model/errors.ts';
+import { fileArgument, run } from './ffmpeg.ts';
 import { BadMediaError, MAX_PIXELS, type RenderOptions, type Rendition } from './rendition.ts';
 
 export interface RenderedImage {
@@ -14,8 +15,10 @@ export interface RenderedImage {
 
 /** The longer side of each thumbnail. */
 const THUMBNAIL_SIZES = [160, 480, 1024];
-const TIME_LIMIT_MS = 60_000;
 const MAX_SVG_BYTES = 10 * 1024 * 1024;
+const JPEG_END = Buffer.from([0xff, 0xd9]);
+/** What browsers show and sharp does not read, with ffmpeg's name for each. */
+const FFMPEG_FORMATS: Record<string, string> = { bmp: 'bmp_pipe', ico: 'ico' };
 
 // The cache goes by file name, holds files open, and never pays when each file is seen once.
 sharp.cache(false);
@@ -30,10 +33,24 @@ async function readHead(path: string): Promise<Uint8Array> {
   }
 }
 
+async function convertToPng(path: string, format: string, outDir: string, maxPixels: number): Promise<string> {
+  const png = resolve(outDir, 'converted.png');
+  const input = ['-max_pixels', `${maxPixels}`, '-protocol_whitelist', 'file', '-f', format, '-i', fileArgument(path)];
+  const output = ['-frames:v', '1', '-compression_level', '1', '-update', '1', '-f', 'image2', fileArgument(png)];
+  await run('ffmpeg', ['-nostdin', '-y', '-xerror', ...input, ...output]).catch((error: unknown) => {
+    // A missing requirement would make every other image wait too.
+    if (codeOf(error) !== 'missing-requirement') throw error;
+    throw new BadMediaError('unsupported', 'BMP and ICO files need ffmpeg on PATH.');
+  });
+  return png;
+}
+
 /** An SVG is handed over as bytes, since one read from a path may include the files beside it. */
-async function inputFor(path: string): Promise<string | Buffer> {
+async function inputFor(path: string, outDir: string, maxPixels: number): Promise<string | Buffer> {
   const found = await mediaTypeOf(await readHead(path));
   if (found?.kind !== 'images') throw new BadMediaError('corrupt', 'The file does not start as an image does.');
+  const format = FFMPEG_FORMATS[found.extension];
+  if (format) return convertToPng(path, format, outDir, maxPixels);
   if (found.extension !== 'svg') return resolve(path);
   if ((await stat(path)).size > MAX_SVG_BYTES) throw new BadMediaError('too-large', 'The SVG is over 10 MB.');
   return readFile(path);
@@ -41,27 +58,25 @@ async function inputFor(path: string): Promise<string | Buffer> {
 
 function blameFile(error: unknown): never {
   const message = messageOf(error);
-  if (/timeout: \d+% complete/.test(message)) throw new BadMediaError('timeout', 'The image took too long to decode.');
   const isUnsupported = /unsupported image format|compression format has not been built in|no decoding plugin/i.test(
     message,
   );
   throw new BadMediaError(isUnsupported ? 'unsupported' : 'corrupt', message);
 }
 
-/** Writes upright WebP thumbnails, smallest first. None is enlarged, so a small image gets fewer. */
-export async function renderImage(path: string, outDir: string, options: RenderOptions = {}): Promise<RenderedImage> {
-  const { signal, timeLimitMs = TIME_LIMIT_MS, maxPixels = MAX_PIXELS } = options;
-  const input = await inputFor(path);
+async function writeThumbnails(
+  input: string | Buffer,
+  outDir: string,
+  maxPixels: number,
+  failOn: 'error' | 'warning',
+): Promise<RenderedImage> {
   const { width, height } = (await sharp(input, { limitInputPixels: false }).metadata().catch(blameFile)).autoOrient;
   if (width * height > maxPixels) {
     throw new BadMediaError('too-large', `The image is ${width}x${height}, over the limit of ${maxPixels} pixels.`);
   }
-  await mkdir(outDir, { recursive: true });
   const thumbnails: Rendition[] = [];
   for (const size of THUMBNAIL_SIZES) {
-    signal?.throwIfAborted();
-    const { data, info } = await sharp(input, { limitInputPixels: maxPixels, autoOrient: true, failOn: 'error' })
-      .timeout({ seconds: Math.min(3600, Math.ceil(timeLimitMs / THUMBNAIL_SIZES.length / 1000)) })
+    const { data, info } = await sharp(input, { limitInputPixels: maxPixels, autoOrient: true, failOn })
       .resize(size, size, { fit: 'inside', withoutEnlargement: true })
       .webp()
       .toBuffer({ resolveWithObject: true })
@@ -81,4 +96,23 @@ export async function renderImage(path: string, outDir: string, options: RenderO
     if (size >= Math.max(width, height)) break;
   }
   return { width, height, thumbnails };
+}
+
+/** Writes upright WebP thumbnails, smallest first. None is enlarged, so a small image gets fewer. */
+export async function renderImage(path: string, outDir: string, options: RenderOptions = {}): Promise<RenderedImage> {
+  const { maxPixels = MAX_PIXELS } = options;
+  await mkdir(outDir, { recursive: true });
+  const input = await inputFor(path, outDir, maxPixels);
+  try {
+    return await writeThumbnails(input, outDir, maxPixels, 'error');
+  } catch (error) {
+    if (!/premature end of JPEG/i.test(messageOf(error))) throw error;
+    // It may lack only its end marker. Once that is added, rows that are missing draw no more than a warning.
+    const ended = resolve(outDir, 'ended.jpg');
+    await copyFile(path, ended);
+    await appendFile(ended, JPEG_END);
+    return writeThumbnails(ended, outDir, maxPixels, 'warning').catch((second: unknown) => {
+      throw second instanceof BadMediaError ? error : second;
+    });
+  }
 }

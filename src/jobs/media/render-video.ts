@@ -1,8 +1,8 @@
 import { mkdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { allowanceFor, type FfmpegOptions, fileArgument, inputArguments, run } from './ffmpeg.ts';
+import { fileArgument, inputArguments, run } from './ffmpeg.ts';
 import { isSound, probe, type Stream } from './probe.ts';
-import { BadMediaError, MAX_PIXELS, type Rendition } from './rendition.ts';
+import { BadMediaError, MAX_PIXELS, type RenderOptions, type Rendition } from './rendition.ts';
 
 interface Size {
   width: number;
@@ -51,10 +51,9 @@ function fit({ width, height }: Size, lines: number): Size {
 }
 
 /** Writes a JPEG poster and H.264 previews, smallest first. None is larger or faster than the video itself. */
-export async function renderVideo(path: string, outDir: string, options: FfmpegOptions = {}): Promise<RenderedVideo> {
+export async function renderVideo(path: string, outDir: string, options: RenderOptions = {}): Promise<RenderedVideo> {
   const { maxPixels = MAX_PIXELS } = options;
-  const allowance = allowanceFor(options);
-  const { duration, streams } = await probe(path, allowance);
+  const { duration, streams } = await probe(path);
   const picture = streams.find((stream) => stream.codec_type === 'video' && !stream.disposition?.attached_pic);
   const sound = streams.find(isSound);
   if (!picture && sound) return { width: null, height: null, frameRate: null, duration, poster: null, previews: [] };
@@ -89,10 +88,8 @@ export async function renderVideo(path: string, outDir: string, options: FfmpegO
   const scaled = ({ width, height }: Size): string => `scale=${width}:${height},setsar=1`;
   const common = ['-map', `0:${picture.index}`, '-map_metadata', '-1', '-map_chapters', '-1', '-threads', '2'];
   const ffmpeg = (before: string[], outputs: string[]): Promise<string> => {
-    // The limit on processor time also ends an ffmpeg whose worker was killed.
-    const cpuSeconds = Math.max(1, Math.ceil((allowance.deadline - allowance.clock.monotonic()) / 1000)) * 8;
-    const limits = ['-timelimit', `${cpuSeconds}`, '-max_pixels', `${maxPixels}`, '-threads', '2'];
-    return run('ffmpeg', ['-nostdin', '-y', ...limits, ...before, ...inputArguments(path), ...outputs], allowance);
+    const limits = ['-max_pixels', `${maxPixels}`, '-threads', '2'];
+    return run('ffmpeg', ['-nostdin', '-y', ...limits, ...before, ...inputArguments(path), ...outputs]);
   };
   const posterAt = async (seconds: number): Promise<boolean> => {
     await rm(poster.path, { force: true });

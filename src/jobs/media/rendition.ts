@@ -11,14 +11,15 @@ export interface Rendition {
 }
 
 export interface RenderOptions {
-  signal?: AbortSignal | undefined;
-  /** For all the work on one file. */
-  timeLimitMs?: number | undefined;
   /** In an image, or in one frame. */
   maxPixels?: number | undefined;
 }
 
 export const MAX_PIXELS = 100_000_000;
+/** For the process that decodes a file, whether ours or ffmpeg. */
+export const MAX_MEMORY_MB = 600;
+/** For all the work on one file. */
+export const TIME_LIMITS_MS = { images: 60_000, video: 600_000, audio: 600_000 };
 
 export type BadMediaReason = 'corrupt' | 'unsupported' | 'too-large' | 'timeout';
 

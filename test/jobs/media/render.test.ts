@@ -4,9 +4,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import sharp from 'sharp';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { run } from '../../../src/jobs/media/ffmpeg.ts';
 import { probeAudio } from '../../../src/jobs/media/probe.ts';
 import { renderImage } from '../../../src/jobs/media/render-image.ts';
 import { renderVideo } from '../../../src/jobs/media/render-video.ts';
+import { Renderer } from '../../../src/jobs/media/renderer.ts';
 import { systemClock } from '../../../src/model/clock.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'treadlight-media-'));
@@ -55,6 +57,21 @@ describe('images', () => {
       '<svg xmlns="http://www.w3.org/2000/svg" width="10" height="10"><rect width="10" height="10" fill="blue"/><image href="beside.png" width="10" height="10"/></svg>';
     const { thumbnails } = await renderImage(file('drawing.svg', svg), out);
     expect((await sharp(thumbnails[0].path).stats()).channels[0].max).toBeLessThan(20);
+  });
+
+  test.each([
+    ['jpeg', {}, 2],
+    ['jpeg', {}, 1],
+    ['jpeg', { progressive: true }, 2],
+    ['png', {}, 12],
+    ['gif', {}, 1],
+  ])('a %s %j without its last %i bytes is whole, and half of it is not', async (format, options, marker) => {
+    const pixels = Buffer.from(Array.from({ length: 180_000 }, (_, i) => (i * i) % 251));
+    const raw = { width: 300, height: 200, channels: 3 };
+    const bytes = await sharp(pixels, { raw }).toFormat(format, options).toBuffer();
+    expect(await renderImage(file('unended', bytes.subarray(0, -marker)), out)).toMatchObject({ width: 300 });
+    const half = file('half', bytes.subarray(0, bytes.length / 2));
+    await expect(renderImage(half, out)).rejects.toMatchObject(bad('corrupt'));
   });
 
   test('bad files say why', async () => {
@@ -136,11 +153,45 @@ describe.skipIf(!hasFfmpeg)('video and audio', { timeout: 60_000 }, () => {
     await expect(renderVideo(film, out, { maxPixels: 1000 })).rejects.toMatchObject(bad('too-large'));
   });
 
-  test('the time limit and the signal each stop a running command', async () => {
-    const during = (act) => ({ ...systemClock, after: (_, expire) => systemClock.after(0, () => act(expire)) });
-    await expect(renderVideo(film, out, { clock: during((expire) => expire()) })).rejects.toMatchObject(bad('timeout'));
-    const stop = new AbortController();
-    const rendering = renderVideo(film, out, { signal: stop.signal, clock: during(() => stop.abort()) });
-    await expect(rendering).rejects.toMatchObject({ name: 'AbortError' });
+  test('ffmpeg is stopped when it passes its memory limit', async () => {
+    const endless = '-f lavfi -i testsrc=s=1920x1080 -t 20 -f null -'.split(' ');
+    await expect(run('ffmpeg', endless, 5)).rejects.toMatchObject({
+      ...bad('too-large'),
+      message: 'ffmpeg needed more than 5 MB of memory.',
+    });
+  });
+
+  test.each(['bmp', 'ico'])('a whole %s file gets thumbnails, and one that is cut off does not', async (extension) => {
+    const path = make(`picture.${extension}`, '-f lavfi -i testsrc=s=200x100 -frames:v 1 -c:v bmp -pix_fmt bgr24');
+    expect(await renderImage(path, out)).toMatchObject({ width: 200, height: 100, thumbnails: [{}, {}] });
+    const cut = file('cut', readFileSync(path).subarray(0, 20_000));
+    await expect(renderImage(cut, out)).rejects.toMatchObject(bad('corrupt'));
+    vi.stubEnv('PATH', folder);
+    await expect(renderImage(path, out)).rejects.toMatchObject(bad('unsupported'));
+  });
+});
+
+describe('in the child process', () => {
+  const renderer = new Renderer();
+  afterAll(() => renderer.close());
+  const render = (svg, clock = systemClock) => {
+    const path = file('drawing', `<svg xmlns="http://www.w3.org/2000/svg" width="1024" height="1024">${svg}</svg>`);
+    return renderer.render({ kind: 'images', path, folder: out }, { clock });
+  };
+  const filtered = (filter) => `<filter id="f">${filter}</filter><rect width="1024" height="1024" filter="url(#f)"/>`;
+
+  test('a file that passes a limit says which, and the next is processed', async () => {
+    const floods = Array.from({ length: 400 }, (_, i) => `<feFlood result="r${i}"/>`).join('');
+    await expect(render(filtered(floods))).rejects.toMatchObject({
+      ...bad('too-large'),
+      message: 'Decoding the file needed more than 600 MB of memory.',
+    });
+    const hurried = { ...systemClock, after: (_, expire) => systemClock.after(0, expire) };
+    await expect(render(filtered('<feMorphology radius="500"/>'), hurried)).rejects.toMatchObject({
+      ...bad('timeout'),
+      message: 'Decoding the file took more than 60 s.',
+    });
+    await expect(render('<unclosed>')).rejects.toMatchObject(bad('corrupt'));
+    expect((await render('<rect width="9" height="9"/>')).measures).toMatchObject({ width: 1024, height: 1024 });
   });
 });
