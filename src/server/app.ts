@@ -11,6 +11,7 @@ import { readAssets } from './assets.ts';
 import { protectiveHeaders } from './headers.ts';
 import { KeptAnswers } from './kept-answers.ts';
 import { limitBody } from './limits.ts';
+import { pageQueue } from './page-queue.ts';
 import { invalidRequest, Problem, problemOf } from './problems.ts';
 import { complaintRoutes } from './routes/complaints.ts';
 import { crawlRoutes } from './routes/crawl.ts';
@@ -24,10 +25,14 @@ export interface AppOptions extends Access {
   notify: Notify;
   /** Aborts when the server stops. */
   stopping: AbortSignal;
+  /** Resolves once the worker that starts with the server can fetch. */
+  started: Promise<void>;
 }
 
 /** These hold nothing of the crawl, and probes have no token. */
 const OPEN_PATHS = ['/healthz', '/readyz', '/openapi.json'];
+
+const PAGE_PATHS = ['/v1/parse', '/v1/diff', '/v1/content'];
 
 const STEERING_PATHS = ['/v1/pause', '/v1/resume', '/v1/blocks', '/v1/hosts/delay', '/v1/dead-letters/retry'];
 
@@ -49,7 +54,7 @@ function describeApi(app: OpenAPIHono): object {
 }
 
 export async function createApp(crawl: Crawl, options: AppOptions): Promise<OpenAPIHono> {
-  const { token, notify, stopping } = options;
+  const { token, notify, stopping, started } = options;
   const assets = await readAssets();
   const app = new OpenAPIHono({
     defaultHook(result) {
@@ -58,17 +63,20 @@ export async function createApp(crawl: Crawl, options: AppOptions): Promise<Open
   });
   app.use(protectiveHeaders, refuseOtherSites(options));
   if (token !== undefined) app.use(requireToken(token, (path) => assets.has(path) || OPEN_PATHS.includes(path)));
+  const inPageQueue = pageQueue();
+  for (const path of PAGE_PATHS) app.use(path, inPageQueue);
+  app.use('/v1/feed', (c, next) => (c.req.query('with') ? inPageQueue(c, next) : next()));
   app.use(limitBody);
   const kept = new KeptAnswers(systemClock);
   for (const path of STEERING_PATHS) app.use(path, kept.forgetAfterChange);
 
-  frontierRoutes(app, crawl, stopping);
+  frontierRoutes(app, crawl, stopping, started);
   pageRoutes(app, crawl, stopping);
-  historyRoutes(app, crawl);
+  historyRoutes(app, crawl, stopping);
   mediaRoutes(app, crawl);
   crawlRoutes(app, crawl, recordActivity(crawl, stopping), kept);
   complaintRoutes(app, crawl);
-  await healthRoutes(app, crawl);
+  await healthRoutes(app, crawl, started);
   const description = describeApi(app);
   app.get('/openapi.json', (c) => c.json(description));
   for (const [path, respond] of assets) app.get(path, respond);

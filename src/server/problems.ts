@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { z } from '@hono/zod-openapi';
 import { HTTPException } from 'hono/http-exception';
+import { LimitError } from '../model/bounded-process.ts';
 import { type ErrorCode, TreadlightError } from '../model/errors.ts';
 import { maskPasswords } from '../model/secrets.ts';
 
@@ -70,6 +71,7 @@ export function invalidRequest({ issues }: z.ZodError): Problem {
 export function problemOf(error: unknown): Problem | null {
   if (error instanceof Problem) return error;
   if (error instanceof HTTPException) return new Problem(error.status, 'invalid-request', `${error.message}.`);
+  if (error instanceof LimitError) return new Problem(422, 'too-costly', error.message);
   if (!(error instanceof TreadlightError)) return null;
   const status = STATUSES[error.code] ?? (error.code.startsWith('invalid-') ? 400 : 500);
   return new Problem(status, error.code, error.message);

@@ -13,6 +13,8 @@ export interface ServerOptions extends Access {
   /** 0 takes any free port. */
   port: number;
   notify: Notify;
+  /** For a server whose worker is still starting. Until it resolves, `/readyz` says so and `/v1/fetch` waits. */
+  started?: Promise<void>;
 }
 
 export interface RunningServer {
@@ -37,9 +39,9 @@ const malformed = (): Response =>
 /** Serves the API and the dashboard of one crawl. */
 export async function startServer(crawl: Crawl, options: ServerOptions): Promise<RunningServer> {
   checkAccess(options);
-  const { bind, port } = options;
+  const { bind, port, started = Promise.resolve() } = options;
   const stopping = new AbortController();
-  const app = await createApp(crawl, { ...options, stopping: stopping.signal });
+  const app = await createApp(crawl, { ...options, started, stopping: stopping.signal });
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false, errorHandler: malformed });
   const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES }, listener);
   const hostname = isIP(bind) === 6 ? `[${bind}]` : bind;

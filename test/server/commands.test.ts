@@ -22,7 +22,9 @@ test('crawl --serve takes work while it runs, counts that of its workers, and ne
   const headers = { authorization: `Bearer ${TOKEN}`, 'content-type': 'application/json' };
   expect((await send(`${url}v1/status`)).status).toBe(401);
   expect((await send(url)).body).toContain('<title>Treadlight');
-  await send(`${url}v1/frontier`, { method: 'POST', headers, body: JSON.stringify({ urls: [site.url()] }) });
+  const body = JSON.stringify({ url: site.url(), seed: true });
+  expect((await send(`${url}readyz`)).status).toBe(200);
+  expect((await send(`${url}v1/fetch`, { method: 'POST', headers, body })).status).toBe(200);
   await expect.poll(async () => (await send(`${url}v1/status`, { headers })).body.withContent, PATIENTLY).toBe(1);
   const metrics = async () => (await send(`${url}metrics`, { headers })).body;
   await expect.poll(metrics, PATIENTLY).toContain('treadlight_fetches_total{outcome="stored"} 1\n');

@@ -1,4 +1,6 @@
 import type { Command } from 'commander';
+import type { Crawl } from '../../library/crawl.ts';
+import { sleep, systemClock } from '../../model/clock.ts';
 import { codeOf, TreadlightError } from '../../model/errors.ts';
 import { maskPasswords } from '../../model/secrets.ts';
 import { gatherGiven } from '../given.ts';
@@ -13,6 +15,16 @@ import { workAndReport } from '../work-and-report.ts';
 
 type Flags = StoreFlags & ServerFlags & { seeds?: string[]; serve?: boolean; untilDone?: boolean };
 
+const POLL_MS = 20;
+
+/** Also ends, or fails, if the work does so first. */
+async function untilWorkerRuns(crawl: Crawl, working: Promise<void>): Promise<void> {
+  const ended = working.then(() => true);
+  const pause = (): Promise<boolean> => sleep(systemClock, POLL_MS).then(() => false);
+  // A store that is away is for the worker to wait out or report.
+  while (!(await Promise.race([ended, pause()])) && !(await crawl.hasWorkers().catch(() => false)));
+}
+
 async function crawlSites(typed: string[], flags: Flags): Promise<void> {
   const signal = stopSignal();
   if (!flags.serve && [flags.port, flags.bind, flags.token, flags.allowHost].some((flag) => flag !== undefined)) {
@@ -25,12 +37,23 @@ async function crawlSites(typed: string[], flags: Flags): Promise<void> {
     await withCrawl(given, { create: !isEmpty || serving !== null }, async (crawl) => {
       const addSeeds = () => crawl.seed(urls, { files, sameSitesOnly: given.store === undefined, signal });
       if (!serving) return workAndReport(crawl, flags, { seeds: await addSeeds() });
-      await whileServing(crawl, serving, async ({ url }) => {
-        const seeds = await addSeeds();
+      let markStarted = (): void => {};
+      const started = new Promise<void>((resolve) => {
+        markStarted = resolve;
+      });
+      const roles = [given.settings.role ?? []].flat().join();
+      await whileServing(crawl, { ...serving, started }, async ({ url }) => {
         const untilDone = flags.untilDone === true;
-        tell(`The dashboard is at ${url}`);
-        if (!untilDone) tell('When the crawl is done, it waits for more work. Ctrl-C stops it.');
-        await workAndReport(crawl, flags, { seeds, untilDone });
+        try {
+          const working = workAndReport(crawl, flags, { seeds: await addSeeds(), untilDone });
+          if (roles === '' || /crawl/i.test(roles)) await untilWorkerRuns(crawl, working);
+          markStarted();
+          tell(`The dashboard is at ${url}`);
+          if (!untilDone) tell('When the crawl is done, it waits for more work. Ctrl-C stops it.');
+          await working;
+        } finally {
+          markStarted();
+        }
       });
     });
   } catch (error) {

@@ -13,12 +13,13 @@ export function register(program: Command): void {
     .action((url: string, flags: Flags) =>
       withStore(flags, async (crawl) => {
         const result = await crawl.diff(url, { from: flags.from, to: flags.to });
-        const { from, to, diff } = result;
+        const { from, to, diff, otherChanges } = result;
         if (flags.json) return printJson(result);
         if (!from)
           return tell(`${result.url} has no version before version ${to.version}, so there is nothing to compare.`);
-        if (diff === '') return tell(`Versions ${from.version} and ${to.version} have the same text.`);
-        return write(inertText(diff));
+        if (diff !== '') return write(inertText(diff));
+        const others = otherChanges.length > 0 ? ` They differ in: ${otherChanges.join(', ')}.` : '';
+        return tell(`Versions ${from.version} and ${to.version} have the same text.${others}`);
       }),
     );
 }

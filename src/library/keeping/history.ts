@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Page } from '../../model/record.ts';
 import {
   chooseVersion,
@@ -12,6 +13,7 @@ import { isoTime } from '../../reports/time.ts';
 import type { VersionRow } from '../../reports/versions.ts';
 import type { CrawlContext } from '../context.ts';
 import { pageOf } from '../reporting/pages.ts';
+import type { PageBody } from '../serving/page-tasks.ts';
 
 export interface PageDiff {
   url: string;
@@ -20,6 +22,24 @@ export interface PageDiff {
   to: PageVersion;
   /** A unified diff of the visible text. It is empty when the text is the same. */
   diff: string;
+  /** When the text is the same, what differs instead, in words such as `title`, `links` and `JSON-LD`. */
+  otherChanges: string[];
+}
+
+const FIELD_NAMES = {
+  title: 'title',
+  description: 'description',
+  language: 'language',
+  canonical: 'canonical link',
+  data: 'extracted data',
+} as const;
+
+function otherChangesOf(from: PageVersion, to: PageVersion, parts: string[]): string[] {
+  const fields = (Object.keys(FIELD_NAMES) as (keyof typeof FIELD_NAMES)[]).filter(
+    (field) => !isDeepStrictEqual(from[field], to[field]),
+  );
+  const changes = [...fields.map((field) => FIELD_NAMES[field]), ...parts];
+  return changes.length === 0 && from.contentHash !== to.contentHash ? ['other parts of the source'] : changes;
 }
 
 export async function history(context: CrawlContext, url: string): Promise<PageVersion[]> {
@@ -56,15 +76,20 @@ export async function diff(
     from: from ? pageVersionOf(past.row, from) : null,
     to: pageVersionOf(past.row, to),
   };
-  if (!from) return { ...result, diff: '' };
+  if (!from || !result.from) return { ...result, diff: '', otherChanges: [] };
 
-  const { textDiff } = await import('../../reports/text-diff.ts');
-  const textOf = async (version: VersionRow): Promise<string> =>
-    pageOf(context, await recordWith(db, past, version)).text();
+  const { inPageProcess } = await import('../serving/page-process.ts');
+  const bodyOf = async (version: VersionRow): Promise<PageBody> => {
+    const page = pageOf(context, await recordWith(db, past, version));
+    return { bytes: await page.body(), contentType: page.contentType, charset: page.charset ?? 'utf-8' };
+  };
   const labelOf = ({ version, changed_at }: VersionRow): string =>
     `${result.url} (version ${version}, ${isoTime(changed_at)})`;
-  return {
-    ...result,
-    diff: textDiff(await textOf(from), await textOf(to), { before: labelOf(from), after: labelOf(to) }),
+  const job = {
+    before: await bodyOf(from),
+    after: await bodyOf(to),
+    labels: { before: labelOf(from), after: labelOf(to) },
   };
+  const { diff, parts } = await inPageProcess('diff', job, context.closing);
+  return { ...result, diff, otherChanges: diff === '' ? otherChangesOf(result.from, result.to, parts) : [] };
 }

@@ -13,6 +13,7 @@ export function serving(context: CrawlContext): Serving {
     listHosts: async (query = {}) => (await questions()).hostsOf(context, query),
     enqueue: async (urls, options = {}) => (await queueing()).enqueue(context, urls, options),
     fetchNow: async (url, options = {}) => (await queueing()).fetchNow(context, url, options),
+    hasWorkers: async () => (await questions()).hasWorkers(await context.database()),
     parseHtml: async (html, url) => (await import('./parse.ts')).parseHtml(html, url),
     listRecords: async (query = {}) =>
       (await listing()).listRecords(await context.database(), query, context.clock.now()),

@@ -79,6 +79,8 @@ export interface Serving {
   enqueue(urls: readonly string[], options?: EnqueueOptions): Promise<Enqueued[]>;
   /** Puts a URL at the front of its host's queue, fetched before or not, and waits for a running worker's result. */
   fetchNow(url: string, options?: FetchNowOptions): Promise<FetchNowResult>;
+  /** Whether a worker is running, here or elsewhere, as `fetchNow` needs. */
+  hasWorkers(): Promise<boolean>;
   /** Reads HTML as if it had come from `url`. Nothing is fetched or stored. */
   parseHtml(html: string, url: string): Promise<ParsedPage>;
   /** One page of `records()`. Its time does not grow with the crawl. */

@@ -1,5 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
 import type { Crawl } from '../../library/crawl.ts';
+import { inPageProcess } from '../../library/serving/page-process.ts';
 import { MAX_WAIT_SECONDS } from '../limits.ts';
 import { Problem } from '../problems.ts';
 import { url, urls } from '../schemas/input.ts';
@@ -109,7 +110,11 @@ const parse = createRoute({
   summary: 'Parse posted HTML; nothing is fetched or stored',
   tags,
   request: takesBody({ html: z.string(), url: url.describe('What its relative links are resolved against') }),
-  responses: gives('What the crawler reads in it', Parsed),
+  responses: {
+    ...gives('What the crawler reads in it', Parsed),
+    422: problem('It takes too much time or memory'),
+    503: problem('Too many requests wait'),
+  },
 });
 
 const NO_WORKER = 'No worker is running, so nothing was queued. Start one with "treadlight work".';
@@ -120,7 +125,7 @@ function rejected({ reason, detail }: { reason: string; detail: string }): Probl
   return new Problem(422, reason, `The URL is not fetched: ${detail}.${remedy}`);
 }
 
-export function frontierRoutes(app: OpenAPIHono, crawl: Crawl, stopping: AbortSignal): void {
+export function frontierRoutes(app: OpenAPIHono, crawl: Crawl, stopping: AbortSignal, started: Promise<void>): void {
   app.openapi(add, async (c) => {
     const { urls, ...options } = c.req.valid('json');
     return c.json({ items: await crawl.enqueue(urls, options) }, 200);
@@ -130,6 +135,7 @@ export function frontierRoutes(app: OpenAPIHono, crawl: Crawl, stopping: AbortSi
   app.openapi(fetchNow, async (c) => {
     const { url, seed, wait } = c.req.valid('json');
     const signal = AbortSignal.any([stopping, c.req.raw.signal]);
+    await started;
     const result = await crawl.fetchNow(url, { seed, waitMs: wait * 1000, signal });
     if (result.state === 'rejected') throw rejected(result);
     if (!('record' in result)) {
@@ -140,7 +146,8 @@ export function frontierRoutes(app: OpenAPIHono, crawl: Crawl, stopping: AbortSi
     return c.json({ ...result, text: page?.hasContent ? await page.text() : null }, 200);
   });
   app.openapi(parse, async (c) => {
-    const { html, url } = c.req.valid('json');
-    return c.json(await crawl.parseHtml(html, url), 200);
+    const json = await inPageProcess('parse', c.req.valid('json'), AbortSignal.any([stopping, c.req.raw.signal]));
+    // The route's type expects an object that has yet to be written as JSON.
+    return c.body(json, 200, { 'content-type': 'application/json' }) as never;
   });
 }

@@ -24,7 +24,7 @@ const ready = createRoute({
   method: 'get',
   path: '/readyz',
   operationId: 'checkReady',
-  summary: 'Whether the store answers',
+  summary: 'Whether the store answers, and with crawl --serve whether the worker has started',
   tags,
   security: [],
   request: NO_INPUT,
@@ -48,10 +48,15 @@ async function storeAnswers(crawl: Crawl): Promise<boolean> {
   return Promise.race([asking, waiting]).finally(() => answered.abort());
 }
 
-export async function healthRoutes(app: OpenAPIHono, crawl: Crawl): Promise<void> {
+export async function healthRoutes(app: OpenAPIHono, crawl: Crawl, started: Promise<void>): Promise<void> {
+  let isStarting = true;
+  void started.then(() => {
+    isStarting = false;
+  });
   const renderMetrics = await crawl.watchMetrics();
   app.openapi(health, (c) => c.json({ status: 'ok' as const }, 200));
   app.openapi(ready, async (c) => {
+    if (isStarting) throw new Problem(503, 'starting', 'The worker is still starting. Ask again shortly.');
     if (await storeAnswers(crawl)) return c.json({ status: 'ok' as const }, 200);
     // It needs no token, so it does not say where the store is.
     throw new Problem(503, 'store-unavailable', 'The store does not answer. /v1/status gives the cause.');

@@ -1,5 +1,7 @@
 import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
 import type { Crawl } from '../../library/crawl.ts';
+import type { ChangePage, ChangesOptions } from '../../library/feeding/types.ts';
+import { inPageProcess } from '../../library/serving/page-process.ts';
 import { limit, text, url, version } from '../schemas/input.ts';
 import { maybeText, moment, PageRecord } from '../schemas/records.ts';
 import { gives, givesFile, listOf, takesQuery } from './describe.ts';
@@ -55,7 +57,13 @@ const diff = createRoute({
   request: takesQuery({ url, from: version.optional(), to: version.optional() }),
   responses: gives(
     'A unified diff',
-    z.object({ url: z.string(), from: z.union([Version, z.null()]), to: Version, diff: z.string() }),
+    z.object({
+      url: z.string(),
+      from: z.union([Version, z.null()]),
+      to: Version,
+      diff: z.string(),
+      otherChanges: z.array(z.string()).describe('When the text is the same, what differs instead'),
+    }),
   ),
 });
 
@@ -95,8 +103,39 @@ const feed = createRoute({
 
 /** A page of the feed is built in memory, and a body may be megabytes. */
 const MOST_CHANGES_WITH_BODIES = 25;
+const FULL_AT_CHARACTERS = 10_000_000;
 
-export function historyRoutes(app: OpenAPIHono, crawl: Crawl): void {
+/** Reads one change at a time, so that large bodies end the page early and other requests are served in between. */
+async function changesWithBodies(
+  crawl: Crawl,
+  query: { after: ChangesOptions['after']; limit: number; with: 'text' | 'html' | 'markdown' },
+  signal: AbortSignal,
+): Promise<ChangePage> {
+  const changes: ChangePage['changes'] = [];
+  let { after } = query;
+  let characters = 0;
+  for (;;) {
+    const page = await crawl.changes({ after, limit: 1, with: query.with === 'text' ? 'text' : 'html' });
+    for (const change of page.changes) {
+      const { html: source, contentType, url } = change;
+      if (query.with === 'markdown') {
+        change.markdown = source
+          ? await inPageProcess('markdown', { source, contentType, url }, signal)
+          : (source ?? null);
+        delete change.html;
+      }
+      characters += change[query.with]?.length ?? 0;
+      changes.push(change);
+    }
+    const isFull =
+      changes.length >= Math.min(query.limit, MOST_CHANGES_WITH_BODIES) || characters >= FULL_AT_CHARACTERS;
+    if (isFull || !page.more) return { ...page, changes };
+    after = page.cursor;
+    await new Promise(setImmediate);
+  }
+}
+
+export function historyRoutes(app: OpenAPIHono, crawl: Crawl, stopping: AbortSignal): void {
   app.openapi(versions, async (c) => c.json({ items: await crawl.history(c.req.valid('query').url) }, 200));
   app.openapi(diff, async (c) => {
     const { url, ...range } = c.req.valid('query');
@@ -108,9 +147,10 @@ export function historyRoutes(app: OpenAPIHono, crawl: Crawl): void {
     return c.text(await (as === 'text' ? page.text() : page.html()), 200);
   });
   app.openapi(feed, async (c) => {
-    const { cursor: after, ...query } = c.req.valid('query');
-    const limit = query.with ? Math.min(query.limit, MOST_CHANGES_WITH_BODIES) : query.limit;
-    const { changes, cursor, more } = await crawl.changes({ ...query, after, limit });
+    const { cursor: after, limit, with: extra } = c.req.valid('query');
+    const { changes, cursor, more } = await (extra
+      ? changesWithBodies(crawl, { after, limit, with: extra }, AbortSignal.any([stopping, c.req.raw.signal]))
+      : crawl.changes({ after, limit }));
     return c.json({ items: changes, next: String(cursor), more }, 200);
   });
 }

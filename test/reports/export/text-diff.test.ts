@@ -20,6 +20,15 @@ test('applying the diff gives the new text', () => {
   );
 });
 
+test('changes that are far apart get a hunk each', () => {
+  const version = (...changed) => text(Array.from({ length: 30 }, (_, n) => (changed.includes(n) ? 'x' : n)));
+  expect(diff(version(), version(1, 8, 16, 29)).match(/^@@.*/gm)).toEqual([
+    '@@ -1,12 +1,12 @@',
+    '@@ -14,7 +14,7 @@',
+    '@@ -27,4 +27,4 @@',
+  ]);
+});
+
 test('large texts with little in common give one true hunk', { timeout: 30_000 }, () => {
   const version = (mark) => text(Array.from({ length: 50_000 }, (_, n) => (n < 10 || n > 49_990 ? n : mark + n)));
   const patch = diff(version('a'), version('b'));

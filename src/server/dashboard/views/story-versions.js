@@ -28,8 +28,9 @@ const paragraphs = (text) =>
     .split('\n')
     .map((line) => h('p', { dir: 'auto' }, line));
 
-function diffLines(diff) {
-  if (diff === '') return note('The visible text is the same.');
+function diffLines({ diff, otherChanges }) {
+  const others = otherChanges.length > 0 ? ` They differ in: ${otherChanges.join(', ')}.` : '';
+  if (diff === '') return note(`The visible text is the same.${others}`);
   const [, , ...lines] = shortened(diff).trimEnd().split('\n');
   const line = (text) => h(LINE_TAGS[text[0]] ?? 'span', {}, text[0] === '@' ? text : `${text[0]} ${text.slice(1)}`);
   return reading('The diff', h('div', { class: 'diff' }, lines.map(line)));
@@ -42,10 +43,7 @@ async function diffCard(url, versions, values) {
     select('from', 'From', choices('From'), from),
     select('to', 'To', choices('To'), to),
   ]);
-  const content = await get('diff', { url, from, to }).then(
-    ({ diff }) => diffLines(diff),
-    (error) => note(error.message),
-  );
+  const content = await get('diff', { url, from, to }).then(diffLines, (error) => note(error.message));
   return card('What changed', content, chooser);
 }
 
