@@ -7,7 +7,7 @@ import { page, startSite } from '../support/site.ts';
 import { expectProblem, serve, startWorker } from './served.ts';
 
 test('requests past the queue are refused, and those in it are all served', async () => {
-  let release;
+  let release = () => {};
   const released = new Promise((resolve) => (release = resolve));
   const app = new Hono().use(pageQueue()).get('/', (c) => released.then(() => c.text('read')));
   app.onError((problem) => problem.toResponse());
@@ -63,7 +63,7 @@ test('while its worker starts, the server is not ready and a fetch waits', async
   const site = await startSite({ '/': page('home') });
   const crawl = await newStore().open();
   await crawl.seed([]);
-  let markStarted;
+  let markStarted = () => {};
   const api = await serve(crawl, { started: new Promise((resolve) => (markStarted = resolve)) });
   const fetching = api.post('/v1/fetch', { url: site.url(), seed: true });
   expect(await api.get('/readyz')).toMatchObject({ status: 503, body: { code: 'starting' } });
