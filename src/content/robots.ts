@@ -26,6 +26,8 @@ interface Group {
   isNamed: boolean;
   /** Whether the lines being read belong to it. */
   isOpen: boolean;
+  /** The same for `Crawl-delay`, which ends a list of names for later delays though not for rules (RFC 9309, 2.2.4). */
+  takesDelay: boolean;
   rules: Map<string, Rule>;
   crawlDelayMs: number | null;
 }
@@ -67,7 +69,13 @@ function addDelay(group: Group, value: string): void {
 
 /** Reads the groups that name `token` or, where none does, those for `*` (RFC 9309). */
 export function parseRobots(body: Buffer, token: string = 'treadlight'): RobotsRules {
-  const newGroup = (): Group => ({ isNamed: false, isOpen: false, rules: new Map(), crawlDelayMs: null });
+  const newGroup = (): Group => ({
+    isNamed: false,
+    isOpen: false,
+    takesDelay: false,
+    rules: new Map(),
+    crawlDelayMs: null,
+  });
   const ours = newGroup();
   const anyone = newGroup();
   const groups = new Map([
@@ -76,19 +84,22 @@ export function parseRobots(body: Buffer, token: string = 'treadlight'): RobotsR
   ]);
   const sitemaps = new Set<string>();
   let followsRule = false;
+  let followsDelay = false;
 
   for (const line of robotsLines(body)) {
     if (line.field === 'sitemap') {
       const url = line.value.replace(/[^ -~]+/g, (bytes) => comparable(bytes, 'latin1'));
       if (url !== '' && url.length <= MAX_URL_LENGTH) sitemaps.add(url);
     } else if (line.field === 'user-agent') {
+      if (followsRule || followsDelay) ours.takesDelay = anyone.takesDelay = followsDelay = false;
       if (followsRule) ours.isOpen = anyone.isOpen = followsRule = false;
       for (const name of line.value.split(',')) {
         const group = groups.get(PRODUCT_TOKEN.exec(name.trim())?.[0].toLowerCase() ?? '*?');
-        if (group) group.isNamed = group.isOpen = true;
+        if (group) group.isNamed = group.isOpen = group.takesDelay = true;
       }
     } else if (line.field === 'crawl-delay') {
-      for (const group of groups.values()) if (group.isOpen) addDelay(group, line.value);
+      followsDelay = true;
+      for (const group of groups.values()) if (group.takesDelay) addDelay(group, line.value);
     } else {
       followsRule = true;
       for (const group of groups.values()) if (group.isOpen) addRule(group, line);

@@ -2,13 +2,19 @@ import { MAX_SITEMAP_URLS, MAX_URL_LENGTH } from '../model/limits.ts';
 import { storableText } from '../model/text.ts';
 
 export interface SitemapEntry {
-  /** As written, so possibly relative to the sitemap. */
+  /** Resolved against any `xml:base`, and otherwise as written, so possibly relative to the sitemap. */
   loc: string;
   isSitemap: boolean;
   /** Milliseconds since 1970. */
   lastmod: number | null;
   /** From 0 to 1. */
   priority: number | null;
+}
+
+export interface SitemapEntries {
+  entries: SitemapEntry[];
+  /** How many more were left out, as their URLs are too long. */
+  tooLong: number;
 }
 
 /** Reads one format from decoded text that comes in pieces. */
@@ -42,7 +48,9 @@ function parsePriority(text: string): number | null {
   return priority >= 0 && priority <= 1 ? priority : null;
 }
 
-export function addEntry(entries: SitemapEntry[], loc: string, isSitemap: boolean, lastmod = '', priority = ''): void {
+export function addEntry(found: SitemapEntries, loc: string, isSitemap: boolean, lastmod = '', priority = ''): void {
+  const { entries } = found;
+  if (loc.length > MAX_URL_LENGTH) found.tooLong++;
   if (loc === '' || loc.length > MAX_URL_LENGTH) return;
   if (entries.length >= MAX_SITEMAP_URLS) throw new SitemapLimit();
   // The copy lets go of the piece of the file that `loc` was sliced from.

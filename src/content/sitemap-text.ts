@@ -1,20 +1,20 @@
 import { MAX_URL_LENGTH } from '../model/limits.ts';
-import { addEntry, type SitemapEntry, type SitemapReader } from './sitemap-entries.ts';
+import { addEntry, type SitemapEntries, type SitemapReader } from './sitemap-entries.ts';
 
 export const URL_LINE = /^https?:\/\/[^\s<>"]+$/i;
 const MAX_LINE_LENGTH = 2 * MAX_URL_LENGTH;
 
 /** Reads a list with one URL a line, and passes over other lines. */
 export class TextSitemapReader implements SitemapReader {
-  readonly #entries: SitemapEntry[];
+  readonly #found: SitemapEntries;
   #unfinished = '';
 
-  constructor(entries: SitemapEntry[]) {
-    this.#entries = entries;
+  constructor(found: SitemapEntries) {
+    this.#found = found;
   }
 
   get recognised(): boolean {
-    return this.#entries.length > 0;
+    return this.#found.entries.length > 0;
   }
 
   write(text: string): void {
@@ -30,6 +30,6 @@ export class TextSitemapReader implements SitemapReader {
 
   #read(line: string): void {
     const url = line.trim();
-    if (line.length <= MAX_LINE_LENGTH && URL_LINE.test(url)) addEntry(this.#entries, url, false);
+    if (URL_LINE.test(url)) addEntry(this.#found, line.length > MAX_LINE_LENGTH ? line : url, false);
   }
 }

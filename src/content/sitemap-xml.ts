@@ -1,7 +1,7 @@
 import { decodeXML } from 'entities/decode';
 import sax, { type SAXOptions, type Tag } from 'sax';
-import { MAX_SITEMAP_URLS } from '../model/limits.ts';
-import { addEntry, type SitemapEntry, SitemapLimit, type SitemapReader } from './sitemap-entries.ts';
+import { MAX_SITEMAP_BYTES, MAX_SITEMAP_URLS, MAX_URL_LENGTH } from '../model/limits.ts';
+import { addEntry, type SitemapEntries, SitemapLimit, type SitemapReader } from './sitemap-entries.ts';
 
 /** Room for a full sitemap that never closes its `<url>` and `<loc>` elements. */
 const MAX_DEPTH = 3 * MAX_SITEMAP_URLS;
@@ -28,6 +28,8 @@ interface Item {
   name: string;
   depth: number;
   fields: Map<string, string>;
+  /** The `xml:base` in force at its link. */
+  base?: string | undefined;
 }
 
 function decoded(text: string): string {
@@ -36,9 +38,14 @@ function decoded(text: string): string {
 
 /** Reads urlsets, indexes, RSS and Atom, however untidy. */
 export class XmlSitemapReader implements SitemapReader {
-  readonly #entries: SitemapEntry[];
+  readonly #found: SitemapEntries;
   readonly #parser = sax.parser(false, { lowercase: true, noscript: true, position: false } as SAXOptions);
   readonly #names = new Set<string>();
+  readonly #url: string | undefined;
+  /** The `xml:base` of each open element that has one, resolved against those around it. */
+  readonly #bases: { depth: number; url: string }[] = [];
+  /** A long base makes every short URL long. They must not add up to more than a sitemap could have spelt out. */
+  #room = MAX_SITEMAP_BYTES;
   #root = '';
   /** The root's namespace prefix. Elements with another one, such as `image:loc`, are extensions. */
   #prefix = '';
@@ -48,8 +55,9 @@ export class XmlSitemapReader implements SitemapReader {
   #field: string | null = null;
   #text = '';
 
-  constructor(entries: SitemapEntry[]) {
-    this.#entries = entries;
+  constructor(found: SitemapEntries, url: string | undefined) {
+    this.#url = url;
+    this.#found = found;
     const parser = this.#parser;
     parser.onopentag = (tag) => this.#open(tag as Tag);
     parser.onclosetag = () => this.#close();
@@ -82,12 +90,15 @@ export class XmlSitemapReader implements SitemapReader {
   #open(tag: Tag): void {
     this.#attributes = 0;
     if (++this.#depth > MAX_DEPTH || this.#names.add(tag.name).size > MAX_NAMES) throw new SitemapLimit();
+    const followsOpenField = this.#field !== null && this.#field !== BARE;
+    this.#endField();
+    const base = tag.attributes['xml:base'];
+    const url = base && this.#resolve(decoded(base), this.#bases.at(-1)?.url ?? this.#url);
+    if (url) this.#bases.push({ depth: this.#depth, url });
     if (!this.recognised) {
       this.#findRoot(tag.name);
       return;
     }
-    const followsOpenField = this.#field !== null && this.#field !== BARE;
-    this.#endField();
     const name = tag.name.startsWith(this.#prefix) ? tag.name.slice(this.#prefix.length) : tag.name;
     const item = this.#item;
     const isChild = item !== null && (this.#depth === item.depth + 1 || followsOpenField);
@@ -105,6 +116,13 @@ export class XmlSitemapReader implements SitemapReader {
     }
   }
 
+  #resolve(reference: string, base: string | undefined): string | undefined {
+    const url = URL.parse(reference, base)?.href;
+    this.#room -= url?.length ?? base?.length ?? 0;
+    if (this.#room < 0) throw new SitemapLimit();
+    return url;
+  }
+
   #findRoot(name: string): void {
     const prefix = name.slice(0, name.indexOf(':') + 1);
     const local = name.slice(prefix.length);
@@ -115,6 +133,7 @@ export class XmlSitemapReader implements SitemapReader {
 
   #close(): void {
     this.#endField();
+    if (this.#bases.at(-1)?.depth === this.#depth) this.#bases.pop();
     if (this.#depth-- === this.#item?.depth) this.#endItem();
   }
 
@@ -124,20 +143,26 @@ export class XmlSitemapReader implements SitemapReader {
 
   #endField(): void {
     if (this.#field === null) return;
-    const value = this.#text.length > MAX_VALUE_LENGTH ? '' : this.#text.trim();
-    if (value !== '' && !this.#item?.fields.has(this.#field)) this.#item?.fields.set(this.#field, value);
+    const item = this.#item;
+    // A value that was cut stays too long to be taken for a URL.
+    const value = this.#text.length > MAX_VALUE_LENGTH ? this.#text : this.#text.trim();
+    if (item && value !== '' && !item.fields.has(this.#field)) {
+      item.fields.set(this.#field, value);
+      if (this.#field === 'loc' || this.#field === 'link') item.base = this.#bases.at(-1)?.url;
+    }
     this.#field = null;
     this.#text = '';
   }
 
   #endItem(): void {
     if (!this.#item) return;
-    const { name, fields } = this.#item;
+    const { name, fields, base } = this.#item;
     this.#item = null;
     const first = (...names: string[]): string => fields.get(names.find((field) => fields.has(field)) ?? '') ?? '';
-    const loc = first('loc', 'link') || (ABSOLUTE.exec(first('guid', BARE))?.[0] ?? '');
+    const written = first('loc', 'link') || (ABSOLUTE.exec(first('guid', BARE))?.[0] ?? '');
+    const loc = (written && written.length <= MAX_URL_LENGTH && base && this.#resolve(written, base)) || written;
     const isSitemap = name === 'sitemap' || this.#root === 'sitemapindex';
     const lastmod = first('lastmod', 'updated', 'pubdate', 'dc:date', 'published');
-    addEntry(this.#entries, loc, isSitemap, lastmod, first('priority'));
+    addEntry(this.#found, loc, isSitemap, lastmod, first('priority'));
   }
 }

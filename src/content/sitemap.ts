@@ -3,13 +3,12 @@ import { normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { codeOf } from '../model/errors.ts';
 import { MAX_SITEMAP_BYTES } from '../model/limits.ts';
 import { chunksOf, HEAD_BYTES, headOf } from './sitemap-bytes.ts';
-import { type SitemapEntry, SitemapLimit, type SitemapReader } from './sitemap-entries.ts';
+import { type SitemapEntries, type SitemapEntry, SitemapLimit, type SitemapReader } from './sitemap-entries.ts';
 import { TextSitemapReader, URL_LINE } from './sitemap-text.ts';
 
 export type { SitemapEntry };
 
-export interface Sitemap {
-  entries: SitemapEntry[];
+export interface Sitemap extends SitemapEntries {
   /** False when the bytes are in none of the formats. */
   recognised: boolean;
   /** True when a limit or damaged compression ended the reading early. */
@@ -44,11 +43,11 @@ export function looksLikeSitemap(body: Buffer, url: string): boolean {
   return filled.length >= (LIST_NAME.test(url) ? 1 : 2) && filled.every((line) => URL_LINE.test(line));
 }
 
-async function readerFor(head: string, entries: SitemapEntry[]): Promise<SitemapReader> {
+async function readerFor(head: string, found: SitemapEntries, url: string | undefined): Promise<SitemapReader> {
   // A script's warning may come before the XML.
-  if (!/<(?:\?xml|urlset|sitemapindex)/i.test(head) && !/^\s*(?:<|$)/.test(head)) return new TextSitemapReader(entries);
+  if (!/<(?:\?xml|urlset|sitemapindex)/i.test(head) && !/^\s*(?:<|$)/.test(head)) return new TextSitemapReader(found);
   const { XmlSitemapReader } = await import('./sitemap-xml.ts');
-  return new XmlSitemapReader(entries);
+  return new XmlSitemapReader(found, url);
 }
 
 /** Runs a step of the reading, and tells whether it got to its end. */
@@ -62,11 +61,14 @@ async function completes(step: () => void | Promise<void>): Promise<boolean> {
   }
 }
 
-/** Reads a sitemap, an index, a text list or a feed, gzipped or not, giving way to other work between chunks. */
-export async function readSitemap(body: Buffer): Promise<Sitemap> {
+/**
+ * Reads a sitemap, an index, a text list or a feed, gzipped or not, giving way to other work between chunks.
+ * A relative `xml:base` is resolved against its `url`.
+ */
+export async function readSitemap(body: Buffer, url?: string): Promise<Sitemap> {
   const head = headOf(body);
-  const entries: SitemapEntry[] = [];
-  const reader = await readerFor(textOf(head), entries);
+  const found: SitemapEntries = { entries: [], tooLong: 0 };
+  const reader = await readerFor(textOf(head), found, url);
   const decoder = new TextDecoder(encodingOf(head));
   const isWhole = await completes(async () => {
     let room = MAX_SITEMAP_BYTES;
@@ -78,5 +80,5 @@ export async function readSitemap(body: Buffer): Promise<Sitemap> {
     }
   });
   const tookLast = await completes(() => reader.end(isWhole));
-  return { entries, recognised: reader.recognised, cutShort: !isWhole || !tookLast };
+  return { ...found, recognised: reader.recognised, cutShort: !isWhole || !tookLast };
 }

@@ -85,3 +85,10 @@ test('thousands of wildcard rules refuse a very long URL, and still judge a usua
   const text = `User-agent: *\n${Array.from({ length: 5000 }, (_, i) => `Disallow: /*o*${i}z`).join('\n')}`;
   expect([200, 4000].map((length) => allows(text, `/${'o'.repeat(length)}`))).toEqual([true, false]);
 });
+
+test.each([
+  ['User-agent: *\nCrawl-delay: 1\n\nUser-agent: other\nCrawl-delay: 3600', 1000],
+  ['User-agent: treadlight\nCrawl-delay: 1\nUser-agent: *\nCrawl-delay: 3600', 1000],
+  ['User-agent: other\nCrawl-delay: 3600\nUser-agent: *\nDisallow: /a', null],
+  ['User-agent: *\nUser-agent: other\nDisallow: /a\nCrawl-delay: 2', 2000],
+])('a delay is for the names just above it: %j', (text, ms) => expect(parse(text).crawlDelayMs).toBe(ms));

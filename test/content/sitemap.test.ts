@@ -164,3 +164,23 @@ test('no bytes throw, and entries are storable', async () => {
     { seed: 5, numRuns: 600 },
   );
 });
+
+test('xml:base holds for its element and what is inside', async () => {
+  const feed = `<feed xml:base="../blog/"><entry xml:base="2024/"><link href="a"/></entry><entry><link href="b"/></entry>
+    <entry><link xml:base="http://b.test/x/" href="c"/></entry><entry><link href="${A}"/></entry></feed>`;
+  const { entries } = await readSitemap(Buffer.from(feed), 'http://a.test/feeds/all.xml');
+  expect(entries.map(({ loc }) => loc)).toEqual([
+    'http://a.test/blog/2024/a',
+    'http://a.test/blog/b',
+    'http://b.test/x/c',
+    A,
+  ]);
+  expect(await locsOf('<urlset xml:base="http://a.test/"><url><loc>a</loc></url></urlset>')).toEqual([A]);
+});
+
+test.each([5000, 70_000])('a URL of %i characters is counted as left out', async (length) => {
+  const long = A + 'x'.repeat(length);
+  for (const body of [urlset(long, B), `${long}\n${B}`]) {
+    expect(await read(body)).toMatchObject({ entries: [{ loc: B }], tooLong: 1 });
+  }
+});

@@ -39,7 +39,7 @@ export async function visitSitemap(
   task: Task,
   body: Buffer,
 ): Promise<Verdict | null> {
-  const { entries, recognised, cutShort } = await readSitemap(body);
+  const { entries, tooLong, recognised, cutShort } = await readSitemap(body, task.url);
   if (!recognised) return null;
   const keys = [...chainOf(task).keys, task.key];
   // Relative entries under a long URL must not add up to more than a sitemap could have spelt out.
@@ -64,6 +64,14 @@ export async function visitSitemap(
     if (lastmod !== null) candidate.lastmod = Math.floor(lastmod);
     if (priority !== null) candidate.sitemapPriority = priority;
   }
-  const detail = `a sitemap with ${entries.length} entries${cutShort || room < 0 ? ', read as far as its limit or its damage' : ''}`;
+  const tooDeep = keys.length >= MAX_NESTING ? entries.filter(({ isSitemap }) => isSitemap).length : 0;
+  const losses = [
+    (cutShort || room < 0) && 'read as far as its limit or its damage',
+    tooLong > 0 && `leaving out ${tooLong} with too long a URL`,
+    tooDeep > 0 && `leaving out ${tooDeep} past ${MAX_NESTING} levels of indexes`,
+  ].filter(Boolean);
+  const detail = [`a sitemap with ${entries.length} entries`, ...losses].join(', ');
+  if (losses.length > 0)
+    worker.notify({ level: 'warning', code: 'sitemap-limit', message: `${task.url} is ${detail}.` });
   return { outcome: 'skipped', reason: 'sitemap', detail };
 }
