@@ -18,6 +18,9 @@ const COMMENT = /^\s*(?:#(?!N\/A|(?:REF|VALUE|DIV\/0|NUM|NULL|ERROR)!|NAME\?)|\/
 
 export const isComment = (text: string): boolean => COMMENT.test(text);
 
+/** In a table this may be a name, such as "#1 Boat Hire". A comment by a person mostly has a space after its mark. */
+export const mayBeCell = (text: string): boolean => /^\s*#[^\s#]/.test(text);
+
 function closingQuote(text: string, from: number): number {
   let at = text.indexOf('"', from);
   while (at >= 0 && text[at + 1] === '"') at = text.indexOf('"', at + 2);
@@ -101,7 +104,7 @@ export function splitRows(
     let cells: string[];
     if (separator === null) cells = [text];
     else if (separator === SPACES) cells = text.trim().split(/\s+/);
-    else if (!text.includes('"') || isComment(text)) cells = text.split(separator);
+    else if (!text.includes('"') || (isComment(text) && !mayBeCell(text))) cells = text.split(separator);
     else ({ cells, last: index } = quotedCells(lines, index, separator));
     while (cells.at(-1)?.trim() === '') cells.pop();
     if (cells.length > 0) rows.push({ line, text, cells });

@@ -2,7 +2,7 @@ import { TreadlightError } from '../../model/errors.ts';
 import { readLines } from './lines.ts';
 import { type Row, SPACES, splitRows } from './rows.ts';
 import { detectLayout, type Layout, PLAIN_LIST } from './seed-layout.ts';
-import { seedOfRow, shown } from './seed-row.ts';
+import { seedsOfRow, shown } from './seed-row.ts';
 import type { SeedLine } from './seed-text.ts';
 
 export { parseSeed, type SeedLine } from './seed-text.ts';
@@ -40,7 +40,7 @@ class SeedReader {
     this.#lines = this.#lines.slice(linesUsed);
     this.#firstLine += linesUsed;
     this.#characters = 0;
-    const seeds = rows.map((row) => seedOfRow(row, layout, this.#report)).filter((seed) => seed !== null);
+    const seeds = rows.flatMap((row) => seedsOfRow(row, layout, this.#report));
     this.seedCount += seeds.length;
     return seeds;
   }

@@ -1,8 +1,8 @@
 import { TreadlightError } from '../../model/errors.ts';
 import { isPriorityHeading, SUREST_HEADING, urlHeadingRank } from './column-names.ts';
 import { type DecimalMark, decimalMarkOf } from './priority.ts';
-import { isComment, type Row, SPACES, splitRows } from './rows.ts';
-import { parseSeed, type SeedLine } from './seed-text.ts';
+import { isComment, mayBeCell, type Row, SPACES, splitRows } from './rows.ts';
+import { parseSeed, parseSeeds, type SeedLine } from './seed-text.ts';
 
 /** Where a file keeps its seeds. */
 export interface Layout {
@@ -15,6 +15,8 @@ export interface Layout {
   width: number;
   /** The header's line number, or 0. */
   headerLine: number;
+  /** Whether a first cell may start with "#": the table has a header, and that is no comment itself. */
+  allowsHash: boolean;
   /** For a plain list that could also be a table: the separator that is in every line. */
   doubt?: string;
 }
@@ -26,6 +28,7 @@ export const PLAIN_LIST: Layout = {
   decimalMark: null,
   width: 1,
   headerLine: 0,
+  allowsHash: false,
 };
 
 interface SampleRow extends Row {
@@ -51,6 +54,9 @@ const hasSeed = (row: SampleRow): boolean => row.seeds.some(Boolean);
 const seedCount = (rows: SampleRow[], column: number): number => rows.filter((row) => row.seeds[column]).length;
 const isMost = <T>(items: T[], test: (item: T) => boolean): boolean => items.filter(test).length * 2 > items.length;
 
+const allowsHash = (header: Row, separator: string): boolean =>
+  !isComment(header.text) || (separator !== SPACES && header.cells[0]?.trim() === '#');
+
 function allBest<T>(items: T[], score: (item: T) => number): T[] {
   const scores = items.map(score);
   const best = Math.max(...scores);
@@ -67,11 +73,14 @@ export function isSurelySeparated(text: string, separator: string): boolean {
   return text[at - 1] === '/' || /^(?:"|https?:)/i.test(rest) || rest.replaceAll(separator, '').trim() === '';
 }
 
-function headedTable(separator: string, all: SampleRow[], data: SampleRow[]): Table | undefined {
+function headedTable(separator: string, all: SampleRow[]): Table | undefined {
+  const data = all.filter(hasSeed);
   const tables = all.slice(0, MAX_TITLE_ROWS).flatMap((header) => {
     const { cells } = header;
-    const rows = data.filter((row) => row.line > header.line);
-    if (cells.length < 2 || hasSeed(header) || rows.length === 0) return [];
+    if (cells.length < 2 || hasSeed(header)) return [];
+    const isRow = ({ text }: Row): boolean => !isComment(text) || (mayBeCell(text) && allowsHash(header, separator));
+    const rows = data.filter((row) => row.line > header.line && isRow(row));
+    if (rows.length === 0) return [];
     const fits = isMost(rows, (row) => row.cells.length === cells.length);
     if (!fits && (isComment(header.text) || separator === SPACES)) return [];
     const ranks = cells.slice(0, MAX_COLUMNS).map(urlHeadingRank);
@@ -118,6 +127,7 @@ function layoutOf({ separator, header, rows, urlColumns }: Table, name: string):
     decimalMark: decimalMarkOf(rows.map((row) => row.cells[priorityColumn] ?? '')) ?? (separator === ',' ? '.' : null),
     width: header?.cells.length ?? widths[Math.floor((widths.length - 1) / 2)] ?? 1,
     headerLine: header?.line ?? 0,
+    allowsHash: header !== undefined && allowsHash(header, separator),
   };
 }
 
@@ -132,18 +142,21 @@ export function detectLayout(lines: string[], firstLine: number, name: string): 
   for (const separator of declared ? [declared] : SEPARATORS) {
     const all = splitRows(lines, firstLine, separator, true)
       .rows.filter((row) => !EXCEL_SEPARATOR_LINE.test(row.text))
-      .map((row) => ({ ...row, seeds: row.cells.slice(0, MAX_COLUMNS).map(parseSeed) }));
-    const data = all.filter((row) => hasSeed(row) && !isComment(row.text));
-    if (data.length === 0) continue;
-    const table = headedTable(separator, all, data);
+      .map((row) => ({ ...row, seeds: row.cells.slice(0, MAX_COLUMNS).map((cell) => parseSeeds(cell)[0] ?? null) }));
+    const table = headedTable(separator, all);
     if (table) {
       headed.push(table);
       continue;
     }
+    const data = all.filter((row) => hasSeed(row) && !isComment(row.text));
+    if (data.length === 0) continue;
     const isSure = ({ text }: Row): boolean => text.includes(separator) && isSurelySeparated(text, separator);
     const isEven = data.length >= wholeLines && data.every((row) => row.cells.length === data[0]?.cells.length);
     const guess = guessedTable(separator, all, data);
-    const hasHeader = separator !== SPACES && isEven && guess.header?.cells.some(isPriorityHeading);
+    const headings = guess.header?.cells ?? [];
+    // Whatever its words, a row with as many cells as the rows below it is a header.
+    const fits = isMost(data, (row) => row.cells.length === headings.length);
+    const hasHeader = separator !== SPACES && (fits || (isEven && headings.some(isPriorityHeading)));
     if (declared || hasHeader || isMost(data, isSure) || (isEven && data.some(isSure))) guessed.push(guess);
     else if (isEven && data.every((row) => row.cells.length > 1 && parseSeed(row.text)?.url !== row.seeds[0]?.url)) {
       doubt ??= separator;

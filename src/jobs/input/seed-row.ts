@@ -1,9 +1,9 @@
 import { MAX_URL_LENGTH } from '../../model/limits.ts';
 import { urlHeadingRank } from './column-names.ts';
 import { parsePriority } from './priority.ts';
-import { isComment, type Row, SPACES } from './rows.ts';
+import { isComment, mayBeCell, type Row, SPACES } from './rows.ts';
 import { EXCEL_SEPARATOR_LINE, isSurelySeparated, type Layout } from './seed-layout.ts';
-import { parseSeed, type SeedLine } from './seed-text.ts';
+import { parseSeed, parseSeeds, type SeedLine } from './seed-text.ts';
 
 const SHOWN_LENGTH = 60;
 
@@ -26,41 +26,58 @@ const isFurniture = (cell: string, { text }: Row): boolean =>
   EXCEL_SEPARATOR_LINE.test(text) ||
   !/[\p{L}\p{N}]/u.test(text);
 
-/** The seed in one row, if it has one. A fault is reported, in a clause that says what became of the row. */
-export function seedOfRow(row: Row, layout: Layout, report: (row: Row, fault: string) => void): SeedLine | null {
+type Report = (row: Row, fault: string) => void;
+
+/** CSV has no comments, so a row that starts with "#" and holds a seed can be read both ways. Neither is silent. */
+function isCommentedOut(row: Row, { separator, urlColumn, allowsHash }: Layout, report: Report): boolean {
+  const { text, cells } = row;
+  if (!isComment(text)) return false;
+  const isProse = separator === SPACES && !mayBeCell(text);
+  if (urlColumn === 0 || isProse || !cells[0]?.includes('#') || !parseSeed(cells[urlColumn] ?? '')) return true;
+  const isRow = allowsHash && mayBeCell(text);
+  const fate = isRow
+    ? 'was added; to make it a comment, put a space after the "#"'
+    : 'was skipped; to add it, quote its first cell';
+  report(row, `${shown(text)} starts with "#", and ${fate}`);
+  return !isRow;
+}
+
+/** The seeds in one row. A fault is reported, in a clause that says what became of the row. */
+export function seedsOfRow(row: Row, layout: Layout, report: Report): SeedLine[] {
   const { cells } = row;
   const { separator, urlColumn, priorityColumn, width, headerLine } = layout;
-  if (isComment(row.text)) return null;
+  if (isCommentedOut(row, layout, report)) return [];
   let cell = cells[urlColumn] ?? '';
-  let seed = parseSeed(cell);
+  let seeds = parseSeeds(cell);
 
   if (row.line <= headerLine) {
-    if (seed) report(row, `${shown(cell)} is above the header, and was skipped`);
-    return null;
+    if (seeds.length > 0) report(row, `${shown(cell)} is above the header, and was skipped`);
+    return [];
   }
-  if (seed && separator !== null && separator !== SPACES && cells.length > width) {
+  if (seeds.length > 0 && separator !== null && separator !== SPACES && cells.length > width) {
     // The URL itself may hold the separator, and lack its quotes.
     const longer = cells.slice(urlColumn).join(separator);
     const mayGoOn = !row.text.includes(`${cell}"`) && !isSurelySeparated(longer, separator);
     if (urlColumn === width - 1 && (mayGoOn || (headerLine > 0 && parseSeed(longer)))) {
       cell = longer;
-      seed = parseSeed(longer);
+      seeds = parseSeeds(longer);
     } else if (headerLine > 0 && (mayGoOn || priorityColumn !== null)) {
       const fate = mayGoOn ? 'was skipped' : 'was added without a priority';
       report(row, `${shown(row.text)} has more cells than the header, and ${fate}; quote a cell with "${separator}"`);
-      return mayGoOn ? null : seed;
+      return mayGoOn ? [] : seeds;
     }
   }
-  if (!seed) {
+  if (seeds.length === 0) {
     if (!isFurniture(cell, row)) report(row, `${whyNoSeed(cell, row)}, and was skipped`);
-    return null;
+    return [];
   }
   const priority = priorityColumn === null ? '' : (cells[priorityColumn]?.trim() ?? '');
   if (priority !== '') {
-    seed.priority = parsePriority(priority, layout.decimalMark);
-    if (seed.priority === null) {
+    const value = parsePriority(priority, layout.decimalMark);
+    for (const seed of seeds) seed.priority = value;
+    if (value === null) {
       report(row, `the priority ${shown(priority)} is unclear, and was left out; write it like 2, 0.5 or 1500`);
     }
   }
-  return seed;
+  return seeds;
 }

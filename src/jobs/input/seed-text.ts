@@ -20,6 +20,12 @@ const SCHEME = /^https?:(?!\d+(?:\/|$))/i;
 const BARE_HOST =
   /^(?:(?:[^\s/?#:@.]+\.)+(?:[\p{L}\p{M}]{2,}|xn--[a-z\d-]+)\.?|\d+\.\d+\.\d+\.\d+|\[[\da-f:.]+\]|localhost|[a-z][\w-]*(?=:\d\d))(?::\d+)?(?:[/?#]|$)/iu;
 const HOST_NAME = /^(?!https?$)(?:(?:[\w-]+\.)*[\w-]+\.?|\[.*\])$/;
+const TRAILING_COMMENT = /\s(?:#|\/\/\s)/;
+const GAP = /[\s,;|]+/g;
+const URL_START = /^https?:\/\//i;
+/** A URL that already holds another, as in `?to=https://a.example,https://b.example`, may hold more. */
+const TAKES_URLS = /=(?:https?:|$)/i;
+const MAX_LIST_LENGTH = 64 * 1024;
 
 function tidied(text: string): string {
   let inner = text.replace(INVISIBLE, '').trim();
@@ -42,4 +48,23 @@ export function parseSeed(text: string): SeedLine | null {
   const url = URL.parse(bare ? `https://${typed}` : typed);
   if (!url || !HOST_NAME.test(url.hostname) || url.href.length > MAX_URL_LENGTH) return null;
   return { url: url.href, bare, priority: null };
+}
+
+/** The seeds in a cell or a line, which may list several URLs. None if any item is no seed. */
+export function parseSeeds(text: string): SeedLine[] {
+  const items: string[] = [];
+  let start = 0;
+  for (const { 0: gap, index } of text.length > MAX_LIST_LENGTH ? [] : text.matchAll(GAP)) {
+    if (!URL_START.test(text.slice(index + gap.length, index + gap.length + 8))) continue;
+    const item = text.slice(start, index);
+    if (!/\s/.test(gap) && TAKES_URLS.test(item)) break;
+    items.push(item);
+    start = index + gap.length;
+  }
+  if (items.length > 0 && !TRAILING_COMMENT.test(text)) {
+    const seeds = [...items, text.slice(start)].map(parseSeed);
+    if (seeds.every((seed) => seed !== null)) return seeds;
+  }
+  const seed = parseSeed(text);
+  return seed ? [seed] : [];
 }

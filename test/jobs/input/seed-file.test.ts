@@ -50,7 +50,11 @@ describe('readSeeds', () => {
     ['comments and blanks', `# sites, urls\n\n  ${A}  \n// ${B}old\n"${B}"\n\n`],
     ['one column', `URL\n${A}\n${B}`],
     ['ranks', '1,a.example\n2,b.example'],
-    ['a row commented out', '1,a.example\n#2,c.example\n3,b.example'],
+    ['a row commented out', `url,name\n${A},A\n#https://c.example/,C\n${B},B`],
+    ...[';', '|', ' ', '; ', '\n', ','].map((gap) => [
+      `two URLs in a cell, with ${JSON.stringify(gap)}`,
+      `name,url\nA,"${A}${gap}${B}"\nname,url`,
+    ]),
     ['a spreadsheet error beside the URL', '#N/A,a.example\n2,b.example'],
     ['a ranking with a header', 'GlobalRank,Domain,TLD,IDN_Domain\n1,a.example,x,a.example\n2,b.example,x,b.example'],
     ['title rows', `Our links, 2024;;\n;;\nName;Web Site;Mail\nA;${A};me@a.example\n;;\nB;${B};`],
@@ -80,6 +84,22 @@ describe('readSeeds', () => {
   ])('separators in the URLs of %s stay', async (_, write) => {
     const urls = [MAP, `${A}x;jsessionid=1`, `${A}?to=${A},${B}`, `${B}a,b.html`, `${B}?f=a|b`];
     expect(await read(write(urls))).toMatchObject({ urls, warnings: [] });
+  });
+
+  test('a header with unknown words is told by its shape', async () => {
+    const table = `Top pages,Clicks,CTR\n${A}a,10,5%\n${B}b,1,5%`;
+    expect(await read(table)).toMatchObject({ urls: [`${A}a`, `${B}b`], warnings: [] });
+  });
+
+  test.each([
+    [`Name,URL\n#1 Boat Hire,${A}\nFerry,${B}`, [A, B], 'was added'],
+    [`#,URL\n#1,${A}\n#2,${B}`, [A, B], 'was added'],
+    [`Name,URL\n# Boat Hire,${A}\nFerry,${B}`, [B], 'was skipped'],
+    ['1,a.example\n#2,c.example\n3,b.example', [A, B], 'was skipped'],
+  ])('a row that starts with # is never dropped in silence: %j', async (text, urls, fate) => {
+    const result = await read(text);
+    expect(result.urls).toEqual(urls);
+    expect(result.warnings[0]).toMatch(new RegExp(`line 2: .* starts with "#", and ${fate}`));
   });
 
   test('a list that could be a table stays whole, and says so', async () => {
