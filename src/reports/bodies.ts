@@ -1,6 +1,7 @@
 import type { BlobLocation, BlobStore } from '../blobs/contract.ts';
 import { decodeBody } from '../content/decode-body.ts';
 import { codeOf, messageOf, TreadlightError } from '../model/errors.ts';
+import type { Notify } from '../model/notice.ts';
 import type { RawResponse } from '../model/response.ts';
 import type { Sql } from '../store/database.ts';
 
@@ -10,6 +11,8 @@ const MAX_DECODED_BYTES = 2 ** 31 - 1;
 export interface BodySource {
   sql: Sql;
   blobs(tier: string | null): Promise<BlobStore>;
+  /** Told when a limit leaves out part of a body. */
+  notify?: Notify;
 }
 
 export interface BodyPlace extends BlobLocation {

@@ -3,8 +3,10 @@ import { kindOf, mayBePage, mediaTypeOf } from '../content/content-type.ts';
 import { type Anchor, anchorsOf } from '../content/document/anchors.ts';
 import { extractFields, parseField } from '../content/document/fields.ts';
 import { jsonLd } from '../content/document/json-ld.ts';
+import { limitNotices } from '../content/document/limit-notices.ts';
 import { toMarkdown } from '../content/document/markdown.ts';
 import { checkSelector } from '../content/document/select.ts';
+import type { OnLimit } from '../content/document/walk-html.ts';
 import { visibleText } from '../content/visible-text.ts';
 import { TreadlightError } from '../model/errors.ts';
 import type { CrawlRecord } from '../model/record.ts';
@@ -41,7 +43,7 @@ export interface ExtrasReader {
   unmatched?(): string[];
 }
 
-type ContentChoice = Parameters<typeof toMarkdown>[2];
+type Reading = Parameters<typeof toMarkdown>[2] & { onLimit: OnLimit };
 
 interface StoredPage {
   url: string;
@@ -69,13 +71,13 @@ function headerObject(list: HeaderList): Record<string, string> {
   return Object.fromEntries(headers);
 }
 
-const READERS: { [Name in Extra]: (page: StoredPage, content: ContentChoice) => Extras[Name] } = {
+const READERS: { [Name in Extra]: (page: StoredPage, reading: Reading) => Extras[Name] } = {
   text: (page) => page.text(),
   html: ({ source }) => source,
-  markdown: ({ html, source, url }, content) => (html === null ? source : toMarkdown(html, url, content)),
-  links: ({ html, url }) => (html === null ? null : anchorsOf(html, url)),
+  markdown: ({ html, source, url }, reading) => (html === null ? source : toMarkdown(html, url, reading)),
+  links: ({ html, url }, { onLimit }) => (html === null ? null : anchorsOf(html, url, onLimit)),
   headers: ({ response }) => headerObject(response.headers),
-  jsonld: ({ html }) => (html === null ? null : jsonLd(html)),
+  jsonld: ({ html }, { onLimit }) => (html === null ? null : jsonLd(html, onLimit)),
 };
 
 function extraNamed(name: string): Extra {
@@ -119,6 +121,7 @@ export function extrasReader(bodies: BodySource, options: ExtraOptions): ExtrasR
   const unmatched = new Map(fields.map(({ name, selector }) => [`--field ${name}`, selector]));
   if (options.content !== undefined) unmatched.set('--content', options.content);
   const content = { selector: options.content, onMatch: () => void unmatched.delete('--content') };
+  const limitsOf = limitNotices(bodies.notify);
   let sawHtml = false;
   return {
     names,
@@ -130,10 +133,11 @@ export function extrasReader(bodies: BodySource, options: ExtraOptions): ExtrasR
     async add(record) {
       if (names.length + fields.length === 0) return record;
       const page = record.contentHash ? await readPage(bodies, record, record.contentHash) : null;
-      const extras: Extras = Object.fromEntries(names.map((name) => [name, page && READERS[name](page, content)]));
+      const reading = { ...content, onLimit: limitsOf(record.url) };
+      const extras: Extras = Object.fromEntries(names.map((name) => [name, page && READERS[name](page, reading)]));
       if (fields.length > 0) {
         extras.fields = page?.html
-          ? extractFields(page.html, record.url, fields)
+          ? extractFields(page.html, record.url, fields, reading.onLimit)
           : Object.fromEntries(fieldNames.map((name) => [name, null]));
       }
       sawHtml ||= Boolean(page?.html);

@@ -1,12 +1,15 @@
 import { decodeText } from '../content/charset.ts';
 import { anchorsOf } from '../content/document/anchors.ts';
-import { findAssets } from '../content/document/embedded.ts';
+import { findReferences } from '../content/document/embedded.ts';
+import { limitNotices } from '../content/document/limit-notices.ts';
+import type { OnLimit } from '../content/document/walk-html.ts';
 import type { Outcome } from '../model/record.ts';
 import type { Sql } from '../store/database.ts';
 import { parseTarget } from '../url/target.ts';
 import { type BodySource, decodedBody, readResponse } from './bodies.ts';
 import { idOf, type Locator, locatorOf } from './places.ts';
 import { readAhead } from './read-ahead.ts';
+import { recordedLinks } from './recorded-links.ts';
 import { followRedirects, type RedirectTrail } from './redirects.ts';
 import { selectedRows, selectionOf } from './selection.ts';
 import { type UrlRow, urlRowsByKey } from './url-rows.ts';
@@ -14,19 +17,24 @@ import { type UrlRow, urlRowsByKey } from './url-rows.ts';
 export interface LinkFilter {
   /** Only the links on pages of these hosts. */
   host?: string | readonly string[];
-  /** Only links that are `broken`. It includes assets unless `assets` is false. */
+  /**
+   * Only links that are `broken`. It also covers canonical links, frames, the entries of sitemaps, the links of
+   * `noindex` pages, and assets unless `assets` is false.
+   */
   broken?: boolean;
   /** Also the images, media, scripts and stylesheets that pages load. */
   assets?: boolean;
+  /** Called for each link that is looked at, whether or not `broken` leaves it out. */
+  onLink?(link: PageLink): void;
   signal?: AbortSignal;
 }
 
 export interface PageLink {
   from: string;
   to: string;
-  /** The anchor text. It is null for an asset. */
+  /** The anchor text, or empty if there is none or it was not stored. It is null unless `kind` is `link`. */
   text: string | null;
-  kind: 'link' | 'asset';
+  kind: 'link' | 'asset' | 'canonical' | 'sitemap';
   /** These three are those of the URL where the redirects end, and null if it has no record. */
   outcome: Outcome | null;
   reason: string | null;
@@ -72,34 +80,49 @@ async function learnFates(sql: Sql, locator: Locator, urls: Iterable<string>, fa
   for (const [i, { url }] of known.entries()) fates.set(url, fateOf(trails[i] as RedirectTrail));
 }
 
-async function namedBy(source: BodySource, page: UrlRow, withAssets: boolean): Promise<Named[]> {
+interface Wanted {
+  assets: boolean;
+  broken: boolean;
+}
+
+async function namedBy(source: BodySource, page: UrlRow, wanted: Wanted, onLimit: OnLimit): Promise<Named[]> {
   const body = decodedBody(await readResponse(source, page.content_hash as string));
   const html = decodeText(body, page.charset ?? 'utf-8');
   const from = page.url;
-  return [
-    ...anchorsOf(html, from).map(({ url, text }): Named => ({ from, to: url, text, kind: 'link' })),
-    ...(withAssets ? findAssets(html, from) : []).map((to): Named => ({ from, to, text: null, kind: 'asset' })),
-  ];
+  const named = anchorsOf(html, from, onLimit).map(({ url, text }): Named => ({ from, to: url, text, kind: 'link' }));
+  const anchored = new Set(named.map(({ to }) => to));
+  for (const { url: to, kind } of wanted.assets || wanted.broken ? findReferences(html, from, onLimit) : []) {
+    if (!(kind === 'asset' ? wanted.assets : wanted.broken)) continue;
+    if (kind !== 'page') named.push({ from, to, text: null, kind });
+    else if (!anchored.has(to)) named.push({ from, to, text: '', kind: 'link' });
+  }
+  return named;
 }
 
-/** The links of every stored page, in the order of the page. */
+/** The links of every stored page, in the order of the page. Those of pages without a stored body come last. */
 export async function* streamLinks(source: BodySource, filter: LinkFilter): AsyncGenerator<PageLink, void> {
   const { sql } = source;
   const { host = [], broken = false, assets = broken, signal } = filter;
   const selection = await selectionOf(sql, { host }, 0);
   const locator = await locatorOf(sql);
+  const limitsOf = limitNotices(source.notify);
   async function* pages(): AsyncGenerator<UrlRow> {
     for await (const rows of selectedRows(sql, selection))
       yield* rows.filter((row) => row.content_type?.includes('html'));
   }
+  async function* batches(): AsyncGenerator<Named[]> {
+    yield* readAhead(pages(), (page) => namedBy(source, page, { assets, broken }, limitsOf(page.url)));
+    if (broken) yield* recordedLinks(sql, locator, selection.hostnames);
+  }
   const fates = new Map<string, Fate>();
-  for await (const named of readAhead(pages(), (page) => namedBy(source, page, assets))) {
+  for await (const named of batches()) {
     signal?.throwIfAborted();
     if (fates.size > MAX_REMEMBERED) fates.clear();
     await learnFates(sql, locator, new Set(named.map(({ to }) => to)), fates);
-    for (const link of named) {
-      const fate = fates.get(link.to) ?? UNKNOWN;
-      if (fate.broken || !broken) yield { ...link, ...fate };
+    for (const each of named) {
+      const link = { ...each, ...(fates.get(each.to) ?? UNKNOWN) };
+      filter.onLink?.(link);
+      if (link.broken || !broken) yield link;
     }
   }
 }

@@ -29,6 +29,33 @@ describeOnBothStores('links', (newStore) => {
     });
   });
 
+  test('finds what is broken in sitemaps, noindex pages, canonical links and frames, until it is mended', async () => {
+    const sitemap = (...paths) => `<urlset>${paths.map((path) => `<url><loc>${path}</loc></url>`).join('')}</urlset>`;
+    const head =
+      '<link rel=canonical href=/canon><iframe src=/frame></iframe><template><img src=/inert.png></template>';
+    const pages = {
+      '/': pageWith('home', head, '/hidden'),
+      '/hidden': pageWith('hidden', '<meta name=robots content=noindex>', '/moved', '/'),
+      '/moved': redirect('/absent'),
+      '/sitemap.xml': sitemap('/', '/listed'),
+    };
+    const [store, site] = [newStore(), await startSite(pages)];
+    const options = { checkLinks: true, sitemaps: true };
+    const brokenIn = async (crawl, host) =>
+      (await collect(crawl.links({ broken: true, host })))
+        .map(({ from, to, kind }) => `${new URL(from).pathname} ${new URL(to).pathname} ${kind}`)
+        .sort();
+    const crawl = await store.crawl(site.url(), options);
+    const onHome = ['/ /canon canonical', '/ /frame link'];
+    expect(await brokenIn(crawl)).toEqual([...onHome, '/hidden /moved link', '/sitemap.xml /listed sitemap']);
+    expect(await brokenIn(crawl, 'other.test')).toEqual([]);
+    expect(await collect(crawl.links())).toHaveLength(1);
+
+    pages['/hidden'] = pageWith('hidden', '<meta name=robots content=noindex>', '/');
+    pages['/sitemap.xml'] = sitemap('/');
+    expect(await brokenIn(await again(store, site, 'second', options))).toEqual(onHome);
+  });
+
   test.each(['from the start', 'later'])(
     '--check-links, set %s, asks for each outside link and asset once',
     async (when) => {

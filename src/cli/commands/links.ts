@@ -7,13 +7,13 @@ import { withStore } from '../open.ts';
 import { listOption, reportCommand, type StoreFlags } from '../options.ts';
 import { print, tell } from '../output.ts';
 
-type Flags = StoreFlags & Omit<LinkFilter, 'signal'>;
+type Flags = StoreFlags & Omit<LinkFilter, 'signal' | 'onLink'>;
 
 const LINES_A_WRITE = 200;
 
-function linkLine({ from, to, text, outcome, reason, status, finalUrl }: PageLink): string {
+function linkLine({ from, to, text, kind, outcome, reason, status, finalUrl }: PageLink): string {
   const fate = outcome === null ? 'unknown' : outcomePhrase({ outcome, reason, status });
-  const label = text === null ? '(asset)' : JSON.stringify(text);
+  const label = text === null ? `(${kind})` : JSON.stringify(text);
   return `${from} -> ${to}  ${label}  ${fate}${finalUrl === null ? '' : ` at ${finalUrl}`}`;
 }
 
@@ -26,10 +26,11 @@ function listLinks(flags: Flags): Promise<void> {
     const { host = [], broken = false, assets = broken } = flags;
     const counts = { all: 0, shown: 0, unchecked: 0 };
     const lines: string[] = [];
-    for await (const link of crawl.links({ host, assets })) {
+    const onLink = (link: PageLink): void => {
       counts.all++;
       if (isUnchecked(link)) counts.unchecked++;
-      if (broken && !link.broken) continue;
+    };
+    for await (const link of crawl.links({ host, broken, assets, onLink })) {
       // Set at once, so that it holds when the reader closes the pipe.
       if (broken) process.exitCode = EXIT.brokenLinks;
       counts.shown++;

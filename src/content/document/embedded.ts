@@ -2,7 +2,7 @@ import { MAX_LINKS_PER_PAGE } from '../../model/limits.ts';
 import { fetchable, imageSources, resolverFor } from './addresses.ts';
 import { Label } from './label.ts';
 import { NOT_TEXT } from './tree.ts';
-import { type Attributes, BLOCKS, walkHtml } from './walk-html.ts';
+import { type Attributes, BLOCKS, type OnLimit, walkHtml } from './walk-html.ts';
 
 export type MediaKind = 'images' | 'video' | 'audio';
 
@@ -14,7 +14,13 @@ export interface FoundMedia {
   caption: string | null;
 }
 
-type Kind = MediaKind | 'other';
+/** `page` is another page that is named without an anchor, as by a frame or `rel=next`. */
+type Kind = MediaKind | 'other' | 'canonical' | 'page';
+
+export interface Reference {
+  url: string;
+  kind: 'asset' | 'canonical' | 'page';
+}
 
 interface Embedded {
   url: string;
@@ -26,11 +32,21 @@ interface Embedded {
 
 const OPEN_GRAPH = /^og:(image|video|audio)(?::url|:secure_url)?$/;
 const ASSET_LINK = /(?:^|\s)(?:stylesheet|icon|apple-touch-icon|manifest|preload|modulepreload)(?:\s|$)/i;
+const CANONICAL_LINK = /(?:^|\s)canonical(?:\s|$)/i;
+const PAGE_LINK = /(?:^|\s)(?:alternate|next|prev|previous)(?:\s|$)/i;
+const ASSETS: readonly Kind[] = ['images', 'video', 'audio', 'other'];
+const TOO_MANY = `media and assets past the first ${MAX_LINKS_PER_PAGE.toLocaleString('en')} are left out`;
+
+function linkKind(rel: string): Kind | undefined {
+  if (ASSET_LINK.test(rel)) return 'other';
+  if (CANONICAL_LINK.test(rel)) return 'canonical';
+  return PAGE_LINK.test(rel) ? 'page' : undefined;
+}
 
 const describe = (attributes: Attributes): string =>
   attributes.get('alt') || attributes.get('aria-label') || attributes.get('title') || '';
 
-function findEmbedded(html: string, pageUrl: string, kinds: readonly Kind[]): Embedded[] {
+function findEmbedded(html: string, pageUrl: string, kinds: readonly Kind[], onLimit?: OnLimit): Embedded[] {
   const found: Embedded[] = [];
   const figures: Label[] = [];
   const holders: { kind: MediaKind; alt: Label }[] = [];
@@ -39,10 +55,10 @@ function findEmbedded(html: string, pageUrl: string, kinds: readonly Kind[]): Em
   let base: string | undefined;
   let insideCode = 0;
 
-  const add = (kind: Kind, url: string | undefined, alt: Label = new Label()): void => {
-    if (url?.trim() && kinds.includes(kind) && found.length < MAX_LINKS_PER_PAGE) {
-      found.push({ url, kind, alt, caption: figures.at(-1) });
-    }
+  const add = (kind: Kind | undefined, url: string | undefined, alt: Label = new Label()): void => {
+    if (!url?.trim() || !kind || !kinds.includes(kind)) return;
+    if (found.length < MAX_LINKS_PER_PAGE) found.push({ url, kind, alt, caption: figures.at(-1) });
+    else onLimit?.(TOO_MANY);
   };
   const addOpenGraph = (property: string, content: string): void => {
     if (property === 'og:image:alt') openGraphAlt?.add(content);
@@ -77,10 +93,12 @@ function findEmbedded(html: string, pageUrl: string, kinds: readonly Kind[]): Em
       addOpenGraph(property.toLowerCase(), attributes.get('content') ?? '');
     } else if (name === 'script' || name === 'track' || name === 'embed') add('other', attributes.get('src'));
     else if (name === 'object') add('other', attributes.get('data'));
-    else if (name === 'link' && ASSET_LINK.test(attributes.get('rel') ?? '')) add('other', attributes.get('href'));
+    else if (name === 'link') add(linkKind(attributes.get('rel') ?? ''), attributes.get('href'));
+    else if (name === 'iframe' || name === 'frame') add('page', attributes.get('src'));
   };
   walkHtml(html, {
     open,
+    onLimit,
     close(name) {
       if (NOT_TEXT.has(name)) insideCode--;
       else if (name === 'figure') figures.pop();
@@ -92,7 +110,7 @@ function findEmbedded(html: string, pageUrl: string, kinds: readonly Kind[]): Em
     },
   });
 
-  const resolve = resolverFor(pageUrl, base);
+  const resolve = resolverFor(pageUrl, base, onLimit);
   return found.flatMap((item) => {
     const url = fetchable(resolve, item.url);
     return url ? [{ ...item, url }] : [];
@@ -100,9 +118,9 @@ function findEmbedded(html: string, pageUrl: string, kinds: readonly Kind[]): Em
 }
 
 /** The media of the wanted kinds, each URL once, with the first alt text and caption given. A poster is an image. */
-export function findMedia(html: string, url: string, kinds: readonly MediaKind[]): FoundMedia[] {
+export function findMedia(html: string, url: string, kinds: readonly MediaKind[], onLimit?: OnLimit): FoundMedia[] {
   const media = new Map<string, FoundMedia>();
-  for (const item of findEmbedded(html, url, kinds)) {
+  for (const item of findEmbedded(html, url, kinds, onLimit)) {
     const entry = media.get(item.url) ?? { url: item.url, kind: item.kind as MediaKind, alt: null, caption: null };
     entry.alt ??= item.alt.finish() || null;
     entry.caption ??= item.caption?.finish() || null;
@@ -111,7 +129,17 @@ export function findMedia(html: string, url: string, kinds: readonly MediaKind[]
   return [...media.values()];
 }
 
-/** The URLs of the images, media, scripts, stylesheets and icons that a page loads, each once. */
-export function findAssets(html: string, url: string): string[] {
-  return [...new Set(findEmbedded(html, url, ['images', 'video', 'audio', 'other']).map((item) => item.url))];
+/** What a check of links must request besides those that a crawl follows: assets and the canonical link, each once. */
+export function findAssets(html: string, url: string, onLimit?: OnLimit): string[] {
+  return [...new Set(findEmbedded(html, url, [...ASSETS, 'canonical'], onLimit).map((item) => item.url))];
+}
+
+/** The URLs that a page names outside its anchors, each once for each kind. */
+export function findReferences(html: string, url: string, onLimit?: OnLimit): Reference[] {
+  const references = new Map<string, Reference>();
+  for (const item of findEmbedded(html, url, [...ASSETS, 'canonical', 'page'], onLimit)) {
+    const kind = item.kind === 'canonical' || item.kind === 'page' ? item.kind : 'asset';
+    references.set(`${kind} ${item.url}`, { url: item.url, kind });
+  }
+  return [...references.values()];
 }

@@ -1,4 +1,4 @@
-import { walkHtml } from './walk-html.ts';
+import { type OnLimit, walkHtml } from './walk-html.ts';
 
 /** `JSON.parse` reads any depth, but `JSON.stringify` overflows the stack on it. */
 const MAX_JSON_DEPTH = 100;
@@ -23,7 +23,7 @@ function parseBlock(source: string): unknown {
 }
 
 /** The page's JSON-LD objects, in order. A block that is not JSON is left out. */
-export function jsonLd(html: string): object[] {
+export function jsonLd(html: string, onLimit?: OnLimit): object[] {
   const values: unknown[] = [];
   let source: string | undefined;
   walkHtml(html, {
@@ -38,9 +38,8 @@ export function jsonLd(html: string): object[] {
       source = undefined;
     },
   });
-  return values
-    .flat()
-    .filter(
-      (value): value is object => typeof value === 'object' && value !== null && isShallow(value, MAX_JSON_DEPTH),
-    );
+  const objects = values.flat().filter((value): value is object => typeof value === 'object' && value !== null);
+  const shallow = objects.filter((value) => isShallow(value, MAX_JSON_DEPTH));
+  if (shallow.length < objects.length) onLimit?.(`JSON-LD of more than ${MAX_JSON_DEPTH} levels is left out`);
+  return shallow;
 }

@@ -16,12 +16,18 @@ export class Label {
   }
 
   add(text: string): void {
-    if (this.gathered.length < 2 * MAX_LABEL_LENGTH) this.gathered += text.replace(/\s+/g, ' ');
+    if (this.gathered.length >= 2 * MAX_LABEL_LENGTH) return;
+    const spaced = text.replace(/\s+/g, ' ');
+    this.gathered += this.gathered.endsWith(' ') ? spaced.trimStart() : spaced;
   }
 
-  /** One storable line. */
+  /** One storable line. An ellipsis marks a cut. */
   finish(): string {
-    this.finished ??= detached(storableText(oneLine(this.gathered), MAX_LABEL_LENGTH));
+    if (this.finished === undefined) {
+      const line = oneLine(this.gathered);
+      const isCut = line.length > MAX_LABEL_LENGTH;
+      this.finished = detached(isCut ? `${storableText(line, MAX_LABEL_LENGTH - 1)}…` : storableText(line));
+    }
     return this.finished;
   }
 }

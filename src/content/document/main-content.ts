@@ -2,7 +2,7 @@ import { type Element, isElement, outermost } from './tree.ts';
 import { HEADINGS, names } from './walk-html.ts';
 
 const NOT_SHOWN = names(
-  'script style template title head svg canvas iframe object noembed noframes select textarea datalist dialog rp',
+  'script style template title head desc canvas iframe object noembed noframes select textarea datalist dialog rp',
 );
 const HIDDEN_STYLE = /display\s*:\s*none|visibility\s*:\s*hidden/i;
 const DECORATION =
@@ -31,7 +31,8 @@ interface Size {
 }
 
 const labelOf = ({ attributes }: Element): string => `${attributes.get('id') ?? ''} ${attributes.get('class') ?? ''}`;
-const isMain = (element: Element): boolean => element.name === 'main' || element.attributes.get('role') === 'main';
+export const isMain = (element: Element): boolean =>
+  element.name === 'main' || element.attributes.get('role') === 'main';
 
 function isUnseen(element: Element): boolean {
   const { name, attributes } = element;
@@ -50,6 +51,11 @@ function isUnseen(element: Element): boolean {
 
 /** Removes what a reader does not see as text: code, controls, hidden parts, permalink marks and line numbers. */
 export function removeUnseen(element: Element): void {
+  // Of a drawing, only the links are read.
+  if (element.name === 'svg') {
+    const links = outermost(element, ({ name, attributes }) => name === 'a' && attributes.has('href'));
+    element.children = links.flatMap((link) => [' ', link, ' ']);
+  }
   element.children = element.children.filter((child) => !isElement(child) || !isUnseen(child));
   for (const child of element.children) if (isElement(child)) removeUnseen(child);
 }
@@ -85,9 +91,10 @@ export function mainContent(root: Element): Element[] {
     return all.every((element) => sizeOf(element).hasTitle === (element === best)) ? best : undefined;
   };
 
-  const mains = outermost(root, isMain).filter((main) => sizeOf(main).prose + sizeOf(main).linked > 0);
+  const mains = outermost(root, isMain).filter((main) => main.whole || sizeOf(main).prose + sizeOf(main).linked > 0);
+  // What holds most of one section need not hold most of the page.
   const marked =
-    mains.length > 0
+    mains.length > 0 || root.whole
       ? undefined
       : (dominant((element) => element.name === 'article') ??
         dominant((element) => element.name !== 'body' && CONTENT_NAME.test(labelOf(element))));
@@ -101,6 +108,8 @@ export function mainContent(root: Element): Element[] {
       // One that holds nearly everything was left unclosed.
       return size.prose < MIN_PROSE || size.prose < prose * 0.9;
     }
+    // A piece cannot be judged by its size, and its other pieces must share its fate.
+    if (element.whole) return false;
     if (!element.hasBlock || HEADINGS.has(name) || size.prose > Math.max(prose / 2, size.linked)) return false;
     if (size.hasTitle && (inContent || size.links === 0)) return false;
     const label = labelOf(element);

@@ -1,11 +1,11 @@
 import { resolverFor } from './addresses.ts';
-import { mainContent, removeUnseen } from './main-content.ts';
+import { isMain, mainContent, removeUnseen } from './main-content.ts';
 import { fencedCode } from './markdown-code.ts';
 import { type InlineContext, inline, joinLines, linked } from './markdown-inline.ts';
-import { markdownTable } from './markdown-table.ts';
-import { select } from './select.ts';
-import { type Element, isElement, type Node, parseTree } from './tree.ts';
-import { HEADINGS, names } from './walk-html.ts';
+import { markdownTable, outsideCells, type TableState } from './markdown-table.ts';
+import { namesTemplate, selectorFor } from './select.ts';
+import { type Element, forEachSection, isElement, type Node } from './tree.ts';
+import { HEADINGS, names, type OnLimit } from './walk-html.ts';
 
 /** Each level of list or quotation copies and indents all its lines. Past these limits, they are plain blocks. */
 const MAX_NESTING = 10;
@@ -19,8 +19,20 @@ interface Context extends InlineContext {
   nesting: number;
   /** Of a link around whole blocks, which Markdown can only put inside each of them. */
   href?: string | undefined;
-  page: { indentLeft: number };
+  page: Page;
 }
+
+interface Page {
+  /** The blocks so far. */
+  out: string[];
+  indentLeft: number;
+  /** For the tables and lists that go on in the next section, by their `whole`. */
+  tables: Map<object, TableState>;
+  nextNumbers: Map<object, number>;
+}
+
+/** How a section's content was chosen. The page's content is that of its sections with the surest choice. */
+const CHOICE = { rest: 0, main: 1, selector: 2 };
 
 function line(nodes: readonly Node[], context: Context, lineBreak: string): string {
   const text = joinLines(inline(nodes, context), lineBreak);
@@ -46,7 +58,9 @@ function list(element: Element, context: Context): string {
     if (items.length === 0 || (isElement(child) && child.name === 'li')) items.push([]);
     items.at(-1)?.push(child);
   }
-  let number = Number(/^\d{1,6}$/.exec(element.attributes.get('start') ?? '')?.[0] ?? 1);
+  const { whole } = element;
+  const start = Number(/^\d{1,6}$/.exec(element.attributes.get('start') ?? '')?.[0] ?? 1);
+  let number = (whole && context.page.nextNumbers.get(whole)) ?? start;
   const lines: string[] = [];
   for (const item of items) {
     const parts = blocks(item, context);
@@ -55,7 +69,28 @@ function list(element: Element, context: Context): string {
     const marker = element.name === 'ol' ? `${number++}. ` : '- ';
     lines.push(indent(text, marker, ' '.repeat(marker.length), context));
   }
+  if (whole) context.page.nextNumbers.set(whole, number);
   return lines.join('\n');
+}
+
+function table(element: Element, context: Context): string | undefined {
+  const { out, tables } = context.page;
+  // Inside a list or a quotation, each piece is a table of its own.
+  const whole = context.nesting === 0 ? element.whole : undefined;
+  const state = (whole && tables.get(whole)) ?? { width: 0, rows: 0, takenUntilRow: [] };
+  const widthBefore = state.width;
+  const rows = markdownTable(element, context, state);
+  if (rows === undefined) {
+    if (whole) tables.delete(whole);
+    return undefined;
+  }
+  if (whole) tables.set(whole, state);
+  const caption = paragraph(outsideCells(element), context);
+  if (state.width > widthBefore) return `${caption}\n\n${rows}`.trimStart();
+  out.push(`${out.pop()}\n${rows}`);
+  // Nothing can be added below a caption, so the next piece starts anew.
+  if (whole && caption) tables.delete(whole);
+  return caption;
 }
 
 /** The Markdown of an element that has a form of its own, or undefined for a mere container. */
@@ -67,11 +102,7 @@ function ownForm(element: Element, context: Context): string | undefined {
     const text = line(children, context, ' ').replace(/ (?=#+$)/, ' \\');
     return text && `${'#'.repeat(Number(name[1]))} ${text}`;
   }
-  if (name === 'table') {
-    const table = markdownTable(element, context);
-    const captions = children.filter((child) => isElement(child) && child.name === 'caption');
-    return table && `${paragraph(captions, context)}\n\n${table}`.trimStart();
-  }
+  if (name === 'table') return table(element, context);
   if (context.nesting >= MAX_NESTING || !(LISTS.has(name) || name === 'blockquote')) return undefined;
   const nested = { ...context, nesting: context.nesting + 1 };
   if (name !== 'blockquote') return list(element, nested);
@@ -108,15 +139,23 @@ function blocks(nodes: readonly Node[], context: Context, out: string[] = []): s
 export function toMarkdown(
   html: string,
   url: string,
-  options: { selector?: string | undefined; onMatch?(): void } = {},
+  options: { selector?: string | undefined; onMatch?(): void; onLimit?: OnLimit } = {},
 ): string {
-  const { root, base } = parseTree(html);
-  const selected = options.selector === undefined ? [] : select(root, options.selector);
-  if (selected.length > 0) options.onMatch?.();
-  selected.forEach(removeUnseen);
-  const page = { indentLeft: MAX_INDENT_CHARACTERS };
-  const context: Context = { resolve: resolverFor(url, base), open: '', nesting: 0, page };
-  const out: string[] = [];
-  for (const part of selected.length > 0 ? selected : mainContent(root)) blocks([part], context, out);
+  const { selector, onLimit } = options;
+  const select = selector === undefined ? undefined : selectorFor(selector, onLimit);
+  let best: { choice: number; context: Context } | undefined;
+  forEachSection(html, { onLimit, entersTemplates: namesTemplate(selector ?? '') }, ({ root, base }) => {
+    const selected = select?.(root) ?? [];
+    selected.forEach(removeUnseen);
+    const parts = selected.length > 0 ? selected : mainContent(root);
+    const choice = selected.length > 0 ? CHOICE.selector : parts.some(isMain) ? CHOICE.main : CHOICE.rest;
+    if (!best || choice > best.choice) {
+      const page: Page = { out: [], indentLeft: MAX_INDENT_CHARACTERS, tables: new Map(), nextNumbers: new Map() };
+      best = { choice, context: { resolve: resolverFor(url, base, onLimit), open: '', nesting: 0, page } };
+    }
+    if (choice === best.choice) for (const part of parts) blocks([part], best.context, best.context.page.out);
+  });
+  if (best?.choice === CHOICE.selector) options.onMatch?.();
+  const out = best?.context.page.out ?? [];
   return out.length > 0 ? `${out.join('\n\n').replace(CONTROL, '\ufffd')}\n` : '';
 }

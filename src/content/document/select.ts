@@ -1,9 +1,13 @@
 import { compile, type Options } from 'css-select';
 import { messageOf, TreadlightError } from '../../model/errors.ts';
 import { type Element, isElement, type Node, oneLine, outermost, textOf } from './tree.ts';
+import type { OnLimit } from './walk-html.ts';
 
 /** Selectors such as `:nth-child` and `~` take quadratic time among many siblings. Past this, nothing more matches. */
 const MAX_STEPS = 20_000_000;
+
+/** Such a selector goes by an element's siblings or content, which may lie in another section. */
+const LOOKS_AROUND = /[+~](?!=)|:(?:nth-|first-|last-|only-|has|i?contains|empty)/i;
 
 class OutOfSteps extends Error {}
 
@@ -46,20 +50,27 @@ export function checkSelector(selector: string): void {
   }
 }
 
-/** Up to `limit` matches in order, without those inside another match. */
-export function select(
-  root: Element,
-  selector: string,
-  limit: number = Number.POSITIVE_INFINITY,
-  accepts: (element: Element) => boolean = () => true,
-): Element[] {
+/** As in a browser, a selector does not see into a template, unless it names one. */
+export const namesTemplate = (selector: string): boolean => /(?:^|[\s,>+~(])template(?![\w-])/i.test(selector);
+
+/** Gives up to `limit` matches in order, without those inside another match. */
+export type Select = (root: Element, limit?: number, accepts?: (element: Element) => boolean) => Element[];
+
+/** Make one for each page: its sections share the limit on steps. */
+export function selectorFor(selector: string, onLimit?: OnLimit): Select {
   checkSelector(selector);
   const matches = matcher(selector);
-  const found: Element[] = [];
-  try {
-    outermost(root, (element) => found.length < limit && accepts(element) && matches(element), found);
-  } catch (error) {
-    if (!(error instanceof OutOfSteps)) throw error;
-  }
-  return found;
+  return (root, limit = Number.POSITIVE_INFINITY, accepts = () => true) => {
+    if (root.whole && LOOKS_AROUND.test(selector)) {
+      onLimit?.(`it is so large that it is read in sections, and ${JSON.stringify(selector)} sees one at a time`);
+    }
+    const found: Element[] = [];
+    try {
+      outermost(root, (element) => found.length < limit && accepts(element) && matches(element), found);
+    } catch (error) {
+      if (!(error instanceof OutOfSteps)) throw error;
+      onLimit?.(`the selector ${JSON.stringify(selector)} takes too many steps, so it may have missed a match`);
+    }
+    return found;
+  };
 }

@@ -1,4 +1,4 @@
-import { type Attributes, BLOCKS, names, walkHtml } from './walk-html.ts';
+import { type Attributes, BLOCKS, type HtmlVisitor, names, walkHtml } from './walk-html.ts';
 
 export interface Element {
   readonly name: string;
@@ -7,58 +7,85 @@ export interface Element {
   children: Node[];
   /** Whether it is a block, or holds one. */
   hasBlock: boolean;
+  /** Set on an element that spans sections of a page. All its pieces share this object. */
+  whole?: object;
 }
 export type Node = Element | string;
 
-/** Bounds the memory of a tree. Past it, tags are ignored and their text is kept. */
-const MAX_ELEMENTS = 200_000;
+/** A stretch of a page as a tree, inside copies of the elements that were open where it starts. */
+export interface Section {
+  /** It has no name, and is marked `whole` if the page has other sections. */
+  root: Element;
+  /** The `href` of the first `<base>` so far. */
+  base: string | undefined;
+}
+
+/** Bounds the memory of a tree. Past this, a section ends between rows, items or blocks. */
+const SECTION_ELEMENTS = 200_000;
+/** Past this, it ends before any element. */
+const MAX_SECTION_ELEMENTS = 250_000;
+const ITEMS = names('tr li');
 export const NOT_TEXT = names('script style template');
 
 export const isElement = (node: Node): node is Element => typeof node !== 'string';
 
-/** The page as a tree under a nameless root, and the `href` of its first `<base>`. */
-export function parseTree(html: string): { root: Element; base: string | undefined } {
-  const root: Element = { name: '', attributes: new Map(), parent: null, children: [], hasBlock: true };
-  let current = root;
+/** Marks the open elements as cut, and gives the copy of the innermost in which the next section goes on. */
+function continuation(element: Element): Element {
+  element.whole ??= {};
+  if (element.parent) element.parent.hasBlock ||= element.hasBlock;
+  const parent = element.parent && continuation(element.parent);
+  const copy = { ...element, parent, children: [] };
+  parent?.children.push(copy);
+  return copy;
+}
+
+const rootOf = (element: Element): Element => (element.parent ? rootOf(element.parent) : element);
+
+/** Gives the page as one tree or, if it is huge, as several in turn, so that only one is in memory. */
+export function forEachSection(
+  html: string,
+  options: Pick<HtmlVisitor, 'onLimit' | 'entersTemplates'>,
+  each: (section: Section) => void,
+): void {
+  let current: Element = { name: '', attributes: new Map(), parent: null, children: [], hasBlock: true };
   let base: string | undefined;
   let elements = 0;
-  let ignoredOpen = 0;
-  let ignoredCode = 0;
-  const text = (more: string): void => {
-    if (ignoredCode > 0) return;
-    const { children } = current;
-    const last = children.at(-1);
-    if (typeof last === 'string') children[children.length - 1] = last + more;
-    else children.push(more);
-  };
+  let openItems = 0;
+  const endsSection = (name: string): boolean =>
+    elements >= MAX_SECTION_ELEMENTS ||
+    (elements >= SECTION_ELEMENTS && (ITEMS.has(name) || (openItems === 0 && BLOCKS.has(name))));
   walkHtml(html, {
-    text,
+    ...options,
+    text(more) {
+      const { children } = current;
+      const last = children.at(-1);
+      if (typeof last === 'string') children[children.length - 1] = last + more;
+      else children.push(more);
+    },
     open(name, attributes) {
-      if (name === 'base') base ??= attributes.get('href');
-      if (++elements > MAX_ELEMENTS) {
-        ignoredOpen++;
-        if (NOT_TEXT.has(name)) ignoredCode++;
-        if (BLOCKS.has(name) || name === 'br') text(' ');
-        return;
+      if (endsSection(name)) {
+        const root = rootOf(current);
+        current = continuation(current);
+        elements = 0;
+        each({ root, base });
       }
+      elements++;
+      if (name === 'base') base ??= attributes.get('href');
+      if (ITEMS.has(name)) openItems++;
       const element: Element = { name, attributes, parent: current, children: [], hasBlock: BLOCKS.has(name) };
       current.children.push(element);
       current = element;
     },
     close(name) {
-      if (ignoredOpen > 0) {
-        ignoredOpen--;
-        if (NOT_TEXT.has(name)) ignoredCode--;
-        return;
-      }
-      const parent = current.parent ?? root;
+      if (ITEMS.has(name)) openItems--;
+      const parent = current.parent ?? current;
       parent.hasBlock ||= current.hasBlock;
       // A grown array keeps room for 16 more items; a copy does not.
       current.children = current.children.slice();
       current = parent;
     },
   });
-  return { root, base };
+  each({ root: current, base });
 }
 
 /** The matching elements under `root`, in order, without those inside another match. */

@@ -2,16 +2,24 @@ import { Tokenizer } from 'htmlparser2';
 
 export type Attributes = ReadonlyMap<string, string>;
 
+/** Told what a limit left out of a page, in a clause such as "links past the first 50,000 are left out". */
+export type OnLimit = (loss: string) => void;
+
 /** Every `open` is matched by one `close`, properly nested, whatever the markup. */
 export interface HtmlVisitor {
   open(name: string, attributes: Attributes): void;
   close(name: string): void;
   text(text: string): void;
+  onLimit?: OnLimit | undefined;
+  /** Also visits what is inside a `<template>`, which is no part of the page until a script uses it. */
+  entersTemplates?: boolean;
 }
 
 /** Deeper elements become siblings, as in browsers. This is what makes recursion over a page safe. */
 const MAX_DEPTH = 256;
 const MAX_ATTRIBUTES = 256;
+const TOO_MANY_ATTRIBUTES = `an element's attributes past the first ${MAX_ATTRIBUTES} are ignored`;
+const SHADOW_ROOT_MODE = /^(?:open|closed)$/i;
 const NO_ATTRIBUTES: Attributes = new Map();
 
 export const names = (list: string): ReadonlySet<string> => new Set(list.split(' '));
@@ -47,6 +55,12 @@ const IMPLIED_ENDS = new Map<string, Rule>([
   ...rule('a', 'a', CELLS),
 ]);
 
+/** SVG 1.1 writes a link's address in `xlink:href`. Where both are given, `href` wins. */
+function withPlainHref(attributes: Attributes): Attributes {
+  const href = attributes.get('xlink:href');
+  return href === undefined ? attributes : new Map([['href', href], ...attributes]);
+}
+
 /** The open elements. Each question takes constant time, where the usual parsers scan their stack. */
 class OpenElements {
   private readonly stack: string[] = [];
@@ -66,7 +80,7 @@ class OpenElements {
     const isCell = name === 'td' || name === 'th';
     if ((isCell || name === 'tr') && this.stack.at(-1) === 'table') this.push('tbody', NO_ATTRIBUTES);
     if (isCell && (this.stack.at(-1) === 'tbody' || this.stack.at(-1) === 'thead')) this.push('tr', NO_ATTRIBUTES);
-    this.push(name, attributes);
+    this.push(name, name === 'a' && this.depthOf('svg') >= 0 ? withPlainHref(attributes) : attributes);
     const isEmptyForeign = selfClosing && (this.depthOf('svg') >= 0 || this.depthOf('math') >= 0);
     if (VOID.has(name) || isEmptyForeign) this.closeFrom(this.stack.length - 1);
   }
@@ -111,8 +125,35 @@ class OpenElements {
   }
 }
 
+/** Hides what is inside a template. One that declares a shadow root is shown by browsers, so only its tags are hidden. */
+function liveContent(visitor: HtmlVisitor): HtmlVisitor {
+  const isShadowRoot: boolean[] = [];
+  let inert = 0;
+  const isShown = (): boolean => inert === 0 || visitor.entersTemplates === true;
+  return {
+    open(name, attributes) {
+      const isTemplate = name === 'template';
+      if (isTemplate) isShadowRoot.push(SHADOW_ROOT_MODE.test(attributes.get('shadowrootmode') ?? ''));
+      if (isTemplate && isShadowRoot.at(-1)) return;
+      if (isShown()) visitor.open(name, attributes);
+      if (isTemplate) inert++;
+    },
+    close(name) {
+      if (name === 'template') {
+        if (isShadowRoot.pop()) return;
+        inert--;
+      }
+      if (isShown()) visitor.close(name);
+    },
+    text(text) {
+      if (isShown()) visitor.text(text);
+    },
+  };
+}
+
 /** Visits a page in time linear in its length. Whole-tree parsers take quadratic time on deep or misnested markup. */
-export function walkHtml(html: string, visitor: HtmlVisitor): void {
+export function walkHtml(html: string, reader: HtmlVisitor): void {
+  const visitor = liveContent(reader);
   const open = new OpenElements(visitor);
   const nameAt = (start: number, end: number): string => html.slice(start, end).toLowerCase();
   const ignore = (): void => {};
@@ -139,7 +180,9 @@ export function walkHtml(html: string, visitor: HtmlVisitor): void {
       },
       onattribend() {
         attributes ??= new Map();
-        if (attributes.size < MAX_ATTRIBUTES && !attributes.has(attribute)) attributes.set(attribute, value);
+        if (attributes.has(attribute)) return;
+        if (attributes.size < MAX_ATTRIBUTES) attributes.set(attribute, value);
+        else reader.onLimit?.(TOO_MANY_ATTRIBUTES);
       },
       onopentagend: () => open.start(tag, attributes ?? NO_ATTRIBUTES, false),
       onselfclosingtag: () => open.start(tag, attributes ?? NO_ATTRIBUTES, true),

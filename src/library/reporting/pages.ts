@@ -7,7 +7,7 @@ import { type BodySource, decodedBody, readResponse } from '../../reports/bodies
 import type { CrawlContext } from '../context.ts';
 
 export async function bodySourceOf(context: CrawlContext): Promise<BodySource> {
-  return { sql: await context.database(), blobs: (tier) => context.blobs(tier) };
+  return { sql: await context.database(), blobs: (tier) => context.blobs(tier), notify: context.notify };
 }
 
 /** The methods read the body each time they are called. They are not enumerable, so a page prints as its record. */

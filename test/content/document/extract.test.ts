@@ -83,7 +83,7 @@ test('anchorsOf gives absolute web links with their text', () => {
 
 describe('embedded files', () => {
   const html = `<meta property=og:image content=/og><meta property=og:image:alt content=Shared>
-    <link rel=stylesheet href=/css><link rel=canonical href=/no><script src=/js>'<img src=/no>'</script>
+    <link rel=stylesheet href=/css><link rel=canonical href=/self><link rel=next href=/no><script src=/js>'<img src=/no>'</script>
     <figure><picture><source srcset="/w,1 1x,/w2 2x"><img src=/img alt=Cat></picture><figcaption>A <b>cat</b></figcaption></figure>
     <img src="data:image/gif;base64,AA" data-src=/lazy><img src=""><img src=/img>
     <video src=/v poster=/poster title=Film><source src=/v2><track src=/vtt></video><audio><source src=/a></audio>`;
@@ -106,9 +106,9 @@ describe('embedded files', () => {
     ]);
   });
 
-  test('findAssets adds scripts and stylesheets', () => {
+  test('findAssets adds scripts, stylesheets and the canonical link', () => {
     const paths = findAssets(html, PAGE).map((url) => new URL(url).pathname);
-    expect(paths.join(' ')).toBe('/og /css /js /w,1 /w2 /img /lazy /v /poster /v2 /vtt /a');
+    expect(paths.join(' ')).toBe('/og /css /self /js /w,1 /w2 /img /lazy /v /poster /v2 /vtt /a');
   });
 });
 
@@ -128,4 +128,53 @@ test('any soup of tags gives only absolute links and well-formed text', () => {
     }),
     { seed: 1, numRuns: 500 },
   );
+});
+
+describe('templates', () => {
+  const inert = '<template><base href=/x/><a class=v href=/inert>{{v}}</a><img src=/inert.png></template>';
+  const html = `${inert}<x-card><template shadowrootmode=open>${inert}<a class=v href=live>Live</a><img src=/live.png></template></x-card>`;
+
+  test('an inert one is no part of the page, and a shadow root is', () => {
+    expect(anchorsOf(html, PAGE)).toEqual([{ url: 'https://a.test/d/live', text: 'Live' }]);
+    expect(findAssets(html, PAGE)).toEqual(['https://a.test/live.png']);
+    expect(fields(html, 'v=.v', 'card=x-card')).toEqual({ v: 'Live', card: 'Live' });
+    expect(toMarkdown(html, PAGE)).toBe('[Live](https://a.test/d/live)![](https://a.test/live.png)\n');
+  });
+
+  test('a selector that names one sees into it', () => expect(fields(html, 'v=template .v')).toEqual({ v: '{{v}}' }));
+});
+
+test('an SVG anchor is a link', () => {
+  const html = `<svg><text>Axis</text><a xlink:href=/n><text>North</text></a><a href=/s xlink:href=/no><text>South</text></a>
+    <use xlink:href=/icons.svg#i /></svg><a xlink:href=/no>!</a>`;
+  expect(anchorsOf(html, PAGE).map(({ url, text }) => `${url} ${text}`)).toEqual([
+    'https://a.test/n North',
+    'https://a.test/s South',
+  ]);
+  expect(fields(html, 'to=a@href')).toEqual({ to: 'https://a.test/n' });
+  expect(toMarkdown(html, PAGE)).toBe('[North](https://a.test/n) [South](https://a.test/s) !\n');
+});
+
+test('a field is whole and is found, however many elements the page has', () => {
+  const found = fields(`<div>${'<p>a'.repeat(200_010)}</div><b>late</b>`, 'all=div', 'late=b');
+  expect(found).toEqual({ all: 'a '.repeat(200_010).trim(), late: 'late' });
+});
+
+test.each([
+  [/links past the first 50,000/, (tell) => anchorsOf('<a href=x>'.repeat(50_001), PAGE, tell)],
+  [/assets past the first 50,000/, (tell) => findMedia('<img src=x>'.repeat(50_001), PAGE, ['images'], tell)],
+  [/a URL of more than 4,096/, (tell) => toMarkdown(`<a href=${'x'.repeat(5000)}>a`, PAGE, { onLimit: tell })],
+  [/URLs past/, (tell) => anchorsOf(`<base href=/${'x'.repeat(4000)}/>${'<a href=x>'.repeat(4100)}`, PAGE, tell)],
+  [/attributes past/, (tell) => anchorsOf(`<a ${[...Array(256).keys()].join(' ')} href=x>`, PAGE, tell)],
+  [/JSON-LD/, (tell) => jsonLd(`<script type=application/ld+json>${'['.repeat(200)}${']'.repeat(200)}</script>`, tell)],
+  [/too many steps/, (tell) => extractFields('<li>'.repeat(9000), PAGE, [parseField('x=li:nth-child(9000)')], tell)],
+])('a limit says %s', (loss, read) => {
+  const told = new Set();
+  read((each) => told.add(each));
+  expect([...told]).toEqual([expect.stringMatching(loss)]);
+});
+
+test('a cut label ends in an ellipsis, and a srcset is read to its end', () => {
+  expect(anchorsOf(`<a href=x>${'y'.repeat(1001)}`, PAGE)[0].text).toBe(`${'y'.repeat(999)}…`);
+  expect(findAssets(`<img srcset="${[...Array(40).keys()].join(', ')}">`, PAGE)).toHaveLength(40);
 });

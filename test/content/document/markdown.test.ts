@@ -37,6 +37,7 @@ describe('formatting', () => {
       '<table><caption>T</caption><tr><th colspan=2>a<th>b<tr><td rowspan=2>c<td>d<td>e<tr><td>f<td>g</table>',
       'T\n\n| a |  | b |\n| --- | --- | --- |\n| c | d | e |\n|  | f | g |',
     ],
+    ['<table>Note<tr><th>a<th>b</th><div>stray</div></table>', 'Note stray\n\n| a | b |\n| --- | --- |'],
     ['', ''],
   ])('%j', (html, expected) => expect(md(html)).toBe(expected));
 });
@@ -94,8 +95,23 @@ describe('hostile pages', () => {
     },
   );
 
-  test('text past the limit on elements is kept', () => {
-    expect(md(`${'<wbr>'.repeat(200_001)}<p>late<script>code</script>`)).toBe('late');
+  test('a table that spans sections is one table with every row', () => {
+    const rows = Array.from({ length: 12_000 }, (_, row) => Array.from({ length: 20 }, (_, cell) => row * 20 + cell));
+    const cells = rows.map((row) => `<tr><td>${row.join('<td>')}`).join('');
+    const lines = rows.toSpliced(1, 0, Array(20).fill('---')).map((row) => `| ${row.join(' | ')} |`);
+    const html = `<nav>${MENU}</nav><main><table>${cells}</table><p><b>End</b></main><p>Legal`;
+    expect(md(html)).toBe(`${lines.join('\n')}\n\n**End**`);
+  });
+
+  test('a list that spans sections keeps its numbers', () => {
+    const lines = md(`<ol>${`<li>a${'<wbr>'.repeat(99)}`.repeat(2100)}</ol>`).split(/\n+/);
+    expect(lines).toEqual(Array.from({ length: 2100 }, (_, i) => `${i + 1}. a`));
+  });
+
+  test('content is chosen across sections', () => {
+    const html = `early${'<wbr>'.repeat(250_001)}<main>late<script>code</script></main><aside>side</aside>`;
+    expect(md(html)).toBe('late');
+    expect(md(html, { selector: 'aside' })).toBe('side');
   });
 
   test('spans do not multiply the size of a page', () => {
