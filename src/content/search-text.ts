@@ -24,7 +24,7 @@ interface Token {
 }
 
 const MAX_TOKEN_LENGTH = 64;
-const MAX_QUERY_TOKENS = 64;
+export const MAX_QUERY_TOKENS = 64;
 const SNIPPET_LENGTH = 200;
 const SNIPPET_LEAD = 50;
 const SNIPPET_SEARCH_LENGTH = 2_000_000;
@@ -33,8 +33,14 @@ const PROSE_LINE_LENGTH = 80;
 const TSVECTOR = { lastPosition: 16_383, positionsPerToken: 255, bytes: 900_000 };
 
 const UNSPACED = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ーｰ〆]`;
-const UNSPACED_CHARACTER = String.raw`(?=[\p{L}\p{N}])${UNSPACED}[\p{M}\uff9e\uff9f\u1160-\u11ff]{0,8}`;
-const WORD = String.raw`[\p{L}\p{N}](?:[a-zA-Z0-9\p{M}\u00ad\u200c\u200d]|(?!${UNSPACED})[\p{L}\p{N}]){0,${MAX_TOKEN_LENGTH - 1}}`;
+/** Soft hyphens, zero-width spaces and joiners, and marks of direction. A reader sees no break at them. */
+const INVISIBLE = String.raw`[\u00ad\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]`;
+/** Apostrophes that Unicode counts as letters. They part words as the others do, so that any kind finds any other. */
+const APOSTROPHE = String.raw`[\u02b9\u02bb-\u02bf\ua78b\ua78c]`;
+const UNSPACED_CHARACTER = String.raw`(?=[\p{L}\p{N}])${UNSPACED}(?:[\p{M}\uff9e\uff9f\u1160-\u11ff]|${INVISIBLE}){0,8}`;
+const LETTER = String.raw`(?!${UNSPACED}|${APOSTROPHE})[\p{L}\p{N}]`;
+const WORD = String.raw`(?!${APOSTROPHE})[\p{L}\p{N}](?:${INVISIBLE}{0,8}(?:[a-zA-Z0-9\p{M}]|${LETTER})){0,${MAX_TOKEN_LENGTH - 1}}`;
+const INVISIBLES = new RegExp(INVISIBLE, 'gu');
 const PIECE = new RegExp(`(${UNSPACED_CHARACTER})|${WORD}`, 'gu');
 
 /** Accents, and the optional vowels of Hebrew and Arabic. The marks of other scripts are part of the spelling. */
@@ -85,11 +91,12 @@ export function indexTokens(text: string): string[] {
 }
 
 /** Reads anything typed. Double quotes make a phrase, as does punctuation inside a word; nothing else is syntax. */
-export function parseQuery(typed: string): SearchQuery {
+export function parseQuery(typed: string, onCut?: () => void): SearchQuery {
   const terms = new Map<string, Term>();
   let room = MAX_QUERY_TOKENS;
-  for (const [part] of typed.matchAll(/["“„«「][^"“”»」]*["“”»」]|[^\s"“„«「,;、，。；]+/g)) {
-    const tokens = [...tokensOf(part)].slice(0, room);
+  for (const [part] of typed.replace(INVISIBLES, '').matchAll(/["“„«「][^"“”»」]*["“”»」]|[^\s"“„«「,;、，。；]+/g)) {
+    const tokens = [...tokensOf(part)];
+    if (tokens.splice(room).length > 0) onCut?.();
     // The run may go on in the page, where its last character is then the start of a pair.
     if (tokens.at(-1)?.shape === 'single' && tokens.at(-2)?.shape === 'pair') tokens.pop();
     if (tokens.length === 0) continue;
@@ -110,8 +117,8 @@ export function tsQuery(query: SearchQuery): string {
   return query.map(({ tokens, prefix }) => `'${tokens.join("' <-> '")}'${prefix ? ':*' : ''}`).join(' & ');
 }
 
-/** The value to bind to `$1::tsvector`, from up to four texts of falling weight (A to D). It always fits. */
-export function tsVector(texts: readonly string[]): string {
+/** The value to bind to `$1::tsvector`, from up to four texts of falling weight (A to D). It is cut to fit. */
+export function tsVector(texts: readonly string[], onCut?: () => void): string {
   const positions = new Map<string, string[]>();
   let count = 0;
   let bytes = 0;
@@ -128,6 +135,7 @@ export function tsVector(texts: readonly string[]): string {
     }
     count++;
   }
+  if (bytes > TSVECTOR.bytes) onCut?.();
   return Array.from(positions, ([token, list]) => `'${token}':${list.join(',')}`).join(' ');
 }
 

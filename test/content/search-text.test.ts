@@ -12,6 +12,7 @@ const PAGES = {
   korean: '서울에서 한국어를 배웁니다',
   thai: 'ฉันชอบกินน้ำแข็ง',
   hindi: 'हिन्दी किताब Ελλάς',
+  unseen: 'ท่า\u200bเรือ har\u200bbour\u2060master \u200fкиїв\u200e м\u02bcята Hawai\u02bbi l’eau',
   long: `${Array.from({ length: 20_000 }, (_, n) => `w${n}`).join(' ')} late phrase`,
 };
 const QUERIES = [
@@ -40,6 +41,9 @@ const QUERIES = [
   ['किताब', 'hindi'],
   ['कताब', ''],
   ['ΕΛΛΑΣ', 'hindi'],
+  ...['ท่าเรือ', 'harbourmaster', 'harbour\ufeffmaster', 'Київ', "м'ята", 'м’ята', "Hawai'i", 'l\u02bceau'].map(
+    (query) => [query, 'unseen'],
+  ),
   ['"late phrase"', 'long'],
 ];
 const typed = fc.string({

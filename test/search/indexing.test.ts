@@ -60,6 +60,28 @@ describeOnBothStores('the search index', (newStore) => {
     expect(await pathsFound(crawl, 'egret')).toEqual(['/b']);
   });
 
+  test('is made again where an earlier release folded the words', async () => {
+    const { store, crawl, db } = await crawled();
+    await crawl.search('heron');
+    await db.run('UPDATE search_documents SET digest = substr(digest, 3)');
+    await db.run('DELETE FROM search_pages');
+    expect(await pathsFound(crawl, 'heron')).toEqual(['/a']);
+    expect(await db.get('SELECT count(*) AS n FROM search_documents')).toEqual({ n: 3 });
+    codesOf(store);
+    await crawl.search('heron');
+    expect(codesOf(store)).toEqual([]);
+  });
+
+  test('finds ruby by its base and by its reading, and says what it leaves out', async () => {
+    const ruby = '<ruby>東<rp>(</rp><rt>とう</rt><rp>)</rp>京<rt><span>きょう</span></ruby>の港';
+    const pages = { '/ruby': article('R', ruby), '/long': article('L', '-'.repeat(2_000_001)) };
+    const [store, site] = [newStore(), await siteOf(pages)];
+    const crawl = await store.crawl(site.url());
+    for (const query of ['東京の港', 'とうきょう']) expect(await pathsFound(crawl, query)).toEqual(['/ruby']);
+    await crawl.search('a '.repeat(65));
+    expect(codesOf(store)).toEqual(expect.arrayContaining(['page-limit', 'query-cut']));
+  });
+
   test('is current when a crawl with --index ends', async () => {
     const { db } = await crawled({ index: true });
     expect(await indexLag(db)).toEqual(CURRENT);

@@ -1,8 +1,9 @@
+import { limitNotices } from '../../content/document/limit-notices.ts';
 import { isOutage } from '../../engine/worker/outage.ts';
 import { type IndexUpdate, updateIndex } from '../../jobs/search/update-index.ts';
 import { sleep } from '../../model/clock.ts';
 import { readBody, readEntries } from '../../reports/search/documents.ts';
-import { requeueUnread, sampleUnread } from '../../store/search/entries.ts';
+import { requeueOutdated, requeueUnread, sampleUnread } from '../../store/search/entries.ts';
 import { readIndexState } from '../../store/search/follow.ts';
 import type { CrawlContext } from '../context.ts';
 import { bodySourceOf } from '../reporting/pages.ts';
@@ -30,7 +31,8 @@ function progressNotices(context: CrawlContext, atOnce: boolean): (urls: number)
 
 async function update(context: CrawlContext, how: Omit<IndexUpdate, 'db' | 'read'>): Promise<void> {
   const [db, bodies] = [await context.database(), await bodySourceOf(context)];
-  await updateIndex({ db, read: (tickets) => readEntries(bodies, tickets), ...how });
+  const limitsOf = limitNotices(context.notify);
+  await updateIndex({ db, read: (tickets) => readEntries(bodies, tickets, limitsOf), ...how });
 }
 
 /** Bodies tend to come back together, as when a disk is mounted again, so one that can be read has them all tried. */
@@ -48,6 +50,7 @@ export async function bringIndexUpToDate(
   isAwaited: boolean,
 ): Promise<void> {
   await retryUnread(context, signal);
+  for await (const _ of requeueOutdated(await context.database())) signal.throwIfAborted();
   await update(context, { signal, thorough: true, onProgress: progressNotices(context, isAwaited) });
   if ((await sampleUnread(await context.database())) === undefined) return;
   const message = 'Some bodies cannot be read, so only their titles and descriptions are searched. Run "verify".';

@@ -1,4 +1,4 @@
-import { parseQuery } from '../../content/search-text.ts';
+import { MAX_QUERY_TOKENS, parseQuery } from '../../content/search-text.ts';
 import { messageOf, TreadlightError } from '../../model/errors.ts';
 import { oneOf, type ValueReader, wholeNumber } from '../../model/setting-values.ts';
 import { hostnameOf } from '../../reports/places.ts';
@@ -22,13 +22,18 @@ function readOption<T>(flag: string, read: ValueReader<T>, given: unknown): T {
 
 export async function runSearch(context: CrawlContext, typed: string, options: SearchOptions): Promise<SearchResult[]> {
   if (typeof typed !== 'string') throw new TreadlightError('invalid-usage', 'The query must be a string of words.');
+  let isCut = false;
   const question = {
-    query: parseQuery(typed),
+    query: parseQuery(typed, () => {
+      isCut = true;
+    }),
     corpus: readOption('--in', oneOf(...CORPORA), options.in ?? 'pages'),
     hostnames: itemsOf(options.host).map(hostnameOf),
     limit: readOption('--limit', wholeNumber(1), options.limit ?? DEFAULT_LIMIT),
     offset: readOption('--offset', wholeNumber(0), options.offset ?? 0),
   };
+  const message = `Only the first ${MAX_QUERY_TOKENS} words of the query are used.`;
+  if (isCut) context.notify({ level: 'warning', code: 'query-cut', message });
   const db = await context.database();
   if (question.query.length === 0) return [];
   const signal = options.signal ? AbortSignal.any([context.closing, options.signal]) : context.closing;

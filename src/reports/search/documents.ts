@@ -1,9 +1,12 @@
 import { createHash } from 'node:crypto';
+import { asUtf8 } from '../../content/charset.ts';
 import { kindOf, mediaTypeOf } from '../../content/content-type.ts';
+import type { OnLimit } from '../../content/document/walk-html.ts';
+import { separateRuby } from '../../content/ruby.ts';
 import { visibleText } from '../../content/visible-text.ts';
 import { codeOf } from '../../model/errors.ts';
 import type { BulkStatement, Sql } from '../../store/database.ts';
-import { type Document, type Entry, wordIndexOf } from '../../store/search/entries.ts';
+import { type Document, type Entry, WORDS_VERSION, wordIndexOf } from '../../store/search/entries.ts';
 import type { Place, Ticket } from '../../store/search/queue.ts';
 import type { Corpus, Texts } from '../../store/search/word-index.ts';
 import { type BodySource, decodedBody, readResponse } from '../bodies.ts';
@@ -15,6 +18,8 @@ import { hostnameIn } from '../records.ts';
 
 /** Of a page's text, this many characters are indexed. It bounds how long one page can keep a worker busy. */
 const MAX_TEXT_LENGTH = 2_000_000;
+const TOO_LONG = `text past the first ${MAX_TEXT_LENGTH.toLocaleString('en')} characters is not searched`;
+const TOO_VARIED = 'it has more words than PostgreSQL can index for one page, so its end is not searched';
 
 /** A URL that has content. */
 export interface Source extends Place {
@@ -48,11 +53,20 @@ export async function readBody(bodies: BodySource, hash: string): Promise<Buffer
   }
 }
 
-export async function readText(bodies: BodySource, { hash, contentType, charset }: Source): Promise<string | null> {
+function textOf(body: Buffer, kind: 'html' | 'text', charset: string): string {
+  const bytes = asUtf8(body, charset);
+  const ruby = kind === 'html' ? separateRuby(bytes) : null;
+  return (ruby ? [ruby.base, ruby.readings] : [bytes]).map((part) => visibleText(part, kind, 'utf-8')).join('\n');
+}
+
+export async function readText(bodies: BodySource, source: Source, onLimit?: OnLimit): Promise<string | null> {
+  const { hash, contentType, charset } = source;
   const body = await readBody(bodies, hash);
   if (body === null) return null;
   const kind = kindOf(mediaTypeOf(contentType), body);
-  return kind === 'other' ? '' : visibleText(body, kind, charset ?? 'utf-8').slice(0, MAX_TEXT_LENGTH);
+  const text = kind === 'other' ? '' : textOf(body, kind, charset ?? 'utf-8');
+  if (text.length > MAX_TEXT_LENGTH) onLimit?.(TOO_LONG);
+  return text.slice(0, MAX_TEXT_LENGTH);
 }
 
 function fileNameOf(url: string): string {
@@ -69,20 +83,31 @@ export function mediaTexts({ url, kind, type, pages }: MediaItem): Texts {
   return { title: every('alt'), description: every('caption'), text: `${fileNameOf(url)} ${type} ${kind}` };
 }
 
-function documentOf(sql: Sql, corpus: Corpus, { url, hash }: Source, texts: Texts, isRead = true): Document {
+function documentOf(
+  sql: Sql,
+  corpus: Corpus,
+  { url, hash }: Source,
+  texts: Texts,
+  onLimit: OnLimit,
+  isRead = true,
+): Document {
   const hostname = hostnameIn(url);
   const digest = createHash('sha256').update(JSON.stringify([corpus, hostname, hash, texts, isRead]));
   return {
     corpus,
-    digest: digest.digest('base64url').slice(0, 22),
+    digest: WORDS_VERSION + digest.digest('base64url').slice(0, 22),
     hash,
     unread: isRead ? null : hash,
-    words: wordIndexOf(sql).wordsOf(hostname, texts),
+    words: wordIndexOf(sql).wordsOf(hostname, texts, () => onLimit(TOO_VARIED)),
   };
 }
 
 /** What the index should hold for each of these URLs, as they stand now. */
-export async function* readEntries(bodies: BodySource, tickets: readonly Ticket[]): AsyncGenerator<Entry> {
+export async function* readEntries(
+  bodies: BodySource,
+  tickets: readonly Ticket[],
+  limitsOf: (url: string) => OnLimit,
+): AsyncGenerator<Entry> {
   const { sql } = bodies;
   const found = await sql.bulk<Place, Source>(SOURCES, tickets);
   const sources = new Map(found.map((source) => [idOf(source), source]));
@@ -97,15 +122,19 @@ export async function* readEntries(bodies: BodySource, tickets: readonly Ticket[
     }
   }
   const reads = readAhead(jobs(), async ({ ticket, source }) => {
-    return { ticket, source, text: source && source.kind !== 'media' ? await readText(bodies, source) : null };
+    const text = source && source.kind !== 'media' ? await readText(bodies, source, limitsOf(source.url)) : null;
+    return { ticket, source, text };
   });
   for await (const { ticket, source, text } of reads) {
     const item = media.get(ticket.key);
     if (!source || source.kind === 'media') {
-      yield { ...ticket, document: source && item ? documentOf(sql, 'media', source, mediaTexts(item)) : null };
+      yield {
+        ...ticket,
+        document: source && item ? documentOf(sql, 'media', source, mediaTexts(item), limitsOf(source.url)) : null,
+      };
     } else {
       const texts = { title: source.title ?? '', description: source.description ?? '', text: text ?? '' };
-      yield { ...ticket, document: documentOf(sql, 'pages', source, texts, text !== null) };
+      yield { ...ticket, document: documentOf(sql, 'pages', source, texts, limitsOf(source.url), text !== null) };
     }
   }
 }

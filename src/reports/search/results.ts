@@ -1,4 +1,5 @@
 import { snippet } from '../../content/search-text.ts';
+import type { Notify } from '../../model/notice.ts';
 import type { BulkStatement, Database } from '../../store/database.ts';
 import { wordIndexOf } from '../../store/search/entries.ts';
 import type { Ranking } from '../../store/search/word-index.ts';
@@ -33,10 +34,18 @@ const SOURCE_OF: BulkStatement<{ id: number }> = {
 };
 
 /** Matches in the title come first. Of a family of duplicates and near-duplicates, only the best match is given. */
-async function* matches(db: Database, question: Question): AsyncGenerator<Source> {
+async function* matches(db: Database, question: Question, notify?: Notify): AsyncGenerator<Source> {
   const families = new Set<string>();
+  const index = wordIndexOf(db);
+  const wanted = question.offset + question.limit;
+  let hasTold = false;
   for (const inTitle of [true, false]) {
-    const ids = await wordIndexOf(db).rank(db, { ...question, inTitle, wanted: question.offset + question.limit });
+    const ids = await index.rank(db, { ...question, inTitle, wanted });
+    if (ids.length >= Math.max(index.maxRanked, wanted) && !hasTold) {
+      hasTold = true;
+      const message = `Only the first ${ids.length.toLocaleString('en')} matches were ranked. Add a word or --host to narrow them.`;
+      notify?.({ level: 'info', code: 'ranking-cut', message });
+    }
     for (let start = 0; start < ids.length; start += CHUNK) {
       const chunk = ids.slice(start, start + CHUNK).map((id) => ({ id }));
       const rows = await db.bulk<{ id: number }, Source & { document: number }>(SOURCE_OF, chunk);
@@ -50,9 +59,9 @@ async function* matches(db: Database, question: Question): AsyncGenerator<Source
   }
 }
 
-async function* wantedMatches(db: Database, question: Question): AsyncGenerator<Source> {
+async function* wantedMatches(db: Database, question: Question, notify?: Notify): AsyncGenerator<Source> {
   let count = 0;
-  for await (const source of matches(db, question)) {
+  for await (const source of matches(db, question, notify)) {
     if (++count > question.offset) yield source;
     if (count === question.offset + question.limit) return;
   }
@@ -72,7 +81,7 @@ async function resultOf(bodies: BodySource, source: Source, { query }: Question)
 /** Snippets are cut from the stored bodies, so the index need keep no text. */
 export async function findResults(db: Database, bodies: BodySource, question: Question): Promise<SearchResult[]> {
   const results: SearchResult[] = [];
-  const reads = readAhead(wantedMatches(db, question), (source) => resultOf(bodies, source, question));
+  const reads = readAhead(wantedMatches(db, question, bodies.notify), (source) => resultOf(bodies, source, question));
   for await (const result of reads) results.push(result);
   return results;
 }

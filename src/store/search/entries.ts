@@ -27,6 +27,12 @@ interface Stored {
   digest: string;
 }
 
+/**
+ * Starts every digest. Raise it when the same text gives other words: documents whose digests sort below it are then
+ * indexed again. Those of the first release have no such mark, and sort below "~".
+ */
+export const WORDS_VERSION = '~1';
+
 const BATCH = 1000;
 
 const UNLINK: BulkStatement<Place> = {
@@ -94,13 +100,22 @@ export async function sampleUnread(sql: Sql): Promise<string | undefined> {
   return (await sql.get<{ unread: string }>(query))?.unread;
 }
 
-/** Queues the URLs whose body could not be read, and yields after each batch. */
-export async function* requeueUnread(db: Database): AsyncGenerator<void> {
-  const query = `SELECT id FROM search_documents WHERE unread IS NOT NULL AND id > ? ORDER BY id LIMIT ${BATCH}`;
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const documents: { id: number }[] = await db.all(query, [after]);
+/** Queues the URLs of the documents that meet `condition`, going by a unique column, and yields after each batch. */
+async function* requeue(db: Database, condition: string, column: string, start: number | string): AsyncGenerator<void> {
+  const query = `SELECT id, ${column} AS place FROM search_documents
+                 WHERE ${condition} AND ${column} > ? ORDER BY ${column} LIMIT ${BATCH}`;
+  for (let after: number | string | undefined = start; after !== undefined; ) {
+    const documents: { id: number; place: number | string }[] = await db.all(query, [after]);
+    if (documents.length === 0) return;
     await changeIndex(db, async (tx) => enqueue(tx, await tx.bulk<{ id: number }, Place>(URLS_OF, documents)));
-    after = documents[BATCH - 1]?.id;
+    after = documents[BATCH - 1]?.place;
     yield;
   }
 }
+
+/** Queues the URLs whose body could not be read. */
+export const requeueUnread = (db: Database): AsyncGenerator<void> => requeue(db, 'unread IS NOT NULL', 'id', 0);
+
+/** Queues the URLs whose words an earlier release made. They are found by those until their turn comes. */
+export const requeueOutdated = (db: Database): AsyncGenerator<void> =>
+  requeue(db, `digest < '${WORDS_VERSION}'`, 'digest', '');

@@ -6,6 +6,8 @@ const MAX_RANKED = 10_000;
 const spaced = (text: string): string => indexTokens(text).join(' ');
 
 export const fts5Index: WordIndex = {
+  maxRanked: MAX_RANKED,
+
   wordsOf: (hostname, { title, description, text }) => ({
     hostname: hostToken(hostname),
     title: spaced(title),

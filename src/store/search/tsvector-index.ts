@@ -22,11 +22,13 @@ const rankSql = ({ corpus, inTitle }: Ranking): string => `
   ), 0) DESC, id`;
 
 export const tsvectorIndex: WordIndex = {
-  wordsOf: (hostname, { title, description, text }) => ({
+  maxRanked: MAX_RANKED,
+
+  wordsOf: (hostname, { title, description, text }, onCut) => ({
     hostname: hostToken(hostname),
     title: tsVector([title]),
     description: '',
-    text: tsVector([title, description, text]),
+    text: tsVector([title, description, text], onCut),
     length: text.length,
   }),
 

@@ -31,7 +31,9 @@ export interface Ranking {
 /** The part of search that differs between the stores. */
 export interface WordIndex {
   /** The costly step, which is kept out of the transaction. */
-  wordsOf(hostname: string, texts: Texts): Words;
+  wordsOf(hostname: string, texts: Texts, onCut?: () => void): Words;
+  /** How many matches are ranked, unless more results are wanted. */
+  maxRanked: number;
   insert(tx: Transaction, corpus: Corpus, documents: readonly (Words & { id: number })[]): Promise<unknown>;
   remove(tx: Transaction, corpus: Corpus, documents: readonly { id: number }[]): Promise<unknown>;
   /** The ids of matching documents, the best first. */
