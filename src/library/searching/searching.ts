@@ -1,10 +1,11 @@
 import type { CrawlContext } from '../context.ts';
+import { orWithTemporaryIndex } from '../temporary-index.ts';
 import type { Searching, SearchOptions, SearchResult } from './types.ts';
 
 export type { Searching, SearchOptions, SearchResult };
 
 export function searching(context: CrawlContext): Searching {
   const search = async (query: string, options: SearchOptions): Promise<SearchResult[]> =>
-    (await import('./query.ts')).runSearch(context, query, options);
+    orWithTemporaryIndex(context, async (each) => (await import('./query.ts')).runSearch(each, query, options));
   return { search: (query, options = {}) => context.finishBeforeClose(search(query, options)) };
 }
