@@ -45,8 +45,15 @@ export class Dial {
     const addresses = await router.firstHop(site.host);
     this.resolving = false;
     if (addresses instanceof Failure) throw addresses;
-    const connection = await (proxy ? this.#viaProxy(addresses, proxy, site) : this.#race(addresses, site.port));
+    const connection = await (proxy ? this.#viaProxy(addresses, proxy, site) : this.#direct(addresses, site));
     return site.secure ? this.#secure(connection, site) : connection;
+  }
+
+  /** Like `connect`, for a connection that ends at the proxy. */
+  async connectToProxy(proxy: ProxyServer): Promise<Connection> {
+    const addresses = await this.#context.router.addressesOfProxy(proxy);
+    if (addresses instanceof Failure) throw addresses;
+    return this.#reach(addresses, proxy);
   }
 
   /** Closes everything that was opened. */
@@ -91,10 +98,32 @@ export class Dial {
     });
   }
 
-  async #viaProxy(addresses: readonly string[], proxy: ProxyServer, site: Endpoint): Promise<Connection> {
+  async #direct(addresses: readonly string[], { host, port }: Endpoint): Promise<Connection> {
+    const { router } = this.#context;
+    try {
+      return await this.#race(addresses, port);
+    } catch (failure) {
+      await router.lateAnswer(host);
+      const all = this.#cancelled ? [] : await router.addressesOf(host);
+      const untried = all instanceof Failure ? [] : all.filter((address) => !addresses.includes(address));
+      if (untried.length === 0) throw failure;
+      return this.#race(untried, port);
+    }
+  }
+
+  async #reach(addresses: readonly string[], proxy: ProxyServer): Promise<Connection> {
     try {
       const plain = await this.#race(addresses, proxy.port);
-      const connection = proxy.secure ? await this.#secure(plain, proxy) : plain;
+      return proxy.secure ? await this.#secure(plain, proxy) : plain;
+    } catch (error) {
+      const { kind, detail } = failureFrom(error, 'connect');
+      throw new Failure(kind === 'local' ? kind : 'proxy-away', detail);
+    }
+  }
+
+  async #viaProxy(addresses: readonly string[], proxy: ProxyServer, site: Endpoint): Promise<Connection> {
+    const connection = await this.#reach(addresses, proxy);
+    try {
       if (site.secure) await this.#tunnel(connection, site);
       return connection;
     } catch (error) {
@@ -112,7 +141,10 @@ export class Dial {
           const status = reader.parsed?.head.status;
           if (reader.problem !== null) reject(reader.problem);
           else if (status === undefined) return;
-          else if (status >= 300) reject(`CONNECT was refused with status ${status}`);
+          else if (status >= 300)
+            reject(
+              new Failure(status === 407 ? 'proxy-login' : 'connect', `CONNECT was refused with status ${status}`),
+            );
           else if (taken < chunk.length) reject('stray bytes followed the answer to CONNECT');
           else resolve();
         },

@@ -8,6 +8,7 @@ import type { Endpoint } from './endpoint.ts';
 import { Failure, failureFrom } from './failure.ts';
 import type { FetchRequest, FetchResult } from './fetch-types.ts';
 import type { IdlePool } from './idle-pool.ts';
+import { isFromProxy } from './proxy-reply.ts';
 import { Reply, type ReplyEnd } from './reply.ts';
 
 /** How long the rest of a small unwanted body is waited for. */
@@ -152,8 +153,11 @@ export class Exchange implements ConnectionListener, Download {
 
   /** Some ends are the doing of the connection or the proxy, and not of the site. */
   #reinterpret(end: ReplyEnd): ReplyEnd {
-    if (this.#reply.head?.status === 407 && this.#context.proxy && !this.#site.secure)
-      return new Failure('connect', 'proxy: the request was refused with status 407');
+    const { head } = this.#reply;
+    if (head && this.#context.proxy && !this.#site.secure && isFromProxy(head)) {
+      const kind = head.status === 407 ? 'proxy-login' : 'proxy';
+      return new Failure(kind, `proxy: the request was refused with status ${head.status}`);
+    }
     const broke = end instanceof Failure && (end.kind === 'reset' || end.kind === 'malformed');
     return broke && this.#dial === null && !this.#reply.started ? new Failure('stale-connection', end.detail) : end;
   }

@@ -45,7 +45,16 @@ export type FailureKind =
   | 'dns'
   | 'dns-unavailable'
   | 'connect'
+  /** A bad certificate, or no TLS at all. */
   | 'tls'
+  /** The handshake broke off in a way that may pass. */
+  | 'tls-alert'
+  /** No connection to our own proxy. */
+  | 'proxy-away'
+  /** A 407. Unless the request was `sent`, it answered CONNECT, and so is certainly the proxy's. */
+  | 'proxy-login'
+  /** The proxy answered with an error of its own, in place of the site. */
+  | 'proxy'
   | 'timeout'
   | 'reset'
   | 'too-large'

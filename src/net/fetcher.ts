@@ -5,6 +5,7 @@ import { Exchange, type ExchangeContext } from './exchange.ts';
 import { Failure } from './failure.ts';
 import type { FailureKind, FetcherOptions, FetchRequest, FetchResult } from './fetch-types.ts';
 import { IdlePool } from './idle-pool.ts';
+import { checkProxy } from './proxy-check.ts';
 import { RequestWriter } from './request-writer.ts';
 import { Router } from './router.ts';
 import { socketAllowance } from './socket-allowance.ts';
@@ -27,7 +28,7 @@ export class Fetcher {
   readonly #waiting = new Set<Exchange>();
   readonly #watchedSignals = new WeakSet<AbortSignal>();
   readonly #sites = new BoundedMap<Endpoint>(2 * MAX_IDLE_CONNECTIONS);
-  #closed = false;
+  readonly #closing = new AbortController();
 
   /** Throws a `TreadlightError` if `allowNet`, `proxy` or `ca` makes no sense. */
   constructor(options: FetcherOptions) {
@@ -46,7 +47,7 @@ export class Fetcher {
 
   /** Never rejects. */
   fetch(request: FetchRequest): Promise<FetchResult> {
-    if (this.#closed || request.signal?.aborted) return unsent('aborted', 'the request was cancelled');
+    if (this.#closing.signal.aborted || request.signal?.aborted) return unsent('aborted', 'the request was cancelled');
     const site = this.#siteOf(request.url);
     if (site === null) return unsent('malformed', 'not an HTTP or HTTPS URL');
     if (request.signal) this.#watch(request.signal);
@@ -62,9 +63,15 @@ export class Fetcher {
 
   /** The address that `fetch` would try first, or null if there is none that it may use. */
   async addressOf(hostname: string): Promise<string | null> {
-    if (this.#closed) return null;
+    if (this.#closing.signal.aborted) return null;
     const addresses = await this.#context.router.addressesOf(withoutBrackets(hostname.toLowerCase()));
     return addresses instanceof Failure ? null : (addresses[0] ?? null);
+  }
+
+  /** Why the proxy cannot be reached, or null if it can. It sends no request, and never rejects. */
+  async checkProxy(): Promise<string | null> {
+    const { proxy } = this.#context;
+    return proxy && checkProxy(this.#context, proxy, this.#closing.signal);
   }
 
   /** Closes the origin's idle connection. */
@@ -74,7 +81,7 @@ export class Fetcher {
 
   /** Aborts what is in flight, and closes every connection. */
   async close(): Promise<void> {
-    this.#closed = true;
+    this.#closing.abort();
     for (const exchange of [...this.#waiting, ...this.#running]) exchange.abort();
     this.#context.pool.close();
     this.#context.router.close();

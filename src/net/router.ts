@@ -37,10 +37,20 @@ export class Router {
     // Where only the proxy can resolve outside names, a failed look-up says nothing about the site.
     if (addresses instanceof Failure && addresses.kind !== 'dns' && addresses.kind !== 'dns-unavailable')
       return addresses;
-    const proxyAddresses = await this.#names.resolve(this.#proxy.host);
-    return proxyAddresses instanceof Failure
-      ? new Failure('connect', `proxy: ${proxyAddresses.detail}`)
-      : proxyAddresses;
+    return this.addressesOfProxy(this.#proxy);
+  }
+
+  async addressesOfProxy({ host }: ProxyServer): Promise<readonly string[] | Failure> {
+    const addresses = await this.#names.resolve(host);
+    if (!(addresses instanceof Failure)) return addresses;
+    // The whole crawl waits for this name, so a failure must not be remembered.
+    this.#names.forget(host);
+    return new Failure('proxy-away', addresses.detail);
+  }
+
+  /** Resolves once the host's IPv6 answer, if it was late, has come or has been waited for long enough. */
+  lateAnswer(host: string): Promise<void> {
+    return this.#names.lateAnswer(host);
   }
 
   /** The blocklist can grow while a connection is idle. */

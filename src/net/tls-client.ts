@@ -1,7 +1,7 @@
 import { constants, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
-import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { codeOf, TreadlightError } from '../model/errors.ts';
 import { BoundedMap } from './bounded-map.ts';
 import type { Connection } from './connection.ts';
@@ -10,6 +10,7 @@ import { Failure, failureFrom } from './failure.ts';
 
 const MAX_SESSIONS = 2000;
 const MAX_SESSION_BYTES = 8192;
+const MAY_PASS = /alert|bad record mac|unexpected eof/;
 
 export function checkCertificates(pem: string): void {
   try {
@@ -19,21 +20,31 @@ export function checkCertificates(pem: string): void {
   }
 }
 
-/** Naming any authority makes Node forget all of its own. */
-function defaultAuthorities(): string[] {
+/** Node 20 forgets these once an authority is added. It has already warned of a file that cannot be read. */
+function extraAuthorities(): string[] {
   const extra = process.env.NODE_EXTRA_CA_CERTS;
   try {
-    return extra ? [...rootCertificates, readFileSync(extra, 'utf8')] : [...rootCertificates];
+    return extra ? [readFileSync(extra, 'utf8')] : [];
   } catch {
-    return [...rootCertificates];
+    return [];
   }
+}
+
+function contextTrusting(ca: string | null): SecureContext {
+  // Browsers still talk to servers that predate secure renegotiation.
+  const secure = createSecureContext({ secureOptions: constants.SSL_OP_LEGACY_SERVER_CONNECT });
+  // The `ca` option would replace the authorities in use, and those of --use-openssl-ca cannot be listed.
+  if (ca !== null) for (const pem of [ca, ...extraAuthorities()]) secure.context.addCACert(pem);
+  return secure;
 }
 
 function handshakeFailure(error: Error | null): Failure {
   if (error === null || codeOf(error) === 'ECONNRESET' || 'syscall' in error)
     return failureFrom(error ?? 'closed during the TLS handshake', 'connect');
   // OpenSSL's own message is mostly source locations.
-  return new Failure('tls', 'library' in error && 'reason' in error ? String(error.reason) : error.message);
+  if (!('library' in error && 'reason' in error)) return new Failure('tls', error.message);
+  const reason = String(error.reason);
+  return new Failure(MAY_PASS.test(reason) ? 'tls-alert' : 'tls', reason);
 }
 
 /** Verified TLS with one shared context, resuming each origin's last session. */
@@ -49,11 +60,7 @@ export class TlsClient {
 
   /** Rejects with a `Failure`. `opened` hears of the new connection at once, so that it can be closed early. */
   handshake(plain: Connection, { origin, host }: Endpoint, opened: (secure: Connection) => void): Promise<Connection> {
-    this.#context ??= createSecureContext({
-      ca: this.#ca === null ? undefined : [...defaultAuthorities(), this.#ca],
-      // Browsers still talk to servers that predate secure renegotiation.
-      secureOptions: constants.SSL_OP_LEGACY_SERVER_CONNECT,
-    });
+    this.#context ??= contextTrusting(this.#ca);
     const connection = plain.secured({
       host,
       servername: isIP(host) === 0 ? host.replace(/\.$/, '') : undefined,

@@ -37,11 +37,14 @@ export async function startSite(answer, { host = '127.0.0.1', port = 0, tls = nu
   return { origin, url: `${origin}/`, port: bound, requests, sockets, stop };
 }
 
-/** A name server. Each name has a list of addresses, or is 'silent', 'failing' or `{ v4Only }`; others do not exist. */
-export async function startDns(names = {}) {
+/**
+ * A name server. Each name has a list of addresses, or is 'silent', 'failing', `{ v4Only }` (silent for IPv6) or
+ * `{ v6Only }` (failing for IPv4); others do not exist. An answer is sent once what `hold` returns for its record type has resolved.
+ */
+export async function startDns(names = {}, hold = (_type) => {}) {
   const queries = [];
   const socket = createSocket('udp4');
-  socket.on('message', (query, peer) => {
+  socket.on('message', async (query, peer) => {
     const labels = [];
     let at = 12;
     for (; query[at] > 0; at += query[at] + 1) labels.push(query.toString('latin1', at + 1, at + 1 + query[at]));
@@ -49,12 +52,14 @@ export async function startDns(names = {}) {
     const entry = names[labels.join('.').toLowerCase()];
     if (type === 1) queries.push(labels.join('.').toLowerCase());
     if (entry === 'silent' || (entry?.v4Only && type !== 1)) return;
-    const records = (Array.isArray(entry) ? entry : (entry?.v4Only ?? []))
+    const records = (Array.isArray(entry) ? entry : (entry?.v4Only ?? entry?.v6Only ?? []))
       .map((address) => ipaddr.parse(address).toByteArray())
       .filter((bytes) => bytes.length === (type === 1 ? 4 : 16))
       .map((bytes) => [0xc0, 12, 0, type, 0, 1, 0, 0, 0, 120, 0, bytes.length, ...bytes]);
-    const code = entry === undefined ? 3 : entry === 'failing' ? 2 : 0;
+    const code = entry === undefined ? 3 : entry === 'failing' || (entry.v6Only && type === 1) ? 2 : 0;
     const header = [query[0], query[1], 0x81, 0x80 | code, 0, 1, 0, records.length, 0, 0, 0, 0];
+    const held = hold(type);
+    if (held) await held;
     socket.send(Buffer.from([...header, ...query.subarray(12, at + 5), ...records.flat()]), peer.port, peer.address);
   });
   await once(socket.bind(0, '127.0.0.1'), 'listening');
@@ -104,8 +109,8 @@ export function manualClock() {
 }
 
 /** A self-signed certificate and its key. */
-export function certificateFor(altNames) {
-  const flags = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout - -days 2 -subj /CN=test';
+export function certificateFor(altNames, name = 'test') {
+  const flags = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout - -days 2 -subj /CN=${name}`;
   const pem = execFileSync('openssl', [...flags.split(' '), '-addext', `subjectAltName=${altNames}`], {
     encoding: 'utf8',
     stdio: 'pipe',

@@ -114,7 +114,7 @@ describe('a proxy', () => {
     const proxy = await startSite('HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n');
     const { get } = await trusting({ proxy: proxy.origin });
     for (const url of ['http://outside.test/', 'https://outside.test/'])
-      expect(await get(url)).toMatchObject({ kind: 'connect', detail: expect.stringMatching(/^proxy: .*407/) });
+      expect(await get(url)).toMatchObject({ kind: 'proxy-login', detail: expect.stringMatching(/^proxy: .*407/) });
   });
 
   test('of another kind is refused without showing its password', () =>

@@ -58,6 +58,8 @@ export function handleUnreachable(worker: WorkerState, host: HeldHost, origin: s
     if (kind === 'address') worker.notify({ level: 'warning', code: 'address-refused', message: `${origin}: ${why}` });
   } else if (kind === 'dns' || kind === 'tls') originFailed(worker, host, origin, { reason: kind, detail }, true);
   else if (kind === 'dns-unavailable') originFailed(worker, host, origin, { reason: 'dns', detail }, false);
+  else if (kind === 'tls-alert') originFailed(worker, host, origin, { reason: 'tls', detail }, false);
+  else if (kind === 'proxy-login') originFailed(worker, host, origin, { reason: 'proxy', detail }, false);
   else if (kind === 'connect') {
     const isGuess = origin.startsWith('https:') && (host.queue.peek(0, true)?.flags ?? 0) & FLAG.bare;
     originFailed(worker, host, origin, { reason: 'connect', detail }, Boolean(isGuess));

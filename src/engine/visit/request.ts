@@ -51,7 +51,7 @@ function keepCookies(worker: WorkerState, target: Target, head: ResponseHead): b
 /** Answers with the pause that the site asked for, if any. */
 function honourRetryAfter(worker: WorkerState, host: HeldHost, { status, headers }: ResponseHead): number | null {
   const pauseMs =
-    status < 300
+    status < 300 && status !== 202
       ? null
       : retryAfterMs(headerValue(headers, 'retry-after'), headerValue(headers, 'date'), worker.clock.now());
   if (pauseMs === null) return null;
@@ -112,6 +112,8 @@ export async function request(worker: WorkerState, host: HeldHost, wanted: Reque
   if (!result.ok && result.kind === 'aborted' && !result.sent) return null;
 
   const durationMs = Math.floor(clock.monotonic() - began);
+  const isOurOutage = worker.proxy !== null && (await worker.proxy.isToBlame(result));
+  if (isOurOutage && !result.ok && !result.sent) return null;
   const head = result.ok ? result.response : result.head;
   const wasRefused = !result.ok && (result.kind === 'address' || result.kind === 'blocked');
   if (!wasRefused) learnFrom(worker, host, result, durationMs);
@@ -132,5 +134,6 @@ export async function request(worker: WorkerState, host: HeldHost, wanted: Reque
   for (const observer of worker.parts.observers) observer.requested?.(attempt);
   // An answer that comes after its URL was blocked is dropped, or it could be stored after a purge.
   if (worker.rules !== rules && worker.rules.blocked(target)) return null;
+  if (isOurOutage) return null;
   return { result, startedAt: attempt.startedAt, newCookie: head !== null && keepCookies(worker, target, head) };
 }

@@ -213,6 +213,7 @@ export class Shift {
     this.#stop(this.#end ?? 'stopped');
     for (const cancel of this.#timers) cancel();
     worker.lease.end();
+    worker.proxy?.close();
     await worker.fetcher.close();
     await Promise.all(this.#background);
     worker.lease.end();

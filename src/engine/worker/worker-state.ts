@@ -19,6 +19,7 @@ import { newIdentity } from './identity.ts';
 import { Lease } from './lease.ts';
 import { PageBudget } from './page-budget.ts';
 import type { WorkerParts } from './parts.ts';
+import { ProxyWatch } from './proxy-watch.ts';
 import { Slots } from './slots.ts';
 
 const BYTES_IN_FLIGHT = 96 * 2 ** 20;
@@ -44,6 +45,8 @@ export class WorkerState {
   readonly gate: Gate;
   readonly ledger: Ledger;
   readonly fetcher: Fetcher;
+  /** Null without --proxy. */
+  readonly proxy: ProxyWatch | null;
   readonly jars = new BoundedMap<CookieJar>(COOKIE_JARS);
   readonly runBudget: PageBudget | null;
   readonly cycleBudget: PageBudget | null;
@@ -107,10 +110,11 @@ export class WorkerState {
       maxBytesInFlight: BYTES_IN_FLIGHT,
       isBlocked: (address) => this.rules.blockedAddress(address) !== null,
     });
+    this.proxy = settings.proxy === null ? null : new ProxyWatch(this.fetcher, clock, parts.notify, this.#recheckGate);
   }
 
   get mayFetch(): boolean {
-    if (this.paused || this.storeIsAway || this.ledger.isFull || !this.lease.holds) return false;
+    if (this.paused || this.storeIsAway || this.proxy?.isAway || this.ledger.isFull || !this.lease.holds) return false;
     return !this.parts.observers.some((observer) => observer.isBehind?.(this.#recheckGate));
   }
 

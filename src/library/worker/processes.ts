@@ -10,6 +10,8 @@ import type { FromWorker, ToWorker } from './messages.ts';
 import type { WorkerPlan } from './run-worker.ts';
 
 const ENTRY = new URL('./process-entry.js', import.meta.url);
+/** The parent's other arguments may be a script to evaluate, or a debugger's port. */
+const INHERITED = /^--(max-|cpu-prof|enable-source-maps|(no-)?use[-_]\w+[-_]ca$|tls-m(in|ax)-v|(tls|openssl)-[\w-]+=)/;
 const RESTART_WAIT_MS = 250;
 const OUTAGE_WAIT_MS = 1000;
 /** Poison takes about seven crashes to find, so only many more in a short time mean that no worker can live. */
@@ -26,8 +28,7 @@ function runProcess(
   measure: ((measured: Measured) => void) | null,
 ): Promise<Ending> {
   return new Promise((resolve, reject) => {
-    // The parent's own arguments may be a script to evaluate, or a debugger's port.
-    const execArgv = process.execArgv.filter((argument) => /^--(max-|cpu-prof|enable-source-maps)/.test(argument));
+    const execArgv = process.execArgv.filter((argument) => INHERITED.test(argument));
     const child = fork(ENTRY, { execArgv, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
     const send = (message: ToWorker): void => void child.send(message, () => {});
     const stop = (): void => send({ stop: true });

@@ -1,0 +1,76 @@
+import type { Clock } from '../../model/clock.ts';
+import { TreadlightError } from '../../model/errors.ts';
+import type { Notify } from '../../model/notice.ts';
+import type { FailureKind, Fetcher, FetchResult } from '../../net/fetcher.ts';
+
+const CHECK_EVERY_MS = 1000;
+/** What a proxy that goes down does to the requests that are under way. */
+const BREAKS: FailureKind[] = ['dns-unavailable', 'connect', 'reset', 'timeout'];
+
+/** Tells an outage of our own proxy from the failure of a site, and watches for its end. */
+export class ProxyWatch {
+  /** No request starts while this is true. */
+  isAway = false;
+  readonly #fetcher: Fetcher;
+  readonly #clock: Clock;
+  readonly #notify: Notify;
+  readonly #onBack: () => void;
+  #checking: Promise<string | null> | null = null;
+  #cancelTimer = (): void => {};
+  #hasLetUsIn = false;
+  #hasWarnedOfLogin = false;
+  #isClosed = false;
+
+  constructor(fetcher: Fetcher, clock: Clock, notify: Notify, onBack: () => void) {
+    this.#fetcher = fetcher;
+    this.#clock = clock;
+    this.#notify = notify;
+    this.#onBack = onBack;
+  }
+
+  /** Whether an outage is to blame for this result. A site can break its own reply, so the proxy itself is checked. */
+  async isToBlame(result: FetchResult): Promise<boolean> {
+    if (result.ok) this.#hasLetUsIn = true;
+    else if (result.kind === 'proxy-login') this.#refusedLogin(result.sent);
+    const hasBroken = result.ok ? result.truncated : BREAKS.includes(result.kind);
+    const outage = !result.ok && result.kind === 'proxy-away' ? result.detail : hasBroken ? await this.#check() : null;
+    if (outage === null) return false;
+    if (this.isAway || this.#isClosed) return true;
+    this.isAway = true;
+    const message = `The proxy cannot be reached (${outage}). Fetching waits until it is back; if it is not down, check --proxy.`;
+    this.#notify({ level: 'warning', code: 'proxy-away', message });
+    this.#checkLater();
+    return true;
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#cancelTimer();
+  }
+
+  /** A 407 outside a tunnel may be a site's, and a later one may be about one host, so neither ends the run. */
+  #refusedLogin(mayBeFromSite: boolean): void {
+    const message = 'The proxy refuses our login (407). Check the user name and password in --proxy.';
+    if (!mayBeFromSite && !this.#hasLetUsIn) throw new TreadlightError('invalid-setting', message);
+    if (!this.#hasWarnedOfLogin) this.#notify({ level: 'warning', code: 'proxy-login', message });
+    this.#hasWarnedOfLogin = true;
+  }
+
+  #check(): Promise<string | null> {
+    this.#checking ??= this.#fetcher.checkProxy().finally(() => {
+      this.#checking = null;
+    });
+    return this.#checking;
+  }
+
+  #checkLater(): void {
+    this.#cancelTimer = this.#clock.after(CHECK_EVERY_MS, async () => {
+      const outage = await this.#check();
+      if (this.#isClosed) return;
+      if (outage !== null) return this.#checkLater();
+      this.isAway = false;
+      this.#notify({ level: 'info', code: 'proxy-back', message: 'The proxy is back. The crawl goes on.' });
+      this.#onBack();
+    });
+  }
+}
