@@ -1,7 +1,7 @@
 // AssemblyScript, built into dist/content/html/core.wasm. src/content/html/core.ts is the other side of these exports.
 export { hashesAt, reserve, runsAt, SOURCE, textAt } from './memory';
 export { PLACES, SYMBOLS, TRAITS, TRIE } from './names';
-export { runCount } from './page-text';
+export { runCount, spacingHash } from './page-text';
 export { nextMeta, startPrescan } from './prescan';
 export { scanHtml, scanPlainText } from './scanner';
 export { hashShingles } from './shingles';

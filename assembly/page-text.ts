@@ -13,10 +13,13 @@ export const KIND_BITS = 2;
 export const KIND_MASK = (1 << KIND_BITS) - 1;
 
 const MIN_PROSE_BYTES: usize = 40;
+const CARRIAGE_RETURN = 0x0d;
 const HASH = 0x23;
 const SEMICOLON = 0x3b;
 
 export let runCount = 0;
+/** A hash of the white space in preformatted text, and of where it stood. The text itself has it collapsed. */
+export let spacingHash: u32 = 0;
 let textEnd: usize = 0;
 let runStart: usize = 0;
 let keepsLines = false;
@@ -30,6 +33,7 @@ export function startText(): void {
   textEnd = textAt;
   runStart = textAt;
   runCount = 0;
+  spacingHash = 0;
   keepsLines = false;
   inLink = false;
   menuDepth = 0;
@@ -49,7 +53,10 @@ export function appendData(from: i32): i32 {
   let at = appendPlain(from);
   for (let byte = byteAt(at); byte !== LESS_THAN; byte = byteAt(at)) {
     if (byte === AMPERSAND) at = appendReference(at);
-    else {
+    else if (keepsLines) {
+      if (byte !== CARRIAGE_RETURN || byteAt(at + 1) !== NEWLINE) appendByte(byte);
+      at++;
+    } else {
       appendByte(byte);
       at = isSpace(byte) ? skipIndentation(at + 1) : at + 1;
     }
@@ -65,8 +72,16 @@ export function appendLiteral(from: i32, end: i32): void {
 
 export function appendByte(byte: i32): void {
   if (byte > SPACE) store<u8>(textEnd++, byte);
-  else if (byte === NEWLINE && keepsLines) endLine();
-  else if (isSpace(byte) && lastByte() > SPACE) store<u8>(textEnd++, SPACE);
+  else if (isSpace(byte)) appendSpace(byte);
+}
+
+function appendSpace(byte: i32): void {
+  const followsWord = lastByte() > SPACE;
+  if (keepsLines && (byte !== SPACE || !followsWord)) {
+    spacingHash = (rotl<u32>(spacingHash, 13) ^ u32((textLength() << 6) | byte)) * 0x9e3779b1;
+  }
+  if (byte === NEWLINE && keepsLines) endLine();
+  else if (followsWord) store<u8>(textEnd++, SPACE);
 }
 
 export function endBlock(): void {

@@ -1,6 +1,6 @@
 // Reads UTF-8 markup in one pass, as the HTML tokenizer does with scripting disabled, and builds no tree.
 import * as foreign from './foreign-content';
-import { takeElement, takeNoscriptText, takeTitle } from './host';
+import { isShadowRoot, takeElement, takeNoscriptText, takeScript, takeTitle } from './host';
 import { traitsOf } from './names';
 import * as text from './page-text';
 import { findRawTextEnd, skipDeclaration } from './skip';
@@ -26,6 +26,7 @@ const CLOSING_BRACKET = 0x5d;
 /** In XHTML, `<script/>` is a whole element. */
 let isXml = false;
 let hrefBit = 0;
+/** Counts inert templates. A declarative shadow root is shown, so its content is read as the page's own. */
 let templateDepth = 0;
 let hidden = false;
 let noscriptStart = -1;
@@ -79,10 +80,12 @@ export function scanPlainText(length: i32): i32 {
 function open(id: i32, traits: i32, at: i32): i32 {
   const isForeign = foreign.open(id, selfClosing);
   const inDocument = templateDepth === 0;
-  if (traits & INFORMATIVE && inDocument && (!isForeign || id === TAG.a)) takeElement(id, present, noscriptStart >= 0);
+  if (traits & INFORMATIVE && inDocument && (!isForeign || id === TAG.a)) {
+    takeElement(id, present, noscriptStart >= 0, isForeign);
+  }
   if (isForeign || (isXml && selfClosing)) return at;
   if (traits & RAW_TEXT) return readRawText(id, at);
-  if (id === TAG.template) templateDepth++;
+  if (id === TAG.template) templateDepth += i32(!inDocument || !isShadowRoot(present));
   else if (!inDocument) return at;
   else if (id === TAG.a) text.setInLink((present & hrefBit) !== 0);
   else if (traits & MENU) text.openMenu();
@@ -107,6 +110,7 @@ function close(id: i32, traits: i32): void {
 function readRawText(id: i32, start: i32): i32 {
   const end = findRawTextEnd(id, start);
   if (id === TAG.title && templateDepth === 0) takeTitle(start, end);
+  if (id === TAG.script && templateDepth === 0) takeScript(start, end);
   if (!hidden && (id === TAG.xmp || id === TAG.plaintext)) text.appendLiteral(start, end);
   if (!hidden && id === TAG.textarea) {
     for (let at = text.appendData(start); at < end; at = text.appendData(at + 1)) text.appendByte(LESS_THAN);

@@ -1,6 +1,8 @@
+import { isUtf8 } from 'node:buffer';
 import { brotliDecompressSync, constants, crc32, gunzipSync, inflateRawSync, type ZlibOptions } from 'node:zlib';
 import { codeOf } from '../model/errors.ts';
 import { type HeaderList, headerValue, headerValues, type RawResponse } from '../model/response.ts';
+import { kindOf } from './content-type.ts';
 import { gunzipInto } from './gunzip-into.ts';
 
 export interface DecodedBody {
@@ -9,12 +11,14 @@ export interface DecodedBody {
   tooLarge: boolean;
   /** Some of the content is missing or may be wrong. */
   damaged: boolean;
+  /** It is in a coding that is not supported, or corrupt from the start. It is then `damaged` too, and `body` is of no use. */
+  unreadable: boolean;
   /** Whether the wire bytes really were compressed. */
   coded: boolean;
 }
 
 /** One layer taken off. `used` counts the input bytes that belonged to it. */
-type Layer = Omit<DecodedBody, 'coded'> & { used: number };
+type Layer = Omit<DecodedBody, 'coded' | 'unreadable'> & { used: number; corrupt?: boolean };
 type Codec = (input: Buffer, options: ZlibOptions) => Buffer;
 
 const MAX_LAYERS = 4;
@@ -27,6 +31,10 @@ const MAX_BELIEVED_RATIO = 64;
 const MIN_CONVINCING_BYTES = 16;
 const NO_BYTES = Buffer.alloc(0);
 const CODING = /^(?:(?:x-)?gzip|(?:x-)?deflate|br)$/;
+/** Zstandard and `compress`, whose short streams can pass for text. */
+const UNSUPPORTED_SIGNATURE = /^(?:28b52ffd|1f9d)/;
+/** Fewer bytes than this do not show whether they are text. */
+const MIN_TELLING_BYTES = 64;
 const TEXT_TYPE = /^(?:$|text\/|application\/(?:[\w.-]+\+)?(?:xml|json)\b)/i;
 
 function run(codec: Codec, input: Buffer, maxBytes: number, options?: ZlibOptions): Layer | 'large' | 'invalid' {
@@ -56,7 +64,9 @@ function salvage(codec: Codec, input: Buffer, maxBytes: number, why: 'large' | '
     if (typeof layer === 'string') bad = length;
     else [good, body] = [length, layer.body];
   }
-  if (why === 'invalid') return { body, tooLarge: false, damaged: true, used: input.length };
+  // A stream that is only cut reads to its last byte without a fault.
+  if (why === 'invalid')
+    return { body, tooLarge: false, damaged: true, used: input.length, corrupt: good < input.length };
   body = body.length < maxBytes ? NO_BYTES : body.subarray(0, maxBytes);
   return { body, tooLarge: true, damaged: false, used: input.length };
 }
@@ -84,6 +94,7 @@ function mendGzip(input: Buffer, maxBytes: number): Layer {
   let left = maxBytes;
   let at = 0;
   let damaged = false;
+  let corrupt = false;
   while (isGzipAt(input, at) && parts.length < MAX_MENDED_MEMBERS) {
     at = afterGzipHeader(input, at);
     const member = readStream(inflateRawSync, input.subarray(at), left);
@@ -94,10 +105,11 @@ function mendGzip(input: Buffer, maxBytes: number): Layer {
     }
     left -= member.body.length;
     at += member.used;
+    corrupt ||= member.corrupt === true;
     damaged ||= member.damaged || (at + 4 <= input.length && input.readUInt32LE(at) !== crc32(member.body));
     at += 8;
   }
-  return { body: Buffer.concat(parts), tooLarge: false, damaged: damaged || isGzipAt(input, at), used: at };
+  return { body: Buffer.concat(parts), tooLarge: false, damaged: damaged || isGzipAt(input, at), used: at, corrupt };
 }
 
 function readGzip(input: Buffer, maxBytes: number, room?: Buffer): Layer {
@@ -118,12 +130,17 @@ function hasZlibHeader(input: Buffer): boolean {
 function looksLikeText(input: Buffer): boolean {
   const start = input.toString('latin1', 0, 512);
   if (start.startsWith('\xff\xfe') || start.startsWith('\xfe\xff')) return true;
+  if (input.length < MIN_TELLING_BYTES && !isUtf8(input) && !start.startsWith('<')) return false;
   return !/[^\t\n\f\r -\xff]/.test(start.replaceAll('\x1b', ''));
 }
+
+const looksBinary = (input: Buffer): boolean => kindOf('text/html', input) === 'other';
 
 /** Takes off a layer that is labelled as compressed, going by its bytes. Null if it is not compressed after all. */
 function readLabelled(input: Buffer, label: string, maxBytes: number, room?: Buffer): Layer | null {
   if (isGzipAt(input, 0)) return readGzip(input, maxBytes, room);
+  if (input.length < 3 && input[0] === 0x1f)
+    return { body: NO_BYTES, tooLarge: false, damaged: true, used: input.length };
   // A script may have printed a blank line or a byte order mark before it began to compress.
   const padding = /^[\s\xef\xbb\xbf]*/.exec(input.toString('latin1', 0, 64))?.[0].length ?? 0;
   if (isGzipAt(input, padding)) return readGzip(input.subarray(padding), maxBytes);
@@ -144,15 +161,21 @@ function readLabelled(input: Buffer, label: string, maxBytes: number, room?: Buf
   if (text || (label.endsWith('gzip') && !zlib)) return null;
   const [codec, stream] = guesses[0];
   const layer = salvage(codec, stream, maxBytes, 'invalid');
-  return layer.body.length > 0 ? layer : null;
+  const isCutEarly = !layer.corrupt && (input.length < MIN_TELLING_BYTES || looksBinary(input));
+  return layer.body.length > 0 || isCutEarly ? layer : null;
 }
 
-function codingsOf(headers: HeaderList): string[] {
+function labelsOf(headers: HeaderList): string[] {
   return [...headerValues(headers, 'content-encoding'), ...headerValues(headers, 'transfer-encoding')]
     .join(',')
     .toLowerCase()
     .split(/[\s,;"]+/)
-    .filter((label) => CODING.test(label));
+    .filter((label) => !['', 'identity', 'none', 'chunked'].includes(label));
+}
+
+/** Labels are often nonsense, so one that was not undone counts only if the bytes bear it out. */
+function isStillCoded(body: Buffer, promisesText: boolean): boolean {
+  return UNSUPPORTED_SIGNATURE.test(body.toString('hex', 0, 4)) || (promisesText && looksBinary(body));
 }
 
 /**
@@ -160,25 +183,30 @@ function codingsOf(headers: HeaderList): string[] {
  * The body may lie in `room`, if that is given.
  */
 export function decodeBody({ headers, wire }: RawResponse, maxBytes: number, room?: Buffer): DecodedBody {
-  const labels = codingsOf(headers);
+  const stated = labelsOf(headers);
+  const labels = stated.filter((label) => CODING.test(label));
+  const promisesText = (): boolean => TEXT_TYPE.test(headerValue(headers, 'content-type') ?? '');
   let body = wire;
   let damaged = false;
-  let coded = false;
+  let corrupt = false;
+  let undone = 0;
   for (let layers = 0; layers < MAX_LAYERS && body.length > 0; layers++) {
     const label = labels.pop();
     // Without a label, gzip is undone only where text was promised: an archive stays an archive.
-    if (label === undefined && !(isGzipAt(body, 0) && TEXT_TYPE.test(headerValue(headers, 'content-type') ?? '')))
-      break;
+    if (label === undefined && !(isGzipAt(body, 0) && promisesText())) break;
     const layer = readLabelled(body, label ?? 'gzip', maxBytes, body === wire ? room : undefined);
     if (layer === null) continue;
     damaged ||= layer.damaged;
-    coded = true;
+    corrupt ||= layer.corrupt === true;
+    undone++;
     body = layer.body;
     if (layer.tooLarge) {
       const stillCoded = labels.length > 0 || isGzipAt(body, 0);
-      return { body: stillCoded ? NO_BYTES : body, tooLarge: true, damaged, coded };
+      return { body: stillCoded ? NO_BYTES : body, tooLarge: true, damaged, unreadable: false, coded: true };
     }
   }
   const tooLarge = body.length > maxBytes;
-  return { body: tooLarge ? body.subarray(0, maxBytes) : body, tooLarge, damaged, coded };
+  const unreadable = body.length === 0 ? corrupt : undone < stated.length && isStillCoded(body, promisesText());
+  damaged ||= unreadable;
+  return { body: tooLarge ? body.subarray(0, maxBytes) : body, tooLarge, damaged, unreadable, coded: undone > 0 };
 }

@@ -1,12 +1,14 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Metadata } from './html/metadata.ts';
 import type { PageText } from './html/page-text.ts';
 import { type NearPrint, nearPrintOf } from './near-duplicate.ts';
 import { steadyShingles } from './steady-text.ts';
 
 export interface Fingerprint {
-  /** 128 bits that change with the title, description, visible text, links or their base, and with nothing else. */
+  /** Changes with the visible text, the white space in `pre`, the title, the description and the language. */
   textHash: string;
+  /** Changes with the links, their base, the canonical link, JSON-LD and properties, all as they are written. */
+  markupHash: string;
   /** A hash of every three visible words in a row. Valid only until the next page is read. */
   shingles: Uint32Array;
   /** `shingles` without dates, times, tokens and echoes of `path`. Call it once, before the next page is read. */
@@ -15,18 +17,20 @@ export interface Fingerprint {
   near: NearPrint | null;
 }
 
-const TEXT_HASH_BYTES = 16;
+/** 96 bits. */
+const HASH_LENGTH = 16;
 
-export function fingerprint(text: PageText, { title, description, base, links }: Metadata): Fingerprint {
-  // No part can hold a NUL, so the parts cannot be confused.
-  const textHash = createHash('sha256')
-    .update(text.bytes.subarray(0, text.length))
-    .update(`\0${title ?? ''}\0${description ?? ''}\0${base ?? ''}\0${links.length}\0${links.join('\0')}`)
-    .digest()
-    .toString('base64url', 0, TEXT_HASH_BYTES);
+/** No part can hold a NUL that matters, so the parts cannot be confused. */
+const hashOf = (...parts: (string | number | null)[]): string =>
+  hash('sha256', parts.join('\0'), 'base64url').slice(0, HASH_LENGTH);
+
+export function fingerprint(text: PageText, metadata: Metadata): Fingerprint {
+  const { title, description, language, base, canonical, links, properties, jsonLd } = metadata;
+  const words = hash('sha256', text.bytes.subarray(0, text.length), 'base64url');
   const shingles = text.shingles();
   return {
-    textHash,
+    textHash: hashOf(words, text.spacingHash, title, description, language),
+    markupHash: hashOf(base, canonical, links.length, links.join('\0'), properties.join('\0'), jsonLd.join('\0')),
     shingles,
     steadyShingles: (path) => steadyShingles(text, path) ?? shingles,
     near: nearPrintOf(text.core, shingles.length, title),

@@ -19,6 +19,10 @@ export interface PageFacts {
   nofollow: boolean;
   /** In document order, and at most MAX_LINKS_PER_PAGE. */
   links: string[];
+  /** Names and values in turn, from `meta` and `link` elements that have a `property` or an `itemprop`. */
+  properties: string[];
+  /** The source of each block of JSON-LD. */
+  jsonLd: string[];
   /** The page is an empty shell that JavaScript would fill. */
   needsScript: boolean;
   print: Fingerprint;
@@ -35,7 +39,7 @@ export function readPage(body: Buffer, kind: 'html' | 'text', contentTypeHeader:
   const bytes = asUtf8(body, charset);
   const metadata = new Metadata();
   const text = kind === 'html' ? scanHtml(bytes, isXhtml(contentTypeHeader), metadata) : plainText(bytes);
-  const { title, description, language, canonical, base, noindex, nofollow, links } = metadata;
+  const { title, description, language, canonical, base, noindex, nofollow, links, properties, jsonLd } = metadata;
   const needsScript = metadata.isEmptyShell(text);
   const print = fingerprint(text, metadata);
   const pieces: PageFacts['pieces'] = (each) => forEachPiece(text, each);
@@ -49,6 +53,8 @@ export function readPage(body: Buffer, kind: 'html' | 'text', contentTypeHeader:
     noindex,
     nofollow,
     links,
+    properties,
+    jsonLd,
     needsScript,
     print,
     pieces,

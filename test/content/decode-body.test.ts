@@ -21,7 +21,13 @@ function decode(coding, wire, { maxBytes = 1 << 20, type = 'text/html' } = {}) {
   const { body, ...flags } = decodeBody({ status: 200, statusText: 'OK', headers, wire }, maxBytes);
   return { ...flags, text: body.toString('latin1') };
 }
-const whole = (body, coded) => ({ text: body.toString('latin1'), coded, tooLarge: false, damaged: false });
+const whole = (body, coded) => ({
+  text: body.toString('latin1'),
+  coded,
+  tooLarge: false,
+  damaged: false,
+  unreadable: false,
+});
 
 test.each(CODECS)('reads %s (%#) under any label', (_, compress) => {
   for (const label of ['gzip', 'X-GZIP', 'deflate', 'br'])
@@ -58,6 +64,34 @@ test.each(CODECS)('reads cut %s (%#) as far as it goes', (label, compress) => {
   const wire = compress(PAGE);
   const { text, damaged } = decode(label, wire.subarray(0, wire.length >> 1));
   expect([damaged, text.length > PAGE.length / 3, PAGE.toString().startsWith(text)]).toEqual([true, true, true]);
+});
+
+test.each(CODECS)(
+  '%s (%#) that is cut anywhere before its trailer is damaged, and not unreadable',
+  (label, compress) => {
+    const wire = compress(PAGE);
+    for (const length of [4, 9, 12, 40, 200, wire.length - 9])
+      expect(decode(label, wire.subarray(0, length)), `${length}`).toMatchObject({ damaged: true, unreadable: false });
+  },
+);
+
+test('gzip that is cut within its trailer is whole', () => {
+  for (let missing = 1; missing <= 8; missing++)
+    expect(decode('gzip', GZIP.subarray(0, -missing))).toEqual(whole(PAGE, true));
+});
+
+test.each([
+  ['compress', GZIP.subarray(50)],
+  ['gzip', GZIP.subarray(50)],
+  ['gzip', join(GZIP.subarray(0, 10), Buffer.alloc(500, 0xff))],
+  ['zstd, gzip', gzipSync(GZIP.subarray(50))],
+  ['zstd', join([0x28, 0xb5, 0x2f, 0xfd, 0x20, 0x29, 0x49, 1, 0], 'A short text is kept in one raw block....')],
+])('what cannot be undone under the label %j (%#) is unreadable', (label, wire) => {
+  expect(decode(label, wire)).toMatchObject({ damaged: true, unreadable: true });
+});
+
+test('a binary file under a nonsense label is whole', () => {
+  expect(decode('binary', GZIP.subarray(50), { type: 'application/zip' })).toEqual(whole(GZIP.subarray(50), false));
 });
 
 test('reads up to a corrupt block, and notices a wrong checksum', () => {

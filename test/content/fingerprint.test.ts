@@ -4,10 +4,18 @@ import { isNearDuplicate } from '../../src/content/near-duplicate.ts';
 import { readPage } from '../../src/content/read-page.ts';
 import { read, words } from './page-samples.ts';
 
-describe('the text hash', () => {
+describe('the text and markup hashes', () => {
   const page = `<title>Tea</title><meta name=description content=Hot><base href=/a/><script nonce=1>one()</script>
-    <style>p{}</style><!-- 12 ms --><p class=x>Green tea &amp; cake. <a href=/more>More</a><input value=token1>`;
-  const sameAfter = (from, to) => read(page).print.textHash === read(page.replace(from, to)).print.textHash;
+    <style>p{}</style><!-- 12 ms --><p class=x>Green tea &amp; cake. <a href=/more>More</a><input value=token1>
+    <html lang=en><link rel=canonical href=/tea><meta property=price content=3><meta itemprop=sku content=A1>
+    <meta property=csp-nonce content=n1><meta name=csrf-token content=t1><link itemprop=stock href=/InStock>
+    <script type=application/ld+json>{"cups":2}</script><template><meta property=draft content=d1></template>
+    <pre>if hot:
+  pour()
+
+sip()</pre>`;
+  const hashes = ({ print }) => print.textHash + print.markupHash;
+  const sameAfter = (from, to) => hashes(read(page)) === hashes(read(page.replace(from, to)));
 
   test.each([
     ['nonce=1', 'nonce=2'],
@@ -18,7 +26,12 @@ describe('the text hash', () => {
     ['token1', 'token2'],
     ['Green tea', ' <b>Green</b>\n  tea'],
     ['&amp;', '&#38;'],
-  ])('is kept when %s becomes %s', (from, to) => expect(sameAfter(from, to)).toBe(true));
+    ['=n1', '=n2'],
+    ['=t1', '=t2'],
+    ['=d1', '=d2'],
+    ['hot:\n', 'hot:\r\n'],
+    ['if hot', '<b>if</b> <i>hot</i>'],
+  ])('are kept when %j becomes %j', (from, to) => expect(sameAfter(from, to)).toBe(true));
 
   test.each([
     ['Tea', 'Teas'],
@@ -27,7 +40,18 @@ describe('the text hash', () => {
     ['cake.', 'cake!'],
     ['/more', '/less'],
     ['/a/', '/b/'],
-  ])('changes when %s becomes %s', (from, to) => expect(sameAfter(from, to)).toBe(false));
+    ['lang=en', 'lang=de'],
+    ['/tea', '/chai'],
+    ['content=3', 'content=4'],
+    ['A1', 'A2'],
+    ['InStock', 'SoldOut'],
+    [':2}', ':3}'],
+    ['  pour', '   pour'],
+    ['  pour', '\tpour'],
+    ['  pour()\n\nsip', 'pour()\n\n  sip'],
+    ['\n\nsip', '\nsip'],
+    ['if hot', 'if  hot'],
+  ])('change when %j becomes %j', (from, to) => expect(sameAfter(from, to)).toBe(false));
 });
 
 test('shingles are of three words in order, whatever the case, punctuation and markup', () => {

@@ -20,6 +20,14 @@ describe('links', () => {
     ['<meta http-equiv=refresh content="2.5,/a"><meta http-equiv=refresh content="0;url = /b?c;d">', ['/a', '/b?c;d']],
     ['<meta http-equiv=refresh content=30><meta http-equiv=refresh content="soon; url=/x">', []],
     ['<div><svg><style></div><a href=/after>', ['/after']],
+    ['<svg><a xlink:href=/s></a><a xlink:href=/old href=/new></a><use xlink:href=/u /></svg>', ['/s', '/new']],
+    ['<a xlink:href=/html></a>', []],
+    [
+      '<template shadowrootmode=OPEN><a href=/1></a><template><a href=/no></template><a href=/2></template>',
+      ['/1', '/2'],
+    ],
+    ['<template><template shadowrootmode=open><a href=/no></template><a href=/no></template><a href=/1>', ['/1']],
+    ['<template shadowrootmode=x><a href=/no></template><template shadowrootmode=closed><a href=/1>', ['/1']],
     ['<a href=/whole><a href="/cut', ['/whole']],
   ])('%s', (markup, links) => expect(read(markup).links).toEqual(links));
 
@@ -36,6 +44,12 @@ describe('links', () => {
   test('plain text has none', () => {
     expect(readPage(Buffer.from('<a href=/x>'), 'text', 'text/plain').links).toEqual([]);
   });
+});
+
+test('a declarative shadow root has visible text, and a plain template has none', () => {
+  const page =
+    '<x-y><template shadowrootmode=open><style>p{}</style><p>Shown</p></template></x-y><template>Inert</template>';
+  expect(visibleText(Buffer.from(page), 'html', 'utf-8')).toBe('Shown');
 });
 
 test('the first of each fact counts', () => {

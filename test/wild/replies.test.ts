@@ -40,7 +40,7 @@ const SLOPPY = {
   'plain-as-br': (body) => coded('br', body),
   stacked: (body) => coded('gzip, br', brotliCompressSync(gzipSync(body))),
   unlabelled: (body) => html(raw(gzipSync(body))),
-  'cut-gzip': (body) => coded('gzip', gzipSync(body + prose('tail', 900)).subarray(0, 2000)),
+  'no-trailer': (body) => coded('gzip', gzipSync(body).subarray(0, -8)),
   'utf-16be': (body) => html(raw(Buffer.from(`\ufeff${body}`, 'utf16le').swap16())),
 };
 

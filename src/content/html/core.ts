@@ -4,7 +4,7 @@ import { decodeReference } from './character-references.ts';
 import * as traits from './elements.ts';
 import { SYMBOLS, TRIE } from './name-table.ts';
 import * as sketchLayout from './sketch-layout.ts';
-import { PLACES, Tag } from './tag.ts';
+import { ATTRIBUTE, PLACES, Tag } from './tag.ts';
 
 /** Node's types leave WebAssembly to the DOM library. */
 declare const WebAssembly: {
@@ -15,7 +15,7 @@ declare const WebAssembly: {
 type Table = 'SYMBOLS' | 'TRIE' | 'TRAITS' | 'PLACES' | 'VALUES' | 'SKETCH' | 'MINIMA';
 type Region = 'SOURCE' | 'textAt' | 'runsAt' | 'hashesAt';
 
-interface Exports extends Record<Table | Region | 'runCount', { value: number }> {
+interface Exports extends Record<Table | Region | 'runCount' | 'spacingHash', { value: number }> {
   memory: { buffer: ArrayBuffer };
   reserve(capacity: number): number;
   scanHtml(length: number, isXml: boolean, hrefPlace: number): number;
@@ -30,6 +30,8 @@ interface Exports extends Record<Table | Region | 'runCount', { value: number }>
 export interface ScanListener {
   takeElement(tag: Tag, inNoscript: boolean): void;
   takeTitle(bytes: Buffer, start: number, end: number): void;
+  /** The text of the `script` element that was taken last. */
+  takeScript(bytes: Buffer, start: number, end: number): void;
   takeNoscriptText(size: number): void;
 }
 
@@ -57,11 +59,17 @@ export class Core {
   constructor(capacity: number) {
     compiled ??= new WebAssembly.Module(readFileSync(WASM));
     const host = {
-      takeElement: (id: number, present: number, inNoscript: number): void => {
+      takeElement: (id: number, present: number, inNoscript: number, isForeign: number): void => {
         this.tag.id = id;
         this.tag.present = present;
+        this.tag.isForeign = isForeign !== 0;
         this.listener?.takeElement(this.tag, inNoscript !== 0);
       },
+      isShadowRoot: (present: number): boolean => {
+        this.tag.present = present;
+        return /^(?:open|closed)$/i.test(this.tag.get(ATTRIBUTE.shadowRootMode) ?? '');
+      },
+      takeScript: (start: number, end: number): void => this.listener?.takeScript(this.source, start, end),
       takeTitle: (start: number, end: number): void => this.listener?.takeTitle(this.source, start, end),
       takeNoscriptText: (size: number): void => this.listener?.takeNoscriptText(size),
       decodeReference: (start: number, end: number, to: number): number => {

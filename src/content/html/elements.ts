@@ -32,7 +32,7 @@ give(
    search section select summary table td textarea th tr ul xmp`,
 );
 give(RAW_TEXT, 'iframe noembed noframes plaintext script style textarea title xmp');
-give(INFORMATIVE, 'a area base frame html iframe link meta script');
+give(INFORMATIVE, 'a area base frame html iframe link meta script template');
 give(MENU, 'aside footer header menu nav select');
 give(
   LEAVES_FOREIGN,

@@ -13,6 +13,9 @@ const MAX_PLACEHOLDER_BYTES = 32;
 /** Room for a paragraph that asks for JavaScript. */
 const MAX_NOTICE_BYTES = 400;
 const SPACES = /[\t\n\f\r ]+/g;
+const JSON_LD = /^\s*application\/ld\+json\s*(?:;|$)/i;
+/** Some frameworks pass these in a `property`, with a new value in each reply. */
+const TOKEN_PROPERTY = /nonce|[cx]srf/i;
 const REFRESH_PREFIX = /^\s*[\d.]+(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?/i;
 
 /** What a page's elements say about it. Every string is decoded afresh from bytes, so none keeps the page alive. */
@@ -25,6 +28,11 @@ export class Metadata implements ScanListener {
   noindex = false;
   nofollow = false;
   readonly links: string[] = [];
+  /** The name and the value, in turn, of each `meta` or `link` element that has a `property` or an `itemprop`. */
+  readonly properties: string[] = [];
+  /** The source of each block of JSON-LD. */
+  readonly jsonLd: string[] = [];
+  private scriptType = '';
   private hasTitle = false;
   private hasScript = false;
   private leadsOn = false;
@@ -33,18 +41,22 @@ export class Metadata implements ScanListener {
   takeElement(tag: Tag, inNoscript: boolean): void {
     switch (tag.id) {
       case TAG.a:
-      case TAG.area:
-        this.leadsOn = (this.addLink(tag.get(ATTRIBUTE.href)) && !inNoscript) || this.leadsOn;
+      case TAG.area: {
+        const href = tag.get(ATTRIBUTE.href) ?? (tag.isForeign ? tag.get(ATTRIBUTE.xlinkHref) : null);
+        this.leadsOn = (this.addLink(href) && !inNoscript) || this.leadsOn;
         break;
+      }
       case TAG.frame:
       case TAG.iframe:
         this.leadsOn = (this.addLink(tag.get(ATTRIBUTE.src)) && !inNoscript) || this.leadsOn;
         break;
       case TAG.link:
         this.takeLink(tag);
+        this.takeProperty(tag, ATTRIBUTE.href);
         break;
       case TAG.meta:
         this.takeMeta(tag);
+        this.takeProperty(tag, ATTRIBUTE.content);
         break;
       case TAG.base:
         // Cut where it is already too long to use, so that its length does not multiply the cost of each link.
@@ -54,7 +66,8 @@ export class Metadata implements ScanListener {
         this.language ??= tidy(tag.get(ATTRIBUTE.lang) ?? '', MAX_LANGUAGE_LENGTH);
         break;
       case TAG.script:
-        this.hasScript ||= /^$|script|module/i.test(tag.get(ATTRIBUTE.type) ?? '');
+        this.scriptType = tag.get(ATTRIBUTE.type) ?? '';
+        this.hasScript ||= /^$|script|module/i.test(this.scriptType);
     }
   }
 
@@ -62,6 +75,10 @@ export class Metadata implements ScanListener {
     if (this.hasTitle) return;
     this.hasTitle = true;
     this.title = tidy(decodeHTML(bytes.toString('utf8', start, end)), MAX_TITLE_LENGTH);
+  }
+
+  takeScript(bytes: Buffer, start: number, end: number): void {
+    if (JSON_LD.test(this.scriptType)) this.jsonLd.push(bytes.toString('utf8', start, end));
   }
 
   takeNoscriptText(size: number): void {
@@ -78,6 +95,11 @@ export class Metadata implements ScanListener {
   private addLink(href: string | null): boolean {
     if (href !== null && this.links.length < MAX_LINKS_PER_PAGE) this.links.push(href);
     return href !== null;
+  }
+
+  private takeProperty(tag: Tag, valuePlace: number): void {
+    const name = tag.get(ATTRIBUTE.property) ?? tag.get(ATTRIBUTE.itemprop);
+    if (name !== null && !TOKEN_PROPERTY.test(name)) this.properties.push(name, tag.get(valuePlace) ?? '');
   }
 
   private takeLink(tag: Tag): void {
@@ -108,7 +130,8 @@ function tidy(text: string, maxLength: number): string | null {
   return Buffer.from(storableText(collapsed, maxLength)).toString() || null;
 }
 
-function refreshTarget(content: string): string | null {
+/** The URL, as written, in the value of a `Refresh` header or its `meta` element. */
+export function refreshTarget(content: string): string | null {
   const prefix = REFRESH_PREFIX.exec(content);
   if (prefix === null) return null;
   const target = content.slice(prefix[0].length);

@@ -1,6 +1,6 @@
 // assembly/names.ts walks these tables, and has the same sizes.
 const SYMBOL_BITS = 6;
-const ALPHABET = 'abcdefghijklmnopqrstuvwxyz123456-';
+const ALPHABET = 'abcdefghijklmnopqrstuvwxyz123456-:';
 export const SYMBOLS = new Uint8Array(256);
 for (const [index, letter] of [...ALPHABET].entries()) {
   SYMBOLS[letter.charCodeAt(0)] = index + 1;

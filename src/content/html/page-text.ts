@@ -13,12 +13,15 @@ export class PageText {
   readonly length: number;
   /** For each run in order, `end << KIND_BITS | kind`. */
   readonly runs: Int32Array;
+  /** Changes with the white space inside `pre`, which `bytes` has collapsed. */
+  readonly spacingHash: number;
 
   constructor(core: Core, length: number) {
     this.core = core;
     this.bytes = core.text;
     this.length = length;
     this.runs = core.runs.subarray(0, core.run.runCount.value);
+    this.spacingHash = core.run.spacingHash.value;
   }
 
   /** A hash of every three words in a row, ignoring punctuation and the case of ASCII letters. */

@@ -15,11 +15,15 @@ export const ATTRIBUTE = {
   content: placeFor('content'),
   href: placeFor('href'),
   httpEquiv: placeFor('http-equiv'),
+  itemprop: placeFor('itemprop'),
   lang: placeFor('lang'),
   name: placeFor('name'),
+  property: placeFor('property'),
   rel: placeFor('rel'),
+  shadowRootMode: placeFor('shadowrootmode'),
   src: placeFor('src'),
   type: placeFor('type'),
+  xlinkHref: placeFor('xlink:href'),
 } as const;
 
 const NEEDS_DECODING = /[&\r\0]/;
@@ -29,6 +33,8 @@ export class Tag {
   id = 0;
   /** A bit for each place that the tag fills. */
   present = 0;
+  /** Whether it is an element of SVG or MathML. */
+  isForeign = false;
   private readonly source: Buffer;
   /** For each place, the start and the end of a value in `source`. */
   private readonly values: Int32Array;

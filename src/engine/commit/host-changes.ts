@@ -5,6 +5,7 @@ import { hostOf } from '../../url/host.ts';
 import { parseTarget, type Target } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import type { Task } from '../host/host-queue.ts';
+import { dropUnsafeValidators } from '../visit/compare-versions.ts';
 import { receiveMessage } from '../visit/robots.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 
@@ -47,6 +48,7 @@ export async function tasksOf(worker: WorkerState, { queues }: Receipt): Promise
     );
   }
   const all = [...tasks.values()].flat();
+  for (const task of all) dropUnsafeValidators(task, worker.rules.settings);
   const outside = await worker.scope.outside(all.map(({ target }) => target));
   if (outside.size > 0) for (const task of all) task.inScope = !outside.has(task.target);
   return tasks;

@@ -8,7 +8,6 @@ import type { HeldHost } from '../host/held-host.ts';
 import type { Task } from '../host/host-queue.ts';
 import { linkContext } from '../visit/link-memory.ts';
 import { offer } from '../visit/links.ts';
-import { readStored } from '../visit/read-stored.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 
 /** What a page loads, as far as the crawl's settings ask. */
@@ -26,11 +25,10 @@ export function embedsOf({ media, checkLinks }: Settings, task: Task, body: Buff
   };
 }
 
-/** Whether the page's current version loads the same. If not, the page has changed, though its text has not. */
-export async function areStored(worker: WorkerState, task: Task, embeds: Embeds, charset: string): Promise<boolean> {
-  const stored = await readStored(worker, task);
-  if (!stored) return false;
-  return JSON.stringify(embedsOf(worker.rules.settings, task, stored.body, charset)) === JSON.stringify(embeds);
+/** A form that is equal for pages that load the same, however their URLs are spelt. */
+export function comparableEmbeds({ media, assets }: Embeds): string {
+  const keyOf = (url: string): string => parseTarget(url)?.key ?? url;
+  return JSON.stringify([media.map((item) => ({ ...item, url: keyOf(item.url) })), [...new Set(assets.map(keyOf))]]);
 }
 
 /** Call this together with `finish`, so that a page and its tags are in one commit. */

@@ -41,6 +41,7 @@ export function finish(worker: WorkerState, host: HeldHost, task: Task, verdict:
     nextVisitAt: verdict.nextVisitAt ?? null,
     etag: verdict.etag === undefined && keeps ? task.etag : (verdict.etag ?? null),
     lastModified: verdict.lastModified === undefined && keeps ? task.lastModified : (verdict.lastModified ?? null),
+    textHash: verdict.textHash ?? null,
     version,
     nearOriginal: null,
     body: verdict.body ?? null,

@@ -1,15 +1,16 @@
 import { hash as digest } from 'node:crypto';
 import { keptBody } from '../../blobs/kept-body.ts';
 import { kindOf, mediaTypeOf } from '../../content/content-type.ts';
-import { decodeBody } from '../../content/decode-body.ts';
+import { type DecodedBody, decodeBody } from '../../content/decode-body.ts';
 import { type PageFacts, readPage, robotsDirectives } from '../../content/read-page.ts';
 import { looksLikeSitemap } from '../../content/sitemap.ts';
 import { FLAG } from '../../frontier/candidate.ts';
 import { MAX_SITEMAP_BYTES, MAX_URL_LENGTH } from '../../model/limits.ts';
-import { headerValue, headerValues, type ResponseHead } from '../../model/response.ts';
+import { headerValue, headerValues, type RawResponse, type ResponseHead } from '../../model/response.ts';
 import { formatSize } from '../../model/setting-values.ts';
 import { storableText } from '../../model/text.ts';
 import type { FetchResult } from '../../net/fetcher.ts';
+import { readData } from '../../store/frontier/read-data.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import { parseTarget } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
@@ -19,18 +20,20 @@ import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
 import { hookFailure } from '../rules/link-hooks.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { isAccepted, mayBeSitemap } from './body-plan.ts';
+import { hasSameContent, textHashOf } from './compare-versions.ts';
 import { extractData } from './extract.ts';
 import { noSitemap, retryOrGiveUp } from './failures.ts';
 import type { Verdict } from './finish.ts';
 import { baseOf, offerPageLinks } from './links.ts';
+import { withRefreshLink } from './refresh-header.ts';
 import { withScratch } from './scratch.ts';
 import { visitSitemap } from './sitemaps.ts';
 import { isBarren } from './traps.ts';
 
 type Fetched = FetchResult & { ok: true };
-type Decoded = ReturnType<typeof decodeBody>;
 
 const SENDABLE = /^[ -~]{1,500}$/;
+const CUT_SHORT = 'the body was cut short';
 
 export function validatorsOf({ headers }: ResponseHead): { etag: string | null; lastModified: string | null } {
   const sendable = (value: string | null): string | null => (value !== null && SENDABLE.test(value) ? value : null);
@@ -45,17 +48,24 @@ function unwanted(type: string | null): Verdict {
   return { ...skip('content-type', `its body is neither HTML nor text; --accept ${name} keeps it`), version: 'remove' };
 }
 
+function unreadable(task: Task, { headers }: ResponseHead): Verdict {
+  const label = storableText(headerValues(headers, 'content-encoding').join(', '), 100);
+  const detail = `its compression${label && ` (${label})`} is damaged or not supported`;
+  return task.flags & FLAG.guess ? noSitemap(detail) : { outcome: 'failed', reason: 'bad-response', detail };
+}
+
 function versionOf(
   task: Task,
   hash: string,
   size: number,
   contentType: string | null,
   facts: PageFacts | null,
+  truncated: boolean,
 ): NewVersion {
   const canonical = facts?.canonical ? parseTarget(facts.canonical, baseOf(task, facts).url, facts.charset)?.url : null;
   return {
     hash,
-    textHash: facts?.print.textHash ?? null,
+    textHash: facts && textHashOf(facts, true, truncated),
     contentType: contentType && storableText(contentType, 200),
     charset: facts?.charset ?? null,
     size,
@@ -74,7 +84,7 @@ async function readAsPage(
   host: HeldHost,
   task: Task,
   fetched: Fetched,
-  decoded: Decoded,
+  decoded: DecodedBody,
   fetchedAt: number,
 ): Promise<Verdict | null> {
   const { response, truncated } = fetched;
@@ -83,22 +93,18 @@ async function readAsPage(
   const type = mediaTypeOf(typeHeader);
   const kind = kindOf(type, body);
   const { settings } = worker.rules;
-  if (kind === 'other' && !isAccepted(settings, type)) return unwanted(type);
+  if (kind === 'other' && !isAccepted(settings, type))
+    return decoded.damaged ? unreadable(task, response) : unwanted(type);
   const facts = kind === 'other' ? null : readPage(body, kind, typeHeader);
   const directives = robotsDirectives(headerValues(response.headers, 'x-robots-tag'));
   const hash = digest('sha256', body, 'hex');
   const isWeak = kind === 'html' && isBarren(host, task, facts as PageFacts);
   const embedding = kind === 'html' && looksBeyondPages(settings) ? await import('../media/embeds.ts') : null;
   const embeds = facts && embedding?.embedsOf(settings, task, body, facts.charset);
-  const hasSameText = facts !== null && facts.print.textHash === task.textHash && !facts.needsScript;
-  const isUnchanged =
-    hash === task.contentHash ||
-    (task.contentHash !== null &&
-      hasSameText &&
-      (!embeds || (await embedding?.areStored(worker, task, embeds, facts.charset))));
   if (facts?.needsScript) host.counts.shells++;
   const withLinks = (verdict: Verdict): Verdict => {
-    if (facts && !facts.nofollow && !directives.nofollow) offerPageLinks(worker, host, task, facts, isWeak);
+    if (facts && !facts.nofollow && !directives.nofollow)
+      offerPageLinks(worker, host, task, withRefreshLink(facts, task, response.headers), isWeak);
     if (embeds && verdict.version !== 'remove') embedding?.offerEmbeds(worker, host, task, embeds);
     return verdict;
   };
@@ -113,14 +119,20 @@ async function readAsPage(
   }
   // Validators of a part would keep the whole from ever being fetched.
   const validators = truncated ? { etag: null, lastModified: null } : validatorsOf(response);
-  if (isUnchanged) return withLinks({ outcome: 'unchanged', ...validators });
-  if (truncated && task.contentHash !== null)
-    return withLinks({ outcome: 'dead', reason: 'reset', detail: 'the body was cut short' });
+  const hasSameBytes = hash === task.contentHash;
+  const unchanged = (): Verdict =>
+    withLinks({ outcome: 'unchanged', textHash: facts && textHashOf(facts, hasSameBytes, truncated), ...validators });
+  if (hasSameBytes) return unchanged();
+  if (truncated && task.contentHash !== null) return withLinks({ outcome: 'dead', reason: 'reset', detail: CUT_SHORT });
+  const isComparable = task.contentHash !== null && kind === 'html' && settings.changes === 'content';
+  const isSame = isComparable && (await hasSameContent(worker, task, facts as PageFacts, embeds ?? null));
+  const { extract } = worker.rules.hooks;
+  if (isSame && !extract) return unchanged();
 
   const contentType =
     kind === 'html' && !type?.includes('html') ? 'text/html' : (type ?? (kind === 'text' ? 'text/plain' : null));
-  const version = versionOf(task, hash, body.length, contentType, facts);
-  if (worker.rules.hooks.extract) {
+  const version = versionOf(task, hash, body.length, contentType, facts, truncated);
+  if (extract) {
     try {
       const data = await extractData(worker, task, { status: response.status, version, body, isHtml: kind === 'html' });
       if (data === undefined) return null;
@@ -128,10 +140,17 @@ async function readAsPage(
     } catch (error) {
       return withLinks(hookFailure('extract', error));
     }
+    if (isSame && version.data === (await readData(worker.db, task))) return unchanged();
   }
   const record = { url: task.url, fetchedAt, address: fetched.address, hash, head: response, truncated };
   const stored = { ...record, body: keptBody(response, decoded, truncated) };
   return withLinks({ outcome: 'stored', reason: truncated ? 'truncated' : null, version, body: stored, ...validators });
+}
+
+/** Whether a body is a gzip file, such as sitemap.xml.gz, that breaks off. Such compression is not the reply's coding. */
+function isCutGzipFile(response: RawResponse, body: Buffer): boolean {
+  const asCoding = { ...response, headers: ['Content-Encoding', 'gzip'], wire: body };
+  return body[0] === 0x1f && decodeBody(asCoding, MAX_SITEMAP_BYTES).damaged;
 }
 
 async function unpackAndRead(
@@ -146,18 +165,30 @@ async function unpackAndRead(
   const { maxSize } = worker.rules.settings;
   const type = mediaTypeOf(headerValue(response.headers, 'content-type'));
   const decoded = decodeBody(response, mayBeSitemap(task, type) ? Math.max(maxSize, MAX_SITEMAP_BYTES) : maxSize, room);
-  if (task.kind === 'sitemap' || (hasSeedRights(task) && looksLikeSitemap(decoded.body, task.url))) {
-    const verdict = await visitSitemap(worker, host, task, decoded.body);
-    if (verdict) return verdict;
+  const { body } = decoded;
+  if (decoded.unreadable && !fetched.truncated) return unreadable(task, response);
+  const isSitemap = task.kind === 'sitemap' || (hasSeedRights(task) && looksLikeSitemap(body, task.url));
+  // On a reply that ends with its connection, only the compression shows that a part is missing.
+  const isDamaged = decoded.damaged || (isSitemap && isCutGzipFile(response, body));
+  const truncated = fetched.truncated || (isDamaged && !decoded.tooLarge);
+  if (truncated) {
+    // A guessed sitemap has no retries, but this one has been seen to exist.
+    const flags = isSitemap && looksLikeSitemap(body, task.url) ? task.flags & ~FLAG.guess : task.flags;
+    const detail = fetched.truncated ? CUT_SHORT : 'its compression was cut short or damaged';
+    const verdict = retryOrGiveUp(worker, { ...task, flags }, 'reset', detail);
+    if (verdict.outcome !== 'dead' || (body.length === 0 && !decoded.tooLarge)) return verdict;
+  }
+  if (isSitemap) {
+    const verdict = await visitSitemap(worker, host, task, body);
+    if (verdict) return truncated ? { ...verdict, detail: `${verdict.detail}; ${CUT_SHORT}` } : verdict;
     if (task.flags & FLAG.guess || (task.kind === 'sitemap' && (type !== 'text/html' || !task.inScope)))
       return noSitemap('its body is no sitemap');
   }
-  if (decoded.tooLarge || decoded.body.length > maxSize) {
+  if (decoded.tooLarge || body.length > maxSize) {
     return { outcome: 'failed', reason: 'too-large', detail: `larger than --max-size ${formatSize(maxSize)}` };
   }
-  if (decoded.damaged && decoded.body.length === 0)
-    return { outcome: 'failed', reason: 'bad-response', detail: 'its compression is damaged' };
-  return readAsPage(worker, host, task, fetched, decoded, fetchedAt);
+  if (decoded.unreadable) return unreadable(task, response);
+  return readAsPage(worker, host, task, { ...fetched, truncated }, decoded, fetchedAt);
 }
 
 /** What a 2xx reply comes to. Null when the worker stopped before it was read. */
@@ -170,10 +201,6 @@ export async function readBody(
 ): Promise<Verdict | null> {
   const { response } = fetched;
   if (fetched.skipped) return unwanted(mediaTypeOf(headerValue(response.headers, 'content-type')));
-  if (fetched.truncated) {
-    const verdict = retryOrGiveUp(worker, task, 'reset', 'the body was cut short');
-    if (verdict.outcome !== 'dead' || response.wire.length === 0) return verdict;
-  }
   // A hook may keep its page for as long as it likes.
   if (worker.rules.hooks.extract) return unpackAndRead(worker, host, task, fetched, fetchedAt);
   return withScratch((room) => unpackAndRead(worker, host, task, fetched, fetchedAt, room));

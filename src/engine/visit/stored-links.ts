@@ -9,6 +9,7 @@ import type { WorkerState } from '../worker/worker-state.ts';
 import { offerPageLinks } from './links.ts';
 import { readStored } from './read-stored.ts';
 import { offerRedirect } from './redirect.ts';
+import { withRefreshLink } from './refresh-header.ts';
 import { isBarren } from './traps.ts';
 
 /** Passes on the links and media of a page's current version. False when its body cannot be read. */
@@ -19,11 +20,16 @@ export async function offerStoredLinks(worker: WorkerState, host: HeldHost, task
   if (!stored) return false;
   const { body, headers } = stored;
   const type = headerValue(headers, 'content-type');
-  if (kindOf(mediaTypeOf(type), body) !== 'html') return true;
-  const facts = readPage(body, 'html', type);
+  const kind = kindOf(mediaTypeOf(type), body);
+  if (kind === 'other') return true;
+  const facts = readPage(body, kind, type);
   const { nofollow } = robotsDirectives(headerValues(headers, 'x-robots-tag'));
-  if (!facts.nofollow && !nofollow) offerPageLinks(worker, host, task, facts, isBarren(host, task, facts));
-  embedding?.offerEmbeds(worker, host, task, embedding.embedsOf(settings, task, body, facts.charset));
+  if (!facts.nofollow && !nofollow) {
+    const isWeak = kind === 'html' && isBarren(host, task, facts);
+    offerPageLinks(worker, host, task, withRefreshLink(facts, task, headers), isWeak);
+  }
+  if (kind === 'html')
+    embedding?.offerEmbeds(worker, host, task, embedding.embedsOf(settings, task, body, facts.charset));
   return true;
 }
 

@@ -39,6 +39,8 @@ export interface VisitResult {
   nextVisitAt: number | null;
   etag: string | null;
   lastModified: string | null;
+  /** Replaces the text hash of a version that is kept. Null leaves it. */
+  textHash: string | null;
   /** What becomes of its current version. */
   version: NewVersion | 'keep' | 'remove';
   nearOriginal: { key: string; url: string; hash: string } | null;

@@ -22,7 +22,7 @@ const VISIT_COLUMNS = {
   host: 'text', key: 'text', outcome: 'text', reason: 'text', detail: 'text', status: 'bigint', fetchedAt: 'bigint',
   attempts: 'bigint', redirectTo: 'text', place: 'bigint', misses: 'bigint', revisitState: 'text',
   nextVisitAt: 'bigint', etag: 'text', lastModified: 'text', linkedAtDepth: 'bigint', duplicateOf: 'text',
-  duplicateKey: 'text',
+  duplicateKey: 'text', textHash: 'text',
 } as const;
 
 // A URL that got a shorter path during its visit stays in the queue, to pass on its links again.
@@ -34,6 +34,7 @@ const SET_VISIT = `outcome = r.outcome, reason = r.reason, detail = r.detail, at
 const WRITE_VISIT: BulkStatement<VisitRow> = {
   columns: VISIT_COLUMNS,
   sql: `UPDATE urls SET ${SET_VISIT},
+          text_hash = CASE WHEN urls.content_hash IS NOT NULL THEN coalesce(r.textHash, urls.text_hash) END,
           duplicate_of = CASE WHEN urls.content_hash IS NULL THEN r.duplicateOf ELSE urls.duplicate_of END,
           duplicate_key = CASE WHEN urls.content_hash IS NULL THEN r.duplicateKey ELSE urls.duplicate_key END
         FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
@@ -42,7 +43,7 @@ const WRITE_VISIT: BulkStatement<VisitRow> = {
 // biome-ignore format: a table
 const WRITE_VERSION: BulkStatement<VersionRow> = {
   columns: {
-    ...VISIT_COLUMNS, hash: 'text', textHash: 'text', contentType: 'text', charset: 'text', size: 'bigint',
+    ...VISIT_COLUMNS, hash: 'text', contentType: 'text', charset: 'text', size: 'bigint',
     title: 'text', description: 'text', language: 'text', canonical: 'text', data: 'text',
   },
   sql: `UPDATE urls SET ${SET_VISIT}, version = urls.version + 1, content_hash = r.hash, text_hash = r.textHash,
@@ -71,6 +72,7 @@ function visitRow(result: VisitResult, depthMatters: boolean): VisitRow {
     nextVisitAt: result.nextVisitAt,
     etag: result.etag,
     lastModified: result.lastModified,
+    textHash: result.textHash,
     linkedAtDepth: depthMatters && gaveLinks ? queued.depth : null,
     duplicateOf: nearOriginal?.url ?? null,
     duplicateKey: nearOriginal?.key ?? null,

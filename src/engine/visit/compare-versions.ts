@@ -1,0 +1,103 @@
+import { kindOf, mediaTypeOf } from '../../content/content-type.ts';
+import { type PageFacts, readPage } from '../../content/read-page.ts';
+import { MAX_URL_CHARACTERS_PER_PAGE } from '../../model/limits.ts';
+import { headerValue } from '../../model/response.ts';
+import type { Settings } from '../../model/settings.ts';
+import { parseTarget } from '../../url/target.ts';
+import type { Task } from '../host/host-queue.ts';
+import type { Embeds } from '../media/embeds.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+import { baseOf } from './links.ts';
+import { readStored } from './read-stored.ts';
+
+// `urls.text_hash` is a mark and the two hashes of the latest reply. The mark says whether that reply, whose validators
+// the row holds, had the stored bytes or only the same content. The first release wrote no mark and hashed less.
+// Hashes that are made in a new way need new marks, or every page would seem to have changed.
+const SAME_BYTES = '=';
+const SAME_CONTENT = '~';
+
+/** A truncated body gets no hashes, so that the whole one replaces it even if the missing part says nothing. */
+export function textHashOf({ print }: PageFacts, hasStoredBytes: boolean, truncated: boolean): string {
+  if (truncated) return SAME_BYTES;
+  return `${hasStoredBytes ? SAME_BYTES : SAME_CONTENT}${print.textHash}.${print.markupHash}`;
+}
+
+const isMarked = (textHash: string): boolean => textHash.startsWith(SAME_BYTES) || textHash.startsWith(SAME_CONTENT);
+
+/** Drops validators of a reply that may differ from the stored body in a way that counts, since a 304 would hide that for good. */
+export function dropUnsafeValidators(task: Task, { changes }: Settings): void {
+  const { textHash } = task;
+  if (task.kind !== 'page' || textHash === null) return;
+  if (changes === 'bytes' ? textHash.startsWith(SAME_BYTES) : isMarked(textHash)) return;
+  task.etag = null;
+  task.lastModified = null;
+}
+
+/** Data can name a term by its fragment, so there only session ids and tracking parameters are left out. */
+function comparableValue(value: string): string {
+  const key = /^https?:\/\/\S+$/.test(value) ? parseTarget(value)?.key : undefined;
+  return key === undefined ? value : key + value.replace(/^[^#]*/, '');
+}
+
+function comparableJson(source: string): string {
+  const normalize = (_: string, value: unknown): unknown => {
+    if (typeof value === 'string') return comparableValue(value);
+    if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+    return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+  };
+  try {
+    return JSON.stringify(JSON.parse(source), normalize);
+  } catch {
+    return source;
+  }
+}
+
+/** What `markupHash` covers, in a form that does not depend on how URLs and JSON are spelt. */
+function comparableMarkup(task: Task, facts: PageFacts): string {
+  const base = baseOf(task, facts).url;
+  // Many links under a long base would cost far more than the page's size. Past this, they are compared as written.
+  let charactersLeft = MAX_URL_CHARACTERS_PER_PAGE;
+  const keyOf = (href: string): string => {
+    const target = charactersLeft > 0 ? parseTarget(href, base, facts.charset) : null;
+    charactersLeft -= target?.url.length ?? 0;
+    return target?.key ?? href.replace(/^\s*javascript:.*/is, '');
+  };
+  const { canonical, links, properties, jsonLd } = facts;
+  return JSON.stringify([
+    canonical && keyOf(canonical),
+    links.map(keyOf),
+    properties.map(comparableValue),
+    jsonLd.map(comparableJson),
+  ]);
+}
+
+/**
+ * Whether an HTML page whose bytes differ from its stored version still says the same.
+ * The stored body is read only when the hashes cannot tell, which overwrites the shingles and pieces of `facts`.
+ */
+export async function hasSameContent(
+  worker: WorkerState,
+  task: Task,
+  facts: PageFacts,
+  embeds: Embeds | null,
+): Promise<boolean> {
+  // All that an empty shell says is in its scripts.
+  if (facts.needsScript) return false;
+  const { textHash, markupHash } = facts.print;
+  if (task.textHash !== null && isMarked(task.textHash)) {
+    const [storedText, storedMarkup] = task.textHash.slice(1).split('.');
+    if (storedText !== textHash) return false;
+    if (storedMarkup === markupHash && !embeds) return true;
+  }
+  const stored = await readStored(worker, task);
+  if (!stored) return false;
+  const type = headerValue(stored.headers, 'content-type');
+  if (kindOf(mediaTypeOf(type), stored.body) !== 'html') return false;
+  const old = readPage(stored.body, 'html', type);
+  if (old.print.textHash !== textHash) return false;
+  if (old.print.markupHash !== markupHash && comparableMarkup(task, old) !== comparableMarkup(task, facts))
+    return false;
+  if (!embeds) return true;
+  const { comparableEmbeds, embedsOf } = await import('../media/embeds.ts');
+  return comparableEmbeds(embedsOf(worker.rules.settings, task, stored.body, old.charset)) === comparableEmbeds(embeds);
+}

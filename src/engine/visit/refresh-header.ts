@@ -1,0 +1,12 @@
+import { refreshTarget } from '../../content/html/metadata.ts';
+import type { PageFacts } from '../../content/read-page.ts';
+import { type HeaderList, headerValue } from '../../model/response.ts';
+import { parseLocation } from '../../url/target.ts';
+import type { Task } from '../host/host-queue.ts';
+
+/** Adds the target of a `Refresh` header to a page's links. Like `Location`, it ignores the page's base. */
+export function withRefreshLink(facts: PageFacts, task: Task, headers: HeaderList): PageFacts {
+  const written = refreshTarget(headerValue(headers, 'refresh') ?? '');
+  const target = written === null ? null : parseLocation(written, task.spelling?.url ?? task.url);
+  return target ? { ...facts, links: [target.url, ...facts.links] } : facts;
+}
