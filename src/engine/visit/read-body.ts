@@ -142,7 +142,8 @@ async function readAsPage(
     }
     if (isSame && version.data === (await readData(worker.db, task))) return unchanged();
   }
-  const record = { url: task.url, fetchedAt, address: fetched.address, hash, head: response, truncated };
+  const url = task.spelling?.url ?? task.url;
+  const record = { url, fetchedAt, address: fetched.address, hash, head: response, truncated };
   const stored = { ...record, body: keptBody(response, decoded, truncated) };
   return withLinks({ outcome: 'stored', reason: truncated ? 'truncated' : null, version, body: stored, ...validators });
 }
