@@ -6,6 +6,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { systemClock } from '../../src/model/clock.ts';
+import { openSqlite } from '../../src/store/sqlite/sqlite-database.ts';
 import { collect, newStore, temporaryFolder } from '../support/crawl.ts';
 import { page, startSite } from '../support/site.ts';
 
@@ -91,6 +93,7 @@ async function expectReadable(crawl, { site, cycles, open }) {
   expect(await crawl.cycles()).toHaveLength(cycles);
   expect((await crawl.why(site.url('/1'))).attempts.length).toBeGreaterThan(1);
   expect(await collect(crawl.records())).toHaveLength(PAGES);
+  expect(await crawl.search('zebra', { limit: 50 })).toHaveLength(PAGES);
   const backup = join(temporaryFolder(), 'backup');
   await crawl.backup(backup);
   const restored = await open({ store: backup });
@@ -104,6 +107,11 @@ async function expectWhole(crawl) {
   for (const record of records) expect(await record.html()).toContain(record.title);
   expect((await crawl.verify()).problems).toEqual([]);
 }
+
+test('SQLite is told to flush the cache of the drive, which macOS does only on request', async () => {
+  const db = await openSqlite(temporaryFolder(), systemClock);
+  expect(await db.get('PRAGMA fullfsync').finally(db.close)).toEqual({ fullfsync: 1 });
+});
 
 describe.skipIf(!canMount)('on a mount of its own (this needs root on Linux)', () => {
   test.each(['a clean close', 'a death by the full disk', 'kill -9'])('a full disk, after %s', async (ending) => {
@@ -129,6 +137,22 @@ describe.skipIf(!canMount)('on a mount of its own (this needs root on Linux)', (
     await crawl.work();
     await expectWhole(crawl);
     expect(existsSync(join(made.store, 'reserve'))).toBe(true);
+  });
+
+  test('history whose rows lie all over the database is deleted within the reserve', async () => {
+    const disk = mount('-t', 'tmpfs', '-o', 'size=32m', 'tmpfs');
+    const { store, open } = await storeIn(disk, 'a clean close');
+    const db = await openSqlite(store, systemClock);
+    const columns = (await db.all("SELECT name FROM pragma_table_info('attempts') WHERE pk = 0")).map(
+      ({ name }) => name,
+    );
+    const changed = { host: "'host' || (i % 1000)", key: 'hex(randomblob(100))', started_at: 'i' };
+    await db.run(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 8000)
+      INSERT INTO attempts (${columns}) SELECT ${columns.map((name) => changed[name] ?? name)}
+      FROM n, (SELECT * FROM attempts LIMIT 1)`);
+    await db.close();
+    fill(disk);
+    expect((await (await open()).archive({ keep: '1d', grace: 0 })).deleted.attempts).toBe(8000);
   });
 
   test.each([

@@ -1,5 +1,6 @@
 import type { Transaction } from '../../store/database.ts';
 import { NOT_IN_HISTORY, NOT_IN_USE } from './body-use.ts';
+import { batchRows } from './plan.ts';
 import type { ArchiveRun } from './run.ts';
 
 const BATCH_BODIES = 200;
@@ -49,7 +50,9 @@ export async function forgetBodies(
     }
   }
   const waiting: string[] = [];
-  for await (const hash of hashes) if (waiting.push(hash) === BATCH_BODIES) await flush(waiting.splice(0));
+  for await (const hash of hashes) {
+    if (waiting.push(hash) >= batchRows(run, BATCH_BODIES)) await flush(waiting.splice(0));
+  }
   await flush(waiting);
   return dropped;
 }

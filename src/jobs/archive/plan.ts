@@ -19,6 +19,13 @@ export interface ArchiveParts {
   roomForDatabase?: (() => number) | undefined;
 }
 
+/** Rows may lie far apart, and each then writes several pages of SQLite's log. */
+const LOG_BYTES_A_ROW = 32 * 1024;
+
+/** How many rows one transaction may delete: `most`, or fewer on a full disk. */
+export const batchRows = ({ roomForDatabase }: ArchiveParts, most: number): number =>
+  roomForDatabase ? Math.max(1, Math.min(most, Math.floor(roomForDatabase() / LOG_BYTES_A_ROW))) : most;
+
 /** Where bodies are: the crawl's own blob store (a null tier), or cold storage. */
 export interface Shelf {
   tier: string | null;
