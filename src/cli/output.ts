@@ -6,6 +6,8 @@ import type { Notice } from '../model/notice.ts';
 export class OutputClosed extends Error {}
 
 const CONTROLS = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+/** `replace` holds all its matches at once, so the millions of line ends in a large page must not be among them. */
+const CONTROLS_IN_TEXT = new RegExp(`(?![\\n\\t])${CONTROLS.source}`, 'gu');
 const CLEAR_LINE = '\r\x1b[K';
 
 // A failed write is reported through its callback.
@@ -17,8 +19,7 @@ const escaped = (character: string): string => `\\u${character.charCodeAt(0).toS
 const inertLine = (line: string): string => line.replace(CONTROLS, escaped);
 
 /** Like `inertLine`, but line ends and tabs stay. */
-export const inertText = (text: string): string =>
-  text.replaceAll('\r\n', '\n').replace(CONTROLS, (each) => (each === '\n' || each === '\t' ? each : escaped(each)));
+export const inertText = (text: string): string => text.replaceAll('\r\n', '\n').replace(CONTROLS_IN_TEXT, escaped);
 
 /** Writes exactly these bytes to standard output, and waits for room. */
 export function write(data: string | Uint8Array): Promise<void> {

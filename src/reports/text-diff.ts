@@ -13,23 +13,60 @@ interface Edit {
   newEnd: number;
 }
 
-const linesOf = (text: string): string[] => (text === '' ? [] : text.replace(/\n$/, '').split('\n'));
+const NEWLINE = 10;
 
-/** One string for the whole run, since a page may have millions of lines. */
-const marked = (mark: string, lines: string[], start: number, end: number): string =>
-  start < end ? `${mark}${lines.slice(start, end).join(`\n${mark}`)}\n` : '';
+/** A page may have millions of lines, so they are places in one buffer and not strings. */
+class Lines {
+  readonly length: number;
+  readonly #bytes: Buffer;
+  /** Where each line starts, and then where the last one ends. */
+  readonly #starts: Uint32Array;
 
-function editsOf(old: string[], now: string[]): Edit[] {
+  constructor(text: string) {
+    const bytes = Buffer.from(text === '' || text.endsWith('\n') ? text : `${text}\n`);
+    let count = 0;
+    for (let at = 0; at < bytes.length; at++) if (bytes[at] === NEWLINE) count++;
+    this.#starts = new Uint32Array(count + 1);
+    for (let at = 0, line = 1; at < bytes.length; at++) if (bytes[at] === NEWLINE) this.#starts[line++] = at + 1;
+    this.#bytes = bytes;
+    this.length = count;
+  }
+
+  equals(line: number, other: Lines, otherLine: number): boolean {
+    let [at, otherAt] = [this.#starts[line] as number, other.#starts[otherLine] as number];
+    while (this.#bytes[at] === other.#bytes[otherAt++]) if (this.#bytes[at++] === NEWLINE) return true;
+    return false;
+  }
+
+  marked(mark: string, start: number, end: number): string {
+    const lines = this.#bytes.subarray(this.#starts[start], this.#starts[end]);
+    const result = Buffer.alloc(lines.length + end - start, mark);
+    for (let from = 0, to = 1; from < lines.length; from++, to++) {
+      result[to] = lines[from] as number;
+      if (lines[from] === NEWLINE) to++;
+    }
+    return result.toString();
+  }
+}
+
+/** `diffArrays` only indexes and slices its arrays, so a typed one serves, at half the size. */
+const numbersOf = (start: number, end: number): number[] =>
+  new Uint32Array(end - start).map((_, i) => start + i) as unknown as number[];
+
+function editsOf(old: Lines, now: Lines): Edit[] {
   const shorter = Math.min(old.length, now.length);
   let head = 0;
-  while (head < shorter && old[head] === now[head]) head++;
+  while (head < shorter && old.equals(head, now, head)) head++;
   if (head === old.length && head === now.length) return [];
   let tail = 0;
-  while (tail < shorter - head && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
+  while (tail < shorter - head && old.equals(old.length - 1 - tail, now, now.length - 1 - tail)) tail++;
   const whole = { oldStart: head, oldEnd: old.length - tail, newStart: head, newEnd: now.length - tail };
 
-  const limits = { maxEditLength: MAX_EDITS, timeout: TIME_LIMIT_MS };
-  const runs = diffArrays(old.slice(head, whole.oldEnd), now.slice(head, whole.newEnd), limits);
+  const runs = diffArrays(numbersOf(head, whole.oldEnd), numbersOf(head, whole.newEnd), {
+    comparator: (oldLine, newLine) => old.equals(oldLine, now, newLine),
+    maxEditLength: MAX_EDITS,
+    timeout: TIME_LIMIT_MS,
+  });
   if (!runs) return [whole];
   const edits: Edit[] = [];
   let [oldEnd, newEnd] = [head, head];
@@ -43,7 +80,7 @@ function editsOf(old: string[], now: string[]): Edit[] {
 }
 
 /** `edits` is not empty, and has more than twice the context of unchanged lines on each side, or the text's end. */
-function hunkOf(old: string[], now: string[], edits: Edit[]): string {
+function hunkOf(old: Lines, now: Lines, edits: Edit[]): string {
   const [first, last] = [edits[0], edits.at(-1)] as [Edit, Edit];
   const lead = Math.min(CONTEXT_LINES, first.oldStart);
   const trail = Math.min(CONTEXT_LINES, old.length - last.oldEnd);
@@ -54,15 +91,15 @@ function hunkOf(old: string[], now: string[], edits: Edit[]): string {
   let hunk = `@@ -${range(first.oldStart, last.oldEnd)} +${range(first.newStart, last.newEnd)} @@\n`;
   let shown = first.oldStart - lead;
   for (const { oldStart, oldEnd, newStart, newEnd } of edits) {
-    hunk += marked(' ', old, shown, oldStart) + marked('-', old, oldStart, oldEnd) + marked('+', now, newStart, newEnd);
+    hunk += old.marked(' ', shown, oldStart) + old.marked('-', oldStart, oldEnd) + now.marked('+', newStart, newEnd);
     shown = oldEnd;
   }
-  return hunk + marked(' ', old, shown, shown + trail);
+  return hunk + old.marked(' ', shown, shown + trail);
 }
 
 /** A unified diff by lines, or an empty string if no line differs. A missing last newline is no difference. */
 export function textDiff(before: string, after: string, labels: { before: string; after: string }): string {
-  const [old, now] = [linesOf(before), linesOf(after)];
+  const [old, now] = [new Lines(before), new Lines(after)];
   const groups: Edit[][] = [];
   let end = Number.NEGATIVE_INFINITY;
   for (const edit of editsOf(old, now)) {

@@ -33,10 +33,19 @@ const block = createRoute({
     pattern,
     reason: text(1000).optional(),
     purge: z.boolean().default(false).describe('Also remove what was stored'),
+    forget: z.boolean().default(false).describe('With purge: also remove the URLs themselves'),
+    dryRun: z.boolean().default(false).describe('With purge: only count'),
   }),
   responses: gives(
     'The block',
-    z.object({ ...blockFields, purged: z.object({ urls: z.int(), bodies: z.int() }).nullable() }),
+    z.object({
+      ...blockFields,
+      purged: z.object({ urls: z.int(), bodies: z.int() }).nullable(),
+      forgotten: z.int(),
+      objectVersions: z.int(),
+      remaining: z.array(z.string()).describe('Sentences about purged bytes that remain'),
+      dryRun: z.boolean(),
+    }),
   ),
 });
 

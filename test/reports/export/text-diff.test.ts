@@ -13,7 +13,7 @@ test('shows changed lines in context, and nothing for the same lines', () => {
 });
 
 test('applying the diff gives the new text', () => {
-  const texts = fc.array(fc.constantFrom('a', 'b', 'c', '', '-d'), { maxLength: 30 }).map(text);
+  const texts = fc.array(fc.constantFrom('a', 'b', 'ab', 'é', '', '-d'), { maxLength: 30 }).map(text);
   fc.assert(
     fc.property(texts, texts, (before, after) => before === after || applyPatch(before, diff(before, after)) === after),
     { seed: 1 },

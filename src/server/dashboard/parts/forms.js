@@ -24,7 +24,7 @@ export const seedButton = () =>
 async function block({ pattern, reason, purge }) {
   const made = await post('blocks', { pattern: pattern.trim(), reason: reason.trim() || undefined, purge: !!purge });
   const note = made.purged ? ` Removed ${counted(made.purged.urls, 'stored page')}.` : '';
-  return `Blocked ${made.pattern}. Requests stop within five seconds.${note}`;
+  return [`Blocked ${made.pattern}. Requests stop within five seconds.${note}`, ...made.remaining].join(' ');
 }
 
 export function openBlockForm(pattern = '') {
