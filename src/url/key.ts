@@ -10,6 +10,7 @@ const SESSION_IF_TOKEN =
   '(?:sid|sess|sess_?id|session|session[_-]?(?:id|key|token))=(?:[a-z\\d]{16}|[a-f\\d]{8}(?:-[a-f\\d]{4}){3}-)';
 const IGNORED = `(?:${TRACKING}|${SESSION})(?:=|$)|${SESSION_IF_TOKEN}`;
 const IGNORED_PARAMETER = new RegExp(`^(?:${IGNORED})`, 'i');
+const SESSION_PARAMETER = new RegExp(`^(?:(?:${SESSION})=|${SESSION_IF_TOKEN})`, 'i');
 const PATH_PARAMETER = /;[^;/]*/g;
 const COOKIELESS_SEGMENT = /\/\((?:X\(1\))?(?:[ASF]\([\w-]{8,}\))+\)(?=\/|$)/g;
 
@@ -18,6 +19,19 @@ function withoutSession(pathname: string): string {
   if (kept.includes(';')) kept = kept.replace(PATH_PARAMETER, (p) => (IGNORED_PARAMETER.test(p.slice(1)) ? '' : p));
   if (kept.includes('/(')) kept = kept.replace(COOKIELESS_SEGMENT, '') || '/';
   return kept;
+}
+
+/** Some sites part their parameters with semicolons, and others have semicolons in a value. */
+function withoutIgnored(parameter: string): string {
+  const startsIgnored = IGNORED_PARAMETER.test(parameter);
+  if (!parameter.includes(';')) return startsIgnored ? '' : parameter;
+  const parts = parameter.split(';');
+  if (startsIgnored && !SESSION_PARAMETER.test(parameter)) {
+    // The value of a tracking parameter is free text, which runs on until the next name.
+    const next = parts.findIndex((part, i) => i > 0 && part.includes('='));
+    return next < 0 ? '' : parts.slice(next).map(withoutIgnored).filter(Boolean).join(';');
+  }
+  return parts.filter((part) => !SESSION_PARAMETER.test(part)).join(';');
 }
 
 /** A path and query without what cannot matter. The order of parameters can, so it stays. */
@@ -29,7 +43,8 @@ export function foldPath(path: string): string {
   const query = folded
     .slice(mark + 1)
     .split('&')
-    .filter((parameter) => parameter !== '' && !IGNORED_PARAMETER.test(parameter))
+    .map(withoutIgnored)
+    .filter((parameter) => parameter !== '')
     .join('&');
   return query ? `${pathname}?${query}` : pathname;
 }
