@@ -62,6 +62,13 @@ export class TextMemory {
     return missing >= words;
   }
 
+  /** The middle one of a page's new shingles, or 0 if it has too few to tell it from other pages. */
+  sampleOf(shingles: Uint32Array, fewest: number): number {
+    const filters = [this.#current, this.#previous, this.#kept];
+    const fresh = shingles.filter((shingle) => !filters.some((cells) => holds(cells, shingle, bitsOf(shingle))));
+    return fresh.length < fewest ? 0 : (fresh[fresh.length >> 1] ?? 0);
+  }
+
   /** Marks a page's text as worth saving. */
   keep(shingles: Uint32Array): void {
     if (this.#kept === NO_CELLS || this.#keptCount >= KEPT_CAPACITY) {

@@ -1,9 +1,12 @@
 import type { SavedFilter } from './bloom-cells.ts';
+import { hashShingles, hashText } from './hash-text.ts';
 import { foldPath } from './key.ts';
 import { PieceMemory, type Pieces } from './piece-memory.ts';
+import { type SavedSessionIds, SessionIds } from './session-ids.ts';
 import { type Target, withoutQuery } from './target.ts';
 import { TextMemory } from './text-memory.ts';
-import { looksGenerated } from './trap-shape.ts';
+import { looksGenerated, nestsInItself } from './trap-shape.ts';
+import { withoutIds } from './url-ids.ts';
 
 /** A page with fewer new words is barren. A date shown in a few places stays below it. */
 const MIN_NEW_WORDS = 8;
@@ -33,6 +36,13 @@ const MAX_SPARED = 16;
 const MAX_SCORES = 48;
 const MAX_CUTS = 32;
 const MAX_PATTERN_PATH = 100;
+const PIECE_CELLS = 8192;
+const URL_WORD_CELLS = 1024;
+const MIN_COMBINED_WORDS = 2;
+const URL_WORD = /[a-z\d]+/gi;
+/** A page of a listing is never compared with its filters, which could have shown all that is on it. */
+const NUMBERED_PAGE = /^[^\d,&]*[/=](?:page-?)?\d+\/?$/;
+const NO_SHINGLES = new Uint32Array();
 
 const MONTH =
   'jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?';
@@ -45,6 +55,20 @@ export interface TrapState {
   spared: [kind: string, pages: number][];
   text?: SavedFilter;
   pieces?: SavedFilter;
+  urlWords?: SavedFilter;
+  ids?: SavedSessionIds;
+}
+
+/** A fetched page, as a judge reads it. */
+export interface JudgedPage {
+  target: Target;
+  foundOn: string | null;
+  /** As written, if they are relative to the page's own URL. */
+  links: readonly string[];
+  pieces: Pieces;
+  shingles: Uint32Array;
+  /** `shingles` without dates and tokens. It overwrites them and the pieces. */
+  steadyShingles(): Uint32Array;
 }
 
 function hostPatternOf({ origin }: Target): string {
@@ -57,7 +81,7 @@ function patternsOf(target: Target): string[] {
   const host = wholeHost.slice(0, -'/**'.length);
   const path = foldPath(target.path);
   const pathname = withoutQuery(path);
-  const folded = pathname.replace(VARIABLE, (_, escaped?: string) => escaped ?? '*');
+  const folded = withoutIds(pathname).replace(VARIABLE, (_, escaped?: string) => escaped ?? '*');
   const isLong = folded.length > MAX_PATTERN_PATH;
   const shape = isLong ? `${folded.slice(0, MAX_PATTERN_PATH)}*` : folded;
   const patterns = new Set([host + shape + (!isLong && path !== pathname ? '?*' : '')]);
@@ -67,9 +91,14 @@ function patternsOf(target: Target): string[] {
   return [...patterns.add(wholeHost)];
 }
 
-/** The narrowest pattern of a URL, as a glob: numbers, month names and the query are stars. */
+/** The narrowest pattern of a URL, as a glob: ids, numbers, month names and the query are stars. */
 export function patternOf(target: Target): string {
   return patternsOf(target)[0] ?? hostPatternOf(target);
+}
+
+/** The pattern of a URL's top folder, or else of its host: few enough to be listed, whatever its pages are named. */
+function topPatternOf(target: Target): string {
+  return patternsOf(target).find((pattern) => pattern.endsWith('/**')) ?? hostPatternOf(target);
 }
 
 /** Finer than a pattern: it tells a listing's `?page=2` from the `?sort=price` of the same script. */
@@ -91,7 +120,9 @@ export class TrapJudge {
   readonly #cuts: Set<string>;
   readonly #spared: Map<string, number>;
   readonly #memory: TextMemory;
-  #pieces: PieceMemory | SavedFilter | undefined;
+  readonly #pieces: PieceMemory;
+  readonly #urlWords: PieceMemory;
+  readonly #ids: SessionIds;
   #pages = 0;
 
   constructor(saved?: TrapState) {
@@ -99,18 +130,31 @@ export class TrapJudge {
     this.#cuts = new Set(saved?.cuts);
     this.#spared = new Map(saved?.spared);
     this.#memory = new TextMemory(saved?.text);
-    this.#pieces = saved?.pieces;
+    this.#pieces = new PieceMemory(PIECE_CELLS, saved?.pieces);
+    this.#urlWords = new PieceMemory(URL_WORD_CELLS, saved?.urlWords);
+    this.#ids = new SessionIds(saved?.ids);
   }
 
-  /** Whether a page whose query combines parameters only rearranges what such pages have shown. Others cost nothing. */
-  isRearranged(target: Target, pieces: Pieces, hostPages: number): boolean {
-    if (hostPages <= SMALL_HOST_PAGES || !target.path.includes('&')) return false;
-    if (!(this.#pieces instanceof PieceMemory)) this.#pieces = new PieceMemory(this.#pieces);
-    return this.#pieces.learn(pieces) < MIN_NEW_WORDS;
-  }
-
-  isClearlyNew(shingles: Uint32Array): boolean {
-    return this.#memory.lacks(shingles, BEYOND_DOUBT_WORDS);
+  /** Judges a page by all the rules. `mustSave` says that the host's state has changed in a way that cuts URLs. */
+  judge(page: JudgedPage, hostPages: number): { barren: boolean; mustSave: boolean } {
+    const { target } = page;
+    const isLargeHost = hostPages > SMALL_HOST_PAGES;
+    const sightings = this.#ids.sightingsOf(target, page.foundOn);
+    const isCombination = isLargeHost && this.#isCombination(target);
+    const readsPieces = isCombination || sightings.some(({ isKnown }) => isKnown);
+    const wordsInNewPieces = readsPieces ? this.#pieces.learn(page.pieces) : Number.POSITIVE_INFINITY;
+    const isRearranged = wordsInNewPieces < (isCombination ? MIN_NEW_WORDS : 1);
+    const isClearlyNew = !isRearranged && this.#memory.lacks(page.shingles, BEYOND_DOUBT_WORDS);
+    const shingles = (isRearranged || isClearlyNew) && sightings.length === 0 ? page.shingles : page.steadyShingles();
+    const text = hashShingles(shingles);
+    const sample = (): number => this.#memory.sampleOf(shingles, MIN_NEW_WORDS);
+    const compared = { shingles, text, hasNoNewLine: wordsInNewPieces === 0, sample };
+    const proofs = sightings.filter((sighting) => this.#ids.learn(sighting, compared));
+    // One hash a page reaches much further back than its shingles do.
+    const isCopy = isLargeHost && !isClearlyNew && !this.#pieces.add(text);
+    const isOld = isRearranged || isCopy || (!isClearlyNew && nestsInItself(target.path, page.links));
+    const { barren, cut } = this.observe(target, isOld ? NO_SHINGLES : shingles, hostPages);
+    return { barren, mustSave: cut !== null || proofs.length > 0 };
   }
 
   /**
@@ -137,6 +181,11 @@ export class TrapJudge {
     this.#spare(referrer);
   }
 
+  /** The pattern of a URL whose page has already come under other session ids. Any link to it may be cut. */
+  isRepeat(target: Target, foundOn: string | null): string | null {
+    return this.#ids.isRepeat(target, foundOn) ? topPatternOf(target) : null;
+  }
+
   isCut(target: Target): string | null {
     const cut = this.#cutOver(target);
     return cut && !this.#spared.get(kindOf(target)) ? cut : null;
@@ -145,15 +194,25 @@ export class TrapJudge {
   save(): TrapState | undefined {
     const text = this.#memory.save();
     const scores = [...this.#scores].filter(([, score]) => text || score > 1);
-    const pieces = this.#pieces instanceof PieceMemory ? this.#pieces.save() : this.#pieces;
-    if (!text && !pieces && scores.length === 0 && this.#cuts.size === 0) return undefined;
+    const [pieces, urlWords, ids] = [this.#pieces.save(), this.#urlWords.save(), this.#ids.save()];
+    if (!text && !pieces && !urlWords && !ids && scores.length === 0 && this.#cuts.size === 0) return undefined;
     return {
       scores,
       cuts: [...this.#cuts],
       spared: [...this.#spared],
       ...(text && { text }),
       ...(pieces && { pieces }),
+      ...(urlWords && { urlWords }),
+      ...(ids && { ids }),
     };
+  }
+
+  /** Whether a URL combines parameters, or only words of earlier URLs, as filters do however they are written. */
+  #isCombination({ path }: Target): boolean {
+    if (path.includes('&')) return true;
+    const words = path.match(URL_WORD) ?? [];
+    if (words.length < MIN_COMBINED_WORDS || NUMBERED_PAGE.test(path)) return false;
+    return words.filter((word) => this.#urlWords.add(hashText(word))).length === 0;
   }
 
   #cutOver(target: Target): string | null {

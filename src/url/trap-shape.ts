@@ -16,6 +16,8 @@ const NESTED_ESCAPE = /%252525(?:2F|3F|3D|26)/i;
 const VALUE_SEPARATOR = /[,/|+]|%2C|%2F|%7C/i;
 const RANDOM_VALUE = /=(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|=[a-f\d]{8}(?:-[a-f\d]{4}){3}-/i;
 const SUSPECT_REPEATS = 2;
+const WORD = /^\D{2,}$/;
+const LEADS_DOWN = /^(?:\.\/)?[\w-]+(?:$|[/.?])/;
 
 function countOf(items: readonly string[], item: string): number {
   let count = 0;
@@ -78,4 +80,23 @@ export function looksGenerated(path: string): boolean {
     .split('/')
     .filter((segment) => segment !== '' && !MAY_REPEAT.test(segment));
   return segments.length - new Set(segments).size >= SUSPECT_REPEATS || RANDOM_VALUE.test(path);
+}
+
+/**
+ * Whether the links below a page's folder spell the end of its own path again, as those of a catch-all page do:
+ * `/news/shop/` links to `news/` and `shop/`. A real tree may number its levels alike, so names with digits do not count.
+ */
+export function nestsInItself(path: string, links: readonly string[]): boolean {
+  const segments = withoutQuery(path).split('/').slice(1);
+  if (segments.length < 3) return false;
+  const missing = new Set(segments.slice(-3).filter((segment) => segment !== ''));
+  if (![...missing].every((segment) => WORD.test(segment))) return false;
+  const folder = `/${segments.slice(0, -1).join('/')}/`;
+  for (const link of links) {
+    const below = link.startsWith(folder) ? link.slice(folder.length) : link;
+    if (!LEADS_DOWN.test(below)) continue;
+    for (const segment of withoutQuery(below).split('/'))
+      if (missing.delete(segment) && missing.size === 0) return true;
+  }
+  return false;
 }

@@ -2,13 +2,19 @@ import { expect, test } from 'vitest';
 import { readPage } from '../../src/content/read-page.ts';
 import { TrapJudge } from '../../src/url/trap-judge.ts';
 import { at } from './at.ts';
-import { drawing, prose } from './simulated-crawl.ts';
+import { drawing, prose, shinglesOf } from './simulated-crawl.ts';
 
 const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 const PRODUCTS = times(2000, (i) => `<li><a href="/p/${i}">${prose(`name${i}`, 2)}</a> ${prose(i, 40)}<p>${i}.99`);
 
+let pagesRead = 0;
+
 function isRearranged(judge, html, path = '/shop?sort=1&size=2') {
-  return judge.isRearranged(at(path), readPage(Buffer.from(html), 'html', null).pieces, 100);
+  // The shingles are always new, so that only the pieces decide.
+  const shingles = shinglesOf(prose(pagesRead++));
+  const { pieces } = readPage(Buffer.from(html), 'html', null);
+  const page = { target: at(path), foundOn: null, links: [], pieces, shingles, steadyShingles: () => shingles };
+  return judge.judge(page, 100).barren;
 }
 
 test('a large catalogue is known in any order, also after the host was released', () => {

@@ -1,4 +1,8 @@
 import { hash } from 'node:crypto';
+import { readPage } from '../../src/content/read-page.ts';
+import { cutAsTrap, isBarren } from '../../src/engine/visit/traps.ts';
+import { FLAG } from '../../src/frontier/candidate.ts';
+import { parseTarget } from '../../src/url/target.ts';
 import { TrapJudge } from '../../src/url/trap-judge.ts';
 import { at } from './at.ts';
 
@@ -51,4 +55,33 @@ export function crawl(site, releaseEvery, limit = 6000) {
       judge = new TrapJudge(JSON.parse(JSON.stringify(judge.save() ?? null)) ?? undefined);
   }
   return { fetched, cuts, judge };
+}
+
+/** Crawls `site` (a path to its HTML, or to nothing) breadth-first from `/`, with the engine's own trap rules. */
+export function crawlHtml(site, releaseEvery, limit) {
+  const worker = { rules: { mayBeTrap: () => true }, ledger: { entries: { traps: [] } } };
+  const host = { name: 'a.test', traps: new TrapJudge(), counts: { fetched: 0 }, touch() {} };
+  const seed = { target: at('/'), foundOn: null, flags: 0, kind: 'page', contentHash: null };
+  const tasks = new Map([[seed.target.key, { ...seed, seed: true }]]);
+  const fetched = [];
+  const cut = [];
+  for (const task of tasks.values()) {
+    const { path, url } = task.target;
+    const rejection = cutAsTrap(worker, host, task);
+    if (rejection) cut.push({ path, ...rejection });
+    if (rejection) continue;
+    host.counts.fetched = fetched.push(path);
+    if (fetched.length >= limit) break;
+    const facts = readPage(Buffer.from(site(path) ?? ''), 'html', null);
+    const flags = isBarren(host, task, facts) ? FLAG.weak : 0;
+    for (const target of facts.links.map((link) => parseTarget(link, url))) {
+      if (target?.origin !== seed.target.origin) continue;
+      const known = tasks.get(target.key);
+      if (known) known.flags &= flags;
+      else tasks.set(target.key, { ...seed, target, foundOn: url, flags });
+    }
+    if (fetched.length % releaseEvery === 0)
+      host.traps = new TrapJudge(JSON.parse(JSON.stringify(host.traps.save() ?? null)) ?? undefined);
+  }
+  return { fetched, cut, patterns: worker.ledger.entries.traps.map(({ pattern }) => pattern), judge: host.traps };
 }

@@ -136,7 +136,7 @@ test('a judge that has read far more than it can hold still tells news from a te
 test('the saved state stays small on a host with many traps', () => {
   const judge = new TrapJudge();
   for (let trap = 0; trap < 60; trap++) {
-    const target = at(`/${prose(trap, 1).repeat(100)}`);
+    const target = at(`/${`${prose(trap, 1)}-`.repeat(100)}`);
     for (let i = 0; i < 200; i++) judge.observe(target, new Uint32Array());
     for (let i = 0; i < 5; i++) judge.observe(at('/news'), shinglesOf(prose(`${trap} ${i}`)));
   }
@@ -148,3 +148,8 @@ test.each([
   ['/events/2024/March/07?view=day', 'a.test/events/*/*/*?*'],
   ['//a.test:81/caf%C3%A9/market-12.html?utm_source=x', 'a.test:81/caf%C3%A9/market-*.html'],
 ])('the pattern of %s is %s', (href, pattern) => expect(patternOf(at(href))).toBe(pattern));
+
+test('a state without ids or words of URLs still cuts', () => {
+  const judge = new TrapJudge({ scores: [['a.test/*', 5]], cuts: ['a.test/cal?*'], spared: [] });
+  expect([judge.isCut(at('/cal?m=1')), judge.isRepeat(at('/cal?m=12345678'), null)]).toEqual(['a.test/cal?*', null]);
+});

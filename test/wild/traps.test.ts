@@ -86,6 +86,27 @@ describe('a crawl ends by itself on', () => {
   });
 });
 
+test('a fresh id in every path ends with each page reached, in each cycle', async () => {
+  const pageOf = (path) => Number(/page\/(\d+)/.exec(path)?.[1] ?? 0);
+  const site = await startEndless((path) => {
+    const id = token();
+    return framed(prose(`page${pageOf(path)}`), ...times(6, (k) => `/${id}/page/${(pageOf(path) * 6 + k + 1) % 60}`));
+  });
+  const store = newStore();
+  const crawl = await store.crawl(site.url(), GUARD);
+  const first = site.paths();
+  const outcomes = await outcomesOf(crawl, site);
+  const cut = Object.keys(outcomes).find((path) => outcomes[path] === 'skipped trap');
+  const pattern = `${new URL(site.origin).host}/*/**`;
+  expect((await crawl.why(site.url(cut))).detail).toBe(`pages like ${pattern} come again under each new id`);
+  expect(first.length).toBeLessThan(170);
+
+  await store.crawl(site.url(), { ...GUARD, cycle: 'second' });
+  const second = site.paths().slice(first.length);
+  expect([first, second].map((paths) => new Set(paths.map(pageOf)).size)).toEqual([60, 60]);
+  expect(second.length).toBeLessThan(first.length + 50);
+});
+
 describe('no trap, and crawled whole in two cycles:', () => {
   const next = (path, last, prefix) => (numberIn(path) < last ? [`${prefix}${numberIn(path) + 1}`] : []);
   const listing = (path) =>

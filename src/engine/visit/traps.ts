@@ -6,22 +6,19 @@ import type { Task } from '../host/host-queue.ts';
 import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 
-const NO_SHINGLES = new Uint32Array();
-
-/** The shingles by which a page is judged. */
-function shinglesToJudge({ traps, counts }: HeldHost, { target }: Task, { print, pieces }: PageFacts): Uint32Array {
-  if (traps.isRearranged(target, pieces, counts.fetched)) return NO_SHINGLES;
-  return traps.isClearlyNew(print.shingles) ? print.shingles : print.steadyShingles(target.path);
-}
-
 /**
  * Whether an HTML page brought its host no new text in this cycle, which makes its links weak.
  * Unchanged pages are judged too: otherwise each cycle would follow every link of a trap one step further.
  */
 export function isBarren(host: HeldHost, task: Task, facts: PageFacts): boolean {
   const { traps } = host;
-  const { barren, cut } = traps.observe(task.target, shinglesToJudge(host, task, facts), host.counts.fetched);
-  if (cut !== null) host.touch('state');
+  const { target, foundOn } = task;
+  const { print, pieces } = facts;
+  const links = facts.base === null ? facts.links : [];
+  const steadyShingles = (): Uint32Array => print.steadyShingles(target.path);
+  const page = { target, foundOn, links, pieces, shingles: print.shingles, steadyShingles };
+  const { barren, mustSave } = traps.judge(page, host.counts.fetched);
+  if (mustSave) host.touch('state');
   const referrer = !barren && task.flags & FLAG.weak && task.foundOn !== null ? parseTarget(task.foundOn) : null;
   if (referrer) traps.vouchFor(referrer);
   return barren && !hasSeedRights(task);
@@ -29,9 +26,14 @@ export function isBarren(host: HeldHost, task: Task, facts: PageFacts): boolean 
 
 /** A page that has content is never cut. A pattern is reported only once it costs a URL. */
 export function cutAsTrap(worker: WorkerState, host: HeldHost, task: Task): Rejection | null {
-  const pattern = task.flags & FLAG.weak && task.contentHash === null ? host.traps.isCut(task.target) : null;
+  if (task.contentHash !== null) return null;
+  const repeated = task.kind === 'page' ? host.traps.isRepeat(task.target, task.foundOn) : null;
+  const pattern = repeated ?? (task.flags & FLAG.weak ? host.traps.isCut(task.target) : null);
   if (pattern === null || !worker.rules.mayBeTrap(task.target, task)) return null;
   const { traps } = worker.ledger.entries;
   if (!traps.some((each) => each.pattern === pattern)) traps.push({ host: host.name, pattern });
-  return skip('trap', `pages like ${pattern} stopped bringing new text`);
+  return skip(
+    'trap',
+    `pages like ${pattern} ${repeated ? 'come again under each new id' : 'stopped bringing new text'}`,
+  );
 }
