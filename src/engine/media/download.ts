@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { mediaTypeOf as declaredTypeOf } from '../../content/content-type.ts';
+import { decodeBody } from '../../content/decode-body.ts';
 import { headerValue, type ResponseHead } from '../../model/response.ts';
 import { formatSize } from '../../model/setting-values.ts';
 import type { BodyPlan, FetchResult } from '../../net/fetcher.ts';
@@ -56,13 +57,17 @@ export class Download {
   async read(fetched: Fetched, fetchedAt: number): Promise<Verdict | null> {
     const { rules, ledger } = this.#worker;
     const { response, address } = fetched;
-    const { url, contentHash } = this.#task;
+    const { contentHash } = this.#task;
+    const url = this.#task.spelling?.url ?? this.#task.url;
     if (fetched.truncated) return retryOrGiveUp(this.#worker, this.#task, 'reset', 'the body was cut short');
-    await this.#decode(response);
+    const { mediaTypeOf } = await import('../../content/media-type.ts');
+    if (!(await this.#decode(response)) && !(await mediaTypeOf(this.#spool.head))) {
+      const failure = await this.#salvage(response);
+      if (failure) return failure;
+    }
     const { path, size, head } = this.#spool;
     if (size > rules.settings.maxMediaSize) return this.tooLarge();
     if (path === null) return unwanted('its body is empty');
-    const { mediaTypeOf } = await import('../../content/media-type.ts');
     const found = await mediaTypeOf(head);
     if (!found) return this.#readAsPage(fetched, fetchedAt, path);
     // Only ffmpeg can tell whether a container holds a picture or just sound.
@@ -98,16 +103,36 @@ export class Download {
     if (!this.#isKept) await this.#spool.discard();
   }
 
-  /** Some servers compress whatever they are asked, and some only say so: then the bytes stay as they came. */
-  async #decode({ headers }: ResponseHead): Promise<void> {
+  /** Some servers compress whatever they are asked. False if a coding is stated, and the bytes stay as they came. */
+  async #decode({ headers }: ResponseHead): Promise<boolean> {
     const coding = headerValue(headers, 'content-encoding')?.trim().toLowerCase() ?? '';
-    if (!CODINGS.includes(coding) || this.#spool.path === null) return;
+    if (coding === '' || coding === 'identity' || this.#spool.path === null) return true;
+    if (!CODINGS.includes(coding)) return false;
     const [coded, plain] = [this.#spool, new Spool(this.#worker.identity)];
     try {
       if (await coded.decode(coding, plain, this.#worker.rules.settings.maxMediaSize)) this.#spool = plain;
     } finally {
       await (this.#spool === plain ? coded : plain).discard();
     }
+    return this.#spool === plain;
+  }
+
+  /** Reads a coding that is not in good order as that of a page is read, in memory. Null if nothing is missing. */
+  async #salvage(response: ResponseHead): Promise<Verdict | null> {
+    const { maxSize } = this.#worker.rules.settings;
+    const { path, size, head } = this.#spool;
+    const wire = size > maxSize ? head : await readFile(path as string);
+    const headers = ['content-encoding', headerValue(response.headers, 'content-encoding') ?? ''];
+    const { body, coded, damaged, unreadable, tooLarge } = decodeBody({ ...response, headers, wire }, maxSize);
+    if (unreadable) return { outcome: 'failed', reason: 'bad-response', detail: 'its coding cannot be read' };
+    if (!coded) return null;
+    if (damaged || tooLarge || size > maxSize)
+      return retryOrGiveUp(this.#worker, this.#task, 'reset', 'its compressed stream was cut short or damaged');
+    await this.#spool.discard();
+    this.#spool = new Spool(this.#worker.identity);
+    if (body.length > 0) this.#spool.write(body);
+    this.checkSpool();
+    return null;
   }
 
   /** A URL has one row, so a page of the crawl that is also named as media, as by `og:video`, must stay a page. */

@@ -48,6 +48,20 @@ export function verdictOfFailure(worker: WorkerState, host: HeldHost, task: Task
   return blameHostToo(worker, host, task, failure.kind, detail, null);
 }
 
+/** A 202 is as a rule a firewall's challenge, which the host's other URLs would get too. */
+export function verdictOfStandIn(
+  worker: WorkerState,
+  host: HeldHost,
+  task: Task,
+  status: number,
+  why: string,
+): Verdict {
+  const detail = `the server ${why}`;
+  return status === 202
+    ? blameHostToo(worker, host, task, 'status', detail, status)
+    : retryOrGiveUp(worker, task, 'status', detail);
+}
+
 /** 410 removes a page at once. One 404 may be a slip, so it takes two cycles running. */
 export function verdictOfStatus(worker: WorkerState, host: HeldHost, task: Task, status: number): Verdict {
   const detail = `the server answered ${status}`;

@@ -1,14 +1,19 @@
 import { type Chain, FLAG } from '../../frontier/candidate.ts';
+import { storableText } from '../../model/text.ts';
 import type { Target } from '../../url/target.ts';
 import type { HeldHost } from '../host/held-host.ts';
 import type { Task } from '../host/host-queue.ts';
-import { hasSeedRights } from '../rules/crawl-rules.ts';
+import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import type { Verdict } from './finish.ts';
 import { offer } from './links.ts';
 
 /** A guess at /sitemap.xml that redirects anywhere else has met a catch-all. */
 const SITEMAP_LIKE = /sitemap|\.xml/i;
+/** A browser hands a redirect to any other scheme to an application. */
+const BROWSER_SCHEMES = ['http:', 'https:', 'about:', 'blob:', 'data:', 'file:', 'javascript:', 'ws:', 'wss:'];
+/** A host and port without a scheme, whose host would pass for one. */
+const HOST_AND_PORT = /^(?:localhost|[^:]*\.[^:]*):\d+(?:$|\/)/i;
 
 export const isRedirect = (status: number): boolean => [301, 302, 303, 307, 308].includes(status);
 
@@ -26,15 +31,24 @@ export function offerRedirect(worker: WorkerState, host: HeldHost, task: Task, n
   if (returns && (newCookie || chain.newCookie)) candidate.again = true;
 }
 
+/** For a redirect whose `Location` is no http(s) URL. */
+export function leaveTheWeb(task: Task, location: string): Verdict {
+  if (task.flags & FLAG.guess) return { outcome: 'skipped', reason: 'no-sitemap' };
+  const url = URL.parse(location);
+  if (!url || BROWSER_SCHEMES.includes(url.protocol) || HOST_AND_PORT.test(location))
+    return { outcome: 'failed', reason: 'bad-response', detail: 'a redirect without an http(s) Location' };
+  const detail = `it redirects to ${storableText(url.href, 200)}, which another application opens`;
+  return { ...skip('other-scheme', detail), version: 'remove' };
+}
+
 /** Null when the hop is to be followed in place, which is when it leads to the same key. */
 export function followRedirect(
   worker: WorkerState,
   host: HeldHost,
   task: Task,
-  next: Target | null,
+  next: Target,
   newCookie: boolean,
 ): Verdict | null {
-  if (!next) return { outcome: 'failed', reason: 'bad-response', detail: 'a redirect without an http(s) Location' };
   if (task.flags & FLAG.guess && !SITEMAP_LIKE.test(next.path)) return { outcome: 'skipped', reason: 'no-sitemap' };
   const { maxRedirects } = worker.rules.settings;
   const chain = chainOf(task);

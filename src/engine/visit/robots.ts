@@ -2,8 +2,8 @@ import { decodeBody } from '../../content/decode-body.ts';
 import { ALLOW_ALL, parseRobots } from '../../content/robots.ts';
 import { isRetryable } from '../../frontier/retry.ts';
 import { MAX_ROBOTS_BYTES } from '../../model/limits.ts';
-import { headerValue, type RawResponse, type ResponseHead } from '../../model/response.ts';
-import type { BodyPlan } from '../../net/fetcher.ts';
+import { headerValue, type ResponseHead } from '../../model/response.ts';
+import type { BodyPlan, FetchResult } from '../../net/fetcher.ts';
 import type { Message, RobotsAnswer, RobotsErrand } from '../../store/frontier/inbox.ts';
 import { type KeptRobots, ROBOTS_LIFETIME_MS, readRobots } from '../../store/frontier/robots.ts';
 import { hostOf } from '../../url/host.ts';
@@ -14,6 +14,7 @@ import { describeRefusal, handleUnreachable, originFailed } from './defer.ts';
 import { isRedirect } from './redirect.ts';
 import { request } from './request.ts';
 import { checkSeeded } from './seeded.ts';
+import { describeStandIn } from './stand-in.ts';
 
 const MAX_HOPS = 5;
 /** Only the start of a larger file counts. A little more is read, which shows whether the limit cuts a line. */
@@ -95,11 +96,18 @@ export function robotsTimedOut(worker: WorkerState, host: HeldHost): void {
   );
 }
 
-function answerOf(origin: string, response: RawResponse, truncated: boolean): RobotsAnswer {
-  const { status } = response;
+function answerOf(origin: string, result: FetchResult & { ok: true }, isSeenByProxy: boolean): RobotsAnswer {
+  const { response, truncated } = result;
+  const { status, headers } = response;
+  const standIn = describeStandIn(result);
+  if (standIn) return unreachable(origin, `robots.txt ${standIn}`);
+  // A proxy adds `Via` to what it passes on.
+  if (status === 403 && isSeenByProxy && headerValue(headers, 'via') === null)
+    return unreachable(origin, 'robots.txt answered 403, which may be the refusal of the proxy and not of the site');
   if (isRetryable(status)) return unreachable(origin, `robots.txt answered ${status}`);
   if (status >= 300) return { origin, status, rules: ALLOW_ALL };
-  const { body, damaged, tooLarge } = decodeBody(response, MAX_READ_BYTES);
+  const { body, damaged, unreadable, tooLarge } = decodeBody(response, MAX_READ_BYTES);
+  if (unreadable) return unreachable(origin, 'robots.txt is in a coding that cannot be read');
   const lacksRules = (truncated || damaged) && body.length <= MAX_ROBOTS_BYTES;
   if (lacksRules || (body.length === 0 && tooLarge)) return unreachable(origin, 'robots.txt was cut short or damaged');
   return { origin, status, rules: parseRobots(body) };
@@ -140,7 +148,7 @@ export async function runErrand(worker: WorkerState, host: HeldHost, errand: Rob
   const location = isRedirect(result.response.status) ? headerValue(result.response.headers, 'location') : null;
   const next = location === null ? null : parseLocation(location, target.url);
   if (next && hops < MAX_HOPS) return follow(worker, host, errand, next);
-  const answer = answerOf(origin, result.response, result.truncated);
+  const answer = answerOf(origin, result, worker.proxy !== null && target.url.startsWith('http:'));
   reply(answer);
   const isAlsoOwn = !next && target.origin !== origin && target.path === '/robots.txt';
   if (isAlsoOwn && 'rules' in answer) applyAnswer(worker, host, { ...answer, origin: target.origin });

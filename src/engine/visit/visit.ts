@@ -10,13 +10,14 @@ import type { PageBudget } from '../worker/page-budget.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { planBody } from './body-plan.ts';
 import { handleUnreachable } from './defer.ts';
-import { verdictOfFailure, verdictOfStatus } from './failures.ts';
+import { verdictOfFailure, verdictOfStandIn, verdictOfStatus } from './failures.ts';
 import { finish, type Verdict } from './finish.ts';
 import { readBody, validatorsOf } from './read-body.ts';
-import { followRedirect, isRedirect } from './redirect.ts';
+import { followRedirect, isRedirect, leaveTheWeb } from './redirect.ts';
 import { type Exchange, request } from './request.ts';
 import { checkSeeded } from './seeded.ts';
 import { offerSitemaps } from './sitemaps.ts';
+import { describeStandIn } from './stand-in.ts';
 import { offerStoredLinks } from './stored-links.ts';
 
 function conditionalHeaders({ contentHash, etag, lastModified }: Task): [string, string][] {
@@ -58,22 +59,21 @@ async function verdictOf(
   const { response } = result;
   const { status } = response;
   host.health.reached(origin);
-  if (status < 500 && status !== 408 && status !== 429) host.health.answeredWell();
+  if (status < 500 && status !== 408 && status !== 429 && status !== 202) host.health.answeredWell();
   if (isRedirect(status)) {
     const location = headerValue(response.headers, 'location');
-    return followRedirect(
-      worker,
-      host,
-      task,
-      location === null ? null : parseLocation(location, url),
-      exchange.newCookie,
-    );
+    const next = location === null ? null : parseLocation(location, url);
+    return next ? followRedirect(worker, host, task, next, exchange.newCookie) : leaveTheWeb(task, location ?? '');
   }
   if (status === 304 && conditionalHeaders(task).length > 0) return notModified(worker, host, task, response);
   if (task.kind === 'probe' && status >= 200 && status < 300)
     return skip('checked', 'it answers, and --check-links keeps nothing of it');
   if (status >= 300 || status < 200 || status === 204 || status === 205)
     return verdictOfStatus(worker, host, task, status);
+  // A part of a file that is not wanted, such as a film, says all there is to know.
+  const isUnwanted = status === 206 && result.skipped && task.contentHash === null;
+  const standIn = isUnwanted ? null : describeStandIn(result);
+  if (standIn) return verdictOfStandIn(worker, host, task, status, standIn);
   return download
     ? download.read(result, exchange.startedAt)
     : readBody(worker, host, task, result, exchange.startedAt);
