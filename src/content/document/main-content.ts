@@ -51,13 +51,14 @@ function isUnseen(element: Element): boolean {
 
 /** Removes what a reader does not see as text: code, controls, hidden parts, permalink marks and line numbers. */
 export function removeUnseen(element: Element): void {
-  // Of a drawing, only the links are read.
-  if (element.name === 'svg') {
-    const links = outermost(element, ({ name, attributes }) => name === 'a' && attributes.has('href'));
-    element.children = links.flatMap((link) => [' ', link, ' ']);
-  }
   element.children = element.children.filter((child) => !isElement(child) || !isUnseen(child));
-  for (const child of element.children) if (isElement(child)) removeUnseen(child);
+  for (const child of element.children.filter(isElement)) {
+    removeUnseen(child);
+    if (child.name !== 'svg') continue;
+    // Of a drawing, only the links are read.
+    const links = outermost(child, ({ name, attributes }) => name === 'a' && attributes.has('href'));
+    child.children = links.flatMap((link) => [' ', link, ' ']);
+  }
 }
 
 /** Keeps the sizes of blocks only, since no choice depends on the rest. */

@@ -27,7 +27,7 @@ interface Page {
   out: string[];
   indentLeft: number;
   /** For the tables and lists that go on in the next section, by their `whole`. */
-  tables: Map<object, TableState>;
+  tables: Map<object, { state: TableState; block: number }>;
   nextNumbers: Map<object, number>;
 }
 
@@ -77,19 +77,17 @@ function table(element: Element, context: Context): string | undefined {
   const { out, tables } = context.page;
   // Inside a list or a quotation, each piece is a table of its own.
   const whole = context.nesting === 0 ? element.whole : undefined;
-  const state = (whole && tables.get(whole)) ?? { width: 0, rows: 0, takenUntilRow: [] };
+  const earlier = whole && tables.get(whole);
+  // Rows can be added only while the table is the last block.
+  const state = earlier?.block === out.length - 1 ? earlier.state : { width: 0, rows: 0, takenUntilRow: [] };
   const widthBefore = state.width;
   const rows = markdownTable(element, context, state);
-  if (rows === undefined) {
-    if (whole) tables.delete(whole);
-    return undefined;
-  }
-  if (whole) tables.set(whole, state);
+  if (rows === undefined) return undefined;
+  const goesOn = state.width === widthBefore;
+  if (whole) tables.set(whole, { state, block: out.length - Number(goesOn) });
   const caption = paragraph(outsideCells(element), context);
-  if (state.width > widthBefore) return `${caption}\n\n${rows}`.trimStart();
+  if (!goesOn) return `${caption}\n\n${rows}`.trimStart();
   out.push(`${out.pop()}\n${rows}`);
-  // Nothing can be added below a caption, so the next piece starts anew.
-  if (whole && caption) tables.delete(whole);
   return caption;
 }
 

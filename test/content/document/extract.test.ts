@@ -151,6 +151,7 @@ test('an SVG anchor is a link', () => {
     'https://a.test/n North',
     'https://a.test/s South',
   ]);
+  expect(toMarkdown(html, PAGE, { selector: 'svg' })).toContain('Axis');
   expect(fields(html, 'to=a@href')).toEqual({ to: 'https://a.test/n' });
   expect(toMarkdown(html, PAGE)).toBe('[North](https://a.test/n) [South](https://a.test/s) !\n');
 });
