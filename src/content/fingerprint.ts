@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import type { Metadata } from './html/metadata.ts';
 import type { PageText } from './html/page-text.ts';
 import { type NearPrint, nearPrintOf } from './near-duplicate.ts';
@@ -20,17 +20,22 @@ export interface Fingerprint {
 /** 96 bits. */
 const HASH_LENGTH = 16;
 
-/** No part can hold a NUL that matters, so the parts cannot be confused. */
-const hashOf = (...parts: (string | number | null)[]): string =>
-  hash('sha256', parts.join('\0'), 'base64url').slice(0, HASH_LENGTH);
+/** Parts are hashed one by one: joined, a single wide character would make a slow two-byte string of them all. */
+function hashOf(parts: (string | Buffer)[]): string {
+  const hash = createHash('sha256').update(`${parts.map(({ length }) => length)}\0`);
+  for (const part of parts) hash.update(part);
+  return hash.digest('base64url').slice(0, HASH_LENGTH);
+}
 
 export function fingerprint(text: PageText, metadata: Metadata): Fingerprint {
   const { title, description, language, base, canonical, links, properties, jsonLd } = metadata;
-  const words = hash('sha256', text.bytes.subarray(0, text.length), 'base64url');
   const shingles = text.shingles();
   return {
-    textHash: hashOf(words, text.spacingHash, title, description, language),
-    markupHash: hashOf(base, canonical, links.length, links.join('\0'), properties.join('\0'), jsonLd.join('\0')),
+    textHash: hashOf([
+      text.bytes.subarray(0, text.length),
+      [text.spacingHash, title, description, language].join('\0'),
+    ]),
+    markupHash: hashOf([[base, canonical, ...links].join('\0'), properties.join('\0'), ...jsonLd]),
     shingles,
     steadyShingles: (path) => steadyShingles(text, path) ?? shingles,
     near: nearPrintOf(text.core, shingles.length, title),

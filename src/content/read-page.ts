@@ -19,10 +19,12 @@ export interface PageFacts {
   nofollow: boolean;
   /** In document order, and at most MAX_LINKS_PER_PAGE. */
   links: string[];
+  /** Whether links past that limit were left out. */
+  hasMoreLinks: boolean;
   /** Names and values in turn, from `meta` and `link` elements that have a `property` or an `itemprop`. */
   properties: string[];
-  /** The source of each block of JSON-LD. */
-  jsonLd: string[];
+  /** The UTF-8 of each block of JSON-LD. */
+  jsonLd: Buffer[];
   /** The page is an empty shell that JavaScript would fill. */
   needsScript: boolean;
   print: Fingerprint;
@@ -53,6 +55,7 @@ export function readPage(body: Buffer, kind: 'html' | 'text', contentTypeHeader:
     noindex,
     nofollow,
     links,
+    hasMoreLinks: metadata.hasMoreLinks,
     properties,
     jsonLd,
     needsScript,

@@ -148,3 +148,10 @@ describeOnBothStores('what a database cannot hold', (newStore) => {
     });
   });
 });
+
+test('a page with too many links is named in a warning', async () => {
+  const store = newStore();
+  await crawlAnswers(store, { '/most': html('<a href=#>'.repeat(50_000)), '/more': html('<a href=#>'.repeat(50_001)) });
+  const warnings = store.notices.filter(({ code }) => code === 'page-limit').map(({ message }) => message);
+  expect(warnings).toEqual([expect.stringMatching(/\/more: only its first 50,000 links/)]);
+});

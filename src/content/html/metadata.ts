@@ -28,10 +28,11 @@ export class Metadata implements ScanListener {
   noindex = false;
   nofollow = false;
   readonly links: string[] = [];
+  hasMoreLinks = false;
   /** The name and the value, in turn, of each `meta` or `link` element that has a `property` or an `itemprop`. */
   readonly properties: string[] = [];
-  /** The source of each block of JSON-LD. */
-  readonly jsonLd: string[] = [];
+  /** The UTF-8 of each block of JSON-LD. Most pages are never compared, so it is not decoded here. */
+  readonly jsonLd: Buffer[] = [];
   private scriptType = '';
   private hasTitle = false;
   private hasScript = false;
@@ -78,7 +79,7 @@ export class Metadata implements ScanListener {
   }
 
   takeScript(bytes: Buffer, start: number, end: number): void {
-    if (JSON_LD.test(this.scriptType)) this.jsonLd.push(bytes.toString('utf8', start, end));
+    if (JSON_LD.test(this.scriptType)) this.jsonLd.push(Buffer.from(bytes.subarray(start, end)));
   }
 
   takeNoscriptText(size: number): void {
@@ -93,8 +94,10 @@ export class Metadata implements ScanListener {
   }
 
   private addLink(href: string | null): boolean {
-    if (href !== null && this.links.length < MAX_LINKS_PER_PAGE) this.links.push(href);
-    return href !== null;
+    if (href === null) return false;
+    if (this.links.length < MAX_LINKS_PER_PAGE) this.links.push(href);
+    else this.hasMoreLinks = true;
+    return true;
   }
 
   private takeProperty(tag: Tag, valuePlace: number): void {

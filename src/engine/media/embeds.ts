@@ -1,5 +1,6 @@
 import { decodeText } from '../../content/charset.ts';
 import { type FoundMedia, findAssets, findMedia } from '../../content/document/embedded.ts';
+import type { OnLimit } from '../../content/document/walk-html.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Use } from '../../store/media/uses.ts';
 import { hostOf } from '../../url/host.ts';
@@ -16,12 +17,18 @@ export interface Embeds {
   assets: string[];
 }
 
-export function embedsOf({ media, checkLinks }: Settings, task: Task, body: Buffer, charset: string): Embeds {
+export function embedsOf(
+  { media, checkLinks }: Settings,
+  task: Task,
+  body: Buffer,
+  charset: string,
+  onLimit?: OnLimit,
+): Embeds {
   const html = decodeText(body, charset);
   const url = task.spelling?.url ?? task.url;
   return {
-    media: media.length > 0 ? findMedia(html, url, media) : [],
-    assets: checkLinks ? findAssets(html, url) : [],
+    media: media.length > 0 ? findMedia(html, url, media, onLimit) : [],
+    assets: checkLinks ? findAssets(html, url, onLimit) : [],
   };
 }
 

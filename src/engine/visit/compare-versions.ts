@@ -67,7 +67,7 @@ function comparableMarkup(task: Task, facts: PageFacts): string {
     canonical && keyOf(canonical),
     links.map(keyOf),
     properties.map(comparableValue),
-    jsonLd.map(comparableJson),
+    jsonLd.map((bytes) => comparableJson(bytes.toString())),
   ]);
 }
 

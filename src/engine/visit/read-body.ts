@@ -5,7 +5,7 @@ import { type DecodedBody, decodeBody } from '../../content/decode-body.ts';
 import { type PageFacts, readPage, robotsDirectives } from '../../content/read-page.ts';
 import { looksLikeSitemap } from '../../content/sitemap.ts';
 import { FLAG } from '../../frontier/candidate.ts';
-import { MAX_SITEMAP_BYTES, MAX_URL_LENGTH } from '../../model/limits.ts';
+import { MAX_LINKS_PER_PAGE, MAX_SITEMAP_BYTES, MAX_URL_LENGTH } from '../../model/limits.ts';
 import { headerValue, headerValues, type RawResponse, type ResponseHead } from '../../model/response.ts';
 import { formatSize } from '../../model/setting-values.ts';
 import { storableText } from '../../model/text.ts';
@@ -100,7 +100,10 @@ async function readAsPage(
   const hash = digest('sha256', body, 'hex');
   const isWeak = kind === 'html' && isBarren(host, task, facts as PageFacts);
   const embedding = kind === 'html' && looksBeyondPages(settings) ? await import('../media/embeds.ts') : null;
-  const embeds = facts && embedding?.embedsOf(settings, task, body, facts.charset);
+  const onLimit = (loss: string): void =>
+    worker.notify({ level: 'warning', code: 'page-limit', message: `${task.url}: ${loss}.` });
+  if (facts?.hasMoreLinks) onLimit(`only its first ${MAX_LINKS_PER_PAGE.toLocaleString('en')} links are followed`);
+  const embeds = facts && embedding?.embedsOf(settings, task, body, facts.charset, onLimit);
   if (facts?.needsScript) host.counts.shells++;
   const withLinks = (verdict: Verdict): Verdict => {
     if (facts && !facts.nofollow && !directives.nofollow)
