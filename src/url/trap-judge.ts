@@ -145,13 +145,14 @@ export class TrapJudge {
     const wordsInNewPieces = readsPieces ? this.#pieces.learn(page.pieces) : Number.POSITIVE_INFINITY;
     const isRearranged = wordsInNewPieces < (isCombination ? MIN_NEW_WORDS : 1);
     const isClearlyNew = !isRearranged && this.#memory.lacks(page.shingles, BEYOND_DOUBT_WORDS);
-    const shingles = (isRearranged || isClearlyNew) && sightings.length === 0 ? page.shingles : page.steadyShingles();
-    const text = hashShingles(shingles);
+    const isDecided = (isRearranged || isClearlyNew) && sightings.length === 0;
+    const shingles = isDecided ? page.shingles : page.steadyShingles();
+    const text = isDecided ? 0 : hashShingles(shingles);
     const sample = (): number => this.#memory.sampleOf(shingles, MIN_NEW_WORDS);
     const compared = { shingles, text, hasNoNewLine: wordsInNewPieces === 0, sample };
     const proofs = sightings.filter((sighting) => this.#ids.learn(sighting, compared));
     // One hash a page reaches much further back than its shingles do.
-    const isCopy = isLargeHost && !isClearlyNew && !this.#pieces.add(text);
+    const isCopy = isLargeHost && !isRearranged && !isClearlyNew && !this.#pieces.add(text);
     const isOld = isRearranged || isCopy || (!isClearlyNew && nestsInItself(target.path, page.links));
     const { barren, cut } = this.observe(target, isOld ? NO_SHINGLES : shingles, hostPages);
     return { barren, mustSave: cut !== null || proofs.length > 0 };
