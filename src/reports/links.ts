@@ -3,6 +3,7 @@ import { anchorsOf } from '../content/document/anchors.ts';
 import { findReferences } from '../content/document/embedded.ts';
 import { limitNotices } from '../content/document/limit-notices.ts';
 import type { OnLimit } from '../content/document/walk-html.ts';
+import { blamesChallenge } from '../engine/visit/stand-in.ts';
 import type { Outcome } from '../model/record.ts';
 import type { Sql } from '../store/database.ts';
 import { parseTarget } from '../url/target.ts';
@@ -41,7 +42,7 @@ export interface PageLink {
   status: number | null;
   /** Where `to` redirects in the end, or null if it does not. */
   finalUrl: string | null;
-  /** It ends `failed`, `dead` or `gone`, or on a host that cannot be reached. */
+  /** It ends `failed`, `dead` or `gone`, or on a host that cannot be reached. A 202 or a 206 does not count. */
   broken: boolean;
 }
 
@@ -59,9 +60,10 @@ function fateOf({ end, hops, loops }: RedirectTrail): Fate {
   if (!end) return { ...UNKNOWN, finalUrl };
   if (loops) return { outcome: 'failed', reason: 'redirect-loop', status: end.status, finalUrl, broken: true };
   const { outcome, reason, status } = end;
-  const isUnreachable = outcome === 'deferred' && !ASKED_TO_WAIT.includes(reason ?? '');
-  // Our size limit says nothing against the link.
-  const hasFailed = ['failed', 'dead', 'gone'].includes(outcome) && reason !== 'too-large';
+  const isUnreachable = outcome === 'deferred' && !ASKED_TO_WAIT.includes(reason ?? '') && !blamesChallenge(end.detail);
+  // Our size limit says nothing against the link, and neither does a challenge or a part of the body.
+  const isExcused = reason === 'too-large' || (reason === 'status' && (status === 202 || status === 206));
+  const hasFailed = ['failed', 'dead', 'gone'].includes(outcome) && !isExcused;
   return { outcome, reason, status, finalUrl, broken: isUnreachable || hasFailed };
 }
 

@@ -112,3 +112,18 @@ test('a redirect to another application is no broken link, unless browsers refus
   const broken = await collect(crawl.links({ broken: true }));
   expect(broken.map(({ to }) => to).sort()).toEqual(['/bad', '/port', '/script'].map(site.url));
 });
+
+test('a challenge or a part of a body is no broken link, and a dead refresh is one', async () => {
+  const walled = await startSite(() => CHALLENGE);
+  const site = await startSite({
+    '/': `<meta http-equiv=Refresh content="9; url=/moved">${page('home', '/wall', '/part', '/down', walled.url('/in'))}`,
+    '/wall': CHALLENGE,
+    '/part': partOf(page('part')),
+    '/down': { status: 500 },
+  });
+  const crawl = await newStore().crawl([site.url(), walled.url()], { retries: 0 });
+  const fates = (await collect(crawl.links())).map(({ outcome, broken }) => `${outcome} ${broken}`);
+  expect(fates).toEqual(['dead false', 'dead false', 'dead true', 'deferred false']);
+  const broken = await collect(crawl.links({ broken: true }));
+  expect(broken.map(({ to }) => to)).toEqual(['/down', '/moved'].map(site.url));
+});

@@ -24,11 +24,12 @@ const isUnchecked = ({ outcome, status, broken }: PageLink): boolean =>
 function listLinks(flags: Flags): Promise<void> {
   return withStore(flags, async (crawl) => {
     const { host = [], broken = false, assets = broken } = flags;
-    const counts = { all: 0, shown: 0, unchecked: 0 };
+    const counts = { all: 0, shown: 0, unchecked: 0, unclear: 0 };
     const lines: string[] = [];
     const onLink = (link: PageLink): void => {
       counts.all++;
       if (isUnchecked(link)) counts.unchecked++;
+      else if (link.outcome === 'dead' && !link.broken) counts.unclear++;
     };
     for await (const link of crawl.links({ host, broken, assets, onLink })) {
       // Set at once, so that it holds when the reader closes the pipe.
@@ -43,6 +44,8 @@ function listLinks(flags: Flags): Promise<void> {
         ? `${counted(counts.shown, 'broken link')} of ${counted(counts.all, 'link')}.`
         : `${counted(counts.all, 'link')}.`,
     );
+    if (broken && counts.unclear > 0)
+      tell(`Answered with a challenge (202) or only a part (206): ${counted(counts.unclear, 'link')}.`);
     if (!broken || counts.unchecked === 0) return;
     const isChecking = (await crawl.settings()).some(({ name, value }) => name === 'checkLinks' && value === true);
     const advice = isChecking

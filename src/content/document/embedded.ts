@@ -1,4 +1,5 @@
 import { MAX_LINKS_PER_PAGE } from '../../model/limits.ts';
+import { refreshTarget } from '../html/metadata.ts';
 import { fetchable, imageSources, resolverFor } from './addresses.ts';
 import { Label } from './label.ts';
 import { NOT_TEXT } from './tree.ts';
@@ -14,7 +15,7 @@ export interface FoundMedia {
   caption: string | null;
 }
 
-/** `page` is another page that is named without an anchor, as by a frame or `rel=next`. */
+/** `page` is another page that is named without an anchor, as by a frame, a refresh or `rel=next`. */
 type Kind = MediaKind | 'other' | 'canonical' | 'page';
 
 export interface Reference {
@@ -91,6 +92,8 @@ function findEmbedded(html: string, pageUrl: string, kinds: readonly Kind[], onL
     } else if (name === 'meta') {
       const property = attributes.get('property') ?? attributes.get('name') ?? '';
       addOpenGraph(property.toLowerCase(), attributes.get('content') ?? '');
+      if (attributes.get('http-equiv')?.toLowerCase() === 'refresh')
+        add('page', refreshTarget(attributes.get('content') ?? '') ?? undefined);
     } else if (name === 'script' || name === 'track' || name === 'embed') add('other', attributes.get('src'));
     else if (name === 'object') add('other', attributes.get('data'));
     else if (name === 'link') add(linkKind(attributes.get('rel') ?? ''), attributes.get('href'));
