@@ -32,7 +32,7 @@ export interface AppOptions extends Access {
 /** These hold nothing of the crawl, and probes have no token. */
 const OPEN_PATHS = ['/healthz', '/readyz', '/openapi.json'];
 
-const PAGE_PATHS = ['/v1/parse', '/v1/diff', '/v1/content'];
+const PAGE_PATHS = ['/v1/diff', '/v1/content'];
 
 const STEERING_PATHS = ['/v1/pause', '/v1/resume', '/v1/blocks', '/v1/hosts/delay', '/v1/dead-letters/retry'];
 
@@ -63,6 +63,8 @@ export async function createApp(crawl: Crawl, options: AppOptions): Promise<Open
   });
   app.use(protectiveHeaders, refuseOtherSites(options));
   if (token !== undefined) app.use(requireToken(token, (path) => assets.has(path) || OPEN_PATHS.includes(path)));
+  // An upload that stalls keeps its place, so uploads have a queue of their own.
+  app.use('/v1/parse', pageQueue());
   const inPageQueue = pageQueue();
   for (const path of PAGE_PATHS) app.use(path, inPageQueue);
   app.use('/v1/feed', (c, next) => (c.req.query('with') ? inPageQueue(c, next) : next()));

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { Hono } from 'hono';
 import { expect, test } from 'vitest';
 import { MAX_WAITING, pageQueue } from '../../src/server/page-queue.ts';
@@ -27,6 +29,25 @@ test('parse answers as the library does, each request with its own page', async 
   const answers = await Promise.all(pages.map((html) => api.post('/v1/parse', { html, url })));
   expect(answers.map(({ body }) => body)).toEqual(await Promise.all(pages.map((html) => crawl.parseHtml(html, url))));
   expectProblem(await api.post('/v1/parse', { html: '', url: 'http://' }), 400);
+});
+
+test('parse says what a limit left out', async () => {
+  const api = await serve(await newStore().open());
+  const warningsOf = async (html) => (await api.post('/v1/parse', { html, url: 'http://site.invalid/' })).body.warnings;
+  expect(await warningsOf('<a href=/short>On</a>')).toEqual([]);
+  expect(await warningsOf(`<a href=/${'x'.repeat(100_000)}>On</a>`)).toEqual([expect.stringMatching(/^a URL of more/)]);
+});
+
+test('uploads that stall hold up no reader of stored pages', async () => {
+  const site = await startSite({ '/': page('home') });
+  const api = await serve(await newStore().crawl(site.url()));
+  const headers = { 'content-type': 'application/json', 'content-length': 100, expect: '100-continue' };
+  const uploads = Array.from({ length: 4 }, () =>
+    request(new URL('/v1/parse', api.url), { method: 'POST', headers }).on('error', () => {}),
+  );
+  await Promise.all(uploads.map((upload) => once(upload, 'continue')));
+  expect((await api.get('/v1/content', { url: site.url() })).status).toBe(200);
+  for (const upload of uploads) upload.destroy();
 });
 
 test('the feed gives Markdown, and ends a page early when its bodies are large', async () => {

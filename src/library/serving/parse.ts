@@ -12,16 +12,19 @@ export function parseHtml(html: string, typed: string): ParsedPage {
   const bytes = Buffer.from(html);
   const facts = readPage(bytes, 'html', 'text/html; charset=utf-8');
   const { title, description, language, canonical, base, noindex, nofollow } = facts;
+  const losses = new Set<string>();
+  const onLimit = (loss: string): void => void losses.add(loss);
   return {
     title,
     description,
     language,
-    canonical: canonical === null ? null : fetchable(resolverFor(url, base ?? undefined), canonical),
+    canonical: canonical === null ? null : fetchable(resolverFor(url, base ?? undefined, onLimit), canonical),
     noindex,
     nofollow,
-    links: anchorsOf(html, url),
+    links: anchorsOf(html, url, onLimit),
     text: visibleText(bytes, 'html', 'utf-8'),
-    markdown: toMarkdown(html, url, {}),
-    jsonld: jsonLd(html),
+    markdown: toMarkdown(html, url, { onLimit }),
+    jsonld: jsonLd(html, onLimit),
+    warnings: [...losses],
   };
 }

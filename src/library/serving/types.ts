@@ -67,6 +67,8 @@ export interface ParsedPage {
   text: string;
   markdown: string;
   jsonld: object[];
+  /** What limits left out, in clauses such as "links past the first 50,000 are left out". */
+  warnings: string[];
 }
 
 /** The part of a crawl that a service built on it needs: answers about lists of URLs, and lists in pages. */

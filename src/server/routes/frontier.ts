@@ -101,6 +101,7 @@ const Parsed = z.object({
   text: z.string(),
   markdown: z.string(),
   jsonld: z.array(z.unknown()),
+  warnings: z.array(z.string()).describe('What limits left out'),
 });
 
 const parse = createRoute({
