@@ -33,7 +33,8 @@ async function startStore(store, folder) {
 async function storeBytes(folder, postgres) {
   const bytes = { database: 0, blob: 0 };
   // With bodies in PostgreSQL there is no folder.
-  const files = existsSync(folder) ? filesIn(folder) : [];
+  // The reserve is space that is held back, and no data.
+  const files = existsSync(folder) ? filesIn(folder).filter(({ name }) => name !== 'reserve') : [];
   for (const { name, size } of files) bytes[name.includes('.warc') ? 'blob' : 'database'] += size;
   if (postgres) bytes.database = Number(await postgres.sql('SELECT pg_database_size(current_database())'));
   return bytes;

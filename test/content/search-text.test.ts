@@ -1,8 +1,8 @@
-import Database from 'better-sqlite3';
 import fc from 'fast-check';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { fts5Query, indexTokens, parseQuery, snippet, tsQuery, tsVector } from '../../src/content/search-text.ts';
+import { Sqlite } from '../../src/store/sqlite/binding.ts';
 import { describeWith } from '../support/servers.ts';
 
 const PAGES = {
@@ -69,7 +69,7 @@ function searches(find, finds) {
 }
 
 describe('SQLite', () => {
-  const db = new Database(':memory:');
+  const db = new Sqlite(':memory:');
   db.exec("CREATE VIRTUAL TABLE pages USING fts5(name UNINDEXED, tokens, tokenize='ascii')");
   const add = (name, text) => db.prepare('INSERT INTO pages VALUES (?, ?)').run(name, indexTokens(text).join(' '));
   const find = (query) =>

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
+import { Sqlite } from '../../src/store/sqlite/binding.ts';
 import { describeOnBothStores, newStore, outcomesOf, recordsOf } from '../support/crawl.ts';
 import { page, prose, startSite } from '../support/site.ts';
 import { again } from './support.ts';
