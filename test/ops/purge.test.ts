@@ -134,6 +134,19 @@ describeOnBothStores('block --purge', (newStore) => {
     ]);
   });
 
+  test.each([
+    ['site', 'http://www.site.localhost/'],
+    ['domain', 'http://blog.site.localhost/'],
+  ])('--forget of a prefix leaves in --scope %s the seed %s, which it does not match', async (scope, spared) => {
+    const store = newStore();
+    const crawl = await store.open({ scope });
+    await crawl.seed(['http://site.localhost/', spared]);
+    expect(await crawl.block('http://site.localhost/', { purge: true, forget: true })).toMatchObject({ forgotten: 1 });
+    expect(await crawl.why(`${spared}next`)).toMatchObject({ outcome: null, reason: null });
+    await crawl.block('site.localhost', { purge: true, forget: true });
+    expect((await tablesOf(store)).scopes).toEqual([]);
+  });
+
   test('finishes when it is run again after an interruption', async () => {
     const site = await startSite({ '/': page('secret') });
     const store = newStore();

@@ -187,17 +187,32 @@ const DROP_HOST = [
 
 async function forgetSites(db: Database, matches: Matcher, emptied: ReadonlySet<string>): Promise<void> {
   const isCovered = (name: string): boolean => covers(matches, name);
-  async function drop(table: string, column: string, isGone = isCovered, statements?: typeof DROP_HOST): Promise<void> {
+  // A URL prefix spares www. and other subdomains, which share the site's rows.
+  async function isCoveredOrEmpty(name: string): Promise<boolean> {
+    if (!isCovered(name)) return false;
+    if (isCovered(`www.${name}`)) return true;
+    for (const host of (await hostsUnder(db, name)) ?? []) {
+      if (await db.get('SELECT 1 AS found FROM urls WHERE host = ? LIMIT 1', [host])) return false;
+    }
+    return true;
+  }
+  async function drop(
+    table: string,
+    column: string,
+    isGone: (name: string) => boolean | Promise<boolean>,
+    statements?: typeof DROP_HOST,
+  ): Promise<void> {
     const plain = byName(`DELETE FROM ${table} WHERE ${column} IN (SELECT r.name FROM rows r)`);
     for await (const rows of scan<{ name: string }>(db, { table, columns: `${column} AS name`, order: [column] })) {
-      const gone = rows.filter(({ name }) => isGone(name));
+      const gone: typeof rows = [];
+      for (const row of rows) if (await isGone(row.name)) gone.push(row);
       for (const statement of statements ?? [plain]) await write(db, statement, gone);
     }
   }
-  await drop('robots', 'origin');
+  await drop('robots', 'origin', isCovered);
   // With --scope domain, a seed's entry stands for the other hosts of its domain too.
-  await drop('scopes', (await readKeptSettings(db)).scope === 'domain' ? 'domain' : 'site');
-  await drop('domains', 'domain');
+  await drop('scopes', (await readKeptSettings(db)).scope === 'domain' ? 'domain' : 'site', isCoveredOrEmpty);
+  await drop('domains', 'domain', isCoveredOrEmpty);
   await drop('hosts', 'host', (host) => emptied.has(host) || isCovered(host), DROP_HOST);
 }
 
