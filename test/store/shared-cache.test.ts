@@ -6,6 +6,7 @@ import { Redis } from 'ioredis';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startRedis } from '../../scripts/servers.mjs';
 import { createMemoryCache } from '../../src/store/memory-cache.ts';
+import { connectionOptions } from '../../src/store/redis/connection.ts';
 import { openRedisCache } from '../../src/store/redis/redis-cache.ts';
 import { describeWith } from '../support/servers.ts';
 
@@ -45,16 +46,25 @@ async function keepsRobots(cache) {
 }
 
 describe('without Redis', () => {
+  test('a URL may name the address family', () => {
+    expect(connectionOptions('redis://host/2?family=6')).toMatchObject({ host: 'host', db: 2, family: 6 });
+  });
+
   test('the memory cache only counts slots', () => expectToActAsMemoryCache(createMemoryCache()));
 
-  test.each(['localhost:6379', 'http://:hunter2@host', 'redis://:hunter2@host/x', 'redis://:hunter2%@host'])(
-    '%s is refused without its password',
-    async (url) => {
-      const error = await open(url).catch((thrown) => thrown);
-      expect(error.code).toBe('invalid-setting');
-      expect(error.message).not.toContain('hunter2');
-    },
-  );
+  test.each([
+    'localhost:6379',
+    'http://:hunter2@host',
+    'redis://:hunter2@host/x',
+    'redis://:hunter2%@host',
+    'redis://host?password=hunter2',
+    'redis://:hunter2@host?ssl=true',
+    'redis://:hunter2@host?family=5',
+  ])('%s is refused without its password', async (url) => {
+    const error = await open(url).catch((thrown) => thrown);
+    expect(error.code).toBe('invalid-setting');
+    expect(error.message).not.toContain('hunter2');
+  });
 });
 
 describeWith(['redis'], 'the Redis cache', (servers) => {
