@@ -102,6 +102,7 @@ test('a redirect to another application is no broken link, unless browsers refus
     '/script': 'javascript:void 0',
     '/port': 'site.test:8080/page',
     '/bad': 'http://',
+    '/typo': 'htps://site.test/',
   };
   const site = await startSite((path) =>
     path === '/' ? page('home', ...Object.keys(targets)) : targets[path] && redirect(targets[path]),
@@ -110,7 +111,7 @@ test('a redirect to another application is no broken link, unless browsers refus
   const leaves = 'skipped other-scheme';
   expect(await outcomesOf(crawl, site)).toMatchObject({ '/mail': leaves, '/call': leaves, '/app': leaves });
   const broken = await collect(crawl.links({ broken: true }));
-  expect(broken.map(({ to }) => to).sort()).toEqual(['/bad', '/port', '/script'].map(site.url));
+  expect(broken.map(({ to }) => to).sort()).toEqual(['/bad', '/port', '/script', '/typo'].map(site.url));
 });
 
 test('a challenge or a part of a body is no broken link, and a dead refresh is one', async () => {

@@ -14,6 +14,8 @@ const SITEMAP_LIKE = /sitemap|\.xml/i;
 const BROWSER_SCHEMES = ['http:', 'https:', 'about:', 'blob:', 'data:', 'file:', 'javascript:', 'ws:', 'wss:'];
 /** A host and port without a scheme, whose host would pass for one. */
 const HOST_AND_PORT = /^(?:localhost|[^:]*\.[^:]*):\d+(?:$|\/)/i;
+/** Such as `htps:`, which no application opens. */
+const MISSPELT_HTTP = /^(?:h*t+p+s*|ht+s|htt?sp):$/;
 
 export const isRedirect = (status: number): boolean => [301, 302, 303, 307, 308].includes(status);
 
@@ -35,7 +37,12 @@ export function offerRedirect(worker: WorkerState, host: HeldHost, task: Task, n
 export function leaveTheWeb(task: Task, location: string): Verdict {
   if (task.flags & FLAG.guess) return { outcome: 'skipped', reason: 'no-sitemap' };
   const url = URL.parse(location);
-  if (!url || BROWSER_SCHEMES.includes(url.protocol) || HOST_AND_PORT.test(location))
+  if (
+    !url ||
+    BROWSER_SCHEMES.includes(url.protocol) ||
+    MISSPELT_HTTP.test(url.protocol) ||
+    HOST_AND_PORT.test(location)
+  )
     return { outcome: 'failed', reason: 'bad-response', detail: 'a redirect without an http(s) Location' };
   const detail = `it redirects to ${storableText(url.href, 200)}, which another application opens`;
   return { ...skip('other-scheme', detail), version: 'remove' };
