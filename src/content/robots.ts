@@ -1,4 +1,4 @@
-import { MAX_URL_LENGTH } from '../model/limits.ts';
+import { MAX_ROBOTS_BYTES, MAX_URL_LENGTH } from '../model/limits.ts';
 import { comparable } from '../url/escapes.ts';
 import { matchesPieces } from '../url/wildcard.ts';
 import { type RobotsLine, robotsLines } from './robots-lines.ts';
@@ -13,6 +13,8 @@ export interface RobotsRules {
   crawlDelayMs: number | null;
   /** As written, so possibly relative to the robots.txt. */
   sitemaps: string[];
+  /** The file was longer than the part that counts. */
+  truncated?: true;
 }
 
 export interface RobotsVerdict {
@@ -108,7 +110,12 @@ export function parseRobots(body: Buffer, token: string = 'treadlight'): RobotsR
 
   const { rules, crawlDelayMs } = ours.isNamed ? ours : anyone;
   const ordered = [...rules.values()].sort((a, b) => b[0].length - a[0].length || Number(b[1]) - Number(a[1]));
-  return { rules: ordered, crawlDelayMs, sitemaps: [...sitemaps] };
+  return {
+    rules: ordered,
+    crawlDelayMs,
+    sitemaps: [...sitemaps],
+    ...(body.length > MAX_ROBOTS_BYTES && { truncated: true }),
+  };
 }
 
 function matches(pattern: string, path: string): boolean {

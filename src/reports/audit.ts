@@ -22,6 +22,8 @@ export interface AuditedRobots {
   fetchedAt: string;
   crawlDelayMs: number | null;
   rules: { line: number; text: string }[];
+  /** Present when the file was longer than the 512 KiB that count. */
+  truncated?: true;
 }
 
 export interface AuditTotals {
@@ -115,13 +117,14 @@ export async function robotsInForce(sql: Sql, host: string): Promise<AuditedRobo
     [host],
   );
   return rows.map((row) => {
-    const { rules, crawlDelayMs }: RobotsRules = JSON.parse(row.rules);
+    const { rules, crawlDelayMs, truncated }: RobotsRules = JSON.parse(row.rules);
     return {
       url: `${row.origin}/robots.txt`,
       status: row.status,
       fetchedAt: isoTime(row.fetched_at) as string,
       crawlDelayMs,
       rules: rules.map(([, , line, text]) => ({ line, text })).sort((a, b) => a.line - b.line),
+      ...(truncated && { truncated }),
     };
   });
 }

@@ -1,5 +1,6 @@
 import type { CrawlRecord, Outcome } from '../model/record.ts';
 import type { Sql } from '../store/database.ts';
+import { readRobots } from '../store/frontier/robots.ts';
 import { parseTarget, type Target } from '../url/target.ts';
 import { locatorOf, targetsOf, type UrlKey } from './places.ts';
 import { recordsOf, rowByUrl } from './records.ts';
@@ -36,6 +37,8 @@ export interface Explanation {
   attempts: Attempt[];
   /** For a URL that is waiting, the latest requests for its robots.txt. */
   robotsAttempts: Attempt[];
+  /** Present when its robots.txt was longer than the 512 KiB that count. */
+  robotsTruncated?: true;
   /** Its host's state, if the host is known. */
   host: {
     name: string;
@@ -124,6 +127,7 @@ export async function explain(sql: Sql, typed: string, judge: Judge): Promise<Ex
     robotsAttempts: isWaiting
       ? await readAttempts(sql, 'key IS NULL AND url = ?', [host, robotsUrl], MAX_ROBOTS_ATTEMPTS)
       : [],
+    ...((await readRobots(sql, target.origin))?.rules.truncated && { robotsTruncated: true }),
     host: await readHost(sql, host),
     record: (await recordsOf(sql, rows))[0] ?? null,
   };

@@ -39,6 +39,14 @@ describeOnBothStores('audit', (newStore) => {
     expect(await crawl.audit('never.example')).toMatchObject({ requests: 0, shortestGapMs: null, robots: [] });
   });
 
+  test('says, as "why" does, when only the start of a robots.txt counted', async () => {
+    const robots = `User-agent: *\n${'# padding\n'.repeat(60_000)}Disallow: /\n`;
+    const site = await startSite({ '/robots.txt': robots, '/': page('home') });
+    const crawl = await newStore().crawl(site.url());
+    expect((await crawl.audit(site.hostname)).robots).toMatchObject([{ rules: [], truncated: true }]);
+    expect(await crawl.why(site.url())).toMatchObject({ outcome: 'stored', robotsTruncated: true });
+  });
+
   test('pages through a long log, and covers the whole domain when that shares a delay', async () => {
     const store = newStore();
     const crawl = await store.open({ politeBy: 'domain' });

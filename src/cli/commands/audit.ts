@@ -16,10 +16,10 @@ const tally = (counts: Record<string, number>): string =>
     .map(([name, count]) => `${name} (${number(count)})`)
     .join(', ');
 
-function robotsLines({ url, status, fetchedAt, crawlDelayMs, rules }: Audit['robots'][number]): string[] {
+function robotsLines({ url, status, fetchedAt, crawlDelayMs, rules, truncated }: Audit['robots'][number]): string[] {
   const lines = rules.map(({ line, text }) => `  line ${line}: ${text}`);
   if (crawlDelayMs !== null) lines.push(`  Crawl-delay: ${crawlDelayMs / 1000}`);
-  const heading = `${url}, read at ${time(fetchedAt)} (status ${status}):`;
+  const heading = `${url}, read at ${time(fetchedAt)} (status ${status}${truncated ? '; only its first 512 KiB count' : ''}):`;
   return section(heading, lines.length > 0 ? lines : ['  No rule applies to this crawler.']);
 }
 

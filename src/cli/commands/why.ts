@@ -44,6 +44,7 @@ function explanationLines(explanation: Explanation): string[] {
       'Host',
       isWaiting && host?.deferred && `deferred (${host.deferred}) until ${time(host.retryAt)}. ${host.detail ?? ''}`,
     ],
+    ['robots.txt', explanation.robotsTruncated && 'only its first 512 KiB count, so later rules were not read'],
     ['Found on', record?.seed ? 'it is a seed' : explanation.foundOn],
     ['Depth', explanation.depth?.toString()],
     ['Cycle', record?.cycle],
