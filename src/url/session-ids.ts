@@ -1,7 +1,7 @@
 import { hashText } from './hash-text.ts';
 import { foldPath } from './key.ts';
-import type { Target } from './target.ts';
-import { stemsOf } from './url-ids.ts';
+import { parseTarget, type Target } from './target.ts';
+import { stemsOf, withoutIds } from './url-ids.ts';
 
 /** Ids in one place are session ids once this many pages have come again under another, and twice as many as differed. */
 const MIN_REPEATED_PAGES = 16;
@@ -13,13 +13,14 @@ const DISTINCT_SCORE = -4;
 const SAMPLED_STEMS = 512;
 const MAX_STEMS = 16_384;
 const MAX_PLACES = 16;
-const SAVED_NUMBERS = 6;
+const SAVED_NUMBERS = 7;
 
 interface SeenStem {
-  /** Of its first page: a hash of the text, one shingle that was new, and hashes of its key and its referrer. */
+  /** Of its first page: a hash of the text, one shingle that was new, and hashes of its title, ids and referrer. */
   text: number;
   sample: number;
-  key: number;
+  title: number;
+  ids: number;
   referrer: number;
   score: number;
 }
@@ -38,7 +39,7 @@ export interface SavedSessionIds {
 export interface Sighting {
   place: string;
   stem: number;
-  key: number;
+  ids: number;
   referrer: number;
   isKnown: boolean;
 }
@@ -47,12 +48,29 @@ interface ComparedPage {
   shingles: Uint32Array;
   /** A hash of the shingles. */
   text: number;
+  title: string | null;
   hasNoNewLine: boolean;
   /** A shingle that is new to the host, or 0. */
   sample(): number;
 }
 
 const isProven = ([repeated, differing]: Tally): boolean => repeated >= MIN_REPEATED_PAGES && repeated >= 2 * differing;
+
+/** Several ids get a byte each, so that `sharesId` can compare them one by one. */
+function hashIds(ids: string[]): number {
+  return ids.length === 1 ? hashText(ids[0] as string) : ids.reduce((all, id) => (all << 8) | (hashText(id) & 0xff), 0);
+}
+
+function sharesId(a: number, b: number, count: number): boolean {
+  if (count === 1) return a === b;
+  for (let i = 0; i < count; i++) if ((((a ^ b) >>> (8 * i)) & 0xff) === 0) return true;
+  return false;
+}
+
+function hasStem(url: string | null, stem: number): boolean {
+  const target = url === null ? null : parseTarget(url);
+  return target !== null && stemsOf(foldPath(target.path)).some(({ path }) => hashText(target.origin + path) === stem);
+}
 
 /** Learns which ids in one host's URLs make no difference to the page, whatever their name or position. */
 export class SessionIds {
@@ -66,35 +84,46 @@ export class SessionIds {
     this.#mask = saved?.mask ?? 0;
     const numbers = new Int32Array(Uint8Array.from(Buffer.from(saved?.stems ?? '', 'base64')).buffer);
     for (let i = 0; i < numbers.length; i += SAVED_NUMBERS) {
-      const [stem = 0, text = 0, sample = 0, key = 0, referrer = 0, score = 0] = numbers.subarray(i, i + SAVED_NUMBERS);
-      this.#stems.set(stem, { text, sample: sample >>> 0, key, referrer, score });
+      const [stem = 0, text = 0, sample = 0, title = 0, ids = 0, referrer = 0, score = 0] = numbers.subarray(
+        i,
+        i + SAVED_NUMBERS,
+      );
+      this.#stems.set(stem, { text, sample: sample >>> 0, title, ids, referrer, score });
     }
   }
 
-  /** Ids that one page lists side by side name different things, even if those have the same text, as photographs do. */
+  /**
+   * Ids that one page lists side by side name different things, even if those have the same text, as photographs do.
+   * So may ids that lead to each other, as with "next". An id that stayed the same may be the one that names the page.
+   */
   sightingsOf(target: Target, foundOn: string | null): Sighting[] {
-    return stemsOf(foldPath(target.path)).flatMap(({ place, path }) => {
+    return stemsOf(foldPath(target.path)).flatMap(({ place, path, ids: written }) => {
       const stem = hashText(target.origin + path);
       if (stem & this.#mask) return [];
       const seen = this.#stems.get(stem);
-      const [key, referrer] = [hashText(target.key), hashText(foundOn ?? '')];
-      if (seen && (seen.score <= DISTINCT_SCORE || seen.key === key || seen.referrer === referrer)) return [];
-      return { place, stem, key, referrer, isKnown: seen !== undefined };
+      const [ids, referrer] = [hashIds(written), hashText(foundOn ?? '')];
+      if (!seen) return { place, stem, ids, referrer, isKnown: false };
+      if (seen.score <= DISTINCT_SCORE || seen.referrer === referrer || sharesId(seen.ids, ids, written.length))
+        return [];
+      if (!this.#isProven(place) && hasStem(foundOn, stem)) return [];
+      return { place, stem, ids, referrer, isKnown: true };
     });
   }
 
   /** True when this page completes the proof that its host has session ids. */
-  learn({ place, stem, key, referrer }: Sighting, page: ComparedPage): boolean {
+  learn({ place, stem, ids, referrer }: Sighting, page: ComparedPage): boolean {
     const seen = this.#stems.get(stem);
     const { text } = page;
+    const title = hashText(withoutIds(page.title ?? ''));
     if (!seen) {
       // A text that other stems have too, such as "This item is gone", proves nothing.
       const sample = page.sample();
-      if (sample !== 0 || this.#hasProof()) this.#add(stem, { text, sample, key, referrer, score: 0 });
+      if (sample !== 0 || this.#hasProof()) this.#add(stem, { text, sample, title, ids, referrer, score: 0 });
       return false;
     }
     const before = seen.score;
-    const isSame = text === seen.text || (page.hasNoNewLine && page.shingles.includes(seen.sample));
+    const hasSameText = text === seen.text || (page.hasNoNewLine && page.shingles.includes(seen.sample));
+    const isSame = hasSameText && title === seen.title;
     seen.score = Math.min(REPEAT_CREDIT, before + (isSame ? REPEAT_CREDIT : -1));
     const tally = this.#places.get(place) ?? [0, 0];
     if (this.#places.size < MAX_PLACES) this.#places.set(place, tally);
@@ -110,7 +139,7 @@ export class SessionIds {
   isRepeat(target: Target, foundOn: string | null): boolean {
     if (!this.#hasProof()) return false;
     return this.sightingsOf(target, foundOn).some(
-      ({ place, stem }) => isProven(this.#places.get(place) ?? [0, 0]) && (this.#stems.get(stem)?.score ?? 0) > 0,
+      ({ place, stem }) => this.#isProven(place) && (this.#stems.get(stem)?.score ?? 0) > 0,
     );
   }
 
@@ -120,12 +149,17 @@ export class SessionIds {
       stem,
       seen.text,
       seen.sample,
-      seen.key,
+      seen.title,
+      seen.ids,
       seen.referrer,
       seen.score,
     ]);
     const stems = Buffer.from(Int32Array.from(numbers).buffer).toString('base64');
     return { stems, mask: this.#mask, places: [...this.#places] };
+  }
+
+  #isProven(place: string): boolean {
+    return isProven(this.#places.get(place) ?? [0, 0]);
   }
 
   #hasProof(): boolean {

@@ -63,6 +63,7 @@ export interface TrapState {
 export interface JudgedPage {
   target: Target;
   foundOn: string | null;
+  title: string | null;
   /** As written, if they are relative to the page's own URL. */
   links: readonly string[];
   pieces: Pieces;
@@ -149,7 +150,7 @@ export class TrapJudge {
     const shingles = isDecided ? page.shingles : page.steadyShingles();
     const text = isDecided ? 0 : hashShingles(shingles);
     const sample = (): number => this.#memory.sampleOf(shingles, MIN_NEW_WORDS);
-    const compared = { shingles, text, hasNoNewLine: wordsInNewPieces === 0, sample };
+    const compared = { shingles, text, title: page.title, hasNoNewLine: wordsInNewPieces === 0, sample };
     const proofs = sightings.filter((sighting) => this.#ids.learn(sighting, compared));
     // One hash a page reaches much further back than its shingles do.
     const isCopy = isLargeHost && !isRearranged && !isClearlyNew && !this.#pieces.add(text);

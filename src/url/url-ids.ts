@@ -13,6 +13,8 @@ export interface Stem {
   place: string;
   /** The path and query, with a star for the id. */
   path: string;
+  /** What the stars stand for. */
+  ids: string[];
 }
 
 /** Puts a star for whatever could be a random id. Only the pages can tell whether it is one. */
@@ -31,7 +33,10 @@ export function stemsOf(path: string): Stem[] {
   }
   const starred = (text: string, { start, end }: (typeof ids)[0]): string =>
     `${text.slice(0, start)}*${text.slice(end)}`;
-  const stems = ids.slice(0, MAX_IDS).map((id) => ({ place: id.place, path: starred(path, id) }));
-  if (ids.length > 1) stems.push({ place: '*', path: ids.reduceRight(starred, path) });
+  const written = ids.slice(0, MAX_IDS).map(({ start, end }) => path.slice(start, end));
+  const stems = ids
+    .slice(0, MAX_IDS)
+    .map((id, i) => ({ place: id.place, path: starred(path, id), ids: written.slice(i, i + 1) }));
+  if (ids.length > 1) stems.push({ place: '*', path: ids.reduceRight(starred, path), ids: written });
   return stems;
 }

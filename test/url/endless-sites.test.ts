@@ -113,7 +113,39 @@ describe('a host that is released every 50 pages', () => {
       times(20, (n) => `/album/${album}/${hex(`${album} ${n}`)}`),
     );
   };
+  const photo = (album, n) => `/${text(`name${album}`, 1)}/photo/${(album + 100) * 1000 + n}`;
+  const photoOf = (path) => [Number(path.slice(-6, -3)) - 100, Number(path.slice(-3))];
+  const galleries = (path) => {
+    if (path === '/') return anchors(times(20, (album) => photo(album, 0)));
+    const [album, n] = photoOf(path);
+    return framed(text(album, 30), n < 5 ? [photo(album, n + 1)] : []);
+  };
+  const relatedPhotos = (path) => {
+    if (path === '/') return galleries(path);
+    const [album, n] = photoOf(path);
+    return `<title>Photo ${n}</title>${framed(text(album, 30), n < 5 ? [photo((album + 1) % 20, n + 1)] : [])}`;
+  };
+
+  test('reaches every item when the first of each section has come again under another session id', () => {
+    let replies = 0;
+    const site = (path) => {
+      const id = hex(replies++);
+      if (path === '/') return anchors([`/${id}/new`, `/${id}/best`]);
+      if (!path.includes('/photo/'))
+        return framed(
+          text(path.slice(33), 30),
+          times(20, (album) => `/${id}${photo(album, 0)}`),
+        );
+      const [album, n] = photoOf(path);
+      return framed(text(path.slice(-6), 30), n < 5 ? [`/${id}${photo(album, n + 1)}`] : []);
+    };
+    const { fetched } = crawlHtml(site, releaseEvery, 2000);
+    expect(new Set(fetched.flatMap((path) => /photo\/\d+/.exec(path)?.[0] ?? [])).size).toBe(120);
+  });
+
   test.each([
+    ['galleries linked by "next"', galleries, 121],
+    ['photographs that differ only in their titles', relatedPhotos, 121],
     ['pages with ids and numbers', tree(1200, (n) => `/${hex(n)}/page/${n}`), 1200],
     ['books with the same page numbers', tree(1200, (n) => `/${hex(Math.floor(n / 40))}/page/${n % 40}`), 1200],
     ['items in many languages', tree(1200, (n) => `/l${n % 30}/item/${uuid(n)}`, inLanguage), 1200],

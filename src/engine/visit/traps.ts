@@ -13,10 +13,10 @@ import type { WorkerState } from '../worker/worker-state.ts';
 export function isBarren(host: HeldHost, task: Task, facts: PageFacts): boolean {
   const { traps } = host;
   const { target, foundOn } = task;
-  const { print, pieces } = facts;
+  const { print, pieces, title } = facts;
   const links = facts.base === null ? facts.links : [];
   const steadyShingles = (): Uint32Array => print.steadyShingles(target.path);
-  const page = { target, foundOn, links, pieces, shingles: print.shingles, steadyShingles };
+  const page = { target, foundOn, title, links, pieces, shingles: print.shingles, steadyShingles };
   const { barren, mustSave } = traps.judge(page, host.counts.fetched);
   if (mustSave) host.touch('state');
   const referrer = !barren && task.flags & FLAG.weak && task.foundOn !== null ? parseTarget(task.foundOn) : null;
