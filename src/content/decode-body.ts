@@ -1,5 +1,13 @@
 import { isUtf8 } from 'node:buffer';
-import { brotliDecompressSync, constants, crc32, gunzipSync, inflateRawSync, type ZlibOptions } from 'node:zlib';
+import {
+  brotliDecompressSync,
+  constants,
+  crc32,
+  gunzipSync,
+  inflateRawSync,
+  inflateSync,
+  type ZlibOptions,
+} from 'node:zlib';
 import { codeOf } from '../model/errors.ts';
 import { type HeaderList, headerValue, headerValues, type RawResponse } from '../model/response.ts';
 import { kindOf } from './content-type.ts';
@@ -88,6 +96,19 @@ function afterGzipHeader(input: Buffer, start: number): number {
   return flags & 2 ? at + 2 : at;
 }
 
+/** Some servers flush their last block and never close the stream. Only the page itself can show that it is all there. */
+function endsAfterPage(input: Buffer, { body, corrupt }: Layer): boolean {
+  const isFlushed = !corrupt && input.toString('hex', input.length - 4) === '0000ffff';
+  return isFlushed && /<\/html>\s*$/i.test(body.toString('latin1', body.length - 64));
+}
+
+/** Old PHP scripts print 8 bytes of a gzip header and then a zlib stream, which ends in a checksum of its own kind. */
+function hasRightChecksum(input: Buffer, start: number, { body, used }: Layer): boolean {
+  const end = start + used;
+  if (end + 4 > input.length || input.readUInt32LE(end) === crc32(body)) return true;
+  return typeof run(inflateSync, input.subarray(start - 2, end + 4), body.length + 1) !== 'string';
+}
+
 /** Reads member by member, so that a bad trailer or text after the end loses nothing. */
 function mendGzip(input: Buffer, maxBytes: number): Layer {
   const parts: Buffer[] = [];
@@ -104,10 +125,9 @@ function mendGzip(input: Buffer, maxBytes: number): Layer {
       return { body, tooLarge: true, damaged, used: input.length };
     }
     left -= member.body.length;
-    at += member.used;
     corrupt ||= member.corrupt === true;
-    damaged ||= member.damaged || (at + 4 <= input.length && input.readUInt32LE(at) !== crc32(member.body));
-    at += 8;
+    damaged ||= !(member.damaged ? endsAfterPage(input, member) : hasRightChecksum(input, at, member));
+    at += member.used + 8;
   }
   return { body: Buffer.concat(parts), tooLarge: false, damaged: damaged || isGzipAt(input, at), used: at, corrupt };
 }

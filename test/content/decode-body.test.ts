@@ -94,6 +94,16 @@ test('a binary file under a nonsense label is whole', () => {
   expect(decode('binary', GZIP.subarray(50), { type: 'application/zip' })).toEqual(whole(GZIP.subarray(50), false));
 });
 
+test("takes gzip for whole with zlib's checksum, or when it is left open after the end of the page", () => {
+  const html = '<html><p>High water is at noon.</p></html>\n';
+  const flushed = (text) => gzipSync(text, { finishFlush: constants.Z_SYNC_FLUSH });
+  const byHand = join(Buffer.from('1f8b080000000000', 'hex'), deflateSync(html));
+  for (const wire of [byHand, flushed(html)])
+    expect(decode('gzip', wire)).toMatchObject({ text: html, damaged: false });
+  for (const wire of [join(byHand.subarray(0, -4), 'AAAA'), flushed(html.slice(0, 30))])
+    expect(decode('gzip', wire).damaged).toBe(true);
+});
+
 test('reads up to a corrupt block, and notices a wrong checksum', () => {
   const corrupt = join(gzipSync(PAGE, { finishFlush: constants.Z_FULL_FLUSH }), Buffer.alloc(500, 0xff));
   const { text, damaged } = decode('gzip', corrupt);

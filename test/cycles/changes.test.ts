@@ -15,6 +15,8 @@ const CHANGES = {
   '/json-ld-term': (n) => jsonLd(`{"state":"http://terms.invalid/v1#${n}"}`),
   '/broken-json-ld': (n) => jsonLd(`{price:${n}}`),
   '/property': (n) => `<meta property=product:price:amount content=${n}>`,
+  '/annonce': (n) => `<meta property=annonce:prix content=${n}>`,
+  '/long-number': (n) => jsonLd(`{"sku": 1234567890123456789${n}}`),
   '/itemprop': (n) => `<meta itemprop=price content=${n}>`,
   '/canonical': (n) => `<link rel=canonical href="/?edition=${n}">`,
   '/language': (n) => `<html lang=${['en', 'de'][n]}>`,
@@ -30,6 +32,7 @@ const NOISE = {
   '/fragment': (n) => `<a href="/token#${token(n)}">Write</a><a href="javascript:open(${n})">Open</a>`,
   '/canonical-session': (n) => `<link rel=canonical href="/token;jsessionid=${token(n)}">`,
   '/property-session': (n) => `<meta property=og:url content="http://other.invalid/?PHPSESSID=${token(n)}">`,
+  '/relative-session': (n) => `<link itemprop=url href="/token;jsessionid=${token(n)}">`,
   '/json-layout': (n) => jsonLd(['{"a":1,"b":2}', '{ "b": 2,\n "a": 1 }'][n]),
 };
 const each = (parts, value) => Object.fromEntries(Object.keys(parts).map((path) => [path, value]));

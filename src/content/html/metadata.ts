@@ -14,8 +14,8 @@ const MAX_PLACEHOLDER_BYTES = 32;
 const MAX_NOTICE_BYTES = 400;
 const SPACES = /[\t\n\f\r ]+/g;
 const JSON_LD = /^\s*application\/ld\+json\s*(?:;|$)/i;
-/** Some frameworks pass these in a `property`, with a new value in each reply. */
-const TOKEN_PROPERTY = /nonce|[cx]srf/i;
+/** Some frameworks pass these in a `property`, with a new value in each reply. The French "annonce" is no token. */
+const TOKEN_PROPERTY = /(?<!an|[eé])nonce|[cx]srf/i;
 const REFRESH_PREFIX = /^\s*[\d.]+(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?/i;
 
 /** What a page's elements say about it. Every string is decoded afresh from bytes, so none keeps the page alive. */

@@ -15,6 +15,10 @@ import { readStored } from './read-stored.ts';
 // Hashes that are made in a new way need new marks, or every page would seem to have changed.
 const SAME_BYTES = '=';
 const SAME_CONTENT = '~';
+/** Both sides of a comparison get the same base, so it need not be the page's. */
+const ANY_BASE = 'http://base.invalid/';
+/** Parsing rounds these. */
+const LONG_NUMBER = /(?<=[:,[]\s{0,64}-?)\d{16,}/g;
 
 /** A truncated body gets no hashes, so that the whole one replaces it even if the missing part says nothing. */
 export function textHashOf({ print }: PageFacts, hasStoredBytes: boolean, truncated: boolean): string {
@@ -35,7 +39,7 @@ export function dropUnsafeValidators(task: Task, { changes }: Settings): void {
 
 /** Data can name a term by its fragment, so there only session ids and tracking parameters are left out. */
 function comparableValue(value: string): string {
-  const key = /^https?:\/\/\S+$/.test(value) ? parseTarget(value)?.key : undefined;
+  const key = /^(?:https?:\/)?\/\S+$/.test(value) ? parseTarget(value, ANY_BASE)?.key : undefined;
   return key === undefined ? value : key + value.replace(/^[^#]*/, '');
 }
 
@@ -46,7 +50,7 @@ function comparableJson(source: string): string {
     return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
   };
   try {
-    return JSON.stringify(JSON.parse(source), normalize);
+    return JSON.stringify([JSON.parse(source), source.match(LONG_NUMBER)?.sort()], normalize);
   } catch {
     return source;
   }
