@@ -31,7 +31,8 @@ function withoutIgnored(parameter: string): string {
     const next = parts.findIndex((part, i) => i > 0 && part.includes('='));
     return next < 0 ? '' : parts.slice(next).map(withoutIgnored).filter(Boolean).join(';');
   }
-  return parts.filter((part) => !SESSION_PARAMETER.test(part)).join(';');
+  const kept = parts.filter((part) => !SESSION_PARAMETER.test(part)).join(';');
+  return startsIgnored ? withoutIgnored(kept) : kept;
 }
 
 /** A path and query without what cannot matter. The order of parameters can, so it stays. */

@@ -92,6 +92,8 @@ describe('the key', () => {
     [`/p?PHPSESSID=${TOKEN};`, '/p'],
     ['/p?utm_source=a;b;topic=1;utm_medium=c', '/p?topic=1'],
     ['/p?utm_term=a;b', '/p'],
+    [`/p?PHPSESSID=${TOKEN};utm_source=a;topic=1`, '/p?topic=1'],
+    ['/p?PHPSESSID;topic=1', '/p?PHPSESSID;topic=1'],
     [`/p;jsessionid=${TOKEN}.node1?a=1`, '/p?a=1'],
     [`/p;v=2;JSESSIONID=${TOKEN}/q`, '/p;v=2/q'],
     ['/(S(lit3py55t21z5v55vlm25s55))/p.aspx', '/p.aspx'],
