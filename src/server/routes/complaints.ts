@@ -74,6 +74,7 @@ const Robots = z.object({
   status: z.int(),
   fetchedAt: moment,
   crawlDelayMs: maybeInt,
+  truncated: z.literal(true).optional(),
   rules: z.array(z.object({ line: z.int(), text: z.string() })),
 });
 

@@ -62,6 +62,7 @@ export const Explanation = z
     redirects: z.array(z.string()),
     attempts: z.array(Attempt),
     robotsAttempts: z.array(Attempt),
+    robotsTruncated: z.literal(true).optional(),
     host: z
       .object({
         name: z.string(),
