@@ -3,7 +3,7 @@ import { extname, join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { DASHBOARD_POLICY } from './headers.ts';
 
-const FOLDER = fileURLToPath(new URL('dashboard', import.meta.url));
+const FOLDER = fileURLToPath(new URL('../../dashboard', import.meta.url));
 
 const TYPES: Record<string, string> = {
   '.html': 'text/html; charset=utf-8',

@@ -1,6 +1,6 @@
 import { h, svg } from '../dom.js';
 import { clock, number, short } from '../format.js';
-import { toneOf } from './pieces.js';
+import { toneOf } from './common.js';
 
 const SHORTEST_SPAN_MS = 60_000;
 

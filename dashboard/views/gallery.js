@@ -1,9 +1,9 @@
 import { get, getBlob } from '../api.js';
+import { card, emptyState, pager, select, textBox, toolbar } from '../components/common.js';
+import { icon } from '../components/icons.js';
 import { h } from '../dom.js';
 import { duration, size } from '../format.js';
-import { icon } from '../parts/icons.js';
-import { card, emptyState, pager, select, textBox, toolbar } from '../parts/pieces.js';
-import { go, hrefOf } from '../place.js';
+import { go, hrefOf } from '../router.js';
 
 const WANTED_WIDTH = 320;
 const KINDS = { '': 'All kinds', images: 'Images', video: 'Video', audio: 'Audio' };

@@ -1,11 +1,11 @@
 import { forgetToken, hasToken, post } from './api.js';
+import { command } from './components/common.js';
+import { toast, toasts } from './components/feedback.js';
+import { seedButton } from './components/forms.js';
+import { icon } from './components/icons.js';
 import { h, show } from './dom.js';
 import { short } from './format.js';
-import { toast, toasts } from './parts/feedback.js';
-import { seedButton } from './parts/forms.js';
-import { icon } from './parts/icons.js';
-import { command } from './parts/pieces.js';
-import { hrefOf, refreshNow } from './place.js';
+import { hrefOf, refreshNow } from './router.js';
 import { toggleTheme } from './theme.js';
 import { VIEWS } from './views/index.js';
 

@@ -1,10 +1,10 @@
 import { get } from '../api.js';
+import { badge, card, emptyState, pager, select, textBox, toolbar } from '../components/common.js';
+import { openBlockForm, openDelayForm, seedButton } from '../components/forms.js';
+import { table } from '../components/table.js';
 import { h } from '../dom.js';
 import { duration, number, relative } from '../format.js';
-import { openBlockForm, openDelayForm, seedButton } from '../parts/forms.js';
-import { badge, card, emptyState, pager, select, textBox, toolbar } from '../parts/pieces.js';
-import { table } from '../parts/table.js';
-import { go, hrefOf } from '../place.js';
+import { go, hrefOf } from '../router.js';
 
 /** The server counts a queue no further. */
 const MOST_QUEUED = 1000;

@@ -6,7 +6,7 @@ import { hosts } from './hosts.js';
 import { overview } from './overview.js';
 import { pages } from './pages.js';
 import { search } from './search.js';
-import { story } from './story.js';
+import { story } from './url-details.js';
 import { workers } from './workers.js';
 
 /**

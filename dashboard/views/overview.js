@@ -1,10 +1,10 @@
 import { get } from '../api.js';
+import { legend, outcomeBar, outcomesIn, timeChart } from '../components/charts.js';
+import { card, emptyState, outcome, pageName, toneOf } from '../components/common.js';
+import { seedButton } from '../components/forms.js';
 import { h } from '../dom.js';
 import { counted, number, rate, relative } from '../format.js';
-import { legend, outcomeBar, outcomesIn, timeChart } from '../parts/charts.js';
-import { seedButton } from '../parts/forms.js';
-import { card, emptyState, outcome, pageName, toneOf } from '../parts/pieces.js';
-import { hrefOf } from '../place.js';
+import { hrefOf } from '../router.js';
 
 const RATE = [{ tone: 'good', of: (sample) => sample.rate }];
 const QUEUE = [{ tone: 'busy', of: (sample) => sample.queued }];

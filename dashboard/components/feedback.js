@@ -1,5 +1,5 @@
 import { h, show } from '../dom.js';
-import { refreshNow } from '../place.js';
+import { refreshNow } from '../router.js';
 
 const TOAST_MS = 6000;
 

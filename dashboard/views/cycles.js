@@ -1,9 +1,9 @@
+import { outcomeBar, outcomeLegend, outcomesIn } from '../components/charts.js';
+import { card, command, emptyState, outcome } from '../components/common.js';
+import { table } from '../components/table.js';
 import { h } from '../dom.js';
 import { duration, moment, number } from '../format.js';
-import { outcomeBar, outcomeLegend, outcomesIn } from '../parts/charts.js';
-import { card, command, emptyState, outcome } from '../parts/pieces.js';
-import { table } from '../parts/table.js';
-import { hrefOf } from '../place.js';
+import { hrefOf } from '../router.js';
 
 const took = ({ startedAt, endedAt }) =>
   startedAt ? duration(Math.max(0, (endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt))) : '–';

@@ -1,8 +1,8 @@
 import { get } from '../api.js';
+import { card, emptyState, outcome, pageName, pager, select, textBox, toolbar } from '../components/common.js';
+import { table } from '../components/table.js';
 import { relative, size } from '../format.js';
-import { card, emptyState, outcome, pageName, pager, select, textBox, toolbar } from '../parts/pieces.js';
-import { table } from '../parts/table.js';
-import { go } from '../place.js';
+import { go } from '../router.js';
 
 const LIMIT = 50;
 /** The server looks at a bounded stretch of the store for each request, so a rare outcome may take several. */

@@ -1,8 +1,8 @@
 import { get } from './api.js';
+import { card, emptyState } from './components/common.js';
 import { h, isInUse, show } from './dom.js';
-import { content, controls, mountFrame, showMenu, showOutage, showStatus, title } from './frame.js';
-import { card, emptyState } from './parts/pieces.js';
-import { currentPlace, go } from './place.js';
+import { content, controls, mountFrame, showMenu, showOutage, showStatus, title } from './layout.js';
+import { currentPlace, go } from './router.js';
 import { askForToken } from './sign-in.js';
 import { restoreTheme } from './theme.js';
 import { VIEWS } from './views/index.js';

@@ -1,11 +1,11 @@
 import { get, post } from '../api.js';
+import { badge, card, facts, outcome, urlLink } from '../components/common.js';
+import { actionButton } from '../components/feedback.js';
+import { openBlockForm } from '../components/forms.js';
+import { table } from '../components/table.js';
 import { h } from '../dom.js';
 import { cause, duration, moment, size } from '../format.js';
-import { actionButton } from '../parts/feedback.js';
-import { openBlockForm } from '../parts/forms.js';
-import { badge, card, facts, outcome, urlLink } from '../parts/pieces.js';
-import { table } from '../parts/table.js';
-import { versionCards } from './story-versions.js';
+import { versionCards } from './url-versions.js';
 
 const MOST_ATTEMPTS = 20;
 

@@ -1,10 +1,10 @@
 import { get, remove } from '../api.js';
+import { card, emptyState } from '../components/common.js';
+import { actionButton } from '../components/feedback.js';
+import { openBlockForm } from '../components/forms.js';
+import { table } from '../components/table.js';
 import { h } from '../dom.js';
 import { moment } from '../format.js';
-import { actionButton } from '../parts/feedback.js';
-import { openBlockForm } from '../parts/forms.js';
-import { card, emptyState } from '../parts/pieces.js';
-import { table } from '../parts/table.js';
 
 async function unblock(pattern) {
   await remove('blocks', { pattern });

@@ -1,7 +1,7 @@
 import { get } from '../api.js';
+import { card, emptyState, pager, select, textBox, toolbar, urlLink } from '../components/common.js';
 import { h } from '../dom.js';
-import { card, emptyState, pager, select, textBox, toolbar, urlLink } from '../parts/pieces.js';
-import { go } from '../place.js';
+import { go } from '../router.js';
 
 /** The text in pieces, with the query's words marked. */
 function marked(text, query) {

@@ -1,9 +1,9 @@
 import { get, getText } from '../api.js';
+import { badge, card, select, toolbar } from '../components/common.js';
+import { table } from '../components/table.js';
 import { h } from '../dom.js';
 import { moment, size } from '../format.js';
-import { badge, card, select, toolbar } from '../parts/pieces.js';
-import { table } from '../parts/table.js';
-import { go } from '../place.js';
+import { go } from '../router.js';
 
 const MOST_VERSIONS = 20;
 const MOST_CHARACTERS = 100_000;

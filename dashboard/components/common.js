@@ -1,6 +1,6 @@
 import { h } from '../dom.js';
 import { cause } from '../format.js';
-import { hrefOf } from '../place.js';
+import { hrefOf } from '../router.js';
 import { icon } from './icons.js';
 
 // biome-ignore format: a table

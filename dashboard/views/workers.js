@@ -1,7 +1,7 @@
+import { card, command, emptyState } from '../components/common.js';
+import { table } from '../components/table.js';
 import { h } from '../dom.js';
 import { number, rate, relative } from '../format.js';
-import { card, command, emptyState } from '../parts/pieces.js';
-import { table } from '../parts/table.js';
 
 function holding({ hosts, holding: names }) {
   const more = hosts > names.length ? ` and ${number(hosts - names.length)} more` : '';

@@ -1,7 +1,7 @@
 import { forgetToken, hasToken, keepToken } from './api.js';
+import { field } from './components/feedback.js';
 import { h } from './dom.js';
-import { brand } from './frame.js';
-import { field } from './parts/feedback.js';
+import { brand } from './layout.js';
 
 /** Takes the whole page, and calls back once a token has been entered. */
 export function askForToken(then) {

@@ -1,10 +1,10 @@
 import { get, post } from '../api.js';
+import { card, emptyState, pageName, pager, textBox, toolbar } from '../components/common.js';
+import { actionButton } from '../components/feedback.js';
+import { table } from '../components/table.js';
 import { h } from '../dom.js';
 import { cause, counted, relative } from '../format.js';
-import { actionButton } from '../parts/feedback.js';
-import { card, emptyState, pageName, pager, textBox, toolbar } from '../parts/pieces.js';
-import { table } from '../parts/table.js';
-import { go } from '../place.js';
+import { go } from '../router.js';
 
 async function retry(which) {
   const { queued } = await post('dead-letters/retry', which);
