@@ -5,7 +5,15 @@ import { dirname, join } from 'node:path';
 import { onceAmongProcesses } from './lock.mjs';
 import { fail, readIfPresent, root, statePath } from './project.mjs';
 
-const source = join(root, 'src');
+// Each TypeScript project. The dashboard imports only types from the server, so it compiles without reading them.
+const PROJECTS = [
+  { folder: 'src', output: '', flags: [] },
+  {
+    folder: 'dashboard',
+    output: 'dashboard',
+    flags: '-p dashboard --noResolve --noEmit false --rewriteRelativeImportExtensions'.split(' '),
+  },
+].filter(({ folder }) => fs.existsSync(join(root, folder)));
 const assembly = join(root, 'assembly');
 const dist = join(root, 'dist');
 export const COMMAND = join(dist, 'cli', 'main.js');
@@ -39,14 +47,19 @@ function stampOf(paths) {
 const wasmOutputs = () => (fs.existsSync(assembly) ? [WASM] : []);
 const assemblyStamp = () => stampOf(filesUnder(assembly).map((file) => join(assembly, file)));
 
-function fingerprint(files) {
-  return stampOf([join(root, 'tsconfig.json'), ...files.map((file) => join(source, file))]) + assemblyStamp();
-}
+/** Each source file, with its path under dist/ before the extension changes. */
+const sourceFiles = () =>
+  PROJECTS.flatMap(({ folder, output }) =>
+    filesUnder(join(root, folder)).map((file) => ({ from: join(root, folder, file), to: join(output, file) })),
+  );
+
+const fingerprint = (files) =>
+  stampOf([join(root, 'tsconfig.json'), ...files.map(({ from }) => from)]) + assemblyStamp();
 
 export function isBuildStale() {
-  const files = filesUnder(source);
+  const files = sourceFiles();
   if (readIfPresent(statePath('build.stamp')) !== fingerprint(files)) return true;
-  return [...files, ...wasmOutputs()].some((file) => !fs.existsSync(join(dist, mainOutput(file))));
+  return [...files.map(({ to }) => to), ...wasmOutputs()].some((file) => !fs.existsSync(join(dist, mainOutput(file))));
 }
 
 function publish(from, to) {
@@ -76,26 +89,27 @@ function compileAssembly(output) {
   fs.writeFileSync(statePath('assembly.stamp'), stamp);
 }
 
+function compileProject(output, flags) {
+  const emit = ['--noCheck', '--incremental', '--outDir', output, '--tsBuildInfoFile', join(output, 'tsbuildinfo')];
+  const { status } = spawnSync(process.execPath, [COMPILER, ...flags, ...emit], { cwd: root, stdio: ['ignore', 2, 2] });
+  // With 1 and 2, tsc has reported faults in some files and emitted the rest.
+  if (status === null || status > 2 || !fs.existsSync(output)) fail('the build failed; tsc gives the cause above.');
+}
+
 function build() {
-  const files = filesUnder(source);
+  const files = sourceFiles();
   // Taken first, so that an edit made during the build leaves it stale.
   const stamp = fingerprint(files);
   const staging = statePath('emit');
-  const flags = ['--noCheck', '--incremental', '--outDir', staging, '--tsBuildInfoFile', join(staging, 'tsbuildinfo')];
-  const { status } = spawnSync(process.execPath, [COMPILER, ...flags], { cwd: root, stdio: ['ignore', 2, 2] });
-  // With 1 and 2, tsc has reported faults in some files and emitted the rest.
-  if (status === null || status > 2 || !fs.existsSync(staging)) fail('the build failed; tsc gives the cause above.');
+  for (const { output, flags } of PROJECTS) compileProject(join(staging, output), flags);
+  for (const file of wasmOutputs()) compileAssembly(join(staging, file));
 
-  const origins = new Map();
-  for (const file of wasmOutputs()) {
-    compileAssembly(join(staging, file));
-    origins.set(file, staging);
+  const origins = new Map(wasmOutputs().map((file) => [file, join(staging, file)]));
+  for (const { from, to } of files) {
+    if (!isCompiled(to)) origins.set(to, from);
+    else for (const file of [mainOutput(to), to.replace(/ts$/, 'd.ts')]) origins.set(file, join(staging, file));
   }
-  for (const file of files) {
-    if (!isCompiled(file)) origins.set(file, source);
-    else origins.set(mainOutput(file), staging).set(file.replace(/ts$/, 'd.ts'), staging);
-  }
-  for (const [file, folder] of origins) publish(join(folder, file), join(dist, file));
+  for (const [file, origin] of origins) publish(origin, join(dist, file));
   for (const file of filesUnder(dist)) if (!origins.has(file)) fs.rmSync(join(dist, file));
   fs.writeFileSync(statePath('build.stamp'), stamp);
 }

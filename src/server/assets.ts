@@ -3,7 +3,8 @@ import { extname, join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { DASHBOARD_POLICY } from './headers.ts';
 
-const FOLDER = fileURLToPath(new URL('../../dashboard', import.meta.url));
+// The compiled dashboard, whether this file runs from src/ or from dist/.
+const FOLDER = fileURLToPath(new URL('../../dist/dashboard', import.meta.url));
 
 const TYPES: Record<string, string> = {
   '.html': 'text/html; charset=utf-8',

@@ -52,7 +52,7 @@ describeInChromium('the dashboard', (openTab) => {
     await see(tab, 'is no http or https URL');
     await tab.getByLabel('URLs').fill(`${site.url()}\n${other.url()}`);
     await press(tab, 'Add');
-    await tab.locator('.arrivals').getByText('Note /note-').first().waitFor();
+    await tab.locator('.latest-pages').getByText('Note /note-').first().waitFor();
     await tab.getByRole('img', { name: /URLs queued, peaking at [1-9]/ }).waitFor();
 
     await search(tab, 'heron');
@@ -122,8 +122,8 @@ describeInChromium('the dashboard', (openTab) => {
     }
     await search(tab, 'otter');
     await tab.getByRole('link', { name: MARKUP }).click();
-    await tab.locator('.reading', { hasText: `otter ${MARKUP}` }).waitFor();
-    expect(await tab.locator('.story h2').textContent()).toBe(MARKUP);
+    await tab.locator('.text-region', { hasText: `otter ${MARKUP}` }).waitFor();
+    expect(await tab.locator('.url-summary h2').textContent()).toBe(MARKUP);
     expect(await tab.locator('.address').textContent()).toBe(new URL(site.url(path)).href);
     await expectInert();
     await tab.goto(`${api.url}#/url?url=${encodeURIComponent(MARKUP)}`);

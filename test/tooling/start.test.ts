@@ -78,6 +78,23 @@ test('the build follows the source, past the lock of a dead process', async () =
   expect(['old.js', 'old.d.ts'].filter((name) => existsSync(join(folder, 'dist', name)))).toEqual([]);
 });
 
+test('the dashboard is compiled for the browser, and again after an edit', async () => {
+  const files = {
+    'dashboard/tsconfig.json': readFileSync('dashboard/tsconfig.json', 'utf8'),
+    'dashboard/index.html': '<p>',
+    'dashboard/main.ts': "import type { T } from '../src/cli/main.ts';\nimport './view.ts';\nlet a: T;",
+    'dashboard/view.ts': 'export const n: number = 1;',
+  };
+  const folder = project('export type T = 1;', { files });
+  const built = (name) => readFileSync(join(folder, 'dist/dashboard', name), 'utf8');
+  expect(await npm(folder, ['run', 'build']).done).toMatchObject({ status: 0, stdout: '' });
+  expect([built('index.html'), built('main.js')]).toEqual(['<p>', 'import "./view.js";\nlet a;\n']);
+
+  writeFileSync(join(folder, 'dashboard/view.ts'), 'export const n: number = 22;');
+  expect(await npm(folder, ['start']).done).toMatchObject({ status: 0, stderr: '' });
+  expect(built('view.js')).toBe('export const n = 22;\n');
+});
+
 test('a signal reaches the command once, under either kind of shell', async () => {
   const folder = project(`
     const alive = setTimeout(() => {}, 60_000);

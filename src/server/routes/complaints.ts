@@ -13,7 +13,7 @@ const Block = z.object(blockFields).openapi('Block');
 const delayFields = { host: z.string(), delayMs: z.int(), hasOwnDelay: z.boolean() };
 const Pause = z.object({ paused: z.boolean(), changed: z.boolean() });
 
-const blocks = createRoute({
+export const blocks = createRoute({
   method: 'get',
   path: '/v1/blocks',
   operationId: 'listBlocks',
@@ -23,7 +23,7 @@ const blocks = createRoute({
   responses: gives('All of them', listOf(Block)),
 });
 
-const block = createRoute({
+export const block = createRoute({
   method: 'post',
   path: '/v1/blocks',
   operationId: 'addBlock',
@@ -49,7 +49,7 @@ const block = createRoute({
   ),
 });
 
-const unblock = createRoute({
+export const unblock = createRoute({
   method: 'delete',
   path: '/v1/blocks',
   operationId: 'removeBlock',
@@ -59,7 +59,7 @@ const unblock = createRoute({
   responses: gives('The block that was lifted', Block),
 });
 
-const delay = createRoute({
+export const delay = createRoute({
   method: 'post',
   path: '/v1/hosts/delay',
   operationId: 'setHostDelay',
@@ -103,7 +103,7 @@ const audit = createRoute({
   responses: gives('From recorded attempts', Audit),
 });
 
-const pause = createRoute({
+export const pause = createRoute({
   method: 'post',
   path: '/v1/pause',
   operationId: 'pause',
@@ -113,7 +113,7 @@ const pause = createRoute({
   responses: gives('The crawl is paused', Pause),
 });
 
-const resume = createRoute({
+export const resume = createRoute({
   method: 'post',
   path: '/v1/resume',
   operationId: 'resume',

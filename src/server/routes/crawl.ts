@@ -8,7 +8,7 @@ import { gives, listOf, NO_INPUT, pageOf, takesQuery } from './describe.ts';
 
 const tags = ['Crawl'];
 
-const status = createRoute({
+export const status = createRoute({
   method: 'get',
   path: '/v1/status',
   operationId: 'getStatus',
@@ -18,7 +18,7 @@ const status = createRoute({
   responses: gives('As "status --json" prints it', Status),
 });
 
-const activity = createRoute({
+export const activity = createRoute({
   method: 'get',
   path: '/v1/activity',
   operationId: 'getActivity',
@@ -48,7 +48,7 @@ const cycles = createRoute({
   responses: gives('Newest first', listOf(Cycle)),
 });
 
-const hosts = createRoute({
+export const hosts = createRoute({
   method: 'get',
   path: '/v1/hosts',
   operationId: 'listHosts',

@@ -10,7 +10,7 @@ import { gives, jsonOf, listOf, problem, takesBody } from './describe.ts';
 const tags = ['Frontier'];
 const verdict = { reason: maybeText, detail: maybeText.describe('The rule that decided, in words') };
 
-const add = createRoute({
+export const add = createRoute({
   method: 'post',
   path: '/v1/frontier',
   operationId: 'addUrls',
@@ -70,7 +70,7 @@ const Fetched = z.object({
   text: maybeText.describe('The visible text, when it is done and has content'),
 });
 
-const fetchNow = createRoute({
+export const fetchNow = createRoute({
   method: 'post',
   path: '/v1/fetch',
   operationId: 'fetchNow',

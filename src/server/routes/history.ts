@@ -38,7 +38,7 @@ const Change = z
   })
   .openapi('Change');
 
-const versions = createRoute({
+export const versions = createRoute({
   method: 'get',
   path: '/v1/versions',
   operationId: 'listVersions',
@@ -48,7 +48,7 @@ const versions = createRoute({
   responses: gives('Oldest first', listOf(Version)),
 });
 
-const diff = createRoute({
+export const diff = createRoute({
   method: 'get',
   path: '/v1/diff',
   operationId: 'getDiff',
@@ -67,7 +67,7 @@ const diff = createRoute({
   ),
 });
 
-const content = createRoute({
+export const content = createRoute({
   method: 'get',
   path: '/v1/content',
   operationId: 'getContent',

@@ -38,7 +38,7 @@ const MediaItem = z
   })
   .openapi('MediaItem');
 
-const list = createRoute({
+export const list = createRoute({
   method: 'get',
   path: '/v1/media',
   operationId: 'listMedia',
@@ -54,7 +54,7 @@ const list = createRoute({
   responses: gives('One page of them', pageOf(MediaItem)),
 });
 
-const file = createRoute({
+export const file = createRoute({
   method: 'get',
   path: '/v1/media/file',
   operationId: 'getMediaFile',

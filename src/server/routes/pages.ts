@@ -8,7 +8,7 @@ import { gives, listOf, pageOf, takesBody, takesQuery } from './describe.ts';
 
 const tags = ['Pages'];
 
-const pages = createRoute({
+export const pages = createRoute({
   method: 'get',
   path: '/v1/pages',
   operationId: 'listPages',
@@ -27,7 +27,7 @@ const pages = createRoute({
   responses: gives('One page of them, which may be short or empty before the end', pageOf(PageRecord)),
 });
 
-const latest = createRoute({
+export const latest = createRoute({
   method: 'get',
   path: '/v1/pages/latest',
   operationId: 'listLatestPages',
@@ -47,7 +47,7 @@ const page = createRoute({
   responses: gives('Its record', PageRecord),
 });
 
-const why = createRoute({
+export const why = createRoute({
   method: 'get',
   path: '/v1/why',
   operationId: 'explainUrl',
@@ -57,7 +57,7 @@ const why = createRoute({
   responses: gives('Its story; an unknown URL has one too', Explanation),
 });
 
-const search = createRoute({
+export const search = createRoute({
   method: 'get',
   path: '/v1/search',
   operationId: 'search',
@@ -76,7 +76,7 @@ const search = createRoute({
   responses: gives('Best first', pageOf(z.object({ url: z.string(), title: maybeText, snippet: z.string() }))),
 });
 
-const dead = createRoute({
+export const dead = createRoute({
   method: 'get',
   path: '/v1/dead-letters',
   operationId: 'listDeadLetters',
@@ -86,7 +86,7 @@ const dead = createRoute({
   responses: gives('One page of them', pageOf(PageRecord)),
 });
 
-const retry = createRoute({
+export const retry = createRoute({
   method: 'post',
   path: '/v1/dead-letters/retry',
   operationId: 'retryDeadLetters',

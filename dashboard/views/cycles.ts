@@ -1,14 +1,17 @@
-import { outcomeBar, outcomeLegend, outcomesIn } from '../components/charts.js';
-import { card, command, emptyState, outcome } from '../components/common.js';
-import { table } from '../components/table.js';
-import { h } from '../dom.js';
-import { duration, moment, number } from '../format.js';
-import { hrefOf } from '../router.js';
+import { legend, outcomeBar, outcomesIn } from '../components/charts.ts';
+import { card, command, emptyState, outcome, toneOf } from '../components/common.ts';
+import { type Column, table } from '../components/table.ts';
+import { h } from '../dom.ts';
+import { duration, moment, number } from '../format.ts';
+import { hrefOf } from '../router.ts';
+import type { Status, View } from '../view.ts';
 
-const took = ({ startedAt, endedAt }) =>
+type Cycle = Status['cycles'][number];
+
+const took = ({ startedAt, endedAt }: Cycle) =>
   startedAt ? duration(Math.max(0, (endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt))) : '–';
 
-const COLUMNS = [
+const COLUMNS: Column<Cycle>[] = [
   {
     name: 'Cycle',
     kind: 'name',
@@ -23,12 +26,13 @@ const COLUMNS = [
   { name: 'Deadline', kind: 'number', cell: ({ deadlineAt }) => moment(deadlineAt) },
 ];
 
-export const cycles = {
+export const cycles: View = {
   title: 'Cycles',
-  isLive: true,
+  autoRefresh: true,
   render(_values, status) {
     const names = new Set(status.cycles.flatMap(outcomesIn).map(([name]) => name));
-    if (status.cycles.length > 0) return card('Newest first', table(COLUMNS, status.cycles), outcomeLegend([...names]));
+    const keys = [...names].map((name) => ({ name, tone: toneOf(name) }));
+    if (status.cycles.length > 0) return card('Newest first', table(COLUMNS, status.cycles), legend(keys));
     const advice = ['The first seed opens a cycle, and ', command('recrawl'), ' opens the next.'];
     return card(null, emptyState('cycles', 'No cycles yet', advice));
   },

@@ -1,6 +1,6 @@
-import { svg } from '../dom.js';
+import { svg } from '../dom.ts';
 
-const PATHS = {
+const PATHS: Record<string, string> = {
   overview: 'M3 12h4l3-8 4 16 3-8h4',
   hosts: 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M3 12h18M12 3c-5 5-5 13 0 18M12 3c5 5 5 13 0 18',
   pages: 'M6 3h8l5 5v13H6zM14 3v5h5M9.5 13h6M9.5 17h6',
@@ -17,5 +17,5 @@ const PATHS = {
   key: 'M8 11a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9M11.5 12.5 20 4M16 8l3 3',
 };
 
-export const icon = (name) =>
+export const icon = (name: string) =>
   svg('svg', { class: 'icon', viewBox: '0 0 24 24', 'aria-hidden': 'true' }, svg('path', { d: PATHS[name] }));

@@ -1,34 +1,40 @@
-import { get } from '../api.js';
-import { badge, card, emptyState, pager, select, textBox, toolbar } from '../components/common.js';
-import { openBlockForm, openDelayForm, seedButton } from '../components/forms.js';
-import { table } from '../components/table.js';
-import { h } from '../dom.js';
-import { duration, number, relative } from '../format.js';
-import { go, hrefOf } from '../router.js';
+import type * as routes from '../../src/server/routes/crawl.ts';
+import { get, type Item } from '../api.ts';
+import { badge, card, emptyState, pager, select, textBox, toolbar } from '../components/common.ts';
+import { openBlockForm, openDelayForm, seedButton } from '../components/forms.ts';
+import { type Column, table } from '../components/table.ts';
+import { h } from '../dom.ts';
+import { duration, number, relative } from '../format.ts';
+import { go, hrefOf, type Params } from '../router.ts';
+import type { View } from '../view.ts';
 
-/** The server counts a queue no further. */
+type Host = Item<typeof routes.hosts>;
+
+/** The server stops counting a host's queue here. */
 const MOST_QUEUED = 1000;
 const SUBSETS = { '': 'All hosts', active: 'Held by a worker', waiting: 'Waiting', deferred: 'Deferred' };
 const FIRST_ORDERS = { host: 'asc', fetched: 'desc', delay: 'desc', next: 'asc' };
 
-function sortable(name, key, { sort = 'host', order = 'asc', only, prefix }) {
+function sortable(
+  name: string,
+  key: keyof typeof FIRST_ORDERS,
+  { sort = 'host', order = 'asc', only, prefix }: Params,
+) {
   const isSorted = sort === key;
-  const turned = order === 'asc' ? 'desc' : 'asc';
-  const href = hrefOf('hosts', { only, prefix, sort: key, order: isSorted ? turned : FIRST_ORDERS[key] });
+  const reversed = order === 'asc' ? 'desc' : 'asc';
+  const href = hrefOf('hosts', { only, prefix, sort: key, order: isSorted ? reversed : FIRST_ORDERS[key] });
   const heading = h('a', { href, 'aria-label': `Sort by ${name}` }, name);
   return { name, heading, sorted: isSorted ? `${order}ending` : 'none' };
 }
 
-function actions({ host, state }) {
-  const button = (label, subject, onclick) => h('button', { type: 'button', 'aria-label': subject, onclick }, label);
+function actions({ host, state }: Host) {
+  const button = (label: string, open: (host: string) => void) =>
+    h('button', { type: 'button', 'aria-label': `${label} ${host}`, onclick: () => open(host) }, label);
   if (state === 'blocked') return h('a', { class: 'button', href: hrefOf('blocks') }, 'See blocks');
-  return [
-    button('Delay', `Delay ${host}`, () => openDelayForm(host)),
-    button('Block', `Block ${host}`, () => openBlockForm(host)),
-  ];
+  return [button('Delay', openDelayForm), button('Block', openBlockForm)];
 }
 
-const columns = (values) => [
+const columns = (values: Params): Column<Host>[] => [
   {
     ...sortable('Host', 'host', values),
     kind: 'name',
@@ -43,19 +49,27 @@ const columns = (values) => [
   { name: 'Actions', kind: 'actions', cell: actions },
 ];
 
-export const hosts = {
+export const hosts: View = {
   title: 'Hosts',
-  isLive: true,
+  autoRefresh: true,
   controls: ({ sort, order, only, prefix }) =>
     toolbar('Filter', (chosen) => go('hosts', { sort, order, ...chosen }), [
       textBox('prefix', 'Host name starts with', prefix),
       select('only', 'Which hosts', SUBSETS, only),
     ]),
   async render(values) {
-    const { items, next } = await get('hosts', { ...values, limit: 50 });
+    const { sort, order, only, prefix, cursor } = values;
+    const { items, next } = await get<typeof routes.hosts>('/v1/hosts', {
+      sort,
+      order,
+      only,
+      prefix,
+      cursor,
+      limit: 50,
+    });
     if (items.length > 0) return [card(null, table(columns(values), items)), pager('hosts', values, next)];
     const empty =
-      values.prefix || values.only
+      prefix || only
         ? emptyState('hosts', 'No host matches', 'Shorten the name, or choose all hosts.')
         : emptyState('hosts', 'No hosts yet', 'A host is listed once a URL of it has been queued.', seedButton());
     return card(null, empty);

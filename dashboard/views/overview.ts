@@ -1,21 +1,26 @@
-import { get } from '../api.js';
-import { legend, outcomeBar, outcomesIn, timeChart } from '../components/charts.js';
-import { card, emptyState, outcome, pageName, toneOf } from '../components/common.js';
-import { seedButton } from '../components/forms.js';
-import { h } from '../dom.js';
-import { counted, number, rate, relative } from '../format.js';
-import { hrefOf } from '../router.js';
+import type * as crawl from '../../src/server/routes/crawl.ts';
+import type * as pages from '../../src/server/routes/pages.ts';
+import { get, type Item } from '../api.ts';
+import { legend, outcomeBar, outcomesIn, type Series, timeChart } from '../components/charts.ts';
+import { card, emptyState, outcome, pageName, toneOf } from '../components/common.ts';
+import { seedButton } from '../components/forms.ts';
+import { h } from '../dom.ts';
+import { counted, number, rate, relative } from '../format.ts';
+import { hrefOf } from '../router.ts';
+import type { Status, View } from '../view.ts';
 
-const RATE = [{ tone: 'good', of: (sample) => sample.rate }];
-const QUEUE = [{ tone: 'busy', of: (sample) => sample.queued }];
-const OUTCOMES = [
+type PageRecord = Item<typeof pages.latest>;
+
+const RATE: Series[] = [{ tone: 'good', of: (sample) => sample.rate }];
+const QUEUE: Series[] = [{ tone: 'busy', of: (sample) => sample.queued }];
+const OUTCOMES: Series[] = [
   { name: 'fetched', tone: 'good', of: ({ done, errors }) => done - errors },
   { name: 'errors', tone: 'bad', of: (sample) => sample.errors },
   { name: 'skipped', tone: 'quiet', of: (sample) => sample.skipped },
 ];
 
-function figures({ withContent, known, outcomes, hosts, workers, ...status }) {
-  const figure = (name, value, note, href) =>
+function figures({ withContent, known, outcomes, hosts, workers, ...status }: Status) {
+  const figure = (name: string, value: string, note: string, href: string) =>
     h('a', { class: 'card figure', href }, h('span', {}, name), h('strong', {}, value), h('small', {}, note));
   const { queued, failed, dead } = outcomes;
   const errorList = dead === 0 && failed > 0 ? hrefOf('pages', { outcome: 'failed' }) : hrefOf('dead');
@@ -27,37 +32,45 @@ function figures({ withContent, known, outcomes, hosts, workers, ...status }) {
   ]);
 }
 
-function outcomeList(status) {
-  const line = ([name, count]) => {
+function outcomeList(status: Status) {
+  const line = ([name, count]: [string, number]) => {
     const reasons = Object.entries(status.reasons[name] ?? {}).map(([reason, urls]) =>
       urls === count ? reason : `${reason} ${number(urls)}`,
     );
     return h('li', {}, [
-      h('a', { class: `key ${toneOf(name)}`, href: hrefOf('pages', { outcome: name }) }, name),
+      h('a', { class: `key tone-${toneOf(name)}`, href: hrefOf('pages', { outcome: name }) }, name),
       h('span', { class: 'faint' }, reasons.join(', ')),
       h('b', {}, number(count)),
     ]);
   };
-  return h('div', { class: 'padded' }, outcomeBar(status), h('ul', { class: 'tally' }, outcomesIn(status).map(line)));
+  return h(
+    'div',
+    { class: 'padded' },
+    outcomeBar(status),
+    h('ul', { class: 'outcome-counts' }, outcomesIn(status).map(line)),
+  );
 }
 
-function arrivals(records) {
+function latestPages(records: PageRecord[]) {
   if (records.length === 0) return h('p', { class: 'padded faint' }, 'Pages appear here as they are stored.');
-  const line = (record) =>
+  const line = (record: PageRecord) =>
     h('li', {}, pageName(record), outcome(record), h('time', { class: 'faint' }, relative(record.fetchedAt)));
-  return h('ul', { class: 'arrivals' }, records.map(line));
+  return h('ul', { class: 'latest-pages' }, records.map(line));
 }
 
-export const overview = {
+export const overview: View = {
   title: 'Overview',
-  isLive: true,
+  autoRefresh: true,
   async render(_values, status) {
     if (status.known === 0) {
       const advice = 'Give the crawl a place to start, and watch its pages arrive here.';
       return card(null, emptyState('overview', 'Nothing has been crawled yet', advice, seedButton()));
     }
-    const [{ items: samples }, latest] = await Promise.all([get('activity'), get('pages/latest', { limit: 7 })]);
-    const unit = (text) => h('span', { class: 'faint' }, text);
+    const [{ items: samples }, latest] = await Promise.all([
+      get<typeof crawl.activity>('/v1/activity'),
+      get<typeof pages.latest>('/v1/pages/latest', { limit: 7 }),
+    ]);
+    const unit = (text: string) => h('span', { class: 'faint' }, text);
     return [
       figures(status),
       h('div', { class: 'thirds' }, [
@@ -65,7 +78,12 @@ export const overview = {
         card('Queue', timeChart('URLs queued', samples, QUEUE), unit('URLs waiting')),
         card('This cycle', timeChart('Outcomes in this cycle', samples, OUTCOMES), legend(OUTCOMES)),
       ]),
-      h('div', { class: 'split' }, card('Just arrived', arrivals(latest.items)), card('Outcomes', outcomeList(status))),
+      h(
+        'div',
+        { class: 'split' },
+        card('Just arrived', latestPages(latest.items)),
+        card('Outcomes', outcomeList(status)),
+      ),
     ];
   },
 };

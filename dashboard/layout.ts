@@ -1,13 +1,15 @@
-import { forgetToken, hasToken, post } from './api.js';
-import { command } from './components/common.js';
-import { toast, toasts } from './components/feedback.js';
-import { seedButton } from './components/forms.js';
-import { icon } from './components/icons.js';
-import { h, show } from './dom.js';
-import { short } from './format.js';
-import { hrefOf, refreshNow } from './router.js';
-import { toggleTheme } from './theme.js';
-import { VIEWS } from './views/index.js';
+import type * as routes from '../src/server/routes/complaints.ts';
+import { forgetToken, hasToken, post } from './api.ts';
+import { command } from './components/common.ts';
+import { toastError, toasts } from './components/feedback.ts';
+import { seedButton } from './components/forms.ts';
+import { icon } from './components/icons.ts';
+import { type Child, h, show } from './dom.ts';
+import { short } from './format.ts';
+import { hrefOf, refreshNow } from './router.ts';
+import { toggleTheme } from './theme.ts';
+import type { Status, View } from './view.ts';
+import { VIEWS } from './views/index.ts';
 
 // What surrounds every view: the menu, the title, the state of the crawl and its two main actions.
 
@@ -17,7 +19,7 @@ export const brand = () =>
 const menu = h('nav', { class: 'menu', 'aria-label': 'Views' });
 const store = h('small', { class: 'store' });
 const state = h('span');
-const pauser = h('span');
+const pauseButton = h('span');
 const notice = h('div', { role: 'status' });
 export const title = h('h1', { tabindex: -1 });
 export const controls = h('div');
@@ -28,8 +30,8 @@ function signOut() {
   location.reload();
 }
 
-export function mountFrame() {
-  const tool = (symbol, label, onclick) =>
+export function mountLayout(): void {
+  const tool = (symbol: string, label: string, onclick: () => void) =>
     h('button', { type: 'button', class: 'plain', 'aria-label': label, title: label, onclick }, icon(symbol));
   const tools = [
     tool('theme', 'Switch between light and dark', toggleTheme),
@@ -39,7 +41,7 @@ export function mountFrame() {
     h('button', { type: 'button', class: 'skip', onclick: () => title.focus() }, 'Skip to the content'),
     h('aside', {}, brand(), menu, h('footer', {}, store, tools)),
     h('main', {}, [
-      h('header', { class: 'top' }, title, state, h('div', { class: 'buttons' }, pauser, seedButton())),
+      h('header', { class: 'top' }, title, state, h('div', { class: 'buttons' }, pauseButton, seedButton())),
       notice,
       controls,
       content,
@@ -48,16 +50,18 @@ export function mountFrame() {
   );
 }
 
-export function showMenu(current, status) {
-  const entry = ([name, { title: label, count }]) => {
-    const number = status && count?.(status);
+export function showMenu(current: string, status?: Status): void {
+  const entry = ([name, { title: label, count }]: [string, View]) => {
+    const number = (status && count?.(status)) ?? 0;
     const link = { href: hrefOf(name), 'aria-current': name === current && 'page' };
     return h('a', link, icon(name), label, number > 0 && h('small', {}, short(number)));
   };
   show(menu, [...VIEWS].filter(([, view]) => !view.section).map(entry));
 }
 
-function stateOf({ paused, workers, outcomes }) {
+type CrawlState = { word: string; tone: string; advice?: Child };
+
+function stateOf({ paused, workers, outcomes }: Status): CrawlState {
   if (paused) return { word: 'Paused', tone: 'warn', advice: 'The crawl is paused, so no worker sends a request.' };
   if (outcomes.queued === 0) return { word: 'Idle', tone: 'quiet' };
   if (workers.length > 0) return { word: 'Crawling', tone: 'good' };
@@ -65,19 +69,20 @@ function stateOf({ paused, workers, outcomes }) {
   return { word: 'No worker', tone: 'warn', advice };
 }
 
-function showState({ word, tone, advice }) {
+function showState({ word, tone, advice }: CrawlState): void {
   show(state, h('span', { class: `badge tone-${tone}` }, word));
   show(notice, advice && h('p', { class: `notice tone-${tone}` }, advice));
 }
 
-export function showStatus(status) {
-  const [action, label] = status.paused ? ['resume', 'Resume'] : ['pause', 'Pause'];
-  const onclick = () => post(action).then(refreshNow, (error) => toast(error.message, 'bad'));
+export function showStatus(status: Status): void {
+  const [action, label] = status.paused ? (['resume', 'Resume'] as const) : (['pause', 'Pause'] as const);
+  const onclick = () =>
+    post<typeof routes.pause | typeof routes.resume>(`/v1/${action}`, {}).then(refreshNow, toastError);
   showState(stateOf(status));
-  show(pauser, h('button', { type: 'button', name: 'pause', onclick }, icon(action), label));
+  show(pauseButton, h('button', { type: 'button', name: 'pause', onclick }, icon(action), label));
   show(store, status.store.split(/[/\\]/).at(-1));
   store.title = status.store;
 }
 
-export const showOutage = ({ message }) =>
+export const showOutage = ({ message }: Error) =>
   showState({ word: 'Offline', tone: 'bad', advice: `${message} This page keeps trying.` });

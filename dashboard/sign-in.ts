@@ -1,10 +1,10 @@
-import { forgetToken, hasToken, keepToken } from './api.js';
-import { field } from './components/feedback.js';
-import { h } from './dom.js';
-import { brand } from './layout.js';
+import { forgetToken, hasToken, keepToken } from './api.ts';
+import { field } from './components/feedback.ts';
+import { h } from './dom.ts';
+import { brand } from './layout.ts';
 
-/** Takes the whole page, and calls back once a token has been entered. */
-export function askForToken(then) {
+/** Replaces the whole page with a form, and calls back once a token has been entered. */
+export function askForToken(onToken: () => void): void {
   const wasRefused = hasToken();
   forgetToken();
   const box = h('input', {
@@ -13,16 +13,16 @@ export function askForToken(then) {
     pattern: '\\s*[!-~]+\\s*',
     autocomplete: 'current-password',
   });
-  const onsubmit = (event) => {
+  const onsubmit = (event: Event) => {
     event.preventDefault();
     keepToken(box.value.trim());
-    then();
+    onToken();
   };
   const form = h('form', { class: 'card', onsubmit }, [
     brand(),
     h('h1', {}, 'This crawl needs its token'),
     field('Token', box, 'The value of the server’s TREADLIGHT_TOKEN. It is kept in this tab only.'),
-    h('p', { class: 'refusal', role: 'alert' }, wasRefused && 'That token is wrong. Try again.'),
+    h('p', { class: 'form-error', role: 'alert' }, wasRefused && 'That token is wrong. Try again.'),
     h('button', { type: 'submit', class: 'primary' }, 'Open the dashboard'),
   ]);
   document.body.replaceChildren(h('main', { class: 'sign-in' }, form));

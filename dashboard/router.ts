@@ -1,17 +1,18 @@
-import { queryOf } from './api.js';
+import { type QueryValue, queryOf } from './api.ts';
 
-// Where the user is lives in the fragment, as in #/hosts?sort=delay, so that Back and bookmarks work.
+// The view and its parameters live in the URL fragment, as in #/hosts?sort=delay, so that Back and bookmarks work.
+export type Params = Record<string, string | undefined>;
 
-export function hrefOf(view, values = {}) {
+export function hrefOf(view: string, values: Record<string, QueryValue> = {}): string {
   const query = queryOf(values);
   return `#/${view}${query && `?${query}`}`;
 }
 
-export function go(view, values) {
+export function go(view: string, values?: Params): void {
   location.hash = hrefOf(view, values);
 }
 
-export function currentPlace() {
+export function currentLocation(): { view: string; values: Params } {
   const [, view = '', query = ''] = /^#\/([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
   return { view, values: Object.fromEntries(new URLSearchParams(query)) };
 }

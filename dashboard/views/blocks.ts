@@ -1,28 +1,30 @@
-import { get, remove } from '../api.js';
-import { card, emptyState } from '../components/common.js';
-import { actionButton } from '../components/feedback.js';
-import { openBlockForm } from '../components/forms.js';
-import { table } from '../components/table.js';
-import { h } from '../dom.js';
-import { moment } from '../format.js';
+import type * as routes from '../../src/server/routes/complaints.ts';
+import { get, type Item, remove } from '../api.ts';
+import { card, emptyState } from '../components/common.ts';
+import { actionButton } from '../components/feedback.ts';
+import { openBlockForm } from '../components/forms.ts';
+import { type Column, table } from '../components/table.ts';
+import { h } from '../dom.ts';
+import { moment } from '../format.ts';
+import type { View } from '../view.ts';
 
-async function unblock(pattern) {
-  await remove('blocks', { pattern });
+async function unblock(pattern: string) {
+  await remove<typeof routes.unblock>('/v1/blocks', { pattern });
   return `Lifted the block on ${pattern}.`;
 }
 
-const COLUMNS = [
+const COLUMNS: Column<Item<typeof routes.blocks>>[] = [
   { name: 'Pattern', kind: 'name', cell: ({ pattern }) => pattern },
   { name: 'Reason', kind: 'words', cell: ({ reason }) => reason ?? '–' },
   { name: 'Since', kind: 'number', cell: ({ createdAt }) => moment(createdAt) },
   { name: 'Actions', kind: 'actions', cell: ({ pattern }) => actionButton('Unblock', pattern, () => unblock(pattern)) },
 ];
 
-export const blocks = {
+export const blocks: View = {
   title: 'Blocks',
-  isLive: true,
+  autoRefresh: true,
   async render() {
-    const { items } = await get('blocks');
+    const { items } = await get<typeof routes.blocks>('/v1/blocks');
     const add = h('button', { type: 'button', name: 'block', onclick: () => openBlockForm() }, 'Add a block');
     if (items.length > 0) return card('In force', table(COLUMNS, items), add);
     const advice = 'If a site complains, block it here. Every worker stops asking it within five seconds.';

@@ -1,0 +1,90 @@
+import type * as frontier from '../../src/server/routes/frontier.ts';
+import type * as pages from '../../src/server/routes/pages.ts';
+import { get, post, type Result } from '../api.ts';
+import { badge, card, definitionList, outcome, urlLink } from '../components/common.ts';
+import { actionButton } from '../components/feedback.ts';
+import { openBlockForm } from '../components/forms.ts';
+import { type Column, table } from '../components/table.ts';
+import { type Child, h } from '../dom.ts';
+import { cause, duration, moment, size } from '../format.ts';
+import type { View } from '../view.ts';
+import { versionCards } from './url-versions.ts';
+
+type Explanation = Result<typeof pages.why>;
+type Attempt = Explanation['attempts'][number];
+
+const MOST_ATTEMPTS = 20;
+
+const ATTEMPTS: Column<Attempt>[] = [
+  { name: 'When', kind: 'name', cell: ({ startedAt }) => moment(startedAt) },
+  { name: 'Answer', kind: 'words', cell: ({ status, error }) => [status, error].filter(Boolean).join(' ') },
+  { name: 'Cycle', cell: ({ cycle }) => cycle },
+  { name: 'Worker', cell: ({ worker }) => worker },
+  { name: 'Took', kind: 'number', cell: ({ durationMs }) => duration(durationMs) },
+  { name: 'Size', kind: 'number', cell: ({ bytes }) => size(bytes) },
+];
+
+async function fetchNow(url: string) {
+  const { state, record } = await post<typeof frontier.fetchNow>('/v1/fetch', { url });
+  if (state === 'waiting') return "It is at the front of its host's queue, and still waiting.";
+  return `Its outcome is now ${record.outcome}${record.reason ? ` (${cause(record)})` : ''}.`;
+}
+
+function summary({ url, record, reason, detail, outcome: name }: Explanation) {
+  const onclick = () => openBlockForm(new URL(url).hostname);
+  const state = name ? outcome({ outcome: name, reason, status: record?.status }) : badge('not in the store');
+  return h('section', { class: 'card url-summary' }, [
+    h('div', {}, [
+      record?.title && h('h2', { dir: 'auto' }, record.title),
+      h('p', { class: 'address' }, url),
+      h('p', { class: 'outcome' }, state, detail && h('span', {}, detail)),
+    ]),
+    h('div', { class: 'buttons' }, [
+      actionButton('Fetch now', url, () => fetchNow(url)),
+      h('button', { type: 'button', onclick }, 'Block host'),
+    ]),
+  ]);
+}
+
+function details({ record, host, depth }: Explanation) {
+  const deferral = host?.deferred && `${host.deferred}: ${host.detail}`;
+  return definitionList([
+    ['Description', record?.description],
+    ['Fetched', record?.fetchedAt ? moment(record.fetchedAt) : 'Never'],
+    ['Changed', record?.changedAt && moment(record.changedAt)],
+    ['Type', record?.contentType],
+    ['Size', record?.hasContent && size(record.size ?? 0)],
+    ['Language', record?.language],
+    ['Depth', depth],
+    ['Canonical', record?.canonical && urlLink(record.canonical)],
+    ['Duplicate of', record?.duplicateOf && urlLink(record.duplicateOf)],
+    ['Host delay', host && duration(host.delayMs)],
+    ['Host deferred', deferral],
+  ]);
+}
+
+function discoveryPath({ url, path, redirects, record }: Explanation) {
+  const step = (content: Child, note?: Child) => h('li', {}, content, note && h('small', {}, note));
+  return h('ol', { class: 'discovery-path' }, [
+    path.map((each) => step(urlLink(each))),
+    step(h('b', {}, url), record?.seed ? 'A seed' : path.length === 0 && 'No stored page is known to link here'),
+    redirects.map((each) => step(urlLink(each), 'By a redirect')),
+  ]);
+}
+
+export const urlDetails: View = {
+  title: 'Story of a URL',
+  section: 'pages',
+  async render(values) {
+    const why = await get<typeof pages.why>('/v1/why', { url: values.url });
+    const requests = (title: string, list: Attempt[]) =>
+      list.length > 0 && card(title, table(ATTEMPTS, list.slice(-MOST_ATTEMPTS).reverse()));
+    return [
+      summary(why),
+      h('div', { class: 'halves' }, card('Details', details(why)), card('How it was found', discoveryPath(why))),
+      why.record && (await versionCards(why.url, values)),
+      requests('Latest attempts', why.attempts),
+      requests('Attempts at its robots.txt', why.robotsAttempts),
+    ];
+  },
+};

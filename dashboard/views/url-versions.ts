@@ -1,0 +1,72 @@
+import type * as routes from '../../src/server/routes/history.ts';
+import { get, getRaw, type Item, type Result } from '../api.ts';
+import { badge, card, select, toolbar } from '../components/common.ts';
+import { type Column, table } from '../components/table.ts';
+import { type Child, h } from '../dom.ts';
+import { moment, size } from '../format.ts';
+import { go, type Params } from '../router.ts';
+
+type Version = Item<typeof routes.versions>;
+
+const MOST_VERSIONS = 20;
+const MOST_CHARACTERS = 100_000;
+const LINE_TAGS: Record<string, 'ins' | 'del' | 'small'> = { '+': 'ins', '-': 'del', '@': 'small' };
+
+const COLUMNS: Column<Version>[] = [
+  { name: 'Version', kind: 'name', cell: ({ version }) => `Version ${version}` },
+  { name: 'Title', kind: 'words', cell: ({ title }) => title },
+  { name: 'State', cell: ({ endedBy }) => badge(endedBy ?? 'current') },
+  { name: 'Size', kind: 'number', cell: (version) => size(version.size ?? 0) },
+  { name: 'Since', kind: 'number', cell: ({ changedAt }) => moment(changedAt) },
+];
+
+const note = (text: string) => h('p', { class: 'padded faint' }, text);
+const errorNote = (error: Error) => note(error.message);
+const shortened = (text: string) =>
+  text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS)}\n … (cut short)` : text;
+const textRegion = (label: string, content: Child) =>
+  h('div', { class: 'text-region', role: 'region', tabindex: 0, 'aria-label': label }, content);
+
+const paragraphs = (text: string) =>
+  shortened(text)
+    .split('\n')
+    .map((line) => h('p', { dir: 'auto' }, line));
+
+function diffLines({ diff, otherChanges }: Result<typeof routes.diff>) {
+  const others = otherChanges.length > 0 ? ` They differ in: ${otherChanges.join(', ')}.` : '';
+  if (diff === '') return note(`The visible text is the same.${others}`);
+  const [, , ...lines] = shortened(diff).trimEnd().split('\n');
+  const line = (text: string) =>
+    h(LINE_TAGS[text.charAt(0)] ?? 'span', {}, text[0] === '@' ? text : `${text[0]} ${text.slice(1)}`);
+  return textRegion('The diff', h('div', { class: 'diff' }, lines.map(line)));
+}
+
+async function diffCard(url: string, versions: Version[], values: Params) {
+  const numbers = versions.map(({ version }) => String(version));
+  const { from = numbers.at(-2), to = numbers.at(-1) } = values;
+  const choices = (word: string) => new Map(numbers.map((version) => [version, `${word} version ${version}`]));
+  const chooser = toolbar('Compare', (chosen) => go('url', { url, ...chosen }), [
+    select('from', 'From', choices('From'), from),
+    select('to', 'To', choices('To'), to),
+  ]);
+  const content = await get<typeof routes.diff>('/v1/diff', { url, from, to }).then(diffLines, errorNote);
+  return card('What changed', content, chooser);
+}
+
+async function textCard(url: string, { version }: Version) {
+  const content = await getRaw<typeof routes.content>('/v1/content', { url, version, as: 'text' })
+    .then((response) => response.text())
+    .then((text) => text && textRegion('The text', paragraphs(text)), errorNote);
+  return content && card(`Text of version ${version}`, content);
+}
+
+export async function versionCards(url: string, values: Params) {
+  const { items } = await get<typeof routes.versions>('/v1/versions', { url });
+  const latest = items.at(-1);
+  if (!latest) return null;
+  return Promise.all([
+    card('Versions', table(COLUMNS, items.slice(-MOST_VERSIONS).reverse())),
+    items.length > 1 && diffCard(url, items, values),
+    textCard(url, latest),
+  ]);
+}
