@@ -1,4 +1,4 @@
-// The caller fills these tables: see src/content/html/name-table.ts.
+// The caller fills these tables: see src/parse/html/name-table.ts.
 const MAX_NAME_IDS = 512;
 const SYMBOL_BITS = 6;
 export const EMPTY_NAME = 1;

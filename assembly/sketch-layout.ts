@@ -1,4 +1,4 @@
-// Imported from src/content/html/sketch-layout.ts.
+// Imported from src/parse/html/sketch-layout.ts.
 export declare const SIMHASH: i32;
 export declare const PROSE_PARITY: i32;
 export declare const FRAGMENT_PARITY: i32;

@@ -1,4 +1,4 @@
-// Folds a page's shingles into the sketch that src/content/near-duplicate.ts compares.
+// Folds a page's shingles into the sketch that src/parse/fingerprint/near-duplicate.ts compares.
 import { hashesAt, scratchAt, setWord, wordAt, wordRunsAt } from './memory';
 import { FURNITURE, KIND_BITS, KIND_MASK, PROSE, runCount } from './page-text';
 import { SHINGLE_WORDS } from './shingles';

@@ -1,4 +1,4 @@
-// The ids of names, imported from TAG in src/content/html/elements.ts.
+// The ids of names, imported from TAG in src/parse/html/elements.ts.
 export declare const a: i32;
 export declare const body: i32;
 export declare const math: i32;

@@ -1,4 +1,4 @@
-// Imported from src/content/html/elements.ts, which says what each means.
+// Imported from src/parse/html/elements.ts, which says what each means.
 export declare const BLOCK: i32;
 export declare const RAW_TEXT: i32;
 export declare const INFORMATIVE: i32;

@@ -4,8 +4,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { crawlOf } from '../dist/library/crawl.js';
-import { openContext } from '../dist/library/open-context.js';
+import { crawlOf } from '../dist/app/crawl.js';
+import { openContext } from '../dist/app/open-context.js';
 import { startServer } from '../dist/server/server.js';
 
 const { values } = parseArgs({

@@ -1,6 +1,6 @@
 // Compares adaptive and uniform revisits on a simulated clock: node bench/freshness.mjs [PAGES]
 // Each page changes at random (Poisson) at its own rate. Freshness is the share of time that a copy is current.
-import { planRevisit } from '../dist/frontier/revisit.js';
+import { planRevisit } from '../dist/policy/revisit.js';
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;

@@ -1,9 +1,9 @@
 // Measures false marks and recall of near-duplicate marking: node bench/near-duplicates.mjs [FOLDER_OF_HTML]
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isNearDuplicate } from '../dist/content/near-duplicate.js';
-import { readPage } from '../dist/content/read-page.js';
-import { visibleText } from '../dist/content/visible-text.js';
+import { isNearDuplicate } from '../dist/parse/fingerprint/near-duplicate.js';
+import { readPage } from '../dist/parse/read-page.js';
+import { visibleText } from '../dist/parse/visible-text.js';
 
 const folder = process.argv[2] ?? '/usr/share/doc/python3.11/html';
 const read = (markup) => readPage(Buffer.from(markup), 'html', 'text/html; charset=utf-8').print.near;

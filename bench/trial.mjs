@@ -10,7 +10,7 @@ import { TOOLS, TREADLIGHT } from './tools.mjs';
 const LIMIT_SECONDS = 2 * 3600;
 /** A crawler that wrote less than this share of what it was served did not keep the pages. */
 const MOST_COMPRESSION = 20;
-/** As docs/capacity.md advises. Commits stay fully durable. */
+/** As docs/internals/capacity.md advises. Commits stay fully durable. */
 const POSTGRES_SETTINGS = { shared_buffers: '4GB', max_wal_size: '16GB', checkpoint_timeout: '15min' };
 
 /** The first and last of the cores that this process may use, as commands to run under. */

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { ProblemSchema } from '../src/server/problems.ts';
+import type { ProblemSchema } from '../src/feature-support/routes/problems.ts';
 
 // The token is kept for this tab only, and sent as a header, which no other site's page can make a browser add.
 const TOKEN = 'treadlight-token';

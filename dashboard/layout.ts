@@ -1,4 +1,4 @@
-import type * as routes from '../src/server/routes/complaints.ts';
+import type * as routes from '../src/features/complaints/routes.ts';
 import { forgetToken, hasToken, post } from './api.ts';
 import { command } from './components/common.ts';
 import { toastError, toasts } from './components/feedback.ts';

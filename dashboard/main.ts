@@ -1,4 +1,4 @@
-import type * as routes from '../src/server/routes/crawl.ts';
+import type * as routes from '../src/features/inspect/routes/crawl.ts';
 import { get } from './api.ts';
 import { card, emptyState } from './components/common.ts';
 import { h, isInUse, show } from './dom.ts';

@@ -1,4 +1,4 @@
-import type * as routes from '../src/server/routes/crawl.ts';
+import type * as routes from '../src/features/inspect/routes/crawl.ts';
 import type { Result } from './api.ts';
 import type { Child } from './dom.ts';
 import type { Params } from './router.ts';

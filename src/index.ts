@@ -1,20 +1,20 @@
-import { type Crawl, crawlOf } from './library/crawl.ts';
-import { openContext } from './library/open-context.ts';
-import type { CrawlOptions } from './library/options.ts';
+import { type Crawl, crawlOf } from './app/crawl.ts';
+import { openContext } from './app/open-context.ts';
+import type { CrawlOptions } from './feature-support/options.ts';
 
-export type { Audit, Block } from './library/complaints/complaints.ts';
-export type { RunOptions, Seed, SeedOptions, SeedSummary, WorkOptions, WorkSummary } from './library/crawling/types.ts';
-export type { CycleStatus, Schedule, ScheduleOptions } from './library/cycling/types.ts';
-export type { ExportOptions, ExportSummary } from './library/exporting/types.ts';
-export type { Change, FeedChange, FeedOptions } from './library/feeding/feeding.ts';
-export type { ArchiveOptions, PageVersion } from './library/keeping/keeping.ts';
-export type { MediaItem, PageLink } from './library/media/media.ts';
-export type { Explanation, RecordFilter, Status } from './library/reporting/reporting.ts';
-export type { SearchOptions, SearchResult } from './library/searching/types.ts';
-export { type ErrorCode, TreadlightError } from './model/errors.ts';
-export type { FetchedPage, Hooks, Link } from './model/hooks.ts';
-export type { Notice } from './model/notice.ts';
-export type { CrawlRecord, Outcome, Page } from './model/record.ts';
+export { type ErrorCode, TreadlightError } from './core/errors.ts';
+export type { FetchedPage, Hooks, Link } from './core/hooks.ts';
+export type { Notice } from './core/notice.ts';
+export type { CrawlRecord, Outcome, Page } from './core/record.ts';
+export type { Audit, Block } from './features/complaints/feature.ts';
+export type { RunOptions, Seed, SeedOptions, SeedSummary, WorkOptions, WorkSummary } from './features/crawl/types.ts';
+export type { CycleStatus, Schedule, ScheduleOptions } from './features/cycles/types.ts';
+export type { ExportOptions, ExportSummary } from './features/export/types.ts';
+export type { Change, FeedChange, FeedOptions } from './features/feed/feature.ts';
+export type { ArchiveOptions, PageVersion } from './features/history/feature.ts';
+export type { Explanation, RecordFilter, Status } from './features/inspect/feature.ts';
+export type { MediaItem, PageLink } from './features/media/feature.ts';
+export type { SearchOptions, SearchResult } from './features/search/types.ts';
 export type { Crawl, CrawlOptions };
 
 /** Opens a crawl. A store that does not exist yet is made by the first call that writes to it. */

@@ -1,4 +1,4 @@
-import type * as routes from '../../src/server/routes/crawl.ts';
+import type * as routes from '../../src/features/inspect/routes/crawl.ts';
 import type { Item } from '../api.ts';
 import { h, svg } from '../dom.ts';
 import { clock, number, short } from '../format.ts';

@@ -1,5 +1,5 @@
-import type * as complaints from '../../src/server/routes/complaints.ts';
-import type * as frontier from '../../src/server/routes/frontier.ts';
+import type * as complaints from '../../src/features/complaints/routes.ts';
+import type * as frontier from '../../src/features/crawl/routes.ts';
 import { post } from '../api.ts';
 import { h } from '../dom.ts';
 import { counted, duration } from '../format.ts';

@@ -1,4 +1,4 @@
-import type * as routes from '../../src/server/routes/complaints.ts';
+import type * as routes from '../../src/features/complaints/routes.ts';
 import { get, type Item, remove } from '../api.ts';
 import { card, emptyState } from '../components/common.ts';
 import { actionButton } from '../components/feedback.ts';

@@ -1,4 +1,4 @@
-import type * as routes from '../../src/server/routes/pages.ts';
+import type * as routes from '../../src/features/inspect/routes/pages.ts';
 import { get, type Item, post } from '../api.ts';
 import { card, emptyState, pageName, pager, textBox, toolbar } from '../components/common.ts';
 import { actionButton } from '../components/feedback.ts';

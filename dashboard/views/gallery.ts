@@ -1,4 +1,4 @@
-import type * as routes from '../../src/server/routes/media.ts';
+import type * as routes from '../../src/features/media/routes.ts';
 import { get, getRaw, type Item } from '../api.ts';
 import { card, emptyState, pager, select, textBox, toolbar } from '../components/common.ts';
 import { icon } from '../components/icons.ts';

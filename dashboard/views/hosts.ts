@@ -1,4 +1,4 @@
-import type * as routes from '../../src/server/routes/crawl.ts';
+import type * as routes from '../../src/features/inspect/routes/crawl.ts';
 import { get, type Item } from '../api.ts';
 import { badge, card, emptyState, pager, select, textBox, toolbar } from '../components/common.ts';
 import { openBlockForm, openDelayForm, seedButton } from '../components/forms.ts';

@@ -1,5 +1,5 @@
-import type * as crawl from '../../src/server/routes/crawl.ts';
-import type * as pages from '../../src/server/routes/pages.ts';
+import type * as crawl from '../../src/features/inspect/routes/crawl.ts';
+import type * as pages from '../../src/features/inspect/routes/pages.ts';
 import { get, type Item } from '../api.ts';
 import { legend, outcomeBar, outcomesIn, type Series, timeChart } from '../components/charts.ts';
 import { card, emptyState, outcome, pageName, toneOf } from '../components/common.ts';

@@ -1,4 +1,4 @@
-import type * as routes from '../../src/server/routes/pages.ts';
+import type * as routes from '../../src/features/inspect/routes/pages.ts';
 import { get, type Item } from '../api.ts';
 import { card, emptyState, outcome, pageName, pager, select, textBox, toolbar } from '../components/common.ts';
 import { type Column, table } from '../components/table.ts';

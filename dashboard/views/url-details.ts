@@ -1,5 +1,5 @@
-import type * as frontier from '../../src/server/routes/frontier.ts';
-import type * as pages from '../../src/server/routes/pages.ts';
+import type * as frontier from '../../src/features/crawl/routes.ts';
+import type * as pages from '../../src/features/inspect/routes/pages.ts';
 import { get, post, type Result } from '../api.ts';
 import { badge, card, definitionList, outcome, urlLink } from '../components/common.ts';
 import { actionButton } from '../components/feedback.ts';

@@ -1,4 +1,4 @@
-import type * as routes from '../../src/server/routes/history.ts';
+import type * as routes from '../../src/features/history/routes.ts';
 import { get, getRaw, type Item, type Result } from '../api.ts';
 import { badge, card, select, toolbar } from '../components/common.ts';
 import { type Column, table } from '../components/table.ts';

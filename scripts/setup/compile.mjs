@@ -19,7 +19,7 @@ const dist = join(root, 'dist');
 export const COMMAND = join(dist, 'cli', 'main.js');
 export const COMPILER = join(root, 'node_modules', 'typescript', 'bin', 'tsc');
 const WASM_COMPILER = join(root, 'node_modules', 'assemblyscript', 'bin', 'asc.js');
-const WASM = join('content', 'html', 'core.wasm');
+const WASM = join('parse', 'html', 'core.wasm');
 
 function filesUnder(folder, prefix = '') {
   if (!fs.existsSync(folder)) return [];

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { RawResponse, ResponseHead } from '../model/response.ts';
+import type { RawResponse, ResponseHead } from '../core/response.ts';
 
 /** Where one record lies: a gzip member of `length` bytes. */
 export interface BlobLocation {

@@ -1,4 +1,4 @@
-import { codeOf, messageOf, TreadlightError } from '../model/errors.ts';
+import { codeOf, messageOf, TreadlightError } from '../core/errors.ts';
 
 const FULL = new Set(['ENOSPC', 'EDQUOT', 'EFBIG']);
 const OUT_OF_FILES = new Set(['EMFILE', 'ENFILE']);

@@ -1,5 +1,5 @@
 import { open } from 'node:fs/promises';
-import { codeOf } from '../model/errors.ts';
+import { codeOf } from '../core/errors.ts';
 
 /** How file systems that cannot sync a folder say so: those shared with a virtual machine, SMB, and some of FUSE. */
 const CANNOT_SYNC = new Set(['EINVAL', 'ENOTSUP', 'EOPNOTSUPP', 'ENOSYS', 'EBADF', 'EISDIR']);

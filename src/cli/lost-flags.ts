@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { TreadlightError } from '../model/errors.ts';
-import { isNpmStart } from './next-steps.ts';
+import { TreadlightError } from '../core/errors.ts';
+import { isNpmStart } from '../feature-support/commands/next-steps.ts';
 
 /** npm has settings of these names, which are often in a user's .npmrc. Its own scopes start with `@`. */
 const isNpmsOwn = (name: string, value: string): boolean =>

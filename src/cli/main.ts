@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { reportFailure } from './failure.ts';
-import { flushOutput } from './output.ts';
+import { reportFailure } from '../feature-support/commands/failure.ts';
+import { flushOutput } from '../feature-support/commands/output.ts';
 
 process.on('uncaughtException', (error) => {
   reportFailure(error);

@@ -1,11 +1,11 @@
 import { Command } from 'commander';
-import { TreadlightError } from '../model/errors.ts';
-import { nearestName } from '../model/nearest-name.ts';
-import { VERSION } from '../model/version.ts';
-import { COMMANDS } from './commands/index.ts';
-import { usageError } from './failure.ts';
+import { TreadlightError } from '../core/errors.ts';
+import { nearestName } from '../core/nearest-name.ts';
+import { VERSION } from '../core/version.ts';
+import { usageError } from '../feature-support/commands/failure.ts';
+import { shellLine } from '../feature-support/commands/next-steps.ts';
+import { COMMANDS } from './commands.ts';
 import { refuseLostFlags } from './lost-flags.ts';
-import { shellLine } from './next-steps.ts';
 
 function unknownCommand(word: string): TreadlightError {
   const nearest = nearestName(word, Object.keys(COMMANDS));

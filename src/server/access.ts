@@ -1,8 +1,8 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { isIP } from 'node:net';
 import type { MiddlewareHandler } from 'hono';
-import { TreadlightError } from '../model/errors.ts';
-import { Problem } from './problems.ts';
+import { TreadlightError } from '../core/errors.ts';
+import { Problem } from '../feature-support/routes/problems.ts';
 
 export interface Access {
   /** The address to listen on. */

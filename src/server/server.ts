@@ -2,12 +2,12 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, isIP } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
-import type { Crawl } from '../library/crawl.ts';
-import { codeOf, messageOf, TreadlightError } from '../model/errors.ts';
-import type { Notify } from '../model/notice.ts';
+import type { Crawl } from '../app/crawl.ts';
+import { codeOf, messageOf, TreadlightError } from '../core/errors.ts';
+import type { Notify } from '../core/notice.ts';
+import { Problem } from '../feature-support/routes/problems.ts';
 import { type Access, checkAccess } from './access.ts';
 import { createApp } from './app.ts';
-import { Problem } from './problems.ts';
 
 export interface ServerOptions extends Access {
   /** 0 takes any free port. */

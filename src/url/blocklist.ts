@@ -4,8 +4,8 @@ import { AddressRanges } from './address-ranges.ts';
 import { comparable } from './escapes.ts';
 import { isAddress, withoutFinalDot } from './host.ts';
 import { foldPath } from './key.ts';
+import { parseTarget, portSuffixOf, type Target } from './parse-url.ts';
 import { PrefixSet } from './prefix-set.ts';
-import { parseTarget, portSuffixOf, type Target } from './target.ts';
 
 const COMMENT_LINE = /^(?:[#!;]|\/\/|\[adblock|$)/i;
 /** In a hosts file, a comment needs no space before it. */

@@ -1,8 +1,8 @@
-import { TreadlightError } from '../model/errors.ts';
+import { TreadlightError } from '../core/errors.ts';
 import { Blocklist } from './blocklist.ts';
 import { withoutFinalDot } from './host.ts';
+import { parseTarget, type Target } from './parse-url.ts';
 import { UrlPatterns } from './patterns.ts';
-import { parseTarget, type Target } from './target.ts';
 
 export interface BlockRule {
   pattern: string;

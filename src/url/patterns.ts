@@ -1,9 +1,9 @@
 import { domainToASCII } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
-import { messageOf, TreadlightError } from '../model/errors.ts';
+import { messageOf, TreadlightError } from '../core/errors.ts';
 import { comparable } from './escapes.ts';
 import { withoutFinalDot } from './host.ts';
-import { portSuffixOf, type Target, withoutQuery } from './target.ts';
+import { portSuffixOf, type Target, withoutQuery } from './parse-url.ts';
 import { matchesPieces } from './wildcard.ts';
 
 const MAX_ALTERNATIVES = 256;
@@ -91,7 +91,7 @@ function spellingsOf(target: Target): Spellings {
   return { url, host, path };
 }
 
-/** The patterns of `--include`, `--exclude` and `--not-trap`; docs/url-rules.md gives their syntax. */
+/** The patterns of `--include`, `--exclude` and `--not-trap`; docs/reference/url-rules.md gives their syntax. */
 export class UrlPatterns {
   readonly empty: boolean;
   readonly #compiled: { pattern: string; test: RegExp | Glob[] }[];

@@ -1,7 +1,7 @@
 import { comparable } from './escapes.ts';
 import { domainOf, withoutFinalDot } from './host.ts';
 import { foldPath } from './key.ts';
-import { portSuffixOf, type Target, withoutQuery } from './target.ts';
+import { portSuffixOf, type Target, withoutQuery } from './parse-url.ts';
 
 export type ScopeMode = 'site' | 'path' | 'domain' | 'any';
 

@@ -3,8 +3,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { openFolderBlobs } from '../../src/blobs/folder.ts';
-import { openS3Blobs } from '../../src/blobs/s3.ts';
+import { openFolderBlobs } from '../../src/blobs/drivers/folder.ts';
+import { openS3Blobs } from '../../src/blobs/drivers/s3.ts';
 import { describeWith } from '../support/servers.ts';
 import { codedRecord, collect, plainRecord, sha256, spooledRecord, tempFolder } from './records.ts';
 

@@ -5,8 +5,8 @@ import { open as openFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { openFolderBlobs } from '../../src/blobs/drivers/folder.ts';
 import { folderError } from '../../src/blobs/errors.ts';
-import { openFolderBlobs } from '../../src/blobs/folder.ts';
 import { codedRecord, collect, plainRecord, tempFolder } from './records.ts';
 
 function open(options = {}, folder = join(tempFolder(), 'blobs')) {

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
-import { keptBody } from '../../src/blobs/kept-body.ts';
+import { keptBody } from '../../src/blobs/warc/body-to-store.ts';
 
 export const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 

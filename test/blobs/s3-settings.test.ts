@@ -6,11 +6,11 @@ import { createServer as createTlsServer } from 'node:https';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { openS3Blobs } from '../../src/blobs/s3.ts';
-import { createS3Client } from '../../src/blobs/s3-client.ts';
-import { openS3Folder } from '../../src/blobs/s3-folder.ts';
-import { Upload } from '../../src/blobs/s3-upload.ts';
-import { certificateFor } from '../net/harness.ts';
+import { openS3Blobs } from '../../src/blobs/drivers/s3.ts';
+import { createS3Client } from '../../src/blobs/s3/client.ts';
+import { openS3Folder } from '../../src/blobs/s3/folder.ts';
+import { Upload } from '../../src/blobs/s3/upload.ts';
+import { certificateFor } from '../http/harness.ts';
 import { plainRecord, tempFolder } from './records.ts';
 
 function fileWith(text) {

@@ -6,9 +6,9 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
-import { openS3Blobs } from '../../src/blobs/s3.ts';
-import { createS3Client } from '../../src/blobs/s3-client.ts';
-import { readS3Object, writeS3Object } from '../../src/blobs/s3-objects.ts';
+import { openS3Blobs } from '../../src/blobs/drivers/s3.ts';
+import { createS3Client } from '../../src/blobs/s3/client.ts';
+import { readS3Object, writeS3Object } from '../../src/blobs/s3/objects.ts';
 import { describeWith } from '../support/servers.ts';
 import { collect, plainRecord, sha256 } from './records.ts';
 

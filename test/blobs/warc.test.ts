@@ -4,9 +4,9 @@ import { brotliCompressSync, deflateRawSync, deflateSync, gunzipSync, gzipSync }
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { WARCParser } from 'warcio';
-import { openFolderBlobs } from '../../src/blobs/folder.ts';
-import { gzipMember } from '../../src/blobs/gzip-member.ts';
-import { decodeBody } from '../../src/content/decode-body.ts';
+import { openFolderBlobs } from '../../src/blobs/drivers/folder.ts';
+import { gzipMember } from '../../src/blobs/warc/gzip-member.ts';
+import { decodeBody } from '../../src/http/codecs/decode-body.ts';
 import { codedRecord, plainRecord, tempFolder } from './records.ts';
 
 const PAGE = `<p>${'A page worth compressing. '.repeat(50)}</p>`;

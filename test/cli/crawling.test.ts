@@ -1,7 +1,7 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { progressLine } from '../../src/cli/progress.ts';
+import { progressLine } from '../../src/features/crawl/commands/progress.ts';
 import { QUICK, serve, shell } from '../support/shell.ts';
 
 const links = (...paths) => paths.map((path) => `<a href="${path}">${path}</a>`).join('');

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { SETTINGS } from '../../src/model/setting-table.ts';
-import { flagOf, SETTING_NAMES, writtenValue } from '../../src/model/settings.ts';
+import { SETTINGS } from '../../src/core/settings/setting-table.ts';
+import { flagOf, SETTING_NAMES, writtenValue } from '../../src/core/settings/settings.ts';
 
 const row = (...cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
 
@@ -21,7 +21,7 @@ const tableOf = (transient) =>
 
 const PAGE = `# Settings
 
-<!-- Made from src/model/setting-table.ts by: npx vitest run test/cli/settings-page --update -->
+<!-- Made from src/core/settings/setting-table.ts by: npx vitest run test/cli/settings-page --update -->
 
 \`crawl\`, \`seed\` and \`work\` take every setting. Each can be given in four ways, and on the command line the first of them wins.
 
@@ -51,6 +51,6 @@ ${tableOf(false)}
 ${tableOf(true)}
 `;
 
-test('docs/settings.md matches the table of settings', async () => {
-  await expect(PAGE).toMatchFileSnapshot('../../docs/settings.md');
+test('docs/reference/settings.md matches the table of settings', async () => {
+  await expect(PAGE).toMatchFileSnapshot('../../docs/reference/settings.md');
 });

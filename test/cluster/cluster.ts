@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
 import { startServers } from '../../scripts/servers.mjs';
-import { openPostgres } from '../../src/store/postgres/postgres-database.ts';
+import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
 import { expectWhole, seedFlags, start, succeed, until } from './commands.ts';
 import { startRelay } from './relay.ts';
 import { startSites } from './sites.ts';

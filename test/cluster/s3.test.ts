@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { createS3Client, parseS3Url } from '../../src/blobs/s3-client.ts';
-import { systemClock } from '../../src/model/clock.ts';
+import { createS3Client, parseS3Url } from '../../src/blobs/s3/client.ts';
+import { systemClock } from '../../src/core/clock.ts';
 import { newStore } from '../support/crawl.ts';
 import { describeWith } from '../support/servers.ts';
 import { page, startSite } from '../support/site.ts';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { certificateFor, ok, startSite } from '../net/harness.ts';
+import { certificateFor, ok, startSite } from '../http/harness.ts';
 import { newStore, outcomesOf } from '../support/crawl.ts';
 
 const COMMAND = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Sqlite } from '../../src/store/sqlite/binding.ts';
+import { Sqlite } from '../../src/store/drivers/sqlite/binding.ts';
 import { manualClock } from '../support/clocks.ts';
 import { collect, newStore } from '../support/crawl.ts';
 import { page, startSite } from '../support/site.ts';

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { certificateFor } from '../net/harness.ts';
+import { certificateFor } from '../http/harness.ts';
 import { describeOnBothStores } from '../support/crawl.ts';
 import { page } from '../support/site.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { nextExtraWait, retryAfterMs } from '../../src/frontier/pace.ts';
+import { nextExtraWait, retryAfterMs } from '../../src/policy/pace.ts';
 import { describeOnBothStores, newStore, outcomesOf } from '../support/crawl.ts';
 import { inTurn, page, redirect, startSite } from '../support/site.ts';
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { startSite as startRawSite } from '../net/harness.ts';
+import { startSite as startRawSite } from '../http/harness.ts';
 import { newStore, outcomesOf } from '../support/crawl.ts';
 import { page, startSite } from '../support/site.ts';
 

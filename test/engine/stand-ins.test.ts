@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { again, file, pageWith, png, sha256 } from '../media/fixtures.ts';
+import { again, file, pageWith, png, sha256 } from '../features/media/fixtures.ts';
 import { collect, newStore, outcomesOf, recordsOf } from '../support/crawl.ts';
 import { inTurn, page, prose, redirect, startSite } from '../support/site.ts';
 

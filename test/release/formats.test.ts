@@ -6,7 +6,7 @@ import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { postgresProgram } from '../../scripts/servers.mjs';
 import { openCrawl } from '../../src/index.ts';
-import { MIGRATIONS } from '../../src/store/schema/migrations.ts';
+import { MIGRATIONS } from '../../src/store/migrations/migrations.ts';
 import { temporaryFolder } from '../support/crawl.ts';
 import { describeWith } from '../support/servers.ts';
 import { page, startSite } from '../support/site.ts';

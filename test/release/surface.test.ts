@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { COMMANDS } from '../../src/cli/commands/index.ts';
+import { COMMANDS } from '../../src/cli/commands.ts';
 import { serve } from '../server/served.ts';
 import { newStore } from '../support/crawl.ts';
 import { apiReport } from './api-report.ts';

@@ -2,11 +2,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { systemClock } from '../../src/model/clock.ts';
-import { openPostgres } from '../../src/store/postgres/postgres-database.ts';
-import { formatOf, migrate } from '../../src/store/schema/migrate.ts';
-import { MIGRATIONS } from '../../src/store/schema/migrations.ts';
-import { openSqlite } from '../../src/store/sqlite/sqlite-database.ts';
+import { systemClock } from '../../src/core/clock.ts';
+import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
+import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
+import { formatOf, migrate } from '../../src/store/migrations/migrate.ts';
+import { MIGRATIONS } from '../../src/store/migrations/migrations.ts';
 import { describeWith } from '../support/servers.ts';
 
 const ADD_URLS = {

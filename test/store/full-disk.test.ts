@@ -6,8 +6,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { systemClock } from '../../src/model/clock.ts';
-import { openSqlite } from '../../src/store/sqlite/sqlite-database.ts';
+import { systemClock } from '../../src/core/clock.ts';
+import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
 import { collect, newStore, temporaryFolder } from '../support/crawl.ts';
 import { page, startSite } from '../support/site.ts';
 

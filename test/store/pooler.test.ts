@@ -1,8 +1,8 @@
 import pg from 'pg';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startPgbouncer } from '../../scripts/servers.mjs';
-import { openPostgres } from '../../src/store/postgres/postgres-database.ts';
-import { migrate } from '../../src/store/schema/migrate.ts';
+import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
+import { migrate } from '../../src/store/migrations/migrate.ts';
 import { expectWhole, seedFlags, start, succeed, until } from '../cluster/commands.ts';
 import { startRelay } from '../cluster/relay.ts';
 import { startSites } from '../cluster/sites.ts';

@@ -2,8 +2,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startPostgres } from '../../scripts/servers.mjs';
-import { openPostgres } from '../../src/store/postgres/postgres-database.ts';
-import { readTarget } from '../../src/store/postgres/target.ts';
+import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
+import { readTarget } from '../../src/store/drivers/postgres/target.ts';
 import { describeIfInstalled } from '../support/servers.ts';
 
 const read = (query) => readTarget(`postgres://me@db/crawl?${query}`, 's');

@@ -2,9 +2,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startPostgres } from '../../scripts/servers.mjs';
-import { openPostgres } from '../../src/store/postgres/postgres-database.ts';
-import { readTarget } from '../../src/store/postgres/target.ts';
-import { formatOf, migrate } from '../../src/store/schema/migrate.ts';
+import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
+import { readTarget } from '../../src/store/drivers/postgres/target.ts';
+import { formatOf, migrate } from '../../src/store/migrations/migrate.ts';
 import { startRelay } from '../cluster/relay.ts';
 import { describeIfInstalled, describeWith } from '../support/servers.ts';
 

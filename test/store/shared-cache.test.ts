@@ -5,9 +5,9 @@ import { connect, createServer } from 'node:net';
 import { Redis } from 'ioredis';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startRedis } from '../../scripts/servers.mjs';
-import { createMemoryCache } from '../../src/store/memory-cache.ts';
-import { connectionOptions } from '../../src/store/redis/connection.ts';
-import { openRedisCache } from '../../src/store/redis/redis-cache.ts';
+import { connectionOptions } from '../../src/core/redis-url.ts';
+import { createMemoryCache } from '../../src/store/drivers/memory-cache.ts';
+import { openRedisCache } from '../../src/store/drivers/redis/redis-cache.ts';
 import { describeWith } from '../support/servers.ts';
 
 const MINUTE = 60_000;

@@ -1,4 +1,4 @@
-import { systemClock } from '../../src/model/clock.ts';
+import { systemClock } from '../../src/core/clock.ts';
 
 /** Real time in whole milliseconds, which stands still while code runs. So two readings in a row always agree. */
 export function steadyClock() {

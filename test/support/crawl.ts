@@ -3,8 +3,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, onTestFinished } from 'vitest';
+import { systemClock } from '../../src/core/clock.ts';
 import { openCrawl } from '../../src/index.ts';
-import { systemClock } from '../../src/model/clock.ts';
 import { describeWith } from './servers.ts';
 
 const QUICK = { allowNet: '127.0.0.0/24', delay: 0, retryDelay: '1ms', contact: 'ops@example.com', sitemaps: false };

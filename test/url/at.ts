@@ -1,4 +1,4 @@
-import { parseTarget } from '../../src/url/target.ts';
+import { parseTarget } from '../../src/url/parse-url.ts';
 
 /** The target of a link on http://a.test/, which must be a usable one. */
 export function at(href, base = 'http://a.test/', charset = undefined) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { readPage } from '../../src/content/read-page.ts';
-import { TrapJudge } from '../../src/url/trap-judge.ts';
+import { readPage } from '../../src/parse/read-page.ts';
+import { TrapJudge } from '../../src/url/traps/trap-detector.ts';
 import { at } from './at.ts';
 import { drawing, prose, shinglesOf } from './simulated-crawl.ts';
 

@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
-import { readPage } from '../../src/content/read-page.ts';
 import { cutAsTrap, isBarren } from '../../src/engine/visit/traps.ts';
-import { FLAG } from '../../src/frontier/candidate.ts';
-import { parseTarget } from '../../src/url/target.ts';
-import { TrapJudge } from '../../src/url/trap-judge.ts';
+import { readPage } from '../../src/parse/read-page.ts';
+import { FLAG } from '../../src/policy/candidate.ts';
+import { parseTarget } from '../../src/url/parse-url.ts';
+import { TrapJudge } from '../../src/url/traps/trap-detector.ts';
 import { at } from './at.ts';
 
 function mix(number) {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { shapeTrap } from '../../src/url/trap-shape.ts';
+import { shapeTrap } from '../../src/url/traps/trap-shape.ts';
 import { at } from './at.ts';
 
 test.each([

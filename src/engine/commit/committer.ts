@@ -1,15 +1,15 @@
 import type { BlobWriter } from '../../blobs/contract.ts';
-import type { Candidate } from '../../frontier/candidate.ts';
+import { recastOutsideLinks } from '../../features/media/download/kinds.ts';
+import { removeSpool } from '../../features/media/download/spool.ts';
+import type { Candidate } from '../../policy/candidate.ts';
 import { type Batch, commit, type Receipt } from '../../store/frontier/commit.ts';
 import { BodyVanished } from '../../store/frontier/contents.ts';
-import type { HeldHost } from '../host/held-host.ts';
-import { recastOutsideLinks } from '../media/kinds.ts';
-import { removeSpool } from '../media/spool.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import { type Patience, throughOutage } from '../worker/outage.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
+import type { Entries } from './commit-buffer.ts';
+import { judgeLinks } from './filter-links.ts';
 import { applyReceipt, takeHostChanges, tasksOf, wantsRefill } from './host-changes.ts';
-import { judgeLinks } from './judge-links.ts';
-import type { Entries } from './ledger.ts';
 import { withoutSeen } from './seen-set.ts';
 import { writeBodies } from './write-bodies.ts';
 

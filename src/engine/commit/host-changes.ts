@@ -1,10 +1,10 @@
-import { headStartMs } from '../../frontier/priority.ts';
+import { headStartMs } from '../../policy/priority.ts';
 import type { Batch, Receipt } from '../../store/frontier/commit.ts';
 import type { Release } from '../../store/frontier/write-hosts.ts';
 import { hostOf } from '../../url/host.ts';
-import { parseTarget, type Target } from '../../url/target.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import { parseTarget, type Target } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import { dropUnsafeValidators } from '../visit/compare-versions.ts';
 import { receiveMessage } from '../visit/robots.ts';
 import type { WorkerState } from '../worker/worker-state.ts';

@@ -1,8 +1,8 @@
-import { isNearDuplicate, type NearPrint } from '../../content/near-duplicate.ts';
+import { isNearDuplicate, type NearPrint } from '../../parse/fingerprint/near-duplicate.ts';
 import type { Sql } from '../../store/database.ts';
 import { findNearCandidates, type NearCandidate } from '../../store/frontier/near-keys.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
-import type { Finished } from './ledger.ts';
+import type { Finished } from './commit-buffer.ts';
 
 const versionOf = (result: Finished): NewVersion => result.version as NewVersion;
 

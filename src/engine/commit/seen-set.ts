@@ -1,4 +1,4 @@
-import type { Candidate } from '../../frontier/candidate.ts';
+import type { Candidate } from '../../policy/candidate.ts';
 import { incarnationOf } from '../../store/frontier/upkeep.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 

@@ -2,7 +2,7 @@ import type { Appended, BlobWriter, BodyRecord } from '../../blobs/contract.ts';
 import { storedHashes } from '../../store/frontier/contents.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
-import type { Finished } from './ledger.ts';
+import type { Finished } from './commit-buffer.ts';
 import { markNearDuplicates } from './mark-near-duplicates.ts';
 
 const versionOf = (result: Finished): NewVersion => result.version as NewVersion;

@@ -1,4 +1,4 @@
-import { deferralMs, FailureStreak } from '../../frontier/retry.ts';
+import { deferralMs, FailureStreak } from '../../policy/retry.ts';
 
 export interface Trouble {
   reason: string;

@@ -1,5 +1,5 @@
-import { nextExtraWait, type Reply } from '../../frontier/pace.ts';
-import type { Clock } from '../../model/clock.ts';
+import type { Clock } from '../../core/clock.ts';
+import { nextExtraWait, type Reply } from '../../policy/pace.ts';
 
 export interface SavedPace {
   extraMs?: number;

@@ -1,7 +1,7 @@
-import { RETRY_OFFSET } from '../../frontier/priority.ts';
+import { RETRY_OFFSET } from '../../policy/priority.ts';
 import type { AdmittedRow } from '../../store/frontier/admit.ts';
 import type { QueuedUrl } from '../../store/frontier/read-queue.ts';
-import type { Target } from '../../url/target.ts';
+import type { Target } from '../../url/parse-url.ts';
 
 export interface Task extends QueuedUrl {
   target: Target;

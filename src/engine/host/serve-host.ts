@@ -1,13 +1,13 @@
-import { codeOf } from '../../model/errors.ts';
+import { codeOf } from '../../core/errors.ts';
 import { deferOrigin } from '../visit/defer.ts';
+import { visitWithCare } from '../visit/isolation.ts';
 import { hasRobots, robotsTimedOut, runErrand, startRobots } from '../visit/robots.ts';
-import { settleByRule } from '../visit/settle-by-rule.ts';
+import { settleByRule } from '../visit/skip-if-filtered.ts';
 import { relink } from '../visit/stored-links.ts';
-import { visitWithCare } from '../visit/with-care.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
-import type { HeldHost } from './held-host.ts';
 import { WHOLE_HOST } from './host-health.ts';
 import type { Task } from './host-queue.ts';
+import type { HeldHost } from './leased-host.ts';
 
 /** A host that must wait longer than this is released, so that memory follows the active hosts. */
 const LONGEST_HELD_WAIT_MS = 10_000;

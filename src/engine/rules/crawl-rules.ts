@@ -1,15 +1,15 @@
-import { type RobotsRules, robotsVerdict } from '../../content/robots.ts';
-import { FLAG, type Rejection } from '../../frontier/candidate.ts';
-import { hostWeights } from '../../frontier/priority.ts';
-import type { Hooks } from '../../model/hooks.ts';
-import type { UrlKind } from '../../model/record.ts';
-import { readsSitemaps, type Settings } from '../../model/settings.ts';
+import type { Hooks } from '../../core/hooks.ts';
+import type { UrlKind } from '../../core/record.ts';
+import { readsSitemaps, type Settings } from '../../core/settings/settings.ts';
+import { type RobotsRules, robotsVerdict } from '../../parse/robots/robots.ts';
+import { FLAG, type Rejection } from '../../policy/candidate.ts';
+import { hostWeights } from '../../policy/priority.ts';
 import type { OperatorRules } from '../../store/control/control.ts';
 import type { Blocklist } from '../../url/blocklist.ts';
 import { Blocks, describeBlock } from '../../url/blocks.ts';
+import type { Target } from '../../url/parse-url.ts';
 import { UrlPatterns } from '../../url/patterns.ts';
-import type { Target } from '../../url/target.ts';
-import { shapeTrap } from '../../url/trap-shape.ts';
+import { shapeTrap } from '../../url/traps/trap-shape.ts';
 
 /** How a URL came to be known. */
 export interface Standing {

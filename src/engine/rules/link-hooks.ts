@@ -1,8 +1,8 @@
-import type { Candidate, Rejection } from '../../frontier/candidate.ts';
-import { hookFactor } from '../../frontier/priority.ts';
-import { messageOf } from '../../model/errors.ts';
-import type { Hooks } from '../../model/hooks.ts';
-import { storableText } from '../../model/text.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { Hooks } from '../../core/hooks.ts';
+import { storableText } from '../../core/text.ts';
+import type { Candidate, Rejection } from '../../policy/candidate.ts';
+import { hookFactor } from '../../policy/priority.ts';
 import { skip } from './crawl-rules.ts';
 
 export function hookFailure(hook: keyof Hooks, error: unknown): Rejection {

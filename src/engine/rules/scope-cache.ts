@@ -1,9 +1,9 @@
-import { BoundedMap } from '../../net/bounded-map.ts';
+import { BoundedMap } from '../../core/bounded-map.ts';
 import type { Sql } from '../../store/database.ts';
 import { readScopes } from '../../store/frontier/scopes.ts';
 import { domainOf } from '../../url/host.ts';
+import type { Target } from '../../url/parse-url.ts';
 import { inScope, type ScopeEntry, type ScopeMode, siteOf } from '../../url/scope.ts';
-import type { Target } from '../../url/target.ts';
 
 const CACHED_SITES = 40_000;
 

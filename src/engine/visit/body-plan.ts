@@ -1,8 +1,8 @@
-import { mayBePage, mediaTypeOf } from '../../content/content-type.ts';
-import { MAX_SITEMAP_BYTES } from '../../model/limits.ts';
-import { headerValue, type ResponseHead } from '../../model/response.ts';
-import type { Settings } from '../../model/settings.ts';
-import type { BodyPlan } from '../../net/fetcher.ts';
+import { MAX_SITEMAP_BYTES } from '../../core/limits.ts';
+import { headerValue, type ResponseHead } from '../../core/response.ts';
+import type { Settings } from '../../core/settings/settings.ts';
+import type { BodyPlan } from '../../http/fetcher.ts';
+import { mayBePage, mediaTypeOf } from '../../parse/content-type.ts';
 import type { Task } from '../host/host-queue.ts';
 import { hasSeedRights } from '../rules/crawl-rules.ts';
 

@@ -1,11 +1,11 @@
-import { kindOf, mediaTypeOf } from '../../content/content-type.ts';
-import { type PageFacts, readPage } from '../../content/read-page.ts';
-import { MAX_URL_CHARACTERS_PER_PAGE } from '../../model/limits.ts';
-import { headerValue } from '../../model/response.ts';
-import type { Settings } from '../../model/settings.ts';
-import { parseTarget } from '../../url/target.ts';
+import { MAX_URL_CHARACTERS_PER_PAGE } from '../../core/limits.ts';
+import { headerValue } from '../../core/response.ts';
+import type { Settings } from '../../core/settings/settings.ts';
+import type { Embeds } from '../../features/media/download/embeds.ts';
+import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
+import { type PageFacts, readPage } from '../../parse/read-page.ts';
+import { parseTarget } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { Embeds } from '../media/embeds.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { baseOf } from './links.ts';
 import { readStored } from './read-stored.ts';
@@ -102,6 +102,6 @@ export async function hasSameContent(
   if (old.print.markupHash !== markupHash && comparableMarkup(task, old) !== comparableMarkup(task, facts))
     return false;
   if (!embeds) return true;
-  const { comparableEmbeds, embedsOf } = await import('../media/embeds.ts');
+  const { comparableEmbeds, embedsOf } = await import('../../features/media/download/embeds.ts');
   return comparableEmbeds(embedsOf(worker.rules.settings, task, stored.body, old.charset)) === comparableEmbeds(embeds);
 }

@@ -1,10 +1,10 @@
-import { FLAG } from '../../frontier/candidate.ts';
-import { retryWaitMs } from '../../frontier/retry.ts';
-import { storableText } from '../../model/text.ts';
-import { allowNetFor } from '../../net/address-guard.ts';
-import type { FetchResult } from '../../net/fetcher.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import { storableText } from '../../core/text.ts';
+import { allowNetFor } from '../../http/address-guard.ts';
+import type { FetchResult } from '../../http/fetcher.ts';
+import { FLAG } from '../../policy/candidate.ts';
+import { retryWaitMs } from '../../policy/retry.ts';
 import { type Trouble, WHOLE_HOST } from '../host/host-health.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import { skip } from '../rules/crawl-rules.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import { decodeText } from '../../content/charset.ts';
-import { visibleText } from '../../content/visible-text.ts';
-import type { Clock } from '../../model/clock.ts';
-import type { FetchedPage, Hooks } from '../../model/hooks.ts';
+import type { Clock } from '../../core/clock.ts';
+import type { FetchedPage, Hooks } from '../../core/hooks.ts';
+import { decodeText } from '../../parse/charset.ts';
+import { visibleText } from '../../parse/visible-text.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { WorkerState } from '../worker/worker-state.ts';

@@ -1,10 +1,10 @@
-import { FLAG } from '../../frontier/candidate.ts';
-import { RETRY_OFFSET } from '../../frontier/priority.ts';
-import { isRetryable, retryWaitMs } from '../../frontier/retry.ts';
-import { storableText } from '../../model/text.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import { storableText } from '../../core/text.ts';
+import { FLAG } from '../../policy/candidate.ts';
+import { RETRY_OFFSET } from '../../policy/priority.ts';
+import { isRetryable, retryWaitMs } from '../../policy/retry.ts';
 import { WHOLE_HOST } from '../host/host-health.ts';
 import type { Task } from '../host/host-queue.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { deferOrigin, type FetchFailure } from './defer.ts';
 import type { Verdict } from './finish.ts';

@@ -1,7 +1,7 @@
-import { planRevisit, sitemapIntervalMs } from '../../frontier/revisit.ts';
-import type { Finished } from '../commit/ledger.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import { planRevisit, sitemapIntervalMs } from '../../policy/revisit.ts';
+import type { Finished } from '../commit/commit-buffer.ts';
 import type { Task } from '../host/host-queue.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 
 /** An outcome, and whatever else differs from a visit that learned nothing. */

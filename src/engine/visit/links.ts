@@ -1,10 +1,10 @@
-import type { PageFacts } from '../../content/read-page.ts';
-import { type Candidate, FLAG } from '../../frontier/candidate.ts';
-import { MAX_URL_CHARACTERS_PER_PAGE, MAX_URL_LENGTH } from '../../model/limits.ts';
+import { MAX_URL_CHARACTERS_PER_PAGE, MAX_URL_LENGTH } from '../../core/limits.ts';
+import type { PageFacts } from '../../parse/read-page.ts';
+import { type Candidate, FLAG } from '../../policy/candidate.ts';
 import { hostOf } from '../../url/host.ts';
-import { parseTarget, type Target } from '../../url/target.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import { parseTarget, type Target } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { type LinkContext, linkContext } from './link-memory.ts';
 

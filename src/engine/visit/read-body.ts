@@ -1,21 +1,21 @@
 import { hash as digest } from 'node:crypto';
-import { keptBody } from '../../blobs/kept-body.ts';
-import { kindOf, mediaTypeOf } from '../../content/content-type.ts';
-import { type DecodedBody, decodeBody } from '../../content/decode-body.ts';
-import { type PageFacts, readPage, robotsDirectives } from '../../content/read-page.ts';
-import { looksLikeSitemap } from '../../content/sitemap.ts';
-import { FLAG } from '../../frontier/candidate.ts';
-import { MAX_LINKS_PER_PAGE, MAX_SITEMAP_BYTES, MAX_URL_LENGTH } from '../../model/limits.ts';
-import { headerValue, headerValues, type RawResponse, type ResponseHead } from '../../model/response.ts';
-import { formatSize } from '../../model/setting-values.ts';
-import { storableText } from '../../model/text.ts';
-import type { FetchResult } from '../../net/fetcher.ts';
+import { keptBody } from '../../blobs/warc/body-to-store.ts';
+import { MAX_LINKS_PER_PAGE, MAX_SITEMAP_BYTES, MAX_URL_LENGTH } from '../../core/limits.ts';
+import { headerValue, headerValues, type RawResponse, type ResponseHead } from '../../core/response.ts';
+import { formatSize } from '../../core/settings/setting-values.ts';
+import { storableText } from '../../core/text.ts';
+import { looksBeyondPages } from '../../features/media/download/kinds.ts';
+import { type DecodedBody, decodeBody } from '../../http/codecs/decode-body.ts';
+import type { FetchResult } from '../../http/fetcher.ts';
+import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
+import { type PageFacts, readPage, robotsDirectives } from '../../parse/read-page.ts';
+import { looksLikeSitemap } from '../../parse/sitemap/sitemap.ts';
+import { FLAG } from '../../policy/candidate.ts';
 import { readData } from '../../store/frontier/read-data.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
-import { parseTarget } from '../../url/target.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import { parseTarget } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
-import { looksBeyondPages } from '../media/kinds.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
 import { hookFailure } from '../rules/link-hooks.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
@@ -99,7 +99,8 @@ async function readAsPage(
   const directives = robotsDirectives(headerValues(response.headers, 'x-robots-tag'));
   const hash = digest('sha256', body, 'hex');
   const isWeak = kind === 'html' && isBarren(host, task, facts as PageFacts);
-  const embedding = kind === 'html' && looksBeyondPages(settings) ? await import('../media/embeds.ts') : null;
+  const embedding =
+    kind === 'html' && looksBeyondPages(settings) ? await import('../../features/media/download/embeds.ts') : null;
   const onLimit = (loss: string): void =>
     worker.notify({ level: 'warning', code: 'page-limit', message: `${task.url}: ${loss}.` });
   if (facts?.hasMoreLinks) onLimit(`only its first ${MAX_LINKS_PER_PAGE.toLocaleString('en')} links are followed`);

@@ -1,6 +1,6 @@
-import { decodeBody } from '../../content/decode-body.ts';
-import { codeOf } from '../../model/errors.ts';
-import type { RawResponse } from '../../model/response.ts';
+import { codeOf } from '../../core/errors.ts';
+import type { RawResponse } from '../../core/response.ts';
+import { decodeBody } from '../../http/codecs/decode-body.ts';
 import { locateBody } from '../../store/frontier/contents.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { WorkerState } from '../worker/worker-state.ts';

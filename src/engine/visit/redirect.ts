@@ -1,8 +1,8 @@
-import { type Chain, FLAG } from '../../frontier/candidate.ts';
-import { storableText } from '../../model/text.ts';
-import type { Target } from '../../url/target.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import { storableText } from '../../core/text.ts';
+import { type Chain, FLAG } from '../../policy/candidate.ts';
+import type { Target } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import type { Verdict } from './finish.ts';

@@ -1,7 +1,7 @@
-import { refreshTarget } from '../../content/html/metadata.ts';
-import type { PageFacts } from '../../content/read-page.ts';
-import { type HeaderList, headerValue } from '../../model/response.ts';
-import { parseLocation } from '../../url/target.ts';
+import { type HeaderList, headerValue } from '../../core/response.ts';
+import { refreshTarget } from '../../parse/html/metadata.ts';
+import type { PageFacts } from '../../parse/read-page.ts';
+import { parseLocation } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
 
 /** Adds the target of a `Refresh` header to a page's links. Like `Location`, it ignores the page's base. */

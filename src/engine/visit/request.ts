@@ -1,12 +1,12 @@
-import { retryAfterMs } from '../../frontier/pace.ts';
-import { headerValue, headerValues, type ResponseHead } from '../../model/response.ts';
-import { storableText } from '../../model/text.ts';
-import { CookieJar } from '../../net/cookie-jar.ts';
-import type { BodyPlan, FetchResult } from '../../net/fetcher.ts';
+import { headerValue, headerValues, type ResponseHead } from '../../core/response.ts';
+import { storableText } from '../../core/text.ts';
+import { CookieJar } from '../../http/cookie-jar.ts';
+import type { BodyPlan, FetchResult } from '../../http/fetcher.ts';
+import { retryAfterMs } from '../../policy/pace.ts';
 import { domainOf, isAddress } from '../../url/host.ts';
-import type { Target } from '../../url/target.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import type { Target } from '../../url/parse-url.ts';
 import { WHOLE_HOST } from '../host/host-health.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { deferOrigin } from './defer.ts';
 

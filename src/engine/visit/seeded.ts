@@ -1,8 +1,8 @@
 import { readHttpSeeds, readSeededScopes } from '../../store/frontier/scopes.ts';
 import { hostOf } from '../../url/host.ts';
+import { parseTarget, type Target } from '../../url/parse-url.ts';
 import { inScope, scopeEntryOf, siteOf } from '../../url/scope.ts';
-import { parseTarget, type Target } from '../../url/target.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 
 async function getsHeaders(worker: WorkerState, target: Target): Promise<boolean> {

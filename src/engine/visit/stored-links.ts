@@ -1,10 +1,10 @@
-import { kindOf, mediaTypeOf } from '../../content/content-type.ts';
-import { readPage, robotsDirectives } from '../../content/read-page.ts';
-import { headerValue, headerValues } from '../../model/response.ts';
-import { parseTarget } from '../../url/target.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import { headerValue, headerValues } from '../../core/response.ts';
+import { looksBeyondPages } from '../../features/media/download/kinds.ts';
+import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
+import { readPage, robotsDirectives } from '../../parse/read-page.ts';
+import { parseTarget } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
-import { looksBeyondPages } from '../media/kinds.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { offerPageLinks } from './links.ts';
 import { readStored } from './read-stored.ts';
@@ -15,7 +15,7 @@ import { isBarren } from './traps.ts';
 /** Passes on the links and media of a page's current version. False when its body cannot be read. */
 export async function offerStoredLinks(worker: WorkerState, host: HeldHost, task: Task): Promise<boolean> {
   const { settings } = worker.rules;
-  const embedding = looksBeyondPages(settings) ? await import('../media/embeds.ts') : null;
+  const embedding = looksBeyondPages(settings) ? await import('../../features/media/download/embeds.ts') : null;
   const stored = await readStored(worker, task);
   if (!stored) return false;
   const { body, headers } = stored;

@@ -1,8 +1,8 @@
-import type { PageFacts } from '../../content/read-page.ts';
-import { FLAG, type Rejection } from '../../frontier/candidate.ts';
-import { parseTarget } from '../../url/target.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import type { PageFacts } from '../../parse/read-page.ts';
+import { FLAG, type Rejection } from '../../policy/candidate.ts';
+import { parseTarget } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 

@@ -1,10 +1,10 @@
-import { headerValue, type RawResponse } from '../../model/response.ts';
-import { parseLocation, parseTarget, type Target } from '../../url/target.ts';
-import type { HeldHost } from '../host/held-host.ts';
+import { headerValue, type RawResponse } from '../../core/response.ts';
+import type { Download } from '../../features/media/download/download.ts';
+import { isBeyondPages, looksBeyondPages, noteResult } from '../../features/media/download/kinds.ts';
+import { notePage, yieldToPages } from '../../features/media/download/pages-first.ts';
+import { parseLocation, parseTarget, type Target } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { Download } from '../media/download.ts';
-import { isBeyondPages, looksBeyondPages, noteResult } from '../media/kinds.ts';
-import { notePage, yieldToPages } from '../media/pages-first.ts';
+import type { HeldHost } from '../host/leased-host.ts';
 import { skip } from '../rules/crawl-rules.ts';
 import type { PageBudget } from '../worker/page-budget.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
@@ -101,7 +101,7 @@ async function prepareOrigin(worker: WorkerState, host: HeldHost, task: Task): P
 }
 
 async function downloadFor(worker: WorkerState, host: HeldHost, task: Task): Promise<Download> {
-  return (await import('../media/download.ts')).Download.prepare(worker, host, task);
+  return (await import('../../features/media/download/download.ts')).Download.prepare(worker, host, task);
 }
 
 /** Makes one request for a task. False when it came to no result, and must be tried again. */

@@ -1,5 +1,5 @@
 import type { BlobStore } from '../../blobs/contract.ts';
-import { TreadlightError } from '../../model/errors.ts';
+import { TreadlightError } from '../../core/errors.ts';
 import type { WorkerState } from './worker-state.ts';
 
 /** Before a worker fetches what it could not keep: missing credentials, a wrong bucket, a folder that is not mounted. */

@@ -1,10 +1,10 @@
 import { performance } from 'node:perf_hooks';
-import { headStartMs, TURN_MS } from '../../frontier/priority.ts';
+import { headStartMs, TURN_MS } from '../../policy/priority.ts';
 import { type ClaimedHost, claim, countWaiting, hostsOf } from '../../store/frontier/claim.ts';
 import { hostsWithUrgentMail } from '../../store/frontier/inbox.ts';
 import { sleepingHostsWithMail } from '../../store/frontier/wake-hosts.ts';
 import type { Peer } from '../../store/frontier/workers.ts';
-import { HeldHost } from '../host/held-host.ts';
+import { HeldHost } from '../host/leased-host.ts';
 import type { WorkerState } from './worker-state.ts';
 
 /** Most held hosts are waiting out a delay, so a worker holds more than it has requests in flight. */

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { codeOf } from '../../model/errors.ts';
+import { codeOf } from '../../core/errors.ts';
 import type { WorkerIdentity } from '../../store/frontier/workers.ts';
 
 function orNull<T>(read: () => T): T | null {

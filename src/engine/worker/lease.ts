@@ -1,4 +1,4 @@
-import type { Clock } from '../../model/clock.ts';
+import type { Clock } from '../../core/clock.ts';
 import { LEASE_MS } from '../../store/frontier/workers.ts';
 
 /** A worker stops this long before others may take its hosts over. */

@@ -1,5 +1,5 @@
-import { sleep } from '../../model/clock.ts';
-import type { SettingName } from '../../model/settings.ts';
+import { sleep } from '../../core/clock.ts';
+import type { SettingName } from '../../core/settings/settings.ts';
 import { readControl } from '../../store/control/control.ts';
 import { foldCounts } from '../../store/frontier/upkeep.ts';
 import { join, listWorkers, type Peer, renew } from '../../store/frontier/workers.ts';

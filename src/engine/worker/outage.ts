@@ -1,5 +1,5 @@
-import { sleep } from '../../model/clock.ts';
-import { codeOf, messageOf, TreadlightError } from '../../model/errors.ts';
+import { sleep } from '../../core/clock.ts';
+import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
 import type { WorkerState } from './worker-state.ts';
 
 const FIRST_WAIT_MS = 100;

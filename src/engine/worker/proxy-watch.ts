@@ -1,7 +1,7 @@
-import type { Clock } from '../../model/clock.ts';
-import { TreadlightError } from '../../model/errors.ts';
-import type { Notify } from '../../model/notice.ts';
-import type { FailureKind, Fetcher, FetchResult } from '../../net/fetcher.ts';
+import type { Clock } from '../../core/clock.ts';
+import { TreadlightError } from '../../core/errors.ts';
+import type { Notify } from '../../core/notice.ts';
+import type { FailureKind, Fetcher, FetchResult } from '../../http/fetcher.ts';
 
 const CHECK_EVERY_MS = 1000;
 /** What a proxy that goes down does to the requests that are under way. */

@@ -1,4 +1,4 @@
-import { codeOf, messageOf } from '../../model/errors.ts';
+import { codeOf, messageOf } from '../../core/errors.ts';
 import { committedLength, forgetRevoked, listRevoked, type Peer, removeWorker } from '../../store/frontier/workers.ts';
 import { isKnownDead } from './identity.ts';
 import type { WorkerState } from './worker-state.ts';

@@ -1,9 +1,9 @@
 import type { BlobStore } from '../../blobs/contract.ts';
-import { sleep } from '../../model/clock.ts';
+import { sleep } from '../../core/clock.ts';
 import { readControl } from '../../store/control/control.ts';
+import type { WorkerParts } from './deps.ts';
 import { isOutage } from './outage.ts';
-import type { WorkerParts } from './parts.ts';
-import { Shift, type ShiftOptions } from './shift.ts';
+import { Shift, type ShiftOptions } from './worker-session.ts';
 import { WorkerState } from './worker-state.ts';
 
 const REJOIN_WAIT_MS = 1000;

@@ -1,5 +1,5 @@
-import type { CycleMode, OpenCycle } from '../../frontier/admission.ts';
-import type { Settings } from '../../model/settings.ts';
+import type { Settings } from '../../core/settings/settings.ts';
+import type { CycleMode, OpenCycle } from '../../policy/admission.ts';
 import type { Database, Sql, Transaction } from '../database.ts';
 
 export interface Control {

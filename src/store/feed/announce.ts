@@ -1,4 +1,4 @@
-import type { Outcome } from '../../model/record.ts';
+import type { Outcome } from '../../core/record.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 
 export type ChangeKind = 'added' | 'changed' | 'removed';

@@ -1,7 +1,7 @@
-import { type AdmissionRules, admissionOf, hasNewerLastmod, type KnownUrl } from '../../frontier/admission.ts';
-import { type Candidate, FLAG, mergeCandidates, mergeFlags, outranks } from '../../frontier/candidate.ts';
-import { PLACES_PER_RANK } from '../../frontier/priority.ts';
-import type { Outcome, UrlKind } from '../../model/record.ts';
+import type { Outcome, UrlKind } from '../../core/record.ts';
+import { type AdmissionRules, admissionOf, hasNewerLastmod, type KnownUrl } from '../../policy/admission.ts';
+import { type Candidate, FLAG, mergeCandidates, mergeFlags, outranks } from '../../policy/candidate.ts';
+import { PLACES_PER_RANK } from '../../policy/priority.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 
 /** The columns that admission writes. */

@@ -1,9 +1,9 @@
-import type { AdmissionRules } from '../../frontier/admission.ts';
-import type { Candidate } from '../../frontier/candidate.ts';
+import { type MediaFacts, writeMedia } from '../../features/media/tables/write-media.ts';
+import type { AdmissionRules } from '../../policy/admission.ts';
+import type { Candidate } from '../../policy/candidate.ts';
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
 import { readControl } from '../control/control.ts';
 import type { BulkStatement, Database, Transaction } from '../database.ts';
-import { type MediaFacts, writeMedia } from '../media/write-media.ts';
 import { type AdmittedRow, admit } from './admit.ts';
 import { type BudgetRequest, type BudgetState, settleBudget } from './budgets.ts';
 import { recordFiles } from './contents.ts';

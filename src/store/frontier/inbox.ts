@@ -1,5 +1,5 @@
-import type { RobotsRules } from '../../content/robots.ts';
-import type { Candidate } from '../../frontier/candidate.ts';
+import type { RobotsRules } from '../../parse/robots/robots.ts';
+import type { Candidate } from '../../policy/candidate.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
 
 /** One request for a robots.txt, or for a hop of its redirects. Its answer is filed under `origin`. */

@@ -1,4 +1,4 @@
-import type { Outcome, UrlKind } from '../../model/record.ts';
+import type { Outcome, UrlKind } from '../../core/record.ts';
 import type { BulkStatement, Sql } from '../database.ts';
 
 /** A URL in its host's queue, with what its visit needs to know of the last one. */

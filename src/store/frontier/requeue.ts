@@ -1,6 +1,6 @@
-import type { AdmissionRules } from '../../frontier/admission.ts';
-import type { Candidate } from '../../frontier/candidate.ts';
-import { headStartMs, PLACES_PER_RANK, RANKS_PER_LEVEL } from '../../frontier/priority.ts';
+import type { AdmissionRules } from '../../policy/admission.ts';
+import type { Candidate } from '../../policy/candidate.ts';
+import { headStartMs, PLACES_PER_RANK, RANKS_PER_LEVEL } from '../../policy/priority.ts';
 import { betweenCommits } from '../control/control.ts';
 import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
 import { type Admitted, admit } from './admit.ts';

@@ -1,4 +1,4 @@
-import { isNearDuplicate } from '../../content/near-duplicate.ts';
+import { isNearDuplicate } from '../../parse/fingerprint/near-duplicate.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import { announce, type ChangeVisit, type NewChange } from '../feed/announce.ts';
 import type { VisitResult } from './visit-result.ts';

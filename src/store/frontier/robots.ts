@@ -1,4 +1,4 @@
-import type { RobotsRules } from '../../content/robots.ts';
+import type { RobotsRules } from '../../parse/robots/robots.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
 
 export const ROBOTS_LIFETIME_MS = 24 * 3_600_000;

@@ -1,4 +1,4 @@
-import { FLAG } from '../../frontier/candidate.ts';
+import { FLAG } from '../../policy/candidate.ts';
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
 import { askRejudge } from '../control/control.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';

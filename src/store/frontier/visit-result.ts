@@ -1,5 +1,5 @@
-import type { NearPrint } from '../../content/near-duplicate.ts';
-import type { Outcome } from '../../model/record.ts';
+import type { Outcome } from '../../core/record.ts';
+import type { NearPrint } from '../../parse/fingerprint/near-duplicate.ts';
 import type { BodyPlace } from './contents.ts';
 import type { QueuedUrl } from './read-queue.ts';
 

@@ -1,4 +1,4 @@
-import { PLACES_PER_RANK, RETRY_OFFSET } from '../../frontier/priority.ts';
+import { PLACES_PER_RANK, RETRY_OFFSET } from '../../policy/priority.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import type { ClaimedHost } from './claim.ts';
 

@@ -1,0 +1,68 @@
+import { resolve } from 'node:path';
+import type { BlobStore } from '../blobs/contract.ts';
+import type { Clock } from '../core/clock.ts';
+import { TreadlightError } from '../core/errors.ts';
+import { maskPasswords } from '../core/settings/secrets.ts';
+import type { Settings } from '../core/settings/settings.ts';
+import type { CrawlOptions } from '../feature-support/options.ts';
+import type { Database, Sql } from '../store/database.ts';
+import { formatOf, migrate } from '../store/migrations/migrate.ts';
+
+/** Where a folder store keeps its WARC files. */
+export const BLOB_FOLDER = 'warc';
+
+export type StorePlace = { folder: string } | { folder: null; url: string; schema: string };
+
+export function storePlaceOf({ store = './crawl-data', schema = 'treadlight' }: CrawlOptions): StorePlace {
+  const isText = typeof store === 'string' && store.trim() !== '' && !store.includes('\0');
+  if (isText && /^postgres(ql)?:\/\//i.test(store)) return { folder: null, url: store, schema };
+  if (isText && !/^[a-z][a-z\d+.-]+:\/\//i.test(store)) return { folder: resolve(store) };
+  const shown = JSON.stringify(maskPasswords(String(store)));
+  throw new TreadlightError('invalid-setting', `--store takes a folder or a postgres:// URL, not ${shown}.`);
+}
+
+export function storeMissing(place: StorePlace): TreadlightError {
+  const where = place.folder ?? `schema ${place.schema} of ${maskPasswords(place.url)}`;
+  return new TreadlightError(
+    'store-missing',
+    `There is no crawl in ${where}. Name another --store, or start one with "crawl URL".`,
+  );
+}
+
+async function connect(place: StorePlace, clock: Clock, create: boolean): Promise<Database | null> {
+  if (place.folder === null) {
+    const { openPostgres } = await import('../store/drivers/postgres/postgres-database.ts');
+    return openPostgres(place.url, { schema: place.schema, create });
+  }
+  const { hasSqliteStore, openSqlite } = await import('../store/drivers/sqlite/sqlite-database.ts');
+  return create || hasSqliteStore(place.folder) ? openSqlite(place.folder, clock, { reserve: true }) : null;
+}
+
+/** The store in the current format. Null when there is none, unless `create` is set. */
+export async function openDatabase(place: StorePlace, clock: Clock, create: boolean): Promise<Database | null> {
+  const db = await connect(place, clock, create);
+  if (!db) return null;
+  let isReady = false;
+  try {
+    if (!create && (await formatOf(db, db.label)) === 0) return null;
+    await migrate(db);
+    isReady = true;
+    return db;
+  } finally {
+    if (!isReady) await db.close();
+  }
+}
+
+export const blobPlaceOf = (folder: string | null, { blobs }: Partial<Settings>): string =>
+  blobs ?? (folder === null ? 'db' : resolve(folder, BLOB_FOLDER));
+
+/** `place` is `db`, an `s3://` URL or a folder. */
+export async function openBlobs(
+  place: string,
+  sql: Sql,
+  { s3Endpoint }: Pick<Settings, 's3Endpoint'>,
+): Promise<BlobStore> {
+  if (place === 'db') return (await import('../store/drivers/database-blobs/database-blobs.ts')).openDatabaseBlobs(sql);
+  if (!place.startsWith('s3://')) return (await import('../blobs/drivers/folder.ts')).openFolderBlobs(place);
+  return (await import('../blobs/drivers/s3.ts')).openS3Blobs(place, { endpoint: s3Endpoint ?? undefined });
+}

@@ -1,0 +1,111 @@
+import type { BlobStore } from '../blobs/contract.ts';
+import { systemClock } from '../core/clock.ts';
+import { TreadlightError } from '../core/errors.ts';
+import type { Hooks } from '../core/hooks.ts';
+import { maskSecrets } from '../core/settings/secrets.ts';
+import { SETTINGS } from '../core/settings/setting-table.ts';
+import { readSettings, type SettingName, type Settings, withDefaults } from '../core/settings/settings.ts';
+import type { RuleLoader } from '../engine/rules/rule-loader.ts';
+import type { CrawlContext } from '../feature-support/context.ts';
+import type { CrawlOptions } from '../feature-support/options.ts';
+import { readCycleSettings, readKeptSettings } from '../store/control/control.ts';
+import type { Database } from '../store/database.ts';
+import { blobPlaceOf, openBlobs, openDatabase, storeMissing, storePlaceOf } from './drivers.ts';
+
+const NOT_SETTINGS = ['store', 'schema', 'create', 'onNotice', 'clock', 'filter', 'prioritize', 'extract'];
+
+function hooksIn(options: CrawlOptions): Hooks {
+  const { filter, prioritize, extract, onNotice } = options;
+  for (const [name, value] of Object.entries({ filter, prioritize, extract, onNotice })) {
+    if (value !== undefined && typeof value !== 'function') {
+      throw new TreadlightError('invalid-setting', `The option ${name} takes a function.`);
+    }
+  }
+  return { ...(filter && { filter }), ...(prioritize && { prioritize }), ...(extract && { extract }) };
+}
+
+/** What the store cannot hold: settings for one command, and the secrets that its own values stand for. */
+function unkeptPart(given: Partial<Settings>, stored: Partial<Settings>): Partial<Settings> {
+  const isUnkept = ([name, value]: [string, unknown]): boolean =>
+    SETTINGS[name as SettingName].transient === true ||
+    JSON.stringify(maskSecrets(name, value)) === JSON.stringify(stored[name as SettingName]);
+  return Object.fromEntries(Object.entries(given).filter(isUnkept));
+}
+
+/** Checks the options, and opens nothing yet. */
+export function openContext(options: CrawlOptions): CrawlContext {
+  const written = Object.entries(options).filter(([name]) => !NOT_SETTINGS.includes(name));
+  const given = readSettings(Object.fromEntries(written), NOT_SETTINGS);
+  const place = storePlaceOf(options);
+  const clock = options.clock ?? systemClock;
+  const closing = new AbortController();
+  const pending = new Set<Promise<unknown>>();
+  const blobStores = new Map<string | null, Promise<BlobStore>>();
+  let opening: Promise<Database | null> = Promise.resolve(null);
+  let closed: Promise<void> | undefined;
+  let isClosed = false;
+  let ruleLoader: Promise<RuleLoader> | undefined;
+
+  function open(create: boolean): Promise<Database | null> {
+    if (isClosed) return Promise.reject(new TreadlightError('closed', 'The crawl is closed. Open it again.'));
+    const attempt = opening.then((db) => db ?? openDatabase(place, clock, create));
+    opening = attempt.catch(() => null);
+    return attempt;
+  }
+
+  async function openTier(tier: string | null): Promise<BlobStore> {
+    const [db, settings] = [await context.database(), await context.settings()];
+    return openBlobs(tier ?? blobPlaceOf(place.folder, settings), db, settings);
+  }
+
+  async function close(): Promise<void> {
+    closing.abort();
+    while (pending.size > 0) await Promise.allSettled(pending);
+    isClosed = true;
+    await Promise.allSettled([...blobStores.values()].map(async (blobs) => (await blobs).close()));
+    await (await opening)?.close();
+  }
+
+  const context: CrawlContext = {
+    options,
+    folder: place.folder,
+    clock,
+    given,
+    hooks: hooksIn(options),
+    closing: closing.signal,
+    notify: (notice) => options.onNotice?.(notice),
+    exists: async () => (await open(false)) !== null,
+    async database({ create } = { create: false }) {
+      const db = await open(create && options.create !== false);
+      if (!db) throw storeMissing(place);
+      return db;
+    },
+    async settings() {
+      const db = await open(false);
+      const stored = db ? { ...(await readKeptSettings(db)), ...(await readCycleSettings(db)) } : {};
+      return withDefaults(stored, context.settingsAreKept ? unkeptPart(given, stored) : given);
+    },
+    settingsAreKept: false,
+    async rules() {
+      ruleLoader ??= import('../engine/rules/rule-loader.ts').then(
+        (module) => new module.RuleLoader(context.hooks, context.notify),
+      );
+      return (await ruleLoader).load(await context.settings(), await open(false));
+    },
+    blobs(tier = null) {
+      const blobs = blobStores.get(tier) ?? openTier(tier);
+      if (!blobStores.has(tier)) blobs.catch(() => blobStores.delete(tier));
+      blobStores.set(tier, blobs);
+      return blobs;
+    },
+    finishBeforeClose(work) {
+      pending.add(work);
+      return work.finally(() => pending.delete(work));
+    },
+    close() {
+      closed ??= close();
+      return closed;
+    },
+  };
+  return context;
+}

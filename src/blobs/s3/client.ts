@@ -1,0 +1,88 @@
+import type { S3, S3ClientConfig } from '@aws-sdk/client-s3';
+import { TreadlightError } from '../../core/errors.ts';
+import { learnRegion } from './region.ts';
+import { readS3Settings } from './settings.ts';
+
+export interface S3Options {
+  /** Any S3-compatible server. The default is that of AWS_ENDPOINT_URL, or else AWS. */
+  endpoint?: string;
+  region?: string;
+  /** How long a server may stay silent before the attempt fails. */
+  timeoutMs?: number;
+}
+
+/** Spelled as the SDK's commands take it. */
+export interface S3Address {
+  Bucket: string;
+  Key: string;
+}
+
+export const S3_RETRIES = 2;
+const DEFAULT_TIMEOUT_MS = 20_000;
+const DEFAULT_REGION = 'us-east-1';
+const QUIET_SDK = 'AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED';
+
+/** The key is taken as typed, with no percent-decoding, as the AWS command line takes it. It may be empty. */
+export function parseS3Url(url: string): S3Address {
+  const match = /^s3:\/\/([\w.-]+)(?:\/(\P{Cc}*))?$/iu.exec(url);
+  if (match) return { Bucket: match[1] as string, Key: match[2] ?? '' };
+  // The URL is not repeated, since a wrong one may hold a key.
+  const message = 'An S3 URL looks like s3://bucket/path. Keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.';
+  throw new TreadlightError('invalid-setting', message);
+}
+
+export function urlOf(address: S3Address): string {
+  return `s3://${address.Bucket}/${address.Key}`;
+}
+
+/** Makes no request to S3. The caller uses the client for one bucket, and destroys it. */
+export async function createS3Client(options: S3Options): Promise<S3> {
+  const settings = await readS3Settings();
+  const endpoint = options.endpoint || settings.endpoint;
+  const current = {
+    region: options.region || settings.region || (endpoint ? DEFAULT_REGION : await regionOfMachine()),
+  };
+  const timeoutMs = options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+  const style = settings.addressingStyle ?? 'auto';
+  const client = await construct({
+    ...(endpoint && { endpoint: checkedEndpoint(endpoint) }),
+    region: async () => current.region,
+    forcePathStyle: style === 'path' || (style === 'auto' && Boolean(endpoint)),
+    maxAttempts: 1 + S3_RETRIES,
+    expectContinueHeader: false,
+    // Not every other server knows AWS's newer checksums. Uploads to those carry Content-MD5.
+    requestChecksumCalculation: settings.checksums ?? (endpoint ? 'WHEN_REQUIRED' : 'WHEN_SUPPORTED'),
+    responseChecksumValidation: 'WHEN_REQUIRED',
+    requestHandler: {
+      connectionTimeout: timeoutMs,
+      socketTimeout: timeoutMs,
+      ...(settings.authorities && { httpsAgent: { ca: settings.authorities } }),
+    },
+  });
+  learnRegion(client, endpoint, current);
+  return client;
+}
+
+/** On EC2 the SDK finds the instance's own region. */
+async function regionOfMachine(): Promise<string> {
+  const { config } = await construct({});
+  return config.region().catch(() => DEFAULT_REGION);
+}
+
+function checkedEndpoint(endpoint: string): string {
+  if (/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint)) return endpoint;
+  const message = 'The S3 endpoint (AWS_ENDPOINT_URL) must be a URL such as https://s3.example.com.';
+  throw new TreadlightError('invalid-setting', message);
+}
+
+/** On Node 20 the SDK prints a notice about its later releases. Ours is pinned, and the library prints nothing. */
+async function construct(config: S3ClientConfig): Promise<S3> {
+  const { S3 } = await import('@aws-sdk/client-s3');
+  const wasSet = QUIET_SDK in process.env;
+  process.env[QUIET_SDK] ??= 'true';
+  try {
+    return new S3(config);
+  } finally {
+    if (!wasSet) delete process.env[QUIET_SDK];
+  }
+}

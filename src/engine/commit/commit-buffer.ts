@@ -1,0 +1,111 @@
+import type { BodyRecord } from '../../blobs/contract.ts';
+import type { Clock } from '../../core/clock.ts';
+import { Bell } from '../../core/notifier.ts';
+import type { PageUses } from '../../features/media/tables/uses.ts';
+import type { MediaFacts } from '../../features/media/tables/write-media.ts';
+import type { Candidate } from '../../policy/candidate.ts';
+import type { Batch } from '../../store/frontier/commit.ts';
+import type { VisitResult } from '../../store/frontier/visit-result.ts';
+import type { Target } from '../../url/parse-url.ts';
+import type { HeldHost } from '../host/leased-host.ts';
+import { Slabs } from './slabs.ts';
+
+/** A link that has not been judged yet. */
+export interface FoundLink {
+  target: Target;
+  candidate: Candidate;
+  source: HeldHost;
+}
+
+export interface Finished extends VisitResult {
+  /** The body of its new version. */
+  body: BodyRecord | null;
+}
+
+type Facts = Pick<Batch, 'marks' | 'attempts' | 'letters' | 'robots' | 'traps' | 'resumed' | 'deferrals'>;
+
+export interface Entries extends Facts, MediaFacts {
+  results: Finished[];
+  links: FoundLink[];
+}
+
+const MAX_BYTES = 40 * 2 ** 20;
+const MAX_RESULTS = 5000;
+const MAX_LINKS = 100_000;
+/** About what one use of media takes in memory. */
+const USE_BYTES = 500;
+
+// biome-ignore format: a list
+const blank = (): Entries => ({
+  results: [], links: [], marks: [], attempts: [], letters: [], robots: [], traps: [], resumed: [],
+  deferrals: [], uses: [], mediaFiles: [], mediaRedirects: [], recasts: [], glances: [],
+});
+
+/** What has happened since the last commit began. It is bounded: when it is full, fetching waits. */
+export class Ledger {
+  entries = blank();
+  /** How many times the entries have been taken, and how many of those are committed. */
+  taken = 0;
+  committed = 0;
+  /** The latest time, on the monotonic clock, by which someone wants a commit. */
+  wantedBy = Number.POSITIVE_INFINITY;
+  /** Whether something must be committed at once, whatever it costs. */
+  isUrgent = false;
+  readonly bell: Bell;
+  readonly slabs = new Slabs();
+  readonly #clock: Clock;
+  #bytes = 0;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+    this.bell = new Bell(clock);
+  }
+
+  get isFull(): boolean {
+    const { results, links } = this.entries;
+    return this.#bytes > MAX_BYTES || results.length > MAX_RESULTS || links.length > MAX_LINKS;
+  }
+
+  get isBlank(): boolean {
+    return Object.values(this.entries).every((list) => list.length === 0);
+  }
+
+  finish(result: Finished): void {
+    this.entries.results.push(result);
+    const body = result.body?.body;
+    if (body && 'bytes' in body) body.bytes = this.slabs.keep(body.bytes);
+    // A store in the database needs it decoded again, and padding can make it larger packed than decoded.
+    if (body && typeof result.version === 'object')
+      this.#bytes += Math.max(result.version.size, 'bytes' in body ? body.bytes.length : 0);
+    if (this.isFull) this.commitNow();
+  }
+
+  addUses(page: PageUses): void {
+    this.entries.uses.push(page);
+    this.#bytes += page.uses.length * USE_BYTES;
+  }
+
+  commitWithin(ms: number): void {
+    this.wantedBy = Math.min(this.wantedBy, this.#clock.monotonic() + ms);
+    this.bell.ring();
+  }
+
+  commitNow(): void {
+    this.isUrgent = true;
+    this.bell.ring();
+  }
+
+  take(): Entries {
+    const { entries } = this;
+    this.entries = blank();
+    this.#bytes = 0;
+    this.rest();
+    this.taken++;
+    return entries;
+  }
+
+  rest(): void {
+    this.wantedBy = Number.POSITIVE_INFINITY;
+    this.isUrgent = false;
+  }
+}

@@ -1,0 +1,170 @@
+import { BoundedMap } from '../../core/bounded-map.ts';
+import type { Clock } from '../../core/clock.ts';
+import { Bell } from '../../core/notifier.ts';
+import type { RobotsRules } from '../../parse/robots/robots.ts';
+import type { Rejection } from '../../policy/candidate.ts';
+import { popularityFactor, TURN_MS } from '../../policy/priority.ts';
+import type { ClaimedHost } from '../../store/frontier/claim.ts';
+import type { RobotsErrand } from '../../store/frontier/inbox.ts';
+import type { HostUpdate } from '../../store/frontier/write-hosts.ts';
+import { TrapJudge, type TrapState } from '../../url/traps/trap-detector.ts';
+import type { CrawlRules } from '../rules/crawl-rules.ts';
+import { HostHealth, type SavedHealth } from './host-health.ts';
+import { HostPace, type SavedPace } from './host-pace.ts';
+import { HostQueue } from './host-queue.ts';
+
+/** What is known of an origin while its host is held. */
+export interface Origin {
+  robots: RobotsRules | null;
+  /** When `robots` must be fetched again, on the wall clock. */
+  expiresAt: number;
+  /** Set when its address may not be fetched. */
+  refusal: Rejection | null;
+  /** Whether --header values go to it. Null until that is needed. */
+  isSeeded: boolean | null;
+  sitemapsOffered?: true;
+}
+
+interface SavedState extends SavedPace, SavedHealth {
+  traps?: TrapState;
+  asking?: { origin: string; until: number };
+  linkers?: string[];
+  sitemaps?: number;
+  weight?: number;
+}
+
+const CRASHES_BEFORE_CARE = 2;
+const URLS_WITH_CARE = 64;
+const MAX_LINKERS = 16;
+const CACHED_ORIGINS = 64;
+
+/** A host that this worker has leased. Only one request to it is ever under way, because one loop serves it. */
+export class HeldHost {
+  readonly name: string;
+  readonly ordinal: number;
+  readonly queue = new HostQueue();
+  readonly pace: HostPace;
+  readonly health: HostHealth;
+  readonly errands: RobotsErrand[] = [];
+  /** Rings when its loop should look again at what to do. */
+  readonly bell: Bell;
+  readonly counts: { fetched: number; shells: number; rejected: number; unrecorded: number; sitemaps: number };
+  origins = new BoundedMap<Origin>(CACHED_ORIGINS);
+  turnEndsAt: number;
+  /** Set while another host's holder follows a redirect of its robots.txt. `until` is on the wall clock. */
+  asking: SavedState['asking'];
+  /** The highest priority among its seeds. */
+  weight: number;
+  /** How many more URLs are committed as being tried first. */
+  careLeft: number;
+  /** `leaving` asks its loop to end, and `left` means that it has. */
+  phase: 'active' | 'leaving' | 'left' = 'active';
+  /** Whether the next commit must write its row, and its saved state too. */
+  dirty: false | 'row' | 'state' = false;
+  /** `now`: its queue must be read. `if-low`: the store may hold more than memory does. */
+  refill: false | 'if-low' | 'now' = 'now';
+  /** The commit under way is reading its queue. */
+  isRefilling = false;
+  /** Its loop waits for a commit to give it work. */
+  isStarving = false;
+  readonly #clock: Clock;
+  readonly #cycle: number;
+  readonly #linkers: Set<string>;
+  #crashes: number;
+  #traps: TrapJudge | TrapState | undefined;
+
+  constructor(claimed: ClaimedHost, cycle: number, clock: Clock, rules: () => CrawlRules) {
+    const saved: SavedState = JSON.parse(claimed.state ?? '{}');
+    const { host, deferred, detail, retryInMs } = claimed;
+    const counted = (count = 0): number => (claimed.cycle === cycle ? count : 0);
+    this.name = host;
+    this.ordinal = claimed.ordinal;
+    this.bell = new Bell(clock);
+    this.pace = new HostPace(clock, () => rules().delayOf(host), claimed, saved);
+    const trouble = deferred === null ? null : { reason: deferred, detail: detail ?? '' };
+    this.health = new HostHealth(saved, trouble, retryInMs === null ? null : clock.monotonic() + retryInMs);
+    this.counts = {
+      fetched: counted(claimed.fetched),
+      shells: counted(claimed.shells),
+      rejected: counted(claimed.rejected),
+      unrecorded: counted(claimed.unrecorded),
+      sitemaps: counted(saved.sitemaps),
+    };
+    this.turnEndsAt = clock.monotonic() + TURN_MS * (0.75 + Math.random() / 2);
+    this.asking = claimed.cycle === cycle ? saved.asking : undefined;
+    this.weight = saved.weight ?? 0;
+    this.careLeft = claimed.crashes >= CRASHES_BEFORE_CARE ? URLS_WITH_CARE : 0;
+    this.#clock = clock;
+    this.#cycle = cycle;
+    this.#linkers = new Set(saved.linkers);
+    this.#crashes = claimed.crashes;
+    this.#traps = claimed.cycle === cycle ? saved.traps : undefined;
+  }
+
+  get traps(): TrapJudge {
+    if (!(this.#traps instanceof TrapJudge)) this.#traps = new TrapJudge(this.#traps);
+    return this.#traps;
+  }
+
+  priority(rules: CrawlRules): number {
+    return rules.weightOf(this.name) * (this.weight || 1) * popularityFactor(this.#linkers.size);
+  }
+
+  linkedFrom(host: string): void {
+    if (this.#linkers.size < MAX_LINKERS && host !== this.name) this.#linkers.add(host);
+  }
+
+  forgetOrigins(): void {
+    this.origins = new BoundedMap(CACHED_ORIGINS);
+  }
+
+  touch(what: 'row' | 'state' = 'row'): void {
+    if (this.dirty !== 'state') this.dirty = what;
+  }
+
+  /** A URL came to a result without killing the worker. */
+  survived(): void {
+    if (this.careLeft > 0) this.careLeft--;
+    if (this.careLeft === 0) this.#crashes = 0;
+  }
+
+  leave(): void {
+    if (this.phase === 'active') this.phase = 'leaving';
+    this.bell.ring();
+  }
+
+  /** Its row as the next commit should write it. */
+  takeUpdate(): HostUpdate {
+    const { fetched, shells, rejected, unrecorded } = this.counts;
+    const { retryAt, latest } = this.health;
+    const withState = this.dirty === 'state' || this.phase === 'left';
+    this.dirty = false;
+    return {
+      host: this.name,
+      waitMs: Math.ceil(this.pace.waitMs),
+      delayMs: Math.ceil(this.pace.delayMs),
+      deferred: latest?.reason ?? null,
+      detail: latest?.detail ?? null,
+      retryInMs: retryAt === null ? null : Math.ceil(retryAt - this.#clock.monotonic()),
+      crashes: this.#crashes,
+      cycle: this.#cycle,
+      fetched,
+      shells,
+      rejected,
+      unrecorded,
+      state: withState ? JSON.stringify(this.#save()) : null,
+    };
+  }
+
+  #save(): SavedState {
+    return {
+      ...this.pace.save(),
+      ...this.health.save(),
+      traps: this.#traps instanceof TrapJudge ? this.#traps.save() : this.#traps,
+      asking: this.asking,
+      linkers: this.#linkers.size > 0 ? [...this.#linkers] : undefined,
+      sitemaps: this.counts.sitemaps || undefined,
+      weight: this.weight === 1 ? undefined : this.weight || undefined,
+    };
+  }
+}

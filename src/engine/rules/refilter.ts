@@ -1,0 +1,63 @@
+import { betweenCommits, readControl } from '../../store/control/control.ts';
+import type { Database } from '../../store/database.ts';
+import {
+  finishRejudgeRequest,
+  listRejudgeRequests,
+  type SkippedUrl,
+  skippedUrls,
+} from '../../store/frontier/refilter.ts';
+import { reopenCycle, requeue } from '../../store/frontier/requeue.ts';
+import { parseTarget, type Target } from '../../url/parse-url.ts';
+import type { CrawlRules } from './crawl-rules.ts';
+import { askHooks } from './link-hooks.ts';
+import { ScopeCache } from './scope-cache.ts';
+
+/** What a change of settings can undo. A worker skips a URL again, with no request, if the rule still holds. */
+const RULE_REASONS = new Set(['scope', 'excluded', 'depth', 'blocked', 'filter', 'address', 'budget', 'trap']);
+
+function mayHaveChanged({ reason }: SkippedUrl, rules: CrawlRules, everything: boolean): boolean {
+  if (!everything) return reason === 'scope' || reason === 'blocked';
+  return RULE_REASONS.has(reason) || (reason === 'content-type' && rules.settings.accept.length > 0);
+}
+
+async function nowAllowed(rows: SkippedUrl[], rules: CrawlRules, scope: ScopeCache): Promise<SkippedUrl[]> {
+  const targets = rows.map(({ url }) => parseTarget(url) as Target);
+  const outside = await scope.outside(targets);
+  return rows.filter((row, i) => {
+    const target = targets[i] as Target;
+    if (rules.judge(target, row, !outside.has(target))) return false;
+    return row.seed === 1 || row.kind !== 'page' || typeof askHooks(rules.hooks, row) === 'number';
+  });
+}
+
+/**
+ * Queues the skipped URLs that a wider scope or a changed rule now lets through.
+ * A request younger than `olderThanMs` is left, because a worker may still be about to skip a link by the old rule.
+ */
+export async function rejudge(
+  db: Database,
+  rules: CrawlRules,
+  olderThanMs: number,
+  signal?: AbortSignal,
+): Promise<void> {
+  const scope = new ScopeCache(db, rules.settings.scope);
+  const { revision } = await readControl(db);
+  for (
+    let requests = await listRejudgeRequests(db, olderThanMs);
+    requests.length > 0;
+    requests = await listRejudgeRequests(db, olderThanMs)
+  ) {
+    for (const request of requests) {
+      for await (const skipped of skippedUrls(db, request.host)) {
+        if (signal?.aborted) return;
+        const doubtful = skipped.filter((row) => mayHaveChanged(row, rules, request.host === '*'));
+        const allowed = await nowAllowed(doubtful, rules, scope);
+        if (allowed.length > 0)
+          await betweenCommits(db, async (tx) => requeue(tx, (await reopenCycle(tx)) as number, allowed));
+        if (request.host === '*') await new Promise(setImmediate);
+      }
+      if ((await readControl(db)).revision !== revision) return;
+      await finishRejudgeRequest(db, request);
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import type { Task } from '../host/host-queue.ts';
+import type { HeldHost } from '../host/leased-host.ts';
+import type { WorkerState } from '../worker/worker-state.ts';
+import { visit } from './visit.ts';
+
+/** A URL that was being tried during this many crashes is tried alone. */
+const STRIKES_OF_SUSPICION = 2;
+
+async function untilCommitted(worker: WorkerState): Promise<void> {
+  const wanted = worker.ledger.taken + 1;
+  worker.ledger.commitNow();
+  while (worker.ledger.committed < wanted && !worker.stopping) await worker.afterCommit.wait();
+}
+
+/** The strike is committed first and taken back by the result, so it stays only if the worker dies. */
+async function visitOnRecord(worker: WorkerState, host: HeldHost, task: Task): Promise<boolean> {
+  const mark = (strikes: number): void =>
+    void worker.ledger.entries.marks.push({ host: task.host, key: task.key, strikes, done: 0 });
+  const isSuspect = task.strikes >= STRIKES_OF_SUSPICION;
+  let isFinished = false;
+  if (isSuspect) await worker.suspectLane.take();
+  try {
+    mark(task.strikes + 1);
+    await untilCommitted(worker);
+    isFinished = await visit(worker, host, task);
+    return isFinished;
+  } finally {
+    if (!isFinished) mark(task.strikes);
+    if (isSuspect || !isFinished) await untilCommitted(worker);
+    if (isSuspect) worker.suspectLane.give();
+  }
+}
+
+/** On a host whose workers keep dying, this finds the URL that kills them. */
+export async function visitWithCare(worker: WorkerState, host: HeldHost, task: Task): Promise<void> {
+  let isFinished = false;
+  host.queue.take(task);
+  try {
+    isFinished = await (host.careLeft > 0 || task.strikes > 0 ? visitOnRecord : visit)(worker, host, task);
+  } finally {
+    if (!isFinished) host.queue.putBack(task);
+  }
+}

@@ -1,0 +1,39 @@
+import type { BlobStore } from '../../blobs/contract.ts';
+import type { Clock } from '../../core/clock.ts';
+import type { Notify } from '../../core/notice.ts';
+import type { Database } from '../../store/database.ts';
+import type { UrlKey } from '../../store/frontier/requeue.ts';
+import type { Attempt, VisitResult } from '../../store/frontier/visit-result.ts';
+import type { SharedCache } from '../../store/shared-cache.ts';
+import type { CrawlRules } from '../rules/crawl-rules.ts';
+
+export interface Committed {
+  results: readonly VisitResult[];
+  /** Links that a rule rejected, and that got a row. */
+  rejected: readonly UrlKey[];
+  /** How long the commit took. */
+  ms: number;
+}
+
+/** Watches a worker. No method may throw. */
+export interface WorkerObserver {
+  requested?(attempt: Attempt): void;
+  committed?(commit: Committed): void;
+  leaseLost?(): void;
+  /** While this is true, no request starts. Call `caughtUp` when it no longer is. */
+  isBehind?(caughtUp: () => void): boolean;
+}
+
+/** What a worker is given. */
+export interface WorkerParts {
+  db: Database;
+  /** The crawl's own blob store, or the one at an archive tier. */
+  blobs(tier?: string | null): Promise<BlobStore>;
+  cache: SharedCache;
+  clock: Clock;
+  notify: Notify;
+  loadRules(): Promise<CrawlRules>;
+  observers: readonly WorkerObserver[];
+  /** Names this run's --max-pages budget, which its worker processes share. */
+  runId: string;
+}

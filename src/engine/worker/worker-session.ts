@@ -1,0 +1,232 @@
+import type { BlobStore, BlobWriter } from '../../blobs/contract.ts';
+import { readOutlook } from '../../store/frontier/claim.ts';
+import { removeWorker } from '../../store/frontier/workers.ts';
+import { Committer } from '../commit/committer.ts';
+import type { HeldHost } from '../host/leased-host.ts';
+import { serveHost } from '../host/serve-host.ts';
+import { rejudge } from '../rules/refilter.ts';
+import { checkBlobs } from './check-blobs.ts';
+import { Claimer } from './claimer.ts';
+import { nextCommitAt } from './commit-time.ts';
+import { DORMANT_MS, Membership } from './membership.ts';
+import { isOutage, throughOutage } from './outage.ts';
+import type { WorkerState } from './worker-state.ts';
+
+export type ShiftEnd = 'done' | 'max-pages' | 'stopped' | 'outdated' | 'revoked';
+
+export interface ShiftOptions {
+  signal: AbortSignal;
+  untilDone: boolean;
+  /** Called while only deferred URLs are left. Resolves to whether it has made more work. */
+  onFinished(cycle: number): Promise<boolean>;
+}
+
+const BALANCE_MS = 250;
+const IDLE_BALANCE_MS = 1000;
+/** On stopping, requests in flight get this long to finish, and an absent store a little longer. */
+const STOP_GRACE_MS = 2000;
+const STOP_PATIENCE_MS = 3500;
+/** By then every worker has the new rules, and has committed what it judged by the old ones. */
+const REJUDGE_AFTER_MS = 10_000;
+
+/** A worker from joining to leaving: claim, commit, and again, while each held host's loop fetches. */
+export class Shift {
+  readonly #worker: WorkerState;
+  readonly #options: ShiftOptions;
+  readonly #blobs: BlobStore;
+  readonly #writer: BlobWriter;
+  readonly #committer: Committer;
+  readonly #claimer: Claimer;
+  readonly #membership: Membership;
+  readonly #patience = new AbortController();
+  readonly #over = new AbortController();
+  readonly #background = new Set<Promise<void>>();
+  readonly #timers: (() => void)[] = [];
+  #end: ShiftEnd | null = null;
+  #failure: { error: unknown } | null = null;
+  #committedAt = Number.NEGATIVE_INFINITY;
+  #balanceAt = 0;
+  #rejudgeAt = 0;
+  #isRejudging = false;
+
+  constructor(worker: WorkerState, blobs: BlobStore, options: ShiftOptions) {
+    this.#worker = worker;
+    this.#options = options;
+    this.#blobs = blobs;
+    this.#writer = blobs.openWriter(worker.identity.id);
+    this.#committer = new Committer(worker, this.#writer, this.#patience.signal);
+    this.#claimer = new Claimer(worker, (host) => this.#serve(host));
+    this.#membership = new Membership(worker, {
+      revoked: () => this.#stop('revoked'),
+      outdated: () => this.#stop('outdated'),
+      peersRead: (peers) => {
+        this.#claimer.peers = peers;
+      },
+    });
+  }
+
+  async run(): Promise<ShiftEnd> {
+    const worker = this.#worker;
+    const { signal } = this.#options;
+    const stop = (): void => this.#stop('stopped');
+    signal.addEventListener('abort', stop);
+    if (signal.aborted) stop();
+    const stopListening = worker.db.onWake(() => {
+      this.#balanceAt = 0;
+      worker.ledger.bell.ring();
+    });
+    try {
+      await this.#retry(() => checkBlobs(worker, this.#blobs));
+      await this.#retry(() => this.#membership.join());
+      this.#inBackground(this.#membership.keep(this.#over.signal));
+      while (!this.#failure && this.#end !== 'revoked' && (!this.#end || worker.hosts.size > 0)) await this.#turn();
+    } catch (error) {
+      this.#failure ??= { error };
+    }
+    signal.removeEventListener('abort', stop);
+    stopListening();
+    await this.#leave();
+    // An outage fails a stop only if it keeps results from being committed.
+    const isHarmless = isOutage(this.#failure?.error) && this.#end === 'stopped' && worker.hosts.size === 0;
+    if (this.#failure && !(isHarmless && signal.aborted)) throw this.#failure.error;
+    return this.#end as ShiftEnd;
+  }
+
+  #retry<T>(work: () => Promise<T>): Promise<T> {
+    return throughOutage(this.#worker, this.#patience.signal, work);
+  }
+
+  #inBackground(work: Promise<void>): void {
+    const watched = work
+      .catch((error: unknown) => {
+        this.#failure ??= { error };
+        this.#stop('stopped');
+      })
+      .finally(() => this.#background.delete(watched));
+    this.#background.add(watched);
+  }
+
+  #serve(host: HeldHost): void {
+    if (this.#worker.stopping) host.leave();
+    this.#inBackground(serveHost(this.#worker, host));
+  }
+
+  #stop(end: ShiftEnd): void {
+    const worker = this.#worker;
+    if (this.#end === null || end === 'revoked' || (end === 'stopped' && this.#end === 'outdated')) this.#end = end;
+    if (end === 'revoked') worker.lease.end();
+    if (!this.#over.signal.aborted) {
+      this.#timers.push(worker.clock.after(STOP_GRACE_MS, () => worker.lease.abortRequests()));
+      if (end === 'stopped') this.#timers.push(worker.clock.after(STOP_PATIENCE_MS, () => this.#patience.abort()));
+    }
+    worker.stopping = true;
+    for (const host of worker.hosts.values()) host.leave();
+    worker.gate.recheck();
+    worker.afterCommit.ring();
+    worker.ledger.bell.ring();
+  }
+
+  #commitAt(): number {
+    return nextCommitAt(this.#worker, this.#blobs, { at: this.#committedAt, tookMs: this.#committer.lastMs });
+  }
+
+  async #turn(): Promise<void> {
+    const worker = this.#worker;
+    const { clock, ledger, hosts } = worker;
+    if (!this.#end && clock.monotonic() >= this.#balanceAt) await this.#retry(() => this.#balance());
+    if (clock.monotonic() >= this.#commitAt()) {
+      const held = hosts.size;
+      this.#committedAt = clock.monotonic();
+      if (this.#committer.hasWork) await this.#commit();
+      else ledger.rest();
+      if (hosts.size < held && !worker.saturated) this.#balanceAt = 0;
+    }
+    if (this.#end && (hosts.size === 0 || this.#end === 'revoked' || this.#failure)) return;
+    const waitMs =
+      Math.min(this.#commitAt(), this.#end ? Number.POSITIVE_INFINITY : this.#balanceAt) - clock.monotonic();
+    // SQLite answers at once, so without this pause sockets and timers could starve.
+    await (waitMs > 0 ? ledger.bell.wait(waitMs) : new Promise(setImmediate));
+  }
+
+  async #commit(): Promise<void> {
+    const receipt = await this.#committer.commit();
+    if (!receipt) this.#stop('revoked');
+    else if (this.#worker.runBudget?.usedUp) this.#stop('max-pages');
+    else if (!receipt.inCycle && this.#worker.cycle.id !== 0) this.#stop('outdated');
+  }
+
+  async #balance(): Promise<void> {
+    const worker = this.#worker;
+    const now = worker.clock.monotonic();
+    const isOpen = worker.cycle.id !== 0;
+    this.#balanceAt = now + BALANCE_MS;
+    if (this.#membership.isDormant) await this.#membership.rouse();
+    if (this.#end) return;
+    if (isOpen && !worker.paused && !(await this.#claimer.balance())) return this.#stop('revoked');
+    const isIdle = worker.hosts.size === 0;
+    if (isIdle && !this.#options.untilDone && this.#balanceAt > 0) this.#balanceAt = now + IDLE_BALANCE_MS;
+    if (isIdle) await this.#whenIdle();
+    if (isOpen && now >= this.#rejudgeAt) this.#rejudge(REJUDGE_AFTER_MS);
+  }
+
+  async #whenIdle(): Promise<void> {
+    const worker = this.#worker;
+    const { busy, mustRejudge, nextDueInMs } = await readOutlook(worker.db);
+    const isOpen = worker.cycle.id !== 0;
+    if (isOpen && busy) return;
+    if (isOpen && mustRejudge) {
+      await this.#membership.followControl();
+      return this.#rejudge(-1000);
+    }
+    if (isOpen && nextDueInMs !== null && nextDueInMs <= worker.rules.settings.maxWait) return;
+    const hasMore = (!isOpen || nextDueInMs === null) && (await this.#options.onFinished(worker.cycle.id));
+    await this.#membership.followControl();
+    if (hasMore || this.#end) return;
+    if (this.#options.untilDone) this.#stop('done');
+    // Only PostgreSQL can wake a worker from another process. A hint that came meanwhile has set the time to 0.
+    else if (worker.db.dialect === 'postgres' && this.#balanceAt > 0) {
+      this.#membership.isDormant = true;
+      this.#balanceAt = worker.clock.monotonic() + DORMANT_MS;
+    }
+  }
+
+  #rejudge(olderThanMs: number): void {
+    const { db, rules, clock, ledger } = this.#worker;
+    if (this.#isRejudging || this.#end) return;
+    this.#isRejudging = true;
+    this.#rejudgeAt = clock.monotonic() + REJUDGE_AFTER_MS / 5;
+    const work = rejudge(db, rules, olderThanMs, this.#over.signal).catch((error: unknown) => {
+      if (!isOutage(error)) throw error;
+    });
+    this.#inBackground(
+      work.finally(() => {
+        this.#isRejudging = false;
+        ledger.bell.ring();
+      }),
+    );
+  }
+
+  async #leave(): Promise<void> {
+    const worker = this.#worker;
+    const isClean = worker.hosts.size === 0 && !this.#failure && this.#end !== 'revoked';
+    this.#over.abort();
+    this.#stop(this.#end ?? 'stopped');
+    for (const cancel of this.#timers) cancel();
+    worker.lease.end();
+    worker.proxy?.close();
+    await worker.fetcher.close();
+    await Promise.all(this.#background);
+    worker.lease.end();
+    const closing = this.#writer.close().catch(() => {});
+    // After an outage it may be waiting for a write that was given up.
+    if (!isOutage(this.#failure?.error)) await closing;
+    // If this fails too, the lease runs out, which frees the same hosts.
+    const removal = {
+      onlyIfExpired: false,
+      crashed: false,
+      delayMs: worker.rules.settings.delay,
+      filesAreWhole: isClean,
+    };
+    if (await removeWorker(worker.db, worker.identity.id, removal).catch(() => false)) worker.db.wake();
+  }
+}

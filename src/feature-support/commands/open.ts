@@ -1,0 +1,35 @@
+import type { Crawl } from '../../app/crawl.ts';
+import type { CrawlOptions } from '../options.ts';
+import { type Given, gatherGiven } from './given.ts';
+import { PLACE_SETTINGS, type StoreFlags } from './options.ts';
+import { tellNotice } from './output.ts';
+
+/** Opens the crawl for `work`, and closes it afterwards. The library is loaded only now. */
+export async function withCrawl<T>(
+  { store, schema, settings }: Omit<Given, 'seeds'>,
+  { create }: { create: boolean },
+  work: (crawl: Crawl) => Promise<T>,
+): Promise<T> {
+  const { openCrawl } = await import('../../index.ts');
+  const crawl = await openCrawl({
+    ...(settings as CrawlOptions),
+    ...(store !== undefined && { store }),
+    ...(schema !== undefined && { schema }),
+    ...(!create && { create }),
+    onNotice: tellNotice,
+  });
+  try {
+    const result = await work(crawl);
+    await crawl.close();
+    return result;
+  } catch (error) {
+    // The first failure is the one to report.
+    await crawl.close().catch(() => {});
+    throw error;
+  }
+}
+
+/** For a `reportCommand`: the store must exist, and no setting but the place of its bodies is passed on. */
+export async function withStore<T>(flags: StoreFlags, work: (crawl: Crawl) => Promise<T>): Promise<T> {
+  return withCrawl(await gatherGiven(flags, PLACE_SETTINGS), { create: false }, work);
+}

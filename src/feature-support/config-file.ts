@@ -1,0 +1,1 @@
+export { readConfigFile } from '../parse/user-files/config-file.ts';

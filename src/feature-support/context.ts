@@ -1,0 +1,39 @@
+import type { BlobStore } from '../blobs/contract.ts';
+import type { Clock } from '../core/clock.ts';
+import type { Hooks } from '../core/hooks.ts';
+import type { Notify } from '../core/notice.ts';
+import type { Settings } from '../core/settings/settings.ts';
+import type { CrawlRules } from '../engine/rules/crawl-rules.ts';
+import type { Database } from '../store/database.ts';
+import type { CrawlOptions } from './options.ts';
+
+/** What the parts of the library share. Everything is opened on first use, and closed with the crawl. */
+export interface CrawlContext {
+  /** As they were passed to `openCrawl`. */
+  readonly options: CrawlOptions;
+  /** The folder of a folder store, or null on PostgreSQL. */
+  readonly folder: string | null;
+  readonly clock: Clock;
+  readonly notify: Notify;
+  /** Settings given to `openCrawl`, secrets included. */
+  readonly given: Partial<Settings>;
+  /** Hooks given as functions. */
+  readonly hooks: Hooks;
+  /** Aborts when the crawl is closed. */
+  readonly closing: AbortSignal;
+  /** Whether the store exists. */
+  exists(): Promise<boolean>;
+  /** Throws `store-missing` unless the store exists or `create` is set. */
+  database(options?: { create: boolean }): Promise<Database>;
+  /** Defaults, then kept settings, then the latest cycle's own, then given ones that are not kept yet. */
+  settings(): Promise<Settings>;
+  /** Once set, the store's settings win over given ones, so that a later command can change them. */
+  settingsAreKept: boolean;
+  /** The rules as they stand now. Files are read again only when they have changed. */
+  rules(): Promise<CrawlRules>;
+  /** The crawl's own blob store, or the one at `tier` (a value of `files.tier`). */
+  blobs(tier?: string | null): Promise<BlobStore>;
+  /** `close` waits for this before it closes the store. */
+  finishBeforeClose<T>(work: Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}

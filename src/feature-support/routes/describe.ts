@@ -1,0 +1,44 @@
+import { z } from '@hono/zod-openapi';
+import { PROBLEM_TYPE, ProblemSchema } from './problems.ts';
+
+/** Short ways to say what a route takes and gives. An unknown parameter or field is always refused. */
+
+export const jsonOf = <Schema extends z.ZodType>(description: string, schema: Schema) => ({
+  description,
+  content: { 'application/json': { schema } },
+});
+
+export const problem = (description: string) => ({
+  description,
+  content: { [PROBLEM_TYPE]: { schema: ProblemSchema } },
+});
+
+export const REFUSALS = {
+  400: problem('The request is not valid'),
+  401: problem('The token is missing or wrong'),
+  default: problem('Any other refusal or failure'),
+};
+
+export const gives = <Schema extends z.ZodType>(description: string, schema: Schema) => ({
+  200: jsonOf(description, schema),
+  ...REFUSALS,
+});
+
+export const givesFile = (description: string, type: string) => ({
+  200: { description, content: { [type]: { schema: { type: 'string' as const } } } },
+  ...REFUSALS,
+});
+
+export const takesQuery = <Shape extends z.ZodRawShape>(shape: Shape) => ({ query: z.strictObject(shape) });
+
+export const NO_INPUT = takesQuery({});
+
+export const takesBody = <Shape extends z.ZodRawShape>(shape: Shape, required = true) => ({
+  ...NO_INPUT,
+  body: { required, content: { 'application/json': { schema: z.strictObject(shape) } } },
+});
+
+export const listOf = <Item extends z.ZodType>(item: Item) => z.object({ items: z.array(item) });
+
+export const pageOf = <Item extends z.ZodType>(item: Item) =>
+  listOf(item).extend({ next: z.string().nullable().describe('The cursor of the next page, or null at the end') });

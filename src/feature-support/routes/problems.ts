@@ -1,0 +1,78 @@
+import { STATUS_CODES } from 'node:http';
+import { z } from '@hono/zod-openapi';
+import { HTTPException } from 'hono/http-exception';
+import { LimitError } from '../../core/child-process/bounded-process.ts';
+import { type ErrorCode, TreadlightError } from '../../core/errors.ts';
+import { maskPasswords } from '../../core/settings/secrets.ts';
+
+export const PROBLEM_TYPE = 'application/problem+json';
+
+export const ProblemSchema = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    code: z.string().describe('A stable name for the cause'),
+    detail: z.string().describe('The cause and the remedy, in one line'),
+    errors: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
+  })
+  .openapi('Problem');
+
+interface Particulars {
+  headers?: Record<string, string>;
+  errors?: z.infer<typeof ProblemSchema>['errors'];
+}
+
+/** A refusal, which is sent as RFC 9457 says. */
+export class Problem extends Error {
+  readonly status: number;
+  readonly code: string;
+  readonly #particulars: Particulars;
+
+  constructor(status: number, code: string, detail: string, particulars: Particulars = {}) {
+    super(detail);
+    this.status = status;
+    this.code = code;
+    this.#particulars = particulars;
+  }
+
+  toResponse(): Response {
+    const { status, code } = this;
+    const { headers, errors } = this.#particulars;
+    const detail = maskPasswords(this.message);
+    const body = { type: 'about:blank', title: STATUS_CODES[status], status, code, detail, errors };
+    return new Response(JSON.stringify(body), { status, headers: { 'content-type': PROBLEM_TYPE, ...headers } });
+  }
+}
+
+const STATUSES: Partial<Record<ErrorCode, number>> = {
+  // No request names a file, so this is one of the crawl's settings.
+  'invalid-file': 500,
+  'not-found': 404,
+  'missing-requirement': 409,
+  'store-missing': 503,
+  'store-unavailable': 503,
+  closed: 503,
+  'storage-full': 507,
+};
+
+const MAX_ISSUES = 20;
+
+export function invalidRequest({ issues }: z.ZodError): Problem {
+  const errors = issues
+    .slice(0, MAX_ISSUES)
+    .map(({ path, message }) => ({ path: path.join('.'), message: message.slice(0, 200) }));
+  const [first] = errors;
+  const cause = first?.path ? `${first.path}: ${first.message}` : first?.message;
+  return new Problem(400, 'invalid-request', `${cause}. /openapi.json describes what is accepted.`, { errors });
+}
+
+/** Null for an error that nobody foresaw, whose message is not for the client. */
+export function problemOf(error: unknown): Problem | null {
+  if (error instanceof Problem) return error;
+  if (error instanceof HTTPException) return new Problem(error.status, 'invalid-request', `${error.message}.`);
+  if (error instanceof LimitError) return new Problem(422, 'too-costly', error.message);
+  if (!(error instanceof TreadlightError)) return null;
+  const status = STATUSES[error.code] ?? (error.code.startsWith('invalid-') ? 400 : 500);
+  return new Problem(status, error.code, error.message);
+}

@@ -1,0 +1,72 @@
+import { messageOf, TreadlightError } from '../../core/errors.ts';
+import { text } from '../../core/settings/setting-values.ts';
+import { isoTime } from '../../core/time.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { addBlock, listBlocks, removeBlock, type StoredBlock } from '../../store/control/operator.ts';
+import { readBlockPattern } from '../../url/blocks.ts';
+import { hostsUnder, skipWaitingUrls } from './purge/blocked-urls.ts';
+import type { Block, BlockOptions, BlockResult } from './types.ts';
+
+const MAX_REASON_LENGTH = 500;
+
+const blockOf = (stored: StoredBlock): Block => ({ ...stored, createdAt: isoTime(stored.createdAt) as string });
+
+function readReason(given: string | undefined): string | null {
+  try {
+    const reason = given === undefined ? null : text(given);
+    if (reason && reason.length > MAX_REASON_LENGTH) throw new Error(`at most ${MAX_REASON_LENGTH} characters`);
+    return reason;
+  } catch (error) {
+    throw new TreadlightError('invalid-usage', `--reason takes ${messageOf(error)}.`);
+  }
+}
+
+export async function blocks(context: CrawlContext): Promise<Block[]> {
+  return (await listBlocks(await context.database())).map(blockOf);
+}
+
+function checkPurgeOptions(options: BlockOptions): void {
+  // A misspelt dryRun must not delete anything.
+  const misspelt = Object.keys(options).find((name) => name !== 'dryRun' && /^dry/i.test(name));
+  if (misspelt)
+    throw new TreadlightError('invalid-usage', `block has no option ${JSON.stringify(misspelt)}. Write dryRun.`);
+  if (options.purge || !(options.forget || options.dryRun)) return;
+  throw new TreadlightError(
+    'invalid-usage',
+    `${options.forget ? '--forget' : '--dry-run'} is for a purge. Add --purge.`,
+  );
+}
+
+export async function block(context: CrawlContext, typed: string, options: BlockOptions): Promise<BlockResult> {
+  const [pattern, reason] = [readBlockPattern(typed), readReason(options.reason)];
+  checkPurgeOptions(options);
+  const forget = Boolean(options.forget);
+  const db = await context.database();
+  if (options.dryRun) {
+    const kept = (await listBlocks(db)).find((each) => each.pattern === pattern);
+    const planned = {
+      pattern,
+      reason: reason ?? kept?.reason ?? null,
+      createdAt: kept?.createdAt ?? context.clock.now(),
+    };
+    const { previewPurge } = await import('./purge.ts');
+    return { ...blockOf(planned), ...(await previewPurge(context, planned, forget)), dryRun: true };
+  }
+  const added = await addBlock(db, pattern, reason);
+  const hosts = await hostsUnder(db, pattern);
+  if (hosts) await skipWaitingUrls(db, added, hosts);
+  const purged = options.purge
+    ? await (await import('./purge.ts')).purge(context, added, forget)
+    : { purged: null, forgotten: 0, objectVersions: 0, remaining: [] };
+  return { ...blockOf(added), ...purged, dryRun: false };
+}
+
+export async function unblock(context: CrawlContext, typed: string): Promise<Block> {
+  const pattern = readBlockPattern(typed);
+  const db = await context.database();
+  const removed = await removeBlock(db, pattern, (await hostsUnder(db, pattern)) ?? []);
+  if (!removed)
+    throw new TreadlightError('not-found', `There is no block ${JSON.stringify(pattern)}. "block" lists them.`);
+  db.wake();
+  return blockOf(removed);
+}

@@ -1,0 +1,79 @@
+import { betweenCommits, readKeptSettings } from '../../../store/control/control.ts';
+import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
+import type { UrlKey } from '../../../store/frontier/requeue.ts';
+import { type BlockRule, Blocks, describeBlock, hostnameIn } from '../../../url/blocks.ts';
+import { hostOf } from '../../../url/host.ts';
+import { parseTarget } from '../../../url/parse-url.ts';
+
+export interface BlockedUrl extends UrlKey {
+  url: string;
+  outcome: string;
+  /** 0 if it never had content. */
+  version: number;
+}
+
+const BATCH = 500;
+
+const SKIP: BulkStatement<UrlKey & { reason: string; detail: string }> = {
+  columns: { host: 'text', key: 'text', reason: 'text', detail: 'text' },
+  sql: `UPDATE urls SET outcome = 'skipped', reason = r.reason, detail = r.detail, place = NULL,
+          next_visit_at = NULL
+        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
+};
+
+/** The units of politeness where a pattern can match. Null when that is all of them. */
+export async function hostsUnder(sql: Sql, pattern: string): Promise<string[] | null> {
+  const hostname = hostnameIn(pattern);
+  if (hostname === null) return null;
+  const { politeBy = 'host' } = await readKeptSettings(sql);
+  const below = await sql.all<{ host: string }>('SELECT host FROM hosts WHERE host LIKE ?', [`%.${hostname}`]);
+  return [...new Set([hostOf(hostname, politeBy), ...below.map(({ host }) => host)])];
+}
+
+export type Matcher = (url: string | null) => boolean;
+
+export function matcherOf(block: BlockRule): Matcher {
+  const blocks = new Blocks([block]);
+  return (url) => {
+    const target = url === null ? null : parseTarget(url);
+    return target !== null && blocks.match(target) !== null;
+  };
+}
+
+/** Batches of the known URLs that a block matches, among `hosts` or else everywhere. */
+export async function* blockedUrls(sql: Sql, block: BlockRule, hosts: string[] | null): AsyncGenerator<BlockedUrl[]> {
+  const matches = matcherOf(block);
+  const range = hosts ? 'host = ? AND key > ?' : '(host, key) > (?, ?)';
+  for (const host of hosts ?? ['']) {
+    for (let after: UrlKey | undefined = { host, key: '' }; after; ) {
+      const rows: BlockedUrl[] = await sql.all(
+        `SELECT host, key, url, outcome, version FROM urls WHERE ${range} ORDER BY host, key LIMIT ${BATCH}`,
+        [after.host, after.key],
+      );
+      const matching = rows.filter(({ url }) => matches(url));
+      if (matching.length > 0) yield matching;
+      after = rows[BATCH - 1];
+      await new Promise(setImmediate);
+    }
+  }
+}
+
+export async function markSkipped(
+  tx: Transaction,
+  urls: readonly UrlKey[],
+  reason: string,
+  detail: string,
+): Promise<void> {
+  await tx.bulk(
+    SKIP,
+    urls.map(({ host, key }) => ({ host, key, reason, detail })),
+  );
+}
+
+/** Workers skip a blocked URL when its turn comes. This does it now, so that reports say so with no worker running. */
+export async function skipWaitingUrls(db: Database, block: BlockRule, hosts: string[]): Promise<void> {
+  for await (const batch of blockedUrls(db, block, hosts)) {
+    const waiting = batch.filter(({ outcome }) => outcome === 'queued' || outcome === 'deferred');
+    if (waiting.length > 0) await betweenCommits(db, (tx) => markSkipped(tx, waiting, 'blocked', describeBlock(block)));
+  }
+}

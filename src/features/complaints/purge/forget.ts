@@ -1,0 +1,237 @@
+import type { Candidate } from '../../../policy/candidate.ts';
+import { betweenCommits, readKeptSettings } from '../../../store/control/control.ts';
+import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
+import { latestCursor } from '../../../store/feed/changes.ts';
+import type { UrlKey } from '../../../store/frontier/requeue.ts';
+import type { BlockRule } from '../../../url/blocks.ts';
+import { blockedUrls, hostsUnder, type Matcher, matcherOf } from './blocked-urls.ts';
+import { BY_KEY } from './purge.ts';
+import { scan } from './scan.ts';
+
+const byKey = (sql: string): BulkStatement<UrlKey> => ({ columns: BY_KEY, sql });
+const byName = (sql: string): BulkStatement<{ name: string }> => ({ columns: { name: 'text' }, sql });
+
+/** Whether the block covers a whole origin or host, and not only some of its paths. */
+function covers(matches: Matcher, name: string): boolean {
+  const origin = name.includes('://') ? name : `http://${name}`;
+  return matches(`${origin}/`) && matches(`${origin}/robots.txt`);
+}
+
+async function write<Row>(db: Database, statement: BulkStatement<Row>, rows: readonly Row[]): Promise<void> {
+  if (rows.length > 0) await betweenCommits(db, (tx) => tx.bulk(statement, rows));
+}
+
+type Mail = { id: number; host: string; links: string | null };
+
+const REWRITE_MAIL: BulkStatement<Mail> = {
+  columns: { id: 'bigint', links: 'text' },
+  sql: 'UPDATE inbox SET links = r.links FROM rows r WHERE inbox.id = r.id',
+};
+
+const dropById = (table: string): BulkStatement<{ id: number }> => ({
+  columns: { id: 'bigint' },
+  sql: `DELETE FROM ${table} WHERE id IN (SELECT r.id FROM rows r)`,
+});
+const [DROP_MAIL, DROP_CHANGE] = [dropById('inbox'), dropById('changes')];
+
+async function forgetMail(db: Database, matches: Matcher): Promise<void> {
+  for await (const rows of scan<Mail>(db, { table: 'inbox', columns: 'id, host, links', order: ['id'] })) {
+    const [dropped, rewritten]: [Mail[], Mail[]] = [[], []];
+    for (const row of rows) {
+      const links: Candidate[] = JSON.parse(row.links ?? '[]');
+      const kept = links
+        .filter(({ url }) => !matches(url))
+        .map((link) => (matches(link.foundOn) ? { ...link, foundOn: null } : link));
+      if (row.links === null ? covers(matches, row.host) : kept.length === 0) dropped.push(row);
+      else if (links.some((link, i) => link !== kept[i])) rewritten.push({ ...row, links: JSON.stringify(kept) });
+    }
+    await write(db, DROP_MAIL, dropped);
+    await write(db, REWRITE_MAIL, rewritten);
+  }
+}
+
+type Change = { id: number; change: string; url: string | null; original: string | null };
+
+const KEEP_URL_IN_REMOVAL: BulkStatement<Change> = {
+  columns: { id: 'bigint', url: 'text' },
+  sql: `UPDATE changes SET duplicate_of = r.url, outcome = 'skipped', reason = 'blocked', status = NULL, attempts = 0,
+          fetched_at = NULL, redirect_to = NULL FROM rows r WHERE changes.id = r.id`,
+};
+
+const DROP_ORIGINAL: BulkStatement<Change> = {
+  columns: { id: 'bigint' },
+  sql: 'UPDATE changes SET duplicate_of = NULL FROM rows r WHERE changes.id = r.id',
+};
+
+/** Only removals stay. They take over the URL from its row, since a consumer must still learn what to delete. */
+async function forgetChanges(db: Database, matches: Matcher): Promise<void> {
+  // The removals get their cursors first, or the cursor of a deleted change could be given out again.
+  await latestCursor(db);
+  const columns = `id, change, duplicate_of AS original,
+    (SELECT url FROM urls u WHERE u.host = changes.host AND u.key = changes.key AND u.content_hash IS NULL) AS url`;
+  for await (const rows of scan<Change>(db, { table: 'changes', columns, order: ['id'] })) {
+    const own = rows.filter(({ url }) => matches(url));
+    await write(
+      db,
+      KEEP_URL_IN_REMOVAL,
+      own.filter(({ change }) => change === 'removed'),
+    );
+    await write(
+      db,
+      DROP_CHANGE,
+      own.filter(({ change }) => change !== 'removed'),
+    );
+    await write(
+      db,
+      DROP_ORIGINAL,
+      rows.filter(({ change, original }) => change !== 'removed' && matches(original)),
+    );
+  }
+}
+
+type Attempt = { host: string; at: number; url: string };
+
+const DROP_ATTEMPT: BulkStatement<Attempt> = {
+  columns: { host: 'text', at: 'bigint', url: 'text' },
+  sql: 'DELETE FROM attempts WHERE (host, started_at, url) IN (SELECT r.host, r.at, r.url FROM rows r)',
+};
+
+async function forgetAttempts(db: Database, matches: Matcher, hosts: string[] | null): Promise<void> {
+  for (const host of hosts ?? [undefined]) {
+    const order = host === undefined ? ['host', 'started_at'] : ['started_at'];
+    for await (const rows of scan<Attempt>(db, {
+      table: 'attempts',
+      columns: 'host, started_at AS at, url',
+      order,
+      host,
+    })) {
+      await write(
+        db,
+        DROP_ATTEMPT,
+        rows.filter(({ url }) => matches(url)),
+      );
+    }
+  }
+}
+
+type Counted = { cycle: number; outcome: string; reason: string; hasContent: number };
+
+const DROP_URL =
+  byKey(`DELETE FROM urls WHERE (host, key) IN (SELECT r.host, r.key FROM rows r) AND content_hash IS NULL
+  RETURNING host, key`);
+
+const DROP_PAST_OUTCOMES = byKey(`DELETE FROM past_outcomes
+  WHERE (cycle, host, key) IN (SELECT c.id, r.host, r.key FROM rows r, cycles c)
+  RETURNING cycle, outcome, coalesce(reason, '') AS reason, CASE WHEN version IS NULL THEN 0 ELSE 1 END AS "hasContent"`);
+
+const uncount = (onConflict: string): BulkStatement<Counted> => ({
+  columns: { cycle: 'bigint', outcome: 'text', reason: 'text', hasContent: 'bigint' },
+  sql: `INSERT INTO counts (cycle, outcome, reason, has_content, latest, past)
+        SELECT r.cycle, r.outcome, r.reason, r.hasContent, 0, -1 FROM rows r WHERE true ${onConflict}`,
+});
+/** Triggers count only the rows of `urls`. */
+const UNCOUNT_PAST = { sqlite: uncount('ON CONFLICT DO UPDATE SET past = past - 1'), postgres: uncount('') };
+
+const DROP_MEDIA_LINKS = [
+  'DELETE FROM media_uses WHERE key IN (SELECT r.key FROM rows r)',
+  'DELETE FROM media_uses WHERE (page_host, page_key) IN (SELECT r.host, r.key FROM rows r)',
+  'DELETE FROM media_redirects WHERE key IN (SELECT r.key FROM rows r)',
+  'DELETE FROM media_redirects WHERE to_key IN (SELECT r.key FROM rows r)',
+].map(byKey);
+
+const clear = (columns: string): BulkStatement<UrlKey> =>
+  byKey(`UPDATE urls SET ${columns} FROM rows r WHERE urls.host = r.host AND urls.key = r.key`);
+const [CLEAR_SOURCE, CLEAR_ORIGINAL] = [clear('found_on = NULL'), clear('duplicate_of = NULL, duplicate_key = NULL')];
+
+async function dropUrls(tx: Transaction, urls: readonly UrlKey[]): Promise<number> {
+  const dropped = await tx.bulk<UrlKey, UrlKey>(DROP_URL, urls);
+  await tx.bulk(UNCOUNT_PAST[tx.dialect], await tx.bulk<UrlKey, Counted>(DROP_PAST_OUTCOMES, dropped));
+  for (const statement of DROP_MEDIA_LINKS) await tx.bulk(statement, dropped);
+  return dropped.length;
+}
+
+/** It reads every URL, since any may have been found on a forgotten page. */
+async function forgetRows(db: Database, matches: Matcher): Promise<{ count: number; hosts: Set<string> }> {
+  type Row = UrlKey & { url: string; source: string | null; original: string | null };
+  const columns = 'host, key, url, found_on AS source, duplicate_of AS original';
+  const forgotten = { count: 0, hosts: new Set<string>() };
+  for await (const rows of scan<Row>(db, { table: 'urls', columns, order: ['host', 'key'] })) {
+    const [own, others]: [Row[], Row[]] = [[], []];
+    for (const row of rows) (matches(row.url) ? own : others).push(row);
+    for (const { host } of own) forgotten.hosts.add(host);
+    if (own.length > 0) forgotten.count += await betweenCommits(db, (tx) => dropUrls(tx, own));
+    await write(
+      db,
+      CLEAR_SOURCE,
+      others.filter(({ source }) => matches(source)),
+    );
+    await write(
+      db,
+      CLEAR_ORIGINAL,
+      others.filter(({ original }) => matches(original)),
+    );
+  }
+  return forgotten;
+}
+
+const ofEmptyHost = (table: string): string =>
+  `host IN (SELECT r.name FROM rows r) AND NOT EXISTS (SELECT 1 FROM urls u WHERE u.host = ${table}.host)`;
+
+/** A host that is held, or whose delay is still running, keeps its row: politeness rests on it. */
+const DROP_HOST = [
+  `DELETE FROM traps WHERE ${ofEmptyHost('traps')}`,
+  `DELETE FROM hosts WHERE ${ofEmptyHost('hosts')} AND owner IS NULL AND not_before <= NOW_MS`,
+  `UPDATE hosts SET state = NULL, deferred = NULL, detail = NULL, retry_at = NULL, fetched = 0, shells = 0, rejected = 0,
+     unrecorded = 0 WHERE ${ofEmptyHost('hosts')} AND owner IS NULL`,
+].map(byName);
+
+async function forgetSites(db: Database, matches: Matcher, emptied: ReadonlySet<string>): Promise<void> {
+  const isCovered = (name: string): boolean => covers(matches, name);
+  // A URL prefix spares www. and other subdomains, which share the site's rows.
+  async function isCoveredOrEmpty(name: string): Promise<boolean> {
+    if (!isCovered(name)) return false;
+    if (isCovered(`www.${name}`)) return true;
+    for (const host of (await hostsUnder(db, name)) ?? []) {
+      if (await db.get('SELECT 1 AS found FROM urls WHERE host = ? LIMIT 1', [host])) return false;
+    }
+    return true;
+  }
+  async function drop(
+    table: string,
+    column: string,
+    isGone: (name: string) => boolean | Promise<boolean>,
+    statements?: typeof DROP_HOST,
+  ): Promise<void> {
+    const plain = byName(`DELETE FROM ${table} WHERE ${column} IN (SELECT r.name FROM rows r)`);
+    for await (const rows of scan<{ name: string }>(db, { table, columns: `${column} AS name`, order: [column] })) {
+      const gone: typeof rows = [];
+      for (const row of rows) if (await isGone(row.name)) gone.push(row);
+      for (const statement of statements ?? [plain]) await write(db, statement, gone);
+    }
+  }
+  await drop('robots', 'origin', isCovered);
+  // With --scope domain, a seed's entry stands for the other hosts of its domain too.
+  await drop('scopes', (await readKeptSettings(db)).scope === 'domain' ? 'domain' : 'site', isCoveredOrEmpty);
+  await drop('domains', 'domain', isCoveredOrEmpty);
+  await drop('hosts', 'host', (host) => emptied.has(host) || isCovered(host), DROP_HOST);
+}
+
+/**
+ * Deletes the URLs that a block matches, whose versions must have been purged, and what the store has noted of them.
+ * Each step finds its rows by those of later steps, so a run that is killed can be repeated. Resolves to their number.
+ */
+export async function forgetUrls(db: Database, block: BlockRule): Promise<number> {
+  const matches = matcherOf(block);
+  await forgetMail(db, matches);
+  await forgetChanges(db, matches);
+  await forgetAttempts(db, matches, await hostsUnder(db, block.pattern));
+  const { count, hosts } = await forgetRows(db, matches);
+  await forgetSites(db, matches, hosts);
+  return count;
+}
+
+export async function countKnownUrls(sql: Sql, block: BlockRule): Promise<number> {
+  let count = 0;
+  for await (const batch of blockedUrls(sql, block, null)) count += batch.length;
+  return count;
+}

@@ -1,0 +1,71 @@
+import { mkdtemp } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Command } from 'commander';
+import { codeOf, TreadlightError } from '../../../core/errors.ts';
+import { shellLine } from '../../../feature-support/commands/next-steps.ts';
+import { withCrawl } from '../../../feature-support/commands/open.ts';
+import { logFormatOption, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
+import { print, tell } from '../../../feature-support/commands/output.ts';
+import { stopSignal } from '../../../feature-support/commands/signals.ts';
+import { workAndReport } from './work-and-report.ts';
+
+/** The demo's short delay must never become a setting of a real crawl. */
+async function refuseUsedStore(store: string, schema: string | undefined): Promise<void> {
+  try {
+    await withCrawl({ store, schema, settings: {} }, { create: false }, (crawl) => crawl.progress());
+  } catch (error) {
+    if (codeOf(error) === 'store-missing') return;
+    throw error;
+  }
+  throw new TreadlightError('invalid-usage', `${store} already holds a crawl. Give the demo a new --store, or none.`);
+}
+
+async function demo(flags: StoreFlags): Promise<void> {
+  const signal = stopSignal();
+  if (flags.store !== undefined) await refuseUsedStore(flags.store, flags.schema);
+  const store = flags.store ?? (await mkdtemp(join(tmpdir(), 'treadlight-demo-')));
+  const { serveDemoWeb } = await import('../demo/serve.ts');
+  const { origins, addresses, close } = await serveDemoWeb();
+  const seeds = Object.values(origins).map((origin) => `${origin}/`);
+  const settings = {
+    allowNet: addresses,
+    delay: '100ms',
+    retries: 1,
+    retryDelay: '200ms',
+    contact: 'demo@example.com',
+  };
+  tell(`Crawling three small sites that are served on this machine: ${seeds.join(' ')}`);
+  try {
+    await withCrawl({ store, schema: flags.schema, settings }, { create: true }, async (crawl) =>
+      workAndReport(
+        crawl,
+        { ...flags, store },
+        {
+          seeds: await crawl.seed(seeds, { signal }),
+          nextSteps: [
+            [['status'], 'see the counts again'],
+            [['export', '--format', 'csv'], 'list the pages'],
+            [['why', `${origins.garden}/members/`], 'see the robots.txt line that kept us out'],
+            [['show', `${origins.garden}/moss`], 'print a stored page'],
+            [['dead', 'list'], 'find the broken page'],
+          ],
+        },
+      ),
+    );
+  } finally {
+    await close();
+  }
+  if (!flags.json) await print(['', `Then crawl a site of your own: ${shellLine(['crawl', 'https://example.com/'])}`]);
+}
+
+export function register(program: Command): void {
+  program
+    .command('demo')
+    .description('Serve a small web on this machine, and crawl it')
+    .addOption(valueOption('--store <DIR|postgres://…>', 'A new store for it (default: a temporary folder)'))
+    .addOption(valueOption('--schema <NAME>', 'The PostgreSQL schema (default: treadlight)'))
+    .addOption(logFormatOption())
+    .option('--json', 'Print the result as JSON')
+    .action(demo);
+}

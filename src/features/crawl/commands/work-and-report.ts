@@ -1,0 +1,120 @@
+import type { Crawl } from '../../../app/crawl.ts';
+import { DEADLINE_PASSED } from '../../../core/cycle.ts';
+import { tuneHeap } from '../../../core/tune-heap.ts';
+import { EXIT } from '../../../feature-support/commands/failure.ts';
+import { counted, number, outcomePhrase, section, table, timeSpan } from '../../../feature-support/commands/format.ts';
+import { shellLine } from '../../../feature-support/commands/next-steps.ts';
+import type { StoreFlags } from '../../../feature-support/commands/options.ts';
+import { report, setLiveLine, tell } from '../../../feature-support/commands/output.ts';
+import { markDrained, stopSignal } from '../../../feature-support/commands/signals.ts';
+import { findingLines, outcomeLines } from '../../inspect/commands/status-lines.ts';
+import type { SeedOutcome, Status } from '../../inspect/feature.ts';
+import type { SeedSummary, WorkOptions, WorkSummary } from '../types.ts';
+import { showProgress } from './progress.ts';
+
+export interface Run extends Omit<WorkOptions, 'signal'> {
+  /** This command's seeds. If none of them can be fetched, the exit code is 3. */
+  seeds?: SeedSummary;
+  /** Replaces the usual next steps: a command's words, and what it does. */
+  nextSteps?: Step[];
+}
+
+type Step = [words: string[], purpose: string];
+
+interface Closing extends WorkSummary, Status {
+  /** There was nothing left to do when this run began. */
+  alreadyFinished: boolean;
+  /** Filled only when none of the seeds could be fetched. */
+  failedSeeds: SeedOutcome[];
+}
+
+const MAX_SEEDS_NAMED = 5;
+
+const ENDINGS: Record<WorkSummary['ended'], string> = {
+  done: 'Done',
+  'max-pages': 'Stopped at --max-pages',
+  'max-time': 'Stopped at --max-time',
+  stopped: 'Stopped',
+};
+
+/** The seeds' outcomes if every one of them failed, and otherwise none. */
+async function failedSeedsOf(crawl: Crawl, { read, sample }: SeedSummary, status: Status): Promise<SeedOutcome[]> {
+  // Seeds past the sample are judged by the counts.
+  if (read > sample.length && status.withContent + status.outcomes.queued > 0) return [];
+  const failed: SeedOutcome[] = [];
+  for (const url of new Set(sample)) {
+    const [outcome] = await crawl.seedOutcomes([url]);
+    if (outcome?.state !== 'failed') return [];
+    failed.push(outcome);
+  }
+  return failed;
+}
+
+function seedFailureLine(seed: SeedOutcome): string {
+  const subject = seed.endUrl === seed.url ? seed.url : `${seed.url} leads to ${seed.endUrl}`;
+  return `  ${subject}: ${outcomePhrase(seed)}${seed.detail ? `: ${seed.detail}` : ''}`;
+}
+
+const metDeadline = ({ cycles }: Closing): boolean => cycles[0]?.reason === DEADLINE_PASSED;
+
+function usualSteps(closing: Closing): Step[] {
+  const { outcomes, withContent, failedSeeds, paused } = closing;
+  const steps: (Step | false | undefined)[] = [
+    paused && [['resume'], 'end the pause'],
+    failedSeeds[0] && [['why', failedSeeds[0].endUrl], 'see every attempt'],
+    outcomes.queued + outcomes.deferred > 0 && [['crawl'], 'carry on'],
+    metDeadline(closing) && [['recrawl', '--due'], 'fetch what was left'],
+    withContent > 0 && [['export', '--out', 'pages.jsonl'], 'write out the pages'],
+    outcomes.dead + closing.media.dead > 0 && [['dead', 'list'], 'list the URLs whose retries ran out'],
+    failedSeeds.length === 0 && [['status'], 'see the counts again'],
+  ];
+  return steps.filter((step) => Array.isArray(step));
+}
+
+function closingLines(closing: Closing, flags: StoreFlags, steps: Step[]): string[] {
+  const { ended, fetched, seconds, known, store, cycle } = closing;
+  const headline = closing.alreadyFinished
+    ? `This crawl had already finished. To fetch its pages again, run: ${shellLine(['recrawl'], flags)}`
+    : `${ended === 'done' && metDeadline(closing) ? 'Stopped at --deadline' : ENDINGS[ended]}: ${counted(fetched, 'request')} in ${timeSpan(seconds)}.`;
+  return [
+    headline,
+    `${counted(known, 'URL')} in ${cycle === null ? '' : `cycle ${cycle} of `}${store}, ${number(closing.withContent)} with content:`,
+    ...outcomeLines(closing),
+    ...findingLines(closing),
+    ...section('Next:', table(steps.map(([words, purpose]) => [shellLine(words, flags), `# ${purpose}`]))),
+  ];
+}
+
+/** Works with progress on standard error, then prints the closing summary and sets the exit code. */
+export async function workAndReport(crawl: Crawl, flags: StoreFlags, run: Run = {}): Promise<void> {
+  const { seeds, nextSteps, ...options } = run;
+  tuneHeap();
+  const signal = stopSignal();
+  const before = await crawl.progress();
+  const hadMedia = (await crawl.mediaQueue()).queued > 0;
+  const working = new AbortController();
+  void showProgress(() => crawl.progress(), working.signal);
+  const summary = await crawl.work({ ...options, signal }).finally(() => {
+    working.abort();
+    setLiveLine('');
+  });
+  markDrained();
+
+  const after = await crawl.progress();
+  const overall = await crawl.status();
+  const status =
+    overall.cycles.length > 1 && after.cycle !== null ? await crawl.status({ cycle: after.cycle }) : overall;
+  const failedSeeds = seeds && !signal.aborted ? await failedSeedsOf(crawl, seeds, status) : [];
+  const wasIdle = summary.ended === 'done' && summary.fetched === 0 && after.skipped === before.skipped;
+  const isWaiting = after.queued + after.deferred > 0 || after.paused;
+  const hasNewFailures = failedSeeds.length > 0 && seeds?.changed !== 0;
+  const alreadyFinished =
+    wasIdle && !hadMedia && !('role' in flags) && !isWaiting && !hasNewFailures && overall.known > 0;
+  const closing: Closing = { ...summary, alreadyFinished, ...status, failedSeeds };
+  if (failedSeeds.length > 0) {
+    process.exitCode = EXIT.seedsFailed;
+    const lines = failedSeeds.slice(0, MAX_SEEDS_NAMED).map(seedFailureLine);
+    tell(...section('treadlight: No seed could be fetched.', lines, failedSeeds.length).slice(1));
+  }
+  await report(flags, closing, () => closingLines(closing, flags, nextSteps ?? usualSteps(closing)));
+}

@@ -1,0 +1,141 @@
+import { sleep } from '../../core/clock.ts';
+import { TreadlightError } from '../../core/errors.ts';
+import type { CrawlRecord } from '../../core/record.ts';
+import type { CrawlRules } from '../../engine/rules/crawl-rules.ts';
+import { askHooks } from '../../engine/rules/link-hooks.ts';
+import { ScopeCache } from '../../engine/rules/scope-cache.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Candidate, Rejection } from '../../policy/candidate.ts';
+import { rankOf } from '../../policy/priority.ts';
+import { betweenCommits, readControl } from '../../store/control/control.ts';
+import { readLatestCycle } from '../../store/cycles/close-cycle.ts';
+import type { Database } from '../../store/database.ts';
+import { admitAndWake, reopenCycle } from '../../store/frontier/requeue.ts';
+import { recordsOf } from '../../store/read/records.ts';
+import { followRedirects } from '../../store/read/redirects.ts';
+import type { UrlRow } from '../../store/read/url-rows.ts';
+import { hostOf } from '../../url/host.ts';
+import { parseTarget, type Target } from '../../url/parse-url.ts';
+import { hasWorkers, rowsOf } from '../inspect/questions.ts';
+import type { Enqueued, EnqueueOptions, FetchNowOptions, FetchNowResult } from '../inspect/types.ts';
+import { enterCycle } from './enter-cycle.ts';
+import { seedLineOf } from './seeds/seed-input.ts';
+import { seed } from './seeds/seeding.ts';
+
+const DEFAULT_WAIT_MS = 30_000;
+const POLL_MS = 100;
+
+const targetOf = (url: string, priority?: number): Target => parseTarget(seedLineOf({ url, priority }).url) as Target;
+
+/** A new URL starts at depth 0. A known one keeps its kind and depth, so that naming it does not lift --max-depth. */
+async function candidatesOf(db: Database, rules: CrawlRules, targets: Target[], weight: number): Promise<Candidate[]> {
+  const { scope, politeBy, maxDepth } = rules.settings;
+  const outside = await new ScopeCache(db, scope).outside(targets);
+  const rows = await rowsOf(db, targets);
+  return targets.map((target, i) => {
+    const { kind = 'page', depth: knownDepth = 0, seed: isSeed = 0 } = rows[i] ?? {};
+    const depth = Math.min(knownDepth, maxDepth ?? knownDepth);
+    const link = { url: target.url, foundOn: null, kind: kind === 'probe' ? 'page' : kind, depth, flags: 0 };
+    const verdict =
+      rules.judge(target, { ...link, seed: isSeed }, !outside.has(target)) ??
+      (isSeed ? 1 : askHooks(rules.hooks, link));
+    const place = { host: hostOf(target.hostname, politeBy), key: target.key, weight };
+    return typeof verdict === 'number'
+      ? { ...link, ...place, rank: rankOf(depth, weight * verdict) }
+      : { ...link, ...place, rank: rankOf(depth, weight), rejection: verdict };
+  });
+}
+
+async function offer(context: CrawlContext, rules: CrawlRules, candidates: readonly Candidate[]): Promise<void> {
+  const db = await context.database();
+  const id = await enterCycle(context, { hasSeeds: true, signal: context.closing });
+  await betweenCommits(db, async (tx) => {
+    const cycle = await readLatestCycle(tx);
+    if (cycle?.id !== id) {
+      throw new TreadlightError('invalid-usage', 'Another cycle has been opened meanwhile. Add the URLs again.');
+    }
+    // A URL that is named now is fetched in this cycle, whether it is due a revisit or not.
+    const admission = {
+      cycle: { id, mode: 'all' },
+      now: context.clock.now(),
+      depthMatters: rules.settings.maxDepth !== null,
+    } as const;
+    const { hosts } = await admitAndWake(tx, candidates, admission, rules.weightOf);
+    if (hosts.size > 0) await reopenCycle(tx);
+  });
+  db.wake();
+}
+
+export async function enqueue(
+  context: CrawlContext,
+  urls: readonly string[],
+  { seed: asSeeds, priority }: EnqueueOptions,
+): Promise<Enqueued[]> {
+  const targets = urls.map((url) => targetOf(url, priority));
+  if (asSeeds) {
+    await seed(
+      context,
+      urls.map((url) => ({ url, priority })),
+    );
+  }
+  const [db, rules] = [await context.database(), await context.rules()];
+  const candidates = await candidatesOf(db, rules, targets, priority ?? 1);
+  if (!asSeeds) await offer(context, rules, candidates);
+  const rows = await rowsOf(db, targets);
+  return candidates.map(({ url, rejection }, i) => {
+    const { outcome = 'skipped', reason = null, detail = null } = rejection ?? rows[i] ?? {};
+    return { url, outcome, reason, detail };
+  });
+}
+
+interface TrailEnd {
+  row: UrlRow;
+  /** A worker has still to act on it. */
+  isWaiting: boolean;
+  /** It was not fetched after the redirect to it, since this cycle had already fetched it. */
+  isStale: boolean;
+}
+
+async function endOf(db: Database, target: Target): Promise<TrailEnd> {
+  const [start] = await rowsOf(db, [target]);
+  if (!start) throw new TreadlightError('not-found', `${target.url} was removed while it waited. Ask for it again.`);
+  const end = start.outcome === 'redirect' ? (await followRedirects(db, [start]))[0]?.end : start;
+  const isWaiting = !end || end.outcome === 'queued';
+  const isStale = !isWaiting && (end.fetched_at ?? Number.POSITIVE_INFINITY) < (start.fetched_at ?? 0);
+  return { row: end ?? start, isWaiting, isStale };
+}
+
+/** Resolves to the rule that keeps it out of the queue, if one does. */
+async function putFirst(context: CrawlContext, target: Target): Promise<Rejection | undefined> {
+  const rules = await context.rules();
+  const candidate = (await candidatesOf(await context.database(), rules, [target], 1))[0] as Candidate;
+  if (!candidate.rejection) await offer(context, rules, [{ ...candidate, front: true, again: true }]);
+  return candidate.rejection;
+}
+
+export async function fetchNow(context: CrawlContext, url: string, options: FetchNowOptions): Promise<FetchNowResult> {
+  const { clock } = context;
+  const target = targetOf(url);
+  const db = await context.database();
+  if ((await readControl(db)).paused) return { state: 'paused' };
+  if (!(await hasWorkers(db))) return { state: 'no-worker' };
+  if (options.seed) await seed(context, [target.url]);
+  const rejection = await putFirst(context, target);
+  if (rejection) return { state: 'rejected', reason: rejection.reason, detail: rejection.detail };
+
+  const signal = AbortSignal.any([context.closing, ...(options.signal ? [options.signal] : [])]);
+  const giveUpAt = clock.monotonic() + (options.waitMs ?? DEFAULT_WAIT_MS);
+  async function waitFor(start: Target): Promise<TrailEnd> {
+    for (;;) {
+      const end = await endOf(db, start);
+      if (end.isWaiting && clock.monotonic() < giveUpAt) await sleep(clock, POLL_MS, signal);
+      else return end;
+      if (signal.aborted) return end;
+    }
+  }
+  let end = await waitFor(target);
+  const last = parseTarget(end.row.url) as Target;
+  if (end.isStale && !(await putFirst(context, last))) end = await waitFor(last);
+  const record = (await recordsOf(db, [end.row]))[0] as CrawlRecord;
+  return { state: end.isWaiting ? 'waiting' : 'done', record, detail: end.row.detail };
+}

@@ -1,0 +1,21 @@
+import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Crawling } from './types.ts';
+
+/** The engine is loaded only by the calls that need it, so that reports start quickly. */
+export function crawling(context: CrawlContext): Crawling {
+  const { finishBeforeClose } = context;
+  return {
+    seed: (seeds, options) =>
+      finishBeforeClose(import('./seeds/seeding.ts').then(({ seed }) => seed(context, seeds, options))),
+    removeSeeds: (seeds, options) =>
+      finishBeforeClose(import('./seeds/seeding.ts').then(({ removeSeeds }) => removeSeeds(context, seeds, options))),
+    work: (options) => finishBeforeClose(import('./working.ts').then(({ work }) => work(context, options))),
+    async *run(options) {
+      yield* (await import('./run-pages.ts')).runPages(context, options);
+    },
+    reextract: (options = {}) =>
+      finishBeforeClose(import('./reextract.ts').then(({ reextract }) => reextract(context, options))),
+    settings: async () => (await import('./stored-settings.ts')).listSettings(context),
+    unsetSettings: async (names) => (await import('./stored-settings.ts')).unsetSettings(context, names),
+  };
+}

@@ -1,0 +1,76 @@
+import { Bell } from '../../core/notifier.ts';
+import type { Outcome, Page } from '../../core/record.ts';
+import type { WorkerObserver } from '../../engine/worker/deps.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { pageOf } from '../../feature-support/pages.ts';
+import type { UrlKey } from '../../store/frontier/requeue.ts';
+import { recordsByKey } from '../../store/read/records.ts';
+import { selectedRecords, selectionOf } from '../../store/read/selection.ts';
+import { explainEmptyRun } from './empty-run.ts';
+import type { RunOptions } from './types.ts';
+import { work } from './working.ts';
+
+/** Fetching waits while more pages than this are committed and not yet yielded. */
+const MAX_BACKLOG = 100;
+const WITH_CONTENT: readonly Outcome[] = ['stored', 'unchanged', 'duplicate', 'near-duplicate'];
+
+export async function* runPages(
+  context: CrawlContext,
+  { all = false, ...options }: RunOptions = {},
+): AsyncGenerator<Page, void> {
+  const backlog: UrlKey[] = [];
+  const bell = new Bell(context.clock);
+  const left = new AbortController();
+  let resume = (): void => {};
+  let hasEnded = false;
+  let hasYielded = false;
+  const isWanted = (outcome: Outcome): boolean =>
+    all ? outcome !== 'queued' && outcome !== 'deferred' : WITH_CONTENT.includes(outcome);
+  const observer: WorkerObserver = {
+    committed({ results, rejected }) {
+      const wanted = results
+        .filter(({ outcome, queued }) => isWanted(outcome) && (all || queued.kind !== 'media'))
+        .map(({ queued }) => queued);
+      for (const { host, key } of all ? [...wanted, ...rejected] : wanted) backlog.push({ host, key });
+      bell.ring();
+    },
+    isBehind(caughtUp) {
+      resume = caughtUp;
+      return backlog.length > MAX_BACKLOG;
+    },
+  };
+  const signal = AbortSignal.any([left.signal, ...(options.signal ? [options.signal] : [])]);
+  const working = context.finishBeforeClose(work(context, { ...options, signal }, observer));
+  const end = (): void => {
+    hasEnded = true;
+    bell.ring();
+  };
+  working.then(end, end);
+  try {
+    while (!context.closing.aborted && (backlog.length > 0 || !hasEnded)) {
+      const keys = backlog.slice(0, MAX_BACKLOG / 2);
+      if (keys.length === 0) await bell.wait();
+      else {
+        for (const record of await recordsByKey(await context.database(), keys)) {
+          if (!isWanted(record.outcome) || !(all || record.hasContent)) continue;
+          hasYielded = true;
+          yield pageOf(context, record);
+        }
+        backlog.splice(0, keys.length);
+        resume();
+      }
+    }
+    if (context.closing.aborted) return;
+    const { ended, fetched } = await working;
+    if (ended !== 'done') return;
+    if (!hasYielded) await explainEmptyRun(context, fetched);
+    if (!all) return;
+    // Only at the end is it known which URLs stay deferred.
+    const db = await context.database();
+    const deferred = await selectionOf(db, { all, outcome: 'deferred' }, context.clock.now());
+    for await (const record of selectedRecords(db, deferred)) yield pageOf(context, record);
+  } finally {
+    left.abort();
+    await working;
+  }
+}

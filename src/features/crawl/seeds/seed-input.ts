@@ -1,0 +1,80 @@
+import { createReadStream } from 'node:fs';
+import { codeOf, messageOf, TreadlightError } from '../../../core/errors.ts';
+import type { CrawlContext } from '../../../feature-support/context.ts';
+import type { Seed, SeedOptions } from '../types.ts';
+import { parseSeed, readSeeds, type SeedLine } from './seed-file.ts';
+import { shown } from './seed-row.ts';
+
+const BATCH = 2000;
+
+const READ_FAULTS: Record<string, string> = {
+  ENOENT: 'does not exist. Check the path',
+  EISDIR: 'is a folder. Name a file',
+  EACCES: 'may not be read. Check its permissions',
+};
+
+export function seedLineOf(seed: Seed): SeedLine {
+  const { url, priority = null } =
+    typeof seed === 'object' && seed !== null && !(seed instanceof URL) ? seed : { url: seed };
+  const line = parseSeed(String(url));
+  if (!line) {
+    throw new TreadlightError(
+      'invalid-url',
+      `${shown(String(url))} is no http or https URL. Write a seed like https://example.com/.`,
+    );
+  }
+  if (priority !== null && !(Number.isFinite(priority) && priority > 0)) {
+    throw new TreadlightError('invalid-seeds', `The priority of ${line.url} must be a number above 0.`);
+  }
+  return { ...line, priority };
+}
+
+async function* bytesOf(context: CrawlContext, path: string): AsyncGenerator<Buffer> {
+  if (path.startsWith('s3://')) {
+    const { readS3Object } = await import('../../../blobs/s3/objects.ts');
+    return yield* await readS3Object(path, { endpoint: (await context.settings()).s3Endpoint ?? undefined });
+  }
+  try {
+    yield* createReadStream(path);
+  } catch (error) {
+    const cause = READ_FAULTS[codeOf(error)] ?? `could not be read (${messageOf(error)})`;
+    const hint = /^https?:\/\//i.test(path) ? 'is a URL. Give it without --seeds, or download it first' : cause;
+    throw new TreadlightError('invalid-seeds', `The seed file ${path} ${hint}.`, { cause: error });
+  }
+}
+
+export interface SeedInput {
+  batches: AsyncIterable<SeedLine[]>;
+  close(): Promise<void>;
+}
+
+/** Reads the start of every file first, so that one which is missing or unusable is refused before anything changes. */
+export async function openSeedInput(
+  context: CrawlContext,
+  typed: SeedLine[],
+  files: SeedOptions['files'] = [],
+): Promise<SeedInput> {
+  const warn = (message: string): void => context.notify({ level: 'warning', code: 'seed-line', message });
+  const readers = files.map((file) =>
+    typeof file === 'string'
+      ? readSeeds(bytesOf(context, file), { name: file, warn })
+      : readSeeds(file, { name: 'The input', warn }),
+  );
+  const close = async (): Promise<void> =>
+    void (await Promise.allSettled(readers.map((reader) => reader.return(undefined))));
+  const starts: SeedLine[][] = [];
+  try {
+    for (const reader of readers) starts.push((await reader.next()).value ?? []);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  async function* batches(): AsyncGenerator<SeedLine[]> {
+    for (let i = 0; i < typed.length; i += BATCH) yield typed.slice(i, i + BATCH);
+    for (const reader of readers) {
+      yield starts.shift() as SeedLine[];
+      yield* reader;
+    }
+  }
+  return { batches: batches(), close };
+}

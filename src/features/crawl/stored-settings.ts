@@ -1,0 +1,113 @@
+import { blobPlaceOf, openBlobs } from '../../app/drivers.ts';
+import { TreadlightError } from '../../core/errors.ts';
+import { isMasked } from '../../core/settings/secrets.ts';
+import { SETTINGS } from '../../core/settings/setting-table.ts';
+import {
+  checkCombination,
+  flagOf,
+  keptPart,
+  SETTING_NAMES,
+  type SettingName,
+  type Settings,
+  settingNamed,
+  variableOf,
+  withDefaults,
+  writtenValue,
+} from '../../core/settings/settings.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { askRejudge, readKeptSettings, writeKeptSettings } from '../../store/control/control.ts';
+import type { Database } from '../../store/database.ts';
+import type { KeptSetting } from './types.ts';
+
+/** A change to one of these may let through a URL that was skipped. */
+// biome-ignore format: a list
+const RULES: SettingName[] = [
+  'scope', 'include', 'exclude', 'blocklist', 'maxDepth', 'maxPagesPerHost', 'maxPagesPerCycle', 'maxHostsPerDomain',
+  'notTrap', 'allowNet', 'accept', 'hooks', 'sitemaps',
+];
+
+const differs = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
+const shown = (name: SettingName, value: unknown): string =>
+  [writtenValue(name, value) ?? []].flat().join(', ') || 'none';
+
+/** Bodies may be moved by hand, but never left behind. */
+async function checkBodiesFollow(
+  context: CrawlContext,
+  db: Database,
+  before: Settings,
+  after: Settings,
+): Promise<void> {
+  const [from, to] = [blobPlaceOf(context.folder, before), blobPlaceOf(context.folder, after)];
+  const file = from !== to && (await db.get<{ name: string }>('SELECT name FROM files WHERE tier IS NULL LIMIT 1'));
+  if (!file) return;
+  const blobs = await openBlobs(to, db, after);
+  try {
+    for await (const { name } of blobs.list(file.name.slice(0, -1))) if (name === file.name) return;
+  } finally {
+    await blobs.close();
+  }
+  const message = `This crawl keeps its bodies in ${from}, and ${to} lacks them. Leave --blobs out, or copy the files there first.`;
+  throw new TreadlightError('invalid-setting', message);
+}
+
+async function changeSettings(
+  context: CrawlContext,
+  db: Database,
+  change: (kept: Partial<Settings>) => Partial<Settings>,
+): Promise<void> {
+  const kept = await readKeptSettings(db);
+  if (!differs(kept, change(kept))) return;
+  const [before, after] = [withDefaults(kept), withDefaults(change(kept))];
+  const hasUrls = Boolean(await db.get('SELECT 1 FROM urls LIMIT 1'));
+  checkCombination(after);
+  if (hasUrls && before.politeBy !== after.politeBy) {
+    const message = `--polite-by is fixed when a store is made, and this one has ${before.politeBy}. Use a new --store.`;
+    throw new TreadlightError('invalid-setting', message);
+  }
+  await checkBodiesFollow(context, db, before, after);
+  const changed = SETTING_NAMES.filter((name) => differs(before[name], after[name]));
+  await db.transaction(async (tx) => {
+    await tx.lock('settings', 'exclusive');
+    await writeKeptSettings(tx, change(await readKeptSettings(tx)));
+    // A cut that still holds is listed again when it next costs a URL.
+    if (changed.includes('notTrap')) await tx.run('DELETE FROM traps');
+    if (hasUrls && changed.some((name) => RULES.includes(name))) await askRejudge(tx, ['*']);
+  });
+  for (const name of changed.filter((each) => hasUrls || each in kept)) {
+    const message = `${flagOf(name)} is now ${shown(name, after[name])}; it was ${shown(name, before[name])}.`;
+    context.notify({ level: 'info', code: 'setting-replaced', message });
+  }
+}
+
+/** Throws for settings that cannot work, before anything is created or changed. */
+export async function checkSettings(context: CrawlContext): Promise<void> {
+  checkCombination((await context.rules()).settings);
+}
+
+/** Has the store keep the settings that were given. They are applied once, so a later change by others stays. */
+export async function keepSettings(context: CrawlContext, db: Database): Promise<void> {
+  if (context.settingsAreKept) return;
+  await changeSettings(context, db, (kept) => ({ ...kept, ...keptPart(context.given) }));
+  context.settingsAreKept = true;
+}
+
+export function checkSecrets(settings: Settings): void {
+  const name = SETTING_NAMES.find((each) => isMasked(each, settings[each]));
+  if (!name) return;
+  const message = `This crawl uses ${flagOf(name)} ${shown(name, settings[name])}, and secrets are never kept. Give ${flagOf(name)} again, or set ${variableOf(name)}.`;
+  throw new TreadlightError('missing-requirement', message);
+}
+
+export async function listSettings(context: CrawlContext): Promise<KeptSetting[]> {
+  const kept = await readKeptSettings(await context.database());
+  const settings = withDefaults(kept);
+  const names = SETTING_NAMES.filter((name) => !SETTINGS[name].transient);
+  return names.map((name) => ({ name, value: writtenValue(name, settings[name]), kept: name in kept }));
+}
+
+export async function unsetSettings(context: CrawlContext, written: readonly string[]): Promise<void> {
+  const names: string[] = written.map((name) => settingNamed(name));
+  const without = (kept: Partial<Settings>): Partial<Settings> =>
+    Object.fromEntries(Object.entries(kept).filter(([name]) => !names.includes(name)));
+  await changeSettings(context, await context.database(), without);
+}

@@ -1,0 +1,80 @@
+import type { Page } from '../../core/record.ts';
+
+export type Seed = string | { url: string; priority?: number };
+
+export interface SeedOptions {
+  /** Seed files: paths, `s3://` URLs, or streams of bytes such as standard input. */
+  files?: readonly (string | AsyncIterable<Buffer>)[];
+  /** Refuse seeds of new sites when the store holds pages of other sites only. */
+  sameSitesOnly?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface SeedSummary {
+  /** Usable seeds that were read, repeats included. */
+  read: number;
+  /** How many of them were not seeds before; for `removeSeeds`, how many were. */
+  changed: number;
+  /** The first 1,000 that were read. */
+  sample: string[];
+}
+
+export interface WorkOptions {
+  signal?: AbortSignal;
+  /** With false, wait for more work instead of ending. The default is true. */
+  untilDone?: boolean;
+  /** Never end: follow each cycle with one over the URLs that are due a revisit. */
+  continuous?: boolean;
+}
+
+export interface RunOptions extends WorkOptions {
+  /** Yield every outcome, not only pages that have content. */
+  all?: boolean;
+}
+
+export interface WorkSummary {
+  ended: 'done' | 'max-pages' | 'max-time' | 'stopped';
+  /** Requests for URLs in this run, retries included and robots.txt not. */
+  fetched: number;
+  seconds: number;
+}
+
+export interface ReextractOptions {
+  /** Only this host, or these. */
+  host?: string | readonly string[];
+  signal?: AbortSignal;
+}
+
+export interface ReextractSummary {
+  /** Pages that the hook was to be run on. */
+  pages: number;
+  /** Those whose `data` is now different. */
+  changed: number;
+  /** Those whose body could not be read, or on which the hook threw. They keep their `data`. */
+  failed: number;
+}
+
+export interface KeptSetting {
+  name: string;
+  /** As a user would write it, without secrets. */
+  value: unknown;
+  /** False when this is the default. */
+  kept: boolean;
+}
+
+/** The part of a crawl that adds work and does it. */
+export interface Crawling {
+  /** Adds seeds, and keeps the settings given to `openCrawl`. It fetches nothing. */
+  seed(seeds?: Iterable<Seed>, options?: SeedOptions): Promise<SeedSummary>;
+  /** These URLs stop being seeds, and a site with no seed left goes out of scope. Stored pages stay. */
+  removeSeeds(seeds?: Iterable<Seed>, options?: SeedOptions): Promise<SeedSummary>;
+  /** Works, and yields each page once it is committed. A slow loop slows the crawl, and `break` stops it cleanly. */
+  run(options?: RunOptions): AsyncGenerator<Page, void>;
+  /** Works without yielding pages. With the `workers` option it starts that many processes. */
+  work(options?: WorkOptions): Promise<WorkSummary>;
+  /** Runs the `extract` hook again over the stored pages, with no request. The feed tells of each new result. */
+  reextract(options?: ReextractOptions): Promise<ReextractSummary>;
+  settings(): Promise<KeptSetting[]>;
+  /** Returns kept settings to their defaults. */
+  unsetSettings(names: readonly string[]): Promise<void>;
+}

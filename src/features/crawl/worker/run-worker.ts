@@ -1,0 +1,107 @@
+import { once } from 'node:events';
+import { sleep } from '../../../core/clock.ts';
+import type { CrawlRules } from '../../../engine/rules/crawl-rules.ts';
+import type { WorkerObserver } from '../../../engine/worker/deps.ts';
+import { isOutage } from '../../../engine/worker/outage.ts';
+import { type WorkResult, work } from '../../../engine/worker/work.ts';
+import type { SideJob } from '../../../feature-support/background-job.ts';
+import type { CrawlContext } from '../../../feature-support/context.ts';
+import { hostWeights } from '../../../policy/priority.ts';
+import { completeCycle } from '../../../store/cycles/close-cycle.ts';
+import { prepareCycle } from '../../../store/cycles/open-cycle.ts';
+import { createMemoryCache } from '../../../store/drivers/memory-cache.ts';
+import type { SharedCache } from '../../../store/shared-cache.ts';
+import { checkSecrets } from '../stored-settings.ts';
+import type { WorkOptions } from '../types.ts';
+import { SIDE_JOBS } from './side-jobs.ts';
+
+const OUTAGE_WAIT_MS = 1000;
+
+export interface WorkerPlan {
+  runId: string;
+  options: WorkOptions;
+  signal: AbortSignal;
+  observer?: WorkerObserver | undefined;
+}
+
+async function openCache(context: CrawlContext): Promise<SharedCache> {
+  const { settings, ca } = await context.rules();
+  if (settings.redis === null) return createMemoryCache();
+  const { openRedisCache } = await import('../../../store/drivers/redis/redis-cache.ts');
+  const crawl = await (await context.database()).get<{ id: string }>('SELECT id FROM crawl');
+  const warn = (message: string): void => context.notify({ level: 'warning', code: 'cache-away', message });
+  return openRedisCache(settings.redis, { prefix: `treadlight:${crawl?.id}`, warn, ...(ca !== null && { ca }) });
+}
+
+async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly SideJob[]): Promise<WorkResult> {
+  const { clock, notify, blobs } = context;
+  const { runId, signal } = plan;
+  const db = await context.database();
+  let hasContact = true;
+  let hasWarned = false;
+  // A schedule may bring its own contact, so only a request shows that there is none.
+  const contactCheck: WorkerObserver = {
+    requested() {
+      if (hasContact || hasWarned) return;
+      hasWarned = true;
+      const message = 'No --contact is set, so site owners cannot reach you. Add --contact URL or --contact ADDRESS.';
+      notify({ level: 'warning', code: 'no-contact', message });
+    },
+  };
+
+  async function onFinished(): Promise<boolean> {
+    const weightOf = hostWeights((await context.settings()).priority);
+    if (await prepareCycle({ db, clock, weightOf, signal })) return true;
+    await completeCycle(db);
+    for (const job of jobs) if (await job.onIdle?.()) return true;
+    return false;
+  }
+  async function loadRules(): Promise<CrawlRules> {
+    const rules = await context.rules();
+    checkSecrets(rules.settings);
+    hasContact = rules.settings.contact.length > 0;
+    return rules;
+  }
+  const cache = await openCache(context);
+  const observers = [contactCheck, ...[plan, ...jobs].flatMap(({ observer }) => observer ?? [])];
+  const parts = { db, blobs, cache, clock, notify, loadRules, observers, runId };
+  return work(parts, { signal, untilDone: plan.options.untilDone ?? true, onFinished }).finally(() => cache.close());
+}
+
+async function runThroughOutages({ clock }: CrawlContext, job: SideJob, signal: AbortSignal): Promise<void> {
+  do {
+    try {
+      return await job.run?.();
+    } catch (error) {
+      if (!isOutage(error)) throw error;
+      await sleep(clock, OUTAGE_WAIT_MS, signal);
+    }
+  } while (!signal.aborted);
+}
+
+/** One worker in this process: the engine, unless its role leaves that out, and the jobs beside it. */
+export async function runWorker(context: CrawlContext, plan: WorkerPlan): Promise<WorkResult> {
+  const { options } = plan;
+  const { role } = await context.settings();
+  const failure = new AbortController();
+  const fetching = new AbortController();
+  const signal = AbortSignal.any([plan.signal, failure.signal]);
+  const started = await Promise.all(
+    SIDE_JOBS.map((start) => start(context, { options, signal, fetchingEnded: fetching.signal })),
+  );
+  const jobs = started.filter((job) => job !== null);
+  const running = jobs.map((job) =>
+    runThroughOutages(context, job, signal).catch((error: unknown) => failure.abort(error)),
+  );
+  let result: WorkResult = { ended: 'done', fetched: 0 };
+  try {
+    if (role.length === 0 || role.includes('crawl')) result = await runEngine(context, { ...plan, signal }, jobs);
+    else if (options.untilDone === false && !signal.aborted) await once(signal, 'abort');
+  } catch (error) {
+    failure.abort(error);
+  }
+  fetching.abort();
+  await Promise.all(running);
+  failure.signal.throwIfAborted();
+  return signal.aborted ? { ...result, ended: 'stopped' } : result;
+}

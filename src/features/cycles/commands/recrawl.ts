@@ -1,0 +1,28 @@
+import type { Command } from 'commander';
+import { time } from '../../../feature-support/commands/format.ts';
+import { gatherGiven } from '../../../feature-support/commands/given.ts';
+import { withCrawl } from '../../../feature-support/commands/open.ts';
+import { type StoreFlags, settingsCommand } from '../../../feature-support/commands/options.ts';
+import { report, tell } from '../../../feature-support/commands/output.ts';
+import { stopSignal } from '../../../feature-support/commands/signals.ts';
+import { workAndReport } from '../../crawl/commands/work-and-report.ts';
+
+async function recrawl(flags: StoreFlags & { due?: boolean }): Promise<void> {
+  const signal = stopSignal();
+  const given = await gatherGiven(flags);
+  await withCrawl(given, { create: false }, async (crawl) => {
+    const { cycle, resumed, nextDueAt } = await crawl.recrawl({ due: flags.due === true, signal });
+    const isNamed = given.settings.cycle !== undefined;
+    if (resumed && !isNamed) tell(`Cycle ${cycle} is unfinished, so it goes on. To start afresh, add --cycle LABEL.`);
+    if (cycle !== null) return workAndReport(crawl, flags);
+    const nothingDue = `Nothing is due a revisit${nextDueAt ? ` until ${time(nextDueAt)}` : ''}.`;
+    const closing = { ended: 'done', fetched: 0, seconds: 0, nextDueAt, ...(await crawl.status()) };
+    await report(flags, closing, () => [isNamed ? 'Nothing was fetched. Give --cycle a new label.' : nothingDue]);
+  });
+}
+
+export function register(program: Command): void {
+  settingsCommand(program, 'recrawl', 'Open a cycle over all known URLs, then work until done')
+    .option('--due', 'Take only the URLs that are due a revisit')
+    .action(recrawl);
+}

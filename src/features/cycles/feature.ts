@@ -1,0 +1,27 @@
+import { messageOf, TreadlightError } from '../../core/errors.ts';
+import { wholeNumber } from '../../core/settings/setting-values.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { readCycles } from '../../store/read/cycles.ts';
+import type { Cycling } from './types.ts';
+
+export type { Cycling };
+
+function checkedLimit(limit: number): number {
+  try {
+    return wholeNumber(1)(limit);
+  } catch (error) {
+    throw new TreadlightError('invalid-usage', `The limit must be ${messageOf(error)}.`);
+  }
+}
+
+export function cycling(context: CrawlContext): Cycling {
+  const scheduling = () => import('./schedules.ts');
+  return {
+    addSchedule: async (name, options) => (await scheduling()).addSchedule(context, name, options),
+    schedules: async () => (await scheduling()).listSchedules(context),
+    removeSchedule: async (name) => (await scheduling()).removeSchedule(context, name),
+    recrawl: (options = {}) =>
+      context.finishBeforeClose(import('./recrawl.ts').then(({ recrawl }) => recrawl(context, options))),
+    cycles: async ({ limit = 100 } = {}) => readCycles(await context.database(), null, checkedLimit(limit)),
+  };
+}

@@ -1,0 +1,104 @@
+import { Bell } from '../../core/notifier.ts';
+import { isOutage } from '../../engine/worker/outage.ts';
+import type { SideJob, StartSideJob, WorkerRun } from '../../feature-support/background-job.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { enforceDeadline } from '../../store/cycles/deadline.ts';
+import { enforceMaxRevisit } from '../../store/cycles/longest-revisit.ts';
+import { chainDueCycle } from '../../store/cycles/recrawl.ts';
+import type { Database } from '../../store/database.ts';
+import { checkSecrets } from '../crawl/stored-settings.ts';
+import { withScheduleSettings } from './settings.ts';
+import { expectsCycle, type FiringKind, readAgenda } from './tables/scheduled-runs.ts';
+import { readSchedules } from './tables/schedules.ts';
+
+const LONGEST_WAIT_MS = 2000;
+const SHORTEST_WAIT_MS = 100;
+
+/** Watches the clock for a worker: it closes a cycle at its deadline, fires schedules, and chains due cycles. */
+class CycleJob implements SideJob {
+  readonly #context: CrawlContext;
+  readonly #db: Database;
+  readonly #run: WorkerRun;
+  readonly #bell: Bell;
+  readonly #failure = new AbortController();
+  readonly #over: AbortSignal;
+  readonly #firings = new Map<FiringKind, Promise<void>>();
+  /** A run that ends when done fires no more once it has been idle, or a frequent schedule would keep it for ever. */
+  #mayFire = true;
+
+  constructor(context: CrawlContext, db: Database, run: WorkerRun) {
+    this.#context = context;
+    this.#db = db;
+    this.#run = run;
+    this.#bell = new Bell(context.clock);
+    this.#over = AbortSignal.any([run.signal, run.fetchingEnded, this.#failure.signal]);
+  }
+
+  async run(): Promise<void> {
+    const ring = (): void => this.#bell.ring();
+    const stopListening = this.#db.onWake(ring);
+    this.#over.addEventListener('abort', ring);
+    while (!this.#over.aborted) {
+      const waitMs = await this.#attend().catch((error: unknown) => this.#fail(error));
+      if (!this.#over.aborted) await this.#bell.wait(waitMs ?? LONGEST_WAIT_MS);
+    }
+    stopListening();
+    await Promise.all(this.#firings.values());
+    this.#failure.signal.throwIfAborted();
+  }
+
+  async onIdle(): Promise<boolean> {
+    const { continuous, untilDone } = this.#run.options;
+    if (!continuous && untilDone === false) return false;
+    const { minRevisit, maxRevisit, maxWait } = await this.#context.settings();
+    if (continuous) {
+      await enforceMaxRevisit(this.#db, this.#context.clock, maxRevisit);
+      return chainDueCycle(this.#db, minRevisit, this.#context.clock.now());
+    }
+    await this.#attend();
+    this.#mayFire = false;
+    return this.#firings.has('cycle') || expectsCycle(this.#db, maxWait);
+  }
+
+  /** An outage passes. Any other failure ends the run. */
+  #fail(error: unknown): undefined {
+    if (!isOutage(error)) this.#failure.abort(error);
+  }
+
+  /** Does or starts what is due, and resolves to how long nothing more will be. */
+  async #attend(): Promise<number> {
+    const { clock } = this.#context;
+    let agenda = await readAgenda(this.#db);
+    const firingInMs = (): number | null =>
+      this.#mayFire && agenda.nextFiringAt !== null ? agenda.nextFiringAt - clock.now() : null;
+    const isDue = (waitMs: number | null): boolean => waitMs !== null && waitMs <= 0;
+    if (isDue(agenda.deadlineInMs)) await enforceDeadline(this.#db, clock, this.#over);
+    if (isDue(firingInMs())) {
+      const { fireDueSchedules } = await import('./tables/fire.ts');
+      await fireDueSchedules(this.#db, Math.floor(clock.now()));
+      agenda = await readAgenda(this.#db);
+    }
+    for (const kind of ['cycle', 'archive'] as const) if (isDue(agenda[kind])) this.#startFiring(kind);
+    const waits = [firingInMs(), agenda.deadlineInMs, agenda.cycle, agenda.archive].filter((ms) => ms !== null);
+    return Math.max(SHORTEST_WAIT_MS, Math.min(LONGEST_WAIT_MS, ...waits));
+  }
+
+  #startFiring(kind: FiringKind): void {
+    if (this.#firings.has(kind) || this.#over.aborted) return;
+    // Archiving needs no fetching, so a run that is done still sees it through.
+    const stop = kind === 'archive' ? AbortSignal.any([this.#run.signal, this.#failure.signal]) : this.#over;
+    const firing = import('./scheduled-runs.ts')
+      .then(({ runNextFiring }) => runNextFiring(this.#context, kind, stop))
+      .catch((error: unknown) => this.#fail(error))
+      .finally(() => this.#firings.delete(kind));
+    this.#firings.set(kind, firing);
+  }
+}
+
+export const startCycleJob: StartSideJob = async (context, run) => {
+  const db = await context.database();
+  for (const { settings } of await readSchedules(db)) {
+    checkSecrets(await withScheduleSettings(context, settings).settings());
+  }
+  return new CycleJob(context, db, run);
+};

@@ -1,0 +1,101 @@
+import { sleep } from '../../core/clock.ts';
+import { messageOf } from '../../core/errors.ts';
+import { isOutage } from '../../engine/worker/outage.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { readLatestCycle } from '../../store/cycles/close-cycle.ts';
+import { enforceMaxRevisit } from '../../store/cycles/longest-revisit.ts';
+import { prepareLatestCycle } from '../crawl/enter-cycle.ts';
+import { addSeeds } from '../crawl/seeds/add-seeds.ts';
+import { openSeedInput, seedLineOf } from '../crawl/seeds/seed-input.ts';
+import { checkSecrets, checkSettings } from '../crawl/stored-settings.ts';
+import { withScheduleSettings } from './settings.ts';
+import {
+  beginFiredCycle,
+  claimFiring,
+  endFiring,
+  FIRING_LEASE_MS,
+  type Firing,
+  type FiringKind,
+  failFiring,
+  releaseFiring,
+  renewFiring,
+} from './tables/scheduled-runs.ts';
+import type { ArchiveTask, CycleTask } from './tables/schedules.ts';
+
+/** How long archiving is tried while a store or bucket is away. */
+const ARCHIVE_PATIENCE_MS = 3_600_000;
+
+/** The seed files are opened before the cycle begins, so that a late one holds no other cycle up. */
+async function seedCycle(context: CrawlContext, firing: Firing<CycleTask>, signal: AbortSignal): Promise<void> {
+  const db = await context.database();
+  const own = withScheduleSettings(context, firing.settings);
+  checkSecrets(await own.settings());
+  await checkSettings(own);
+  if (firing.task.mode === 'due') await enforceMaxRevisit(db, context.clock, (await own.settings()).maxRevisit);
+  const input = await openSeedInput(own, firing.task.urls.map(seedLineOf), firing.task.files);
+  try {
+    if (signal.aborted || !(await beginFiredCycle(db, firing))) return;
+    context.notify({ level: 'info', code: 'schedule-fired', message: `Cycle ${firing.label} has begun.` });
+    await prepareLatestCycle(context, signal);
+    const rules = await context.rules();
+    for await (const batch of input.batches) {
+      if (signal.aborted) return;
+      if ((await readLatestCycle(db))?.pastDeadline) {
+        await failFiring(db, firing, 'its deadline passed before all of its seeds were read', 0);
+        return;
+      }
+      await addSeeds(db, firing.cycle as number, batch, rules, context.clock.now());
+    }
+    if (!signal.aborted) await endFiring(db, firing);
+  } finally {
+    await input.close();
+  }
+}
+
+async function archive(context: CrawlContext, firing: Firing<ArchiveTask>, signal: AbortSignal): Promise<void> {
+  const { runArchive } = await import('../history/archive.ts');
+  await runArchive(context, { ...firing.task.archive, signal });
+  if (!signal.aborted) await endFiring(await context.database(), firing);
+}
+
+/** Resolves when `until` aborts, or when the firing turns out to be another's. */
+async function keepLease(context: CrawlContext, firing: Firing, until: AbortSignal): Promise<void> {
+  for (let holds = true; holds; ) {
+    await sleep(context.clock, FIRING_LEASE_MS / 5, until);
+    holds = !until.aborted && (await renewFiring(await context.database(), firing).catch(isOutage));
+  }
+}
+
+/** A failure is the firing's own, and never the worker's: the next firing may well succeed. */
+async function recordFailure(context: CrawlContext, firing: Firing, error: unknown): Promise<void> {
+  const { task, label, schedule } = firing;
+  const db = await context.database();
+  const patienceMs = 'archive' in task ? (isOutage(error) ? ARCHIVE_PATIENCE_MS : 0) : task.seedWaitMs;
+  const result = await failFiring(db, firing, messageOf(error), patienceMs);
+  if (result !== 'first-retry' && result !== 'given-up') return;
+  const subject = label === null ? `The archiving of schedule ${schedule}` : `Cycle ${label}`;
+  const message = `${subject} ${result === 'given-up' ? 'has failed' : 'will be tried again'}: ${messageOf(error)}`;
+  context.notify({ level: 'warning', code: result === 'given-up' ? 'schedule-failed' : 'schedule-late', message });
+}
+
+/** Does the work of the firing whose turn it is, if no other worker has taken it. */
+export async function runNextFiring(context: CrawlContext, kind: FiringKind, stop: AbortSignal): Promise<void> {
+  const db = await context.database();
+  const firing = await claimFiring(db, kind);
+  if (!firing) return;
+  const over = new AbortController();
+  const leasing = keepLease(context, firing, over.signal).finally(() => over.abort());
+  const signal = AbortSignal.any([stop, over.signal]);
+  const { task } = firing;
+  try {
+    if ('archive' in task) await archive(context, { ...firing, task }, signal);
+    else await seedCycle(context, { ...firing, task }, signal);
+  } catch (error) {
+    if (!signal.aborted) await recordFailure(context, firing, error);
+  } finally {
+    over.abort();
+    await leasing;
+    await releaseFiring(db, firing);
+    db.wake();
+  }
+}

@@ -1,0 +1,54 @@
+import type { Command } from 'commander';
+import { TreadlightError } from '../../core/errors.ts';
+import { counted, number } from '../../feature-support/commands/format.ts';
+import { withStore } from '../../feature-support/commands/open.ts';
+import { listOption, reportCommand, type StoreFlags, valueOption } from '../../feature-support/commands/options.ts';
+import { printJson, tell, textOutput } from '../../feature-support/commands/output.ts';
+import { stopSignal } from '../../feature-support/commands/signals.ts';
+import { EXPORT_FORMATS, type ExportOptions, type ExportSummary } from './types.ts';
+
+type Flags = StoreFlags & Omit<ExportOptions, 'out'> & { out?: string };
+
+function summaryLine({ records, files, markdown }: ExportSummary): string {
+  const place = files.length > 3 ? `${files.length} files, from ${files[0]} on` : files.join(', ');
+  if (!markdown) return `Wrote ${counted(records, 'record')} to ${place}`;
+  const { written, unchanged, pruned } = markdown;
+  return `${counted(records, 'page')} in ${place}: ${number(written)} written, ${number(unchanged)} unchanged, ${number(pruned)} pruned`;
+}
+
+async function exportRecords(flags: Flags): Promise<void> {
+  const path = flags.out === '-' ? undefined : flags.out;
+  if (path === undefined && process.stdout.isTTY && /^(parquet|warc)$/i.test(flags.format ?? '')) {
+    throw new TreadlightError(
+      'invalid-usage',
+      `--format ${flags.format} is not for a terminal. Name a file with --out.`,
+    );
+  }
+  // An interrupted export to a file must remove what it has half written.
+  const output = path === undefined ? { out: textOutput() } : { out: path, signal: stopSignal() };
+  const summary = await withStore(flags, (crawl) => crawl.export({ ...flags, ...output }));
+  if (path === undefined || summary.cutShort) return;
+  if (flags.json) await printJson(summary);
+  else tell(summaryLine(summary));
+}
+
+export function register(program: Command): void {
+  reportCommand(program, 'export', 'Write out records, as JSON Lines on standard output by default')
+    .addOption(
+      valueOption('--format <FORMAT>', `${EXPORT_FORMATS.join(', ')} (default: by the extension of --out, or jsonl)`),
+    )
+    .addOption(valueOption('--out <PATH|s3://…>', 'Write to this file; for markdown and media, to this folder'))
+    .addOption(valueOption('--split-size <SIZE>', 'Write numbered files of at most this size'))
+    .option('--all', 'Every known URL, not only pages that have content')
+    .option('--unique', 'Leave out duplicates and near-duplicates')
+    .addOption(listOption('--host <HOST>', 'Only this host (repeatable)'))
+    .addOption(listOption('--outcome <OUTCOME>', 'Only URLs with this outcome, with or without content (repeatable)'))
+    .addOption(valueOption('--since <DATE>', 'Only URLs fetched since this date, time, or age such as 7d'))
+    .addOption(valueOption('--until <DATE>', 'Only URLs fetched up to this date, time or age'))
+    .addOption(valueOption('--cycle <LABEL>', 'Records as they stood in this cycle'))
+    .addOption(listOption('--with <EXTRAS>', 'Add any of text,html,markdown,links,headers,jsonld'))
+    .addOption(listOption('--field <NAME=SELECTOR[@ATTRIBUTE]>', 'Add the first match of a CSS selector (repeatable)'))
+    .addOption(valueOption('--content <SELECTOR>', 'The main content, for Markdown'))
+    .option('--prune', 'With --format markdown, remove the files of pages that are gone')
+    .action(exportRecords);
+}

@@ -1,0 +1,97 @@
+import { finished } from 'node:stream/promises';
+import { promisify } from 'node:util';
+import { gzip } from 'node:zlib';
+import { messageOf, TreadlightError } from '../../core/errors.ts';
+import { size } from '../../core/settings/setting-values.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { type Destination, fileOpener, type Opener, toPath, toStream } from './destination.ts';
+import { type Folder, openLocalFolder } from './folder.ts';
+import type { ExportOptions } from './types.ts';
+
+const compress = promisify(gzip);
+
+/** Refuses any other kind of URL. */
+function isS3(out: string): boolean {
+  if (out.startsWith('s3://')) return true;
+  if (!/^[a-z][a-z\d+]+:\/\//i.test(out)) return false;
+  throw new TreadlightError('invalid-usage', '--out takes a path or s3://bucket/name, and no other kind of URL.');
+}
+
+const s3OptionsOf = async (context: CrawlContext): Promise<{ endpoint?: string }> => ({
+  endpoint: (await context.settings()).s3Endpoint ?? undefined,
+});
+
+function s3Opener(context: CrawlContext): Opener {
+  return async (url) => {
+    const { writeS3Object } = await import('../../blobs/s3/objects.ts');
+    const stream = await writeS3Object(url, await s3OptionsOf(context));
+    const ended = finished(stream);
+    const settled = ended.catch(() => {});
+    return {
+      write: (bytes) =>
+        new Promise((resolve, reject) => stream.write(bytes, (error) => (error ? reject(error) : resolve()))),
+      commit() {
+        stream.end();
+        return ended;
+      },
+      abort() {
+        stream.destroy();
+        return settled;
+      },
+    };
+  };
+}
+
+/** Each write becomes a gzip member, and readers join them. */
+function gzipped(open: Opener): Opener {
+  return async (name) => {
+    const sink = await open(name);
+    let isEmpty = true;
+    const write = async (bytes: Uint8Array): Promise<void> => {
+      isEmpty = false;
+      await sink.write(await compress(bytes));
+    };
+    const commit = async (): Promise<void> => {
+      if (isEmpty) await write(new Uint8Array());
+      await sink.commit();
+    };
+    return { ...sink, write, commit };
+  };
+}
+
+function readSplitSize(given: string | number): number {
+  try {
+    return size(given);
+  } catch (error) {
+    throw new TreadlightError('invalid-usage', `--split-size takes ${messageOf(error)}, not ${JSON.stringify(given)}.`);
+  }
+}
+
+/** With `compressible`, a name that ends in `.gz` gets gzip. */
+export function destinationOf(
+  context: CrawlContext,
+  { out, splitSize }: Pick<ExportOptions, 'out' | 'splitSize'>,
+  compressible = false,
+): Destination {
+  if (typeof out !== 'string') {
+    if (splitSize === undefined) return toStream(out);
+    throw new TreadlightError('invalid-usage', '--split-size writes several files, so it needs --out PATH.');
+  }
+  const open = isS3(out) ? s3Opener(context) : fileOpener();
+  return toPath(out, {
+    splitSize: splitSize === undefined ? undefined : readSplitSize(splitSize),
+    open: compressible && /\.gz$/i.test(out) ? gzipped(open) : open,
+  });
+}
+
+/** Opens a local folder or a prefix in S3 for the length of `work`. */
+export async function withFolder<T>(
+  context: CrawlContext,
+  out: string,
+  work: (folder: Folder) => Promise<T>,
+): Promise<T> {
+  const folder: Folder = isS3(out)
+    ? await (await import('../../blobs/s3/folder.ts')).openS3Folder(out, await s3OptionsOf(context))
+    : await openLocalFolder(out);
+  return work(folder).finally(() => folder.close());
+}

@@ -1,0 +1,148 @@
+import { TreadlightError } from '../../core/errors.ts';
+import type { CrawlRecord } from '../../core/record.ts';
+import type { HeaderList, ResponseHead } from '../../core/response.ts';
+import { decodeText } from '../../parse/charset.ts';
+import { kindOf, mayBePage, mediaTypeOf } from '../../parse/content-type.ts';
+import { type Anchor, anchorsOf } from '../../parse/dom/anchors.ts';
+import { extractFields, parseField } from '../../parse/dom/fields.ts';
+import { jsonLd } from '../../parse/dom/json-ld.ts';
+import { limitNotices } from '../../parse/dom/limit-notices.ts';
+import { checkSelector } from '../../parse/dom/select.ts';
+import type { OnLimit } from '../../parse/dom/walk-html.ts';
+import { toMarkdown } from '../../parse/markdown/markdown.ts';
+import { visibleText } from '../../parse/visible-text.ts';
+import { type BodySource, decodedBody, readResponse, withBody } from '../../store/read/bodies.ts';
+import { itemsOf } from '../../store/read/selection.ts';
+import type { Extra } from './columns.ts';
+
+export interface ExtraOptions {
+  /** What to add to each record from its stored body. */
+  with?: Extra | readonly Extra[];
+  /** `NAME=SELECTOR` or `NAME=SELECTOR@ATTRIBUTE`. The values go in the record's `fields`. */
+  field?: string | readonly string[];
+  /** A CSS selector for the main content, for Markdown. */
+  content?: string;
+}
+
+/** Each is there if it was asked for, and is null where the record has no body of the kind that it needs. */
+export interface Extras {
+  text?: string | null;
+  html?: string | null;
+  markdown?: string | null;
+  links?: Anchor[] | null;
+  headers?: Record<string, string> | null;
+  jsonld?: object[] | null;
+  fields?: Record<string, string | null>;
+}
+
+export interface ExtrasReader {
+  names: Extra[];
+  fieldNames: string[];
+  add<T extends CrawlRecord>(record: T): Promise<T & Extras>;
+  /** A sentence for each selector that has matched none of the pages so far. */
+  unmatched?(): string[];
+}
+
+type Reading = Parameters<typeof toMarkdown>[2] & { onLimit: OnLimit };
+
+interface StoredPage {
+  url: string;
+  response: ResponseHead;
+  /** Null for a body that is not text. */
+  source: string | null;
+  /** Null for a body that is not HTML. */
+  html: string | null;
+  text(): string | null;
+}
+
+const SET_ASIDE = /^x-crawler-(content-length|content-encoding|transfer-encoding)$/;
+
+/** As the site sent them: names in lower case, and repeated values joined. */
+function headerObject(list: HeaderList): Record<string, string> {
+  const headers = new Map<string, string>();
+  for (let i = 0; i < list.length; i += 2) {
+    const name = (list[i] as string).toLowerCase();
+    headers.set(name, headers.has(name) ? `${headers.get(name)}, ${list[i + 1]}` : (list[i + 1] as string));
+  }
+  for (const [name, value] of headers) {
+    const original = SET_ASIDE.exec(name)?.[1];
+    if (original && headers.delete(name)) headers.set(original, value);
+  }
+  return Object.fromEntries(headers);
+}
+
+const READERS: { [Name in Extra]: (page: StoredPage, reading: Reading) => Extras[Name] } = {
+  text: (page) => page.text(),
+  html: ({ source }) => source,
+  markdown: ({ html, source, url }, reading) => (html === null ? source : toMarkdown(html, url, reading)),
+  links: ({ html, url }, { onLimit }) => (html === null ? null : anchorsOf(html, url, onLimit)),
+  headers: ({ response }) => headerObject(response.headers),
+  jsonld: ({ html }, { onLimit }) => (html === null ? null : jsonLd(html, onLimit)),
+};
+
+function extraNamed(name: string): Extra {
+  if (Object.hasOwn(READERS, name.toLowerCase())) return name.toLowerCase() as Extra;
+  const known = Object.keys(READERS).join(', ');
+  throw new TreadlightError('invalid-usage', `--with takes ${known}, not ${JSON.stringify(name)}.`);
+}
+
+async function readPage(
+  bodies: BodySource,
+  { url, contentType, charset }: CrawlRecord,
+  hash: string,
+): Promise<StoredPage> {
+  if (!mayBePage(mediaTypeOf(contentType))) {
+    // It may be a film, of which only the headers can be wanted.
+    const { head, body } = await withBody(bodies, hash, (store, place) => store.openBody(place));
+    body.destroy();
+    return { url, response: head, source: null, html: null, text: () => null };
+  }
+  const response = await readResponse(bodies, hash);
+  const body = decodedBody(response);
+  const kind = kindOf(mediaTypeOf(contentType), body);
+  const source = kind === 'other' ? null : decodeText(body, charset ?? 'utf-8');
+  const text = (): string | null => (kind === 'other' ? null : visibleText(body, kind, charset ?? 'utf-8'));
+  return { url, response, source, html: kind === 'html' ? source : null, text };
+}
+
+/** Checks the options, and gives the function that adds them to a record. It reads each body once. */
+export function extrasReader(bodies: BodySource, options: ExtraOptions): ExtrasReader {
+  const names = [...new Set(itemsOf(options.with).map(extraNamed))];
+  const fields = [options.field ?? []].flat().map(parseField);
+  const fieldNames = fields.map(({ name }) => name);
+  const repeated = fieldNames.find((name, index) => fieldNames.indexOf(name) !== index);
+  if (repeated) throw new TreadlightError('invalid-usage', `--field ${repeated} is given twice. Rename one.`);
+  if (options.content !== undefined) {
+    if (!names.includes('markdown')) {
+      throw new TreadlightError('invalid-usage', '--content needs --format markdown or --with markdown.');
+    }
+    checkSelector(options.content);
+  }
+  const unmatched = new Map(fields.map(({ name, selector }) => [`--field ${name}`, selector]));
+  if (options.content !== undefined) unmatched.set('--content', options.content);
+  const content = { selector: options.content, onMatch: () => void unmatched.delete('--content') };
+  const limitsOf = limitNotices(bodies.notify);
+  let sawHtml = false;
+  return {
+    names,
+    fieldNames,
+    unmatched: () =>
+      [...(sawHtml ? unmatched : [])].map(
+        ([flag, selector]) => `${flag} matched nothing on any page. Check the selector ${JSON.stringify(selector)}.`,
+      ),
+    async add(record) {
+      if (names.length + fields.length === 0) return record;
+      const page = record.contentHash ? await readPage(bodies, record, record.contentHash) : null;
+      const reading = { ...content, onLimit: limitsOf(record.url) };
+      const extras: Extras = Object.fromEntries(names.map((name) => [name, page && READERS[name](page, reading)]));
+      if (fields.length > 0) {
+        extras.fields = page?.html
+          ? extractFields(page.html, record.url, fields, reading.onLimit)
+          : Object.fromEntries(fieldNames.map((name) => [name, null]));
+      }
+      sawHtml ||= Boolean(page?.html);
+      for (const name of fieldNames) if (extras.fields?.[name] !== null) unmatched.delete(`--field ${name}`);
+      return { ...record, ...extras };
+    },
+  };
+}

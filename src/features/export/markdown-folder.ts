@@ -1,0 +1,71 @@
+import { MAX_URL_LENGTH } from '../../core/limits.ts';
+import { escapedJson } from './escaped-json.ts';
+import type { Folder } from './folder.ts';
+import { markdownPath } from './markdown-path.ts';
+
+export interface MarkdownPage {
+  url: string;
+  markdown: string;
+  title?: string | null;
+  description?: string | null;
+  language?: string | null;
+  canonical?: string | null;
+  changedAt?: string | null;
+}
+
+/** Nothing here changes when an unchanged page is fetched again. */
+const FRONT_MATTER = ['url', 'title', 'description', 'language', 'canonical', 'changedAt'] as const;
+const SIGNATURE = '---\ngenerator: treadlight\n';
+
+/** A JSON string is a YAML string, which no reader takes for a number, a date or a tag. */
+function fileOf(page: MarkdownPage): Buffer {
+  const lines = FRONT_MATTER.map((name) => (page[name] ? `${name}: ${escapedJson(page[name])}\n` : ''));
+  return Buffer.from(`${SIGNATURE}${lines.join('')}---\n\n${page.markdown}`);
+}
+
+/** Writes a file for each page, at `markdownPath`. A file that would not change is not touched. */
+export async function writeMarkdownFolder(
+  pages: AsyncIterable<MarkdownPage> | Iterable<MarkdownPage>,
+  folder: Folder,
+): Promise<{ written: number; unchanged: number }> {
+  const counts = { written: 0, unchanged: 0 };
+  for await (const page of pages) {
+    const name = markdownPath(page.url);
+    const bytes = fileOf(page);
+    const isUnchanged = (await folder.read(name, bytes.length + 1))?.equals(bytes);
+    if (!isUnchanged) await folder.write(name, bytes);
+    counts[isUnchanged ? 'unchanged' : 'written']++;
+  }
+  return counts;
+}
+
+/** The URL that a file was written for: it bears our signature, and lies just where that URL's file belongs. */
+async function urlOfOwnFile(folder: Folder, name: string): Promise<string | undefined> {
+  const head = name.endsWith('.md') ? (await folder.read(name, 4 * MAX_URL_LENGTH))?.toString() : undefined;
+  const start = `${SIGNATURE}url: `;
+  if (!head?.startsWith(start)) return undefined;
+  try {
+    const url: string = JSON.parse(head.slice(start.length, head.indexOf('\n', start.length)));
+    return markdownPath(url) === name.normalize('NFC').toLowerCase() ? url : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Removes our files whose URL `isGone` says has left the corpus, and gives their number.
+ * Asking for each file keeps memory flat, and lets a filtered export leave other pages alone.
+ */
+export async function pruneMarkdownFolder(
+  folder: Folder,
+  isGone: (url: string) => boolean | Promise<boolean>,
+): Promise<number> {
+  let removed = 0;
+  for await (const name of folder.names()) {
+    const url = await urlOfOwnFile(folder, name);
+    if (url === undefined || !(await isGone(url))) continue;
+    await folder.remove(name);
+    removed++;
+  }
+  return removed;
+}

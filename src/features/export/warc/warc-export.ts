@@ -1,0 +1,170 @@
+import { basename } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { gzipMember } from '../../../blobs/warc/gzip-member.ts';
+import {
+  type Exchange,
+  newRecordId,
+  responseFields,
+  type WarcFields,
+  warcHeader,
+  warcRecord,
+} from '../../../blobs/warc/warc-record.ts';
+import { readAhead } from '../../../core/read-ahead.ts';
+import { headerValue } from '../../../core/response.ts';
+import { VERSION } from '../../../core/version.ts';
+import { mayBePage, mediaTypeOf } from '../../../parse/content-type.ts';
+import { type BodySource, withBody } from '../../../store/read/bodies.ts';
+import { type Selection, selectedRow, selectedRows } from '../../../store/read/selection.ts';
+import type { UrlRow } from '../../../store/read/url-rows.ts';
+import { parseTarget } from '../../../url/parse-url.ts';
+import type { Destination } from '../destination.ts';
+import { type Emit, type Encoder, type Written, writeParts } from '../write-parts.ts';
+import { type Capture, cdxjLine, writeCdxj } from './cdxj.ts';
+import { LineSorter } from './line-sorter.ts';
+import { digestOf, readForDigests, readWhole, streamedRecord } from './warc-body.ts';
+
+export interface WarcOutput {
+  destination: Destination;
+  /** Where the CDXJ index goes, if anywhere. */
+  index: Destination | null;
+  /** One gzip member a record, or plain records. */
+  gzip: boolean;
+  now: number;
+  signal: AbortSignal | undefined;
+}
+
+interface Entry {
+  bytes: Buffer | AsyncIterable<Buffer>;
+  /** For a stream, an upper bound. */
+  size: number;
+  /** The encoder fills in where it put the record. */
+  capture: Capture;
+}
+
+const REVISIT_PROFILE = 'http://netpreserve.org/warc/1.1/revisits/identical-payload-digest';
+/** A larger file is streamed. Pages have a limit of their own, and are worth compressing. */
+const MAX_HELD_BYTES = 4 * 1024 * 1024;
+/** Leaves room for the framing of a streamed gzip member. */
+const FRAMED_SIZE = 1.01;
+
+const capturedAt = (row: UrlRow): number => row.changed_at ?? row.fetched_at ?? 0;
+
+/**
+ * A body is kept once, with the record of the request that first brought it. If that was for this page, it has the
+ * spelling that answered, which a redirect may have changed. Its address holds only for that very request.
+ */
+function exchangeOf(row: UrlRow, stored: Exchange): Exchange {
+  const fetchedAt = capturedAt(row);
+  const isSamePage = stored.url === row.url || parseTarget(stored.url)?.key === row.key;
+  const isSameRequest = isSamePage && stored.fetchedAt === fetchedAt;
+  return {
+    url: isSamePage ? stored.url : row.url,
+    fetchedAt,
+    address: isSameRequest ? stored.address : null,
+    truncated: row.reason === 'truncated' || (isSameRequest && stored.truncated),
+  };
+}
+
+async function entryOf(source: BodySource, selection: Selection, row: UrlRow, gzip: boolean): Promise<Entry> {
+  const hash = row.content_hash as string;
+  const isLarge = (row.size ?? 0) > MAX_HELD_BYTES && !mayBePage(mediaTypeOf(row.content_type));
+  const { body, place } = await withBody(source, hash, async (store, place) => ({
+    body: await (isLarge ? readForDigests : readWhole)(store, place),
+    place,
+  }));
+  const { response, head, wire, payloadDigest: digest } = body;
+  const { host, key } = place;
+  const isCopy = host !== null && key !== null && (host !== row.host || key !== row.key);
+  const owner = isCopy ? await selectedRow(source.sql, selection, { host, key }) : undefined;
+  // A revisit record is only of use when its original is in the same export.
+  const original = owner?.content_hash === row.content_hash ? owner : undefined;
+  const exchange = exchangeOf(row, body.stored);
+  const fields: WarcFields = {
+    ...responseFields(exchange),
+    ...(original && {
+      'WARC-Type': 'revisit',
+      'WARC-Profile': REVISIT_PROFILE,
+      'WARC-Refers-To-Target-URI': exchangeOf(original, body.stored).url,
+      'WARC-Refers-To-Date': new Date(capturedAt(original)).toISOString(),
+    }),
+    'WARC-Payload-Digest': digest,
+    'WARC-Block-Digest': original ? digestOf([head]) : body.blockDigest,
+  };
+  const capture: Capture = {
+    url: exchange.url,
+    fetchedAt: new Date(capturedAt(row)).toISOString(),
+    mime: original ? 'warc/revisit' : row.content_type,
+    status: response.status,
+    digest,
+    filename: '',
+    offset: 0,
+    length: 0,
+  };
+  const block = original ? [head] : wire && [head, wire];
+  if (!block) {
+    const header = warcHeader(fields, head.length + body.size);
+    const open = () => withBody(source, hash, async (store, at) => (await store.openBody(at)).body);
+    const size = (header.length + head.length + body.size) * FRAMED_SIZE;
+    return { bytes: streamedRecord([header, head], open, gzip), size, capture };
+  }
+  const record = warcRecord(fields, block);
+  const isCompressed = !original && headerValue(response.headers, 'content-encoding') !== null;
+  const bytes = Buffer.concat(gzip ? await gzipMember(record, isCompressed) : record);
+  return { bytes, size: bytes.length, capture };
+}
+
+function warcEncoder(emit: Emit, name: string, { gzip, now }: WarcOutput): Encoder<Entry> {
+  const filename = basename(name);
+  const about = [Buffer.from(`software: treadlight/${VERSION}\r\nformat: WARC File Format 1.1\r\nrobots: obey\r\n`)];
+  const fields = {
+    'WARC-Type': 'warcinfo',
+    'WARC-Record-ID': newRecordId(),
+    'WARC-Date': new Date(now).toISOString(),
+    'WARC-Filename': name === '-' ? null : filename,
+    'WARC-Block-Digest': digestOf(about),
+    'Content-Type': 'application/warc-fields',
+  };
+  const plainInfo = Buffer.concat(warcRecord(fields, about));
+  const info = gzip ? gzipSync(plainInfo) : plainInfo;
+  emit(info);
+  let offset = info.length;
+  function counted(bytes: Buffer, capture: Capture): Buffer {
+    capture.length += bytes.length;
+    offset += bytes.length;
+    return bytes;
+  }
+  async function* countedStream(chunks: AsyncIterable<Buffer>, capture: Capture): AsyncGenerator<Buffer> {
+    for await (const chunk of chunks) yield counted(chunk, capture);
+  }
+  return {
+    add({ bytes, size, capture }, maxBytes) {
+      if (offset + size > maxBytes) return false;
+      Object.assign(capture, { filename, offset });
+      emit(Buffer.isBuffer(bytes) ? counted(bytes, capture) : countedStream(bytes, capture));
+      return true;
+    },
+    finish() {},
+  };
+}
+
+/** A response record for each selected URL that has content, or a revisit record for a duplicate. */
+export async function writeWarc(source: BodySource, selection: Selection, output: WarcOutput): Promise<Written> {
+  const sorter = new LineSorter();
+  async function* rows(): AsyncGenerator<UrlRow> {
+    for await (const page of selectedRows(source.sql, selection)) yield* page.filter((row) => row.content_hash);
+  }
+  async function* entries(): AsyncGenerator<Entry> {
+    for await (const entry of readAhead(rows(), (row) => entryOf(source, selection, row, output.gzip))) {
+      output.signal?.throwIfAborted();
+      yield entry;
+      if (output.index) await sorter.add(cdxjLine(entry.capture));
+    }
+  }
+  try {
+    const written = await writeParts(entries(), (emit, name) => warcEncoder(emit, name, output), output.destination);
+    if (output.index && !written.cutShort) written.parts.push(...(await writeCdxj(sorter, output.index)).parts);
+    return written;
+  } finally {
+    await sorter.close();
+  }
+}

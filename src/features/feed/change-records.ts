@@ -1,0 +1,84 @@
+import type { CrawlRecord } from '../../core/record.ts';
+import { isoTime } from '../../core/time.ts';
+import type { BulkStatement, Sql } from '../../store/database.ts';
+import type { ChangeKind } from '../../store/feed/announce.ts';
+import type { ChangeRow } from '../../store/feed/changes.ts';
+import { recordsOf } from '../../store/read/records.ts';
+import { idOf } from '../../store/read/url-keys.ts';
+import { type UrlRow, urlRowsByKey } from '../../store/read/url-rows.ts';
+import { NO_VERSION, type VersionFields, versionsByNumber } from '../../store/read/versions.ts';
+
+/** A record as it was when it changed. A removed page has no content. */
+export interface ChangeRecord extends CrawlRecord {
+  change: ChangeKind;
+  /** Its place in the feed. Cursors go up, and may have gaps. */
+  cursor: number;
+  /** The version that the page then had, or the one that was removed. */
+  version: number;
+  /** When the change happened. */
+  at: string;
+}
+
+const LABELS: BulkStatement<{ id: number }> = {
+  columns: { id: 'bigint' },
+  sql: 'SELECT c.id, c.label FROM rows r, cycles c WHERE c.id = r.id',
+};
+
+async function labelsOf(sql: Sql, changes: readonly ChangeRow[]): Promise<Map<number, string>> {
+  const ids = [...new Set(changes.map(({ cycle }) => cycle))].map((id) => ({ id }));
+  const rows = await sql.bulk<{ id: number }, { id: number; label: string }>(LABELS, ids);
+  return new Map(rows.map(({ id, label }) => [id, label]));
+}
+
+/** A URL that was forgotten has no row. Its removal holds the URL instead, so that consumers still hear of it. */
+function forgottenRow({ host, key, change, duplicateOf: url }: ChangeRow): UrlRow | undefined {
+  if (change !== 'removed' || url === null) return undefined;
+  return { host, key, url, kind: 'page', depth: 0, found_on: null, seed: 0 } as UrlRow;
+}
+
+function rowThen(now: UrlRow, change: ChangeRow, version: VersionFields, label: string | null): UrlRow {
+  const { outcome, reason, status, attempts, fetchedAt, redirectTo, duplicateOf } = change;
+  const visit = outcome && {
+    outcome,
+    reason,
+    status,
+    attempts: attempts ?? 0,
+    fetched_at: fetchedAt,
+    redirect_to: redirectTo,
+  };
+  return {
+    ...now,
+    ...version,
+    ...visit,
+    host: now.host,
+    key: now.key,
+    label,
+    duplicate_of: change.change === 'removed' ? null : duplicateOf,
+  };
+}
+
+/** A change whose version has been deleted from the history is left out. A later one always stands for it. */
+export async function changeRecords(sql: Sql, changes: readonly ChangeRow[]): Promise<ChangeRecord[]> {
+  const urls = await urlRowsByKey(sql, changes);
+  const versionOf = await versionsByNumber(
+    sql,
+    changes.filter(({ change }) => change !== 'removed'),
+  );
+  const labels = await labelsOf(sql, changes);
+  const known = changes.flatMap((change) => {
+    const now = urls.get(idOf(change)) ?? forgottenRow(change);
+    const version = change.change === 'removed' ? NO_VERSION : versionOf(change);
+    return now && version ? [{ change, row: rowThen(now, change, version, labels.get(change.cycle) ?? null) }] : [];
+  });
+  const records = await recordsOf(
+    sql,
+    known.map(({ row }) => row),
+  );
+  return known.map(({ change: { change, cursor, version, at } }, i) => ({
+    change,
+    cursor,
+    version,
+    at: isoTime(at) as string,
+    ...(records[i] as CrawlRecord),
+  }));
+}

@@ -1,0 +1,15 @@
+import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Feeding } from './types.ts';
+
+export type * from './types.ts';
+
+export function feeding(context: CrawlContext): Feeding {
+  return {
+    async *feed(options = {}) {
+      yield* (await import('./reader.ts')).readFeed(context, options);
+    },
+    changes: async (options = {}) => (await import('./reader.ts')).readPage(context, options),
+    seekFeed: async (consumer, cursor) => (await import('./reader.ts')).seek(context, consumer, cursor),
+    relayFeed: async (options) => (await import('./relay.ts')).relay(context, options),
+  };
+}

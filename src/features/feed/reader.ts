@@ -1,0 +1,128 @@
+import { sleep } from '../../core/clock.ts';
+import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
+import { readAhead } from '../../core/read-ahead.ts';
+import { wholeNumber } from '../../core/settings/setting-values.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { bodySourceOf } from '../../feature-support/pages.ts';
+import { latestCursor, readChanges } from '../../store/feed/changes.ts';
+import { decodedBody, readResponse } from '../../store/read/bodies.ts';
+import { rowByUrl } from '../../store/read/records.ts';
+import { type ExtraOptions, extrasReader } from '../export/extras.ts';
+import { type ChangeRecord, changeRecords } from './change-records.ts';
+import { acknowledge, moveConsumer, positionOf } from './consumers.ts';
+import { patienceOf } from './patience.ts';
+import type { Change, ChangePage, ChangesOptions, FeedChange, FeedOptions } from './types.ts';
+
+const BATCH_CHANGES = 500;
+const POLL_MS = 250;
+
+function numberIn(flag: string, given: unknown, least: number, most?: number): number {
+  try {
+    return wholeNumber(least, most)(given);
+  } catch (error) {
+    throw new TreadlightError(
+      'invalid-usage',
+      `${flag} takes ${messageOf(error)}, not ${JSON.stringify(String(given))}.`,
+    );
+  }
+}
+
+function checkedConsumer(name: unknown): string {
+  if (typeof name === 'string' && /^\P{Cc}{1,500}$/u.test(name) && name.trim() !== '') return name;
+  throw new TreadlightError('invalid-usage', '--consumer takes a name of one line and at most 500 characters.');
+}
+
+/** A cursor past the end would make its reader skip what comes next. */
+async function checkedCursor(context: CrawlContext, flag: string, given: number | string): Promise<number> {
+  const cursor = given === 'latest' ? null : numberIn(flag, given, 0);
+  if (cursor === 0) return 0;
+  const latest = await latestCursor(await context.database());
+  if (cursor === null || cursor <= latest) return cursor ?? latest;
+  const message = `The feed ends at cursor ${latest}, before ${cursor}. Give a cursor from this store, or 0 for the start.`;
+  throw new TreadlightError('invalid-usage', message);
+}
+
+/** The body of a past version may be out of reach in cold storage. A later change stands for it, so the feed goes on. */
+async function extrasAdder(
+  context: CrawlContext,
+  options: ExtraOptions,
+): Promise<(record: ChangeRecord) => Promise<Change>> {
+  const bodies = await bodySourceOf(context);
+  const extras = extrasReader(bodies, options);
+  return async (record) => {
+    try {
+      return await extras.add(record);
+    } catch (error) {
+      if (codeOf(error) !== 'body-unreadable') throw error;
+      if ((await rowByUrl(bodies.sql, record.url))?.content_hash === record.contentHash) throw error;
+      const message = `Version ${record.version} of ${record.url} comes without its body. ${messageOf(error)}`;
+      context.notify({ level: 'warning', code: 'feed-body-unreadable', message });
+      return { ...(await extras.add({ ...record, contentHash: null })), contentHash: record.contentHash };
+    }
+  };
+}
+
+async function* each<T>(items: readonly T[]): AsyncIterable<T> {
+  yield* items;
+}
+
+function withMethods(context: CrawlContext, change: Change, ack: () => Promise<void>): FeedChange {
+  const body = async (): Promise<Buffer> => {
+    if (change.contentHash) return decodedBody(await readResponse(await bodySourceOf(context), change.contentHash));
+    throw new TreadlightError('not-found', `${change.url} was removed, and has no body. Check hasContent first.`);
+  };
+  return Object.defineProperties(change, { ack: { value: ack }, body: { value: body } }) as FeedChange;
+}
+
+export async function* readFeed(context: CrawlContext, options: FeedOptions): AsyncGenerator<FeedChange, void> {
+  const consumer = options.consumer === undefined ? null : checkedConsumer(options.consumer);
+  const db = await context.database();
+  const addExtras = await extrasAdder(context, options);
+  let after = consumer === null ? 0 : await positionOf(db, consumer);
+  if (options.after !== undefined) after = await checkedCursor(context, '--after', options.after);
+  // Beside busy workers there would always be more.
+  const end = options.follow ? Number.POSITIVE_INFINITY : await latestCursor(db);
+  const { stopped, patiently } = patienceOf(context, options);
+  const ack = async (cursor: number): Promise<void> => {
+    if (consumer !== null) await patiently(() => acknowledge(db, consumer, cursor));
+  };
+
+  try {
+    for (let isNews = true; !stopped.aborted; ) {
+      const rows = await patiently(() => readChanges(db, after, BATCH_CHANGES));
+      const records = await patiently(() => changeRecords(db, rows));
+      for await (const change of readAhead(each(records), (record) => patiently(() => addExtras(record)))) {
+        if (stopped.aborted) return;
+        isNews = true;
+        yield withMethods(context, change, () => ack(change.cursor));
+      }
+      after = rows.at(-1)?.cursor ?? after;
+      if (rows.length === BATCH_CHANGES && after < end) continue;
+      if (isNews) await options.onCaughtUp?.();
+      isNews = false;
+      if (!options.follow) return;
+      await sleep(context.clock, POLL_MS, stopped);
+    }
+  } catch (error) {
+    if (!stopped.aborted || !['store-unavailable', 'closed'].includes(codeOf(error))) throw error;
+  }
+}
+
+export async function readPage(context: CrawlContext, options: ChangesOptions): Promise<ChangePage> {
+  const limit = numberIn('limit', options.limit ?? 100, 1, 10_000);
+  const db = await context.database();
+  const addExtras = await extrasAdder(context, options);
+  const after = await checkedCursor(context, 'after', options.after ?? 0);
+  const found = await readChanges(db, after, limit + 1);
+  const rows = found.slice(0, limit);
+  const changes: Change[] = [];
+  for await (const change of readAhead(each(await changeRecords(db, rows)), addExtras)) changes.push(change);
+  return { changes, cursor: rows.at(-1)?.cursor ?? after, more: found.length > limit };
+}
+
+export async function seek(context: CrawlContext, consumer: string, given: number | string): Promise<number> {
+  const name = checkedConsumer(consumer);
+  const cursor = await checkedCursor(context, '--seek', given);
+  await moveConsumer(await context.database(), name, cursor);
+  return cursor;
+}

@@ -1,0 +1,61 @@
+import type { Command } from 'commander';
+import { TreadlightError } from '../../../core/errors.ts';
+import { counted, time } from '../../../feature-support/commands/format.ts';
+import { shellLine } from '../../../feature-support/commands/next-steps.ts';
+import { withStore } from '../../../feature-support/commands/open.ts';
+import { listOption, reportCommand, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
+import { print, printJson, report, tell } from '../../../feature-support/commands/output.ts';
+
+type Flags = StoreFlags & { host?: string[]; cycle?: string };
+
+function list(flags: Flags): Promise<void> {
+  return withStore(flags, async (crawl) => {
+    let count = 0;
+    for await (const record of crawl.deadLetters(flags)) {
+      count++;
+      const { url, reason, status, attempts, fetchedAt, detail } = record;
+      const cause = reason === 'status' ? `status ${status}` : reason;
+      await (flags.json
+        ? printJson(record)
+        : print([
+            `${url}  ${cause}  ${counted(attempts, 'attempt')}  ${time(fetchedAt)}${detail ? `  ${detail}` : ''}`,
+          ]));
+    }
+    if (flags.json) return;
+    tell(
+      count === 0
+        ? 'No dead letters.'
+        : `${counted(count, 'dead letter')}. To queue them again, run: ${shellLine(['dead', 'retry'], flags)}`,
+    );
+  });
+}
+
+function retry(urls: string[], flags: Flags): Promise<void> {
+  if (urls.length > 0 && flags.host) throw new TreadlightError('invalid-usage', 'Give URLs or --host, not both.');
+  const named = [
+    ...urls.map((url) => ({ url })),
+    ...(flags.host ?? []).flatMap((hosts) => hosts.split(',')).map((host) => ({ host })),
+  ];
+  return withStore(flags, async (crawl) => {
+    // A wrong URL is refused before anything changes.
+    for (const url of urls) await crawl.page(url);
+    let queued = 0;
+    for (const which of named.length > 0 ? named : [{}]) queued += await crawl.retryDead(which);
+    const sentence = `Queued ${counted(queued, 'dead letter')} again. To fetch, run: ${shellLine(['crawl'], flags)}`;
+    await report(flags, { queued }, () => [queued === 0 ? 'No dead letter matches.' : sentence]);
+  });
+}
+
+export function register(program: Command): void {
+  const dead = program
+    .command('dead')
+    .description('List or retry the URLs whose retries ran out, and media that could not be processed');
+  reportCommand(dead, 'list', 'List dead letters; with --json, as one record a line')
+    .addOption(listOption('--host <HOST>', 'Only this host (repeatable)'))
+    .addOption(valueOption('--cycle <LABEL>', 'The dead letters of this cycle'))
+    .action(list);
+  reportCommand(dead, 'retry', 'Queue dead letters again')
+    .argument('[URL...]', 'Only these URLs')
+    .addOption(listOption('--host <HOST>', 'Only this host (repeatable)'))
+    .action(retry);
+}

@@ -1,0 +1,126 @@
+import { isoTime } from '../../core/time.ts';
+import type { Database, Sql } from '../../store/database.ts';
+import { type Counts, cycleIdOf } from '../../store/read/counts.ts';
+import { type CycleStatus, readCountsByDeadline, readCycles } from '../../store/read/cycles.ts';
+import { type MediaQueue, readMediaQueue } from '../media/tables/queue-state.ts';
+
+/** A count that has to walk an index stops here. */
+const MAX_COUNTED = 100_000;
+const MAX_LISTED = 100;
+const MAX_HOSTS_A_WORKER = 10;
+
+export interface DeferredHost {
+  host: string;
+  reason: string;
+  detail: string | null;
+  retryAt: string | null;
+}
+
+export interface WorkerStatus {
+  id: string;
+  /** Its machine's name. */
+  name: string;
+  pid: number;
+  startedAt: string | null;
+  /** How many hosts it holds; `holding` names the first ten. */
+  hosts: number;
+  holding: string[];
+  fetched: number;
+  /** Requests a second. */
+  rate: number;
+}
+
+/** Lists hold at most 100 entries, and counts of hosts, traps and overdue URLs stop at 100,000. */
+export interface Status extends Counts {
+  store: string;
+  /** The cycle that the counts are of, or null for every URL's latest outcome. */
+  cycle: string | null;
+  paused: boolean;
+  /** Requests a second, over all workers. */
+  rate: number;
+  /** URLs whose revisit is due. */
+  overdue: number;
+  /** Held by a worker, waiting for one, and deferred. */
+  hosts: { active: number; waiting: number; deferred: number };
+  deferredHosts: DeferredHost[];
+  workers: WorkerStatus[];
+  /** The newest first. */
+  cycles: CycleStatus[];
+  /** Media files that are still to be processed, or could not be. */
+  media: MediaQueue;
+  /** How many URL patterns were cut as traps; `traps` lists them. */
+  trapsCut: number;
+  traps: { host: string; pattern: string; cutAt: string | null }[];
+  /** Hosts with pages that are empty without JavaScript, in the latest cycle. */
+  shells: { host: string; pages: number; fetched: number }[];
+  /** Hosts whose rejected links passed the cap, and were counted instead of recorded. */
+  unrecorded: { host: string; links: number }[];
+}
+
+async function cappedCount(sql: Sql, from: string, parameters: number[] = []): Promise<number> {
+  const query = `SELECT count(*) AS n FROM (SELECT 1 FROM ${from} LIMIT ${MAX_COUNTED}) AS found`;
+  return (await sql.get<{ n: number }>(query, parameters))?.n ?? 0;
+}
+
+/** A row whose named fields are still in milliseconds. */
+type Stored<T, Times extends keyof T> = Omit<T, Times> & Record<Times, number | null>;
+
+async function readWorkers(sql: Sql): Promise<WorkerStatus[]> {
+  const rows = await sql.all<Stored<Omit<WorkerStatus, 'holding'>, 'startedAt'>>(
+    `SELECT id, name, pid, started_at AS "startedAt", hosts, fetched, rate FROM workers
+     WHERE expires_at > NOW_MS ORDER BY started_at, id`,
+  );
+  const workers: WorkerStatus[] = [];
+  for (const row of rows) {
+    const held = await sql.all<{ host: string }>('SELECT host FROM hosts WHERE owner = ? LIMIT ?', [
+      row.id,
+      MAX_HOSTS_A_WORKER,
+    ]);
+    const holding = held.map(({ host }) => host).sort();
+    workers.push({ ...row, startedAt: isoTime(row.startedAt), hosts: Math.max(row.hosts, holding.length), holding });
+  }
+  return workers;
+}
+
+export async function readStatus(db: Database, label: string | undefined, now: number): Promise<Status> {
+  const cycle = label === undefined ? null : await cycleIdOf(db, label);
+  const crawl = await db.get<{ paused: number; cycle: number | null }>('SELECT paused, cycle FROM crawl');
+  const hostCycle = cycle ?? crawl?.cycle ?? 0;
+  const deferred = 'hosts WHERE retry_at IS NOT NULL AND deferred IS NOT NULL';
+  const deferredHosts = await db.all<Stored<DeferredHost, 'retryAt'>>(
+    `SELECT host, deferred AS reason, detail, retry_at AS "retryAt" FROM ${deferred} ORDER BY retry_at LIMIT ${MAX_LISTED}`,
+  );
+  const traps = await db.all<{ host: string; pattern: string; cutAt: number }>(
+    `SELECT host, pattern, cut_at AS "cutAt" FROM traps ORDER BY host, pattern LIMIT ${MAX_LISTED}`,
+  );
+  const workers = await readWorkers(db);
+  return {
+    store: db.label,
+    cycle: label ?? null,
+    paused: crawl?.paused === 1,
+    ...(await readCountsByDeadline(db, cycle)),
+    rate: workers.reduce((sum, { rate }) => sum + rate, 0),
+    overdue: await cappedCount(db, 'urls WHERE next_visit_at <= ?', [Math.floor(now)]),
+    hosts: {
+      active: await cappedCount(db, 'hosts WHERE owner IS NOT NULL'),
+      waiting: await cappedCount(db, 'hosts WHERE due_at IS NOT NULL AND deferred IS NULL'),
+      deferred: await cappedCount(db, deferred),
+    },
+    deferredHosts: deferredHosts.map((row) => ({ ...row, retryAt: isoTime(row.retryAt) })),
+    workers,
+    cycles: await readCycles(db, cycle, MAX_LISTED),
+    media: await readMediaQueue(db),
+    trapsCut: await cappedCount(db, 'traps'),
+    traps: traps.map((row) => ({ ...row, cutAt: isoTime(row.cutAt) })),
+    shells: await db.all(
+      `SELECT host, shells AS pages, fetched FROM hosts WHERE shells > 0 AND cycle = ?
+       ORDER BY shells DESC, host LIMIT ${MAX_LISTED}`,
+      [hostCycle],
+    ),
+    unrecorded: await db.all(
+      `SELECT host, unrecorded AS links FROM hosts WHERE unrecorded > 0 AND cycle = ?
+       ORDER BY unrecorded DESC, host LIMIT ${MAX_LISTED}`,
+      [hostCycle],
+    ),
+  };
+}

@@ -1,0 +1,175 @@
+import { createHash } from 'node:crypto';
+import type { BlobStore } from '../../blobs/contract.ts';
+import { needsRestoring } from '../../blobs/errors.ts';
+import { codeOf, messageOf } from '../../core/errors.ts';
+import { readAhead } from '../../core/read-ahead.ts';
+import { headerValue } from '../../core/response.ts';
+import type { Sql } from '../../store/database.ts';
+import { type BodyPlace, type BodySource, decodedBody, withBody } from '../../store/read/bodies.ts';
+import type { UrlKey } from '../../store/read/url-keys.ts';
+
+export interface BodyProblem {
+  url: string;
+  version: number;
+  /** False for a past version. */
+  current: boolean;
+  contentHash: string;
+  problem: 'unreadable' | 'mismatch';
+  message: string;
+}
+
+/** Lists hold the first 1,000. */
+export interface Verification {
+  ok: boolean;
+  /** Versions checked, current and past, and renditions of media. */
+  checked: number;
+  /** How many of them have a problem. */
+  damaged: number;
+  problems: BodyProblem[];
+  /** How many could not be read because their storage class must be restored first. That is no damage. */
+  frozen: number;
+  /** How many files no commit refers to. A crash leaves such files, and they do no harm. */
+  unreferenced: number;
+  unreferencedFiles: { name: string; length: number; tier: string | null }[];
+}
+
+interface VersionRow extends UrlKey {
+  url: string | null;
+  version: number;
+  content_hash: string;
+  size: number | null;
+}
+
+type Fault = Pick<BodyProblem, 'problem' | 'message'> | 'frozen' | null;
+
+const PAGE_ROWS = 500;
+const MAX_LISTED = 1000;
+const STREAMED_FROM_BYTES = 4 * 1024 * 1024;
+/** So that a body which many URLs share is seldom read twice. */
+const MAX_REMEMBERED = 50_000;
+
+const CURRENT = `SELECT host, key, url, version, content_hash, size FROM urls
+  WHERE (host, key) > (?, ?) AND content_hash IS NOT NULL ORDER BY host, key LIMIT ${PAGE_ROWS}`;
+const PAST = `SELECT v.host, v.key, (SELECT url FROM urls u WHERE u.host = v.host AND u.key = v.key) AS url,
+    v.version, v.content_hash, v.size
+  FROM versions v WHERE (v.host, v.key, v.version) > (?, ?, ?) ORDER BY v.host, v.key, v.version LIMIT ${PAGE_ROWS}`;
+
+const RENDITIONS = `SELECT r.hash AS key, r.name, r.content_hash, r.size, 1 AS version, '' AS host,
+    (SELECT url FROM urls u WHERE u.content_hash = r.hash AND kind = 'media' LIMIT 1) AS url
+  FROM renditions r WHERE (r.hash, r.name) > (?, ?) ORDER BY r.hash, r.name LIMIT ${PAGE_ROWS}`;
+
+/** Those who may be about to commit a file that is named after them. */
+const WRITERS = `SELECT id FROM workers WHERE expires_at > NOW_MS
+  UNION ALL SELECT id FROM media_workers WHERE expires_at > NOW_MS
+  UNION ALL SELECT id FROM archive_runs WHERE revoked = 0`;
+
+const STILL_WANTED = `SELECT 1 FROM urls WHERE host = ? AND key = ? AND content_hash = ?
+  UNION ALL SELECT 1 FROM versions WHERE host = ? AND key = ? AND content_hash = ?
+  UNION ALL SELECT 1 FROM renditions WHERE content_hash = ?`;
+
+/** Each is reported under its original's URL, with its name as the fragment. */
+async function* renditions(sql: Sql): AsyncGenerator<VersionRow> {
+  let after: { key: string; name: string } | undefined = { key: '', name: '' };
+  while (after) {
+    const rows: (VersionRow & { name: string })[] = await sql.all(RENDITIONS, [after.key, after.name]);
+    for (const row of rows) yield { ...row, url: `${row.url ?? row.key}#${row.name}` };
+    after = rows[PAGE_ROWS - 1];
+  }
+}
+
+async function* versions(sql: Sql, current: boolean): AsyncGenerator<VersionRow> {
+  let after: (UrlKey & { version: number }) | undefined = { host: '', key: '', version: 0 };
+  while (after) {
+    const rows: VersionRow[] = current
+      ? await sql.all(CURRENT, [after.host, after.key])
+      : await sql.all(PAST, [after.host, after.key, after.version]);
+    yield* rows;
+    after = rows[PAGE_ROWS - 1];
+  }
+}
+
+async function matches(store: BlobStore, place: BodyPlace, { content_hash, size }: VersionRow): Promise<boolean> {
+  if ((size ?? place.length) >= STREAMED_FROM_BYTES) {
+    const { head, body } = await store.openBody(place);
+    const hash = createHash('sha256');
+    for await (const chunk of body) hash.update(chunk);
+    if (hash.digest('hex') === content_hash) return true;
+    // Only pages are stored with a content coding, and they fit in memory.
+    if (
+      !headerValue(head.headers, 'content-encoding') &&
+      !/text|html/i.test(headerValue(head.headers, 'content-type') ?? '')
+    )
+      return false;
+  }
+  return (
+    createHash('sha256')
+      .update(decodedBody(await store.read(place)))
+      .digest('hex') === content_hash
+  );
+}
+
+async function faultOf(source: BodySource, row: VersionRow): Promise<Fault> {
+  try {
+    return await withBody(source, row.content_hash, async (store, place): Promise<Fault> => {
+      if (await matches(store, place, row)) return null;
+      return { problem: 'mismatch', message: `The body in ${place.file} at byte ${place.offset} has another hash.` };
+    });
+  } catch (error) {
+    if (codeOf(error) !== 'body-unreadable') throw error;
+    if (needsRestoring(error)) return 'frozen';
+    // Archiving or a purge may have deleted the version since its row was read.
+    const version = [row.host, row.key, row.content_hash];
+    const isWanted = await source.sql.get(STILL_WANTED, [...version, ...version, row.content_hash]);
+    return isWanted ? { problem: 'unreadable', message: messageOf(error) } : null;
+  }
+}
+
+async function findUnreferenced({ sql, blobs }: BodySource, result: Verification): Promise<void> {
+  const tiers = await sql.all<{ tier: string }>('SELECT DISTINCT tier FROM files WHERE tier IS NOT NULL');
+  const workers = await sql.all<{ id: string }>(WRITERS);
+  for (const tier of [null, ...tiers.map((row) => row.tier)]) {
+    for await (const { name, length } of (await blobs(tier)).list()) {
+      // A live worker may be about to commit its file.
+      if (workers.some(({ id }) => name.startsWith(`${id}-`))) continue;
+      if (await sql.get('SELECT 1 FROM files WHERE name = ?', [name])) continue;
+      if (result.unreferenced++ < MAX_LISTED) result.unreferencedFiles.push({ name, length, tier });
+    }
+  }
+}
+
+export async function verifyBodies(source: BodySource, signal?: AbortSignal): Promise<Verification> {
+  const result: Verification = {
+    ok: true,
+    checked: 0,
+    damaged: 0,
+    problems: [],
+    frozen: 0,
+    unreferenced: 0,
+    unreferencedFiles: [],
+  };
+  const sound = new Set<string>();
+  const check = async (row: VersionRow): Promise<{ row: VersionRow; fault: Fault }> => ({
+    row,
+    fault: sound.has(row.content_hash) ? null : await faultOf(source, row),
+  });
+  const walks = [
+    { rows: versions(source.sql, true), current: true },
+    { rows: versions(source.sql, false), current: false },
+    { rows: renditions(source.sql), current: true },
+  ];
+  for (const { rows, current } of walks) {
+    for await (const { row, fault } of readAhead(rows, check)) {
+      signal?.throwIfAborted();
+      result.checked++;
+      if (sound.size >= MAX_REMEMBERED) sound.clear();
+      if (!fault) sound.add(row.content_hash);
+      else if (fault === 'frozen') result.frozen++;
+      else if (result.damaged++ < MAX_LISTED) {
+        const { url, host, version, content_hash: contentHash } = row;
+        result.problems.push({ url: url ?? host, version, current, contentHash, ...fault });
+      }
+    }
+  }
+  await findUnreferenced(source, result);
+  return { ...result, ok: result.damaged === 0 };
+}

@@ -1,0 +1,134 @@
+import type { CrawlRecord, Outcome } from '../../core/record.ts';
+import { isoTime } from '../../core/time.ts';
+import type { Sql } from '../../store/database.ts';
+import { readRobots } from '../../store/frontier/robots.ts';
+import { recordsOf, rowByUrl } from '../../store/read/records.ts';
+import { followRedirects } from '../../store/read/redirects.ts';
+import { locatorOf, targetsOf, type UrlKey } from '../../store/read/url-keys.ts';
+import { parseTarget, type Target } from '../../url/parse-url.ts';
+
+export interface Attempt {
+  url: string;
+  cycle: string | null;
+  worker: string;
+  startedAt: string | null;
+  durationMs: number;
+  /** False when nothing reached the site. */
+  sent: boolean;
+  status: number | null;
+  error: string | null;
+  bytes: number;
+}
+
+export interface Explanation {
+  url: string;
+  /** Null for a URL that the store does not know. `reason` then names the rule that would reject it, if any. */
+  outcome: Outcome | null;
+  reason: string | null;
+  /** The rule that decided, in words. */
+  detail: string | null;
+  depth: number | null;
+  foundOn: string | null;
+  /** The pages that led here, from the seed on: the nearest 50. */
+  path: string[];
+  /** Where it redirects, hop by hop. */
+  redirects: string[];
+  /** The latest 1,000, oldest first. */
+  attempts: Attempt[];
+  /** For a URL that is waiting, the latest requests for its robots.txt. */
+  robotsAttempts: Attempt[];
+  /** Present when its robots.txt was longer than the 512 KiB that count. */
+  robotsTruncated?: true;
+  /** Its host's state, if the host is known. */
+  host: {
+    name: string;
+    delayMs: number;
+    deferred: string | null;
+    detail: string | null;
+    retryAt: string | null;
+  } | null;
+  record: CrawlRecord | null;
+}
+
+/** What the rules say of a URL that has no row. */
+export type Judge = (url: string) => Promise<{ reason: string | null; detail: string | null } | undefined>;
+
+interface InboxLink {
+  url: string;
+  key: string;
+  depth: number;
+  foundOn: string | null;
+}
+
+const MAX_PATH = 50;
+const MAX_ATTEMPTS = 1000;
+const MAX_ROBOTS_ATTEMPTS = 5;
+
+/** A link that was passed to its host's worker, and has no row yet. */
+export async function findInInbox(sql: Sql, { host, key }: UrlKey): Promise<InboxLink | undefined> {
+  const query = 'SELECT links FROM inbox WHERE host = ? AND links LIKE ? ORDER BY id LIMIT 10';
+  const rows = await sql.all<{ links: string }>(query, [host, `%${key}%`]);
+  return rows.flatMap(({ links }) => JSON.parse(links) as InboxLink[]).find((link) => link.key === key);
+}
+
+async function readAttempts(sql: Sql, condition: string, parameters: string[], limit: number): Promise<Attempt[]> {
+  const rows = await sql.all<Omit<Attempt, 'startedAt' | 'sent'> & { startedAt: number; sent: number }>(
+    `SELECT url, (SELECT label FROM cycles c WHERE c.id = a.cycle) AS cycle, worker, started_at AS "startedAt",
+       duration_ms AS "durationMs", sent, status, error, bytes
+     FROM attempts a WHERE host = ? AND ${condition} ORDER BY started_at DESC LIMIT ${limit}`,
+    parameters,
+  );
+  return rows.reverse().map((row) => ({ ...row, startedAt: isoTime(row.startedAt), sent: row.sent !== 0 }));
+}
+
+async function pathTo(sql: Sql, url: string, foundOn: string | null): Promise<string[]> {
+  const path: string[] = [];
+  for (let from = foundOn; from && from !== url && !path.includes(from) && path.length < MAX_PATH; ) {
+    path.unshift(from);
+    const row = parseTarget(from) && (await rowByUrl(sql, from));
+    from = row && !row.seed ? row.found_on : null;
+  }
+  return path;
+}
+
+async function readHost(sql: Sql, name: string): Promise<Explanation['host']> {
+  const row = await sql.get<{
+    delayMs: number;
+    deferred: string | null;
+    detail: string | null;
+    retryAt: number | null;
+  }>('SELECT delay_ms AS "delayMs", deferred, detail, retry_at AS "retryAt" FROM hosts WHERE host = ?', [name]);
+  return row ? { name, ...row, retryAt: isoTime(row.retryAt) } : null;
+}
+
+export async function explain(sql: Sql, typed: string, judge: Judge): Promise<Explanation> {
+  const row = await rowByUrl(sql, typed);
+  const { keyOf } = await locatorOf(sql);
+  let link: InboxLink | undefined;
+  for (const each of row ? [] : targetsOf(typed)) link ??= await findInInbox(sql, keyOf(each));
+  const target: Target = targetsOf(row?.url ?? link?.url ?? typed)[0];
+  const { host, key } = keyOf(target);
+  const outcome = row?.outcome ?? (link ? 'queued' : null);
+  const verdict = outcome === null ? await judge(target.url) : row;
+  const foundOn = row?.found_on ?? link?.foundOn ?? null;
+  const rows = row ? [row] : [];
+  const isWaiting = outcome === 'deferred' || outcome === 'queued';
+  const robotsUrl = `${target.origin}/robots.txt`;
+  return {
+    url: target.url,
+    outcome,
+    reason: verdict?.reason ?? null,
+    detail: verdict?.detail ?? null,
+    depth: row?.depth ?? link?.depth ?? null,
+    foundOn,
+    path: await pathTo(sql, target.url, foundOn),
+    redirects: (await followRedirects(sql, rows))[0]?.hops ?? [],
+    attempts: await readAttempts(sql, '(key = ? OR (key IS NULL AND url = ?))', [host, key, target.url], MAX_ATTEMPTS),
+    robotsAttempts: isWaiting
+      ? await readAttempts(sql, 'key IS NULL AND url = ?', [host, robotsUrl], MAX_ROBOTS_ATTEMPTS)
+      : [],
+    ...((await readRobots(sql, target.origin))?.rules.truncated && { robotsTruncated: true }),
+    host: await readHost(sql, host),
+    record: (await recordsOf(sql, rows))[0] ?? null,
+  };
+}

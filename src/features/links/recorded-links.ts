@@ -1,0 +1,71 @@
+import type { BulkStatement, Sql } from '../../store/database.ts';
+import { hostnameIn } from '../../store/read/records.ts';
+import { idOf, type Locator, type UrlKey } from '../../store/read/url-keys.ts';
+import { parseTarget } from '../../url/parse-url.ts';
+
+export interface RecordedLink {
+  from: string;
+  to: string;
+  text: '' | null;
+  kind: 'link' | 'sitemap';
+}
+
+interface Found extends UrlKey {
+  url: string;
+  found_on: string;
+  cycle: number;
+}
+
+interface Referrer extends UrlKey {
+  url: string;
+  reason: 'noindex' | 'sitemap';
+  cycle: number;
+  mode: string | null;
+}
+
+const PAGE_ROWS = 500;
+
+const MAYBE_BROKEN = `SELECT host, key, url, found_on, cycle FROM urls
+  WHERE (host, key) > (?, ?) AND found_on IS NOT NULL AND outcome IN ('failed', 'dead', 'gone', 'deferred', 'redirect')
+  ORDER BY host, key LIMIT ${PAGE_ROWS}`;
+
+const REFERRERS: BulkStatement<UrlKey> = {
+  columns: { host: 'text', key: 'text' },
+  sql: `SELECT u.host, u.key, u.url, u.reason, u.cycle, (SELECT mode FROM cycles c WHERE c.id = u.cycle) AS mode
+        FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.reason IN ('noindex', 'sitemap')`,
+};
+
+/** A later reading of the referrer would have brought the URL into its cycle, unless that took only what was due. */
+const isStillNamed = (found: Found, referrer: Referrer): boolean =>
+  found.cycle >= referrer.cycle || referrer.mode === 'due';
+
+/**
+ * The links that may be broken in sitemaps and `noindex` pages of these hosts, or of all. Their bodies are not stored,
+ * so each link is known only from the row of the URL that was found there.
+ */
+export async function* recordedLinks(
+  sql: Sql,
+  locator: Locator,
+  hostnames: readonly string[],
+): AsyncGenerator<RecordedLink[]> {
+  for (let after: UrlKey | undefined = { host: '', key: '' }; after; ) {
+    const rows: Found[] = await sql.all<Found>(MAYBE_BROKEN, [after.host, after.key]);
+    after = rows[PAGE_ROWS - 1];
+    const pairs = rows.flatMap((found) => {
+      const isWanted = hostnames.length === 0 || hostnames.includes(hostnameIn(found.found_on));
+      const target = isWanted ? parseTarget(found.found_on) : null;
+      return target ? [{ found, key: locator.keyOf(target) }] : [];
+    });
+    const keys = [...new Map(pairs.map(({ key }) => [idOf(key), key])).values()];
+    const read = keys.length > 0 ? await sql.bulk<UrlKey, Referrer>(REFERRERS, keys) : [];
+    const referrers = new Map(read.map((referrer) => [idOf(referrer), referrer]));
+    yield pairs.flatMap(({ found, key }): RecordedLink[] => {
+      const referrer = referrers.get(idOf(key));
+      if (!referrer || !isStillNamed(found, referrer)) return [];
+      const link = { from: referrer.url, to: found.url };
+      return [
+        referrer.reason === 'sitemap' ? { ...link, text: null, kind: 'sitemap' } : { ...link, text: '', kind: 'link' },
+      ];
+    });
+  }
+}

@@ -1,0 +1,41 @@
+import type { CrawlRecord } from '../../core/record.ts';
+import type { Sql } from '../../store/database.ts';
+import { recordsByKey } from '../../store/read/records.ts';
+import { itemsOf, type RecordFilter } from '../../store/read/selection.ts';
+import { hostnameOf, type UrlKey } from '../../store/read/url-keys.ts';
+import { inState } from './tables/queue-state.ts';
+
+export interface DeadLetter extends CrawlRecord {
+  /** Only for media whose processing failed: what was wrong with the file. */
+  detail?: string | null;
+}
+
+interface DeadFile {
+  hash: string;
+  since: number;
+  attempts: number;
+  reason: string | null;
+  detail: string | null;
+}
+
+const PAGE_ROWS = 200;
+const DEAD_FILES = `SELECT hash, since, attempts, reason, detail FROM media_files
+  WHERE ${inState('dead')} AND (since, hash) > (?, ?) ORDER BY since, hash LIMIT ${PAGE_ROWS}`;
+const URLS_OF_FILE = `SELECT host, key FROM urls
+  WHERE kind = 'media' AND content_hash IS NOT NULL AND content_hash = ? AND outcome <> 'dead'`;
+
+/** The URLs whose files were downloaded and could not be processed, each with the outcome of the processing. */
+export async function* deadMedia(sql: Sql, filter: Pick<RecordFilter, 'host' | 'cycle'>): AsyncGenerator<DeadLetter> {
+  const hostnames = itemsOf(filter.host).map(hostnameOf);
+  const isWanted = ({ host, cycle }: CrawlRecord): boolean =>
+    (hostnames.length === 0 || hostnames.includes(host)) && (filter.cycle === undefined || filter.cycle === cycle);
+  let after: Pick<DeadFile, 'since' | 'hash'> | undefined = { since: 0, hash: '' };
+  while (after) {
+    const files: DeadFile[] = await sql.all<DeadFile>(DEAD_FILES, [after.since, after.hash]);
+    for (const { hash, attempts, reason, detail } of files) {
+      const records = await recordsByKey(sql, await sql.all<UrlKey>(URLS_OF_FILE, [hash]));
+      for (const record of records.filter(isWanted)) yield { ...record, outcome: 'dead', reason, attempts, detail };
+    }
+    after = files[PAGE_ROWS - 1];
+  }
+}

@@ -1,0 +1,42 @@
+import { TreadlightError } from '../../core/errors.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { bodySourceOf } from '../../feature-support/pages.ts';
+import { withBody } from '../../store/read/bodies.ts';
+import { listMedia, streamMedia } from './list.ts';
+import { readMediaQueue } from './tables/queue-state.ts';
+import type { Media, MediaBody } from './types.ts';
+
+export type * from './types.ts';
+
+const ORIGINAL = `SELECT f.hash, f.type, u.size FROM media_files f, urls u
+  WHERE f.hash = ? AND u.content_hash = f.hash AND u.kind = 'media' AND u.content_hash IS NOT NULL LIMIT 1`;
+const RENDITION = 'SELECT content_hash AS hash, type, size FROM renditions WHERE hash = ? AND name = ?';
+
+async function openMedia(context: CrawlContext, contentHash: string, rendition?: string): Promise<MediaBody> {
+  const source = await bodySourceOf(context);
+  const names = rendition === undefined ? [contentHash] : [contentHash, rendition];
+  const file = names.every((name) => /^[\w.-]+$/.test(name))
+    ? await source.sql.get<{ hash: string; type: string; size: number }>(names[1] ? RENDITION : ORIGINAL, names)
+    : undefined;
+  if (!file) {
+    const name = JSON.stringify(names.join('/').slice(0, 200));
+    throw new TreadlightError('not-found', `There is no media file ${name}. "media list" shows those that are kept.`);
+  }
+  const { body } = await withBody(source, file.hash, (store, place) => store.openBody(place));
+  return { type: file.type, size: file.size, body };
+}
+
+export function media(context: CrawlContext): Media {
+  return {
+    async *media(filter = {}) {
+      yield* streamMedia(await context.database(), filter);
+    },
+    listMedia: async (options = {}) => listMedia(await context.database(), options),
+    openMedia: (contentHash, rendition) => openMedia(context, contentHash, rendition),
+    mediaQueue: async () => readMediaQueue(await context.database()),
+    async *links(filter = {}) {
+      const { streamLinks } = await import('../links/links.ts');
+      yield* streamLinks(await bodySourceOf(context), filter);
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import { Readable } from 'node:stream';
+import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
+import type { Crawl } from '../../app/crawl.ts';
+import { gives, pageOf, REFUSALS, takesQuery } from '../../feature-support/routes/describe.ts';
+import { host, paging, text, yesOrNo } from '../../feature-support/routes/input.ts';
+import { maybeInt, maybeText, moment } from '../../feature-support/routes/records.ts';
+
+const tags = ['Media'];
+
+const Kind = z.enum(['images', 'video', 'audio']);
+const State = z.enum(['queued', 'processing', 'waiting', 'done', 'dead']);
+const frameRate = z.number().nullable();
+
+const MediaItem = z
+  .object({
+    url: z.string(),
+    host: z.string(),
+    kind: Kind,
+    type: z.string().describe('Taken from the bytes'),
+    extension: z.string(),
+    size: z.int(),
+    contentHash: z.string(),
+    duplicateOf: maybeText,
+    fetchedAt: moment.nullable(),
+    alt: maybeText,
+    caption: maybeText,
+    pages: z.array(z.object({ url: z.string(), alt: maybeText, caption: maybeText })),
+    width: maybeInt,
+    height: maybeInt,
+    duration: z.number().nullable(),
+    frameRate,
+    state: State,
+    reason: maybeText,
+    detail: maybeText,
+    renditions: z.array(
+      z.object({ name: z.string(), type: z.string(), size: z.int(), width: z.int(), height: z.int(), frameRate }),
+    ),
+  })
+  .openapi('MediaItem');
+
+export const list = createRoute({
+  method: 'get',
+  path: '/v1/media',
+  operationId: 'listMedia',
+  summary: 'Images, video and audio, with their renditions',
+  tags,
+  request: takesQuery({
+    host: host.optional(),
+    kind: Kind.optional(),
+    state: State.optional(),
+    unique: yesOrNo.optional().describe('One URL for each distinct file'),
+    ...paging,
+  }),
+  responses: gives('One page of them', pageOf(MediaItem)),
+});
+
+export const file = createRoute({
+  method: 'get',
+  path: '/v1/media/file',
+  operationId: 'getMediaFile',
+  summary: 'A rendition; or the original, which is only ever a download',
+  tags,
+  request: takesQuery({
+    hash: z.string().regex(/^[\da-f]{64}$/, 'Must be the contentHash of a media item'),
+    rendition: text(100).optional().describe('The name of one of its renditions'),
+  }),
+  responses: {
+    200: { description: 'Its bytes', content: { '*/*': { schema: { type: 'string', format: 'binary' } } } },
+    ...REFUSALS,
+  },
+});
+
+// An original is what a site sent, and may be an SVG with scripts. Renditions are our own WebP, JPEG and MP4.
+const AS_DOWNLOAD = { 'content-type': 'application/octet-stream', 'content-disposition': 'attachment' };
+
+export function mediaRoutes(app: OpenAPIHono, crawl: Crawl): void {
+  app.openapi(list, async (c) => c.json(await crawl.listMedia(c.req.valid('query')), 200));
+  app.openapi(file, async (c) => {
+    const { hash, rendition } = c.req.valid('query');
+    const { type, size, body } = await crawl.openMedia(hash, rendition);
+    const headers = { 'content-length': String(size), ...(rendition ? { 'content-type': type } : AS_DOWNLOAD) };
+    if (c.req.method === 'HEAD') body.destroy();
+    return new Response(body.destroyed ? null : Readable.toWeb(body), { headers });
+  });
+}

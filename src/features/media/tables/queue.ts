@@ -1,0 +1,174 @@
+import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
+import { type BodyPlace, recordFiles } from '../../../store/frontier/contents.ts';
+import { LEASE_MS, type WorkerIdentity } from '../../../store/frontier/workers.ts';
+import type { MediaType } from '../media-type.ts';
+import { inState } from './queue-state.ts';
+
+/** A file that was being processed during this many failures is given up. */
+const MAX_ATTEMPTS = 3;
+
+export interface MediaJob {
+  hash: string;
+  kind: MediaType['kind'];
+}
+
+export interface StoredRendition extends BodyPlace {
+  name: string;
+  contentHash: string;
+  type: string;
+  size: number;
+  width: number;
+  height: number;
+  frameRate: number | null;
+}
+
+export interface Measures {
+  kind: MediaType['kind'];
+  width: number | null;
+  height: number | null;
+  duration: number | null;
+  frameRate: number | null;
+}
+
+export type JobEnd =
+  | { state: 'done'; measures: Measures; renditions: StoredRendition[]; files: { name: string; length: number }[] }
+  | { state: 'dead' | 'waiting'; reason: string; detail: string }
+  /** It failed, and the file may be the cause. */
+  | { state: 'queued'; detail: string };
+
+// A URL's own record of the same bytes stays, with its headers.
+const KEEP_BODY: BulkStatement<StoredRendition> = {
+  columns: { contentHash: 'text', file: 'text', offset: 'bigint', length: 'bigint' },
+  sql: `INSERT INTO contents (hash, file, start, length) SELECT r.contentHash, r.file, r.offset, r.length FROM rows r WHERE true
+        ON CONFLICT (hash) DO UPDATE SET file = excluded.file, start = excluded.start, length = excluded.length
+        WHERE contents.key IS NULL`,
+};
+
+// biome-ignore format: a table
+const ADD_RENDITION: BulkStatement<StoredRendition & { hash: string }> = {
+  columns: {
+    hash: 'text', name: 'text', contentHash: 'text', type: 'text', size: 'bigint', width: 'bigint', height: 'bigint',
+    frameRate: 'double precision',
+  },
+  sql: `INSERT INTO renditions (hash, name, content_hash, type, size, width, height, frame_rate)
+        SELECT r.hash, r.name, r.contentHash, r.type, r.size, r.width, r.height, r.frameRate FROM rows r`,
+};
+
+const IS_POISON = `attempts + 1 >= ${MAX_ATTEMPTS}`;
+const COUNT_FAILURE = `owner = NULL, attempts = attempts + 1,
+  state = CASE WHEN ${IS_POISON} THEN 'dead' ELSE 'queued' END,
+  reason = CASE WHEN ${IS_POISON} THEN 'poison' END, detail = CASE WHEN ${IS_POISON} THEN ? END, since = NOW_MS`;
+
+/** Which of the states that need a worker some file is in. */
+export async function pendingStates(sql: Sql): Promise<Record<'queued' | 'processing' | 'waiting', number>> {
+  const columns = (['queued', 'processing', 'waiting'] as const).map(
+    (state) => `CASE WHEN EXISTS (SELECT 1 FROM media_files WHERE ${inState(state)}) THEN 1 ELSE 0 END AS ${state}`,
+  );
+  return (await sql.get(`SELECT ${columns.join(', ')}`)) ?? { queued: 0, processing: 0, waiting: 0 };
+}
+
+export async function joinMedia(sql: Sql, identity: WorkerIdentity): Promise<void> {
+  await sql.run(
+    `INSERT INTO media_workers (id, identity, expires_at) VALUES (?, ?, NOW_MS + ${LEASE_MS}) ON CONFLICT DO NOTHING`,
+    [identity.id, JSON.stringify(identity)],
+  );
+}
+
+/** False when the worker has been taken over. Within a transaction, nobody can take it over until the end. */
+export async function renewMedia(sql: Sql, worker: string): Promise<boolean> {
+  return (await sql.run(`UPDATE media_workers SET expires_at = NOW_MS + ${LEASE_MS} WHERE id = ?`, [worker])) > 0;
+}
+
+/** Gives back the worker's file, without holding that against it. */
+export function leaveMedia(db: Database, worker: string): Promise<void> {
+  return db.transaction(async (tx) => {
+    await tx.run('DELETE FROM media_workers WHERE id = ?', [worker]);
+    await tx.run(`UPDATE media_files SET state = 'queued', owner = NULL WHERE ${inState('processing')} AND owner = ?`, [
+      worker,
+    ]);
+  });
+}
+
+/** Queues the files of dead workers again. Their blob files are cut back as those of any revoked worker are. */
+export async function takeOverMedia(db: Database, isDead: (peer: WorkerIdentity) => boolean): Promise<void> {
+  const peers = await db.all<{ id: string; identity: string; expired: number }>(
+    'SELECT id, identity, CASE WHEN expires_at < NOW_MS THEN 1 ELSE 0 END AS expired FROM media_workers',
+  );
+  for (const { id, identity, expired } of peers) {
+    const condition = isDead(JSON.parse(identity)) ? '' : 'AND expires_at < NOW_MS';
+    if (condition && !expired) continue;
+    await db.transaction(async (tx) => {
+      if (await tx.run(`DELETE FROM media_workers WHERE id = ? ${condition}`, [id]))
+        await tx.run('INSERT INTO revoked_workers (id) VALUES (?) ON CONFLICT DO NOTHING', [id]);
+    });
+  }
+  const orphaned = `${inState('processing')} AND NOT EXISTS (SELECT 1 FROM media_workers w WHERE w.id = media_files.owner)`;
+  if (!(await db.get(`SELECT 1 FROM media_files WHERE ${orphaned} LIMIT 1`))) return;
+  await db.run(`UPDATE media_files SET ${COUNT_FAILURE} WHERE ${orphaned}`, [
+    `A worker died during each of its last ${MAX_ATTEMPTS} tries.`,
+  ]);
+}
+
+/** The oldest file in this state. A claim whose answer was lost gives the same file again. */
+export function claimMedia(
+  db: Database,
+  worker: string,
+  state: 'queued' | 'waiting',
+): Promise<MediaJob | 'none' | 'revoked'> {
+  return db.transaction(async (tx) => {
+    if (!(await renewMedia(tx, worker))) return 'revoked';
+    const job =
+      (await tx.get<MediaJob>(`SELECT hash, kind FROM media_files WHERE ${inState('processing')} AND owner = ?`, [
+        worker,
+      ])) ??
+      (await tx.get<MediaJob>(
+        `SELECT hash, kind FROM media_files WHERE ${inState(state)} ORDER BY since, hash LIMIT 1 FOR UPDATE SKIP LOCKED`,
+      ));
+    if (!job) return 'none';
+    await tx.run(
+      "UPDATE media_files SET state = 'processing', owner = ?, reason = NULL, detail = NULL WHERE hash = ?",
+      [worker, job.hash],
+    );
+    return job;
+  });
+}
+
+async function writeEnd(tx: Transaction, hash: string, end: JobEnd): Promise<void> {
+  const update = (columns: string, values: (string | number | null)[]): Promise<number> =>
+    tx.run(`UPDATE media_files SET ${columns} WHERE hash = ?`, [...values, hash]);
+  const ended = 'owner = NULL, attempts = attempts + 1, since = NOW_MS';
+  if (end.state === 'queued') await update(COUNT_FAILURE, [end.detail]);
+  else if (end.state !== 'done') {
+    const columns = `state = ?, reason = ?, detail = ?, ${end.state === 'dead' ? ended : 'owner = NULL'}`;
+    await update(columns, [end.state, end.reason, end.detail]);
+  } else {
+    const { kind, width, height, duration, frameRate } = end.measures;
+    const columns = `state = 'done', ${ended}, kind = ?, width = ?, height = ?, duration = ?, frame_rate = ?`;
+    await update(columns, [kind, width, height, duration, frameRate]);
+    await tx.bulk(KEEP_BODY, [...new Map(end.renditions.map((each) => [each.contentHash, each])).values()]);
+    await tx.bulk(
+      ADD_RENDITION,
+      end.renditions.map((each) => ({ ...each, hash })),
+    );
+  }
+}
+
+/** False when the worker has been taken over, and then nothing is written. A replay changes nothing. */
+export function endMediaJob(db: Database, worker: string, { hash }: MediaJob, end: JobEnd): Promise<boolean> {
+  return db.transaction(async (tx) => {
+    await tx.lock('commits', 'shared');
+    if (!(await renewMedia(tx, worker))) return false;
+    if (end.state === 'done') await recordFiles(tx, worker, end.files);
+    if (await tx.get('SELECT 1 FROM media_files WHERE hash = ? AND owner = ? FOR UPDATE', [hash, worker]))
+      await writeEnd(tx, hash, end);
+    return true;
+  });
+}
+
+export async function requeueDeadMedia(sql: Sql, hash: string): Promise<void> {
+  await sql.run(
+    `UPDATE media_files SET state = 'queued', since = NOW_MS, attempts = 0, reason = NULL, detail = NULL
+     WHERE hash = ? AND state = 'dead'`,
+    [hash],
+  );
+}

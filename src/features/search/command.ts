@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+import { TreadlightError } from '../../core/errors.ts';
+import { withStore } from '../../feature-support/commands/open.ts';
+import { listOption, reportCommand, type StoreFlags, valueOption } from '../../feature-support/commands/options.ts';
+import { print, printJson, tell } from '../../feature-support/commands/output.ts';
+import type { SearchOptions, SearchResult } from './types.ts';
+
+const linesOf = ({ url, title, snippet }: SearchResult): string[] =>
+  [title, url, snippet].filter((line) => !!line).map((line, i) => (i === 0 ? `${line}` : `  ${line}`));
+
+/** A query may start with a dash. But what looks like a flag beside a query is a mistyped one, unless it follows `--`. */
+function refuseUnknownFlags(words: readonly string[]): void {
+  const flag = words.find((word) => /^--[a-z][\w-]*(=\S*)?$/.test(word));
+  if (flag === undefined || words.length === 1 || process.argv.includes('--')) return;
+  const message = `search has no flag ${flag.split('=')[0]}. To search for it, put the whole query in quotes.`;
+  throw new TreadlightError('invalid-usage', message);
+}
+
+async function search(words: string[], flags: StoreFlags & SearchOptions): Promise<void> {
+  refuseUnknownFlags(words);
+  const results = await withStore(flags, (crawl) => crawl.search(words.join(' '), flags));
+  if (flags.json) for (const result of results) await printJson(result);
+  else if (results.length === 0) tell('Nothing matches.');
+  else await print(results.flatMap((result) => ['', ...linesOf(result)]).slice(1));
+}
+
+export function register(program: Command): void {
+  reportCommand(program, 'search', 'Find pages by their words; with --json, one result a line')
+    .argument('<QUERY...>', 'Words that must all be there; double quotes make a phrase')
+    .addOption(listOption('--host <HOST>', 'Only this host (repeatable)'))
+    .addOption(valueOption('--in <pages|media>', 'Search pages, or media files by their tags (default: pages)'))
+    .addOption(valueOption('--limit <N>', 'How many results to give (default: 10)'))
+    .addOption(valueOption('--offset <N>', 'How many results to skip'))
+    .allowUnknownOption()
+    .action(search);
+}

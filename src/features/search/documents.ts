@@ -1,0 +1,140 @@
+import { createHash } from 'node:crypto';
+import { codeOf } from '../../core/errors.ts';
+import { readAhead } from '../../core/read-ahead.ts';
+import { asUtf8 } from '../../parse/charset.ts';
+import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
+import type { OnLimit } from '../../parse/dom/walk-html.ts';
+import { separateRuby } from '../../parse/ruby.ts';
+import { visibleText } from '../../parse/visible-text.ts';
+import type { BulkStatement, Sql } from '../../store/database.ts';
+import { type BodySource, decodedBody, readResponse } from '../../store/read/bodies.ts';
+import { hostnameIn } from '../../store/read/records.ts';
+import { idOf } from '../../store/read/url-keys.ts';
+import type { MediaItem } from '../media/item.ts';
+import { mediaByKey } from '../media/read-items.ts';
+import { type Document, type Entry, WORDS_VERSION, wordIndexOf } from './tables/entries.ts';
+import type { Place, Ticket } from './tables/queue.ts';
+import type { Corpus, Texts } from './tables/word-index.ts';
+
+/** Of a page's text, this many characters are indexed. It bounds how long one page can keep a worker busy. */
+const MAX_TEXT_LENGTH = 2_000_000;
+const TOO_LONG = `text past the first ${MAX_TEXT_LENGTH.toLocaleString('en')} characters is not searched`;
+const TOO_VARIED = 'it has more words than PostgreSQL can index for one page, so its end is not searched';
+
+/** A URL that has content. */
+export interface Source extends Place {
+  url: string;
+  kind: string;
+  hash: string;
+  size: number;
+  contentType: string | null;
+  charset: string | null;
+  title: string | null;
+  description: string | null;
+  /** The key of the original among its duplicates and near-duplicates, which may be its own. */
+  family: string;
+}
+
+export const SOURCE_COLUMNS = `u.host, u.key, u.url, u.kind, u.content_hash AS hash, u.size, u.content_type AS "contentType",
+  u.charset, u.title, u.description, coalesce(u.duplicate_key, u.key) AS family`;
+
+const SOURCES: BulkStatement<Place> = {
+  columns: { host: 'text', key: 'text' },
+  sql: `SELECT ${SOURCE_COLUMNS} FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.content_hash IS NOT NULL`,
+};
+
+/** Null if the body is missing or damaged. A store that is only away is an error, as it is worth waiting for. */
+export async function readBody(bodies: BodySource, hash: string): Promise<Buffer | null> {
+  try {
+    return decodedBody(await readResponse(bodies, hash));
+  } catch (error) {
+    if (codeOf(error) === 'body-unreadable') return null;
+    throw error;
+  }
+}
+
+function textOf(body: Buffer, kind: 'html' | 'text', charset: string): string {
+  const bytes = asUtf8(body, charset);
+  const ruby = kind === 'html' ? separateRuby(bytes) : null;
+  return (ruby ? [ruby.base, ruby.readings] : [bytes]).map((part) => visibleText(part, kind, 'utf-8')).join('\n');
+}
+
+export async function readText(bodies: BodySource, source: Source, onLimit?: OnLimit): Promise<string | null> {
+  const { hash, contentType, charset } = source;
+  const body = await readBody(bodies, hash);
+  if (body === null) return null;
+  const kind = kindOf(mediaTypeOf(contentType), body);
+  const text = kind === 'other' ? '' : textOf(body, kind, charset ?? 'utf-8');
+  if (text.length > MAX_TEXT_LENGTH) onLimit?.(TOO_LONG);
+  return text.slice(0, MAX_TEXT_LENGTH);
+}
+
+function fileNameOf(url: string): string {
+  const name = new URL(url).pathname.split('/').at(-1) ?? '';
+  try {
+    return decodeURIComponent(name);
+  } catch {
+    return name;
+  }
+}
+
+export function mediaTexts({ url, kind, type, pages }: MediaItem): Texts {
+  const every = (tag: 'alt' | 'caption'): string => [...new Set(pages.flatMap((page) => page[tag] ?? []))].join('\n');
+  return { title: every('alt'), description: every('caption'), text: `${fileNameOf(url)} ${type} ${kind}` };
+}
+
+function documentOf(
+  sql: Sql,
+  corpus: Corpus,
+  { url, hash }: Source,
+  texts: Texts,
+  onLimit: OnLimit,
+  isRead = true,
+): Document {
+  const hostname = hostnameIn(url);
+  const digest = createHash('sha256').update(JSON.stringify([corpus, hostname, hash, texts, isRead]));
+  return {
+    corpus,
+    digest: WORDS_VERSION + digest.digest('base64url').slice(0, 22),
+    hash,
+    unread: isRead ? null : hash,
+    words: wordIndexOf(sql).wordsOf(hostname, texts, () => onLimit(TOO_VARIED)),
+  };
+}
+
+/** What the index should hold for each of these URLs, as they stand now. */
+export async function* readEntries(
+  bodies: BodySource,
+  tickets: readonly Ticket[],
+  limitsOf: (url: string) => OnLimit,
+): AsyncGenerator<Entry> {
+  const { sql } = bodies;
+  const found = await sql.bulk<Place, Source>(SOURCES, tickets);
+  const sources = new Map(found.map((source) => [idOf(source), source]));
+  const media = await mediaByKey(
+    sql,
+    found.filter(({ kind }) => kind === 'media'),
+  );
+  async function* jobs(): AsyncGenerator<{ ticket: Ticket; source: Source | undefined; size: number }> {
+    for (const ticket of tickets) {
+      const source = sources.get(idOf(ticket));
+      yield { ticket, source, size: source?.size ?? 0 };
+    }
+  }
+  const reads = readAhead(jobs(), async ({ ticket, source }) => {
+    const text = source && source.kind !== 'media' ? await readText(bodies, source, limitsOf(source.url)) : null;
+    return { ticket, source, text };
+  });
+  for await (const { ticket, source, text } of reads) {
+    const item = media.get(ticket.key);
+    if (!source || source.kind === 'media') {
+      yield {
+        ...ticket,
+        document: source && item ? documentOf(sql, 'media', source, mediaTexts(item), limitsOf(source.url)) : null,
+      };
+    } else {
+      const texts = { title: source.title ?? '', description: source.description ?? '', text: text ?? '' };
+      yield { ...ticket, document: documentOf(sql, 'pages', source, texts, limitsOf(source.url), text !== null) };
+    }
+  }
+}

@@ -1,0 +1,11 @@
+import { orWithTemporaryIndex } from '../../app/temporary-index.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Searching, SearchOptions, SearchResult } from './types.ts';
+
+export type { Searching, SearchOptions, SearchResult };
+
+export function searching(context: CrawlContext): Searching {
+  const search = async (query: string, options: SearchOptions): Promise<SearchResult[]> =>
+    orWithTemporaryIndex(context, async (each) => (await import('./query.ts')).runSearch(each, query, options));
+  return { search: (query, options = {}) => context.finishBeforeClose(search(query, options)) };
+}

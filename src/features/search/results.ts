@@ -1,0 +1,87 @@
+import type { Notify } from '../../core/notice.ts';
+import { readAhead } from '../../core/read-ahead.ts';
+import type { BulkStatement, Database } from '../../store/database.ts';
+import type { BodySource } from '../../store/read/bodies.ts';
+import { mediaByKey } from '../media/read-items.ts';
+import { mediaTexts, readText, SOURCE_COLUMNS, type Source } from './documents.ts';
+import { snippet } from './search-text.ts';
+import { wordIndexOf } from './tables/entries.ts';
+import type { Ranking } from './tables/word-index.ts';
+
+export interface SearchResult {
+  url: string;
+  /** For a media file, its alt text or else its caption. */
+  title: string | null;
+  /** One line of plain text around the best match. */
+  snippet: string;
+}
+
+export interface Question extends Omit<Ranking, 'inTitle' | 'wanted'> {
+  limit: number;
+  offset: number;
+}
+
+const CHUNK = 50;
+
+/** The URL that stands for a document is its original, or else the first that was indexed. */
+const SOURCE_OF: BulkStatement<{ id: number }> = {
+  columns: { id: 'bigint' },
+  sql: `SELECT x.* FROM rows r, LATERAL (
+          SELECT s.document, ${SOURCE_COLUMNS} FROM search_urls s CROSS JOIN urls u
+          WHERE s.document = r.id AND u.host = s.host AND u.key = s.key AND u.content_hash IS NOT NULL
+          ORDER BY u.duplicate_key IS NOT NULL, s.id LIMIT 1
+        ) x`,
+};
+
+/** Matches in the title come first. Of a family of duplicates and near-duplicates, only the best match is given. */
+async function* matches(db: Database, question: Question, notify?: Notify): AsyncGenerator<Source> {
+  const families = new Set<string>();
+  const index = wordIndexOf(db);
+  const wanted = question.offset + question.limit;
+  let hasTold = false;
+  for (const inTitle of [true, false]) {
+    const ids = await index.rank(db, { ...question, inTitle, wanted });
+    if (ids.length >= Math.max(index.maxRanked, wanted) && !hasTold) {
+      hasTold = true;
+      const message = `Only the first ${ids.length.toLocaleString('en')} matches were ranked. Add a word or --host to narrow them.`;
+      notify?.({ level: 'info', code: 'ranking-cut', message });
+    }
+    for (let start = 0; start < ids.length; start += CHUNK) {
+      const chunk = ids.slice(start, start + CHUNK).map((id) => ({ id }));
+      const rows = await db.bulk<{ id: number }, Source & { document: number }>(SOURCE_OF, chunk);
+      for (const { id } of chunk) {
+        const source = rows.find(({ document }) => document === id);
+        if (!source || families.has(source.family)) continue;
+        families.add(source.family);
+        yield source;
+      }
+    }
+  }
+}
+
+async function* wantedMatches(db: Database, question: Question, notify?: Notify): AsyncGenerator<Source> {
+  let count = 0;
+  for await (const source of matches(db, question, notify)) {
+    if (++count > question.offset) yield source;
+    if (count === question.offset + question.limit) return;
+  }
+}
+
+async function resultOf(bodies: BodySource, source: Source, { query }: Question): Promise<SearchResult> {
+  const { url, title, description } = source;
+  const item = source.kind === 'media' ? (await mediaByKey(bodies.sql, [source])).get(source.key) : undefined;
+  if (item) {
+    const tags = Object.values(mediaTexts(item)).filter(Boolean).join(' · ');
+    return { url, title: item.alt ?? item.caption, snippet: snippet(tags, query) };
+  }
+  const text = source.kind === 'media' ? null : await readText(bodies, source);
+  return { url, title, snippet: snippet([description, text].filter(Boolean).join(' · '), query) };
+}
+
+/** Snippets are cut from the stored bodies, so the index need keep no text. */
+export async function findResults(db: Database, bodies: BodySource, question: Question): Promise<SearchResult[]> {
+  const results: SearchResult[] = [];
+  const reads = readAhead(wantedMatches(db, question, bodies.notify), (source) => resultOf(bodies, source, question));
+  for await (const result of reads) results.push(result);
+  return results;
+}

@@ -1,0 +1,121 @@
+import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
+import { fts5Index } from './fts5-index.ts';
+import { changeIndex, dequeue, enqueue, lockIndex, type Place, type Ticket } from './queue.ts';
+import { tsvectorIndex } from './tsvector-index.ts';
+import { CORPORA, type Corpus, type WordIndex, type Words } from './word-index.ts';
+
+export const wordIndexOf = ({ dialect }: Sql): WordIndex => (dialect === 'sqlite' ? fts5Index : tsvectorIndex);
+
+export interface Document {
+  corpus: Corpus;
+  /** Documents with one digest have the same words. */
+  digest: string;
+  hash: string;
+  /** The hash again if the body could not be read, so that only the title and description give words. */
+  unread: string | null;
+  words: Words;
+}
+
+export interface Entry extends Ticket {
+  /** Null takes the URL out of the index. */
+  document: Document | null;
+}
+
+interface Stored {
+  id: number;
+  corpus: Corpus;
+  digest: string;
+}
+
+/**
+ * Starts every digest. Raise it when the same text gives other words: documents whose digests sort below it are then
+ * indexed again. Those of the first release have no such mark, and sort below "~".
+ */
+export const WORDS_VERSION = '~1';
+
+const BATCH = 1000;
+
+const UNLINK: BulkStatement<Place> = {
+  columns: { host: 'text', key: 'text' },
+  sql: `DELETE FROM search_urls WHERE id IN (
+          SELECT s.id FROM rows r, search_urls s WHERE s.host = r.host AND s.key = r.key
+        ) RETURNING document AS id`,
+};
+
+const LINK: BulkStatement<Place & Document> = {
+  columns: { host: 'text', key: 'text', hash: 'text', digest: 'text' },
+  sql: `INSERT INTO search_urls (host, key, hash, document)
+        SELECT r.host, r.key, r.hash, d.id FROM rows r, search_documents d WHERE d.digest = r.digest`,
+};
+
+const ADD_DOCUMENT: BulkStatement<Document> = {
+  columns: { digest: 'text', corpus: 'text', unread: 'text' },
+  sql: `INSERT INTO search_documents (digest, corpus, unread) SELECT r.digest, r.corpus, r.unread FROM rows r WHERE true
+        ON CONFLICT DO NOTHING RETURNING id, corpus, digest`,
+};
+
+const DROP_IF_UNUSED: BulkStatement<{ id: number }> = {
+  columns: { id: 'bigint' },
+  sql: `DELETE FROM search_documents WHERE id IN (SELECT r.id FROM rows r)
+          AND NOT EXISTS (SELECT 1 FROM search_urls s WHERE s.document = search_documents.id) RETURNING id, corpus, digest`,
+};
+
+const URLS_OF: BulkStatement<{ id: number }> = {
+  columns: { id: 'bigint' },
+  sql: 'SELECT s.host, s.key FROM rows r, search_urls s WHERE s.document = r.id',
+};
+
+async function replaceEntries(tx: Transaction, entries: readonly Omit<Entry, 'id' | 'renewals'>[]): Promise<void> {
+  const index = wordIndexOf(tx);
+  const links = entries.flatMap(({ host, key, document }) => (document ? { host, key, ...document } : []));
+  const documents = new Map(links.map((document) => [document.digest, document]));
+  const earlier = await tx.bulk<Place, { id: number }>(UNLINK, entries);
+  const added = await tx.bulk<Document, Stored>(ADD_DOCUMENT, [...documents.values()]);
+  await tx.bulk(LINK, links);
+  const dropped = await tx.bulk<{ id: number }, Stored>(DROP_IF_UNUSED, earlier);
+  const withWords = added.map((stored) => ({ ...stored, ...(documents.get(stored.digest) as Document).words }));
+  for (const corpus of CORPORA) {
+    const isHere = (stored: Stored): boolean => stored.corpus === corpus;
+    await index.remove(tx, corpus, dropped.filter(isHere));
+    await index.insert(tx, corpus, withWords.filter(isHere));
+  }
+}
+
+/** The entries and their tickets change together, so a kill loses nothing. */
+export const writeEntries = (db: Database, entries: readonly Entry[]): Promise<void> =>
+  changeIndex(db, async (tx) => replaceEntries(tx, await dequeue(tx, entries)));
+
+/** Takes URLs out at once, for a purge, which must not wait for the next update. */
+export async function removeEntries(tx: Transaction, places: readonly Place[]): Promise<void> {
+  await lockIndex(tx);
+  await replaceEntries(
+    tx,
+    places.map(({ host, key }) => ({ host, key, document: null })),
+  );
+}
+
+/** The hash of one body that could not be read, picked by chance. */
+export async function sampleUnread(sql: Sql): Promise<string | undefined> {
+  const query = 'SELECT unread FROM search_documents WHERE unread IS NOT NULL ORDER BY random() LIMIT 1';
+  return (await sql.get<{ unread: string }>(query))?.unread;
+}
+
+/** Queues the URLs of the documents that meet `condition`, going by a unique column, and yields after each batch. */
+async function* requeue(db: Database, condition: string, column: string, start: number | string): AsyncGenerator<void> {
+  const query = `SELECT id, ${column} AS place FROM search_documents
+                 WHERE ${condition} AND ${column} > ? ORDER BY ${column} LIMIT ${BATCH}`;
+  for (let after: number | string | undefined = start; after !== undefined; ) {
+    const documents: { id: number; place: number | string }[] = await db.all(query, [after]);
+    if (documents.length === 0) return;
+    await changeIndex(db, async (tx) => enqueue(tx, await tx.bulk<{ id: number }, Place>(URLS_OF, documents)));
+    after = documents[BATCH - 1]?.place;
+    yield;
+  }
+}
+
+/** Queues the URLs whose body could not be read. */
+export const requeueUnread = (db: Database): AsyncGenerator<void> => requeue(db, 'unread IS NOT NULL', 'id', 0);
+
+/** Queues the URLs whose words an earlier release made. They are found by those until their turn comes. */
+export const requeueOutdated = (db: Database): AsyncGenerator<void> =>
+  requeue(db, `digest < '${WORDS_VERSION}'`, 'digest', '');

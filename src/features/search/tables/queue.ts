@@ -1,0 +1,70 @@
+import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
+
+export interface Place {
+  host: string;
+  key: string;
+}
+
+export interface Ticket extends Place {
+  id: number;
+  renewals: number;
+}
+
+/** A claim only keeps workers from doing the same work, so one that outlives its worker does no harm. */
+const CLAIM_MS = 30_000;
+const TICKET = 'id, host, key, renewals';
+
+const ENQUEUE: BulkStatement<Place> = {
+  columns: { host: 'text', key: 'text' },
+  sql: `INSERT INTO search_queue (host, key, since) SELECT r.host, r.key, NOW_MS FROM rows r WHERE true
+        ON CONFLICT (host, key) DO UPDATE SET renewals = search_queue.renewals + 1, claimed_until = 0 RETURNING renewals`,
+};
+
+const DEQUEUE: BulkStatement<Ticket> = {
+  columns: { id: 'bigint', renewals: 'bigint' },
+  sql: `DELETE FROM search_queue WHERE id IN (
+          SELECT q.id FROM rows r, search_queue q WHERE q.id = r.id AND q.renewals = r.renewals
+        ) RETURNING id`,
+};
+
+/** Writes to the index take turns. On PostgreSQL the crawl's commits do not wait for them. */
+export const lockIndex = (tx: Transaction): Promise<void> => tx.lock('search-index', 'exclusive');
+
+export function changeIndex<T>(db: Database, work: (tx: Transaction) => Promise<T>): Promise<T> {
+  return db.transaction(async (tx) => {
+    await lockIndex(tx);
+    return work(tx);
+  });
+}
+
+export async function enqueue(tx: Transaction, places: readonly Place[]): Promise<void> {
+  if (places.length === 0) return;
+  const distinct = new Map(places.map((place) => [`${place.host} ${place.key}`, place]));
+  const rows = await tx.bulk<Place, { renewals: number }>(ENQUEUE, [...distinct.values()]);
+  await tx.run('UPDATE search_state SET queued = queued + ?', [rows.filter(({ renewals }) => renewals === 0).length]);
+}
+
+/** Takes tickets off the queue, and gives those that held: nobody else has done them, and their URL has not changed again. */
+export async function dequeue<T extends Ticket>(tx: Transaction, tickets: readonly T[]): Promise<T[]> {
+  const held = new Set((await tx.bulk<Ticket, { id: number }>(DEQUEUE, tickets)).map(({ id }) => id));
+  await tx.run('UPDATE search_state SET queued = queued - ?', [held.size]);
+  return tickets.filter(({ id }) => held.has(id));
+}
+
+/** 0 when the queue is empty. */
+export async function lastTicket(sql: Sql): Promise<number> {
+  return (await sql.get<{ id: number }>('SELECT id FROM search_queue ORDER BY id DESC LIMIT 1'))?.id ?? 0;
+}
+
+/** The oldest tickets up to `last`, whether or not they are claimed. */
+export const oldestTickets = (sql: Sql, last: number, limit: number): Promise<Ticket[]> =>
+  sql.all(`SELECT ${TICKET} FROM search_queue WHERE id <= ? ORDER BY id LIMIT ?`, [last, limit]);
+
+/** The oldest tickets up to `last` that nobody else is working on. */
+export const claimTickets = (sql: Sql, last: number, limit: number): Promise<Ticket[]> =>
+  sql.all(
+    `UPDATE search_queue SET claimed_until = NOW_MS + ${CLAIM_MS} WHERE id IN (
+       SELECT id FROM search_queue WHERE id <= ? AND claimed_until < NOW_MS ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED
+     ) RETURNING ${TICKET}`,
+    [last, limit],
+  );

@@ -1,0 +1,25 @@
+import type { SearchResult } from './results.ts';
+
+export type { SearchResult };
+
+export interface SearchOptions {
+  /** Only this host, or these. */
+  host?: string | readonly string[];
+  /** `pages` (the default), or `media`, which goes by alt text, captions and file names. */
+  in?: 'pages' | 'media';
+  /** 10 by default. */
+  limit?: number;
+  /** How many results to skip. */
+  offset?: number;
+  /** Stops the wait for the index. What was indexed until then is kept. */
+  signal?: AbortSignal;
+}
+
+/** The part of a crawl that finds pages by their words. */
+export interface Searching {
+  /**
+   * The best matches first. Any text is a valid query: a page must hold every word, and double quotes make a phrase.
+   * It first brings the index up to date.
+   */
+  search(query: string, options?: SearchOptions): Promise<SearchResult[]>;
+}

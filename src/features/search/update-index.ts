@@ -1,0 +1,54 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Database } from '../../store/database.ts';
+import { type Entry, writeEntries } from './tables/entries.ts';
+import { queueChanges } from './tables/follow.ts';
+import { claimTickets, lastTicket, oldestTickets, type Ticket } from './tables/queue.ts';
+
+const TICKETS = 200;
+/** A transaction holds about this much text, so that a crawl on SQLite never waits long for its turn to write. */
+const TEXT_PER_WRITE = 1_000_000;
+
+export interface IndexUpdate {
+  db: Database;
+  read(tickets: readonly Ticket[]): AsyncIterable<Entry>;
+  /** Also do what others have claimed, and may have died with. Then the index is current at the end. */
+  thorough: boolean;
+  signal: AbortSignal;
+  /** Called with 0 when there is work, and then with the number of URLs in each write. */
+  onProgress?(urls: number): Promise<void>;
+}
+
+async function indexTickets({ db, read, signal, onProgress }: IndexUpdate, tickets: readonly Ticket[]): Promise<void> {
+  let entries: Entry[] = [];
+  let length = 0;
+  let left = tickets.length;
+  for await (const entry of read(tickets)) {
+    entries.push(entry);
+    length += entry.document?.words.length ?? 0;
+    if (--left === 0 || length >= TEXT_PER_WRITE) {
+      await writeEntries(db, entries);
+      await onProgress?.(entries.length);
+      [entries, length] = [[], 0];
+    }
+    await nextTurn();
+    signal.throwIfAborted();
+  }
+}
+
+/** Indexes what changed before the call. Any number of processes may do so at once, and they share the work. */
+export async function updateIndex(update: IndexUpdate): Promise<void> {
+  const { db, signal } = update;
+  for await (const _ of queueChanges(db)) {
+    await nextTurn();
+    signal.throwIfAborted();
+  }
+  const last = await lastTicket(db);
+  if (last === 0) return;
+  await update.onProgress?.(0);
+  for (;;) {
+    let tickets = await claimTickets(db, last, TICKETS);
+    if (tickets.length === 0 && update.thorough) tickets = await oldestTickets(db, last, TICKETS);
+    if (tickets.length === 0) return;
+    await indexTickets(update, tickets);
+  }
+}

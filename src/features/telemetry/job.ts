@@ -1,0 +1,9 @@
+import type { StartSideJob } from '../../feature-support/background-job.ts';
+import { isExported } from './environment.ts';
+import { isWatched, telemetryOf } from './feature.ts';
+
+export const startTelemetryJob: StartSideJob = async (context, { fetchingEnded }) => {
+  const isScraped = context.given.metricsPort !== undefined || isWatched(context);
+  if (!isScraped && !isExported('METRICS') && !isExported('TRACES')) return null;
+  return (await telemetryOf(context)).watchRun(fetchingEnded);
+};

@@ -1,0 +1,37 @@
+import type { Committed, WorkerObserver } from '../../engine/worker/deps.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { isWatched, telemetryOf } from './feature.ts';
+import type { MeasuredCommit, MeasuredRequest, WorkerMeter } from './worker-metrics.ts';
+
+// Worker processes tell the process that started them what they did, so that its /metrics counts their work.
+
+/** What a worker has done since it last said. */
+export interface Measured {
+  requests: MeasuredRequest[];
+  /** Null when it lost its lease instead. */
+  commit: MeasuredCommit | null;
+}
+
+export function measuredBy(send: (measured: Measured) => void): WorkerObserver {
+  const requests: MeasuredRequest[] = [];
+  const committed = ({ results, ms }: Committed): void => {
+    const commit = { ms, results: results.map(({ outcome, fetchedAt }) => ({ outcome, fetchedAt })) };
+    send({ requests: requests.splice(0), commit });
+  };
+  return {
+    requested: ({ status, bytes, sent, durationMs }) => void requests.push({ status, bytes, sent, durationMs }),
+    committed,
+    leaseLost: () => send({ requests: requests.splice(0), commit: null }),
+  };
+}
+
+/** Null when nobody scrapes this process, or the workers have ports of their own and would be counted twice. */
+export async function measureWorkers(context: CrawlContext): Promise<((measured: Measured) => void) | null> {
+  if (!isWatched(context) || context.given.metricsPort !== undefined) return null;
+  const meter: WorkerMeter = (await telemetryOf(context)).ofWorkerProcesses();
+  return ({ requests, commit }) => {
+    for (const request of requests) meter.requested(request);
+    if (commit) meter.committed(commit);
+    else meter.leaseLost();
+  };
+}

@@ -1,0 +1,88 @@
+import type { Writable } from 'node:stream';
+import type { Clock } from '../core/clock.ts';
+import type { RawResponse, ResponseHead } from '../core/response.ts';
+
+export interface FetcherOptions {
+  /** CIDR ranges, single addresses or `loopback`: what may be fetched besides public addresses. */
+  allowNet: readonly string[];
+  userAgent: string;
+  /** For one whole request, from DNS to the last byte. */
+  timeoutMs: number;
+  /** `http(s)://user:password@host:port`. */
+  proxy: string | null;
+  /** PEM certificates that are trusted besides the default ones. */
+  ca: string | null;
+  /** Past this many buffered body bytes, only the oldest download goes on. */
+  maxBytesInFlight: number;
+  isBlocked?: (address: string) => boolean;
+  clock: Clock;
+  dnsServers?: string[];
+}
+
+/**
+ * What to do with a body. A `sink` gets the wire bytes instead of a buffer, and is never ended.
+ * Of a body that is too large, it gets the first `maxBytes`. With `keepStart`, such a body is truncated there, not refused.
+ */
+export type BodyPlan = { skip: true } | { maxBytes: number; sink?: Writable; keepStart?: true };
+
+export interface FetchRequest {
+  /** Absolute, WHATWG-serialised, without a fragment. Path and query are sent as written. */
+  url: string;
+  /** These replace defaults of the same name. One that cannot be sent safely is left out. */
+  headers?: readonly (readonly [string, string])[];
+  plan(head: ResponseHead): BodyPlan;
+  signal?: AbortSignal;
+  /** Asked once connected, just before the request is written. */
+  maySend?(): boolean;
+}
+
+export type FailureKind =
+  /** The guard refused; the detail is the address. */
+  | 'address'
+  /** The blocklist refused; the detail is the address. */
+  | 'blocked'
+  /** No such name. */
+  | 'dns'
+  | 'dns-unavailable'
+  | 'connect'
+  /** A bad certificate, or no TLS at all. */
+  | 'tls'
+  /** The handshake broke off in a way that may pass. */
+  | 'tls-alert'
+  /** No connection to our own proxy. */
+  | 'proxy-away'
+  /** A 407. Unless the request was `sent`, it answered CONNECT, and so is certainly the proxy's. */
+  | 'proxy-login'
+  /** The proxy answered with an error of its own, in place of the site. */
+  | 'proxy'
+  | 'timeout'
+  | 'reset'
+  | 'too-large'
+  | 'malformed'
+  /** A reused connection died, or gave leftover bytes, before any reply. */
+  | 'stale-connection'
+  | 'aborted'
+  /** Our fault and not the site's, such as too few descriptors or ports. */
+  | 'local';
+
+export type FetchResult =
+  | {
+      ok: true;
+      /** `wire` is empty when the body was skipped or went to a sink. */
+      response: RawResponse;
+      /** Body bytes received, without chunking. */
+      bytes: number;
+      skipped: boolean;
+      truncated: boolean;
+      /** Null behind a proxy. */
+      address: string | null;
+    }
+  | {
+      ok: false;
+      kind: FailureKind;
+      detail: string;
+      /** Whether the request may have reached the server. */
+      sent: boolean;
+      head: ResponseHead | null;
+      bytes: number;
+    };

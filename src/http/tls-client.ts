@@ -1,0 +1,86 @@
+import { constants, X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { isIP } from 'node:net';
+import { createSecureContext, type SecureContext } from 'node:tls';
+import { BoundedMap } from '../core/bounded-map.ts';
+import { codeOf, TreadlightError } from '../core/errors.ts';
+import type { Endpoint } from './endpoint.ts';
+import { Failure, failureFrom } from './failure.ts';
+import type { Connection } from './h1/connection.ts';
+
+const MAX_SESSIONS = 2000;
+const MAX_SESSION_BYTES = 8192;
+const MAY_PASS = /alert|bad record mac|unexpected eof/;
+
+export function checkCertificates(pem: string): void {
+  try {
+    new X509Certificate(pem);
+  } catch {
+    throw new TreadlightError('invalid-setting', '--ca-file holds no certificate: give a file in PEM format.');
+  }
+}
+
+/** Node 20 forgets these once an authority is added. It has already warned of a file that cannot be read. */
+function extraAuthorities(): string[] {
+  const extra = process.env.NODE_EXTRA_CA_CERTS;
+  try {
+    return extra ? [readFileSync(extra, 'utf8')] : [];
+  } catch {
+    return [];
+  }
+}
+
+function contextTrusting(ca: string | null): SecureContext {
+  // Browsers still talk to servers that predate secure renegotiation.
+  const secure = createSecureContext({ secureOptions: constants.SSL_OP_LEGACY_SERVER_CONNECT });
+  // The `ca` option would replace the authorities in use, and those of --use-openssl-ca cannot be listed.
+  if (ca !== null) for (const pem of [ca, ...extraAuthorities()]) secure.context.addCACert(pem);
+  return secure;
+}
+
+function handshakeFailure(error: Error | null): Failure {
+  if (error === null || codeOf(error) === 'ECONNRESET' || 'syscall' in error)
+    return failureFrom(error ?? 'closed during the TLS handshake', 'connect');
+  // OpenSSL's own message is mostly source locations.
+  if (!('library' in error && 'reason' in error)) return new Failure('tls', error.message);
+  const reason = String(error.reason);
+  return new Failure(MAY_PASS.test(reason) ? 'tls-alert' : 'tls', reason);
+}
+
+/** Verified TLS with one shared context, resuming each origin's last session. */
+export class TlsClient {
+  readonly #ca: string | null;
+  readonly #sessions = new BoundedMap<Buffer>(MAX_SESSIONS);
+  #context: SecureContext | undefined;
+
+  constructor(ca: string | null) {
+    if (ca !== null) checkCertificates(ca);
+    this.#ca = ca;
+  }
+
+  /** Rejects with a `Failure`. `opened` hears of the new connection at once, so that it can be closed early. */
+  handshake(plain: Connection, { origin, host }: Endpoint, opened: (secure: Connection) => void): Promise<Connection> {
+    this.#context ??= contextTrusting(this.#ca);
+    const connection = plain.secured({
+      host,
+      servername: isIP(host) === 0 ? host.replace(/\.$/, '') : undefined,
+      secureContext: this.#context,
+      session: this.#sessions.get(origin),
+      ALPNProtocols: ['http/1.1'],
+      rejectUnauthorized: true,
+    });
+    opened(connection);
+    return new Promise((resolve, reject) => {
+      const fail = (error: Error | null): void => {
+        this.#sessions.delete(origin);
+        reject(handshakeFailure(error));
+      };
+      connection.listener = { onData: () => fail(null), onClose: fail };
+      connection.socket.once('secureConnect', () => resolve(connection));
+      // A resumed session skips the name check. Node announces a session only once its certificate has passed.
+      connection.socket.on('session', (session: Buffer) => {
+        if (session.length <= MAX_SESSION_BYTES) this.#sessions.set(origin, session);
+      });
+    });
+  }
+}

@@ -1,1 +1,0 @@
-export { readConfigFile } from '../jobs/input/config-file.ts';

@@ -1,0 +1,140 @@
+import { createHash } from 'node:crypto';
+import type pg from 'pg';
+import { codeOf, TreadlightError } from '../../../core/errors.ts';
+import { takingTurns } from '../../../core/mutex.ts';
+import type { BulkStatement, SqlValue, Transaction } from '../../database.ts';
+import { hangUp, socketOf } from './dial.ts';
+import { explainPostgresError, unavailable } from './errors.ts';
+import { type Backend, lastRow, settingsScript } from './session.ts';
+import { type ArrayStatement, quoteName, toArrayStatement, toPostgres } from './translate.ts';
+import { binaryArray, storable } from './values.ts';
+import { watch } from './watchdog.ts';
+
+/** Each plan takes memory on the server, so statements past these are planned each time. */
+const MAX_PREPARED = 200;
+
+const SLOW_MS = 50;
+const LEAST_PLAN_AGE_MS = 2000;
+
+const LOCK = { shared: 'SELECT pg_advisory_xact_lock_shared(?)', exclusive: 'SELECT pg_advisory_xact_lock(?)' };
+
+const arrayStatements = new WeakMap<object, ArrayStatement>();
+
+/** One session with the primary. */
+export class Connection implements Transaction {
+  readonly dialect = 'postgres';
+  readonly client: pg.Client;
+  readonly #backend: Backend;
+  readonly #prepared = new Map<string, { name: string; text: string }>();
+  readonly #inTurn = takingTurns();
+  #failure: unknown;
+  #plannedAt = performance.now();
+
+  constructor(client: pg.Client, backend: Backend) {
+    this.client = client;
+    this.#backend = backend;
+    client.on('error', (error) => {
+      this.#failure ??= unavailable(backend.target.label, error.message, error);
+      socketOf(client).destroy();
+    });
+  }
+
+  get usable(): boolean {
+    return this.#failure === undefined;
+  }
+
+  /** If so, statements must be inside a transaction, which is all that has our settings. */
+  get shared(): boolean {
+    return this.#backend.shared;
+  }
+
+  async begin(): Promise<void> {
+    if (!this.shared) return this.script('BEGIN');
+    const settings = settingsScript(this.#backend, 'LOCAL');
+    const text = `BEGIN ISOLATION LEVEL READ COMMITTED; ${settings}; SELECT pg_backend_pid() AS pid`;
+    this.#backend.pid = 0;
+    this.#backend.pid = lastRow<{ pid: number }>(await this.send({ text })).pid;
+  }
+
+  close(): void {
+    this.#failure ??= new TreadlightError('closed', 'The crawl is closed. Open it again.');
+    hangUp(this.client);
+  }
+
+  async #sendNow(query: pg.QueryConfig): Promise<pg.QueryResult> {
+    if (!this.usable) throw this.#failure;
+    const endWatch = watch(this.client, this.#backend, query.text);
+    try {
+      return await this.client.query(query);
+    } catch (cause) {
+      const error = explainPostgresError(cause, this.#backend.target.label);
+      if (codeOf(error) === 'store-unavailable' || (cause as pg.DatabaseError).severity === 'FATAL') {
+        this.#failure ??= error;
+      }
+      throw error;
+    } finally {
+      endWatch();
+    }
+  }
+
+  /** Statements take turns, as they do on SQLite. */
+  send(query: pg.QueryConfig): Promise<pg.QueryResult> {
+    return this.#inTurn(() => this.#sendNow(query));
+  }
+
+  async #execute(sql: string, translate: (sql: string) => string, values: SqlValue[]): Promise<pg.QueryResult> {
+    let statement = this.#prepared.get(sql);
+    if (!statement) {
+      if (this.shared || this.#prepared.size >= MAX_PREPARED) return this.send({ text: translate(sql), values });
+      statement = { name: `s${this.#prepared.size}`, text: translate(sql) };
+      this.#prepared.set(sql, statement);
+    }
+    const sentAt = performance.now();
+    const result = await this.send({ ...statement, values });
+    // A plan made when a table had a row or two may read all of it. Planning again goes by its present size.
+    const now = performance.now();
+    if (now - sentAt > SLOW_MS && now - this.#plannedAt > LEAST_PLAN_AGE_MS) {
+      this.#plannedAt = now;
+      // The statement has succeeded, whatever becomes of this.
+      await this.script('DISCARD PLANS').catch(() => {});
+    }
+    return result;
+  }
+
+  async all<Result>(sql: string, parameters: readonly SqlValue[] = []): Promise<Result[]> {
+    return (await this.#execute(sql, toPostgres, parameters.map(storable))).rows;
+  }
+
+  async get<Result>(sql: string, parameters?: readonly SqlValue[]): Promise<Result | undefined> {
+    return (await this.all<Result>(sql, parameters))[0];
+  }
+
+  async run(sql: string, parameters: readonly SqlValue[] = []): Promise<number> {
+    return (await this.#execute(sql, toPostgres, parameters.map(storable))).rowCount ?? 0;
+  }
+
+  async bulk<Row, Result = never>(bulk: BulkStatement<Row>, rows: readonly Row[]): Promise<Result[]> {
+    if (rows.length === 0) return [];
+    const statement = arrayStatements.get(bulk) ?? toArrayStatement(bulk);
+    arrayStatements.set(bulk, statement);
+    const valuesOf = (name: string): SqlValue[] => rows.map((row) => row[name as keyof Row] as SqlValue);
+    const arrays = statement.columns.map(([name, type]) => binaryArray(type, valuesOf(name)));
+    return (await this.#execute(statement.text, (text) => text, [...arrays, rows.length])).rows;
+  }
+
+  async lock(name: string, mode: 'shared' | 'exclusive'): Promise<void> {
+    const digest = createHash('sha256').update(`${this.#backend.target.schema}\0${name}`).digest();
+    await this.run(LOCK[mode], [String(digest.readBigInt64BE())]);
+  }
+
+  /** VACUUM cannot run in a transaction, so in a shared session it has no search path and no known process. */
+  async vacuum(command: string, table: string): Promise<number> {
+    if (this.shared) this.#backend.pid = 0;
+    await this.script(`${command} ${quoteName(this.#backend.target.schema)}.${table}`);
+    return 0;
+  }
+
+  async script(sql: string): Promise<void> {
+    await this.send({ text: sql });
+  }
+}

@@ -1,0 +1,51 @@
+import type { UrlKind } from '../../core/record.ts';
+import type { Sql } from '../database.ts';
+import { REQUEUE_BATCH, type UrlKey } from './requeue.ts';
+
+export interface RejudgeRequest {
+  /** `*` for every host. */
+  host: string;
+  askedAt: number;
+}
+
+export interface SkippedUrl extends UrlKey {
+  url: string;
+  kind: UrlKind;
+  depth: number;
+  foundOn: string | null;
+  seed: number;
+  flags: number;
+  reason: string;
+}
+
+export function listRejudgeRequests(sql: Sql, olderThanMs: number): Promise<RejudgeRequest[]> {
+  return sql.all(
+    'SELECT host, asked_at AS "askedAt" FROM rejudge WHERE asked_at <= NOW_MS - ? ORDER BY host LIMIT 500',
+    [olderThanMs],
+  );
+}
+
+/** A request that was made again meanwhile stays. */
+export async function finishRejudgeRequest(sql: Sql, { host, askedAt }: RejudgeRequest): Promise<void> {
+  await sql.run('DELETE FROM rejudge WHERE host = ? AND asked_at = ?', [host, askedAt]);
+}
+
+/** Batches of the URLs that a rule has skipped since the last pass from the seeds. Each read is bounded. */
+export async function* skippedUrls(sql: Sql, host: string): AsyncGenerator<SkippedUrl[]> {
+  const first = await sql.get<{ id: number | null }>(
+    "SELECT max(id) AS id FROM cycles WHERE mode <> 'due' AND id <= (SELECT cycle FROM crawl)",
+  );
+  const range = host === '*' ? '(host, key) > (?, ?)' : 'host = ? AND key > ?';
+  for (let after = [host === '*' ? '' : host, '']; ; ) {
+    const rows = await sql.all<SkippedUrl & { wanted: number }>(
+      `SELECT host, key, url, kind, depth, found_on AS "foundOn", seed, flags, reason,
+         CASE WHEN outcome = 'skipped' AND cycle >= ? THEN 1 ELSE 0 END AS wanted
+       FROM urls WHERE ${range} ORDER BY host, key LIMIT ${REQUEUE_BATCH}`,
+      [first?.id ?? 0, ...after],
+    );
+    yield rows.filter(({ wanted }) => wanted === 1);
+    const last = rows[REQUEUE_BATCH - 1];
+    if (!last) return;
+    after = [last.host, last.key];
+  }
+}

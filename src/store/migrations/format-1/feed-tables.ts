@@ -1,0 +1,46 @@
+import type { SchemaDialect } from '../dialect.ts';
+
+const POSITION_INDEXES = `
+CREATE UNIQUE INDEX changes_in_order ON changes (position) WHERE position IS NOT NULL;
+CREATE INDEX changes_to_number ON changes (id) WHERE position IS NULL;`;
+
+/**
+ * The change feed, and the archiving of history.
+ * A removal duplicates nothing, so its `duplicate_of` holds its own URL once that has been forgotten and has no row.
+ */
+export const feedTables = (d: SchemaDialect): string => `
+-- A row is inserted while its URL's row is locked, so the ids of one URL's changes are in commit order.
+CREATE TABLE changes (
+  id ${d.isPostgres ? d.serial : 'INTEGER PRIMARY KEY AUTOINCREMENT'},
+  position BIGINT,                       -- on PostgreSQL, numbered after the commit; SQLite's ids are in commit order
+  host ${d.name} NOT NULL,
+  key ${d.name} NOT NULL,
+  change TEXT NOT NULL,                  -- added, changed or removed
+  version INTEGER NOT NULL,
+  cycle BIGINT NOT NULL,
+  at BIGINT NOT NULL,
+  -- What the URL's row said then, and its version does not keep. No outcome: the row still says it.
+  outcome TEXT,
+  reason TEXT,
+  status INTEGER,
+  attempts INTEGER,
+  fetched_at BIGINT,
+  redirect_to TEXT,
+  duplicate_of TEXT
+);
+${d.isPostgres ? POSITION_INDEXES : ''}
+
+CREATE TABLE consumers (name ${d.name} PRIMARY KEY, position BIGINT NOT NULL, acknowledged_at BIGINT NOT NULL);
+
+-- Runs that copy bodies. A row stays until the run's uncommitted bytes have been removed.
+CREATE TABLE archive_runs (
+  id ${d.name} PRIMARY KEY,              -- the owner of its files
+  store TEXT NOT NULL,                   -- tells the store from its backups, which share its cold storage
+  tiers TEXT NOT NULL DEFAULT '[]',       -- JSON: where it has written
+  machine TEXT NOT NULL,
+  pid INTEGER NOT NULL,
+  process_start TEXT,
+  active_at BIGINT NOT NULL,
+  revoked INTEGER NOT NULL DEFAULT 0
+);
+`;

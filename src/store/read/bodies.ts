@@ -1,0 +1,61 @@
+import type { BlobLocation, BlobStore } from '../../blobs/contract.ts';
+import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
+import type { Notify } from '../../core/notice.ts';
+import type { RawResponse } from '../../core/response.ts';
+import { decodeBody } from '../../http/codecs/decode-body.ts';
+import type { Sql } from '../database.ts';
+
+/** A stored body was within the --max-size of its day. This only keeps a damaged one from growing without end. */
+const MAX_DECODED_BYTES = 2 ** 31 - 1;
+
+export interface BodySource {
+  sql: Sql;
+  blobs(tier: string | null): Promise<BlobStore>;
+  /** Told when a limit leaves out part of a body. */
+  notify?: Notify;
+}
+
+export interface BodyPlace extends BlobLocation {
+  tier: string | null;
+  /** The key of the URL that is the original, if a current version uses the body. */
+  host: string | null;
+  key: string | null;
+}
+
+async function locate(sql: Sql, hash: string): Promise<BodyPlace> {
+  const place = await sql.get<BodyPlace>(
+    `SELECT c.file, c.start AS "offset", c.length, c.host, c.key, f.tier
+     FROM contents c LEFT JOIN files f ON f.name = c.file WHERE c.hash = ?`,
+    [hash],
+  );
+  if (place) return place;
+  throw new TreadlightError('body-unreadable', `The store has no body with the hash ${hash}. Run "verify".`);
+}
+
+function archivedError(error: unknown, tier: string): TreadlightError {
+  const message = `This body was archived to ${tier}, which must be within reach. ${messageOf(error)}`;
+  return new TreadlightError('body-unreadable', message, { cause: (error as Error).cause });
+}
+
+/** Reads the body with this hash, and again if it was moved meanwhile. */
+export async function withBody<T>(
+  { sql, blobs }: BodySource,
+  hash: string,
+  read: (store: BlobStore, place: BodyPlace) => Promise<T>,
+): Promise<T> {
+  for (let place = await locate(sql, hash); ; ) {
+    try {
+      return await read(await blobs(place.tier), place);
+    } catch (error) {
+      if (codeOf(error) !== 'body-unreadable') throw error;
+      const latest = await locate(sql, hash);
+      if (latest.file === place.file) throw place.tier === null ? error : archivedError(error, place.tier);
+      place = latest;
+    }
+  }
+}
+
+export const readResponse = (source: BodySource, hash: string): Promise<RawResponse> =>
+  withBody(source, hash, (store, place) => store.read(place));
+
+export const decodedBody = (response: RawResponse): Buffer => decodeBody(response, MAX_DECODED_BYTES).body;

@@ -1,0 +1,101 @@
+import { TreadlightError } from '../../core/errors.ts';
+import { type CrawlRecord, OUTCOMES, type Outcome } from '../../core/record.ts';
+import { readTime } from '../../core/time.ts';
+import type { Sql } from '../database.ts';
+import { cycleIdOf } from './counts.ts';
+import { hostnameIn, recordsOf } from './records.ts';
+import { hostnameOf, locatorOf, type UrlKey } from './url-keys.ts';
+import { selectUrls, type UrlRow } from './url-rows.ts';
+
+export interface RecordFilter {
+  /** Every known URL. By default only pages that have content are given. */
+  all?: boolean;
+  /** Leave out duplicates and near-duplicates. */
+  unique?: boolean;
+  /** Host names. Their subdomains are not included. */
+  host?: string | readonly string[];
+  /** URLs with these outcomes, whether or not they have content. */
+  outcome?: Outcome | readonly Outcome[];
+  /** Bounds on `fetchedAt`, both included: a date, an ISO 8601 time, or an age such as `7d`. */
+  since?: string | Date;
+  until?: string | Date;
+  /** Records as they stood in the cycle with this label. */
+  cycle?: string;
+}
+
+/** A filter that has been checked. */
+export interface Selection {
+  cycle: number | null;
+  hostnames: string[];
+  /** SQL over `u`. It holds only numbers and known words, so that partial indexes apply. */
+  condition: string;
+}
+
+const PAGE_ROWS = 500;
+
+/** The items of an option that takes one value, several, or a list with commas. */
+export const itemsOf = (given: string | readonly string[] = []): string[] =>
+  [given].flat().flatMap((item) =>
+    String(item)
+      .split(',')
+      .map((each) => each.trim()),
+  );
+
+function outcomeNamed(name: string): Outcome {
+  const outcome = OUTCOMES.find((each) => each === name.toLowerCase());
+  if (outcome) return outcome;
+  throw new TreadlightError('invalid-usage', `--outcome takes ${OUTCOMES.join(', ')}, not ${JSON.stringify(name)}.`);
+}
+
+export async function selectionOf(sql: Sql, filter: RecordFilter, now: number): Promise<Selection> {
+  const outcomes = itemsOf(filter.outcome).map((name) => `'${outcomeNamed(name)}'`);
+  const since = filter.since === undefined ? null : readTime('--since', filter.since, now, 'start');
+  const until = filter.until === undefined ? null : readTime('--until', filter.until, now, 'end');
+  if (since !== null && until !== null && since > until) {
+    throw new TreadlightError('invalid-usage', '--since is later than --until, so nothing can match. Swap them.');
+  }
+  const conditions = [
+    !filter.all && "u.kind <> 'media'",
+    !filter.all && outcomes.length === 0 && 'u.content_hash IS NOT NULL',
+    outcomes.length === 1 && `u.outcome = ${outcomes[0]}`,
+    outcomes.length > 1 && `u.outcome IN (${outcomes.join(', ')})`,
+    filter.unique && "u.duplicate_of IS NULL AND u.outcome NOT IN ('duplicate', 'near-duplicate')",
+    since !== null && `u.fetched_at >= ${since}`,
+    until !== null && `u.fetched_at <= ${until}`,
+  ];
+  return {
+    hostnames: itemsOf(filter.host).map(hostnameOf),
+    condition: conditions.filter(Boolean).join(' AND ') || 'true',
+    cycle: filter.cycle === undefined ? null : await cycleIdOf(sql, filter.cycle),
+  };
+}
+
+const isOnHosts = ({ hostnames }: Selection, row: UrlRow): boolean =>
+  hostnames.length === 0 || hostnames.includes(hostnameIn(row.url));
+
+/** Pages of rows in key order. No read stays open between them. */
+export async function* selectedRows(sql: Sql, selection: Selection): AsyncGenerator<UrlRow[]> {
+  const units = [...new Set(selection.hostnames.map((await locatorOf(sql)).unitOf))].sort();
+  const range = units.length > 0 ? 'u.host = ? AND u.key > ?' : '(u.host, u.key) > (?, ?)';
+  const query = `${selectUrls(selection.cycle)} WHERE ${range} AND ${selection.condition}
+                 ORDER BY u.host, u.key LIMIT ${PAGE_ROWS}`;
+  for (const host of units.length > 0 ? units : ['']) {
+    let after: UrlKey | undefined = { host, key: '' };
+    while (after) {
+      const rows: UrlRow[] = await sql.all<UrlRow>(query, [after.host, after.key]);
+      yield rows.filter((row) => isOnHosts(selection, row));
+      after = rows[PAGE_ROWS - 1];
+    }
+  }
+}
+
+export async function* selectedRecords(sql: Sql, selection: Selection): AsyncGenerator<CrawlRecord> {
+  for await (const rows of selectedRows(sql, selection)) yield* await recordsOf(sql, rows, selection.cycle);
+}
+
+/** The row with this key, if the selection holds it. */
+export async function selectedRow(sql: Sql, selection: Selection, { host, key }: UrlKey): Promise<UrlRow | undefined> {
+  const query = `${selectUrls(selection.cycle)} WHERE u.host = ? AND u.key = ? AND ${selection.condition}`;
+  const row = await sql.get<UrlRow>(query, [host, key]);
+  return row && isOnHosts(selection, row) ? row : undefined;
+}

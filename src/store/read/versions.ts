@@ -1,0 +1,64 @@
+import type { BulkStatement, Sql } from '../database.ts';
+import { idOf, type UrlKey } from './url-keys.ts';
+import type { UrlRow } from './url-rows.ts';
+
+// biome-ignore format: a table
+const NAMES = [
+  'content_hash', 'changed_at', 'content_type', 'charset', 'size', 'title', 'description', 'language', 'canonical', 'data',
+] as const;
+
+/** The columns that `urls` and `versions` share. */
+export type VersionFields = Pick<UrlRow, (typeof NAMES)[number]>;
+
+export const NO_VERSION = Object.fromEntries(NAMES.map((name) => [name, null])) as VersionFields;
+
+export interface VersionRow extends VersionFields {
+  version: number;
+  content_hash: string;
+  changed_at: number;
+  /** Null for the current version. */
+  ended_at: number | null;
+  ended_by: 'changed' | 'removed' | null;
+  tier: string | null;
+}
+
+type VersionKey = UrlKey & { version: number };
+
+const COLUMNS = ['version', ...NAMES].map((name) => `v.${name}`).join(', ');
+
+const lookupIn = (table: string): BulkStatement<VersionKey> => ({
+  columns: { host: 'text', key: 'text', version: 'bigint' },
+  sql: `SELECT v.host, v.key, ${COLUMNS} FROM rows r, ${table} v
+        WHERE v.host = r.host AND v.key = r.key AND v.version = r.version AND v.content_hash IS NOT NULL`,
+});
+
+// In this order, since a version only ever moves from the first to the second.
+const LOOKUPS = [lookupIn('urls'), lookupIn('versions')];
+
+/** Reads these versions, current or past, and gives the function that picks one. */
+export async function versionsByNumber(
+  sql: Sql,
+  wanted: readonly VersionKey[],
+): Promise<(version: VersionKey) => VersionFields | undefined> {
+  const found = new Map<string, VersionFields>();
+  const nameOf = (each: VersionKey): string => `${idOf(each)} ${each.version}`;
+  for (const lookup of LOOKUPS) {
+    const missing = wanted.filter((each) => !found.has(nameOf(each)));
+    for (const row of await sql.bulk<VersionKey, VersionKey & VersionFields>(lookup, missing))
+      found.set(nameOf(row), row);
+  }
+  return (each) => found.get(nameOf(each));
+}
+
+const TIER = '(SELECT f.tier FROM contents c JOIN files f ON f.name = c.file WHERE c.hash = v.content_hash) AS tier';
+
+/** Every version of a URL that is kept, oldest first. */
+export function versionsOf(sql: Sql, { host, key }: UrlKey): Promise<VersionRow[]> {
+  return sql.all(
+    `SELECT ${COLUMNS}, v.ended_at, v.ended_by, ${TIER} FROM versions v WHERE v.host = ? AND v.key = ?
+     UNION ALL
+     SELECT ${COLUMNS}, NULL, NULL, ${TIER} FROM urls v WHERE v.host = ? AND v.key = ? AND v.content_hash IS NOT NULL
+     ORDER BY 1`,
+    [host, key, host, key],
+  );
+}

@@ -1,0 +1,265 @@
+import { hashShingles, hashText } from '../hash-text.ts';
+import { foldPath } from '../key.ts';
+import { type Target, withoutQuery } from '../parse-url.ts';
+import type { SavedFilter } from './bloom-cells.ts';
+import { PieceMemory, type Pieces } from './piece-memory.ts';
+import { type SavedSessionIds, SessionIds } from './session-ids.ts';
+import { TextMemory } from './text-memory.ts';
+import { looksGenerated, nestsInItself } from './trap-shape.ts';
+import { withoutIds } from './url-ids.ts';
+
+/** A page with fewer new words is barren. A date shown in a few places stays below it. */
+const MIN_NEW_WORDS = 8;
+/** Pages just above that line are saved too: a calendar's are, until the names of the months are known. */
+const FEW_NEW_WORDS = 24;
+/** A barren page adds 1 to its pattern's score, and a page with news takes `NEWS_CREDIT` away. */
+const CUT_SCORE = 180;
+const NEWS_CREDIT = 10;
+/** What a barren page adds instead when its URL looks generated too. */
+const GENERATED_BLAME = 5;
+/** Past this score a pattern answers for itself, and its barren pages no longer count against wider ones. */
+const OWN_SCORE = 20;
+/** From this score on, the text of a pattern's barren pages is saved, for the next judge to know it. */
+const SUSPECT_SCORE = 3;
+/** A new judge finds most text new, so the news on its first pages takes only 1 away. */
+const FIRST_PAGES = 4;
+/** Past this many pages of a host, its text is saved unsuspected, or a host with short turns would always seem new. */
+const SMALL_HOST_PAGES = 64;
+/** Reading stops at this many new words, except on the first pages and on one page in `FULL_READ_EVERY`. */
+const PLENTY_OF_WORDS = 128;
+const FULL_READ_EVERY = 32;
+/** Dates and tokens cannot account for this many new words, so such a page is spared the search for them. */
+const BEYOND_DOUBT_WORDS = 256;
+/** Under a cut, a kind of URL that has just brought news is spared until it has had this many barren pages. */
+const GRACE_PAGES = 5;
+const MAX_SPARED = 16;
+const MAX_SCORES = 48;
+const MAX_CUTS = 32;
+const MAX_PATTERN_PATH = 100;
+const PIECE_CELLS = 8192;
+const URL_WORD_CELLS = 1024;
+const MIN_COMBINED_WORDS = 2;
+const URL_WORD = /[a-z\d]+/gi;
+/** A page of a listing is never compared with its filters, which could have shown all that is on it. */
+const NUMBERED_PAGE = /^[^\d,&]*[/=](?:page-?)?\d+\/?$/;
+const NO_SHINGLES = new Uint32Array();
+
+const MONTH =
+  'jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?';
+const VARIABLE = new RegExp(`(%[0-9a-f]{2})|\\d+|(?<![a-z])(?:${MONTH})(?![a-z])`, 'gi');
+
+/** What survives a host's release: plain JSON of bounded size. */
+export interface TrapState {
+  scores: [pattern: string, score: number][];
+  cuts: string[];
+  spared: [kind: string, pages: number][];
+  text?: SavedFilter;
+  pieces?: SavedFilter;
+  urlWords?: SavedFilter;
+  ids?: SavedSessionIds;
+}
+
+/** A fetched page, as a judge reads it. */
+export interface JudgedPage {
+  target: Target;
+  foundOn: string | null;
+  title: string | null;
+  /** As written, if they are relative to the page's own URL. */
+  links: readonly string[];
+  pieces: Pieces;
+  shingles: Uint32Array;
+  /** `shingles` without dates and tokens. It overwrites them and the pieces. */
+  steadyShingles(): Uint32Array;
+}
+
+function hostPatternOf({ origin }: Target): string {
+  return `${origin.slice(origin.indexOf('//') + 2)}/**`;
+}
+
+/** The patterns that hold a URL, narrowest first: its own, its folder, its top folder and its host. */
+function patternsOf(target: Target): string[] {
+  const wholeHost = hostPatternOf(target);
+  const host = wholeHost.slice(0, -'/**'.length);
+  const path = foldPath(target.path);
+  const pathname = withoutQuery(path);
+  const folded = withoutIds(pathname).replace(VARIABLE, (_, escaped?: string) => escaped ?? '*');
+  const isLong = folded.length > MAX_PATTERN_PATH;
+  const shape = isLong ? `${folded.slice(0, MAX_PATTERN_PATH)}*` : folded;
+  const patterns = new Set([host + shape + (!isLong && path !== pathname ? '?*' : '')]);
+  patterns.add(`${host}${shape.slice(0, shape.lastIndexOf('/', shape.length - 2) + 1)}*`);
+  const topEnd = shape.indexOf('/', 1);
+  if (topEnd > 0) patterns.add(`${host}${shape.slice(0, topEnd)}/**`);
+  return [...patterns.add(wholeHost)];
+}
+
+/** The narrowest pattern of a URL, as a glob: ids, numbers, month names and the query are stars. */
+export function patternOf(target: Target): string {
+  return patternsOf(target)[0] ?? hostPatternOf(target);
+}
+
+/** The pattern of a URL's top folder, or else of its host: few enough to be listed, whatever its pages are named. */
+function topPatternOf(target: Target): string {
+  return patternsOf(target).find((pattern) => pattern.endsWith('/**')) ?? hostPatternOf(target);
+}
+
+/** Finer than a pattern: it tells a listing's `?page=2` from the `?sort=price` of the same script. */
+function kindOf(target: Target): string {
+  const query = foldPath(target.path).split('?')[1] ?? '';
+  return patternOf(target) + query.replace(/=[^&]*/g, '').slice(0, MAX_PATTERN_PATH);
+}
+
+/** Sets an entry as the newest, and forgets the oldest when there are too many. */
+function setNewest(entries: Map<string, number>, key: string, value: number, maxSize: number): void {
+  entries.delete(key);
+  entries.set(key, value);
+  if (entries.size > maxSize) entries.delete(entries.keys().next().value ?? '');
+}
+
+/** Judges one host's URL patterns by whether their pages still bring new text. */
+export class TrapJudge {
+  readonly #scores: Map<string, number>;
+  readonly #cuts: Set<string>;
+  readonly #spared: Map<string, number>;
+  readonly #memory: TextMemory;
+  readonly #pieces: PieceMemory;
+  readonly #urlWords: PieceMemory;
+  readonly #ids: SessionIds;
+  #pages = 0;
+
+  constructor(saved?: TrapState) {
+    this.#scores = new Map(saved?.scores);
+    this.#cuts = new Set(saved?.cuts);
+    this.#spared = new Map(saved?.spared);
+    this.#memory = new TextMemory(saved?.text);
+    this.#pieces = new PieceMemory(PIECE_CELLS, saved?.pieces);
+    this.#urlWords = new PieceMemory(URL_WORD_CELLS, saved?.urlWords);
+    this.#ids = new SessionIds(saved?.ids);
+  }
+
+  /** Judges a page by all the rules. `mustSave` says that the host's state has changed in a way that cuts URLs. */
+  judge(page: JudgedPage, hostPages: number): { barren: boolean; mustSave: boolean } {
+    const { target } = page;
+    const isLargeHost = hostPages > SMALL_HOST_PAGES;
+    const sightings = this.#ids.sightingsOf(target, page.foundOn);
+    const isCombination = isLargeHost && this.#isCombination(target);
+    const readsPieces = isCombination || sightings.some(({ isKnown }) => isKnown);
+    const wordsInNewPieces = readsPieces ? this.#pieces.learn(page.pieces) : Number.POSITIVE_INFINITY;
+    const isRearranged = wordsInNewPieces < (isCombination ? MIN_NEW_WORDS : 1);
+    const isClearlyNew = !isRearranged && this.#memory.lacks(page.shingles, BEYOND_DOUBT_WORDS);
+    const isDecided = (isRearranged || isClearlyNew) && sightings.length === 0;
+    const shingles = isDecided ? page.shingles : page.steadyShingles();
+    const text = isDecided ? 0 : hashShingles(shingles);
+    const sample = (): number => this.#memory.sampleOf(shingles, MIN_NEW_WORDS);
+    const compared = { shingles, text, title: page.title, hasNoNewLine: wordsInNewPieces === 0, sample };
+    const proofs = sightings.filter((sighting) => this.#ids.learn(sighting, compared));
+    // One hash a page reaches much further back than its shingles do.
+    const isCopy = isLargeHost && !isRearranged && !isClearlyNew && !this.#pieces.add(text);
+    const isOld = isRearranged || isCopy || (!isClearlyNew && nestsInItself(target.path, page.links));
+    const { barren, cut } = this.observe(target, isOld ? NO_SHINGLES : shingles, hostPages);
+    return { barren, mustSave: cut !== null || proofs.length > 0 };
+  }
+
+  /**
+   * `shingles` hash every three words of the page, in order, and `hostPages` counts the host's pages in this cycle.
+   * `cut` is the pattern that this page has just got cut.
+   */
+  observe(target: Target, shingles: Uint32Array, hostPages = 0): { barren: boolean; cut: string | null } {
+    const isEarly = ++this.#pages <= FIRST_PAGES;
+    const readsAll = isEarly || this.#pages % FULL_READ_EVERY === 0;
+    const newWords = this.#memory.learn(shingles, readsAll ? shingles.length : PLENTY_OF_WORDS);
+    if (hostPages > SMALL_HOST_PAGES && (this.#pages === 1 || newWords < PLENTY_OF_WORDS)) this.#memory.keep(shingles);
+    if (newWords < MIN_NEW_WORDS) return { barren: true, cut: this.#blame(target, shingles) };
+    if (this.#scores.size > 0) {
+      this.#credit(target, isEarly ? 1 : NEWS_CREDIT);
+      if (newWords < FEW_NEW_WORDS) this.#memory.keep(shingles);
+    }
+    this.#spare(target);
+    return { barren: false, cut: null };
+  }
+
+  /** A barren page has led to one with news, as a bare list of links does. */
+  vouchFor(referrer: Target): void {
+    this.#credit(referrer, NEWS_CREDIT);
+    this.#spare(referrer);
+  }
+
+  /** The pattern of a URL whose page has already come under other session ids. Any link to it may be cut. */
+  isRepeat(target: Target, foundOn: string | null): string | null {
+    return this.#ids.isRepeat(target, foundOn) ? topPatternOf(target) : null;
+  }
+
+  isCut(target: Target): string | null {
+    const cut = this.#cutOver(target);
+    return cut && !this.#spared.get(kindOf(target)) ? cut : null;
+  }
+
+  save(): TrapState | undefined {
+    const text = this.#memory.save();
+    const scores = [...this.#scores].filter(([, score]) => text || score > 1);
+    const [pieces, urlWords, ids] = [this.#pieces.save(), this.#urlWords.save(), this.#ids.save()];
+    if (!text && !pieces && !urlWords && !ids && scores.length === 0 && this.#cuts.size === 0) return undefined;
+    return {
+      scores,
+      cuts: [...this.#cuts],
+      spared: [...this.#spared],
+      ...(text && { text }),
+      ...(pieces && { pieces }),
+      ...(urlWords && { urlWords }),
+      ...(ids && { ids }),
+    };
+  }
+
+  /** Whether a URL combines parameters, or only words of earlier URLs, as filters do however they are written. */
+  #isCombination({ path }: Target): boolean {
+    if (path.includes('&')) return true;
+    const words = path.match(URL_WORD) ?? [];
+    if (words.length < MIN_COMBINED_WORDS || NUMBERED_PAGE.test(path)) return false;
+    return words.filter((word) => this.#urlWords.add(hashText(word))).length === 0;
+  }
+
+  #cutOver(target: Target): string | null {
+    if (this.#cuts.size === 0) return null;
+    return patternsOf(target).find((pattern) => this.#cuts.has(pattern)) ?? null;
+  }
+
+  #spare(target: Target): void {
+    if (this.#cutOver(target)) setNewest(this.#spared, kindOf(target), GRACE_PAGES, MAX_SPARED);
+  }
+
+  #credit(target: Target, credit: number): void {
+    for (const pattern of patternsOf(target)) {
+      const score = (this.#scores.get(pattern) ?? 0) - credit;
+      if (score > 0) this.#scores.set(pattern, score);
+      else this.#scores.delete(pattern);
+    }
+  }
+
+  #blame(target: Target, shingles: Uint32Array): string | null {
+    if (this.#cutOver(target)) {
+      const kind = kindOf(target);
+      const grace = this.#spared.get(kind);
+      if (grace) this.#spared.set(kind, grace - 1);
+      this.#memory.keep(shingles);
+      return null;
+    }
+    const blame = looksGenerated(foldPath(target.path)) ? GENERATED_BLAME : 1;
+    let highest = 0;
+    for (const pattern of patternsOf(target)) {
+      const score = (this.#scores.get(pattern) ?? 0) + blame;
+      setNewest(this.#scores, pattern, score, MAX_SCORES);
+      if (score >= CUT_SCORE) return this.#cut(pattern, target);
+      highest = Math.max(highest, score);
+      if (score > OWN_SCORE) break;
+    }
+    if (highest >= SUSPECT_SCORE) this.#memory.keep(shingles);
+    return null;
+  }
+
+  /** A host with more traps than can be listed is cut as a whole. */
+  #cut(pattern: string, target: Target): string {
+    const cut = this.#cuts.size < MAX_CUTS ? pattern : hostPatternOf(target);
+    this.#scores.delete(pattern);
+    this.#cuts.add(cut);
+    return cut;
+  }
+}

@@ -1,0 +1,106 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { describe, onTestFinished } from 'vitest';
+import { openFolderBlobs } from '../../src/blobs/drivers/folder.ts';
+import { systemClock } from '../../src/core/clock.ts';
+import { withDefaults } from '../../src/core/settings/settings.ts';
+import { exporting } from '../../src/features/export/feature.ts';
+import { reporting } from '../../src/features/inspect/feature.ts';
+import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
+import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
+import { migrate } from '../../src/store/migrations/migrate.ts';
+import { hostOf } from '../../src/url/host.ts';
+import { parseTarget } from '../../src/url/parse-url.ts';
+import { describeWith } from './servers.ts';
+
+export const MARCH = Date.parse('2026-03-01T12:00:00Z');
+export const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
+
+export async function collect(items) {
+  const all = [];
+  for await (const item of items) all.push(item);
+  return all;
+}
+
+/** Runs a suite on SQLite and on PostgreSQL. `define` gets the function that makes a store. */
+export function describeOnBothStores(name, define) {
+  describe(`${name} on SQLite`, () => define((kept) => filledStore(null, kept)));
+  describeWith(['postgres'], `${name} on PostgreSQL`, (servers) =>
+    define((kept) => filledStore(servers.postgres.url, kept)),
+  );
+}
+
+/** A real store whose rows a test writes itself, so that it can hold any history. Its first cycle is called `one`. */
+export async function filledStore(postgresUrl = null, kept = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 'treadlight-reports-'));
+  const schema = `reports_${randomBytes(6).toString('hex')}`;
+  const db = await (postgresUrl
+    ? openPostgres(postgresUrl, { schema, create: true })
+    : openSqlite(folder, systemClock));
+  const blobs = openFolderBlobs(join(folder, 'warc'));
+  const writer = blobs.openWriter('test');
+  onTestFinished(async () => {
+    await writer.close();
+    await db.close();
+    rmSync(folder, { recursive: true, force: true });
+  });
+  await migrate(db);
+
+  const insert = (table, row, more = '') =>
+    db.run(
+      `INSERT INTO ${table} (${Object.keys(row)}) VALUES (${Object.keys(row).map(() => '?')}) ${more}`,
+      Object.values(row),
+    );
+  const keyOf = (url) => ({ host: hostOf(new URL(url).hostname, kept.politeBy ?? 'host'), key: parseTarget(url).key });
+  const add = (url, row = {}) =>
+    insert('urls', { ...keyOf(url), url, kind: 'page', depth: 0, cycle: 1, outcome: 'queued', ...row });
+  const update = (url, row) =>
+    db.run(`UPDATE urls SET ${Object.keys(row).map((name) => `${name} = ?`)} WHERE key = ?`, [
+      ...Object.values(row),
+      keyOf(url).key,
+    ]);
+
+  /** Stores a body, and gives the columns of a version that uses it. */
+  async function keep(url, content, { type = 'text/html', charset = 'utf-8', gzip = false } = {}) {
+    const decoded = Buffer.from(content);
+    const hash = sha256(decoded);
+    const headers = [
+      'Content-Type',
+      type,
+      ...(gzip ? ['Content-Encoding', 'gzip', 'Transfer-Encoding', 'chunked'] : []),
+    ];
+    const body = { bytes: gzip ? gzipSync(decoded) : decoded, coded: gzip };
+    const head = { status: 200, statusText: 'OK', headers };
+    const { locations } = await writer.append([
+      { url, fetchedAt: MARCH, address: null, hash, head, truncated: false, body },
+    ]);
+    const [{ file, offset, length }] = locations;
+    await insert('files', { name: file, owner: 'test', length: offset + length }, 'ON CONFLICT DO NOTHING');
+    await insert('contents', { hash, ...keyOf(url), file, start: offset, length }, 'ON CONFLICT DO NOTHING');
+    return { version: 1, content_hash: hash, changed_at: MARCH, content_type: type, charset, size: decoded.length };
+  }
+  const visit = { outcome: 'stored', status: 200, attempts: 1, fetched_at: MARCH };
+  const addPage = async (url, content, row = {}, how = {}) =>
+    add(url, { ...visit, ...(await keep(url, content, how)), ...row });
+  async function openCycle(id, label) {
+    await insert('cycles', { id, label, mode: 'seeds', status: 'running', created_at: MARCH });
+    await db.run('UPDATE crawl SET cycle = ?, settings = ?', [id, JSON.stringify(kept)]);
+  }
+  await openCycle(1, 'one');
+
+  const context = {
+    folder,
+    clock: systemClock,
+    given: {},
+    hooks: {},
+    notify() {},
+    database: async () => db,
+    blobs: async () => blobs,
+    settings: async () => withDefaults(kept),
+  };
+  const crawl = { ...reporting(context), ...exporting(context) };
+  return { crawl, db, folder, insert, keyOf, add, update, keep, addPage, openCycle };
+}
