@@ -6,7 +6,7 @@ import { readPage } from '../dist/parse/read-page.js';
 import { visibleText } from '../dist/parse/visible-text.js';
 
 const folder = process.argv[2] ?? '/usr/share/doc/python3.11/html';
-const read = (markup) => readPage(Buffer.from(markup), 'html', 'text/html; charset=utf-8').print.near;
+const read = (markup) => readPage(Buffer.from(markup), 'html', 'text/html; charset=utf-8').fingerprint.near;
 const sharesKey = (a, b) => a.keys.some((key) => b.keys.includes(key));
 const marks = (a, b) => a !== null && b !== null && sharesKey(a, b) && isNearDuplicate(a.sketch, b.sketch);
 

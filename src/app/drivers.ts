@@ -11,9 +11,9 @@ import { formatOf, migrate } from '../store/migrations/migrate.ts';
 /** Where a folder store keeps its WARC files. */
 export const BLOB_FOLDER = 'warc';
 
-export type StorePlace = { folder: string } | { folder: null; url: string; schema: string };
+export type StoreLocation = { folder: string } | { folder: null; url: string; schema: string };
 
-export function storePlaceOf({ store = './crawl-data', schema = 'treadlight' }: CrawlOptions): StorePlace {
+export function storeLocationOf({ store = './crawl-data', schema = 'treadlight' }: CrawlOptions): StoreLocation {
   const isText = typeof store === 'string' && store.trim() !== '' && !store.includes('\0');
   if (isText && /^postgres(ql)?:\/\//i.test(store)) return { folder: null, url: store, schema };
   if (isText && !/^[a-z][a-z\d+.-]+:\/\//i.test(store)) return { folder: resolve(store) };
@@ -21,7 +21,7 @@ export function storePlaceOf({ store = './crawl-data', schema = 'treadlight' }: 
   throw new TreadlightError('invalid-setting', `--store takes a folder or a postgres:// URL, not ${shown}.`);
 }
 
-export function storeMissing(place: StorePlace): TreadlightError {
+export function storeMissing(place: StoreLocation): TreadlightError {
   const where = place.folder ?? `schema ${place.schema} of ${maskPasswords(place.url)}`;
   return new TreadlightError(
     'store-missing',
@@ -29,7 +29,7 @@ export function storeMissing(place: StorePlace): TreadlightError {
   );
 }
 
-async function connect(place: StorePlace, clock: Clock, create: boolean): Promise<Database | null> {
+async function connect(place: StoreLocation, clock: Clock, create: boolean): Promise<Database | null> {
   if (place.folder === null) {
     const { openPostgres } = await import('../store/drivers/postgres/postgres-database.ts');
     return openPostgres(place.url, { schema: place.schema, create });
@@ -39,7 +39,7 @@ async function connect(place: StorePlace, clock: Clock, create: boolean): Promis
 }
 
 /** The store in the current format. Null when there is none, unless `create` is set. */
-export async function openDatabase(place: StorePlace, clock: Clock, create: boolean): Promise<Database | null> {
+export async function openDatabase(place: StoreLocation, clock: Clock, create: boolean): Promise<Database | null> {
   const db = await connect(place, clock, create);
   if (!db) return null;
   let isReady = false;
@@ -53,7 +53,7 @@ export async function openDatabase(place: StorePlace, clock: Clock, create: bool
   }
 }
 
-export const blobPlaceOf = (folder: string | null, { blobs }: Partial<Settings>): string =>
+export const blobLocationOf = (folder: string | null, { blobs }: Partial<Settings>): string =>
   blobs ?? (folder === null ? 'db' : resolve(folder, BLOB_FOLDER));
 
 /** `place` is `db`, an `s3://` URL or a folder. */

@@ -8,9 +8,9 @@ import { readSettings, type SettingName, type Settings, withDefaults } from '../
 import type { RuleLoader } from '../engine/rules/rule-loader.ts';
 import type { CrawlContext } from '../feature-support/context.ts';
 import type { CrawlOptions } from '../feature-support/options.ts';
-import { readCycleSettings, readKeptSettings } from '../store/control/control.ts';
+import { readCycleSettings, readStoredSettings } from '../store/control/control.ts';
 import type { Database } from '../store/database.ts';
-import { blobPlaceOf, openBlobs, openDatabase, storeMissing, storePlaceOf } from './drivers.ts';
+import { blobLocationOf, openBlobs, openDatabase, storeLocationOf, storeMissing } from './drivers.ts';
 
 const NOT_SETTINGS = ['store', 'schema', 'create', 'onNotice', 'clock', 'filter', 'prioritize', 'extract'];
 
@@ -25,7 +25,7 @@ function hooksIn(options: CrawlOptions): Hooks {
 }
 
 /** What the store cannot hold: settings for one command, and the secrets that its own values stand for. */
-function unkeptPart(given: Partial<Settings>, stored: Partial<Settings>): Partial<Settings> {
+function unstorablePart(given: Partial<Settings>, stored: Partial<Settings>): Partial<Settings> {
   const isUnkept = ([name, value]: [string, unknown]): boolean =>
     SETTINGS[name as SettingName].transient === true ||
     JSON.stringify(maskSecrets(name, value)) === JSON.stringify(stored[name as SettingName]);
@@ -36,7 +36,7 @@ function unkeptPart(given: Partial<Settings>, stored: Partial<Settings>): Partia
 export function openContext(options: CrawlOptions): CrawlContext {
   const written = Object.entries(options).filter(([name]) => !NOT_SETTINGS.includes(name));
   const given = readSettings(Object.fromEntries(written), NOT_SETTINGS);
-  const place = storePlaceOf(options);
+  const place = storeLocationOf(options);
   const clock = options.clock ?? systemClock;
   const closing = new AbortController();
   const pending = new Set<Promise<unknown>>();
@@ -55,7 +55,7 @@ export function openContext(options: CrawlOptions): CrawlContext {
 
   async function openTier(tier: string | null): Promise<BlobStore> {
     const [db, settings] = [await context.database(), await context.settings()];
-    return openBlobs(tier ?? blobPlaceOf(place.folder, settings), db, settings);
+    return openBlobs(tier ?? blobLocationOf(place.folder, settings), db, settings);
   }
 
   async function close(): Promise<void> {
@@ -82,10 +82,10 @@ export function openContext(options: CrawlOptions): CrawlContext {
     },
     async settings() {
       const db = await open(false);
-      const stored = db ? { ...(await readKeptSettings(db)), ...(await readCycleSettings(db)) } : {};
-      return withDefaults(stored, context.settingsAreKept ? unkeptPart(given, stored) : given);
+      const stored = db ? { ...(await readStoredSettings(db)), ...(await readCycleSettings(db)) } : {};
+      return withDefaults(stored, context.settingsAreStored ? unstorablePart(given, stored) : given);
     },
-    settingsAreKept: false,
+    settingsAreStored: false,
     async rules() {
       ruleLoader ??= import('../engine/rules/rule-loader.ts').then(
         (module) => new module.RuleLoader(context.hooks, context.notify),

@@ -20,7 +20,7 @@ async function run({
   isMeasured,
 }: Extract<ToWorker, { start: object }>['start']): Promise<FromWorker> {
   const context = openContext({ ...crawl, onNotice: (notice) => void send({ notice }) });
-  context.settingsAreKept = true;
+  context.settingsAreStored = true;
   const observer = isMeasured ? measuredBy((measured) => void send({ measured })) : undefined;
   try {
     return { result: await runWorker(context, { runId, options, signal: stop.signal, observer }) };

@@ -81,7 +81,7 @@ export interface BlobStore {
   /** The files whose names start with `prefix`. */
   list(prefix?: string): AsyncIterable<{ name: string; length: number; modifiedAt: number }>;
   /** Cuts off a torn tail, and never lengthens. Length 0 removes the file. A missing file is fine. */
-  cutBack(file: string, length: number): Promise<void>;
+  truncate(file: string, length: number): Promise<void>;
   /**
    * Destroys runs of whole records, even in a file that is being appended to, and resolves to the bytes that this freed.
    * Where it is missing, a file is never appended to.

@@ -1,7 +1,7 @@
 import type { Clock } from './clock.ts';
 
 /** Wakes whoever waits. A ring that nobody hears is lost, so check the condition before waiting. */
-export class Bell {
+export class Notifier {
   readonly #clock: Clock;
   #waiters: (() => void)[] = [];
 
@@ -25,7 +25,7 @@ export class Bell {
     });
   }
 
-  ring(): void {
+  notify(): void {
     if (this.#waiters.length === 0) return;
     const waiters = this.#waiters;
     this.#waiters = [];

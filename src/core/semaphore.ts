@@ -4,7 +4,7 @@ interface Waiter {
 }
 
 /** A semaphore that shares its slots by priority: a waiter with twice the priority waits half as many turns. */
-export class Slots {
+export class Semaphore {
   readonly #size: number;
   /** The next to be served is last. */
   readonly #waiters: Waiter[] = [];

@@ -12,7 +12,7 @@ export interface WorkerRun {
 }
 
 /** Something that runs beside the engine, in every worker process. A failure of it stops the run. */
-export interface SideJob {
+export interface BackgroundJob {
   /** It is called again if it fails because the store is away. */
   run?(): Promise<void>;
   observer?: WorkerObserver;
@@ -21,4 +21,4 @@ export interface SideJob {
 }
 
 /** Resolves to null when this run has no use for the job. It should import nothing heavy until then. */
-export type StartSideJob = (context: CrawlContext, run: WorkerRun) => Promise<SideJob | null>;
+export type StartBackgroundJob = (context: CrawlContext, run: WorkerRun) => Promise<BackgroundJob | null>;

@@ -28,7 +28,7 @@ export interface CrawlContext {
   /** Defaults, then kept settings, then the latest cycle's own, then given ones that are not kept yet. */
   settings(): Promise<Settings>;
   /** Once set, the store's settings win over given ones, so that a later command can change them. */
-  settingsAreKept: boolean;
+  settingsAreStored: boolean;
   /** The rules as they stand now. Files are read again only when they have changed. */
   rules(): Promise<CrawlRules>;
   /** The crawl's own blob store, or the one at `tier` (a value of `files.tier`). */

@@ -1,12 +1,12 @@
 import { asUtf8, detectCharset } from './charset.ts';
 import { isXhtml } from './content-type.ts';
-import { type Fingerprint, fingerprint } from './fingerprint/fingerprint.ts';
+import { type Fingerprint, fingerprintOf } from './fingerprint/fingerprint.ts';
 import { forEachPiece } from './fingerprint/text-pieces.ts';
 import { Metadata } from './html/metadata.ts';
 import { addDirectives, ROBOTS_TOKEN, type RobotsDirectives } from './html/robots-rules.ts';
 import { plainText, scanHtml } from './html/scanner.ts';
 
-export interface PageFacts {
+export interface ParsedDocument {
   /** The WHATWG name, in lower case. */
   charset: string;
   title: string | null;
@@ -27,7 +27,7 @@ export interface PageFacts {
   jsonLd: Buffer[];
   /** The page is an empty shell that JavaScript would fill. */
   needsScript: boolean;
-  print: Fingerprint;
+  fingerprint: Fingerprint;
   /** Goes through the text's lines and link texts. Valid until `print.steadyShingles` is called or the next page is read. */
   pieces(each: (hash: number, words: number) => void): void;
 }
@@ -36,15 +36,15 @@ const AGENT_PREFIX = /^\s*([\w*./-]+)\s*:/;
 const TAKES_A_VALUE = /^(?:max-|unavailable[_-]after$)/;
 
 /** Everything that the crawl needs from a body. No bytes make it throw, and its time is linear in theirs. */
-export function readPage(body: Buffer, kind: 'html' | 'text', contentTypeHeader: string | null): PageFacts {
+export function readPage(body: Buffer, kind: 'html' | 'text', contentTypeHeader: string | null): ParsedDocument {
   const charset = detectCharset(body, kind, contentTypeHeader);
   const bytes = asUtf8(body, charset);
   const metadata = new Metadata();
   const text = kind === 'html' ? scanHtml(bytes, isXhtml(contentTypeHeader), metadata) : plainText(bytes);
   const { title, description, language, canonical, base, noindex, nofollow, links, properties, jsonLd } = metadata;
   const needsScript = metadata.isEmptyShell(text);
-  const print = fingerprint(text, metadata);
-  const pieces: PageFacts['pieces'] = (each) => forEachPiece(text, each);
+  const fingerprint = fingerprintOf(text, metadata);
+  const pieces: ParsedDocument['pieces'] = (each) => forEachPiece(text, each);
   return {
     charset,
     title,
@@ -59,7 +59,7 @@ export function readPage(body: Buffer, kind: 'html' | 'text', contentTypeHeader:
     properties,
     jsonLd,
     needsScript,
-    print,
+    fingerprint,
     pieces,
   };
 }

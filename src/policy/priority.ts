@@ -5,14 +5,14 @@
  * Across cycles, each one that closed before a URL's turn came counts as a doubling.
  */
 
-export const TURN_MS = 30_000;
+export const TIME_SLICE_MS = 30_000;
 
 export const RANKS_PER_LEVEL = 64;
 const MAX_DOUBLINGS = 32;
 const MAX_RANK = 2 ** 17 - 1;
 
 /** A place in a queue is `rank * PLACES_PER_RANK + sequence`. Rank 0 is the front. */
-export const PLACES_PER_RANK = 2 ** 36;
+export const POSITIONS_PER_RANK = 2 ** 36;
 
 /** A retry's place is its due time minus this, so retries sort apart from the rest, soonest first. */
 export const RETRY_OFFSET = 2 ** 50;
@@ -33,7 +33,7 @@ export const sitemapFactor = (priority: number | null): number => 0.5 + (priorit
 /** Sixteen linking hosts double a host's priority. */
 export const popularityFactor = (linkingHosts: number): number => 1 + Math.log2(1 + linkingHosts) / Math.log2(17);
 
-export const headStartMs = (priority: number): number => Math.round(doublings(priority) * TURN_MS);
+export const headStartMs = (priority: number): number => Math.round(doublings(priority) * TIME_SLICE_MS);
 
 /** Reads `--priority` entries. An entry covers its subdomains, and the longest wins. */
 export function hostWeights(entries: readonly string[]): (host: string) => number {

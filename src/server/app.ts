@@ -8,7 +8,7 @@ import { VERSION } from '../core/version.ts';
 import { limitBody } from '../feature-support/routes/limits.ts';
 import { pageQueue } from '../feature-support/routes/page-queue.ts';
 import { invalidRequest, Problem, problemOf } from '../feature-support/routes/problems.ts';
-import { KeptAnswers } from '../feature-support/routes/response-cache.ts';
+import { ResponseCache } from '../feature-support/routes/response-cache.ts';
 import { complaintRoutes } from '../features/complaints/routes.ts';
 import { frontierRoutes } from '../features/crawl/routes.ts';
 import { historyRoutes } from '../features/history/routes.ts';
@@ -69,7 +69,7 @@ export async function createApp(crawl: Crawl, options: AppOptions): Promise<Open
   for (const path of PAGE_PATHS) app.use(path, inPageQueue);
   app.use('/v1/feed', (c, next) => (c.req.query('with') ? inPageQueue(c, next) : next()));
   app.use(limitBody);
-  const kept = new KeptAnswers(systemClock);
+  const kept = new ResponseCache(systemClock);
   for (const path of STEERING_PATHS) app.use(path, kept.forgetAfterChange);
 
   frontierRoutes(app, crawl, stopping, started);

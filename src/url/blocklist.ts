@@ -4,7 +4,7 @@ import { AddressRanges } from './address-ranges.ts';
 import { comparable } from './escapes.ts';
 import { isAddress, withoutFinalDot } from './host.ts';
 import { foldPath } from './key.ts';
-import { parseTarget, portSuffixOf, type Target } from './parse-url.ts';
+import { type ParsedUrl, parseUrl, portSuffixOf } from './parse-url.ts';
 import { PrefixSet } from './prefix-set.ts';
 
 const COMMENT_LINE = /^(?:[#!;]|\/\/|\[adblock|$)/i;
@@ -41,7 +41,7 @@ export class Blocklist {
   }
 
   /** The entry that blocks this URL, by its host, its literal address or its prefix. */
-  match(target: Target): string | null {
+  match(target: ParsedUrl): string | null {
     return this.matchHost(target.hostname) ?? this.#matchPrefix(target);
   }
 
@@ -62,7 +62,7 @@ export class Blocklist {
     return null;
   }
 
-  #matchPrefix(target: Target): string | null {
+  #matchPrefix(target: ParsedUrl): string | null {
     if (this.#prefixes.size === 0) return null;
     const name = withoutFinalDot(target.hostname);
     const port = portSuffixOf(target);
@@ -89,7 +89,7 @@ export class Blocklist {
 
   #addPrefix(entry: string): boolean {
     const prefix = entry.replace(/\*$/, '');
-    const target = parseTarget(/^[a-z]+:\/\//i.test(prefix) ? prefix : `http://${prefix}`);
+    const target = parseUrl(/^[a-z]+:\/\//i.test(prefix) ? prefix : `http://${prefix}`);
     if (!target || prefix.startsWith('/') || prefix.startsWith('@@')) return false;
     const name = withoutFinalDot(target.hostname);
     if (!isAddress(name) && !DOMAIN.test(name)) return false;

@@ -1,7 +1,7 @@
 import { TreadlightError } from '../core/errors.ts';
 import { Blocklist } from './blocklist.ts';
 import { withoutFinalDot } from './host.ts';
-import { parseTarget, type Target } from './parse-url.ts';
+import { type ParsedUrl, parseUrl } from './parse-url.ts';
 import { UrlPatterns } from './patterns.ts';
 
 export interface BlockRule {
@@ -30,7 +30,7 @@ export class Blocks {
     this.#patterns = new UrlPatterns(patterns.filter(isUrlPattern));
   }
 
-  match(target: Target): BlockRule | null {
+  match(target: ParsedUrl): BlockRule | null {
     const found = this.#find(target);
     if (found === null) return null;
     if (!this.#ruleOf.has(found)) {
@@ -44,7 +44,7 @@ export class Blocks {
     return this.#entries.matchAddress(address);
   }
 
-  #find(target: Target): string | null {
+  #find(target: ParsedUrl): string | null {
     return this.#entries.match(target) ?? this.#patterns.match(target);
   }
 }
@@ -82,6 +82,6 @@ export function readBlockPattern(typed: string): string {
 export function hostnameIn(pattern: string): string | null {
   if (/^re:|^[\d.]+\/\d+$/.test(pattern)) return null;
   const authority = /^(?:[a-z]+:\/\/|\.)?([^/*{}|]+)(?:\/|$)/i.exec(pattern)?.[1];
-  const hostname = authority && parseTarget(`http://${authority}`)?.hostname;
+  const hostname = authority && parseUrl(`http://${authority}`)?.hostname;
   return hostname ? withoutFinalDot(hostname) : null;
 }

@@ -5,7 +5,7 @@ import { escapeBytes } from './escapes.ts';
 import { withoutFinalDot } from './host.ts';
 import { foldPath, keyOf } from './key.ts';
 
-export interface Target {
+export interface ParsedUrl {
   /** The spelling to request: absolute, with no fragment or userinfo, and its query as written. */
   url: string;
   /** 128 bits, in base64url, that all spellings of the page share. */
@@ -61,7 +61,7 @@ function knownOriginOf(url: string): Origin | undefined {
 }
 
 /** Spares the URL parser, which is half the cost of a link, where it has nothing to do. */
-function plainTarget(href: string, base: string | undefined): Target | null {
+function parsePlainUrl(href: string, base: string | undefined): ParsedUrl | null {
   const isRooted = href.startsWith('/');
   if (isRooted && base !== undefined && (base !== lastBase.url || !lastBase.origin))
     lastBase = { url: base, origin: knownOriginOf(base) };
@@ -99,9 +99,9 @@ function usableBase(href: string, base: string | undefined): string | undefined 
  * Resolves a link as a browser does on a page in `charset`. Null when it is no http(s) URL.
  * A URL that is too long is still returned, so that `shapeTrap` can name the rule.
  */
-export function parseTarget(href: string, givenBase?: string, charset?: string): Target | null {
+export function parseUrl(href: string, givenBase?: string, charset?: string): ParsedUrl | null {
   const base = usableBase(href, givenBase);
-  const plain = plainTarget(href, base);
+  const plain = parsePlainUrl(href, base);
   if (plain) return plain;
   if (hasOverlongAuthority(href)) return null;
   const parsed = URL.parse(charset ? withLegacyQuery(href, charset) : href, base);
@@ -127,8 +127,8 @@ export function parseTarget(href: string, givenBase?: string, charset?: string):
 }
 
 /** Resolves a Location header, whose characters stand for single bytes. Raw bytes go back as they came. */
-export function parseLocation(latin1Value: string, base: string): Target | null {
-  return parseTarget(
+export function parseLocation(latin1Value: string, base: string): ParsedUrl | null {
+  return parseUrl(
     latin1Value.replace(HIGH_BYTES, (run) => escapeBytes(run, 'latin1')),
     base,
   );
@@ -140,6 +140,6 @@ export function withoutQuery(path: string): string {
 }
 
 /** The port with its colon, or an empty string for the scheme's default. */
-export function portSuffixOf({ origin, hostname }: Target): string {
+export function portSuffixOf({ origin, hostname }: ParsedUrl): string {
   return origin.slice(origin.indexOf('//') + 2 + hostname.length);
 }

@@ -3,7 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { messageOf, TreadlightError } from '../core/errors.ts';
 import { comparable } from './escapes.ts';
 import { withoutFinalDot } from './host.ts';
-import { portSuffixOf, type Target, withoutQuery } from './parse-url.ts';
+import { type ParsedUrl, portSuffixOf, withoutQuery } from './parse-url.ts';
 import { matchesPieces } from './wildcard.ts';
 
 const MAX_ALTERNATIVES = 256;
@@ -79,7 +79,7 @@ function compile(pattern: string): RegExp | Glob[] {
   return pattern.startsWith('re:') ? compileExpression(pattern) : alternativesOf(pattern).map(compileGlob);
 }
 
-function spellingsOf(target: Target): Spellings {
+function spellingsOf(target: ParsedUrl): Spellings {
   const full = comparable(target.path);
   const path = full.includes('?') ? [full, withoutQuery(full)] : [full];
   const name = comparable(withoutFinalDot(target.hostname));
@@ -102,7 +102,7 @@ export class UrlPatterns {
   }
 
   /** The first pattern that matches. */
-  match(target: Target): string | null {
+  match(target: ParsedUrl): string | null {
     if (this.empty) return null;
     const spellings = spellingsOf(target);
     const matches = ({ over, pieces }: Glob): boolean => spellings[over].some((text) => matchesPieces(pieces, text));

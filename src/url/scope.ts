@@ -1,7 +1,7 @@
 import { comparable } from './escapes.ts';
 import { domainOf, withoutFinalDot } from './host.ts';
 import { foldPath } from './key.ts';
-import { portSuffixOf, type Target, withoutQuery } from './parse-url.ts';
+import { type ParsedUrl, portSuffixOf, withoutQuery } from './parse-url.ts';
 
 export type ScopeMode = 'site' | 'path' | 'domain' | 'any';
 
@@ -21,21 +21,21 @@ export function siteOf(hostname: string): string {
   return name.startsWith('www.') ? name.slice('www.'.length) : name;
 }
 
-function portOf(target: Target): number {
+function portOf(target: ParsedUrl): number {
   return Number(portSuffixOf(target).slice(1));
 }
 
-function folderOf(target: Target): string {
+function folderOf(target: ParsedUrl): string {
   const pathname = comparable(foldPath(withoutQuery(target.path)));
   return pathname.slice(0, pathname.lastIndexOf('/') + 1);
 }
 
-export function scopeEntryOf(seed: Target): ScopeEntry {
+export function scopeEntryOf(seed: ParsedUrl): ScopeEntry {
   return { site: siteOf(seed.hostname), domain: domainOf(seed.hostname), port: portOf(seed), folder: folderOf(seed) };
 }
 
 /** `entries` need only hold those of the target's site or, in domain mode, of its domain. */
-export function inScope(target: Target, mode: ScopeMode, entries: readonly ScopeEntry[]): boolean {
+export function inScope(target: ParsedUrl, mode: ScopeMode, entries: readonly ScopeEntry[]): boolean {
   if (mode === 'any') return true;
   if (mode === 'domain') {
     const domain = domainOf(target.hostname);

@@ -121,10 +121,10 @@ function blobStoreContract(openStore) {
   test('cutting back never lengthens, and removes at length 0', async () => {
     const { blobs, writer } = await open();
     const { files } = await writer.append([plainRecord('a')]);
-    await blobs.cutBack(files[0].name, files[0].length + 100);
+    await blobs.truncate(files[0].name, files[0].length + 100);
     expect(await collect(blobs.list())).toMatchObject(files);
-    await blobs.cutBack(files[0].name, 0);
-    await blobs.cutBack(files[0].name, 10);
+    await blobs.truncate(files[0].name, 0);
+    await blobs.truncate(files[0].name, 10);
     await blobs.remove(files[0].name);
     expect(await collect(blobs.list())).toEqual([]);
   });

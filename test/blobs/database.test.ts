@@ -119,7 +119,7 @@ function suite(openDatabase) {
   test('cuts back and removes files, and refuses wrong locations', async () => {
     const { blobs, writer } = await open();
     const [a, b] = await Promise.all(['a', 'b'].map((text) => writer.append([plainRecord(text)])));
-    await blobs.cutBack(a.files[0].name, a.files[0].length);
+    await blobs.truncate(a.files[0].name, a.files[0].length);
     expect(await collect(blobs.list())).toMatchObject(a.files);
     for (const location of [b.locations[0], { ...a.locations[0], length: 1 }]) {
       await expect(blobs.read(location)).rejects.toMatchObject({ code: 'body-unreadable' });

@@ -41,7 +41,7 @@ test('a torn tail is cut off', async () => {
   const path = join(folder, files[0].name);
   const whole = readFileSync(path);
   appendFileSync(path, whole.subarray(0, 40));
-  await blobs.cutBack(files[0].name, files[0].length);
+  await blobs.truncate(files[0].name, files[0].length);
   expect(readFileSync(path)).toEqual(whole);
 });
 

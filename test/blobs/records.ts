@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
-import { keptBody } from '../../src/blobs/warc/body-to-store.ts';
+import { bodyToStore } from '../../src/blobs/warc/body-to-store.ts';
 
 export const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 
@@ -33,7 +33,7 @@ export function codedRecord(content, headers = ['Content-Encoding', 'gzip'], com
   return {
     ...record,
     decoded: bytes,
-    body: keptBody({ headers, wire: compress(bytes) }, { body: bytes, coded: true }, false),
+    body: bodyToStore({ headers, wire: compress(bytes) }, { body: bytes, coded: true }, false),
   };
 }
 

@@ -6,12 +6,12 @@ import { page, startSite } from '../support/site.ts';
 const CONTEXT = linkContext('');
 const numbered = (count) => Array.from({ length: count }, (_, i) => `/${i}`);
 
-function newsOf(memory, links, standing = { depth: 2, weak: false }) {
+function newsOf(memory, links, discovery = { depth: 2, weak: false }) {
   const news = [];
-  memory.forEachNews(
+  memory.forEachNew(
     links,
     () => CONTEXT,
-    standing,
+    discovery,
     (link) => news.push(link) > 0,
   );
   return news;

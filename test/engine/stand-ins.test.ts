@@ -123,8 +123,8 @@ test('a challenge or a part of a body is no broken link, and a dead refresh is o
     '/down': { status: 500 },
   });
   const crawl = await newStore().crawl([site.url(), walled.url()], { retries: 0 });
-  const fates = (await collect(crawl.links())).map(({ outcome, broken }) => `${outcome} ${broken}`);
-  expect(fates).toEqual(['dead false', 'dead false', 'dead true', 'deferred false']);
+  const linkStatuses = (await collect(crawl.links())).map(({ outcome, broken }) => `${outcome} ${broken}`);
+  expect(linkStatuses).toEqual(['dead false', 'dead false', 'dead true', 'deferred false']);
   const broken = await collect(crawl.links({ broken: true }));
   expect(broken.map(({ to }) => to)).toEqual(['/down', '/moved'].map(site.url));
 });

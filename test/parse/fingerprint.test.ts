@@ -14,7 +14,7 @@ describe('the text and markup hashes', () => {
   pour()
 
 sip()</pre>`;
-  const hashes = ({ print }) => print.textHash + print.markupHash;
+  const hashes = ({ fingerprint }) => fingerprint.textHash + fingerprint.markupHash;
   const sameAfter = (from, to) => hashes(read(page)) === hashes(read(page.replace(from, to)));
 
   test.each([
@@ -55,7 +55,7 @@ sip()</pre>`;
 });
 
 test('shingles are of three words in order, whatever the case, punctuation and markup', () => {
-  const shingles = (markup) => [...read(markup).print.shingles];
+  const shingles = (markup) => [...read(markup).fingerprint.shingles];
   expect(shingles('one two three four')).toHaveLength(2);
   expect(shingles('<nav>One,</nav> “two”&nbsp;<a href=x>three</a><p>f<b>ou</b>r')).toEqual(
     shingles('one two three four'),
@@ -68,7 +68,7 @@ test('shingles are of three words in order, whatever the case, punctuation and m
 
 test('a word has one hash wherever it lies, and long words differ by their last letter', () => {
   const long = 'Donaudampfschifffahrtsgesellschaftskapitän';
-  const last = (markup) => read(markup).print.shingles.at(-1);
+  const last = (markup) => read(markup).fingerprint.shingles.at(-1);
   const shifted = Array.from({ length: 70 }, (_, i) => last(`${'x'.repeat(i)} ${long} 한글 exactlysixteenxx`));
   expect(new Set(shifted).size).toBe(1);
   expect(last(`${long}s 한글 exactlysixteenxx`)).not.toBe(shifted[0]);
@@ -83,7 +83,7 @@ test.each([
 ])('a page of nothing but %s fits, in the shared memory and beyond it', (unit, wordsEach) => {
   for (const size of [4 * 2 ** 20, 5 * 2 ** 20]) {
     const count = Math.floor(size / Buffer.byteLength(unit));
-    const { shingles } = read(unit.repeat(count)).print;
+    const { shingles } = read(unit.repeat(count)).fingerprint;
     expect(shingles.length).toBe(Math.max(0, count * wordsEach - 2));
     expect(new Set(shingles).size).toBe(wordsEach);
   }
@@ -91,7 +91,9 @@ test.each([
 
 test('the SimHash has the bits that most hashes have', () => {
   const agrees = (seed, count) => {
-    const { shingles, near } = read(`<p>${Array.from({ length: count }, (_, i) => `w${seed + i}`).join(' ')}`).print;
+    const { shingles, near } = read(
+      `<p>${Array.from({ length: count }, (_, i) => `w${seed + i}`).join(' ')}`,
+    ).fingerprint;
     const hashes = [...new Set(shingles)];
     let expected = 0;
     for (let bit = 0; bit < 32; bit++) {
@@ -112,7 +114,7 @@ describe('near-duplicates', () => {
     );
   const match = (a, b) =>
     Boolean(a && b && a.keys.some((key) => b.keys.includes(key)) && isNearDuplicate(a.sketch, b.sketch));
-  const marks = (a, b) => match(read(a).print.near, read(b).print.near);
+  const marks = (a, b) => match(read(a).fingerprint.near, read(b).fingerprint.near);
 
   test.each([
     ['a date', `<p>3 May 2025${article}`, `<p>17 June 2026${article}`],
@@ -129,7 +131,7 @@ describe('near-duplicates', () => {
     ['plain items', items(100, 1000, (text) => `<li>${text}`)],
     ['one plain paragraph', `<div>${words(7, 3000)}</div>`],
   ])('are not different pages that share a menu of %s', (_, menu) => {
-    const prints = Array.from({ length: 20 }, (_, i) => read(`${menu}<p>${words(5000 + i, 50)}`).print.near);
+    const prints = Array.from({ length: 20 }, (_, i) => read(`${menu}<p>${words(5000 + i, 50)}`).fingerprint.near);
     expect(prints.filter((a, i) => prints.slice(0, i).some((b) => match(a, b)))).toEqual([]);
   });
 
@@ -149,17 +151,17 @@ describe('near-duplicates', () => {
   ])('are not %s', (_, a, b) => expect(marks(a, b)).toBe(false));
 
   test('plain text is compared too', () => {
-    const print = (text) => readPage(Buffer.from(text), 'text', null).print.near;
-    expect(match(print(`${words(12, 500)}\nMonday`), print(`${words(12, 500)}\nTuesday`))).toBe(true);
+    const fingerprint = (text) => readPage(Buffer.from(text), 'text', null).fingerprint.near;
+    expect(match(fingerprint(`${words(12, 500)}\nMonday`), fingerprint(`${words(12, 500)}\nTuesday`))).toBe(true);
   });
 
   test('keys fit the store, and unrelated pages share none', () => {
-    const keys = Array.from({ length: 500 }, (_, seed) => read(words(seed, 80)).print.near.keys).flat();
+    const keys = Array.from({ length: 500 }, (_, seed) => read(words(seed, 80)).fingerprint.near.keys).flat();
     expect(new Set(keys).size).toBe(2000);
     expect(keys.filter((key) => !Number.isInteger(key) || key < 0 || key >= 2 ** 48)).toEqual([]);
   });
 
   test('a damaged sketch matches nothing', () => {
-    expect(isNearDuplicate(read(article).print.near.sketch, Buffer.alloc(3))).toBe(false);
+    expect(isNearDuplicate(read(article).fingerprint.near.sketch, Buffer.alloc(3))).toBe(false);
   });
 });

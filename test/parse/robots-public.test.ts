@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parseRobots, robotsVerdict } from '../../src/parse/robots/robots.ts';
-import { parseTarget } from '../../src/url/parse-url.ts';
+import { parseUrl } from '../../src/url/parse-url.ts';
 
 const data = process.env.TREADLIGHT_TEST_DATA;
 const read = (...path) => readFileSync(join(data, 'robots', ...path));
@@ -12,7 +12,7 @@ describe.skipIf(!data)('public robots.txt cases', () => {
     const cases = JSON.parse(read('google-spec-cases.json').toString());
     const differing = cases.filter(({ robotsBase64, userAgent, url, allowed }) => {
       const robots = parseRobots(Buffer.from(robotsBase64, 'base64'), userAgent);
-      return robotsVerdict(robots, parseTarget(url)?.path ?? '').allowed !== allowed;
+      return robotsVerdict(robots, parseUrl(url)?.path ?? '').allowed !== allowed;
     });
     expect(cases).toHaveLength(146);
     expect(differing.map(({ id }) => id)).toEqual([

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { KEPT_FOR_MS, KeptAnswers } from '../../src/feature-support/routes/response-cache.ts';
+import { CACHED_FOR_MS, ResponseCache } from '../../src/feature-support/routes/response-cache.ts';
 import { newStore } from '../support/crawl.ts';
 import { serve } from './served.ts';
 
@@ -26,11 +26,11 @@ test('refreshes of a large crawl do not count or sort its hosts again, until it 
 
 test('a kept answer expires', async () => {
   let now = 0;
-  const kept = new KeptAnswers({ monotonic: () => now });
+  const kept = new ResponseCache({ monotonic: () => now });
   const ask = () => kept.give({}, async () => `made at ${now}`, Boolean);
   await ask();
-  now = KEPT_FOR_MS - 1;
+  now = CACHED_FOR_MS - 1;
   expect(await ask()).toBe('made at 0');
-  now = KEPT_FOR_MS;
-  expect(await ask()).toBe(`made at ${KEPT_FOR_MS}`);
+  now = CACHED_FOR_MS;
+  expect(await ask()).toBe(`made at ${CACHED_FOR_MS}`);
 });

@@ -13,7 +13,7 @@ import { openPostgres } from '../../src/store/drivers/postgres/postgres-database
 import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
 import { migrate } from '../../src/store/migrations/migrate.ts';
 import { hostOf } from '../../src/url/host.ts';
-import { parseTarget } from '../../src/url/parse-url.ts';
+import { parseUrl } from '../../src/url/parse-url.ts';
 import { describeWith } from './servers.ts';
 
 export const MARCH = Date.parse('2026-03-01T12:00:00Z');
@@ -54,7 +54,7 @@ export async function filledStore(postgresUrl = null, kept = {}) {
       `INSERT INTO ${table} (${Object.keys(row)}) VALUES (${Object.keys(row).map(() => '?')}) ${more}`,
       Object.values(row),
     );
-  const keyOf = (url) => ({ host: hostOf(new URL(url).hostname, kept.politeBy ?? 'host'), key: parseTarget(url).key });
+  const keyOf = (url) => ({ host: hostOf(new URL(url).hostname, kept.politeBy ?? 'host'), key: parseUrl(url).key });
   const add = (url, row = {}) =>
     insert('urls', { ...keyOf(url), url, kind: 'page', depth: 0, cycle: 1, outcome: 'queued', ...row });
   const update = (url, row) =>

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { domainOf, hostOf } from '../../src/url/host.ts';
-import { parseLocation, parseTarget } from '../../src/url/parse-url.ts';
+import { parseLocation, parseUrl } from '../../src/url/parse-url.ts';
 import { shapeTrap } from '../../src/url/traps/trap-shape.ts';
 import { at } from './at.ts';
 
@@ -26,11 +26,11 @@ describe('the request', () => {
 
   test.each(['mailto:a@b.c', 'javascript:f()', 'ftp://a.test/', 'blob:http://a.test/1', 'http://[oops', 'http://./'])(
     '%s is no target',
-    (href) => expect(parseTarget(href, 'http://a.test/')).toBeNull(),
+    (href) => expect(parseUrl(href, 'http://a.test/')).toBeNull(),
   );
 
   test('a name too long for DNS is no target, but a long path is', () => {
-    expect(parseTarget(`http://${'a.'.repeat(130)}test/`)).toBeNull();
+    expect(parseUrl(`http://${'a.'.repeat(130)}test/`)).toBeNull();
     expect(at(`/${'a'.repeat(5000)}`).path).toHaveLength(5001);
   });
 
@@ -63,7 +63,7 @@ describe('the request', () => {
     const bases = fc.constantFrom('http://a.test/x/y', 'https://b.test.:81/', 'http://c/d', 'http://a.test?/');
     fc.assert(
       fc.property(starts, rests, bases, (start, rest, base) => {
-        const target = parseTarget(start + rest, base);
+        const target = parseUrl(start + rest, base);
         if (target) expect(target.url).toBe(new URL(start + rest, base).href.replace('u@', ''));
         else expect(URL.parse(start + rest, base)?.hostname ?? '').toMatch(/^\.?$/);
       }),
@@ -124,9 +124,9 @@ describe('the key', () => {
     fc.assert(
       fc.property(fc.oneof(links, fc.webUrl({ withQueryParameters: true })), charsets, (href, charset) => {
         parseLocation(href, 'http://a.test/');
-        const target = parseTarget(href, 'http://a.test/x/y', charset);
+        const target = parseUrl(href, 'http://a.test/x/y', charset);
         if (!target) return;
-        expect(parseTarget(target.url)).toEqual(target);
+        expect(parseUrl(target.url)).toEqual(target);
         expect(target.origin + target.path).toBe(target.url);
         expect(target.url).toMatch(/^[ -~]+$/);
         expect(target.key).toMatch(/^[\w-]{22}$/);
@@ -153,11 +153,11 @@ test.each([
 
 test('an overlong base lends only its origin', () => {
   const base = `http://a.test/${'x'.repeat(5000)}/`;
-  const urls = ['y', '/y', '//b.test/y', 'http://b.test/y'].map((href) => parseTarget(href, base)?.url);
+  const urls = ['y', '/y', '//b.test/y', 'http://b.test/y'].map((href) => parseUrl(href, base)?.url);
   expect(urls).toEqual([undefined, 'http://a.test/y', 'http://b.test/y', 'http://b.test/y']);
 });
 
 test.each([' ht\ttps:', '\\\n/', 'http://'])('an overlong authority after %j is no URL', (start) => {
-  expect(parseTarget(`${start}${'u'.repeat(1100)}@b.test/`, 'http://a.test/')).toBeNull();
-  expect(parseTarget(`${start}b.test/${'u'.repeat(1100)}`, 'http://a.test/')?.hostname).toBe('b.test');
+  expect(parseUrl(`${start}${'u'.repeat(1100)}@b.test/`, 'http://a.test/')).toBeNull();
+  expect(parseUrl(`${start}b.test/${'u'.repeat(1100)}`, 'http://a.test/')?.hostname).toBe('b.test');
 });

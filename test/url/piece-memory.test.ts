@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readPage } from '../../src/parse/read-page.ts';
-import { TrapJudge } from '../../src/url/traps/trap-detector.ts';
+import { TrapDetector } from '../../src/url/traps/trap-detector.ts';
 import { at } from './at.ts';
 import { drawing, prose, shinglesOf } from './simulated-crawl.ts';
 
@@ -9,20 +9,20 @@ const PRODUCTS = times(2000, (i) => `<li><a href="/p/${i}">${prose(`name${i}`, 2
 
 let pagesRead = 0;
 
-function isRearranged(judge, html, path = '/shop?sort=1&size=2') {
+function isRearranged(rejectionOf, html, path = '/shop?sort=1&size=2') {
   // The shingles are always new, so that only the pieces decide.
   const shingles = shinglesOf(prose(pagesRead++));
   const { pieces } = readPage(Buffer.from(html), 'html', null);
   const page = { target: at(path), foundOn: null, links: [], pieces, shingles, steadyShingles: () => shingles };
-  return judge.judge(page, 100).barren;
+  return rejectionOf.rejectionOf(page, 100).barren;
 }
 
 test('a large catalogue is known in any order, also after the host was released', () => {
-  const first = new TrapJudge();
+  const first = new TrapDetector();
   const pages = times(100, (i) => PRODUCTS.slice(i * 20, i * 20 + 20).join(''));
   expect(pages.map((html) => isRearranged(first, html))).not.toContain(true);
 
-  const next = new TrapJudge(JSON.parse(JSON.stringify(first.save())));
+  const next = new TrapDetector(JSON.parse(JSON.stringify(first.save())));
   const draw = drawing('order');
   const shuffled = () => times(20, () => PRODUCTS[draw(PRODUCTS.length)]).join('');
   expect(times(20, () => isRearranged(next, shuffled()))).not.toContain(false);
@@ -33,6 +33,6 @@ test.each([
   ['a table of the same few numbers', (draw) => `<table>${times(40, () => `<td>${draw(50)}`).join('')}</table>`],
   ['a line without spaces', (draw) => `<p>${String.fromCodePoint(...times(30, () => 0x4e00 + draw(2000)))}`],
 ])('%s is no rearrangement', (_, page) => {
-  const [judge, draw] = [new TrapJudge(), drawing('cells')];
-  expect(times(50, () => isRearranged(judge, page(draw)))).not.toContain(true);
+  const [rejectionOf, draw] = [new TrapDetector(), drawing('cells')];
+  expect(times(50, () => isRearranged(rejectionOf, page(draw)))).not.toContain(true);
 });

@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
-import { cutAsTrap, isBarren } from '../../src/engine/visit/traps.ts';
+import { hasNoNewText, skipIfTrap } from '../../src/engine/visit/traps.ts';
 import { readPage } from '../../src/parse/read-page.ts';
 import { FLAG } from '../../src/policy/candidate.ts';
-import { parseTarget } from '../../src/url/parse-url.ts';
-import { TrapJudge } from '../../src/url/traps/trap-detector.ts';
+import { parseUrl } from '../../src/url/parse-url.ts';
+import { TrapDetector } from '../../src/url/traps/trap-detector.ts';
 import { at } from './at.ts';
 
 function mix(number) {
@@ -38,50 +38,55 @@ export function prose(key, words = 40) {
 
 /** Crawls `site` (a path to its text and links) breadth-first from `/`, using a judge as the engine does. */
 export function crawl(site, releaseEvery, limit = 6000) {
-  let judge = new TrapJudge();
+  let rejectionOf = new TrapDetector();
   const weak = new Map([['/', false]]);
   const fetched = [];
   const cuts = [];
   for (const path of weak.keys()) {
     const target = at(path);
-    if (weak.get(path) && judge.isCut(target)) continue;
+    if (weak.get(path) && rejectionOf.isCut(target)) continue;
     if (fetched.push(path) >= limit) break;
     const [text, links] = site(path);
     const { barren, cut } =
-      path === '/' ? { barren: false, cut: null } : judge.observe(target, shinglesOf(text), fetched.length);
+      path === '/' ? { barren: false, cut: null } : rejectionOf.observe(target, shinglesOf(text), fetched.length);
     if (cut) cuts.push(cut);
     for (const link of links) weak.set(link, barren && weak.get(link) !== false);
     if (fetched.length % releaseEvery === 0)
-      judge = new TrapJudge(JSON.parse(JSON.stringify(judge.save() ?? null)) ?? undefined);
+      rejectionOf = new TrapDetector(JSON.parse(JSON.stringify(rejectionOf.save() ?? null)) ?? undefined);
   }
-  return { fetched, cuts, judge };
+  return { fetched, cuts, rejectionOf };
 }
 
 /** Crawls `site` (a path to its HTML, or to nothing) breadth-first from `/`, with the engine's own trap rules. */
 export function crawlHtml(site, releaseEvery, limit) {
-  const worker = { rules: { mayBeTrap: () => true }, ledger: { entries: { traps: [] } } };
-  const host = { name: 'a.test', traps: new TrapJudge(), counts: { fetched: 0 }, touch() {} };
+  const worker = { rules: { mayBeTrap: () => true }, commitBuffer: { entries: { traps: [] } } };
+  const host = { name: 'a.test', traps: new TrapDetector(), counts: { fetched: 0 }, touch() {} };
   const seed = { target: at('/'), foundOn: null, flags: 0, kind: 'page', contentHash: null };
   const tasks = new Map([[seed.target.key, { ...seed, seed: true }]]);
   const fetched = [];
   const cut = [];
   for (const task of tasks.values()) {
     const { path, url } = task.target;
-    const rejection = cutAsTrap(worker, host, task);
+    const rejection = skipIfTrap(worker, host, task);
     if (rejection) cut.push({ path, ...rejection });
     if (rejection) continue;
     host.counts.fetched = fetched.push(path);
     if (fetched.length >= limit) break;
     const facts = readPage(Buffer.from(site(path) ?? ''), 'html', null);
-    const flags = isBarren(host, task, facts) ? FLAG.weak : 0;
-    for (const target of facts.links.map((link) => parseTarget(link, url))) {
+    const flags = hasNoNewText(host, task, facts) ? FLAG.weak : 0;
+    for (const target of facts.links.map((link) => parseUrl(link, url))) {
       if (target?.origin !== seed.target.origin) continue;
       const known = tasks.get(target.key);
       if (known) known.flags &= flags;
       else tasks.set(target.key, { ...seed, target, foundOn: url, flags });
     }
     if (fetched.length % releaseEvery === 0)
-      host.traps = new TrapJudge(JSON.parse(JSON.stringify(host.traps.save() ?? null)) ?? undefined);
+      host.traps = new TrapDetector(JSON.parse(JSON.stringify(host.traps.save() ?? null)) ?? undefined);
   }
-  return { fetched, cut, patterns: worker.ledger.entries.traps.map(({ pattern }) => pattern), judge: host.traps };
+  return {
+    fetched,
+    cut,
+    patterns: worker.commitBuffer.entries.traps.map(({ pattern }) => pattern),
+    rejectionOf: host.traps,
+  };
 }

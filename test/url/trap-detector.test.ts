@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { UrlPatterns } from '../../src/url/patterns.ts';
-import { patternOf, TrapJudge } from '../../src/url/traps/trap-detector.ts';
+import { patternOf, TrapDetector } from '../../src/url/traps/trap-detector.ts';
 import { at } from './at.ts';
 import { crawl, drawing, prose, shinglesOf } from './simulated-crawl.ts';
 
@@ -81,11 +81,11 @@ describe.each([
     ['a catch-all that wanders into new folders', catchAll(([a, b]) => `/${a}/${b}`), 'a.test/**', 250],
     ['pages without text', (path) => ['', [`/${numberIn(path) + 1}`]], 'a.test/*', 250],
   ])('ends on %s', (_, site, pattern, atMost) => {
-    const { fetched, cuts, judge } = crawl(site, releaseEvery, 1500);
+    const { fetched, cuts, rejectionOf } = crawl(site, releaseEvery, 1500);
     expect(fetched.length).toBeLessThan(atMost);
     expect(cuts).toEqual([pattern]);
     expect(new UrlPatterns(cuts).match(at(fetched.at(-1)))).toBe(pattern);
-    expect(JSON.stringify(judge.save()).length).toBeLessThan(16_000);
+    expect(JSON.stringify(rejectionOf.save()).length).toBeLessThan(16_000);
   });
 
   const product = (path) =>
@@ -125,23 +125,23 @@ test.each([
 });
 
 test('a judge that has read far more than it can hold still tells news from a template', () => {
-  const judge = new TrapJudge();
-  const observe = (text) => judge.observe(at('/a'), shinglesOf(page(text, [])[0])).barren;
+  const rejectionOf = new TrapDetector();
+  const observe = (text) => rejectionOf.observe(at('/a'), shinglesOf(page(text, [])[0])).barren;
   expect(times(300, (i) => observe(prose(i, 500)))).not.toContain(true);
   expect(times(100, (i) => observe(prose(`short${i}`, 20)))).not.toContain(true);
-  expect(judge.save()).toBeUndefined();
+  expect(rejectionOf.save()).toBeUndefined();
   expect(observe('Nothing here')).toBe(true);
 });
 
 test('the saved state stays small on a host with many traps', () => {
-  const judge = new TrapJudge();
+  const rejectionOf = new TrapDetector();
   for (let trap = 0; trap < 60; trap++) {
     const target = at(`/${`${prose(trap, 1)}-`.repeat(100)}`);
-    for (let i = 0; i < 200; i++) judge.observe(target, new Uint32Array());
-    for (let i = 0; i < 5; i++) judge.observe(at('/news'), shinglesOf(prose(`${trap} ${i}`)));
+    for (let i = 0; i < 200; i++) rejectionOf.observe(target, new Uint32Array());
+    for (let i = 0; i < 5; i++) rejectionOf.observe(at('/news'), shinglesOf(prose(`${trap} ${i}`)));
   }
-  expect(judge.isCut(at('/any/other'))).not.toBeNull();
-  expect(JSON.stringify(judge.save()).length).toBeLessThan(12_000);
+  expect(rejectionOf.isCut(at('/any/other'))).not.toBeNull();
+  expect(JSON.stringify(rejectionOf.save()).length).toBeLessThan(12_000);
 });
 
 test.each([
@@ -150,6 +150,9 @@ test.each([
 ])('the pattern of %s is %s', (href, pattern) => expect(patternOf(at(href))).toBe(pattern));
 
 test('a state without ids or words of URLs still cuts', () => {
-  const judge = new TrapJudge({ scores: [['a.test/*', 5]], cuts: ['a.test/cal?*'], spared: [] });
-  expect([judge.isCut(at('/cal?m=1')), judge.isRepeat(at('/cal?m=12345678'), null)]).toEqual(['a.test/cal?*', null]);
+  const rejectionOf = new TrapDetector({ scores: [['a.test/*', 5]], cuts: ['a.test/cal?*'], spared: [] });
+  expect([rejectionOf.isCut(at('/cal?m=1')), rejectionOf.isRepeat(at('/cal?m=12345678'), null)]).toEqual([
+    'a.test/cal?*',
+    null,
+  ]);
 });

@@ -45,7 +45,7 @@ export function openFolderBlobs(directory: string, options: FolderOptions = {}):
     throw folderError(error, root);
   }
 
-  async function cutBack(file: string, length: number): Promise<void> {
+  async function truncate(file: string, length: number): Promise<void> {
     await cutFile(pathOf(file), length).catch(unlessMissing);
   }
 
@@ -68,12 +68,12 @@ export function openFolderBlobs(directory: string, options: FolderOptions = {}):
         if (stats?.isFile()) yield { name, length: stats.size, modifiedAt: Math.floor(stats.mtimeMs) };
       }
     },
-    cutBack,
+    truncate,
     async erase(stretches) {
       for (const stretch of stretches) await blankOut(pathOf(stretch.file), stretch).catch(unlessMissing);
       return 0;
     },
-    remove: (file) => cutBack(file, 0),
+    remove: (file) => truncate(file, 0),
     close: async () => {},
   };
 }

@@ -79,7 +79,7 @@ export async function openS3Blobs(
       } while (ContinuationToken);
     },
     // An object is one append, which is committed whole or not at all. So it never has a tail to cut.
-    async cutBack(file, length) {
+    async truncate(file, length) {
       if (length === 0) await remove(file);
     },
     remove,

@@ -20,7 +20,7 @@ function isCodedAsLabelled(headers: HeaderList, wire: Buffer, decoded: Buffer): 
 }
 
 /** The one form of a body that waits for the commit. Holding both would double the cost of garbage collection. */
-export function keptBody(
+export function bodyToStore(
   { headers, wire }: Pick<RawResponse, 'headers' | 'wire'>,
   decoded: { body: Buffer; coded: boolean },
   truncated: boolean,

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { TreadlightError } from '../../core/errors.ts';
-import { takingTurns } from '../../core/mutex.ts';
+import { createMutex } from '../../core/mutex.ts';
 import type { Appended, BlobLocation, BlobWriter } from '../contract.ts';
 import { copyMembers, encodeMembers, type Member } from './members.ts';
 import { lengthOf } from './warc-record.ts';
@@ -47,7 +47,7 @@ export function checkedName(name: string): string {
 }
 
 export function createWriter(destination: Destination): BlobWriter {
-  const inTurn = takingTurns();
+  const inTurn = createMutex();
   let closed = false;
 
   async function store(count: number, members: AsyncIterable<Member>): Promise<Appended> {

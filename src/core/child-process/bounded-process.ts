@@ -2,7 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { type Clock, systemClock } from '../clock.ts';
 import { TreadlightError } from '../errors.ts';
-import { takingTurns } from '../mutex.ts';
+import { createMutex } from '../mutex.ts';
 import { killGroup, OVER_MEMORY, type Reply } from './bounded-protocol.ts';
 
 export interface JobLimits {
@@ -36,7 +36,7 @@ const MAX_LOG_CHARACTERS = 4000;
 export class BoundedProcess<Input, Output> {
   readonly #entry: URL;
   readonly #maxMemoryMb: number;
-  readonly #inTurn = takingTurns();
+  readonly #inTurn = createMutex();
   #child: ChildProcess | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
 

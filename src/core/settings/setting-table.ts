@@ -35,7 +35,7 @@ function list<T>(argument: string, reader: read.ValueReader<T>, help: string, se
 const transient = <T>(setting: Setting<T>): Setting<T> => ({ ...setting, transient: true });
 const path = (given: unknown): string => resolve(read.text(given));
 
-function blobPlace(given: unknown): string {
+function blobLocation(given: unknown): string {
   const value = read.text(given);
   if (value === 'db' || /^s3:\/\/[^/]/.test(value)) return value;
   if (value.includes('://')) throw new Error('a folder, s3://bucket/prefix or db');
@@ -87,7 +87,7 @@ export const SETTINGS = {
   maxMediaSize: single('SIZE', read.size, 100 * MB, 'For one media file'),
   checkLinks: single(null, read.yesOrNo, false, 'Also request each outside link and asset once, and follow nothing from them'),
   index: single(null, read.yesOrNo, false, 'Keep the search index current while crawling'),
-  blobs: single('DIR|s3://…|db', blobPlace, null, "Where bodies go: the store's folder by default, db on PostgreSQL"),
+  blobs: single('DIR|s3://…|db', blobLocation, null, "Where bodies go: the store's folder by default, db on PostgreSQL"),
   s3Endpoint: single('URL', read.urlWith('http', 'https'), null, 'An S3-compatible server to use instead of AWS'),
   redis: single('URL', read.urlWith('redis', 'rediss'), null, 'Redis or Valkey, for state that workers share'),
   maxPages: transient(single('N', count, null, 'Stop this run after N pages')),

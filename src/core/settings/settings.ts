@@ -53,7 +53,7 @@ export function withDefaults(...layers: Partial<Settings>[]): Settings {
 }
 
 /** The part of `settings` that a store keeps: nothing transient, and no secret. */
-export function keptPart(settings: Partial<Settings>): Partial<Settings> {
+export function storablePart(settings: Partial<Settings>): Partial<Settings> {
   const kept = Object.entries(settings).filter(([name]) => !SETTINGS[name as SettingName].transient);
   return Object.fromEntries(kept.map(([name, value]) => [name, maskSecrets(name, value)]));
 }

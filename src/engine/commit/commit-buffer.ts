@@ -1,31 +1,31 @@
 import type { BodyRecord } from '../../blobs/contract.ts';
 import type { Clock } from '../../core/clock.ts';
-import { Bell } from '../../core/notifier.ts';
+import { Notifier } from '../../core/notifier.ts';
 import type { PageUses } from '../../features/media/tables/uses.ts';
 import type { MediaFacts } from '../../features/media/tables/write-media.ts';
 import type { Candidate } from '../../policy/candidate.ts';
 import type { Batch } from '../../store/frontier/commit.ts';
 import type { VisitResult } from '../../store/frontier/visit-result.ts';
-import type { Target } from '../../url/parse-url.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import type { ParsedUrl } from '../../url/parse-url.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import { Slabs } from './slabs.ts';
 
 /** A link that has not been judged yet. */
 export interface FoundLink {
-  target: Target;
+  target: ParsedUrl;
   candidate: Candidate;
-  source: HeldHost;
+  source: LeasedHost;
 }
 
-export interface Finished extends VisitResult {
+export interface PendingResult extends VisitResult {
   /** The body of its new version. */
   body: BodyRecord | null;
 }
 
-type Facts = Pick<Batch, 'marks' | 'attempts' | 'letters' | 'robots' | 'traps' | 'resumed' | 'deferrals'>;
+type Facts = Pick<Batch, 'marks' | 'attempts' | 'messages' | 'robots' | 'traps' | 'resumed' | 'deferrals'>;
 
-export interface Entries extends Facts, MediaFacts {
-  results: Finished[];
+export interface PendingWrites extends Facts, MediaFacts {
+  results: PendingResult[];
   links: FoundLink[];
 }
 
@@ -36,13 +36,13 @@ const MAX_LINKS = 100_000;
 const USE_BYTES = 500;
 
 // biome-ignore format: a list
-const blank = (): Entries => ({
-  results: [], links: [], marks: [], attempts: [], letters: [], robots: [], traps: [], resumed: [],
-  deferrals: [], uses: [], mediaFiles: [], mediaRedirects: [], recasts: [], glances: [],
+const blank = (): PendingWrites => ({
+  results: [], links: [], marks: [], attempts: [], messages: [], robots: [], traps: [], resumed: [],
+  deferrals: [], uses: [], mediaFiles: [], mediaRedirects: [], kindChanges: [], unreadResponses: [],
 });
 
 /** What has happened since the last commit began. It is bounded: when it is full, fetching waits. */
-export class Ledger {
+export class CommitBuffer {
   entries = blank();
   /** How many times the entries have been taken, and how many of those are committed. */
   taken = 0;
@@ -51,14 +51,14 @@ export class Ledger {
   wantedBy = Number.POSITIVE_INFINITY;
   /** Whether something must be committed at once, whatever it costs. */
   isUrgent = false;
-  readonly bell: Bell;
+  readonly notifier: Notifier;
   readonly slabs = new Slabs();
   readonly #clock: Clock;
   #bytes = 0;
 
   constructor(clock: Clock) {
     this.#clock = clock;
-    this.bell = new Bell(clock);
+    this.notifier = new Notifier(clock);
   }
 
   get isFull(): boolean {
@@ -70,7 +70,7 @@ export class Ledger {
     return Object.values(this.entries).every((list) => list.length === 0);
   }
 
-  finish(result: Finished): void {
+  finish(result: PendingResult): void {
     this.entries.results.push(result);
     const body = result.body?.body;
     if (body && 'bytes' in body) body.bytes = this.slabs.keep(body.bytes);
@@ -87,15 +87,15 @@ export class Ledger {
 
   commitWithin(ms: number): void {
     this.wantedBy = Math.min(this.wantedBy, this.#clock.monotonic() + ms);
-    this.bell.ring();
+    this.notifier.notify();
   }
 
   commitNow(): void {
     this.isUrgent = true;
-    this.bell.ring();
+    this.notifier.notify();
   }
 
-  take(): Entries {
+  take(): PendingWrites {
     const { entries } = this;
     this.entries = blank();
     this.#bytes = 0;

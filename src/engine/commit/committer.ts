@@ -1,19 +1,19 @@
 import type { BlobWriter } from '../../blobs/contract.ts';
-import { recastOutsideLinks } from '../../features/media/download/kinds.ts';
+import { probeOutsideLinks } from '../../features/media/download/kinds.ts';
 import { removeSpool } from '../../features/media/download/spool.ts';
 import type { Candidate } from '../../policy/candidate.ts';
-import { type Batch, commit, type Receipt } from '../../store/frontier/commit.ts';
+import { type Batch, type CommitResult, commit } from '../../store/frontier/commit.ts';
 import { BodyVanished } from '../../store/frontier/contents.ts';
-import type { HeldHost } from '../host/leased-host.ts';
-import { type Patience, throughOutage } from '../worker/outage.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
+import { type Patience, retryOnOutage } from '../worker/outage.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
-import type { Entries } from './commit-buffer.ts';
-import { judgeLinks } from './filter-links.ts';
-import { applyReceipt, takeHostChanges, tasksOf, wantsRefill } from './host-changes.ts';
+import type { PendingWrites } from './commit-buffer.ts';
+import { filterLinks } from './filter-links.ts';
+import { applyCommitResult, takeHostChanges, tasksOf, wantsRefill } from './host-changes.ts';
 import { withoutSeen } from './seen-set.ts';
 import { writeBodies } from './write-bodies.ts';
 
-async function removeSpools({ results }: Entries): Promise<void> {
+async function removeSpools({ results }: PendingWrites): Promise<void> {
   for (const { body: record } of results) if (record && 'path' in record.body) await removeSpool(record.body.path);
 }
 
@@ -23,33 +23,33 @@ export class Committer {
   lastMs = 0;
   readonly #worker: WorkerState;
   readonly #writer: BlobWriter;
-  readonly #patience: Patience;
+  readonly #giveUpSignal: Patience;
 
-  constructor(worker: WorkerState, writer: BlobWriter, patience: Patience) {
+  constructor(worker: WorkerState, writer: BlobWriter, giveUpSignal: Patience) {
     this.#worker = worker;
     this.#writer = writer;
-    this.#patience = patience;
+    this.#giveUpSignal = giveUpSignal;
   }
 
   get hasWork(): boolean {
-    const { ledger, hosts, budgets } = this.#worker;
-    if (!ledger.isBlank || budgets.some((budget) => budget.isUnsettled)) return true;
+    const { commitBuffer, hosts, budgets } = this.#worker;
+    if (!commitBuffer.isBlank || budgets.some((budget) => budget.isUnsettled)) return true;
     for (const host of hosts.values()) if (host.dirty || host.phase === 'left' || wantsRefill(host)) return true;
     return false;
   }
 
   /** Null when the worker has been taken over. */
-  async commit(): Promise<Receipt | null> {
+  async commit(): Promise<CommitResult | null> {
     const worker = this.#worker;
     const released = new Set([...worker.hosts.values()].filter(({ phase }) => phase === 'left'));
-    for (const host of released) this.#passOnErrands(host);
-    const entries = worker.ledger.take();
-    const reuseSlabs = worker.ledger.slabs.seal();
+    for (const host of released) this.#forwardRobotsFetches(host);
+    const entries = worker.commitBuffer.take();
+    const reuseSlabs = worker.commitBuffer.slabs.seal();
     try {
-      const receipt = await this.#commit(entries, released);
-      if (receipt) reuseSlabs();
+      const commitResult = await this.#commit(entries, released);
+      if (commitResult) reuseSlabs();
       else await this.close();
-      return receipt;
+      return commitResult;
     } finally {
       await removeSpools(entries);
     }
@@ -57,14 +57,14 @@ export class Committer {
 
   /** Removes the spool files of results that will never be committed. */
   close(): Promise<void> {
-    return removeSpools(this.#worker.ledger.entries);
+    return removeSpools(this.#worker.commitBuffer.entries);
   }
 
-  async #commit(entries: Entries, released: ReadonlySet<HeldHost>): Promise<Receipt | null> {
+  async #commit(entries: PendingWrites, released: ReadonlySet<LeasedHost>): Promise<CommitResult | null> {
     const worker = this.#worker;
     const startedAt = worker.clock.monotonic();
     const budgets = worker.budgets.map((budget) => budget.takeRequest());
-    worker.gate.recheck();
+    worker.limiter.recheck();
 
     const files = await this.#retry(() => writeBodies(worker, this.#writer, entries.results));
     const { links, remember } = await this.#retry(() => this.#route(entries));
@@ -74,41 +74,47 @@ export class Committer {
       ...links,
       ...takeHostChanges(worker, released),
       worker: worker.identity.id,
-      number: worker.ledger.taken,
+      number: worker.commitBuffer.taken,
       rules: { cycle: worker.cycle, now: worker.clock.now(), depthMatters: maxDepth !== null },
       scopeMode: scope,
       files,
       budgets,
     };
-    const receipt = await this.#write(batch, entries);
-    if (!receipt) return null;
-    if (receipt.inCycle) remember();
-    const tasks = await this.#retry(() => tasksOf(worker, receipt));
-    if (worker.rules.settings.checkLinks) recastOutsideLinks(worker, tasks.values());
-    applyReceipt(worker, batch, receipt, tasks);
-    receipt.budgets.forEach((state, i) => void worker.budgets[i]?.settle(state));
-    worker.ledger.committed = batch.number;
+    const commitResult = await this.#write(batch, entries);
+    if (!commitResult) return null;
+    if (commitResult.inCycle) remember();
+    const tasks = await this.#retry(() => tasksOf(worker, commitResult));
+    if (worker.rules.settings.checkLinks) probeOutsideLinks(worker, tasks.values());
+    applyCommitResult(worker, batch, commitResult, tasks);
+    commitResult.budgets.forEach((state, i) => void worker.budgets[i]?.settle(state));
+    worker.commitBuffer.committed = batch.number;
     this.lastMs = worker.clock.monotonic() - startedAt;
-    const committed = { results: receipt.inCycle ? batch.results : [], rejected: receipt.rejected, ms: this.lastMs };
-    for (const observer of worker.parts.observers) observer.committed?.(committed);
-    worker.afterCommit.ring();
-    return receipt;
+    const committed = {
+      results: commitResult.inCycle ? batch.results : [],
+      rejected: commitResult.rejected,
+      ms: this.lastMs,
+    };
+    for (const observer of worker.deps.observers) observer.committed?.(committed);
+    worker.afterCommit.notify();
+    return commitResult;
   }
 
   #retry<T>(work: () => Promise<T>): Promise<T> {
-    return throughOutage(this.#worker, this.#patience, work);
+    return retryOnOutage(this.#worker, this.#giveUpSignal, work);
   }
 
   /** Its next holder runs the errands of other hosts. Its own start again by themselves. */
-  #passOnErrands(host: HeldHost): void {
-    for (const errand of host.errands.splice(0)) {
-      if (errand.hops > 0) this.#worker.ledger.entries.letters.push({ host: host.name, message: { errand } });
+  #forwardRobotsFetches(host: LeasedHost): void {
+    for (const errand of host.robotsFetches.splice(0)) {
+      if (errand.hops > 0) this.#worker.commitBuffer.entries.messages.push({ host: host.name, message: { errand } });
     }
   }
 
-  async #route(entries: Entries): Promise<{ links: Pick<Batch, 'admitted' | 'posted' | 'scopes'>; remember(): void }> {
+  async #route(
+    entries: PendingWrites,
+  ): Promise<{ links: Pick<Batch, 'admitted' | 'foreignLinks' | 'scopes'>; remember(): void }> {
     const worker = this.#worker;
-    const { accepted, rejected, scopes } = await judgeLinks(worker, entries.links);
+    const { accepted, rejected, scopes } = await filterLinks(worker, entries.links);
     const admitted = rejected;
     const foreign: Candidate[] = [];
     for (const link of accepted) {
@@ -117,10 +123,10 @@ export class Committer {
       (host ? admitted : foreign).push(link);
     }
     const { unseen, remember } = await withoutSeen(worker, foreign);
-    return { links: { admitted, posted: unseen, scopes }, remember };
+    return { links: { admitted, foreignLinks: unseen, scopes }, remember };
   }
 
-  async #write(batch: Batch, entries: Entries): Promise<Receipt | null> {
+  async #write(batch: Batch, entries: PendingWrites): Promise<CommitResult | null> {
     for (;;) {
       try {
         return await this.#retry(() => commit(this.#worker.db, batch));

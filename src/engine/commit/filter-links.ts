@@ -1,5 +1,5 @@
 import { MAX_URL_LENGTH } from '../../core/limits.ts';
-import { isBeyondPages, isOutsideLink, LAST_RANK, looksBeyondPages } from '../../features/media/download/kinds.ts';
+import { fetchesAssets, isAssetKind, isOutsideLink, LAST_RANK } from '../../features/media/download/kinds.ts';
 import { type Candidate, FLAG } from '../../policy/candidate.ts';
 import { rankOf, sitemapFactor } from '../../policy/priority.ts';
 import { type ScopeEntry, scopeEntryOf } from '../../url/scope.ts';
@@ -13,7 +13,7 @@ const MAX_REJECTED_ROWS = 10_000;
 /** Links that are only too deep have a higher cap, since the next run often raises --max-depth. */
 const MAX_TOO_DEEP_ROWS = 100_000;
 
-export interface JudgedLinks {
+export interface FilteredLinks {
   accepted: Candidate[];
   rejected: Candidate[];
   /** What seeds' redirects brought into scope. */
@@ -26,28 +26,28 @@ function widen(worker: WorkerState, { target, candidate }: FoundLink): ScopeEntr
   return scopeEntryOf(target);
 }
 
-export async function judgeLinks(worker: WorkerState, links: readonly FoundLink[]): Promise<JudgedLinks> {
+export async function filterLinks(worker: WorkerState, links: readonly FoundLink[]): Promise<FilteredLinks> {
   const { rules } = worker;
   const outside = await worker.scope.outside(links.map(({ target }) => target));
   const hasHooks = Boolean(rules.hooks.filter || rules.hooks.prioritize);
-  const hasMoreThanPages = looksBeyondPages(rules.settings);
-  const judged: JudgedLinks = { accepted: [], rejected: [], scopes: [] };
+  const hasMoreThanPages = fetchesAssets(rules.settings);
+  const filtered: FilteredLinks = { accepted: [], rejected: [], scopes: [] };
   for (const link of links) {
     const { target, candidate, source } = link;
     const inScope = !outside.has(target);
     if (rules.settings.checkLinks && isOutsideLink(candidate, inScope)) candidate.kind = 'probe';
-    if (isBeyondPages(candidate.kind)) candidate.rank = LAST_RANK;
-    let verdict = rules.judge(target, candidate, inScope) ?? 1;
+    if (isAssetKind(candidate.kind)) candidate.rank = LAST_RANK;
+    let verdict = rules.rejectionOf(target, candidate, inScope) ?? 1;
     if (verdict === 1 && hasHooks && candidate.kind === 'page' && !hasSeedRights(candidate))
       verdict = askHooks(rules.hooks, candidate);
     if (typeof verdict === 'number') {
       const priority = verdict * candidate.weight * sitemapFactor(candidate.sitemapPriority ?? null);
       candidate.rank ||= rankOf(candidate.depth, priority);
-      judged.accepted.push(candidate);
-      if (!inScope && candidate.flags & FLAG.viaSeed) judged.scopes.push(widen(worker, link));
+      filtered.accepted.push(candidate);
+      if (!inScope && candidate.flags & FLAG.viaSeed) filtered.scopes.push(widen(worker, link));
       const held = worker.hosts.get(candidate.host);
       held?.linkedFrom(source.name);
-      const goesBeforeMedia = hasMoreThanPages && !isBeyondPages(candidate.kind);
+      const goesBeforeMedia = hasMoreThanPages && !isAssetKind(candidate.kind);
       if (held && (candidate.front || verdict > 1 || goesBeforeMedia)) held.refill = 'now';
       continue;
     }
@@ -57,9 +57,9 @@ export async function judgeLinks(worker: WorkerState, links: readonly FoundLink[
       source.counts.rejected++;
       candidate.rank ||= rankOf(candidate.depth, candidate.weight);
       candidate.rejection = verdict;
-      judged.rejected.push(candidate);
+      filtered.rejected.push(candidate);
     }
     source.touch();
   }
-  return judged;
+  return filtered;
 }

@@ -1,10 +1,10 @@
 import { headStartMs } from '../../policy/priority.ts';
-import type { Batch, Receipt } from '../../store/frontier/commit.ts';
+import type { Batch, CommitResult } from '../../store/frontier/commit.ts';
 import type { Release } from '../../store/frontier/write-hosts.ts';
 import { hostOf } from '../../url/host.ts';
-import { parseTarget, type Target } from '../../url/parse-url.ts';
+import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import { dropUnsafeValidators } from '../visit/compare-versions.ts';
 import { receiveMessage } from '../visit/robots.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
@@ -12,19 +12,19 @@ import type { WorkerState } from '../worker/worker-state.ts';
 /** A head start is given only to a host that is about ready, or it would be claimed just to wait. */
 const SHORT_WAIT_MS = 5000;
 
-function releaseOf(worker: WorkerState, host: HeldHost): Release {
+function releaseOf(worker: WorkerState, host: LeasedHost): Release {
   const waitMs = Math.max(0, host.pace.waitMs, host.asking ? host.asking.until - worker.clock.now() : 0);
   const headStart = waitMs < SHORT_WAIT_MS ? Math.max(0, headStartMs(host.priority(worker.rules))) : 0;
   return { host: host.name, dueInMs: Math.ceil(waitMs - headStart) };
 }
 
-export const wantsRefill = (host: HeldHost): boolean =>
+export const wantsRefill = (host: LeasedHost): boolean =>
   host.phase === 'active' && (host.refill === 'now' || (host.refill === 'if-low' && host.queue.isLow));
 
 /** `released` had left when the batch's entries were taken, so the batch holds their last results. */
 export function takeHostChanges(
   worker: WorkerState,
-  released: ReadonlySet<HeldHost>,
+  released: ReadonlySet<LeasedHost>,
 ): Pick<Batch, 'hosts' | 'releases' | 'refills'> {
   const changes: Pick<Batch, 'hosts' | 'releases' | 'refills'> = { hosts: [], releases: [], refills: [] };
   for (const host of worker.hosts.values()) {
@@ -39,12 +39,12 @@ export function takeHostChanges(
   return changes;
 }
 
-export async function tasksOf(worker: WorkerState, { queues }: Receipt): Promise<Map<string, Task[]>> {
+export async function tasksOf(worker: WorkerState, { queues }: CommitResult): Promise<Map<string, Task[]>> {
   const tasks = new Map<string, Task[]>();
   for (const [host, rows] of queues) {
     tasks.set(
       host,
-      rows.map((row) => Object.assign(row, { target: parseTarget(row.url) as Target, inScope: true })),
+      rows.map((row) => Object.assign(row, { target: parseUrl(row.url) as ParsedUrl, inScope: true })),
     );
   }
   const all = [...tasks.values()].flat();
@@ -55,22 +55,27 @@ export async function tasksOf(worker: WorkerState, { queues }: Receipt): Promise
 }
 
 /** Brings the held hosts up to date with a commit. */
-export function applyReceipt(worker: WorkerState, batch: Batch, receipt: Receipt, tasks: Map<string, Task[]>): void {
+export function applyCommitResult(
+  worker: WorkerState,
+  batch: Batch,
+  commitResult: CommitResult,
+  tasks: Map<string, Task[]>,
+): void {
   const { hosts } = worker;
   for (const { host } of batch.releases) hosts.delete(host);
   const finished = [...batch.results.map(({ queued }) => queued), ...batch.marks.filter(({ done }) => done)];
   for (const { host, key } of finished) hosts.get(host)?.queue.committed(key);
-  for (const row of receipt.changed) hosts.get(row.host)?.queue.amend(row);
-  for (const { host, foundOn } of receipt.received.links) {
+  for (const row of commitResult.changed) hosts.get(row.host)?.queue.amend(row);
+  for (const { host, foundOn } of commitResult.received.links) {
     const source = foundOn && URL.parse(foundOn)?.hostname;
     if (source) hosts.get(host)?.linkedFrom(hostOf(source, worker.rules.settings.politeBy));
   }
-  for (const name of receipt.grown) {
+  for (const name of commitResult.grown) {
     const host = hosts.get(name);
     if (host && !tasks.has(name)) host.refill ||= 'if-low';
   }
   for (const { host: name, count } of batch.refills) {
-    const host = hosts.get(name) as HeldHost;
+    const host = hosts.get(name) as LeasedHost;
     const read = tasks.get(name) ?? [];
     host.isRefilling = false;
     host.queue.refill(read);
@@ -81,14 +86,14 @@ export function applyReceipt(worker: WorkerState, batch: Batch, receipt: Receipt
     const host = hosts.get(queued.host);
     if (host && place !== null) host.refill ||= 'if-low';
   }
-  for (const { host, message } of receipt.received.letters)
-    receiveMessage(worker, hosts.get(host) as HeldHost, message);
+  for (const { host, message } of commitResult.received.messages)
+    receiveMessage(worker, hosts.get(host) as LeasedHost, message);
   for (const name of new Set([
     ...finished.map(({ host }) => host),
-    ...receipt.grown,
+    ...commitResult.grown,
     ...batch.refills.map(({ host }) => host),
   ])) {
     const host = hosts.get(name);
-    if (host?.isStarving || host?.errands.length) host.bell.ring();
+    if (host?.isWaitingForCommit || host?.robotsFetches.length) host.notifier.notify();
   }
 }

@@ -19,7 +19,7 @@ export async function withoutSeen(
   const { redis, maxDepth } = worker.rules.settings;
   const incarnation = redis !== null && links.length > 0 ? await incarnationOf(worker.db) : null;
   if (incarnation === null) return { unseen: links, remember: () => {} };
-  const { cache } = worker.parts;
+  const { cache } = worker.deps;
   const set = `${incarnation}-${worker.cycle.id}`;
   const member = ({ key, depth }: Candidate): string => (maxDepth === null ? key : `${key}${depth}`);
   const seen = await cache.seen(set, links.map(member));

@@ -2,23 +2,23 @@ import type { Appended, BlobWriter, BodyRecord } from '../../blobs/contract.ts';
 import { storedHashes } from '../../store/frontier/contents.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
-import type { Finished } from './commit-buffer.ts';
+import type { PendingResult } from './commit-buffer.ts';
 import { markNearDuplicates } from './mark-near-duplicates.ts';
 
-const versionOf = (result: Finished): NewVersion => result.version as NewVersion;
+const versionOf = (result: PendingResult): NewVersion => result.version as NewVersion;
 
 /** Makes durable each body that the store lacks, once. It may be called again for the same results. */
 export async function writeBodies(
   worker: WorkerState,
   writer: BlobWriter,
-  results: readonly Finished[],
+  results: readonly PendingResult[],
 ): Promise<Appended['files']> {
   const unplaced = results.filter((result) => result.body && !versionOf(result).place);
   const stored = await storedHashes(
     worker.db,
     unplaced.map((result) => versionOf(result).hash),
   );
-  const copies = new Map<string, Finished[]>();
+  const copies = new Map<string, PendingResult[]>();
   for (const result of unplaced) {
     const { hash } = versionOf(result);
     const group = copies.get(hash);
@@ -26,7 +26,7 @@ export async function writeBodies(
     else if (!stored.has(hash)) copies.set(hash, [result]);
   }
   const groups = [...copies.values()];
-  const firsts = groups.map((group) => group[0] as Finished);
+  const firsts = groups.map((group) => group[0] as PendingResult);
   const { nearDuplicates } = worker.rules.settings;
   if (nearDuplicates !== 'off') await markNearDuplicates(worker.db, firsts, nearDuplicates);
   for (const [first, ...rest] of groups) {

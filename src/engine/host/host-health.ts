@@ -1,6 +1,6 @@
 import { deferralMs, FailureStreak } from '../../policy/retry.ts';
 
-export interface Trouble {
+export interface DeferralReason {
   reason: string;
   detail: string;
 }
@@ -8,7 +8,7 @@ export interface Trouble {
 export interface SavedHealth {
   streak?: [string, number][];
   failures?: [origin: string, count: number][];
-  down?: [origin: string, trouble: Trouble][];
+  down?: [origin: string, deferral: DeferralReason][];
   deferrals?: number;
 }
 
@@ -27,12 +27,12 @@ export class HostHealth {
   readonly streak: FailureStreak;
   /** When deferred URLs are taken up again, on the monotonic clock. Null when there are none. */
   retryAt: number | null;
-  latest: Trouble | null;
+  latest: DeferralReason | null;
   readonly #failures: Map<string, number>;
-  readonly #down: Map<string, Trouble>;
+  readonly #down: Map<string, DeferralReason>;
   #deferrals: number;
 
-  constructor(saved: SavedHealth, latest: Trouble | null, retryAt: number | null) {
+  constructor(saved: SavedHealth, latest: DeferralReason | null, retryAt: number | null) {
     this.streak = new FailureStreak(saved.streak);
     this.#failures = new Map(saved.failures);
     this.#down = new Map(saved.down);
@@ -41,7 +41,7 @@ export class HostHealth {
     this.retryAt = retryAt;
   }
 
-  troubleOf(origin: string): Trouble | undefined {
+  deferralOf(origin: string): DeferralReason | undefined {
     return this.#down.size === 0 ? undefined : (this.#down.get(origin) ?? this.#down.get(WHOLE_HOST));
   }
 
@@ -62,10 +62,10 @@ export class HostHealth {
   }
 
   /** `forMs` is how long the site asked us to stay away, if it did. */
-  markDown(origin: string, trouble: Trouble, now: number, forMs?: number): void {
-    setBounded(this.#down, origin, trouble);
+  markDown(origin: string, deferral: DeferralReason, now: number, forMs?: number): void {
+    setBounded(this.#down, origin, deferral);
     this.#failures.delete(origin);
-    this.latest = trouble;
+    this.latest = deferral;
     if (forMs !== undefined) this.retryAt = now + forMs;
     else this.retryAt ??= now + deferralMs(++this.#deferrals);
   }

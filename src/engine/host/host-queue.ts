@@ -1,13 +1,13 @@
 import { RETRY_OFFSET } from '../../policy/priority.ts';
 import type { AdmittedRow } from '../../store/frontier/admit.ts';
 import type { QueuedUrl } from '../../store/frontier/read-queue.ts';
-import type { Target } from '../../url/parse-url.ts';
+import type { ParsedUrl } from '../../url/parse-url.ts';
 
 export interface Task extends QueuedUrl {
-  target: Target;
+  target: ParsedUrl;
   inScope: boolean;
   /** Set when a redirect to another spelling of this URL is followed in place. */
-  spelling?: { url: string; hops: number };
+  requestUrl?: { url: string; hops: number };
 }
 
 const LEAST_REFILL = 12;
@@ -76,11 +76,11 @@ export class HostQueue {
   }
 
   refill(tasks: readonly Task[]): void {
-    const respelt = [this.#fresh[0], this.#retries[0]].find((task) => task?.spelling);
-    const available = tasks.filter(({ key }) => !this.#taken.has(key) && key !== respelt?.key);
+    const redirectedInPlace = [this.#fresh[0], this.#retries[0]].find((task) => task?.requestUrl);
+    const available = tasks.filter(({ key }) => !this.#taken.has(key) && key !== redirectedInPlace?.key);
     this.#fresh = available.filter(({ place }) => place >= 0);
     this.#retries = available.filter(({ place }) => place < 0);
-    if (respelt) this.putBack(respelt);
+    if (redirectedInPlace) this.putBack(redirectedInPlace);
   }
 
   /** Follows a change to a row that may be in memory. */

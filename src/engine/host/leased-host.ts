@@ -1,13 +1,13 @@
 import { BoundedMap } from '../../core/bounded-map.ts';
 import type { Clock } from '../../core/clock.ts';
-import { Bell } from '../../core/notifier.ts';
+import { Notifier } from '../../core/notifier.ts';
 import type { RobotsRules } from '../../parse/robots/robots.ts';
 import type { Rejection } from '../../policy/candidate.ts';
-import { popularityFactor, TURN_MS } from '../../policy/priority.ts';
+import { popularityFactor, TIME_SLICE_MS } from '../../policy/priority.ts';
 import type { ClaimedHost } from '../../store/frontier/claim.ts';
-import type { RobotsErrand } from '../../store/frontier/inbox.ts';
+import type { RobotsFetch } from '../../store/frontier/inbox.ts';
 import type { HostUpdate } from '../../store/frontier/write-hosts.ts';
-import { TrapJudge, type TrapState } from '../../url/traps/trap-detector.ts';
+import { TrapDetector, type TrapState } from '../../url/traps/trap-detector.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 import { HostHealth, type SavedHealth } from './host-health.ts';
 import { HostPace, type SavedPace } from './host-pace.ts';
@@ -22,7 +22,7 @@ export interface Origin {
   refusal: Rejection | null;
   /** Whether --header values go to it. Null until that is needed. */
   isSeeded: boolean | null;
-  sitemapsOffered?: true;
+  sitemapsEnqueued?: true;
 }
 
 interface SavedState extends SavedPace, SavedHealth {
@@ -33,30 +33,30 @@ interface SavedState extends SavedPace, SavedHealth {
   weight?: number;
 }
 
-const CRASHES_BEFORE_CARE = 2;
-const URLS_WITH_CARE = 64;
+const CRASHES_BEFORE_TRACKING = 2;
+const TRACKED_VISITS = 64;
 const MAX_LINKERS = 16;
 const CACHED_ORIGINS = 64;
 
 /** A host that this worker has leased. Only one request to it is ever under way, because one loop serves it. */
-export class HeldHost {
+export class LeasedHost {
   readonly name: string;
   readonly ordinal: number;
   readonly queue = new HostQueue();
   readonly pace: HostPace;
   readonly health: HostHealth;
-  readonly errands: RobotsErrand[] = [];
+  readonly robotsFetches: RobotsFetch[] = [];
   /** Rings when its loop should look again at what to do. */
-  readonly bell: Bell;
+  readonly notifier: Notifier;
   readonly counts: { fetched: number; shells: number; rejected: number; unrecorded: number; sitemaps: number };
   origins = new BoundedMap<Origin>(CACHED_ORIGINS);
-  turnEndsAt: number;
+  timeSliceEndsAt: number;
   /** Set while another host's holder follows a redirect of its robots.txt. `until` is on the wall clock. */
   asking: SavedState['asking'];
   /** The highest priority among its seeds. */
   weight: number;
   /** How many more URLs are committed as being tried first. */
-  careLeft: number;
+  trackedVisitsLeft: number;
   /** `leaving` asks its loop to end, and `left` means that it has. */
   phase: 'active' | 'leaving' | 'left' = 'active';
   /** Whether the next commit must write its row, and its saved state too. */
@@ -66,12 +66,12 @@ export class HeldHost {
   /** The commit under way is reading its queue. */
   isRefilling = false;
   /** Its loop waits for a commit to give it work. */
-  isStarving = false;
+  isWaitingForCommit = false;
   readonly #clock: Clock;
   readonly #cycle: number;
   readonly #linkers: Set<string>;
   #crashes: number;
-  #traps: TrapJudge | TrapState | undefined;
+  #traps: TrapDetector | TrapState | undefined;
 
   constructor(claimed: ClaimedHost, cycle: number, clock: Clock, rules: () => CrawlRules) {
     const saved: SavedState = JSON.parse(claimed.state ?? '{}');
@@ -79,10 +79,10 @@ export class HeldHost {
     const counted = (count = 0): number => (claimed.cycle === cycle ? count : 0);
     this.name = host;
     this.ordinal = claimed.ordinal;
-    this.bell = new Bell(clock);
+    this.notifier = new Notifier(clock);
     this.pace = new HostPace(clock, () => rules().delayOf(host), claimed, saved);
-    const trouble = deferred === null ? null : { reason: deferred, detail: detail ?? '' };
-    this.health = new HostHealth(saved, trouble, retryInMs === null ? null : clock.monotonic() + retryInMs);
+    const deferral = deferred === null ? null : { reason: deferred, detail: detail ?? '' };
+    this.health = new HostHealth(saved, deferral, retryInMs === null ? null : clock.monotonic() + retryInMs);
     this.counts = {
       fetched: counted(claimed.fetched),
       shells: counted(claimed.shells),
@@ -90,10 +90,10 @@ export class HeldHost {
       unrecorded: counted(claimed.unrecorded),
       sitemaps: counted(saved.sitemaps),
     };
-    this.turnEndsAt = clock.monotonic() + TURN_MS * (0.75 + Math.random() / 2);
+    this.timeSliceEndsAt = clock.monotonic() + TIME_SLICE_MS * (0.75 + Math.random() / 2);
     this.asking = claimed.cycle === cycle ? saved.asking : undefined;
     this.weight = saved.weight ?? 0;
-    this.careLeft = claimed.crashes >= CRASHES_BEFORE_CARE ? URLS_WITH_CARE : 0;
+    this.trackedVisitsLeft = claimed.crashes >= CRASHES_BEFORE_TRACKING ? TRACKED_VISITS : 0;
     this.#clock = clock;
     this.#cycle = cycle;
     this.#linkers = new Set(saved.linkers);
@@ -101,8 +101,8 @@ export class HeldHost {
     this.#traps = claimed.cycle === cycle ? saved.traps : undefined;
   }
 
-  get traps(): TrapJudge {
-    if (!(this.#traps instanceof TrapJudge)) this.#traps = new TrapJudge(this.#traps);
+  get traps(): TrapDetector {
+    if (!(this.#traps instanceof TrapDetector)) this.#traps = new TrapDetector(this.#traps);
     return this.#traps;
   }
 
@@ -124,13 +124,13 @@ export class HeldHost {
 
   /** A URL came to a result without killing the worker. */
   survived(): void {
-    if (this.careLeft > 0) this.careLeft--;
-    if (this.careLeft === 0) this.#crashes = 0;
+    if (this.trackedVisitsLeft > 0) this.trackedVisitsLeft--;
+    if (this.trackedVisitsLeft === 0) this.#crashes = 0;
   }
 
   leave(): void {
     if (this.phase === 'active') this.phase = 'leaving';
-    this.bell.ring();
+    this.notifier.notify();
   }
 
   /** Its row as the next commit should write it. */
@@ -160,7 +160,7 @@ export class HeldHost {
     return {
       ...this.pace.save(),
       ...this.health.save(),
-      traps: this.#traps instanceof TrapJudge ? this.#traps.save() : this.#traps,
+      traps: this.#traps instanceof TrapDetector ? this.#traps.save() : this.#traps,
       asking: this.asking,
       linkers: this.#linkers.size > 0 ? [...this.#linkers] : undefined,
       sitemaps: this.counts.sitemaps || undefined,

@@ -1,65 +1,65 @@
 import { codeOf } from '../../core/errors.ts';
 import { deferOrigin } from '../visit/defer.ts';
-import { visitWithCare } from '../visit/isolation.ts';
-import { hasRobots, robotsTimedOut, runErrand, startRobots } from '../visit/robots.ts';
-import { settleByRule } from '../visit/skip-if-filtered.ts';
+import { visitInIsolation } from '../visit/isolation.ts';
+import { fetchRobots, hasRobots, robotsTimedOut, startRobots } from '../visit/robots.ts';
+import { skipIfFiltered } from '../visit/skip-if-filtered.ts';
 import { relink } from '../visit/stored-links.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { WHOLE_HOST } from './host-health.ts';
 import type { Task } from './host-queue.ts';
-import type { HeldHost } from './leased-host.ts';
+import type { LeasedHost } from './leased-host.ts';
 
 /** A host that must wait longer than this is released, so that memory follows the active hosts. */
-const LONGEST_HELD_WAIT_MS = 10_000;
+const LONGEST_LEASED_WAIT_MS = 10_000;
 const OUTAGE_WAIT_MS = 1000;
 
 /** Waits for part or all of `ms`, or gives the host up if that is long. */
-async function waitOrLeave(worker: WorkerState, host: HeldHost, ms: number): Promise<void> {
-  if (ms <= LONGEST_HELD_WAIT_MS && ms <= worker.rules.settings.maxWait + worker.rules.delayOf(host.name))
-    await host.bell.wait(ms);
+async function waitOrLeave(worker: WorkerState, host: LeasedHost, ms: number): Promise<void> {
+  if (ms <= LONGEST_LEASED_WAIT_MS && ms <= worker.rules.settings.maxWait + worker.rules.delayOf(host.name))
+    await host.notifier.wait(ms);
   else host.leave();
 }
 
-async function waitForDelay(worker: WorkerState, host: HeldHost): Promise<void> {
+async function waitForDelay(worker: WorkerState, host: LeasedHost): Promise<void> {
   const { waitMs, crawlDelayMs } = host.pace;
   const { maxWait } = worker.rules.settings;
   if (
     waitMs > maxWait &&
     crawlDelayMs > Math.max(maxWait, worker.rules.delayOf(host.name)) &&
-    !host.health.troubleOf(WHOLE_HOST)
+    !host.health.deferralOf(WHOLE_HOST)
   ) {
     const detail = `robots.txt asks for ${crawlDelayMs / 1000} s between requests, which is longer than --max-wait`;
     deferOrigin(worker, host, WHOLE_HOST, { reason: 'crawl-delay', detail }, waitMs);
   } else await waitOrLeave(worker, host, waitMs);
 }
 
-async function idle(worker: WorkerState, host: HeldHost): Promise<void> {
+async function idle(worker: WorkerState, host: LeasedHost): Promise<void> {
   const { queue } = host;
   const untilRetry = queue.nextRetryAt === null ? null : queue.nextRetryAt - worker.clock.now();
   if (host.refill || host.isRefilling || queue.hasUncommitted) {
-    worker.starving++;
-    host.isStarving = true;
-    if (host.refill) worker.ledger.commitWithin(host.pace.waitMs / 2);
-    await host.bell.wait(host.asking ? undefined : (untilRetry ?? undefined));
-    host.isStarving = false;
-    worker.starving--;
+    worker.hostsWaitingForCommit++;
+    host.isWaitingForCommit = true;
+    if (host.refill) worker.commitBuffer.commitWithin(host.pace.waitMs / 2);
+    await host.notifier.wait(host.asking ? undefined : (untilRetry ?? undefined));
+    host.isWaitingForCommit = false;
+    worker.hostsWaitingForCommit--;
   } else if (untilRetry === null) host.leave();
   else await waitOrLeave(worker, host, untilRetry);
 }
 
-async function serveTask(worker: WorkerState, host: HeldHost, task: Task): Promise<void> {
+async function serveTask(worker: WorkerState, host: LeasedHost, task: Task): Promise<void> {
   if (task.outcome !== 'queued') await relink(worker, host, task);
-  else if (settleByRule(worker, host, task)) return;
+  else if (skipIfFiltered(worker, host, task)) return;
   else if (!hasRobots(worker, host, task.target.origin)) await startRobots(worker, host, task.target);
   else if (host.pace.waitMs > 0) await waitForDelay(worker, host);
-  else await visitWithCare(worker, host, task);
+  else await visitInIsolation(worker, host, task);
 }
 
-async function step(worker: WorkerState, host: HeldHost): Promise<void> {
+async function step(worker: WorkerState, host: LeasedHost): Promise<void> {
   const now = worker.clock.now();
-  const errand = host.errands[0];
+  const errand = host.robotsFetches[0];
   if (errand)
-    return host.pace.waitMs > 0 ? waitOrLeave(worker, host, host.pace.waitMs) : runErrand(worker, host, errand);
+    return host.pace.waitMs > 0 ? waitOrLeave(worker, host, host.pace.waitMs) : fetchRobots(worker, host, errand);
   if (host.asking) {
     // Its mail may hold the answer, or an errand that the answer waits for.
     if (host.refill === 'now' || host.isRefilling) return idle(worker, host);
@@ -70,15 +70,15 @@ async function step(worker: WorkerState, host: HeldHost): Promise<void> {
 }
 
 /** The one loop that makes a held host's requests. It ends when the host is to be released. */
-export async function serveHost(worker: WorkerState, host: HeldHost): Promise<void> {
+export async function serveHost(worker: WorkerState, host: LeasedHost): Promise<void> {
   while (host.phase === 'active') {
     try {
       await step(worker, host);
     } catch (error) {
       if (codeOf(error) !== 'store-unavailable') throw error;
-      await host.bell.wait(OUTAGE_WAIT_MS);
+      await host.notifier.wait(OUTAGE_WAIT_MS);
     }
   }
   host.phase = 'left';
-  worker.ledger.commitWithin(0);
+  worker.commitBuffer.commitWithin(0);
 }

@@ -7,12 +7,12 @@ import { hostWeights } from '../../policy/priority.ts';
 import type { OperatorRules } from '../../store/control/control.ts';
 import type { Blocklist } from '../../url/blocklist.ts';
 import { Blocks, describeBlock } from '../../url/blocks.ts';
-import type { Target } from '../../url/parse-url.ts';
+import type { ParsedUrl } from '../../url/parse-url.ts';
 import { UrlPatterns } from '../../url/patterns.ts';
 import { shapeTrap } from '../../url/traps/trap-shape.ts';
 
 /** How a URL came to be known. */
-export interface Standing {
+export interface DiscoveryInfo {
   kind: UrlKind;
   depth: number;
   flags: number;
@@ -31,10 +31,10 @@ export interface RuleSources {
 
 export const skip = (reason: string, detail: string): Rejection => ({ outcome: 'skipped', reason, detail });
 
-export const hasSeedRights = ({ seed, flags }: Standing): boolean => Boolean(seed || flags & FLAG.viaSeed);
+export const hasSeedRights = ({ seed, flags }: DiscoveryInfo): boolean => Boolean(seed || flags & FLAG.viaSeed);
 
 /** The line of robots.txt that disallows a URL, or null. */
-export function describeDisallowed(robots: RobotsRules, { origin, path }: Target): string | null {
+export function describeDisallowed(robots: RobotsRules, { origin, path }: ParsedUrl): string | null {
   const { allowed, line, rule } = robotsVerdict(robots, path);
   return allowed ? null : `${origin}/robots.txt${line === null ? '' : ` line ${line}`}: ${rule}`;
 }
@@ -73,36 +73,37 @@ export class CrawlRules {
     return this.#blocks.matchAddress(address) ?? this.#blocklist.matchAddress(address);
   }
 
-  blocked(target: Target): Rejection | null {
+  blocked(target: ParsedUrl): Rejection | null {
     const block = this.#blocks.match(target);
     if (block !== null) return skip('blocked', describeBlock(block));
     const entry = this.#blocklist.match(target);
     return entry === null ? null : skip('blocked', `the blocklist entry ${entry}`);
   }
 
-  mayBeTrap(target: Target, standing: Standing): boolean {
-    return !hasSeedRights(standing) && this.#notTrap.match(target) === null;
+  mayBeTrap(target: ParsedUrl, discovery: DiscoveryInfo): boolean {
+    return !hasSeedRights(discovery) && this.#notTrap.match(target) === null;
   }
 
   /** The first rule that keeps a URL from being fetched. Only pages are bound by scope, --include and depth. */
-  judge(target: Target, standing: Standing, inScope: boolean): Rejection | null {
+  rejectionOf(target: ParsedUrl, discovery: DiscoveryInfo, inScope: boolean): Rejection | null {
     const blocked = this.blocked(target);
     if (blocked) return blocked;
-    if (standing.flags & FLAG.unasked && !readsSitemaps(this.settings)) return skip('excluded', 'sitemaps are off');
+    if (discovery.flags & FLAG.unasked && !readsSitemaps(this.settings)) return skip('excluded', 'sitemaps are off');
     const { scope, maxDepth, media, checkLinks } = this.settings;
-    if (standing.kind === 'media' && media.length === 0) return skip('excluded', 'it is media, and --media is not set');
-    if (standing.kind === 'probe' && !checkLinks)
+    if (discovery.kind === 'media' && media.length === 0)
+      return skip('excluded', 'it is media, and --media is not set');
+    if (discovery.kind === 'probe' && !checkLinks)
       return skip('excluded', 'it is only checked, and --check-links is not set');
-    const isBound = standing.kind === 'page' && !hasSeedRights(standing);
+    const isBound = discovery.kind === 'page' && !hasSeedRights(discovery);
     if (isBound && !inScope) return skip('scope', `outside --scope ${scope}`);
     const excluded = this.#exclude.match(target);
     if (excluded !== null) return skip('excluded', `--exclude ${excluded}`);
     if (isBound && !this.#include.empty && this.#include.match(target) === null) {
       return skip('excluded', 'no --include pattern matches');
     }
-    if (isBound && maxDepth !== null && standing.depth > maxDepth)
+    if (isBound && maxDepth !== null && discovery.depth > maxDepth)
       return skip('depth', `deeper than --max-depth ${maxDepth}`);
     const shape = shapeTrap(target);
-    return shape !== null && this.mayBeTrap(target, standing) ? skip('trap', shape) : null;
+    return shape !== null && this.mayBeTrap(target, discovery) ? skip('trap', shape) : null;
   }
 }

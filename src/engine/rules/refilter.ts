@@ -1,13 +1,13 @@
 import { betweenCommits, readControl } from '../../store/control/control.ts';
 import type { Database } from '../../store/database.ts';
 import {
-  finishRejudgeRequest,
-  listRejudgeRequests,
+  finishRefilterRequest,
+  listRefilterRequests,
   type SkippedUrl,
   skippedUrls,
 } from '../../store/frontier/refilter.ts';
 import { reopenCycle, requeue } from '../../store/frontier/requeue.ts';
-import { parseTarget, type Target } from '../../url/parse-url.ts';
+import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import type { CrawlRules } from './crawl-rules.ts';
 import { askHooks } from './link-hooks.ts';
 import { ScopeCache } from './scope-cache.ts';
@@ -21,11 +21,11 @@ function mayHaveChanged({ reason }: SkippedUrl, rules: CrawlRules, everything: b
 }
 
 async function nowAllowed(rows: SkippedUrl[], rules: CrawlRules, scope: ScopeCache): Promise<SkippedUrl[]> {
-  const targets = rows.map(({ url }) => parseTarget(url) as Target);
+  const targets = rows.map(({ url }) => parseUrl(url) as ParsedUrl);
   const outside = await scope.outside(targets);
   return rows.filter((row, i) => {
-    const target = targets[i] as Target;
-    if (rules.judge(target, row, !outside.has(target))) return false;
+    const target = targets[i] as ParsedUrl;
+    if (rules.rejectionOf(target, row, !outside.has(target))) return false;
     return row.seed === 1 || row.kind !== 'page' || typeof askHooks(rules.hooks, row) === 'number';
   });
 }
@@ -34,7 +34,7 @@ async function nowAllowed(rows: SkippedUrl[], rules: CrawlRules, scope: ScopeCac
  * Queues the skipped URLs that a wider scope or a changed rule now lets through.
  * A request younger than `olderThanMs` is left, because a worker may still be about to skip a link by the old rule.
  */
-export async function rejudge(
+export async function refilter(
   db: Database,
   rules: CrawlRules,
   olderThanMs: number,
@@ -43,9 +43,9 @@ export async function rejudge(
   const scope = new ScopeCache(db, rules.settings.scope);
   const { revision } = await readControl(db);
   for (
-    let requests = await listRejudgeRequests(db, olderThanMs);
+    let requests = await listRefilterRequests(db, olderThanMs);
     requests.length > 0;
-    requests = await listRejudgeRequests(db, olderThanMs)
+    requests = await listRefilterRequests(db, olderThanMs)
   ) {
     for (const request of requests) {
       for await (const skipped of skippedUrls(db, request.host)) {
@@ -57,7 +57,7 @@ export async function rejudge(
         if (request.host === '*') await new Promise(setImmediate);
       }
       if ((await readControl(db)).revision !== revision) return;
-      await finishRejudgeRequest(db, request);
+      await finishRefilterRequest(db, request);
     }
   }
 }

@@ -2,7 +2,7 @@ import { BoundedMap } from '../../core/bounded-map.ts';
 import type { Sql } from '../../store/database.ts';
 import { readScopes } from '../../store/frontier/scopes.ts';
 import { domainOf } from '../../url/host.ts';
-import type { Target } from '../../url/parse-url.ts';
+import type { ParsedUrl } from '../../url/parse-url.ts';
 import { inScope, type ScopeEntry, type ScopeMode, siteOf } from '../../url/scope.ts';
 
 const CACHED_SITES = 40_000;
@@ -19,10 +19,10 @@ export class ScopeCache {
   }
 
   /** Those of `targets` that are out of scope. */
-  async outside(targets: readonly Target[]): Promise<Set<Target>> {
+  async outside(targets: readonly ParsedUrl[]): Promise<Set<ParsedUrl>> {
     const mode = this.#mode;
     if (mode === 'any') return new Set();
-    const nameOf = ({ hostname }: Target): string => (mode === 'domain' ? domainOf(hostname) : siteOf(hostname));
+    const nameOf = ({ hostname }: ParsedUrl): string => (mode === 'domain' ? domainOf(hostname) : siteOf(hostname));
     const doubtful = targets.filter((target) => !inScope(target, mode, this.#entries.get(nameOf(target)) ?? []));
     const read = new Map<string, ScopeEntry[]>(doubtful.map((target) => [nameOf(target), []]));
     for (const entry of await readScopes(this.#sql, mode, [...read.keys()])) {

@@ -3,8 +3,8 @@ import { headerValue } from '../../core/response.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import type { Embeds } from '../../features/media/download/embeds.ts';
 import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
-import { type PageFacts, readPage } from '../../parse/read-page.ts';
-import { parseTarget } from '../../url/parse-url.ts';
+import { type ParsedDocument, readPage } from '../../parse/read-page.ts';
+import { parseUrl } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { baseOf } from './links.ts';
@@ -21,9 +21,9 @@ const ANY_BASE = 'http://base.invalid/';
 const LONG_NUMBER = /(?<=[:,[]\s{0,64}-?)\d{16,}/g;
 
 /** A truncated body gets no hashes, so that the whole one replaces it even if the missing part says nothing. */
-export function textHashOf({ print }: PageFacts, hasStoredBytes: boolean, truncated: boolean): string {
+export function textHashOf({ fingerprint }: ParsedDocument, hasStoredBytes: boolean, truncated: boolean): string {
   if (truncated) return SAME_BYTES;
-  return `${hasStoredBytes ? SAME_BYTES : SAME_CONTENT}${print.textHash}.${print.markupHash}`;
+  return `${hasStoredBytes ? SAME_BYTES : SAME_CONTENT}${fingerprint.textHash}.${fingerprint.markupHash}`;
 }
 
 const isMarked = (textHash: string): boolean => textHash.startsWith(SAME_BYTES) || textHash.startsWith(SAME_CONTENT);
@@ -39,7 +39,7 @@ export function dropUnsafeValidators(task: Task, { changes }: Settings): void {
 
 /** Data can name a term by its fragment, so there only session ids and tracking parameters are left out. */
 function comparableValue(value: string): string {
-  const key = /^(?:https?:\/)?\/\S+$/.test(value) ? parseTarget(value, ANY_BASE)?.key : undefined;
+  const key = /^(?:https?:\/)?\/\S+$/.test(value) ? parseUrl(value, ANY_BASE)?.key : undefined;
   return key === undefined ? value : key + value.replace(/^[^#]*/, '');
 }
 
@@ -57,16 +57,16 @@ function comparableJson(source: string): string {
 }
 
 /** What `markupHash` covers, in a form that does not depend on how URLs and JSON are spelt. */
-function comparableMarkup(task: Task, facts: PageFacts): string {
-  const base = baseOf(task, facts).url;
+function comparableMarkup(task: Task, parsed: ParsedDocument): string {
+  const base = baseOf(task, parsed).url;
   // Many links under a long base would cost far more than the page's size. Past this, they are compared as written.
   let charactersLeft = MAX_URL_CHARACTERS_PER_PAGE;
   const keyOf = (href: string): string => {
-    const target = charactersLeft > 0 ? parseTarget(href, base, facts.charset) : null;
+    const target = charactersLeft > 0 ? parseUrl(href, base, parsed.charset) : null;
     charactersLeft -= target?.url.length ?? 0;
     return target?.key ?? href.replace(/^\s*javascript:.*/is, '');
   };
-  const { canonical, links, properties, jsonLd } = facts;
+  const { canonical, links, properties, jsonLd } = parsed;
   return JSON.stringify([
     canonical && keyOf(canonical),
     links.map(keyOf),
@@ -77,17 +77,17 @@ function comparableMarkup(task: Task, facts: PageFacts): string {
 
 /**
  * Whether an HTML page whose bytes differ from its stored version still says the same.
- * The stored body is read only when the hashes cannot tell, which overwrites the shingles and pieces of `facts`.
+ * The stored body is read only when the hashes cannot tell, which overwrites the shingles and pieces of `parsed`.
  */
 export async function hasSameContent(
   worker: WorkerState,
   task: Task,
-  facts: PageFacts,
+  parsed: ParsedDocument,
   embeds: Embeds | null,
 ): Promise<boolean> {
   // All that an empty shell says is in its scripts.
-  if (facts.needsScript) return false;
-  const { textHash, markupHash } = facts.print;
+  if (parsed.needsScript) return false;
+  const { textHash, markupHash } = parsed.fingerprint;
   if (task.textHash !== null && isMarked(task.textHash)) {
     const [storedText, storedMarkup] = task.textHash.slice(1).split('.');
     if (storedText !== textHash) return false;
@@ -98,8 +98,8 @@ export async function hasSameContent(
   const type = headerValue(stored.headers, 'content-type');
   if (kindOf(mediaTypeOf(type), stored.body) !== 'html') return false;
   const old = readPage(stored.body, 'html', type);
-  if (old.print.textHash !== textHash) return false;
-  if (old.print.markupHash !== markupHash && comparableMarkup(task, old) !== comparableMarkup(task, facts))
+  if (old.fingerprint.textHash !== textHash) return false;
+  if (old.fingerprint.markupHash !== markupHash && comparableMarkup(task, old) !== comparableMarkup(task, parsed))
     return false;
   if (!embeds) return true;
   const { comparableEmbeds, embedsOf } = await import('../../features/media/download/embeds.ts');

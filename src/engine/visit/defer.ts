@@ -3,8 +3,8 @@ import { allowNetFor } from '../../http/address-guard.ts';
 import type { FetchResult } from '../../http/fetcher.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import { retryWaitMs } from '../../policy/retry.ts';
-import { type Trouble, WHOLE_HOST } from '../host/host-health.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import { type DeferralReason, WHOLE_HOST } from '../host/host-health.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import { skip } from '../rules/crawl-rules.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 
@@ -14,33 +14,39 @@ const LOCAL_FAULT_WAIT_MS = 1000;
 const LOCAL_FAULT_TRIES = 60;
 
 /** Defers an origin's whole queue, or the host's, in one statement. `forMs` is a pause that the site asked for. */
-export function deferOrigin(worker: WorkerState, host: HeldHost, origin: string, given: Trouble, forMs?: number): void {
-  const trouble = { reason: given.reason, detail: storableText(given.detail, 500) };
+export function deferOrigin(
+  worker: WorkerState,
+  host: LeasedHost,
+  origin: string,
+  given: DeferralReason,
+  forMs?: number,
+): void {
+  const deferral = { reason: given.reason, detail: storableText(given.detail, 500) };
   const prefix = origin === WHOLE_HOST ? '' : `${origin}/`;
-  host.health.markDown(origin, trouble, worker.clock.monotonic(), forMs);
+  host.health.markDown(origin, deferral, worker.clock.monotonic(), forMs);
   host.queue.drop((task) => task.outcome === 'queued' && task.url.startsWith(prefix) && !(task.flags & FLAG.bare));
   host.refill = 'now';
   host.touch('state');
-  worker.ledger.entries.deferrals.push({ host: host.name, prefix, ...trouble });
+  worker.commitBuffer.entries.deferrals.push({ host: host.name, prefix, ...deferral });
 }
 
 /** The host waits as for a retry, and the origin is deferred when the retries are used up. No URL is blamed. */
 export function originFailed(
   worker: WorkerState,
-  host: HeldHost,
+  host: LeasedHost,
   origin: string,
-  trouble: Trouble,
+  deferral: DeferralReason,
   isFinal: boolean,
 ): void {
   const { retries, retryDelay } = worker.rules.settings;
-  if (host.health.troubleOf(origin)) return;
+  if (host.health.deferralOf(origin)) return;
   const failures = host.health.failed(origin);
-  if (isFinal || failures > retries) deferOrigin(worker, host, origin, trouble);
+  if (isFinal || failures > retries) deferOrigin(worker, host, origin, deferral);
   else host.pace.pause(retryWaitMs(retryDelay, failures));
   host.touch('state');
 }
 
-export function describeRefusal(worker: WorkerState, { kind, detail: address }: FetchFailure): Trouble {
+export function describeRefusal(worker: WorkerState, { kind, detail: address }: FetchFailure): DeferralReason {
   if (kind === 'blocked')
     return { reason: 'blocked', detail: `${address} is blocked by ${worker.rules.blockedAddress(address)}` };
   return {
@@ -50,7 +56,12 @@ export function describeRefusal(worker: WorkerState, { kind, detail: address }: 
 }
 
 /** Deals with a failure that is about reaching the origin and not about the URL. False for any other failure. */
-export function handleUnreachable(worker: WorkerState, host: HeldHost, origin: string, failure: FetchFailure): boolean {
+export function handleUnreachable(
+  worker: WorkerState,
+  host: LeasedHost,
+  origin: string,
+  failure: FetchFailure,
+): boolean {
   const { kind, detail } = failure;
   if (kind === 'address' || kind === 'blocked') {
     const { reason, detail: why } = describeRefusal(worker, failure);

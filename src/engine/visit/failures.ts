@@ -4,15 +4,15 @@ import { RETRY_OFFSET } from '../../policy/priority.ts';
 import { isRetryable, retryWaitMs } from '../../policy/retry.ts';
 import { WHOLE_HOST } from '../host/host-health.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { deferOrigin, type FetchFailure } from './defer.ts';
-import type { Verdict } from './finish.ts';
+import type { VisitOutcome } from './finish.ts';
 
-export const noSitemap = (detail: string): Verdict => ({ outcome: 'skipped', reason: 'no-sitemap', detail });
+export const noSitemap = (detail: string): VisitOutcome => ({ outcome: 'skipped', reason: 'no-sitemap', detail });
 
 /** Queues the URL again after a wait, or gives it up when its retries are used. */
-export function retryOrGiveUp(worker: WorkerState, task: Task, reason: string, detail: string): Verdict {
+export function retryOrGiveUp(worker: WorkerState, task: Task, reason: string, detail: string): VisitOutcome {
   const { retries, retryDelay } = worker.rules.settings;
   const attempts = task.attempts + 1;
   if (task.flags & FLAG.guess) return noSitemap(detail);
@@ -24,23 +24,28 @@ export function retryOrGiveUp(worker: WorkerState, task: Task, reason: string, d
 /** Only first attempts count against the host, or the retries of its few broken pages would look like an outage. */
 function blameHostToo(
   worker: WorkerState,
-  host: HeldHost,
+  host: LeasedHost,
   task: Task,
   reason: string,
   detail: string,
   status: number | null,
-): Verdict {
-  if (task.attempts === 0 && host.health.streak.add(task.key, status) && !host.health.troubleOf(WHOLE_HOST)) {
+): VisitOutcome {
+  if (task.attempts === 0 && host.health.streak.add(task.key, status) && !host.health.deferralOf(WHOLE_HOST)) {
     deferOrigin(worker, host, WHOLE_HOST, { reason, detail: `one URL after another failed; the last: ${detail}` });
   }
   const verdict = retryOrGiveUp(worker, task, reason, detail);
   // While the site has asked for a long pause or is down, no URL is to blame.
-  return verdict.outcome === 'dead' && host.health.troubleOf(WHOLE_HOST)
+  return verdict.outcome === 'dead' && host.health.deferralOf(WHOLE_HOST)
     ? { outcome: 'queued', detail, place: -RETRY_OFFSET }
     : verdict;
 }
 
-export function verdictOfFailure(worker: WorkerState, host: HeldHost, task: Task, failure: FetchFailure): Verdict {
+export function outcomeOfFailure(
+  worker: WorkerState,
+  host: LeasedHost,
+  task: Task,
+  failure: FetchFailure,
+): VisitOutcome {
   const detail = storableText(failure.detail, 300);
   if (failure.kind === 'too-large') return { outcome: 'failed', reason: 'too-large', detail };
   if (failure.kind === 'malformed')
@@ -51,11 +56,11 @@ export function verdictOfFailure(worker: WorkerState, host: HeldHost, task: Task
 /** A 202 is as a rule a firewall's challenge, which the host's other URLs would get too. */
 export function verdictOfStandIn(
   worker: WorkerState,
-  host: HeldHost,
+  host: LeasedHost,
   task: Task,
   status: number,
   why: string,
-): Verdict {
+): VisitOutcome {
   const detail = `the server ${why}`;
   return status === 202
     ? blameHostToo(worker, host, task, 'status', detail, status)
@@ -63,7 +68,7 @@ export function verdictOfStandIn(
 }
 
 /** 410 removes a page at once. One 404 may be a slip, so it takes two cycles running. */
-export function verdictOfStatus(worker: WorkerState, host: HeldHost, task: Task, status: number): Verdict {
+export function outcomeOfStatus(worker: WorkerState, host: LeasedHost, task: Task, status: number): VisitOutcome {
   const detail = `the server answered ${status}`;
   if (isRetryable(status)) return blameHostToo(worker, host, task, 'status', detail, status);
   if (task.flags & FLAG.guess) return noSitemap(detail);

@@ -1,13 +1,13 @@
 import { planRevisit, sitemapIntervalMs } from '../../policy/revisit.ts';
-import type { Finished } from '../commit/commit-buffer.ts';
+import type { PendingResult } from '../commit/commit-buffer.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 
 /** An outcome, and whatever else differs from a visit that learned nothing. */
-export type Verdict = Pick<Finished, 'outcome'> & Partial<Omit<Finished, 'queued'>>;
+export type VisitOutcome = Pick<PendingResult, 'outcome'> & Partial<Omit<PendingResult, 'queued'>>;
 
-function scheduleRevisit(worker: WorkerState, host: HeldHost, result: Finished): void {
+function scheduleRevisit(worker: WorkerState, host: LeasedHost, result: PendingResult): void {
   const { queued, fetchedAt, outcome } = result;
   if (fetchedAt === null && queued.fetchedAt === null && result.reason !== 'robots') return;
   const now = fetchedAt ?? worker.clock.now();
@@ -22,11 +22,11 @@ function scheduleRevisit(worker: WorkerState, host: HeldHost, result: Finished):
 }
 
 /** Ends a task's turn. The next commit writes the result. */
-export function finish(worker: WorkerState, host: HeldHost, task: Task, verdict: Verdict): void {
+export function finish(worker: WorkerState, host: LeasedHost, task: Task, verdict: VisitOutcome): void {
   const fetchedAt = verdict.fetchedAt ?? null;
   const version = verdict.version === 'remove' && task.contentHash === null ? 'keep' : (verdict.version ?? 'keep');
   const keeps = version === 'keep';
-  const result: Finished = {
+  const result: PendingResult = {
     queued: task,
     outcome: verdict.outcome,
     reason: verdict.reason ?? null,
@@ -50,5 +50,5 @@ export function finish(worker: WorkerState, host: HeldHost, task: Task, verdict:
   host.refill ||= 'if-low';
   host.survived();
   host.touch();
-  worker.ledger.finish(result);
+  worker.commitBuffer.finish(result);
 }

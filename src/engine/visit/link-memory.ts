@@ -50,7 +50,7 @@ export class LinkMemory {
    * Calls `take` for each link that is seen for the first time, nearer to a seed, or for the first time not as weak,
    * until it returns false. A link without a context is always news.
    */
-  forEachNews(
+  forEachNew(
     links: readonly string[],
     contextOf: (link: string) => LinkContext | null,
     { depth, weak }: { depth: number; weak: boolean },
@@ -64,13 +64,13 @@ export class LinkMemory {
       });
       this.#readAhead(some.length);
       for (let i = 0; i < some.length; i++) {
-        const isNews = !isHashed[i] || this.#note(i * HASH_SIZE, depth, weak);
-        if (isNews && !take(some[i] as string)) return;
+        const isNew = !isHashed[i] || this.#note(i * HASH_SIZE, depth, weak);
+        if (isNew && !take(some[i] as string)) return;
       }
     }
   }
 
-  isNews(context: LinkContext, link: string, depth: number, weak: boolean): boolean {
+  isNew(context: LinkContext, link: string, depth: number, weak: boolean): boolean {
     absorb(context, link, hashes, 0);
     return this.#note(0, depth, weak);
   }

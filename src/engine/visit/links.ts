@@ -1,10 +1,10 @@
 import { MAX_URL_CHARACTERS_PER_PAGE, MAX_URL_LENGTH } from '../../core/limits.ts';
-import type { PageFacts } from '../../parse/read-page.ts';
+import type { ParsedDocument } from '../../parse/read-page.ts';
 import { type Candidate, FLAG } from '../../policy/candidate.ts';
 import { hostOf } from '../../url/host.ts';
-import { parseTarget, type Target } from '../../url/parse-url.ts';
+import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { type LinkContext, linkContext } from './link-memory.ts';
 
@@ -16,10 +16,10 @@ const ABSOLUTE = /^https?:\/\//;
 const PLAIN_RELATIVE = /^[\w.%~-]/;
 
 /** Offers a URL to the frontier. It is judged, and given its rank, at the next commit. */
-export function offer(
+export function enqueueUrl(
   worker: WorkerState,
-  source: HeldHost,
-  target: Target,
+  source: LeasedHost,
+  target: ParsedUrl,
   from: Pick<Candidate, 'depth' | 'foundOn' | 'weight'>,
 ): Candidate {
   const candidate: Candidate = {
@@ -33,7 +33,7 @@ export function offer(
     weight: from.weight,
     rank: 0,
   };
-  worker.ledger.entries.links.push({ target, candidate, source });
+  worker.commitBuffer.entries.links.push({ target, candidate, source });
   return candidate;
 }
 
@@ -44,7 +44,7 @@ const mayBeSlash = (code: number): boolean => code === SLASH || code === BACKSLA
  * What a link depends on besides its own text, found without parsing. Null when that is not plain.
  * A path from the root hashes as its whole URL does, so other hosts' links to it are known too.
  */
-function contextsOf(base: Target, source: HeldHost, weight: number): (href: string) => LinkContext | null {
+function contextsOf(base: ParsedUrl, source: LeasedHost, weight: number): (href: string) => LinkContext | null {
   const query = base.url.indexOf('?');
   const folderUrl = base.url.slice(0, base.url.lastIndexOf('/', query < 0 ? undefined : query) + 1);
   // A link that is found again under a seed of another priority may move up.
@@ -62,26 +62,32 @@ function contextsOf(base: Target, source: HeldHost, weight: number): (href: stri
   };
 }
 
-export function baseOf(task: Task, facts: PageFacts): Target {
-  const page = task.spelling ? (parseTarget(task.spelling.url) as Target) : task.target;
-  return (facts.base !== null && parseTarget(facts.base, page.url, facts.charset)) || page;
+export function baseOf(task: Task, parsed: ParsedDocument): ParsedUrl {
+  const page = task.requestUrl ? (parseUrl(task.requestUrl.url) as ParsedUrl) : task.target;
+  return (parsed.base !== null && parseUrl(parsed.base, page.url, parsed.charset)) || page;
 }
 
 /** `weak` says that the page brought no new text. Call this together with `finish`, so that one commit takes both. */
-export function offerPageLinks(worker: WorkerState, host: HeldHost, task: Task, facts: PageFacts, weak: boolean): void {
-  const base = baseOf(task, facts);
+export function enqueuePageLinks(
+  worker: WorkerState,
+  host: LeasedHost,
+  task: Task,
+  parsed: ParsedDocument,
+  weak: boolean,
+): void {
+  const base = baseOf(task, parsed);
   const contextOf = contextsOf(base, host, task.weight);
-  const charset = facts.charset === 'utf-8' ? undefined : facts.charset;
+  const charset = parsed.charset === 'utf-8' ? undefined : parsed.charset;
   const from = { depth: task.depth + 1, foundOn: task.url, weight: task.weight };
   // A hook sees where a link was found, so it may judge each sighting differently.
   const remembers = !worker.rules.hooks.filter && !worker.rules.hooks.prioritize;
   const plainContextOf = (href: string): LinkContext | null =>
     remembers && !(charset && href.includes('?')) ? contextOf(href) : null;
   let characters = 0;
-  worker.links.forEachNews(facts.links, plainContextOf, { depth: from.depth, weak }, (href) => {
-    if (href.charCodeAt(0) === HASH && facts.base === null) return true;
-    const target = parseTarget(href, base.url, charset);
-    if (target && target.key !== task.key) offer(worker, host, target, from).flags = weak ? FLAG.weak : 0;
+  worker.links.forEachNew(parsed.links, plainContextOf, { depth: from.depth, weak }, (href) => {
+    if (href.charCodeAt(0) === HASH && parsed.base === null) return true;
+    const target = parseUrl(href, base.url, charset);
+    if (target && target.key !== task.key) enqueueUrl(worker, host, target, from).flags = weak ? FLAG.weak : 0;
     characters += target?.url.length ?? 0;
     return characters <= MAX_URL_CHARACTERS_PER_PAGE;
   });

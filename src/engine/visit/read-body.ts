@@ -1,21 +1,21 @@
 import { hash as digest } from 'node:crypto';
-import { keptBody } from '../../blobs/warc/body-to-store.ts';
+import { bodyToStore } from '../../blobs/warc/body-to-store.ts';
 import { MAX_LINKS_PER_PAGE, MAX_SITEMAP_BYTES, MAX_URL_LENGTH } from '../../core/limits.ts';
 import { headerValue, headerValues, type RawResponse, type ResponseHead } from '../../core/response.ts';
 import { formatSize } from '../../core/settings/setting-values.ts';
 import { storableText } from '../../core/text.ts';
-import { looksBeyondPages } from '../../features/media/download/kinds.ts';
+import { fetchesAssets } from '../../features/media/download/kinds.ts';
 import { type DecodedBody, decodeBody } from '../../http/codecs/decode-body.ts';
 import type { FetchResult } from '../../http/fetcher.ts';
 import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
-import { type PageFacts, readPage, robotsDirectives } from '../../parse/read-page.ts';
+import { type ParsedDocument, readPage, robotsDirectives } from '../../parse/read-page.ts';
 import { looksLikeSitemap } from '../../parse/sitemap/sitemap.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import { readData } from '../../store/frontier/read-data.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
-import { parseTarget } from '../../url/parse-url.ts';
+import { parseUrl } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
 import { hookFailure } from '../rules/link-hooks.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
@@ -23,12 +23,12 @@ import { isAccepted, mayBeSitemap } from './body-plan.ts';
 import { hasSameContent, textHashOf } from './compare-versions.ts';
 import { extractData } from './extract.ts';
 import { noSitemap, retryOrGiveUp } from './failures.ts';
-import type { Verdict } from './finish.ts';
-import { baseOf, offerPageLinks } from './links.ts';
+import type { VisitOutcome } from './finish.ts';
+import { baseOf, enqueuePageLinks } from './links.ts';
 import { withRefreshLink } from './refresh-header.ts';
 import { withScratch } from './scratch.ts';
 import { visitSitemap } from './sitemaps.ts';
-import { isBarren } from './traps.ts';
+import { hasNoNewText } from './traps.ts';
 
 type Fetched = FetchResult & { ok: true };
 
@@ -43,12 +43,12 @@ export function validatorsOf({ headers }: ResponseHead): { etag: string | null; 
   };
 }
 
-function unwanted(type: string | null): Verdict {
+function unwanted(type: string | null): VisitOutcome {
   const name = storableText(type ?? 'application/octet-stream', 200);
   return { ...skip('content-type', `its body is neither HTML nor text; --accept ${name} keeps it`), version: 'remove' };
 }
 
-function unreadable(task: Task, { headers }: ResponseHead): Verdict {
+function unreadable(task: Task, { headers }: ResponseHead): VisitOutcome {
   const label = storableText(headerValues(headers, 'content-encoding').join(', '), 100);
   const detail = `its compression${label && ` (${label})`} is damaged or not supported`;
   return task.flags & FLAG.guess ? noSitemap(detail) : { outcome: 'failed', reason: 'bad-response', detail };
@@ -59,34 +59,36 @@ function versionOf(
   hash: string,
   size: number,
   contentType: string | null,
-  facts: PageFacts | null,
+  parsed: ParsedDocument | null,
   truncated: boolean,
 ): NewVersion {
-  const canonical = facts?.canonical ? parseTarget(facts.canonical, baseOf(task, facts).url, facts.charset)?.url : null;
+  const canonical = parsed?.canonical
+    ? parseUrl(parsed.canonical, baseOf(task, parsed).url, parsed.charset)?.url
+    : null;
   return {
     hash,
-    textHash: facts && textHashOf(facts, true, truncated),
+    textHash: parsed && textHashOf(parsed, true, truncated),
     contentType: contentType && storableText(contentType, 200),
-    charset: facts?.charset ?? null,
+    charset: parsed?.charset ?? null,
     size,
-    title: facts?.title ?? null,
-    description: facts?.description ?? null,
-    language: facts?.language ?? null,
+    title: parsed?.title ?? null,
+    description: parsed?.description ?? null,
+    language: parsed?.language ?? null,
     canonical: canonical && canonical.length <= MAX_URL_LENGTH ? canonical : null,
     data: null,
-    near: facts?.print.near ?? null,
+    near: parsed?.fingerprint.near ?? null,
     place: null,
   };
 }
 
 async function readAsPage(
   worker: WorkerState,
-  host: HeldHost,
+  host: LeasedHost,
   task: Task,
   fetched: Fetched,
   decoded: DecodedBody,
   fetchedAt: number,
-): Promise<Verdict | null> {
+): Promise<VisitOutcome | null> {
   const { response, truncated } = fetched;
   const { body } = decoded;
   const typeHeader = headerValue(response.headers, 'content-type');
@@ -95,24 +97,24 @@ async function readAsPage(
   const { settings } = worker.rules;
   if (kind === 'other' && !isAccepted(settings, type))
     return decoded.damaged ? unreadable(task, response) : unwanted(type);
-  const facts = kind === 'other' ? null : readPage(body, kind, typeHeader);
+  const parsed = kind === 'other' ? null : readPage(body, kind, typeHeader);
   const directives = robotsDirectives(headerValues(response.headers, 'x-robots-tag'));
   const hash = digest('sha256', body, 'hex');
-  const isWeak = kind === 'html' && isBarren(host, task, facts as PageFacts);
+  const isWeak = kind === 'html' && hasNoNewText(host, task, parsed as ParsedDocument);
   const embedding =
-    kind === 'html' && looksBeyondPages(settings) ? await import('../../features/media/download/embeds.ts') : null;
+    kind === 'html' && fetchesAssets(settings) ? await import('../../features/media/download/embeds.ts') : null;
   const onLimit = (loss: string): void =>
     worker.notify({ level: 'warning', code: 'page-limit', message: `${task.url}: ${loss}.` });
-  if (facts?.hasMoreLinks) onLimit(`only its first ${MAX_LINKS_PER_PAGE.toLocaleString('en')} links are followed`);
-  const embeds = facts && embedding?.embedsOf(settings, task, body, facts.charset, onLimit);
-  if (facts?.needsScript) host.counts.shells++;
-  const withLinks = (verdict: Verdict): Verdict => {
-    if (facts && !facts.nofollow && !directives.nofollow)
-      offerPageLinks(worker, host, task, withRefreshLink(facts, task, response.headers), isWeak);
-    if (embeds && verdict.version !== 'remove') embedding?.offerEmbeds(worker, host, task, embeds);
+  if (parsed?.hasMoreLinks) onLimit(`only its first ${MAX_LINKS_PER_PAGE.toLocaleString('en')} links are followed`);
+  const embeds = parsed && embedding?.embedsOf(settings, task, body, parsed.charset, onLimit);
+  if (parsed?.needsScript) host.counts.shells++;
+  const withLinks = (verdict: VisitOutcome): VisitOutcome => {
+    if (parsed && !parsed.nofollow && !directives.nofollow)
+      enqueuePageLinks(worker, host, task, withRefreshLink(parsed, task, response.headers), isWeak);
+    if (embeds && verdict.version !== 'remove') embedding?.enqueueEmbeds(worker, host, task, embeds);
     return verdict;
   };
-  if (facts?.noindex || directives.noindex) {
+  if (parsed?.noindex || directives.noindex) {
     return withLinks({
       ...skip(
         'noindex',
@@ -124,18 +126,18 @@ async function readAsPage(
   // Validators of a part would keep the whole from ever being fetched.
   const validators = truncated ? { etag: null, lastModified: null } : validatorsOf(response);
   const hasSameBytes = hash === task.contentHash;
-  const unchanged = (): Verdict =>
-    withLinks({ outcome: 'unchanged', textHash: facts && textHashOf(facts, hasSameBytes, truncated), ...validators });
+  const unchanged = (): VisitOutcome =>
+    withLinks({ outcome: 'unchanged', textHash: parsed && textHashOf(parsed, hasSameBytes, truncated), ...validators });
   if (hasSameBytes) return unchanged();
   if (truncated && task.contentHash !== null) return withLinks({ outcome: 'dead', reason: 'reset', detail: CUT_SHORT });
   const isComparable = task.contentHash !== null && kind === 'html' && settings.changes === 'content';
-  const isSame = isComparable && (await hasSameContent(worker, task, facts as PageFacts, embeds ?? null));
+  const isSame = isComparable && (await hasSameContent(worker, task, parsed as ParsedDocument, embeds ?? null));
   const { extract } = worker.rules.hooks;
   if (isSame && !extract) return unchanged();
 
   const contentType =
     kind === 'html' && !type?.includes('html') ? 'text/html' : (type ?? (kind === 'text' ? 'text/plain' : null));
-  const version = versionOf(task, hash, body.length, contentType, facts, truncated);
+  const version = versionOf(task, hash, body.length, contentType, parsed, truncated);
   if (extract) {
     try {
       const data = await extractData(worker, task, { status: response.status, version, body, isHtml: kind === 'html' });
@@ -146,9 +148,9 @@ async function readAsPage(
     }
     if (isSame && version.data === (await readData(worker.db, task))) return unchanged();
   }
-  const url = task.spelling?.url ?? task.url;
+  const url = task.requestUrl?.url ?? task.url;
   const record = { url, fetchedAt, address: fetched.address, hash, head: response, truncated };
-  const stored = { ...record, body: keptBody(response, decoded, truncated) };
+  const stored = { ...record, body: bodyToStore(response, decoded, truncated) };
   return withLinks({ outcome: 'stored', reason: truncated ? 'truncated' : null, version, body: stored, ...validators });
 }
 
@@ -160,12 +162,12 @@ function isCutGzipFile(response: RawResponse, body: Buffer): boolean {
 
 async function unpackAndRead(
   worker: WorkerState,
-  host: HeldHost,
+  host: LeasedHost,
   task: Task,
   fetched: Fetched,
   fetchedAt: number,
   room?: Buffer,
-): Promise<Verdict | null> {
+): Promise<VisitOutcome | null> {
   const { response } = fetched;
   const { maxSize } = worker.rules.settings;
   const type = mediaTypeOf(headerValue(response.headers, 'content-type'));
@@ -199,11 +201,11 @@ async function unpackAndRead(
 /** What a 2xx reply comes to. Null when the worker stopped before it was read. */
 export async function readBody(
   worker: WorkerState,
-  host: HeldHost,
+  host: LeasedHost,
   task: Task,
   fetched: Fetched,
   fetchedAt: number,
-): Promise<Verdict | null> {
+): Promise<VisitOutcome | null> {
   const { response } = fetched;
   if (fetched.skipped) return unwanted(mediaTypeOf(headerValue(response.headers, 'content-type')));
   // A hook may keep its page for as long as it likes.

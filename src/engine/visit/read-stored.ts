@@ -12,7 +12,7 @@ export async function readStored(worker: WorkerState, task: Task): Promise<(RawR
   const place = task.contentHash === null ? undefined : await locateBody(worker.db, task.contentHash);
   if (!place) return null;
   try {
-    const response = await (await worker.parts.blobs(place.tier)).read(place);
+    const response = await (await worker.deps.blobs(place.tier)).read(place);
     return { ...response, body: decodeBody(response, LARGEST_STORED_BODY).body };
   } catch (error) {
     if (codeOf(error) !== 'body-unreadable') throw error;

@@ -1,12 +1,12 @@
 import { storableText } from '../../core/text.ts';
 import { type Chain, FLAG } from '../../policy/candidate.ts';
-import type { Target } from '../../url/parse-url.ts';
+import type { ParsedUrl } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
-import type { Verdict } from './finish.ts';
-import { offer } from './links.ts';
+import type { VisitOutcome } from './finish.ts';
+import { enqueueUrl } from './links.ts';
 
 /** A guess at /sitemap.xml that redirects anywhere else has met a catch-all. */
 const SITEMAP_LIKE = /sitemap|\.xml/i;
@@ -22,10 +22,16 @@ export const isRedirect = (status: number): boolean => [301, 302, 303, 307, 308]
 export const chainOf = (task: Task): Chain => (task.chain ? JSON.parse(task.chain) : { keys: [], newCookie: false });
 
 /** A redirect is a link that keeps its depth, carries its chain, and goes to the front of its host's queue. */
-export function offerRedirect(worker: WorkerState, host: HeldHost, task: Task, next: Target, newCookie: boolean): void {
+export function enqueueRedirect(
+  worker: WorkerState,
+  host: LeasedHost,
+  task: Task,
+  next: ParsedUrl,
+  newCookie: boolean,
+): void {
   const chain = chainOf(task);
   const returns = chain.keys.includes(next.key);
-  const candidate = offer(worker, host, next, { depth: task.depth, foundOn: task.url, weight: task.weight });
+  const candidate = enqueueUrl(worker, host, next, { depth: task.depth, foundOn: task.url, weight: task.weight });
   candidate.kind = task.kind;
   candidate.flags = (task.flags & (FLAG.weak | FLAG.guess | FLAG.unasked)) | (hasSeedRights(task) ? FLAG.viaSeed : 0);
   candidate.front = true;
@@ -34,7 +40,7 @@ export function offerRedirect(worker: WorkerState, host: HeldHost, task: Task, n
 }
 
 /** For a redirect whose `Location` is no http(s) URL. */
-export function leaveTheWeb(task: Task, location: string): Verdict {
+export function leaveTheWeb(task: Task, location: string): VisitOutcome {
   if (task.flags & FLAG.guess) return { outcome: 'skipped', reason: 'no-sitemap' };
   const url = URL.parse(location);
   if (
@@ -51,16 +57,16 @@ export function leaveTheWeb(task: Task, location: string): Verdict {
 /** Null when the hop is to be followed in place, which is when it leads to the same key. */
 export function followRedirect(
   worker: WorkerState,
-  host: HeldHost,
+  host: LeasedHost,
   task: Task,
-  next: Target,
+  next: ParsedUrl,
   newCookie: boolean,
-): Verdict | null {
+): VisitOutcome | null {
   if (task.flags & FLAG.guess && !SITEMAP_LIKE.test(next.path)) return { outcome: 'skipped', reason: 'no-sitemap' };
   const { maxRedirects } = worker.rules.settings;
   const chain = chainOf(task);
-  const hopsInPlace = task.spelling?.hops ?? 0;
-  const loop = (detail: string): Verdict => ({
+  const hopsInPlace = task.requestUrl?.hops ?? 0;
+  const loop = (detail: string): VisitOutcome => ({
     outcome: 'failed',
     reason: 'redirect-loop',
     detail,
@@ -68,12 +74,12 @@ export function followRedirect(
   });
   if (chain.keys.length + hopsInPlace >= maxRedirects) return loop(`more than --max-redirects ${maxRedirects} hops`);
   if (next.key === task.key) {
-    if (next.url === (task.spelling?.url ?? task.url) && !newCookie) return loop('it redirects to itself');
-    task.spelling = { url: next.url, hops: hopsInPlace + 1 };
+    if (next.url === (task.requestUrl?.url ?? task.url) && !newCookie) return loop('it redirects to itself');
+    task.requestUrl = { url: next.url, hops: hopsInPlace + 1 };
     return null;
   }
   if (chain.keys.includes(next.key) && !newCookie && !chain.newCookie)
     return loop('it redirects back into its own chain');
-  offerRedirect(worker, host, task, next, newCookie);
+  enqueueRedirect(worker, host, task, next, newCookie);
   return { outcome: 'redirect', redirectTo: next.url, version: 'remove' };
 }

@@ -4,14 +4,14 @@ import { CookieJar } from '../../http/cookie-jar.ts';
 import type { BodyPlan, FetchResult } from '../../http/fetcher.ts';
 import { retryAfterMs } from '../../policy/pace.ts';
 import { domainOf, isAddress } from '../../url/host.ts';
-import type { Target } from '../../url/parse-url.ts';
+import type { ParsedUrl } from '../../url/parse-url.ts';
 import { WHOLE_HOST } from '../host/host-health.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { deferOrigin } from './defer.ts';
 
 export interface Request {
-  target: Target;
+  target: ParsedUrl;
   /** Null for robots.txt. */
   key: string | null;
   headers: [string, string][];
@@ -25,7 +25,7 @@ export interface Exchange {
   newCookie: boolean;
 }
 
-function headersFor(worker: WorkerState, host: HeldHost, { target, headers }: Request): [string, string][] {
+function headersFor(worker: WorkerState, host: LeasedHost, { target, headers }: Request): [string, string][] {
   const { header } = worker.rules.settings;
   const all = [...headers];
   if (header.length > 0 && host.origins.get(target.origin)?.isSeeded) {
@@ -39,7 +39,7 @@ function headersFor(worker: WorkerState, host: HeldHost, { target, headers }: Re
   return all;
 }
 
-function keepCookies(worker: WorkerState, target: Target, head: ResponseHead): boolean {
+function keepCookies(worker: WorkerState, target: ParsedUrl, head: ResponseHead): boolean {
   const values = headerValues(head.headers, 'set-cookie');
   if (values.length === 0) return false;
   const site = domainOf(target.hostname);
@@ -49,27 +49,27 @@ function keepCookies(worker: WorkerState, target: Target, head: ResponseHead): b
 }
 
 /** Answers with the pause that the site asked for, if any. */
-function honourRetryAfter(worker: WorkerState, host: HeldHost, { status, headers }: ResponseHead): number | null {
+function honourRetryAfter(worker: WorkerState, host: LeasedHost, { status, headers }: ResponseHead): number | null {
   const pauseMs =
     status < 300 && status !== 202
       ? null
       : retryAfterMs(headerValue(headers, 'retry-after'), headerValue(headers, 'date'), worker.clock.now());
   if (pauseMs === null) return null;
   host.pace.pause(pauseMs);
-  worker.ledger.commitNow();
+  worker.commitBuffer.commitNow();
   if (pauseMs <= worker.rules.settings.maxWait) return pauseMs;
   const detail = `the site asked for a pause until ${new Date(worker.clock.now() + pauseMs).toISOString()}`;
   deferOrigin(worker, host, WHOLE_HOST, { reason: 'retry-after', detail }, pauseMs);
   return pauseMs;
 }
 
-function learnFrom(worker: WorkerState, host: HeldHost, result: FetchResult, durationMs: number): void {
+function learnFrom(worker: WorkerState, host: LeasedHost, result: FetchResult, durationMs: number): void {
   const head = result.ok ? result.response : result.head;
   const before = host.pace.delayMs;
   const isTelling = result.ok || result.kind === 'timeout';
   host.pace.requestEnded(isTelling ? { status: head?.status ?? null, durationMs } : null);
   // Whoever takes the host over after a crash must know of a longer delay. Under load a reply only seems slow.
-  if (host.pace.delayMs > before && (!worker.saturated || (head?.status ?? 0) >= 400)) worker.ledger.commitNow();
+  if (host.pace.delayMs > before && (!worker.saturated || (head?.status ?? 0) >= 400)) worker.commitBuffer.commitNow();
   host.touch();
 }
 
@@ -88,15 +88,15 @@ function errorOf(result: FetchResult, pauseMs: number | null): string | null {
  * Every request goes through here: pages, robots.txt, sitemaps, redirect hops, retries and media.
  * The caller has waited out the host's delay. Null means that nothing came of it, and that it should look again.
  */
-export async function request(worker: WorkerState, host: HeldHost, wanted: Request): Promise<Exchange | null> {
+export async function request(worker: WorkerState, host: LeasedHost, wanted: Request): Promise<Exchange | null> {
   const { target, key, plan } = wanted;
   const { rules, clock, fetcher, lease } = worker;
   const sharesAddress = rules.settings.proxy === null && !isAddress(target.hostname);
   const address = sharesAddress ? await fetcher.addressOf(target.hostname) : null;
-  const leaveGate = await worker.gate.enter(address, host.priority(rules));
+  const releaseLimiter = await worker.limiter.enter(address, host.priority(rules));
   const isAllowed = (): boolean => !worker.stopping && !worker.paused && worker.rules === rules && lease.holds;
   if (!isAllowed() || !worker.mayFetch || host.pace.waitMs > 0) {
-    leaveGate();
+    releaseLimiter();
     return null;
   }
   let startedAt = clock.now();
@@ -108,7 +108,7 @@ export async function request(worker: WorkerState, host: HeldHost, wanted: Reque
   };
   const headers = headersFor(worker, host, wanted);
   const result = await fetcher.fetch({ url: target.url, headers, plan, maySend, signal: lease.signal });
-  leaveGate();
+  releaseLimiter();
   if (!result.ok && result.kind === 'aborted' && !result.sent) return null;
 
   const durationMs = Math.floor(clock.monotonic() - began);
@@ -130,8 +130,8 @@ export async function request(worker: WorkerState, host: HeldHost, wanted: Reque
     error: errorOf(result, pauseMs),
     bytes: result.bytes,
   };
-  worker.ledger.entries.attempts.push(attempt);
-  for (const observer of worker.parts.observers) observer.requested?.(attempt);
+  worker.commitBuffer.entries.attempts.push(attempt);
+  for (const observer of worker.deps.observers) observer.requested?.(attempt);
   // An answer that comes after its URL was blocked is dropped, or it could be stored after a purge.
   if (worker.rules !== rules && worker.rules.blocked(target)) return null;
   if (isOurOutage) return null;

@@ -4,11 +4,11 @@ import { decodeBody } from '../../http/codecs/decode-body.ts';
 import type { BodyPlan, FetchResult } from '../../http/fetcher.ts';
 import { ALLOW_ALL, parseRobots } from '../../parse/robots/robots.ts';
 import { isRetryable } from '../../policy/retry.ts';
-import type { Message, RobotsAnswer, RobotsErrand } from '../../store/frontier/inbox.ts';
-import { type KeptRobots, ROBOTS_LIFETIME_MS, readRobots } from '../../store/frontier/robots.ts';
+import type { Message, RobotsAnswer, RobotsFetch } from '../../store/frontier/inbox.ts';
+import { ROBOTS_LIFETIME_MS, readRobots, type StoredRobots } from '../../store/frontier/robots.ts';
 import { hostOf } from '../../url/host.ts';
-import { parseLocation, parseTarget, type Target } from '../../url/parse-url.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
 import { describeRefusal, handleUnreachable, originFailed } from './defer.ts';
 import { isRedirect } from './redirect.ts';
@@ -32,11 +32,11 @@ const unreachable = (origin: string, detail: string, final = false): RobotsAnswe
   final,
 });
 
-export function hasRobots(worker: WorkerState, host: HeldHost, origin: string): boolean {
+export function hasRobots(worker: WorkerState, host: LeasedHost, origin: string): boolean {
   return (host.origins.get(origin)?.expiresAt ?? 0) > worker.clock.now();
 }
 
-function adopt(host: HeldHost, { origin, rules, fetchedAt }: KeptRobots): void {
+function adopt(host: LeasedHost, { origin, rules, fetchedAt }: StoredRobots): void {
   const isSeeded = host.origins.get(origin)?.isSeeded ?? null;
   host.origins.set(origin, { robots: rules, expiresAt: fetchedAt + ROBOTS_LIFETIME_MS, refusal: null, isSeeded });
   host.pace.setCrawlDelay(origin, rules.crawlDelayMs);
@@ -44,21 +44,21 @@ function adopt(host: HeldHost, { origin, rules, fetchedAt }: KeptRobots): void {
 }
 
 /** A pass over the whole site reads robots.txt again. Revisits, which may follow each other closely, do not. */
-function isCurrent(worker: WorkerState, kept: KeptRobots | null): kept is KeptRobots {
+function isCurrent(worker: WorkerState, kept: StoredRobots | null): kept is StoredRobots {
   if (!kept || Math.abs(worker.clock.now() - kept.fetchedAt) >= ROBOTS_LIFETIME_MS) return false;
   return kept.cycle === worker.cycle.id || worker.cycle.mode === 'due';
 }
 
 /** Loads an origin's rules from the cache or the store, or else sets the errand that fetches them. */
-export async function startRobots(worker: WorkerState, host: HeldHost, { origin }: Target): Promise<void> {
-  const cached: KeptRobots | null = JSON.parse((await worker.parts.cache.getRobots(origin)) ?? 'null');
+export async function startRobots(worker: WorkerState, host: LeasedHost, { origin }: ParsedUrl): Promise<void> {
+  const cached: StoredRobots | null = JSON.parse((await worker.deps.cache.getRobots(origin)) ?? 'null');
   const kept = isCurrent(worker, cached) ? cached : await readRobots(worker.db, origin);
   if (isCurrent(worker, kept)) adopt(host, kept);
   else if (!hasRobots(worker, host, origin))
-    host.errands.push({ origin, asker: host.name, url: `${origin}/robots.txt`, hops: 0 });
+    host.robotsFetches.push({ origin, asker: host.name, url: `${origin}/robots.txt`, hops: 0 });
 }
 
-function applyAnswer(worker: WorkerState, host: HeldHost, answer: RobotsAnswer): void {
+function applyAnswer(worker: WorkerState, host: LeasedHost, answer: RobotsAnswer): void {
   const { origin } = answer;
   if (host.asking?.origin === origin) host.asking = undefined;
   host.touch('state');
@@ -70,25 +70,25 @@ function applyAnswer(worker: WorkerState, host: HeldHost, answer: RobotsAnswer):
   const kept = { ...answer, host: host.name, fetchedAt: Math.floor(worker.clock.now()), cycle: worker.cycle.id };
   adopt(host, kept);
   host.health.reached(origin);
-  worker.ledger.entries.robots.push(kept);
-  if (answer.rules.crawlDelayMs) worker.ledger.commitNow();
-  if (worker.rules.settings.redis) void worker.parts.cache.setRobots(origin, JSON.stringify(kept), ROBOTS_LIFETIME_MS);
+  worker.commitBuffer.entries.robots.push(kept);
+  if (answer.rules.crawlDelayMs) worker.commitBuffer.commitNow();
+  if (worker.rules.settings.redis) void worker.deps.cache.setRobots(origin, JSON.stringify(kept), ROBOTS_LIFETIME_MS);
 }
 
-export function receiveMessage(worker: WorkerState, host: HeldHost, message: Message): void {
-  if ('errand' in message) host.errands.push(message.errand);
+export function receiveMessage(worker: WorkerState, host: LeasedHost, message: Message): void {
+  if ('errand' in message) host.robotsFetches.push(message.errand);
   else applyAnswer(worker, host, message.answer);
 }
 
-function send(worker: WorkerState, from: HeldHost, to: string, message: Message): void {
+function send(worker: WorkerState, from: LeasedHost, to: string, message: Message): void {
   if (to === from.name) receiveMessage(worker, from, message);
   else {
-    worker.ledger.entries.letters.push({ host: to, message });
-    worker.ledger.commitWithin(0);
+    worker.commitBuffer.entries.messages.push({ host: to, message });
+    worker.commitBuffer.commitWithin(0);
   }
 }
 
-export function robotsTimedOut(worker: WorkerState, host: HeldHost): void {
+export function robotsTimedOut(worker: WorkerState, host: LeasedHost): void {
   applyAnswer(
     worker,
     host,
@@ -113,7 +113,7 @@ function answerOf(origin: string, result: FetchResult & { ok: true }, isSeenByPr
   return { origin, status, rules: parseRobots(body) };
 }
 
-function follow(worker: WorkerState, host: HeldHost, errand: RobotsErrand, next: Target): void {
+function follow(worker: WorkerState, host: LeasedHost, errand: RobotsFetch, next: ParsedUrl): void {
   const { politeBy, timeout } = worker.rules.settings;
   const to = hostOf(next.hostname, politeBy);
   if (host.name === errand.asker && to !== host.name) {
@@ -124,13 +124,13 @@ function follow(worker: WorkerState, host: HeldHost, errand: RobotsErrand, next:
 }
 
 /** Makes one request for a robots.txt. A hop on another host's behalf is exempt from scope and robots.txt, not from blocks. */
-export async function runErrand(worker: WorkerState, host: HeldHost, errand: RobotsErrand): Promise<void> {
+export async function fetchRobots(worker: WorkerState, host: LeasedHost, errand: RobotsFetch): Promise<void> {
   const { origin, asker, hops } = errand;
-  const target = parseTarget(errand.url) as Target;
+  const target = parseUrl(errand.url) as ParsedUrl;
   const reply = (answer: RobotsAnswer): void => send(worker, host, asker, { answer });
-  const obstacle = worker.rules.blocked(target) ?? host.health.troubleOf(target.origin);
+  const obstacle = worker.rules.blocked(target) ?? host.health.deferralOf(target.origin);
   if (obstacle) {
-    host.errands.shift();
+    host.robotsFetches.shift();
     return reply(unreachable(origin, `robots.txt at ${target.url} cannot be fetched: ${obstacle.detail}`, true));
   }
   await checkSeeded(worker, host, target);
@@ -138,7 +138,7 @@ export async function runErrand(worker: WorkerState, host: HeldHost, errand: Rob
   if (!exchange) return;
   const { result } = exchange;
   if (!result.ok && (result.kind === 'aborted' || result.kind === 'stale-connection')) return;
-  host.errands.shift();
+  host.robotsFetches.shift();
   if (!result.ok) {
     if (hops === 0 && handleUnreachable(worker, host, origin, result)) return;
     const isRefused = result.kind === 'address' || result.kind === 'blocked';

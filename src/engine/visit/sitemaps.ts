@@ -4,26 +4,30 @@ import type { RobotsRules } from '../../parse/robots/robots.ts';
 import { readSitemap } from '../../parse/sitemap/sitemap.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import { rankOf } from '../../policy/priority.ts';
-import { parseTarget } from '../../url/parse-url.ts';
+import { parseUrl } from '../../url/parse-url.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import type { WorkerState } from '../worker/worker-state.ts';
-import type { Verdict } from './finish.ts';
-import { offer } from './links.ts';
+import type { VisitOutcome } from './finish.ts';
+import { enqueueUrl } from './links.ts';
 import { chainOf } from './redirect.ts';
 
 /** Indexes, and the redirects among them, that may lead to one sitemap. */
 const MAX_NESTING = 8;
 
 /** Offers the sitemaps that robots.txt names, or else /sitemap.xml. The store fetches each once in a cycle. */
-export function offerSitemaps(worker: WorkerState, host: HeldHost, task: Task, robots: RobotsRules): void {
+export function enqueueSitemaps(worker: WorkerState, host: LeasedHost, task: Task, robots: RobotsRules): void {
   if (!readsSitemaps(worker.rules.settings)) return;
   const foundOn = `${task.target.origin}/robots.txt`;
   const isGuess = robots.sitemaps.length === 0;
   for (const written of isGuess ? ['/sitemap.xml'] : robots.sitemaps) {
-    const target = parseTarget(written, foundOn);
+    const target = parseUrl(written, foundOn);
     if (!target) continue;
-    const candidate = offer(worker, host, target, { depth: 0, foundOn: isGuess ? null : foundOn, weight: task.weight });
+    const candidate = enqueueUrl(worker, host, target, {
+      depth: 0,
+      foundOn: isGuess ? null : foundOn,
+      weight: task.weight,
+    });
     Object.assign(candidate, {
       kind: 'sitemap',
       flags: FLAG.unasked | (isGuess ? FLAG.guess : 0),
@@ -35,21 +39,21 @@ export function offerSitemaps(worker: WorkerState, host: HeldHost, task: Task, r
 /** Null when the body is no sitemap. */
 export async function visitSitemap(
   worker: WorkerState,
-  host: HeldHost,
+  host: LeasedHost,
   task: Task,
   body: Buffer,
-): Promise<Verdict | null> {
+): Promise<VisitOutcome | null> {
   const { entries, tooLong, recognised, cutShort } = await readSitemap(body, task.url);
   if (!recognised) return null;
   const keys = [...chainOf(task).keys, task.key];
   // Relative entries under a long URL must not add up to more than a sitemap could have spelt out.
   let room = MAX_SITEMAP_BYTES;
   for (const { loc, isSitemap, lastmod, priority } of entries) {
-    const target = parseTarget(loc, task.url);
+    const target = parseUrl(loc, task.url);
     if (!target || (isSitemap && keys.length >= MAX_NESTING)) continue;
     room -= target.url.length;
     if (room < 0) break;
-    const candidate = offer(worker, host, target, {
+    const candidate = enqueueUrl(worker, host, target, {
       depth: task.depth + Number(!isSitemap),
       foundOn: task.url,
       weight: task.weight,

@@ -1,10 +1,10 @@
 import { performance } from 'node:perf_hooks';
-import { headStartMs, TURN_MS } from '../../policy/priority.ts';
+import { headStartMs, TIME_SLICE_MS } from '../../policy/priority.ts';
 import { type ClaimedHost, claim, countWaiting, hostsOf } from '../../store/frontier/claim.ts';
-import { hostsWithUrgentMail } from '../../store/frontier/inbox.ts';
-import { sleepingHostsWithMail } from '../../store/frontier/wake-hosts.ts';
+import { hostsWithUrgentInbox } from '../../store/frontier/inbox.ts';
+import { idleHostsWithInbox } from '../../store/frontier/wake-hosts.ts';
 import type { Peer } from '../../store/frontier/workers.ts';
-import { HeldHost } from '../host/leased-host.ts';
+import { LeasedHost } from '../host/leased-host.ts';
 import type { WorkerState } from './worker-state.ts';
 
 /** Most held hosts are waiting out a delay, so a worker holds more than it has requests in flight. */
@@ -25,7 +25,7 @@ const LOAD_SAMPLE_MS = 200;
 /** Decides which hosts a worker holds: no more than its fair share, and no more than it can keep busy. */
 export class Claimer {
   readonly #worker: WorkerState;
-  readonly #serve: (host: HeldHost) => void;
+  readonly #serve: (host: LeasedHost) => void;
   #capacity = LEAST_CAPACITY;
   #cursor = '';
   #load = performance.eventLoopUtilization();
@@ -33,7 +33,7 @@ export class Claimer {
   #inDoubt = false;
   peers: readonly Peer[] = [];
 
-  constructor(worker: WorkerState, serve: (host: HeldHost) => void) {
+  constructor(worker: WorkerState, serve: (host: LeasedHost) => void) {
     this.#worker = worker;
     this.#serve = serve;
   }
@@ -44,15 +44,15 @@ export class Claimer {
     const { db, hosts, identity, rules } = worker;
     if (this.#inDoubt) this.#hold((await hostsOf(db, identity.id)).filter(({ host }) => !hosts.has(host)));
     this.#inDoubt = false;
-    if (hosts.size > 0) for (const name of await hostsWithUrgentMail(db, identity.id)) this.#readMail(name);
-    const sleeping = await sleepingHostsWithMail(db, this.#cursor);
+    if (hosts.size > 0) for (const name of await hostsWithUrgentInbox(db, identity.id)) this.#refillFromInbox(name);
+    const sleeping = await idleHostsWithInbox(db, this.#cursor);
     const waiting = (await countWaiting(db)) + sleeping.hosts.length;
     this.#cursor = sleeping.cursor;
     this.#measureLoad();
     const share = this.#fairShare(waiting);
     const capacity = hosts.size + waiting <= FEW_HOSTS ? FEW_HOSTS : this.#capacity;
     const room = Math.min(share, capacity, identity.concurrency * HOSTS_PER_SLOT) - hosts.size;
-    this.#endTurns(waiting - Math.max(0, room), hosts.size - Math.floor(share * SHARE_SLACK));
+    this.#endTimeSlices(waiting - Math.max(0, room), hosts.size - Math.floor(share * SHARE_SLACK));
     if (waiting === 0 || (room <= 0 && sleeping.hosts.length === 0)) return true;
 
     const wakings = sleeping.hosts.map((host) => ({
@@ -69,23 +69,23 @@ export class Claimer {
   #hold(claimed: readonly ClaimedHost[]): void {
     const worker = this.#worker;
     for (const row of claimed) {
-      const host = new HeldHost(row, worker.cycle.id, worker.clock, () => worker.rules);
+      const host = new LeasedHost(row, worker.cycle.id, worker.clock, () => worker.rules);
       const isNewCycle = row.cycle !== worker.cycle.id;
       if (row.retryInMs !== null && (row.retryInMs <= 0 || (isNewCycle && row.waitMs <= 0))) {
         host.health.recover();
         host.touch('state');
-        worker.ledger.entries.resumed.push(host.name);
+        worker.commitBuffer.entries.resumed.push(host.name);
       }
       worker.hosts.set(host.name, host);
       this.#serve(host);
     }
   }
 
-  #readMail(name: string): void {
+  #refillFromInbox(name: string): void {
     const host = this.#worker.hosts.get(name);
     if (!host) return;
     host.refill = 'now';
-    this.#worker.ledger.commitWithin(0);
+    this.#worker.commitBuffer.commitWithin(0);
   }
 
   #measureLoad(): void {
@@ -94,7 +94,7 @@ export class Claimer {
     if (active + idle < LOAD_SAMPLE_MS) return;
     this.#load = performance.eventLoopUtilization();
     worker.saturated = utilization > BUSY_LOOP;
-    const hasSpareTime = !worker.saturated && worker.gate.waiting === 0 && worker.mayFetch;
+    const hasSpareTime = !worker.saturated && worker.limiter.waiting === 0 && worker.mayFetch;
     const capacity = hasSpareTime ? worker.hosts.size * CAPACITY_GROWTH : this.#capacity * 0.98;
     this.#capacity = Math.max(LEAST_CAPACITY, Math.floor(capacity));
   }
@@ -109,7 +109,7 @@ export class Claimer {
   }
 
   /** Lets go of `surplus` hosts at once, and of those whose turn is over while `unserved` others wait. */
-  #endTurns(unserved: number, surplus: number): void {
+  #endTimeSlices(unserved: number, surplus: number): void {
     const now = this.#worker.clock.monotonic();
     const held = [...this.#worker.hosts.values()];
     const leaving = held.filter(({ phase }) => phase !== 'active').length;
@@ -118,11 +118,11 @@ export class Claimer {
     for (const host of held) {
       if (host.phase !== 'active') continue;
       const { retryAt } = host.health;
-      const isOver = host.turnEndsAt <= now;
+      const isOver = host.timeSliceEndsAt <= now;
       // Claiming it anew is what takes its deferred URLs up again.
       if (toShed-- > 0 || (isOver && toRotate-- > 0) || (retryAt !== null && retryAt <= now)) host.leave();
       else if (isOver) {
-        host.turnEndsAt = now + TURN_MS / 4;
+        host.timeSliceEndsAt = now + TIME_SLICE_MS / 4;
         host.refill ||= 'if-low';
         host.touch('state');
       }

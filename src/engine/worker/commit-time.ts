@@ -10,19 +10,19 @@ const LONGEST_BUSY_WAIT_MS = 1500;
 const LONE_BODY_WAIT_MS = 15_000;
 
 /** Where each commit makes an object, one body waits for a second, unless that would hold something up. */
-function hasLoneBody({ ledger, starving, paused }: WorkerState, blobs: BlobStore): boolean {
-  if (blobs.erase || starving > 0 || paused || Number.isFinite(ledger.wantedBy)) return false;
-  return ledger.entries.results.filter(({ body }) => body).length === 1;
+function hasLoneBody({ commitBuffer, hostsWaitingForCommit, paused }: WorkerState, blobs: BlobStore): boolean {
+  if (blobs.erase || hostsWaitingForCommit > 0 || paused || Number.isFinite(commitBuffer.wantedBy)) return false;
+  return commitBuffer.entries.results.filter(({ body }) => body).length === 1;
 }
 
 /** When the next commit is due, on the monotonic clock. */
 export function nextCommitAt(worker: WorkerState, blobs: BlobStore, last: { at: number; tookMs: number }): number {
-  const { ledger, hosts, starving, saturated, stopping } = worker;
+  const { commitBuffer, hosts, hostsWaitingForCommit, saturated, stopping } = worker;
   const usual = last.at + blobs.commitIntervalMs;
-  if (ledger.isUrgent) return 0;
-  if (starving >= hosts.size || stopping) return Math.min(usual, ledger.wantedBy);
+  if (commitBuffer.isUrgent) return 0;
+  if (hostsWaitingForCommit >= hosts.size || stopping) return Math.min(usual, commitBuffer.wantedBy);
   if (saturated) return Math.max(usual, last.at + Math.min(LONGEST_BUSY_WAIT_MS, BUSY_COMMIT_SPACING * last.tookMs));
   if (hasLoneBody(worker, blobs)) return last.at + LONE_BODY_WAIT_MS;
   const spacing = Math.max(blobs.commitIntervalMs / 50, EARLY_COMMIT_SPACING * last.tookMs);
-  return Math.min(usual, Math.max(ledger.wantedBy, last.at + spacing));
+  return Math.min(usual, Math.max(commitBuffer.wantedBy, last.at + spacing));
 }

@@ -25,7 +25,7 @@ export interface WorkerObserver {
 }
 
 /** What a worker is given. */
-export interface WorkerParts {
+export interface WorkerDeps {
   db: Database;
   /** The crawl's own blob store, or the one at an archive tier. */
   blobs(tier?: string | null): Promise<BlobStore>;

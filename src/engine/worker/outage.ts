@@ -13,7 +13,7 @@ export type Patience = AbortSignal;
 export const isOutage = (error: unknown): boolean => codeOf(error) === 'store-unavailable';
 
 /** Giving up is as safe as a crash: the try may still be applied, and the store then knows it. */
-async function tryOnce<T>({ clock }: WorkerState, patience: Patience, work: () => Promise<T>): Promise<T> {
+async function tryOnce<T>({ clock }: WorkerState, giveUpSignal: Patience, work: () => Promise<T>): Promise<T> {
   let cancel = (): void => {};
   let startTimer = (): void => {};
   const silence = new Promise<never>((_, reject) => {
@@ -22,33 +22,37 @@ async function tryOnce<T>({ clock }: WorkerState, patience: Patience, work: () =
       cancel = clock.after(LAST_TRY_MS, () => reject(new TreadlightError('store-unavailable', message)));
     };
   });
-  if (patience.aborted) startTimer();
-  else patience.addEventListener('abort', startTimer);
+  if (giveUpSignal.aborted) startTimer();
+  else giveUpSignal.addEventListener('abort', startTimer);
   try {
     return await Promise.race([work(), silence]);
   } finally {
-    patience.removeEventListener('abort', startTimer);
+    giveUpSignal.removeEventListener('abort', startTimer);
     cancel();
   }
 }
 
 /** Tries `work` until the store is back. Meanwhile no request starts, and what was fetched stays in memory. */
-export async function throughOutage<T>(worker: WorkerState, patience: Patience, work: () => Promise<T>): Promise<T> {
+export async function retryOnOutage<T>(
+  worker: WorkerState,
+  giveUpSignal: Patience,
+  work: () => Promise<T>,
+): Promise<T> {
   for (let waitMs = FIRST_WAIT_MS; ; waitMs = Math.min(LONGEST_WAIT_MS, waitMs * 2)) {
     try {
-      const result = await tryOnce(worker, patience, work);
-      if (worker.storeIsAway && !worker.stopping) {
-        worker.storeIsAway = false;
-        worker.gate.recheck();
-        worker.parts.notify({ level: 'info', code: 'store-back', message: 'The store is back. The crawl goes on.' });
+      const result = await tryOnce(worker, giveUpSignal, work);
+      if (worker.isStoreUnavailable && !worker.stopping) {
+        worker.isStoreUnavailable = false;
+        worker.limiter.recheck();
+        worker.deps.notify({ level: 'info', code: 'store-back', message: 'The store is back. The crawl goes on.' });
       }
       return result;
     } catch (error) {
-      if (!isOutage(error) || patience.aborted) throw error;
+      if (!isOutage(error) || giveUpSignal.aborted) throw error;
       const message = `${messageOf(error)} Fetching waits until it is back.`;
-      if (!worker.storeIsAway) worker.parts.notify({ level: 'warning', code: 'store-away', message });
-      worker.storeIsAway = true;
-      await sleep(worker.clock, waitMs, patience);
+      if (!worker.isStoreUnavailable) worker.deps.notify({ level: 'warning', code: 'store-away', message });
+      worker.isStoreUnavailable = true;
+      await sleep(worker.clock, waitMs, giveUpSignal);
     }
   }
 }

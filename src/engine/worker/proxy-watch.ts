@@ -10,7 +10,7 @@ const BREAKS: FailureKind[] = ['dns-unavailable', 'connect', 'reset', 'timeout']
 /** Tells an outage of our own proxy from the failure of a site, and watches for its end. */
 export class ProxyWatch {
   /** No request starts while this is true. */
-  isAway = false;
+  isUnavailable = false;
   readonly #fetcher: Fetcher;
   readonly #clock: Clock;
   readonly #notify: Notify;
@@ -35,8 +35,8 @@ export class ProxyWatch {
     const hasBroken = result.ok ? result.truncated : BREAKS.includes(result.kind);
     const outage = !result.ok && result.kind === 'proxy-away' ? result.detail : hasBroken ? await this.#check() : null;
     if (outage === null) return false;
-    if (this.isAway || this.#isClosed) return true;
-    this.isAway = true;
+    if (this.isUnavailable || this.#isClosed) return true;
+    this.isUnavailable = true;
     const message = `The proxy cannot be reached (${outage}). Fetching waits until it is back; if it is not down, check --proxy.`;
     this.#notify({ level: 'warning', code: 'proxy-away', message });
     this.#checkLater();
@@ -68,7 +68,7 @@ export class ProxyWatch {
       const outage = await this.#check();
       if (this.#isClosed) return;
       if (outage !== null) return this.#checkLater();
-      this.isAway = false;
+      this.isUnavailable = false;
       this.#notify({ level: 'info', code: 'proxy-back', message: 'The proxy is back. The crawl goes on.' });
       this.#onBack();
     });

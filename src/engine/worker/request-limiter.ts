@@ -1,13 +1,13 @@
 import { type Clock, sleep } from '../../core/clock.ts';
-import { Bell } from '../../core/notifier.ts';
-import { Slots } from '../../core/semaphore.ts';
+import { Notifier } from '../../core/notifier.ts';
+import { Semaphore } from '../../core/semaphore.ts';
 import type { SharedCache } from '../../store/shared-cache.ts';
 
 const ADDRESS_POLL_MS = 50;
 /** Below the lease, so that whoever takes over a dead worker's hosts finds its slots free. */
 const SLOT_LIFETIME_MS = 10_000;
 
-export interface GateOptions {
+export interface RequestLimiterOptions {
   clock: Clock;
   cache: SharedCache;
   concurrency: number;
@@ -18,16 +18,16 @@ export interface GateOptions {
 }
 
 /** What every request of a worker must pass, after its host's own delay. */
-export class Gate {
-  readonly #options: GateOptions;
-  readonly #slots: Slots;
-  readonly #addresses = new Map<string, Slots>();
-  readonly #bell: Bell;
+export class RequestLimiter {
+  readonly #options: RequestLimiterOptions;
+  readonly #slots: Semaphore;
+  readonly #addresses = new Map<string, Semaphore>();
+  readonly #notifier: Notifier;
 
-  constructor(options: GateOptions) {
+  constructor(options: RequestLimiterOptions) {
     this.#options = options;
-    this.#slots = new Slots(options.concurrency);
-    this.#bell = new Bell(options.clock);
+    this.#slots = new Semaphore(options.concurrency);
+    this.#notifier = new Notifier(options.clock);
   }
 
   get inFlight(): number {
@@ -40,13 +40,13 @@ export class Gate {
 
   /** Call when `isOpen` or `isStopping` may have changed. */
   recheck(): void {
-    this.#bell.ring();
+    this.#notifier.notify();
   }
 
   /** Resolves to the function that leaves the gate. The caller checks `isStopping` before it sends. */
   async enter(address: string | null, priority: number): Promise<() => void> {
     const { isOpen, isStopping } = this.#options;
-    while (!isOpen() && !isStopping()) await this.#bell.wait();
+    while (!isOpen() && !isStopping()) await this.#notifier.wait();
     const leaveAddress = address === null ? null : await this.#enterAddress(address);
     if (!this.#slots.tryTake()) await this.#slots.take(priority);
     return () => {
@@ -58,7 +58,7 @@ export class Gate {
   /** The line forms here, so that only a few of a worker's hosts ask the shared cache at a time. */
   async #enterAddress(address: string): Promise<() => void> {
     const { cache, clock, ipConcurrency, isStopping } = this.#options;
-    const line = this.#addresses.get(address) ?? new Slots(ipConcurrency);
+    const line = this.#addresses.get(address) ?? new Semaphore(ipConcurrency);
     this.#addresses.set(address, line);
     await line.take();
     let release: (() => void) | null = null;

@@ -22,21 +22,21 @@ export async function takeOverDead(
 }
 
 /** Cuts the files of revoked workers back to what they committed. No living worker's file is touched. */
-export async function cutTornTails({ db, parts }: WorkerState): Promise<void> {
+export async function truncateUncommitted({ db, deps }: WorkerState): Promise<void> {
   const revoked = await listRevoked(db);
   if (revoked.length === 0) return;
-  const blobs = await parts.blobs();
+  const blobs = await deps.blobs();
   for (const owner of revoked) {
     try {
       for await (const file of blobs.list(`${owner}-`)) {
         const length = await committedLength(db, file.name);
-        if (file.length > length) await blobs.cutBack(file.name, length);
+        if (file.length > length) await blobs.truncate(file.name, length);
       }
     } catch (error) {
       // A worker may be allowed to write bodies and not to delete them, which is no reason to stop.
       if (codeOf(error) !== 'store-unusable') throw error;
       const message = `What a dead worker wrote and never committed stays, and does no harm. ${messageOf(error)}`;
-      parts.notify({ level: 'warning', code: 'garbage-left', message });
+      deps.notify({ level: 'warning', code: 'garbage-left', message });
     }
     await forgetRevoked(db, owner);
   }

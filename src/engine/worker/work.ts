@@ -1,9 +1,9 @@
 import type { BlobStore } from '../../blobs/contract.ts';
 import { sleep } from '../../core/clock.ts';
 import { readControl } from '../../store/control/control.ts';
-import type { WorkerParts } from './deps.ts';
+import type { WorkerDeps } from './deps.ts';
 import { isOutage } from './outage.ts';
-import { Shift, type ShiftOptions } from './worker-session.ts';
+import { type SessionOptions, WorkerSession } from './worker-session.ts';
 import { WorkerState } from './worker-state.ts';
 
 const REJOIN_WAIT_MS = 1000;
@@ -14,27 +14,27 @@ export interface WorkResult {
 }
 
 /** Works until done or stopped. A worker joins afresh for each cycle, and after it has been taken over. */
-export async function work(parts: WorkerParts, options: ShiftOptions): Promise<WorkResult> {
+export async function work(deps: WorkerDeps, options: SessionOptions): Promise<WorkResult> {
   let fetched = 0;
   while (!options.signal.aborted) {
     let worker: WorkerState;
     let blobs: BlobStore;
     try {
       // The revision is read first, so that a change in between is loaded again rather than missed.
-      const control = await readControl(parts.db);
-      blobs = await parts.blobs();
-      worker = new WorkerState(parts, control, await parts.loadRules());
+      const control = await readControl(deps.db);
+      blobs = await deps.blobs();
+      worker = new WorkerState(deps, control, await deps.loadRules());
     } catch (error) {
       if (!isOutage(error)) throw error;
-      await sleep(parts.clock, REJOIN_WAIT_MS, options.signal);
+      await sleep(deps.clock, REJOIN_WAIT_MS, options.signal);
       continue;
     }
-    const end = await new Shift(worker, blobs, options).run();
+    const end = await new WorkerSession(worker, blobs, options).run();
     fetched += worker.fetched;
     if (end === 'revoked') {
-      for (const observer of parts.observers) observer.leaseLost?.();
+      for (const observer of deps.observers) observer.leaseLost?.();
       const message = 'This worker was silent for too long, and others took its hosts over. It joins again.';
-      parts.notify({ level: 'warning', code: 'lease-lost', message });
+      deps.notify({ level: 'warning', code: 'lease-lost', message });
     } else if (end !== 'outdated') return { ended: end, fetched };
   }
   return { ended: 'stopped', fetched };

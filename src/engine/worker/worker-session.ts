@@ -1,20 +1,20 @@
 import type { BlobStore, BlobWriter } from '../../blobs/contract.ts';
-import { readOutlook } from '../../store/frontier/claim.ts';
+import { readPendingWork } from '../../store/frontier/claim.ts';
 import { removeWorker } from '../../store/frontier/workers.ts';
 import { Committer } from '../commit/committer.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import { serveHost } from '../host/serve-host.ts';
-import { rejudge } from '../rules/refilter.ts';
+import { refilter } from '../rules/refilter.ts';
 import { checkBlobs } from './check-blobs.ts';
 import { Claimer } from './claimer.ts';
 import { nextCommitAt } from './commit-time.ts';
-import { DORMANT_MS, Membership } from './membership.ts';
-import { isOutage, throughOutage } from './outage.ts';
+import { IDLE_POLL_MS, Membership } from './membership.ts';
+import { isOutage, retryOnOutage } from './outage.ts';
 import type { WorkerState } from './worker-state.ts';
 
-export type ShiftEnd = 'done' | 'max-pages' | 'stopped' | 'outdated' | 'revoked';
+export type SessionEnd = 'done' | 'max-pages' | 'stopped' | 'outdated' | 'revoked';
 
-export interface ShiftOptions {
+export interface SessionOptions {
   signal: AbortSignal;
   untilDone: boolean;
   /** Called while only deferred URLs are left. Resolves to whether it has made more work. */
@@ -25,36 +25,36 @@ const BALANCE_MS = 250;
 const IDLE_BALANCE_MS = 1000;
 /** On stopping, requests in flight get this long to finish, and an absent store a little longer. */
 const STOP_GRACE_MS = 2000;
-const STOP_PATIENCE_MS = 3500;
+const STOP_GIVE_UP_MS = 3500;
 /** By then every worker has the new rules, and has committed what it judged by the old ones. */
-const REJUDGE_AFTER_MS = 10_000;
+const REFILTER_AFTER_MS = 10_000;
 
 /** A worker from joining to leaving: claim, commit, and again, while each held host's loop fetches. */
-export class Shift {
+export class WorkerSession {
   readonly #worker: WorkerState;
-  readonly #options: ShiftOptions;
+  readonly #options: SessionOptions;
   readonly #blobs: BlobStore;
   readonly #writer: BlobWriter;
   readonly #committer: Committer;
   readonly #claimer: Claimer;
   readonly #membership: Membership;
-  readonly #patience = new AbortController();
+  readonly #giveUpSignal = new AbortController();
   readonly #over = new AbortController();
   readonly #background = new Set<Promise<void>>();
   readonly #timers: (() => void)[] = [];
-  #end: ShiftEnd | null = null;
+  #end: SessionEnd | null = null;
   #failure: { error: unknown } | null = null;
   #committedAt = Number.NEGATIVE_INFINITY;
   #balanceAt = 0;
-  #rejudgeAt = 0;
-  #isRejudging = false;
+  #refilterAt = 0;
+  #isRefiltering = false;
 
-  constructor(worker: WorkerState, blobs: BlobStore, options: ShiftOptions) {
+  constructor(worker: WorkerState, blobs: BlobStore, options: SessionOptions) {
     this.#worker = worker;
     this.#options = options;
     this.#blobs = blobs;
     this.#writer = blobs.openWriter(worker.identity.id);
-    this.#committer = new Committer(worker, this.#writer, this.#patience.signal);
+    this.#committer = new Committer(worker, this.#writer, this.#giveUpSignal.signal);
     this.#claimer = new Claimer(worker, (host) => this.#serve(host));
     this.#membership = new Membership(worker, {
       revoked: () => this.#stop('revoked'),
@@ -65,7 +65,7 @@ export class Shift {
     });
   }
 
-  async run(): Promise<ShiftEnd> {
+  async run(): Promise<SessionEnd> {
     const worker = this.#worker;
     const { signal } = this.#options;
     const stop = (): void => this.#stop('stopped');
@@ -73,7 +73,7 @@ export class Shift {
     if (signal.aborted) stop();
     const stopListening = worker.db.onWake(() => {
       this.#balanceAt = 0;
-      worker.ledger.bell.ring();
+      worker.commitBuffer.notifier.notify();
     });
     try {
       await this.#retry(() => checkBlobs(worker, this.#blobs));
@@ -89,11 +89,11 @@ export class Shift {
     // An outage fails a stop only if it keeps results from being committed.
     const isHarmless = isOutage(this.#failure?.error) && this.#end === 'stopped' && worker.hosts.size === 0;
     if (this.#failure && !(isHarmless && signal.aborted)) throw this.#failure.error;
-    return this.#end as ShiftEnd;
+    return this.#end as SessionEnd;
   }
 
   #retry<T>(work: () => Promise<T>): Promise<T> {
-    return throughOutage(this.#worker, this.#patience.signal, work);
+    return retryOnOutage(this.#worker, this.#giveUpSignal.signal, work);
   }
 
   #inBackground(work: Promise<void>): void {
@@ -106,24 +106,24 @@ export class Shift {
     this.#background.add(watched);
   }
 
-  #serve(host: HeldHost): void {
+  #serve(host: LeasedHost): void {
     if (this.#worker.stopping) host.leave();
     this.#inBackground(serveHost(this.#worker, host));
   }
 
-  #stop(end: ShiftEnd): void {
+  #stop(end: SessionEnd): void {
     const worker = this.#worker;
     if (this.#end === null || end === 'revoked' || (end === 'stopped' && this.#end === 'outdated')) this.#end = end;
     if (end === 'revoked') worker.lease.end();
     if (!this.#over.signal.aborted) {
       this.#timers.push(worker.clock.after(STOP_GRACE_MS, () => worker.lease.abortRequests()));
-      if (end === 'stopped') this.#timers.push(worker.clock.after(STOP_PATIENCE_MS, () => this.#patience.abort()));
+      if (end === 'stopped') this.#timers.push(worker.clock.after(STOP_GIVE_UP_MS, () => this.#giveUpSignal.abort()));
     }
     worker.stopping = true;
     for (const host of worker.hosts.values()) host.leave();
-    worker.gate.recheck();
-    worker.afterCommit.ring();
-    worker.ledger.bell.ring();
+    worker.limiter.recheck();
+    worker.afterCommit.notify();
+    worker.commitBuffer.notifier.notify();
   }
 
   #commitAt(): number {
@@ -132,27 +132,27 @@ export class Shift {
 
   async #turn(): Promise<void> {
     const worker = this.#worker;
-    const { clock, ledger, hosts } = worker;
+    const { clock, commitBuffer, hosts } = worker;
     if (!this.#end && clock.monotonic() >= this.#balanceAt) await this.#retry(() => this.#balance());
     if (clock.monotonic() >= this.#commitAt()) {
       const held = hosts.size;
       this.#committedAt = clock.monotonic();
       if (this.#committer.hasWork) await this.#commit();
-      else ledger.rest();
+      else commitBuffer.rest();
       if (hosts.size < held && !worker.saturated) this.#balanceAt = 0;
     }
     if (this.#end && (hosts.size === 0 || this.#end === 'revoked' || this.#failure)) return;
     const waitMs =
       Math.min(this.#commitAt(), this.#end ? Number.POSITIVE_INFINITY : this.#balanceAt) - clock.monotonic();
     // SQLite answers at once, so without this pause sockets and timers could starve.
-    await (waitMs > 0 ? ledger.bell.wait(waitMs) : new Promise(setImmediate));
+    await (waitMs > 0 ? commitBuffer.notifier.wait(waitMs) : new Promise(setImmediate));
   }
 
   async #commit(): Promise<void> {
-    const receipt = await this.#committer.commit();
-    if (!receipt) this.#stop('revoked');
+    const commitResult = await this.#committer.commit();
+    if (!commitResult) this.#stop('revoked');
     else if (this.#worker.runBudget?.usedUp) this.#stop('max-pages');
-    else if (!receipt.inCycle && this.#worker.cycle.id !== 0) this.#stop('outdated');
+    else if (!commitResult.inCycle && this.#worker.cycle.id !== 0) this.#stop('outdated');
   }
 
   async #balance(): Promise<void> {
@@ -160,23 +160,23 @@ export class Shift {
     const now = worker.clock.monotonic();
     const isOpen = worker.cycle.id !== 0;
     this.#balanceAt = now + BALANCE_MS;
-    if (this.#membership.isDormant) await this.#membership.rouse();
+    if (this.#membership.isIdle) await this.#membership.leaveIdle();
     if (this.#end) return;
     if (isOpen && !worker.paused && !(await this.#claimer.balance())) return this.#stop('revoked');
     const isIdle = worker.hosts.size === 0;
     if (isIdle && !this.#options.untilDone && this.#balanceAt > 0) this.#balanceAt = now + IDLE_BALANCE_MS;
     if (isIdle) await this.#whenIdle();
-    if (isOpen && now >= this.#rejudgeAt) this.#rejudge(REJUDGE_AFTER_MS);
+    if (isOpen && now >= this.#refilterAt) this.#refilter(REFILTER_AFTER_MS);
   }
 
   async #whenIdle(): Promise<void> {
     const worker = this.#worker;
-    const { busy, mustRejudge, nextDueInMs } = await readOutlook(worker.db);
+    const { busy, mustRefilter, nextDueInMs } = await readPendingWork(worker.db);
     const isOpen = worker.cycle.id !== 0;
     if (isOpen && busy) return;
-    if (isOpen && mustRejudge) {
+    if (isOpen && mustRefilter) {
       await this.#membership.followControl();
-      return this.#rejudge(-1000);
+      return this.#refilter(-1000);
     }
     if (isOpen && nextDueInMs !== null && nextDueInMs <= worker.rules.settings.maxWait) return;
     const hasMore = (!isOpen || nextDueInMs === null) && (await this.#options.onFinished(worker.cycle.id));
@@ -185,23 +185,23 @@ export class Shift {
     if (this.#options.untilDone) this.#stop('done');
     // Only PostgreSQL can wake a worker from another process. A hint that came meanwhile has set the time to 0.
     else if (worker.db.dialect === 'postgres' && this.#balanceAt > 0) {
-      this.#membership.isDormant = true;
-      this.#balanceAt = worker.clock.monotonic() + DORMANT_MS;
+      this.#membership.isIdle = true;
+      this.#balanceAt = worker.clock.monotonic() + IDLE_POLL_MS;
     }
   }
 
-  #rejudge(olderThanMs: number): void {
-    const { db, rules, clock, ledger } = this.#worker;
-    if (this.#isRejudging || this.#end) return;
-    this.#isRejudging = true;
-    this.#rejudgeAt = clock.monotonic() + REJUDGE_AFTER_MS / 5;
-    const work = rejudge(db, rules, olderThanMs, this.#over.signal).catch((error: unknown) => {
+  #refilter(olderThanMs: number): void {
+    const { db, rules, clock, commitBuffer } = this.#worker;
+    if (this.#isRefiltering || this.#end) return;
+    this.#isRefiltering = true;
+    this.#refilterAt = clock.monotonic() + REFILTER_AFTER_MS / 5;
+    const work = refilter(db, rules, olderThanMs, this.#over.signal).catch((error: unknown) => {
       if (!isOutage(error)) throw error;
     });
     this.#inBackground(
       work.finally(() => {
-        this.#isRejudging = false;
-        ledger.bell.ring();
+        this.#isRefiltering = false;
+        commitBuffer.notifier.notify();
       }),
     );
   }

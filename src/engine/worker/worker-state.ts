@@ -1,8 +1,8 @@
 import { BoundedMap } from '../../core/bounded-map.ts';
 import type { Clock } from '../../core/clock.ts';
 import type { Notice } from '../../core/notice.ts';
-import { Bell } from '../../core/notifier.ts';
-import { Slots } from '../../core/semaphore.ts';
+import { Notifier } from '../../core/notifier.ts';
+import { Semaphore } from '../../core/semaphore.ts';
 import { VERSION } from '../../core/version.ts';
 import type { CookieJar } from '../../http/cookie-jar.ts';
 import { Fetcher } from '../../http/fetcher.ts';
@@ -10,40 +10,40 @@ import type { OpenCycle } from '../../policy/admission.ts';
 import type { Control } from '../../store/control/control.ts';
 import type { Database } from '../../store/database.ts';
 import type { WorkerIdentity } from '../../store/frontier/workers.ts';
-import { Ledger } from '../commit/commit-buffer.ts';
-import type { HeldHost } from '../host/leased-host.ts';
+import { CommitBuffer } from '../commit/commit-buffer.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 import { ScopeCache } from '../rules/scope-cache.ts';
 import { LinkMemory } from '../visit/link-memory.ts';
-import type { WorkerParts } from './deps.ts';
+import type { WorkerDeps } from './deps.ts';
 import { newIdentity } from './identity.ts';
 import { Lease } from './lease.ts';
 import { PageBudget } from './page-budget.ts';
 import { ProxyWatch } from './proxy-watch.ts';
-import { Gate } from './request-limiter.ts';
+import { RequestLimiter } from './request-limiter.ts';
 
 const BYTES_IN_FLIGHT = 96 * 2 ** 20;
 const COOKIE_JARS = 10_000;
 const MAX_NOTICES_OF_A_KIND = 5;
 
 function userAgent(contacts: readonly string[]): string {
-  const parts = contacts.map((contact) => (contact.includes('://') ? `+${contact}` : contact));
-  const ordered = parts.toSorted((a, b) => Number(b.startsWith('+')) - Number(a.startsWith('+')));
+  const deps = contacts.map((contact) => (contact.includes('://') ? `+${contact}` : contact));
+  const ordered = deps.toSorted((a, b) => Number(b.startsWith('+')) - Number(a.startsWith('+')));
   return `treadlight/${VERSION}${ordered.length > 0 ? ` (${ordered.join('; ')})` : ''}`;
 }
 
 /** One membership of a worker in the crawl, within one cycle. If its lease is lost, all of this is dropped. */
 export class WorkerState {
-  readonly parts: WorkerParts;
+  readonly deps: WorkerDeps;
   readonly db: Database;
   readonly clock: Clock;
   readonly identity: WorkerIdentity;
   /** Its id is 0 while no cycle is open. */
   readonly cycle: OpenCycle;
-  readonly hosts = new Map<string, HeldHost>();
+  readonly hosts = new Map<string, LeasedHost>();
   readonly lease: Lease;
-  readonly gate: Gate;
-  readonly ledger: Ledger;
+  readonly limiter: RequestLimiter;
+  readonly commitBuffer: CommitBuffer;
   readonly fetcher: Fetcher;
   /** Null without --proxy. */
   readonly proxy: ProxyWatch | null;
@@ -51,9 +51,9 @@ export class WorkerState {
   readonly runBudget: PageBudget | null;
   readonly cycleBudget: PageBudget | null;
   /** Rings after each commit, and on stopping. */
-  readonly afterCommit: Bell;
+  readonly afterCommit: Notifier;
   /** URLs under suspicion of killing workers are tried one at a time. */
-  readonly suspectLane = new Slots(1);
+  readonly isolationLock = new Semaphore(1);
   rules: CrawlRules;
   scope: ScopeCache;
   links = new LinkMemory();
@@ -62,20 +62,20 @@ export class WorkerState {
   /** No request starts any more. */
   stopping = false;
   /** A write has failed, and is being tried again. */
-  storeIsAway = false;
+  isStoreUnavailable = false;
   /** The event loop has no time to spare. */
   saturated = false;
   /** Hosts that wait for a commit to give them work. */
-  starving = 0;
+  hostsWaitingForCommit = 0;
   fetched = 0;
-  readonly #recheckGate = (): void => this.gate.recheck();
+  readonly #recheckLimiter = (): void => this.limiter.recheck();
   readonly #notices = new Map<string, Set<string>>();
 
-  constructor(parts: WorkerParts, control: Control, rules: CrawlRules) {
-    const { db, clock, cache, runId } = parts;
+  constructor(deps: WorkerDeps, control: Control, rules: CrawlRules) {
+    const { db, clock, cache, runId } = deps;
     const { settings } = rules;
     const { maxPages, maxPagesPerCycle, concurrency, timeout: timeoutMs } = settings;
-    this.parts = parts;
+    this.deps = deps;
     this.db = db;
     this.clock = clock;
     this.rules = rules;
@@ -84,15 +84,15 @@ export class WorkerState {
     this.identity = newIdentity(concurrency);
     this.scope = new ScopeCache(db, settings.scope);
     this.lease = new Lease(clock);
-    this.ledger = new Ledger(clock);
-    this.afterCommit = new Bell(clock);
+    this.commitBuffer = new CommitBuffer(clock);
+    this.afterCommit = new Notifier(clock);
     const cycle = this.cycle.id;
     this.runBudget = maxPages === null ? null : new PageBudget({ name: `run:${runId}`, limit: maxPages, cycle: null });
     this.cycleBudget =
       maxPagesPerCycle === null
         ? null
         : new PageBudget({ name: `cycle:${cycle}:${maxPagesPerCycle}`, limit: maxPagesPerCycle, cycle });
-    this.gate = new Gate({
+    this.limiter = new RequestLimiter({
       clock,
       cache,
       concurrency,
@@ -110,12 +110,20 @@ export class WorkerState {
       maxBytesInFlight: BYTES_IN_FLIGHT,
       isBlocked: (address) => this.rules.blockedAddress(address) !== null,
     });
-    this.proxy = settings.proxy === null ? null : new ProxyWatch(this.fetcher, clock, parts.notify, this.#recheckGate);
+    this.proxy =
+      settings.proxy === null ? null : new ProxyWatch(this.fetcher, clock, deps.notify, this.#recheckLimiter);
   }
 
   get mayFetch(): boolean {
-    if (this.paused || this.storeIsAway || this.proxy?.isAway || this.ledger.isFull || !this.lease.holds) return false;
-    return !this.parts.observers.some((observer) => observer.isBehind?.(this.#recheckGate));
+    if (
+      this.paused ||
+      this.isStoreUnavailable ||
+      this.proxy?.isUnavailable ||
+      this.commitBuffer.isFull ||
+      !this.lease.holds
+    )
+      return false;
+    return !this.deps.observers.some((observer) => observer.isBehind?.(this.#recheckLimiter));
   }
 
   get budgets(): PageBudget[] {
@@ -132,7 +140,7 @@ export class WorkerState {
       host.forgetOrigins();
       host.refill = 'now';
       host.touch();
-      host.bell.ring();
+      host.notifier.notify();
     }
   }
 
@@ -142,6 +150,6 @@ export class WorkerState {
     this.#notices.set(notice.code, said);
     if (said.size >= MAX_NOTICES_OF_A_KIND || said.has(notice.message)) return;
     said.add(notice.message);
-    this.parts.notify(notice);
+    this.deps.notify(notice);
   }
 }

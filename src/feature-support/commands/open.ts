@@ -1,7 +1,7 @@
 import type { Crawl } from '../../app/crawl.ts';
 import type { CrawlOptions } from '../options.ts';
 import { type Given, gatherGiven } from './given.ts';
-import { PLACE_SETTINGS, type StoreFlags } from './options.ts';
+import { BLOB_SETTINGS, type StoreFlags } from './options.ts';
 import { tellNotice } from './output.ts';
 
 /** Opens the crawl for `work`, and closes it afterwards. The library is loaded only now. */
@@ -31,5 +31,5 @@ export async function withCrawl<T>(
 
 /** For a `reportCommand`: the store must exist, and no setting but the place of its bodies is passed on. */
 export async function withStore<T>(flags: StoreFlags, work: (crawl: Crawl) => Promise<T>): Promise<T> {
-  return withCrawl(await gatherGiven(flags, PLACE_SETTINGS), { create: false }, work);
+  return withCrawl(await gatherGiven(flags, BLOB_SETTINGS), { create: false }, work);
 }

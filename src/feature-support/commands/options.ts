@@ -11,7 +11,7 @@ export interface StoreFlags {
 }
 
 /** The settings that say where bodies are, which reports need too. */
-export const PLACE_SETTINGS: readonly SettingName[] = ['blobs', 's3Endpoint'];
+export const BLOB_SETTINGS: readonly SettingName[] = ['blobs', 's3Endpoint'];
 
 function checked(value: string): string {
   if (/^--[a-z]/.test(value)) throw new InvalidArgumentError('That is a flag, so the value is missing');
@@ -63,7 +63,7 @@ function storeCommand(parent: Command, usage: string, description: string): Comm
 /** A command that reads a store. */
 export function reportCommand(parent: Command, usage: string, description: string): Command {
   const command = storeCommand(parent, usage, description);
-  for (const option of PLACE_SETTINGS.flatMap(settingOptions)) command.addOption(option);
+  for (const option of BLOB_SETTINGS.flatMap(settingOptions)) command.addOption(option);
   return command;
 }
 

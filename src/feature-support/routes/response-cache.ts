@@ -1,11 +1,11 @@
 import type { MiddlewareHandler } from 'hono';
 import type { Clock } from '../../core/clock.ts';
 
-export const KEPT_FOR_MS = 15_000;
+export const CACHED_FOR_MS = 15_000;
 const MOST_KEPT = 50;
 
 /** Answers that took many rows to make. They are given again for a while, so that refreshes do not repeat the work. */
-export class KeptAnswers {
+export class ResponseCache {
   readonly #clock: Clock;
   #answers = new Map<string, { answer: unknown; until: number }>();
 
@@ -22,7 +22,7 @@ export class KeptAnswers {
     const answer = await read();
     if (!wasCostly(answer)) return answer;
     if (answers.size >= MOST_KEPT) answers.clear();
-    answers.set(key, { answer, until: this.#clock.monotonic() + KEPT_FOR_MS });
+    answers.set(key, { answer, until: this.#clock.monotonic() + CACHED_FOR_MS });
     return answer;
   }
 

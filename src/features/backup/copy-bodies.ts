@@ -8,7 +8,7 @@ const BATCH_RECORDS = 5000;
 const BATCH_BYTES = 64 * 1024 * 1024;
 
 type Body = BlobLocation & { id: number };
-type ShelfOf = (tier: string) => Promise<BlobStore>;
+type StorageTierOf = (tier: string) => Promise<BlobStore>;
 
 /** What a backup or a copy holds. */
 export interface Copied {
@@ -50,7 +50,12 @@ async function copyBatch(copy: Sql, from: BlobStore, writer: BlobWriter, batch: 
 }
 
 /** Resolves to the number of bodies copied. A file that is out of reach, as in GLACIER, stays where it is. */
-async function copyArchived(copy: Sql, shelfOf: ShelfOf, writer: BlobWriter, signal: AbortSignal): Promise<number> {
+async function copyArchived(
+  copy: Sql,
+  storageTierOf: StorageTierOf,
+  writer: BlobWriter,
+  signal: AbortSignal,
+): Promise<number> {
   let bodies = 0;
   for await (const file of blobFiles(copy)) {
     if (file.tier === null) continue;
@@ -58,7 +63,7 @@ async function copyArchived(copy: Sql, shelfOf: ShelfOf, writer: BlobWriter, sig
       for (let left = await bodiesIn(copy, file); left.length > 0; ) {
         signal.throwIfAborted();
         const batch = firstBatch(left);
-        await copyBatch(copy, await shelfOf(file.tier), writer, batch);
+        await copyBatch(copy, await storageTierOf(file.tier), writer, batch);
         bodies += batch.length;
         left = left.slice(batch.length);
       }
@@ -73,14 +78,14 @@ async function copyArchived(copy: Sql, shelfOf: ShelfOf, writer: BlobWriter, sig
 /**
  * Gives the new store `copy` bodies of its own. Its rows still point into `from`; afterwards they point into `to`.
  * Only records that a row refers to are read, so what a running worker is appending does not matter.
- * With `shelfOf` it takes archived bodies too, so that archiving either store leaves the other whole.
+ * With `storageTierOf` it takes archived bodies too, so that archiving either store leaves the other whole.
  */
 export async function copyBodies(
   copy: Sql,
   from: BlobStore,
   to: BlobStore,
   signal: AbortSignal,
-  shelfOf?: ShelfOf,
+  storageTierOf?: StorageTierOf,
 ): Promise<Copied> {
   const writer = to.openWriter(OWNER);
   let bodies = 0;
@@ -94,7 +99,7 @@ export async function copyBodies(
       bodies += batch.length;
       after = (batch.at(-1) as Body).id;
     }
-    if (shelfOf) bodies += await copyArchived(copy, shelfOf, writer, signal);
+    if (storageTierOf) bodies += await copyArchived(copy, storageTierOf, writer, signal);
   } finally {
     await writer.close();
   }

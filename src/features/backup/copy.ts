@@ -1,7 +1,7 @@
 import type { BlobStore } from '../../blobs/contract.ts';
 import { TreadlightError } from '../../core/errors.ts';
 import type { Settings } from '../../core/settings/settings.ts';
-import { readKeptSettings, writeKeptSettings } from '../../store/control/control.ts';
+import { readStoredSettings, writeStoredSettings } from '../../store/control/control.ts';
 import type { Database, Transaction } from '../../store/database.ts';
 import { listWorkers, removeWorker } from '../../store/frontier/workers.ts';
 import { formatOf, migrate } from '../../store/migrations/migrate.ts';
@@ -41,7 +41,7 @@ export async function detach(copy: Database, delayMs: number, places: Partial<Se
   await copy.transaction(async (tx) => {
     await tx.run('DELETE FROM revoked_workers');
     await tx.run('DELETE FROM media_workers');
-    await writeKeptSettings(tx, { ...(await readKeptSettings(tx)), ...places });
+    await writeStoredSettings(tx, { ...(await readStoredSettings(tx)), ...places });
   });
 }
 

@@ -26,7 +26,7 @@ export interface CopyOptions {
 }
 
 /** The part of a crawl that copies a folder store. Neither changes the original, and workers may go on meanwhile. */
-export interface Moving {
+export interface BackupApi {
   /** Makes a folder store, as of one moment and with bodies of its own, in a new or empty folder. */
   backup(to: string): Promise<CopySummary>;
   /** Copies everything, frontier included, into PostgreSQL. */
@@ -51,7 +51,7 @@ function folderOf({ folder }: CrawlContext, command: string): string {
   );
 }
 
-function readBlobPlace(given = 'db'): string {
+function readBlobLocation(given = 'db'): string {
   try {
     return SETTINGS.blobs.read(given) as string;
   } catch {
@@ -85,7 +85,7 @@ async function copyTo(context: CrawlContext, url: string, options: CopyOptions =
   if (!/^postgres(ql)?:\/\//i.test(url)) {
     throw new TreadlightError('invalid-usage', '"copy --to" takes a postgres:// URL. For a folder, use "backup".');
   }
-  const blobs = readBlobPlace(options.blobs);
+  const blobs = readBlobLocation(options.blobs);
   const original = await context.database();
   const settings = await context.settings();
   const own = settings.blobs ?? resolve(folder, BLOB_FOLDER);
@@ -120,7 +120,7 @@ async function copyTo(context: CrawlContext, url: string, options: CopyOptions =
   );
 }
 
-export function moving(context: CrawlContext): Moving {
+export function moving(context: CrawlContext): BackupApi {
   return {
     backup: (to) => context.finishBeforeClose(backup(context, to)),
     copyTo: (url, options) => context.finishBeforeClose(copyTo(context, url, options)),

@@ -11,7 +11,7 @@ export interface AuditOptions {
 }
 
 /** The part of a crawl that answers a site's complaint. Every change reaches running workers within five seconds. */
-export interface Complaints {
+export interface ComplaintsApi {
   /** Sums up the requests that reached a host; with `politeBy: 'domain'`, its whole domain. */
   audit(host: string, options?: AuditOptions): Promise<Audit>;
   /** Streams those requests, oldest first. */
@@ -30,7 +30,7 @@ export interface Complaints {
   resume(): Promise<boolean>;
 }
 
-export function complaints(context: CrawlContext): Complaints {
+export function complaints(context: CrawlContext): ComplaintsApi {
   const blocking = () => import('./blocks.ts');
   const hosts = () => import('./hosts.ts');
   return {

@@ -2,9 +2,9 @@ import { sleep } from '../../core/clock.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { hasLiveWorkers, RULES_REACH_WORKERS_MS } from '../../store/control/operator.ts';
 import type { BlockRule } from '../../url/blocks.ts';
-import { archivePartsOf } from '../history/archive.ts';
+import { archiveDepsOf } from '../history/archive.ts';
 import { countKnownUrls, forgetUrls } from './purge/forget.ts';
-import { destroyObjectVersions, placesOfBodies } from './purge/object-versions.ts';
+import { destroyObjectVersions, locationsOfBodies } from './purge/object-versions.ts';
 import { purgeVersions } from './purge/purge.ts';
 import { countPurge } from './purge/purge-count.ts';
 import { destroyPurgedBodies } from './purge/purged-bodies.ts';
@@ -22,8 +22,8 @@ export async function purge(context: CrawlContext, block: BlockRule, forget: boo
   if (await hasLiveWorkers(db)) await sleep(context.clock, RULES_REACH_WORKERS_MS + commitsMs);
   const urls = await purgeVersions(db, block);
   const forgotten = forget ? await forgetUrls(db, block) : 0;
-  const parts = await archivePartsOf(context);
-  const places = await placesOfBodies(db);
+  const parts = await archiveDepsOf(context);
+  const places = await locationsOfBodies(db);
   const { bodies, unreadable } = await destroyPurgedBodies(parts);
   const { objectVersions, remaining } = await destroyObjectVersions(parts, places, false);
   if (unreadable > 0) {
@@ -38,6 +38,6 @@ export async function previewPurge(context: CrawlContext, block: BlockRule, forg
   return {
     purged: await countPurge(db, block),
     forgotten: forget ? await countKnownUrls(db, block) : 0,
-    ...(await destroyObjectVersions(await archivePartsOf(context), await placesOfBodies(db), true)),
+    ...(await destroyObjectVersions(await archiveDepsOf(context), await locationsOfBodies(db), true)),
   };
 }

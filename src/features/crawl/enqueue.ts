@@ -15,7 +15,7 @@ import { recordsOf } from '../../store/read/records.ts';
 import { followRedirects } from '../../store/read/redirects.ts';
 import type { UrlRow } from '../../store/read/url-rows.ts';
 import { hostOf } from '../../url/host.ts';
-import { parseTarget, type Target } from '../../url/parse-url.ts';
+import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import { hasWorkers, rowsOf } from '../inspect/questions.ts';
 import type { Enqueued, EnqueueOptions, FetchNowOptions, FetchNowResult } from '../inspect/types.ts';
 import { enterCycle } from './enter-cycle.ts';
@@ -25,10 +25,16 @@ import { seed } from './seeds/seeding.ts';
 const DEFAULT_WAIT_MS = 30_000;
 const POLL_MS = 100;
 
-const targetOf = (url: string, priority?: number): Target => parseTarget(seedLineOf({ url, priority }).url) as Target;
+const targetOf = (url: string, priority?: number): ParsedUrl =>
+  parseUrl(seedLineOf({ url, priority }).url) as ParsedUrl;
 
 /** A new URL starts at depth 0. A known one keeps its kind and depth, so that naming it does not lift --max-depth. */
-async function candidatesOf(db: Database, rules: CrawlRules, targets: Target[], weight: number): Promise<Candidate[]> {
+async function candidatesOf(
+  db: Database,
+  rules: CrawlRules,
+  targets: ParsedUrl[],
+  weight: number,
+): Promise<Candidate[]> {
   const { scope, politeBy, maxDepth } = rules.settings;
   const outside = await new ScopeCache(db, scope).outside(targets);
   const rows = await rowsOf(db, targets);
@@ -37,7 +43,7 @@ async function candidatesOf(db: Database, rules: CrawlRules, targets: Target[], 
     const depth = Math.min(knownDepth, maxDepth ?? knownDepth);
     const link = { url: target.url, foundOn: null, kind: kind === 'probe' ? 'page' : kind, depth, flags: 0 };
     const verdict =
-      rules.judge(target, { ...link, seed: isSeed }, !outside.has(target)) ??
+      rules.rejectionOf(target, { ...link, seed: isSeed }, !outside.has(target)) ??
       (isSeed ? 1 : askHooks(rules.hooks, link));
     const place = { host: hostOf(target.hostname, politeBy), key: target.key, weight };
     return typeof verdict === 'number'
@@ -88,7 +94,7 @@ export async function enqueue(
   });
 }
 
-interface TrailEnd {
+interface ChainEnd {
   row: UrlRow;
   /** A worker has still to act on it. */
   isWaiting: boolean;
@@ -96,7 +102,7 @@ interface TrailEnd {
   isStale: boolean;
 }
 
-async function endOf(db: Database, target: Target): Promise<TrailEnd> {
+async function endOf(db: Database, target: ParsedUrl): Promise<ChainEnd> {
   const [start] = await rowsOf(db, [target]);
   if (!start) throw new TreadlightError('not-found', `${target.url} was removed while it waited. Ask for it again.`);
   const end = start.outcome === 'redirect' ? (await followRedirects(db, [start]))[0]?.end : start;
@@ -106,7 +112,7 @@ async function endOf(db: Database, target: Target): Promise<TrailEnd> {
 }
 
 /** Resolves to the rule that keeps it out of the queue, if one does. */
-async function putFirst(context: CrawlContext, target: Target): Promise<Rejection | undefined> {
+async function putFirst(context: CrawlContext, target: ParsedUrl): Promise<Rejection | undefined> {
   const rules = await context.rules();
   const candidate = (await candidatesOf(await context.database(), rules, [target], 1))[0] as Candidate;
   if (!candidate.rejection) await offer(context, rules, [{ ...candidate, front: true, again: true }]);
@@ -125,7 +131,7 @@ export async function fetchNow(context: CrawlContext, url: string, options: Fetc
 
   const signal = AbortSignal.any([context.closing, ...(options.signal ? [options.signal] : [])]);
   const giveUpAt = clock.monotonic() + (options.waitMs ?? DEFAULT_WAIT_MS);
-  async function waitFor(start: Target): Promise<TrailEnd> {
+  async function waitFor(start: ParsedUrl): Promise<ChainEnd> {
     for (;;) {
       const end = await endOf(db, start);
       if (end.isWaiting && clock.monotonic() < giveUpAt) await sleep(clock, POLL_MS, signal);
@@ -134,7 +140,7 @@ export async function fetchNow(context: CrawlContext, url: string, options: Fetc
     }
   }
   let end = await waitFor(target);
-  const last = parseTarget(end.row.url) as Target;
+  const last = parseUrl(end.row.url) as ParsedUrl;
   if (end.isStale && !(await putFirst(context, last))) end = await waitFor(last);
   const record = (await recordsOf(db, [end.row]))[0] as CrawlRecord;
   return { state: end.isWaiting ? 'waiting' : 'done', record, detail: end.row.detail };

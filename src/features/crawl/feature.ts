@@ -1,8 +1,8 @@
 import type { CrawlContext } from '../../feature-support/context.ts';
-import type { Crawling } from './types.ts';
+import type { CrawlApi } from './types.ts';
 
 /** The engine is loaded only by the calls that need it, so that reports start quickly. */
-export function crawling(context: CrawlContext): Crawling {
+export function crawling(context: CrawlContext): CrawlApi {
   const { finishBeforeClose } = context;
   return {
     seed: (seeds, options) =>

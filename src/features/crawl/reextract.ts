@@ -8,7 +8,7 @@ import { type NewData, replaceData } from '../../store/frontier/replace-data.ts'
 import { recordsOf } from '../../store/read/records.ts';
 import { selectedRows, selectionOf } from '../../store/read/selection.ts';
 import type { UrlRow } from '../../store/read/url-rows.ts';
-import { keepSettings } from './stored-settings.ts';
+import { storeSettings } from './stored-settings.ts';
 import type { ReextractOptions, ReextractSummary } from './types.ts';
 
 const MAX_FAILURES_NAMED = 5;
@@ -21,7 +21,7 @@ export async function reextract(context: CrawlContext, options: ReextractOptions
     throw new TreadlightError('invalid-usage', 'This crawl has no extract hook. Give --hooks a file that exports one.');
   }
   const selection = await selectionOf(db, { host: options.host }, clock.now());
-  await keepSettings(context, db);
+  await storeSettings(context, db);
   const signal = options.signal ? AbortSignal.any([options.signal, closing]) : closing;
   const summary: ReextractSummary = { pages: 0, changed: 0, failed: 0 };
 

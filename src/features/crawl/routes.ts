@@ -27,7 +27,7 @@ export const add = createRoute({
   ),
 });
 
-const Standing = z.object({
+const DiscoveryInfo = z.object({
   url: z.string(),
   crawled: z.boolean().describe('Whether it has been fetched to an end, whatever the answer was'),
   outcome: Outcome.nullable(),
@@ -43,10 +43,10 @@ const check = createRoute({
   summary: 'Check which URLs of a list are already crawled',
   tags,
   request: takesBody({ urls }),
-  responses: gives('One answer for each, in order', listOf(Standing)),
+  responses: gives('One answer for each, in order', listOf(DiscoveryInfo)),
 });
 
-const Verdict = z.object({
+const VisitOutcome = z.object({
   url: z.string(),
   allowed: z.boolean(),
   ...verdict,
@@ -60,7 +60,7 @@ const filter = createRoute({
   summary: 'Filter a list through scope, robots.txt and the blocklist',
   tags,
   request: takesBody({ urls }),
-  responses: gives('One verdict for each, in order', listOf(Verdict)),
+  responses: gives('One verdict for each, in order', listOf(VisitOutcome)),
 });
 
 const Fetched = z.object({

@@ -1,4 +1,4 @@
-import { Bell } from '../../core/notifier.ts';
+import { Notifier } from '../../core/notifier.ts';
 import type { Outcome, Page } from '../../core/record.ts';
 import type { WorkerObserver } from '../../engine/worker/deps.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
@@ -19,7 +19,7 @@ export async function* runPages(
   { all = false, ...options }: RunOptions = {},
 ): AsyncGenerator<Page, void> {
   const backlog: UrlKey[] = [];
-  const bell = new Bell(context.clock);
+  const notifier = new Notifier(context.clock);
   const left = new AbortController();
   let resume = (): void => {};
   let hasEnded = false;
@@ -32,7 +32,7 @@ export async function* runPages(
         .filter(({ outcome, queued }) => isWanted(outcome) && (all || queued.kind !== 'media'))
         .map(({ queued }) => queued);
       for (const { host, key } of all ? [...wanted, ...rejected] : wanted) backlog.push({ host, key });
-      bell.ring();
+      notifier.notify();
     },
     isBehind(caughtUp) {
       resume = caughtUp;
@@ -43,13 +43,13 @@ export async function* runPages(
   const working = context.finishBeforeClose(work(context, { ...options, signal }, observer));
   const end = (): void => {
     hasEnded = true;
-    bell.ring();
+    notifier.notify();
   };
   working.then(end, end);
   try {
     while (!context.closing.aborted && (backlog.length > 0 || !hasEnded)) {
       const keys = backlog.slice(0, MAX_BACKLOG / 2);
-      if (keys.length === 0) await bell.wait();
+      if (keys.length === 0) await notifier.wait();
       else {
         for (const record of await recordsByKey(await context.database(), keys)) {
           if (!isWanted(record.outcome) || !(all || record.hasContent)) continue;

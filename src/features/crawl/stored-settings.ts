@@ -1,21 +1,21 @@
-import { blobPlaceOf, openBlobs } from '../../app/drivers.ts';
+import { blobLocationOf, openBlobs } from '../../app/drivers.ts';
 import { TreadlightError } from '../../core/errors.ts';
 import { isMasked } from '../../core/settings/secrets.ts';
 import { SETTINGS } from '../../core/settings/setting-table.ts';
 import {
   checkCombination,
   flagOf,
-  keptPart,
   SETTING_NAMES,
   type SettingName,
   type Settings,
   settingNamed,
+  storablePart,
   variableOf,
   withDefaults,
   writtenValue,
 } from '../../core/settings/settings.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
-import { askRejudge, readKeptSettings, writeKeptSettings } from '../../store/control/control.ts';
+import { readStoredSettings, requestRefilter, writeStoredSettings } from '../../store/control/control.ts';
 import type { Database } from '../../store/database.ts';
 import type { KeptSetting } from './types.ts';
 
@@ -37,7 +37,7 @@ async function checkBodiesFollow(
   before: Settings,
   after: Settings,
 ): Promise<void> {
-  const [from, to] = [blobPlaceOf(context.folder, before), blobPlaceOf(context.folder, after)];
+  const [from, to] = [blobLocationOf(context.folder, before), blobLocationOf(context.folder, after)];
   const file = from !== to && (await db.get<{ name: string }>('SELECT name FROM files WHERE tier IS NULL LIMIT 1'));
   if (!file) return;
   const blobs = await openBlobs(to, db, after);
@@ -55,7 +55,7 @@ async function changeSettings(
   db: Database,
   change: (kept: Partial<Settings>) => Partial<Settings>,
 ): Promise<void> {
-  const kept = await readKeptSettings(db);
+  const kept = await readStoredSettings(db);
   if (!differs(kept, change(kept))) return;
   const [before, after] = [withDefaults(kept), withDefaults(change(kept))];
   const hasUrls = Boolean(await db.get('SELECT 1 FROM urls LIMIT 1'));
@@ -68,10 +68,10 @@ async function changeSettings(
   const changed = SETTING_NAMES.filter((name) => differs(before[name], after[name]));
   await db.transaction(async (tx) => {
     await tx.lock('settings', 'exclusive');
-    await writeKeptSettings(tx, change(await readKeptSettings(tx)));
+    await writeStoredSettings(tx, change(await readStoredSettings(tx)));
     // A cut that still holds is listed again when it next costs a URL.
     if (changed.includes('notTrap')) await tx.run('DELETE FROM traps');
-    if (hasUrls && changed.some((name) => RULES.includes(name))) await askRejudge(tx, ['*']);
+    if (hasUrls && changed.some((name) => RULES.includes(name))) await requestRefilter(tx, ['*']);
   });
   for (const name of changed.filter((each) => hasUrls || each in kept)) {
     const message = `${flagOf(name)} is now ${shown(name, after[name])}; it was ${shown(name, before[name])}.`;
@@ -85,10 +85,10 @@ export async function checkSettings(context: CrawlContext): Promise<void> {
 }
 
 /** Has the store keep the settings that were given. They are applied once, so a later change by others stays. */
-export async function keepSettings(context: CrawlContext, db: Database): Promise<void> {
-  if (context.settingsAreKept) return;
-  await changeSettings(context, db, (kept) => ({ ...kept, ...keptPart(context.given) }));
-  context.settingsAreKept = true;
+export async function storeSettings(context: CrawlContext, db: Database): Promise<void> {
+  if (context.settingsAreStored) return;
+  await changeSettings(context, db, (kept) => ({ ...kept, ...storablePart(context.given) }));
+  context.settingsAreStored = true;
 }
 
 export function checkSecrets(settings: Settings): void {
@@ -99,7 +99,7 @@ export function checkSecrets(settings: Settings): void {
 }
 
 export async function listSettings(context: CrawlContext): Promise<KeptSetting[]> {
-  const kept = await readKeptSettings(await context.database());
+  const kept = await readStoredSettings(await context.database());
   const settings = withDefaults(kept);
   const names = SETTING_NAMES.filter((name) => !SETTINGS[name].transient);
   return names.map((name) => ({ name, value: writtenValue(name, settings[name]), kept: name in kept }));

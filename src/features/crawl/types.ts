@@ -63,7 +63,7 @@ export interface KeptSetting {
 }
 
 /** The part of a crawl that adds work and does it. */
-export interface Crawling {
+export interface CrawlApi {
   /** Adds seeds, and keeps the settings given to `openCrawl`. It fetches nothing. */
   seed(seeds?: Iterable<Seed>, options?: SeedOptions): Promise<SeedSummary>;
   /** These URLs stop being seeds, and a site with no seed left goes out of scope. Stored pages stay. */

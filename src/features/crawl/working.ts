@@ -1,16 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { TreadlightError } from '../../core/errors.ts';
-import { rejudge } from '../../engine/rules/refilter.ts';
+import { refilter } from '../../engine/rules/refilter.ts';
 import type { WorkerObserver } from '../../engine/worker/deps.ts';
 import { isOutage } from '../../engine/worker/outage.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { betweenCommits, readControl } from '../../store/control/control.ts';
 import type { Database } from '../../store/database.ts';
-import { readOutlook } from '../../store/frontier/claim.ts';
-import { deliverMail, retryDeferredHosts } from '../../store/frontier/requeue.ts';
+import { readPendingWork } from '../../store/frontier/claim.ts';
+import { admitInboxLinks, retryDeferredHosts } from '../../store/frontier/requeue.ts';
 import { listWorkers } from '../../store/frontier/workers.ts';
 import { enterCycle } from './enter-cycle.ts';
-import { checkSecrets, checkSettings, keepSettings } from './stored-settings.ts';
+import { checkSecrets, checkSettings, storeSettings } from './stored-settings.ts';
 import type { WorkOptions, WorkSummary } from './types.ts';
 import { runWorker } from './worker/run-worker.ts';
 
@@ -24,11 +24,11 @@ async function prepareRun(context: CrawlContext, signal: AbortSignal): Promise<b
   await checkSettings(context);
   const db = await context.database({ create: true });
   checkSecrets(await context.settings());
-  await keepSettings(context, db);
+  await storeSettings(context, db);
   const cycle = await enterCycle(context, { hasSeeds: false, signal });
   const rules = await context.rules();
   if (cycle === null && rules.settings.cycle !== null) return false;
-  if (await isAlone(db)) await rejudge(db, rules, -1000, signal);
+  if (await isAlone(db)) await refilter(db, rules, -1000, signal);
   await retryDeferredHosts(db, rules.settings.maxWait);
   return true;
 }
@@ -42,7 +42,7 @@ async function tidyUp(context: CrawlContext, db: Database, runId: string, stop: 
   const deliverSome = (): Promise<boolean> =>
     betweenCommits(db, async (tx) => {
       const { cycle } = await readControl(tx);
-      return cycle !== null && deliverMail(tx, { cycle, now: clock.now(), depthMatters });
+      return cycle !== null && admitInboxLinks(tx, { cycle, now: clock.now(), depthMatters });
     });
   const hurryAt = clock.monotonic() + TIDY_AFTER_STOP_MS;
   while ((!stop.aborted || clock.monotonic() < hurryAt) && (await deliverSome())) await new Promise(setImmediate);
@@ -50,7 +50,7 @@ async function tidyUp(context: CrawlContext, db: Database, runId: string, stop: 
 
 /** A run is done when nothing comes due within --max-wait, which can leave URLs queued. */
 async function explainLeftovers({ clock, notify }: CrawlContext, db: Database): Promise<void> {
-  const { busy, nextDueInMs } = await readOutlook(db);
+  const { busy, nextDueInMs } = await readPendingWork(db);
   if (busy || nextDueInMs === null || nextDueInMs <= 0) return;
   const message =
     `Some URLs stay queued until ${new Date(clock.now() + nextDueInMs).toISOString()}, because of a long delay ` +

@@ -2,9 +2,9 @@ import { messageOf, TreadlightError } from '../../core/errors.ts';
 import { wholeNumber } from '../../core/settings/setting-values.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { readCycles } from '../../store/read/cycles.ts';
-import type { Cycling } from './types.ts';
+import type { CyclesApi } from './types.ts';
 
-export type { Cycling };
+export type { CyclesApi };
 
 function checkedLimit(limit: number): number {
   try {
@@ -14,7 +14,7 @@ function checkedLimit(limit: number): number {
   }
 }
 
-export function cycling(context: CrawlContext): Cycling {
+export function cycling(context: CrawlContext): CyclesApi {
   const scheduling = () => import('./schedules.ts');
   return {
     addSchedule: async (name, options) => (await scheduling()).addSchedule(context, name, options),

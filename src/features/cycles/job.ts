@@ -1,6 +1,6 @@
-import { Bell } from '../../core/notifier.ts';
+import { Notifier } from '../../core/notifier.ts';
 import { isOutage } from '../../engine/worker/outage.ts';
-import type { SideJob, StartSideJob, WorkerRun } from '../../feature-support/background-job.ts';
+import type { BackgroundJob, StartBackgroundJob, WorkerRun } from '../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { enforceDeadline } from '../../store/cycles/deadline.ts';
 import { enforceMaxRevisit } from '../../store/cycles/longest-revisit.ts';
@@ -8,21 +8,21 @@ import { chainDueCycle } from '../../store/cycles/recrawl.ts';
 import type { Database } from '../../store/database.ts';
 import { checkSecrets } from '../crawl/stored-settings.ts';
 import { withScheduleSettings } from './settings.ts';
-import { expectsCycle, type FiringKind, readAgenda } from './tables/scheduled-runs.ts';
+import { expectsCycle, readDueTimes, type ScheduledRunKind } from './tables/scheduled-runs.ts';
 import { readSchedules } from './tables/schedules.ts';
 
 const LONGEST_WAIT_MS = 2000;
 const SHORTEST_WAIT_MS = 100;
 
 /** Watches the clock for a worker: it closes a cycle at its deadline, fires schedules, and chains due cycles. */
-class CycleJob implements SideJob {
+class CycleJob implements BackgroundJob {
   readonly #context: CrawlContext;
   readonly #db: Database;
   readonly #run: WorkerRun;
-  readonly #bell: Bell;
+  readonly #notifier: Notifier;
   readonly #failure = new AbortController();
   readonly #over: AbortSignal;
-  readonly #firings = new Map<FiringKind, Promise<void>>();
+  readonly #firings = new Map<ScheduledRunKind, Promise<void>>();
   /** A run that ends when done fires no more once it has been idle, or a frequent schedule would keep it for ever. */
   #mayFire = true;
 
@@ -30,17 +30,17 @@ class CycleJob implements SideJob {
     this.#context = context;
     this.#db = db;
     this.#run = run;
-    this.#bell = new Bell(context.clock);
+    this.#notifier = new Notifier(context.clock);
     this.#over = AbortSignal.any([run.signal, run.fetchingEnded, this.#failure.signal]);
   }
 
   async run(): Promise<void> {
-    const ring = (): void => this.#bell.ring();
-    const stopListening = this.#db.onWake(ring);
-    this.#over.addEventListener('abort', ring);
+    const notify = (): void => this.#notifier.notify();
+    const stopListening = this.#db.onWake(notify);
+    this.#over.addEventListener('abort', notify);
     while (!this.#over.aborted) {
       const waitMs = await this.#attend().catch((error: unknown) => this.#fail(error));
-      if (!this.#over.aborted) await this.#bell.wait(waitMs ?? LONGEST_WAIT_MS);
+      if (!this.#over.aborted) await this.#notifier.wait(waitMs ?? LONGEST_WAIT_MS);
     }
     stopListening();
     await Promise.all(this.#firings.values());
@@ -68,34 +68,34 @@ class CycleJob implements SideJob {
   /** Does or starts what is due, and resolves to how long nothing more will be. */
   async #attend(): Promise<number> {
     const { clock } = this.#context;
-    let agenda = await readAgenda(this.#db);
-    const firingInMs = (): number | null =>
-      this.#mayFire && agenda.nextFiringAt !== null ? agenda.nextFiringAt - clock.now() : null;
+    let dueTimes = await readDueTimes(this.#db);
+    const nextRunInMs = (): number | null =>
+      this.#mayFire && dueTimes.nextFiringAt !== null ? dueTimes.nextFiringAt - clock.now() : null;
     const isDue = (waitMs: number | null): boolean => waitMs !== null && waitMs <= 0;
-    if (isDue(agenda.deadlineInMs)) await enforceDeadline(this.#db, clock, this.#over);
-    if (isDue(firingInMs())) {
+    if (isDue(dueTimes.deadlineInMs)) await enforceDeadline(this.#db, clock, this.#over);
+    if (isDue(nextRunInMs())) {
       const { fireDueSchedules } = await import('./tables/fire.ts');
       await fireDueSchedules(this.#db, Math.floor(clock.now()));
-      agenda = await readAgenda(this.#db);
+      dueTimes = await readDueTimes(this.#db);
     }
-    for (const kind of ['cycle', 'archive'] as const) if (isDue(agenda[kind])) this.#startFiring(kind);
-    const waits = [firingInMs(), agenda.deadlineInMs, agenda.cycle, agenda.archive].filter((ms) => ms !== null);
+    for (const kind of ['cycle', 'archive'] as const) if (isDue(dueTimes[kind])) this.#startScheduledRun(kind);
+    const waits = [nextRunInMs(), dueTimes.deadlineInMs, dueTimes.cycle, dueTimes.archive].filter((ms) => ms !== null);
     return Math.max(SHORTEST_WAIT_MS, Math.min(LONGEST_WAIT_MS, ...waits));
   }
 
-  #startFiring(kind: FiringKind): void {
+  #startScheduledRun(kind: ScheduledRunKind): void {
     if (this.#firings.has(kind) || this.#over.aborted) return;
     // Archiving needs no fetching, so a run that is done still sees it through.
     const stop = kind === 'archive' ? AbortSignal.any([this.#run.signal, this.#failure.signal]) : this.#over;
-    const firing = import('./scheduled-runs.ts')
-      .then(({ runNextFiring }) => runNextFiring(this.#context, kind, stop))
+    const scheduledRun = import('./scheduled-runs.ts')
+      .then(({ doNextScheduledRun }) => doNextScheduledRun(this.#context, kind, stop))
       .catch((error: unknown) => this.#fail(error))
       .finally(() => this.#firings.delete(kind));
-    this.#firings.set(kind, firing);
+    this.#firings.set(kind, scheduledRun);
   }
 }
 
-export const startCycleJob: StartSideJob = async (context, run) => {
+export const startCycleJob: StartBackgroundJob = async (context, run) => {
   const db = await context.database();
   for (const { settings } of await readSchedules(db)) {
     checkSecrets(await withScheduleSettings(context, settings).settings());

@@ -6,7 +6,7 @@ import { nextDueTime } from '../../store/cycles/known-urls.ts';
 import { enforceMaxRevisit } from '../../store/cycles/longest-revisit.ts';
 import { beginRecrawl } from '../../store/cycles/recrawl.ts';
 import { applyDeadline, isOver, prepareLatestCycle } from '../crawl/enter-cycle.ts';
-import { checkSecrets, checkSettings, keepSettings } from '../crawl/stored-settings.ts';
+import { checkSecrets, checkSettings, storeSettings } from '../crawl/stored-settings.ts';
 import type { RecrawlOptions, RecrawlSummary } from './types.ts';
 
 export async function recrawl(context: CrawlContext, options: RecrawlOptions): Promise<RecrawlSummary> {
@@ -15,7 +15,7 @@ export async function recrawl(context: CrawlContext, options: RecrawlOptions): P
   const db = await context.database();
   await checkSettings(context);
   checkSecrets(await context.settings());
-  await keepSettings(context, db);
+  await storeSettings(context, db);
   await completeCycle(db);
   await applyDeadline(context, signal);
   if (options.due) await enforceMaxRevisit(db, context.clock, (await context.settings()).maxRevisit);

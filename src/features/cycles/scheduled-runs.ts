@@ -11,67 +11,75 @@ import { checkSecrets, checkSettings } from '../crawl/stored-settings.ts';
 import { withScheduleSettings } from './settings.ts';
 import {
   beginFiredCycle,
-  claimFiring,
-  endFiring,
-  FIRING_LEASE_MS,
-  type Firing,
-  type FiringKind,
-  failFiring,
-  releaseFiring,
-  renewFiring,
+  claimScheduledRun,
+  endScheduledRun,
+  failScheduledRun,
+  releaseScheduledRun,
+  renewScheduledRun,
+  SCHEDULED_RUN_LEASE_MS,
+  type ScheduledRun,
+  type ScheduledRunKind,
 } from './tables/scheduled-runs.ts';
 import type { ArchiveTask, CycleTask } from './tables/schedules.ts';
 
 /** How long archiving is tried while a store or bucket is away. */
-const ARCHIVE_PATIENCE_MS = 3_600_000;
+const ARCHIVE_RETRY_MS = 3_600_000;
 
 /** The seed files are opened before the cycle begins, so that a late one holds no other cycle up. */
-async function seedCycle(context: CrawlContext, firing: Firing<CycleTask>, signal: AbortSignal): Promise<void> {
+async function seedCycle(
+  context: CrawlContext,
+  scheduledRun: ScheduledRun<CycleTask>,
+  signal: AbortSignal,
+): Promise<void> {
   const db = await context.database();
-  const own = withScheduleSettings(context, firing.settings);
+  const own = withScheduleSettings(context, scheduledRun.settings);
   checkSecrets(await own.settings());
   await checkSettings(own);
-  if (firing.task.mode === 'due') await enforceMaxRevisit(db, context.clock, (await own.settings()).maxRevisit);
-  const input = await openSeedInput(own, firing.task.urls.map(seedLineOf), firing.task.files);
+  if (scheduledRun.task.mode === 'due') await enforceMaxRevisit(db, context.clock, (await own.settings()).maxRevisit);
+  const input = await openSeedInput(own, scheduledRun.task.urls.map(seedLineOf), scheduledRun.task.files);
   try {
-    if (signal.aborted || !(await beginFiredCycle(db, firing))) return;
-    context.notify({ level: 'info', code: 'schedule-fired', message: `Cycle ${firing.label} has begun.` });
+    if (signal.aborted || !(await beginFiredCycle(db, scheduledRun))) return;
+    context.notify({ level: 'info', code: 'schedule-fired', message: `Cycle ${scheduledRun.label} has begun.` });
     await prepareLatestCycle(context, signal);
     const rules = await context.rules();
     for await (const batch of input.batches) {
       if (signal.aborted) return;
       if ((await readLatestCycle(db))?.pastDeadline) {
-        await failFiring(db, firing, 'its deadline passed before all of its seeds were read', 0);
+        await failScheduledRun(db, scheduledRun, 'its deadline passed before all of its seeds were read', 0);
         return;
       }
-      await addSeeds(db, firing.cycle as number, batch, rules, context.clock.now());
+      await addSeeds(db, scheduledRun.cycle as number, batch, rules, context.clock.now());
     }
-    if (!signal.aborted) await endFiring(db, firing);
+    if (!signal.aborted) await endScheduledRun(db, scheduledRun);
   } finally {
     await input.close();
   }
 }
 
-async function archive(context: CrawlContext, firing: Firing<ArchiveTask>, signal: AbortSignal): Promise<void> {
+async function archive(
+  context: CrawlContext,
+  scheduledRun: ScheduledRun<ArchiveTask>,
+  signal: AbortSignal,
+): Promise<void> {
   const { runArchive } = await import('../history/archive.ts');
-  await runArchive(context, { ...firing.task.archive, signal });
-  if (!signal.aborted) await endFiring(await context.database(), firing);
+  await runArchive(context, { ...scheduledRun.task.archive, signal });
+  if (!signal.aborted) await endScheduledRun(await context.database(), scheduledRun);
 }
 
 /** Resolves when `until` aborts, or when the firing turns out to be another's. */
-async function keepLease(context: CrawlContext, firing: Firing, until: AbortSignal): Promise<void> {
+async function keepLease(context: CrawlContext, scheduledRun: ScheduledRun, until: AbortSignal): Promise<void> {
   for (let holds = true; holds; ) {
-    await sleep(context.clock, FIRING_LEASE_MS / 5, until);
-    holds = !until.aborted && (await renewFiring(await context.database(), firing).catch(isOutage));
+    await sleep(context.clock, SCHEDULED_RUN_LEASE_MS / 5, until);
+    holds = !until.aborted && (await renewScheduledRun(await context.database(), scheduledRun).catch(isOutage));
   }
 }
 
 /** A failure is the firing's own, and never the worker's: the next firing may well succeed. */
-async function recordFailure(context: CrawlContext, firing: Firing, error: unknown): Promise<void> {
-  const { task, label, schedule } = firing;
+async function recordFailure(context: CrawlContext, scheduledRun: ScheduledRun, error: unknown): Promise<void> {
+  const { task, label, schedule } = scheduledRun;
   const db = await context.database();
-  const patienceMs = 'archive' in task ? (isOutage(error) ? ARCHIVE_PATIENCE_MS : 0) : task.seedWaitMs;
-  const result = await failFiring(db, firing, messageOf(error), patienceMs);
+  const retryForMs = 'archive' in task ? (isOutage(error) ? ARCHIVE_RETRY_MS : 0) : task.seedWaitMs;
+  const result = await failScheduledRun(db, scheduledRun, messageOf(error), retryForMs);
   if (result !== 'first-retry' && result !== 'given-up') return;
   const subject = label === null ? `The archiving of schedule ${schedule}` : `Cycle ${label}`;
   const message = `${subject} ${result === 'given-up' ? 'has failed' : 'will be tried again'}: ${messageOf(error)}`;
@@ -79,23 +87,27 @@ async function recordFailure(context: CrawlContext, firing: Firing, error: unkno
 }
 
 /** Does the work of the firing whose turn it is, if no other worker has taken it. */
-export async function runNextFiring(context: CrawlContext, kind: FiringKind, stop: AbortSignal): Promise<void> {
+export async function doNextScheduledRun(
+  context: CrawlContext,
+  kind: ScheduledRunKind,
+  stop: AbortSignal,
+): Promise<void> {
   const db = await context.database();
-  const firing = await claimFiring(db, kind);
-  if (!firing) return;
+  const scheduledRun = await claimScheduledRun(db, kind);
+  if (!scheduledRun) return;
   const over = new AbortController();
-  const leasing = keepLease(context, firing, over.signal).finally(() => over.abort());
+  const leasing = keepLease(context, scheduledRun, over.signal).finally(() => over.abort());
   const signal = AbortSignal.any([stop, over.signal]);
-  const { task } = firing;
+  const { task } = scheduledRun;
   try {
-    if ('archive' in task) await archive(context, { ...firing, task }, signal);
-    else await seedCycle(context, { ...firing, task }, signal);
+    if ('archive' in task) await archive(context, { ...scheduledRun, task }, signal);
+    else await seedCycle(context, { ...scheduledRun, task }, signal);
   } catch (error) {
-    if (!signal.aborted) await recordFailure(context, firing, error);
+    if (!signal.aborted) await recordFailure(context, scheduledRun, error);
   } finally {
     over.abort();
     await leasing;
-    await releaseFiring(db, firing);
+    await releaseScheduledRun(db, scheduledRun);
     db.wake();
   }
 }

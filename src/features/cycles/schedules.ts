@@ -5,11 +5,11 @@ import { SETTINGS } from '../../core/settings/setting-table.ts';
 import { duration, formatDuration } from '../../core/settings/setting-values.ts';
 import {
   flagOf,
-  keptPart,
   readSettings,
   SETTING_NAMES,
   type SettingName,
   type Settings,
+  storablePart,
   variableOf,
   writtenValue,
 } from '../../core/settings/settings.ts';
@@ -17,17 +17,17 @@ import { storableText } from '../../core/text.ts';
 import { isoTime } from '../../core/time.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { seedLineOf } from '../crawl/seeds/seed-input.ts';
-import { checkSettings, keepSettings } from '../crawl/stored-settings.ts';
+import { checkSettings, storeSettings } from '../crawl/stored-settings.ts';
 import { firstTime } from './cron.ts';
 import { withScheduleSettings } from './settings.ts';
 import { withDate } from './tables/fire.ts';
 import {
   deleteSchedule,
   insertSchedule,
-  type KeptSchedule,
   readSchedules,
   refuseTakenName,
   type ScheduledTask,
+  type StoredSchedule,
 } from './tables/schedules.ts';
 import type { Schedule, ScheduleOptions } from './types.ts';
 
@@ -90,7 +90,7 @@ function refuseUnusable(settings: Partial<Settings>, task: ScheduledTask): void 
   }
 }
 
-function describe({ task, settings, nextAt, firedAt, ...rest }: KeptSchedule): Schedule {
+function describe({ task, settings, nextAt, firedAt, ...rest }: StoredSchedule): Schedule {
   const written = Object.entries(settings).map(([name, value]) => [name, writtenValue(name as SettingName, value)]);
   const cycle = 'archive' in task ? null : task;
   return {
@@ -123,14 +123,14 @@ export async function addSchedule(context: CrawlContext, name: string, options: 
   await checkSettings(withScheduleSettings(context, given));
   const part = (storeWide: boolean): Partial<Settings> =>
     Object.fromEntries(Object.entries(given).filter(([setting]) => STORE_WIDE.includes(setting) === storeWide));
-  const schedule = { name, ...timing, task, settings: keptPart(part(false)), nextAt };
+  const schedule = { name, ...timing, task, settings: storablePart(part(false)), nextAt };
 
   const db = await context.database({ create: true });
   await refuseTakenName(db, schedule);
-  await keepSettings(context, db);
-  await keepSettings({ ...context, given: part(true), settingsAreKept: false }, db);
+  await storeSettings(context, db);
+  await storeSettings({ ...context, given: part(true), settingsAreStored: false }, db);
   await insertSchedule(db, schedule);
-  for (const secret of SETTING_NAMES.filter((each) => isMasked(each, keptPart(given)[each]))) {
+  for (const secret of SETTING_NAMES.filter((each) => isMasked(each, storablePart(given)[each]))) {
     const message = `Secrets are never kept, so give each worker ${flagOf(secret)} too, or set ${variableOf(secret)}.`;
     context.notify({ level: 'warning', code: 'secret-not-kept', message });
   }

@@ -63,7 +63,7 @@ export interface Schedule {
 }
 
 /** The part of a crawl that fetches pages again. */
-export interface Cycling {
+export interface CyclesApi {
   /** Opens a cycle over the known URLs, or resumes an unfinished one. `work()` or `run()` then fetches them. */
   recrawl(options?: RecrawlOptions): Promise<RecrawlSummary>;
   /** The newest first, and 100 unless `limit` says otherwise. */

@@ -1,9 +1,9 @@
 import type { CrawlContext } from '../../feature-support/context.ts';
-import type { Exporting } from './types.ts';
+import type { ExportApi } from './types.ts';
 
-export type { ExportFormat, Exporting, ExportOptions, ExportSummary } from './types.ts';
+export type { ExportApi, ExportFormat, ExportOptions, ExportSummary } from './types.ts';
 
-export function exporting(context: CrawlContext): Exporting {
+export function exporting(context: CrawlContext): ExportApi {
   return {
     async export(options) {
       const { runExport } = await import('./formats.ts');

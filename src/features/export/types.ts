@@ -29,7 +29,7 @@ export interface ExportSummary {
   markdown?: { written: number; unchanged: number; pruned: number };
 }
 
-export interface Exporting {
+export interface ExportApi {
   /** Streams records in bounded memory. A file appears only once it is whole. */
   export(options: ExportOptions): Promise<ExportSummary>;
 }

@@ -1,9 +1,9 @@
 import type { CrawlContext } from '../../feature-support/context.ts';
-import type { Feeding } from './types.ts';
+import type { FeedApi } from './types.ts';
 
 export type * from './types.ts';
 
-export function feeding(context: CrawlContext): Feeding {
+export function feeding(context: CrawlContext): FeedApi {
   return {
     async *feed(options = {}) {
       yield* (await import('./reader.ts')).readFeed(context, options);

@@ -18,21 +18,21 @@ export function patienceOf(
   { follow, signal }: Pick<FeedOptions, 'follow' | 'signal'>,
 ): Patience {
   const stopped = signal ? AbortSignal.any([signal, context.closing]) : context.closing;
-  let isAway = false;
+  let isUnavailable = false;
   async function patiently<T>(work: () => Promise<T>): Promise<T> {
     for (let waitMs = FIRST_WAIT_MS; ; waitMs = Math.min(LONGEST_WAIT_MS, waitMs * 2)) {
       try {
         const result = await work();
-        if (isAway && waitMs > FIRST_WAIT_MS) {
-          isAway = false;
+        if (isUnavailable && waitMs > FIRST_WAIT_MS) {
+          isUnavailable = false;
           context.notify({ level: 'info', code: 'store-back', message: 'The outage is over. The feed goes on.' });
         }
         return result;
       } catch (error) {
         if (!follow || stopped.aborted || codeOf(error) !== 'store-unavailable') throw error;
         const message = `${messageOf(error)} The feed waits until it is back.`;
-        if (!isAway) context.notify({ level: 'warning', code: 'store-away', message });
-        isAway = true;
+        if (!isUnavailable) context.notify({ level: 'warning', code: 'store-away', message });
+        isUnavailable = true;
         await sleep(context.clock, waitMs, stopped);
       }
     }

@@ -88,18 +88,18 @@ export async function* readFeed(context: CrawlContext, options: FeedOptions): As
   };
 
   try {
-    for (let isNews = true; !stopped.aborted; ) {
+    for (let isNew = true; !stopped.aborted; ) {
       const rows = await patiently(() => readChanges(db, after, BATCH_CHANGES));
       const records = await patiently(() => changeRecords(db, rows));
       for await (const change of readAhead(each(records), (record) => patiently(() => addExtras(record)))) {
         if (stopped.aborted) return;
-        isNews = true;
+        isNew = true;
         yield withMethods(context, change, () => ack(change.cursor));
       }
       after = rows.at(-1)?.cursor ?? after;
       if (rows.length === BATCH_CHANGES && after < end) continue;
-      if (isNews) await options.onCaughtUp?.();
-      isNews = false;
+      if (isNew) await options.onCaughtUp?.();
+      isNew = false;
       if (!options.follow) return;
       await sleep(context.clock, POLL_MS, stopped);
     }

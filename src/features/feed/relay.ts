@@ -3,13 +3,13 @@ import type { CrawlContext } from '../../feature-support/context.ts';
 import { patienceOf } from './patience.ts';
 import { readFeed } from './reader.ts';
 import { openRedisStream } from './redis-stream.ts';
-import type { FeedChange, Feeding, RelayOptions } from './types.ts';
+import type { FeedApi, FeedChange, RelayOptions } from './types.ts';
 
 const DEFAULT_STREAM = 'treadlight:feed';
 const BATCH_ENTRIES = 500;
 const BATCH_CHARACTERS = 4 * 1024 * 1024;
 
-export async function relay(context: CrawlContext, options: RelayOptions): ReturnType<Feeding['relayFeed']> {
+export async function relay(context: CrawlContext, options: RelayOptions): ReturnType<FeedApi['relayFeed']> {
   const { stream = DEFAULT_STREAM } = options;
   if (typeof stream !== 'string' || !/^\P{Cc}{1,200}$/u.test(stream)) {
     throw new TreadlightError('invalid-usage', '--stream takes a key of one line and at most 200 characters.');

@@ -47,7 +47,7 @@ export interface RelayOptions extends Omit<FeedOptions, 'onCaughtUp'> {
 }
 
 /** The part of a crawl that tells what was added, changed and removed. */
-export interface Feeding {
+export interface FeedApi {
   /** What a consumer has not acknowledged: each change at least once, and in order for each URL. */
   feed(options?: FeedOptions): AsyncGenerator<FeedChange, void>;
   /** One page of the feed, for a reader that keeps its own cursor. */

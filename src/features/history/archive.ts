@@ -1,12 +1,12 @@
 import { isAbsolute, resolve } from 'node:path';
-import { blobPlaceOf } from '../../app/drivers.ts';
+import { blobLocationOf } from '../../app/drivers.ts';
 import { parseS3Url } from '../../blobs/s3/client.ts';
 import { messageOf, TreadlightError } from '../../core/errors.ts';
 import { maskPasswords } from '../../core/settings/secrets.ts';
 import { duration } from '../../core/settings/setting-values.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { freeBytes } from '../../store/drivers/sqlite/reserve.ts';
-import type { ArchiveParts, ArchivePlan, ArchiveSummary } from './archive/plan.ts';
+import type { ArchiveDeps, ArchivePlan, ArchiveSummary } from './archive/plan.ts';
 
 /** Ages are durations such as `30d`, and count from when a version was superseded. */
 export interface ArchiveOptions {
@@ -78,10 +78,10 @@ export function checkArchiveOptions(options: ArchiveOptions = {}): ArchivePlan {
 }
 
 /** For the functions of jobs/archive. */
-export async function archivePartsOf(context: CrawlContext, signal?: AbortSignal): Promise<ArchiveParts> {
+export async function archiveDepsOf(context: CrawlContext, signal?: AbortSignal): Promise<ArchiveDeps> {
   const { folder } = context;
   const db = await context.database();
-  const bodies = blobPlaceOf(folder, await context.settings());
+  const bodies = blobLocationOf(folder, await context.settings());
   return {
     db,
     roomForBodies: isAbsolute(bodies) ? () => freeBytes(bodies) : undefined,
@@ -95,8 +95,8 @@ export async function archivePartsOf(context: CrawlContext, signal?: AbortSignal
 
 export async function runArchive(context: CrawlContext, options: ArchiveOptions = {}): Promise<ArchiveSummary> {
   const plan = checkArchiveOptions(options);
-  const parts = await archivePartsOf(context, options.signal);
-  if (plan.move?.tier === blobPlaceOf(context.folder, await context.settings()).replace(/\/+$/, '')) {
+  const parts = await archiveDepsOf(context, options.signal);
+  if (plan.move?.tier === blobLocationOf(context.folder, await context.settings()).replace(/\/+$/, '')) {
     throw wrong(`${plan.move.tier} is where the crawl keeps its current bodies. Give --to another place.`);
   }
   if (!plan.dryRun) await (await import('./make-room.ts')).makeRoom(context);

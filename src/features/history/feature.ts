@@ -8,7 +8,7 @@ import type { PageVersion, VersionChoice } from './versions.ts';
 export type { ArchiveOptions, ArchiveSummary, PageDiff, PageVersion, VersionChoice };
 
 /** The part of a crawl that keeps the past. A URL or version that the store lacks is `not-found`. */
-export interface Keeping {
+export interface HistoryApi {
   /** A URL's versions, oldest first. */
   history(url: string): Promise<PageVersion[]>;
   /** A page as it was at a time, or in the version with this number. */
@@ -19,7 +19,7 @@ export interface Keeping {
   archive(options: ArchiveOptions): Promise<ArchiveSummary>;
 }
 
-export function keeping(context: CrawlContext): Keeping {
+export function keeping(context: CrawlContext): HistoryApi {
   return {
     history: async (url) => (await import('./history.ts')).history(context, url),
     pageAt: async (url, at) => (await import('./history.ts')).pageAt(context, url, at),

@@ -11,12 +11,12 @@ import { requeueDeadMedia } from '../media/tables/queue.ts';
 import { type SeedOutcome, seedOutcome } from './seed-outcomes.ts';
 import { readStatus, type Status } from './status.ts';
 import type { Verification } from './verify.ts';
-import { type Attempt, type Explanation, explain, type Judge } from './why.ts';
+import { type Attempt, type Explanation, explain, type RejectionOf } from './why.ts';
 
 export type { Attempt, DeadLetter, Explanation, Progress, RecordFilter, SeedOutcome, Status, Verification };
 
 /** The part of a crawl that answers questions. None of it creates a store. */
-export interface Reporting {
+export interface InspectApi {
   /** Its time does not grow with the crawl. With `cycle`, the counts are that cycle's. */
   status(options?: { cycle?: string }): Promise<Status>;
   /** Cheap enough to call several times a second. */
@@ -47,10 +47,10 @@ async function retryDeadMedia(db: Database, { host, url }: { host?: string; url?
   return count;
 }
 
-export function reporting(context: CrawlContext): Reporting {
-  const judge: Judge = async (url) => {
-    const { judgeUrls } = await import('./apply-rules.ts');
-    return (await judgeUrls(context, [url]))[0];
+export function reporting(context: CrawlContext): InspectApi {
+  const rejectionOf: RejectionOf = async (url) => {
+    const { applyRulesTo } = await import('./apply-rules.ts');
+    return (await applyRulesTo(context, [url]))[0];
   };
   async function* records(filter: RecordFilter = {}): AsyncGenerator<Page, void> {
     const db = await context.database();
@@ -61,7 +61,7 @@ export function reporting(context: CrawlContext): Reporting {
     records,
     status: async ({ cycle } = {}) => readStatus(await context.database(), cycle, context.clock.now()),
     progress: async () => readProgress(await context.database()),
-    why: async (url) => explain(await context.database(), url, judge),
+    why: async (url) => explain(await context.database(), url, rejectionOf),
     async *deadLetters({ host, cycle } = {}) {
       yield* records({ host, cycle, all: true, outcome: 'dead' });
       yield* deadMedia(await context.database(), { host, cycle });
@@ -89,7 +89,7 @@ export function reporting(context: CrawlContext): Reporting {
     async seedOutcomes(urls) {
       const db = await context.database();
       const outcomes: SeedOutcome[] = [];
-      for (const url of urls) outcomes.push(await seedOutcome(db, url, judge));
+      for (const url of urls) outcomes.push(await seedOutcome(db, url, rejectionOf));
       return outcomes;
     },
   };

@@ -4,11 +4,11 @@ import { jsonLd } from '../../parse/dom/json-ld.ts';
 import { toMarkdown } from '../../parse/markdown/markdown.ts';
 import { readPage } from '../../parse/read-page.ts';
 import { visibleText } from '../../parse/visible-text.ts';
-import { targetsOf } from '../../store/read/url-keys.ts';
+import { parseTypedUrl } from '../../store/read/url-keys.ts';
 import type { ParsedPage } from './types.ts';
 
 export function parseHtml(html: string, typed: string): ParsedPage {
-  const { url } = targetsOf(typed)[0];
+  const { url } = parseTypedUrl(typed)[0];
   const bytes = Buffer.from(html);
   const facts = readPage(bytes, 'html', 'text/html; charset=utf-8');
   const { title, description, language, canonical, base, noindex, nofollow } = facts;

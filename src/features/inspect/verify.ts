@@ -5,7 +5,7 @@ import { codeOf, messageOf } from '../../core/errors.ts';
 import { readAhead } from '../../core/read-ahead.ts';
 import { headerValue } from '../../core/response.ts';
 import type { Sql } from '../../store/database.ts';
-import { type BodyPlace, type BodySource, decodedBody, withBody } from '../../store/read/bodies.ts';
+import { type BodyLocation, type BodySource, decodedBody, withBody } from '../../store/read/bodies.ts';
 import type { UrlKey } from '../../store/read/url-keys.ts';
 
 export interface BodyProblem {
@@ -88,7 +88,7 @@ async function* versions(sql: Sql, current: boolean): AsyncGenerator<VersionRow>
   }
 }
 
-async function matches(store: BlobStore, place: BodyPlace, { content_hash, size }: VersionRow): Promise<boolean> {
+async function matches(store: BlobStore, place: BodyLocation, { content_hash, size }: VersionRow): Promise<boolean> {
   if ((size ?? place.length) >= STREAMED_FROM_BYTES) {
     const { head, body } = await store.openBody(place);
     const hash = createHash('sha256');

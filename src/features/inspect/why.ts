@@ -4,8 +4,8 @@ import type { Sql } from '../../store/database.ts';
 import { readRobots } from '../../store/frontier/robots.ts';
 import { recordsOf, rowByUrl } from '../../store/read/records.ts';
 import { followRedirects } from '../../store/read/redirects.ts';
-import { locatorOf, targetsOf, type UrlKey } from '../../store/read/url-keys.ts';
-import { parseTarget, type Target } from '../../url/parse-url.ts';
+import { locatorOf, parseTypedUrl, type UrlKey } from '../../store/read/url-keys.ts';
+import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 
 export interface Attempt {
   url: string;
@@ -51,7 +51,7 @@ export interface Explanation {
 }
 
 /** What the rules say of a URL that has no row. */
-export type Judge = (url: string) => Promise<{ reason: string | null; detail: string | null } | undefined>;
+export type RejectionOf = (url: string) => Promise<{ reason: string | null; detail: string | null } | undefined>;
 
 interface InboxLink {
   url: string;
@@ -85,7 +85,7 @@ async function pathTo(sql: Sql, url: string, foundOn: string | null): Promise<st
   const path: string[] = [];
   for (let from = foundOn; from && from !== url && !path.includes(from) && path.length < MAX_PATH; ) {
     path.unshift(from);
-    const row = parseTarget(from) && (await rowByUrl(sql, from));
+    const row = parseUrl(from) && (await rowByUrl(sql, from));
     from = row && !row.seed ? row.found_on : null;
   }
   return path;
@@ -101,15 +101,15 @@ async function readHost(sql: Sql, name: string): Promise<Explanation['host']> {
   return row ? { name, ...row, retryAt: isoTime(row.retryAt) } : null;
 }
 
-export async function explain(sql: Sql, typed: string, judge: Judge): Promise<Explanation> {
+export async function explain(sql: Sql, typed: string, rejectionOf: RejectionOf): Promise<Explanation> {
   const row = await rowByUrl(sql, typed);
   const { keyOf } = await locatorOf(sql);
   let link: InboxLink | undefined;
-  for (const each of row ? [] : targetsOf(typed)) link ??= await findInInbox(sql, keyOf(each));
-  const target: Target = targetsOf(row?.url ?? link?.url ?? typed)[0];
+  for (const each of row ? [] : parseTypedUrl(typed)) link ??= await findInInbox(sql, keyOf(each));
+  const target: ParsedUrl = parseTypedUrl(row?.url ?? link?.url ?? typed)[0];
   const { host, key } = keyOf(target);
   const outcome = row?.outcome ?? (link ? 'queued' : null);
-  const verdict = outcome === null ? await judge(target.url) : row;
+  const verdict = outcome === null ? await rejectionOf(target.url) : row;
   const foundOn = row?.found_on ?? link?.foundOn ?? null;
   const rows = row ? [row] : [];
   const isWaiting = outcome === 'deferred' || outcome === 'queued';

@@ -12,9 +12,9 @@ type Flags = StoreFlags & Omit<LinkFilter, 'signal' | 'onLink'>;
 const LINES_A_WRITE = 200;
 
 function linkLine({ from, to, text, kind, outcome, reason, status, finalUrl }: PageLink): string {
-  const fate = outcome === null ? 'unknown' : outcomePhrase({ outcome, reason, status });
+  const linkStatus = outcome === null ? 'unknown' : outcomePhrase({ outcome, reason, status });
   const label = text === null ? `(${kind})` : JSON.stringify(text);
-  return `${from} -> ${to}  ${label}  ${fate}${finalUrl === null ? '' : ` at ${finalUrl}`}`;
+  return `${from} -> ${to}  ${label}  ${linkStatus}${finalUrl === null ? '' : ` at ${finalUrl}`}`;
 }
 
 /** Whether the link may be broken for all that the store knows. */

@@ -8,11 +8,11 @@ import { limitNotices } from '../../parse/dom/limit-notices.ts';
 import type { OnLimit } from '../../parse/dom/walk-html.ts';
 import type { Sql } from '../../store/database.ts';
 import { type BodySource, decodedBody, readResponse } from '../../store/read/bodies.ts';
-import { followRedirects, type RedirectTrail } from '../../store/read/redirects.ts';
+import { followRedirects, type RedirectChain } from '../../store/read/redirects.ts';
 import { selectedRows, selectionOf } from '../../store/read/selection.ts';
 import { idOf, type Locator, locatorOf } from '../../store/read/url-keys.ts';
 import { type UrlRow, urlRowsByKey } from '../../store/read/url-rows.ts';
-import { parseTarget } from '../../url/parse-url.ts';
+import { parseUrl } from '../../url/parse-url.ts';
 import { recordedLinks } from './recorded-links.ts';
 
 export interface LinkFilter {
@@ -47,15 +47,15 @@ export interface PageLink {
 }
 
 type Named = Pick<PageLink, 'from' | 'to' | 'text' | 'kind'>;
-type Fate = Omit<PageLink, keyof Named>;
+type LinkStatus = Omit<PageLink, keyof Named>;
 
-const UNKNOWN: Fate = { outcome: null, reason: null, status: null, finalUrl: null, broken: false };
+const UNKNOWN: LinkStatus = { outcome: null, reason: null, status: null, finalUrl: null, broken: false };
 /** Such a host answers. It only wants to be asked later. */
 const ASKED_TO_WAIT = ['retry-after', 'crawl-delay'];
 /** So that a site's menu is seldom looked up twice. */
 const MAX_REMEMBERED = 50_000;
 
-function fateOf({ end, hops, loops }: RedirectTrail): Fate {
+function linkStatusOf({ end, hops, loops }: RedirectChain): LinkStatus {
   const finalUrl = loops ? null : (hops.at(-1) ?? null);
   if (!end) return { ...UNKNOWN, finalUrl };
   if (loops) return { outcome: 'failed', reason: 'redirect-loop', status: end.status, finalUrl, broken: true };
@@ -67,9 +67,14 @@ function fateOf({ end, hops, loops }: RedirectTrail): Fate {
   return { outcome, reason, status, finalUrl, broken: isUnreachable || hasFailed };
 }
 
-async function learnFates(sql: Sql, locator: Locator, urls: Iterable<string>, fates: Map<string, Fate>): Promise<void> {
+async function readLinkStatuses(
+  sql: Sql,
+  locator: Locator,
+  urls: Iterable<string>,
+  linkStatuses: Map<string, LinkStatus>,
+): Promise<void> {
   const wanted = [...urls].flatMap((url) => {
-    const target = fates.has(url) ? null : parseTarget(url);
+    const target = linkStatuses.has(url) ? null : parseUrl(url);
     return target ? [{ url, ...locator.keyOf(target) }] : [];
   });
   const rows = await urlRowsByKey(sql, wanted);
@@ -78,8 +83,8 @@ async function learnFates(sql: Sql, locator: Locator, urls: Iterable<string>, fa
     sql,
     known.map((each) => rows.get(idOf(each)) as UrlRow),
   );
-  for (const { url } of wanted) fates.set(url, UNKNOWN);
-  for (const [i, { url }] of known.entries()) fates.set(url, fateOf(trails[i] as RedirectTrail));
+  for (const { url } of wanted) linkStatuses.set(url, UNKNOWN);
+  for (const [i, { url }] of known.entries()) linkStatuses.set(url, linkStatusOf(trails[i] as RedirectChain));
 }
 
 interface Wanted {
@@ -116,13 +121,13 @@ export async function* streamLinks(source: BodySource, filter: LinkFilter): Asyn
     yield* readAhead(pages(), (page) => namedBy(source, page, { assets, broken }, limitsOf(page.url)));
     if (broken) yield* recordedLinks(sql, locator, selection.hostnames);
   }
-  const fates = new Map<string, Fate>();
+  const linkStatuses = new Map<string, LinkStatus>();
   for await (const named of batches()) {
     signal?.throwIfAborted();
-    if (fates.size > MAX_REMEMBERED) fates.clear();
-    await learnFates(sql, locator, new Set(named.map(({ to }) => to)), fates);
+    if (linkStatuses.size > MAX_REMEMBERED) linkStatuses.clear();
+    await readLinkStatuses(sql, locator, new Set(named.map(({ to }) => to)), linkStatuses);
     for (const each of named) {
-      const link = { ...each, ...(fates.get(each.to) ?? UNKNOWN) };
+      const link = { ...each, ...(linkStatuses.get(each.to) ?? UNKNOWN) };
       filter.onLink?.(link);
       if (link.broken || !broken) yield link;
     }

@@ -1,7 +1,7 @@
 import type { BulkStatement, Sql } from '../../store/database.ts';
 import { hostnameIn } from '../../store/read/records.ts';
 import { idOf, type Locator, type UrlKey } from '../../store/read/url-keys.ts';
-import { parseTarget } from '../../url/parse-url.ts';
+import { parseUrl } from '../../url/parse-url.ts';
 
 export interface RecordedLink {
   from: string;
@@ -53,7 +53,7 @@ export async function* recordedLinks(
     after = rows[PAGE_ROWS - 1];
     const pairs = rows.flatMap((found) => {
       const isWanted = hostnames.length === 0 || hostnames.includes(hostnameIn(found.found_on));
-      const target = isWanted ? parseTarget(found.found_on) : null;
+      const target = isWanted ? parseUrl(found.found_on) : null;
       return target ? [{ found, key: locator.keyOf(target) }] : [];
     });
     const keys = [...new Map(pairs.map(({ key }) => [idOf(key), key])).values()];

@@ -4,7 +4,7 @@ import { bodySourceOf } from '../../feature-support/pages.ts';
 import { withBody } from '../../store/read/bodies.ts';
 import { listMedia, streamMedia } from './list.ts';
 import { readMediaQueue } from './tables/queue-state.ts';
-import type { Media, MediaBody } from './types.ts';
+import type { MediaApi, MediaBody } from './types.ts';
 
 export type * from './types.ts';
 
@@ -26,7 +26,7 @@ async function openMedia(context: CrawlContext, contentHash: string, rendition?:
   return { type: file.type, size: file.size, body };
 }
 
-export function media(context: CrawlContext): Media {
+export function media(context: CrawlContext): MediaApi {
   return {
     async *media(filter = {}) {
       yield* streamMedia(await context.database(), filter);

@@ -21,7 +21,7 @@ export interface MediaBody {
 }
 
 /** The part of a crawl that reads its media and its links. None of it creates a store. */
-export interface Media {
+export interface MediaApi {
   /** Streams the media URLs that have a file, grouped by host. */
   media(filter?: MediaFilter): AsyncGenerator<MediaItem, void>;
   /** One page of the same list. `limit` is 100 by default, and at most 1,000. */

@@ -13,7 +13,7 @@ import { idOf } from '../../store/read/url-keys.ts';
 import type { MediaItem } from '../media/item.ts';
 import { mediaByKey } from '../media/read-items.ts';
 import { type Document, type Entry, WORDS_VERSION, wordIndexOf } from './tables/entries.ts';
-import type { Place, Ticket } from './tables/queue.ts';
+import type { IndexTask, Place } from './tables/queue.ts';
 import type { Corpus, Texts } from './tables/word-index.ts';
 
 /** Of a page's text, this many characters are indexed. It bounds how long one page can keep a worker busy. */
@@ -105,36 +105,36 @@ function documentOf(
 /** What the index should hold for each of these URLs, as they stand now. */
 export async function* readEntries(
   bodies: BodySource,
-  tickets: readonly Ticket[],
+  tasks: readonly IndexTask[],
   limitsOf: (url: string) => OnLimit,
 ): AsyncGenerator<Entry> {
   const { sql } = bodies;
-  const found = await sql.bulk<Place, Source>(SOURCES, tickets);
+  const found = await sql.bulk<Place, Source>(SOURCES, tasks);
   const sources = new Map(found.map((source) => [idOf(source), source]));
   const media = await mediaByKey(
     sql,
     found.filter(({ kind }) => kind === 'media'),
   );
-  async function* jobs(): AsyncGenerator<{ ticket: Ticket; source: Source | undefined; size: number }> {
-    for (const ticket of tickets) {
-      const source = sources.get(idOf(ticket));
-      yield { ticket, source, size: source?.size ?? 0 };
+  async function* jobs(): AsyncGenerator<{ task: IndexTask; source: Source | undefined; size: number }> {
+    for (const task of tasks) {
+      const source = sources.get(idOf(task));
+      yield { task, source, size: source?.size ?? 0 };
     }
   }
-  const reads = readAhead(jobs(), async ({ ticket, source }) => {
+  const reads = readAhead(jobs(), async ({ task, source }) => {
     const text = source && source.kind !== 'media' ? await readText(bodies, source, limitsOf(source.url)) : null;
-    return { ticket, source, text };
+    return { task, source, text };
   });
-  for await (const { ticket, source, text } of reads) {
-    const item = media.get(ticket.key);
+  for await (const { task, source, text } of reads) {
+    const item = media.get(task.key);
     if (!source || source.kind === 'media') {
       yield {
-        ...ticket,
+        ...task,
         document: source && item ? documentOf(sql, 'media', source, mediaTexts(item), limitsOf(source.url)) : null,
       };
     } else {
       const texts = { title: source.title ?? '', description: source.description ?? '', text: text ?? '' };
-      yield { ...ticket, document: documentOf(sql, 'pages', source, texts, limitsOf(source.url), text !== null) };
+      yield { ...task, document: documentOf(sql, 'pages', source, texts, limitsOf(source.url), text !== null) };
     }
   }
 }

@@ -1,10 +1,10 @@
 import { orWithTemporaryIndex } from '../../app/temporary-index.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
-import type { Searching, SearchOptions, SearchResult } from './types.ts';
+import type { SearchApi, SearchOptions, SearchResult } from './types.ts';
 
-export type { Searching, SearchOptions, SearchResult };
+export type { SearchApi, SearchOptions, SearchResult };
 
-export function searching(context: CrawlContext): Searching {
+export function searching(context: CrawlContext): SearchApi {
   const search = async (query: string, options: SearchOptions): Promise<SearchResult[]> =>
     orWithTemporaryIndex(context, async (each) => (await import('./query.ts')).runSearch(each, query, options));
   return { search: (query, options = {}) => context.finishBeforeClose(search(query, options)) };

@@ -32,7 +32,7 @@ function progressNotices(context: CrawlContext, atOnce: boolean): (urls: number)
 async function update(context: CrawlContext, how: Omit<IndexUpdate, 'db' | 'read'>): Promise<void> {
   const [db, bodies] = [await context.database(), await bodySourceOf(context)];
   const limitsOf = limitNotices(context.notify);
-  await updateIndex({ db, read: (tickets) => readEntries(bodies, tickets, limitsOf), ...how });
+  await updateIndex({ db, read: (tasks) => readEntries(bodies, tasks, limitsOf), ...how });
 }
 
 /** Bodies tend to come back together, as when a disk is mounted again, so one that can be read has them all tried. */

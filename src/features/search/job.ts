@@ -1,7 +1,7 @@
-import type { StartSideJob } from '../../feature-support/background-job.ts';
+import type { StartBackgroundJob } from '../../feature-support/background-job.ts';
 
 /** A worker with every role indexes if `--index` is set. One that was given the role by name always does. */
-export const startIndexJob: StartSideJob = async (context, run) => {
+export const startIndexJob: StartBackgroundJob = async (context, run) => {
   const { index, role } = await context.settings();
   if (!(role.length === 0 ? index : role.includes('index'))) return null;
   const { keepIndexCurrent } = await import('./indexing.ts');

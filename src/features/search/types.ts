@@ -16,7 +16,7 @@ export interface SearchOptions {
 }
 
 /** The part of a crawl that finds pages by their words. */
-export interface Searching {
+export interface SearchApi {
   /**
    * The best matches first. Any text is a valid query: a page must hold every word, and double quotes make a phrase.
    * It first brings the index up to date.

@@ -2,15 +2,15 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Database } from '../../store/database.ts';
 import { type Entry, writeEntries } from './tables/entries.ts';
 import { queueChanges } from './tables/follow.ts';
-import { claimTickets, lastTicket, oldestTickets, type Ticket } from './tables/queue.ts';
+import { claimIndexTasks, type IndexTask, lastIndexTask, oldestIndexTasks } from './tables/queue.ts';
 
-const TICKETS = 200;
+const TASKS_AT_ONCE = 200;
 /** A transaction holds about this much text, so that a crawl on SQLite never waits long for its turn to write. */
 const TEXT_PER_WRITE = 1_000_000;
 
 export interface IndexUpdate {
   db: Database;
-  read(tickets: readonly Ticket[]): AsyncIterable<Entry>;
+  read(tasks: readonly IndexTask[]): AsyncIterable<Entry>;
   /** Also do what others have claimed, and may have died with. Then the index is current at the end. */
   thorough: boolean;
   signal: AbortSignal;
@@ -18,11 +18,14 @@ export interface IndexUpdate {
   onProgress?(urls: number): Promise<void>;
 }
 
-async function indexTickets({ db, read, signal, onProgress }: IndexUpdate, tickets: readonly Ticket[]): Promise<void> {
+async function runIndexTasks(
+  { db, read, signal, onProgress }: IndexUpdate,
+  tasks: readonly IndexTask[],
+): Promise<void> {
   let entries: Entry[] = [];
   let length = 0;
-  let left = tickets.length;
-  for await (const entry of read(tickets)) {
+  let left = tasks.length;
+  for await (const entry of read(tasks)) {
     entries.push(entry);
     length += entry.document?.words.length ?? 0;
     if (--left === 0 || length >= TEXT_PER_WRITE) {
@@ -42,13 +45,13 @@ export async function updateIndex(update: IndexUpdate): Promise<void> {
     await nextTurn();
     signal.throwIfAborted();
   }
-  const last = await lastTicket(db);
+  const last = await lastIndexTask(db);
   if (last === 0) return;
   await update.onProgress?.(0);
   for (;;) {
-    let tickets = await claimTickets(db, last, TICKETS);
-    if (tickets.length === 0 && update.thorough) tickets = await oldestTickets(db, last, TICKETS);
-    if (tickets.length === 0) return;
-    await indexTickets(update, tickets);
+    let tasks = await claimIndexTasks(db, last, TASKS_AT_ONCE);
+    if (tasks.length === 0 && update.thorough) tasks = await oldestIndexTasks(db, last, TASKS_AT_ONCE);
+    if (tasks.length === 0) return;
+    await runIndexTasks(update, tasks);
   }
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
 
-export interface MetricsPlace {
+export interface MetricsAddress {
   host: string;
   port: number;
   /** How many ports, from `port` on, the processes of one run share out among themselves. */
@@ -11,7 +11,7 @@ export interface MetricsPlace {
 
 /** Serves only `GET /metrics`, on the first free port of the range. It keeps no program alive. */
 export async function serveMetrics(
-  { host, port, ports }: MetricsPlace,
+  { host, port, ports }: MetricsAddress,
   contentType: string,
   render: () => Promise<string>,
 ): Promise<{ server: Server; url: string }> {

@@ -3,7 +3,7 @@ import type { Server } from 'node:http';
 import type { Clock } from '../../core/clock.ts';
 import { withDefaults } from '../../core/settings/settings.ts';
 import type { WorkerObserver } from '../../engine/worker/deps.ts';
-import type { SideJob } from '../../feature-support/background-job.ts';
+import type { BackgroundJob } from '../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { readFigures } from './figures.ts';
 import { serveMetrics } from './metrics-server.ts';
@@ -11,13 +11,13 @@ import { openProviders } from './providers.ts';
 import { observeStore, type StoreFigures } from './store-gauges.ts';
 import { measureWorker, type WorkerMeter } from './worker-metrics.ts';
 
-const STORE_PATIENCE_MS = 2000;
+const STORE_TIMEOUT_MS = 2000;
 /** All that telemetry can add to the time that closing takes. */
 const LAST_EXPORT_MS = 1500;
 
 export interface Telemetry {
   prometheusText(): Promise<string>;
-  watchRun(fetchingEnded: AbortSignal): Promise<SideJob>;
+  watchRun(fetchingEnded: AbortSignal): Promise<BackgroundJob>;
   ofWorkerProcesses(): WorkerMeter;
 }
 
@@ -41,7 +41,7 @@ function figureReader(context: CrawlContext): () => Promise<StoreFigures | null>
       .finally(() => {
         reading = undefined;
       });
-    return within(context.clock, STORE_PATIENCE_MS, reading);
+    return within(context.clock, STORE_TIMEOUT_MS, reading);
   };
 }
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Metadata } from '../html/metadata.ts';
 import type { PageText } from '../html/page-text.ts';
-import { type NearPrint, nearPrintOf } from './near-duplicate.ts';
+import { type NearFingerprint, nearFingerprintOf } from './near-duplicate.ts';
 import { steadyShingles } from './steady-text.ts';
 
 export interface Fingerprint {
@@ -14,7 +14,7 @@ export interface Fingerprint {
   /** `shingles` without dates, times, tokens and echoes of `path`. Call it once, before the next page is read. */
   steadyShingles(path: string): Uint32Array;
   /** Null for a page with too little prose to compare. */
-  near: NearPrint | null;
+  near: NearFingerprint | null;
 }
 
 /** 96 bits. */
@@ -27,7 +27,7 @@ function hashOf(parts: (string | Buffer)[]): string {
   return hash.digest('base64url').slice(0, HASH_LENGTH);
 }
 
-export function fingerprint(text: PageText, metadata: Metadata): Fingerprint {
+export function fingerprintOf(text: PageText, metadata: Metadata): Fingerprint {
   const { title, description, language, base, canonical, links, properties, jsonLd } = metadata;
   const shingles = text.shingles();
   return {
@@ -38,6 +38,6 @@ export function fingerprint(text: PageText, metadata: Metadata): Fingerprint {
     markupHash: hashOf([[base, canonical, ...links].join('\0'), properties.join('\0'), ...jsonLd]),
     shingles,
     steadyShingles: (path) => steadyShingles(text, path) ?? shingles,
-    near: nearPrintOf(text.core, shingles.length, title),
+    near: nearFingerprintOf(text.core, shingles.length, title),
   };
 }

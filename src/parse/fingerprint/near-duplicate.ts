@@ -10,7 +10,7 @@ import {
 } from '../html/sketch-layout.ts';
 import { mix } from './mix.ts';
 
-export interface NearPrint {
+export interface NearFingerprint {
   /** Four integers below 2^48. Near-duplicates very likely share one, and other pages very likely none. */
   keys: number[];
   /** What `isNearDuplicate` compares. */
@@ -31,7 +31,7 @@ const LONG_PAGE_SIZES = [500, 800, 1100, 1400];
 const NO_MINIMUM = 0x7fffffff;
 
 /** For the page whose shingles `core` has just hashed. */
-export function nearPrintOf(core: Core, shingleCount: number, title: string | null): NearPrint | null {
+export function nearFingerprintOf(core: Core, shingleCount: number, title: string | null): NearFingerprint | null {
   if (shingleCount < MIN_SHINGLES) return null;
   const size = core.run.sketchShingles(shingleCount);
   if (size < MIN_PROSE) return null;

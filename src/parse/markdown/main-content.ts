@@ -9,7 +9,7 @@ const DECORATION =
   /(?:^|\s)(?:headerlink|hash-link|header-anchor|mw-editsection|linenos?|lineno|line-numbers-rows|gutter|sr-only|visually-hidden|screen-reader-text|skip-link)(?:\s|$)/;
 const CONTENT_NAME =
   /(?:^|\s)(?:(?:main|page|post|entry|article|primary)[-_]?)?(?:content|body|main)(?:\s|$)|markdown-body/i;
-const FURNITURE_ROLES = names(
+const BOILERPLATE_ROLES = names(
   'navigation banner contentinfo search complementary menu menubar toolbar dialog alertdialog',
 );
 /** Furniture only where it is largely links, since a section about menus may well be named so. */
@@ -102,10 +102,10 @@ export function mainContent(root: Element): Element[] {
   const parts = mains.length > 0 ? mains : [marked ?? root];
   const prose = parts.reduce((sum, part) => sum + sizeOf(part).prose, 0);
 
-  const isFurniture = (element: Element, previous: Element | undefined, inContent: boolean): boolean => {
+  const isBoilerplate = (element: Element, previous: Element | undefined, inContent: boolean): boolean => {
     const { name } = element;
     const size = sizeOf(element);
-    if (name === 'nav' || FURNITURE_ROLES.has(element.attributes.get('role') ?? '')) {
+    if (name === 'nav' || BOILERPLATE_ROLES.has(element.attributes.get('role') ?? '')) {
       // One that holds nearly everything was left unclosed.
       return size.prose < MIN_PROSE || size.prose < prose * 0.9;
     }
@@ -127,7 +127,7 @@ export function mainContent(root: Element): Element[] {
     let previous: Element | undefined;
     element.children = element.children.filter((child) => {
       if (!isElement(child)) return true;
-      if (isFurniture(child, previous, inContent)) return false;
+      if (isBoilerplate(child, previous, inContent)) return false;
       const isDataTable =
         child.name === 'table' &&
         outermost(child, (cell) => cell.name === 'th' || cell.name === 'td')[0]?.name === 'th';

@@ -29,7 +29,7 @@ export function betweenCommits<T>(db: Database, work: (tx: Transaction) => Promi
   });
 }
 
-export async function readKeptSettings(sql: Sql): Promise<Partial<Settings>> {
+export async function readStoredSettings(sql: Sql): Promise<Partial<Settings>> {
   return JSON.parse((await sql.get<{ settings: string }>('SELECT settings FROM crawl'))?.settings ?? '{}');
 }
 
@@ -41,7 +41,7 @@ export async function readCycleSettings(sql: Sql): Promise<Partial<Settings>> {
   return JSON.parse(row?.settings ?? '{}');
 }
 
-export async function writeKeptSettings(tx: Transaction, kept: Partial<Settings>): Promise<void> {
+export async function writeStoredSettings(tx: Transaction, kept: Partial<Settings>): Promise<void> {
   await tx.run('UPDATE crawl SET settings = ?', [JSON.stringify(kept)]);
   await announceRuleChange(tx);
 }
@@ -52,14 +52,14 @@ export async function announceRuleChange(tx: Transaction): Promise<void> {
 }
 
 /** Has the skipped URLs of these hosts judged again. `*` stands for every host. */
-export async function askRejudge(tx: Transaction, hosts: readonly string[]): Promise<void> {
+export async function requestRefilter(tx: Transaction, hosts: readonly string[]): Promise<void> {
   await tx.bulk(
-    ASK_REJUDGE,
+    REQUEST_REFILTER,
     [...new Set(hosts)].sort().map((host) => ({ host })),
   );
 }
 
-const ASK_REJUDGE = {
+const REQUEST_REFILTER = {
   columns: { host: 'text' },
   sql: `INSERT INTO rejudge (host, asked_at) SELECT r.host, NOW_MS FROM rows r WHERE true
         ON CONFLICT (host) DO UPDATE SET asked_at = GREATEST(excluded.asked_at, rejudge.asked_at + 1)`,

@@ -1,5 +1,5 @@
 import type { Database, Sql } from '../database.ts';
-import { announceRuleChange, askRejudge, betweenCommits } from './control.ts';
+import { announceRuleChange, betweenCommits, requestRefilter } from './control.ts';
 
 /** What an operator tells a crawl. Workers read it with each heartbeat. */
 
@@ -15,11 +15,11 @@ export const RULES_REACH_WORKERS_MS = 1500;
 const BLOCK_COLUMNS = 'pattern, reason, created_at AS "createdAt"';
 
 /** Workers let a request to judge again age for ten seconds. This makes one due as soon as they have the new rules. */
-const REJUDGE_HEAD_START_MS = 8700;
+const REFILTER_HEAD_START_MS = 8700;
 
-const ASK_REJUDGE_EARLY = {
+const REQUEST_REFILTER_EARLY = {
   columns: { host: 'text' },
-  sql: `INSERT INTO rejudge (host, asked_at) SELECT r.host, NOW_MS - ${REJUDGE_HEAD_START_MS} FROM rows r WHERE true
+  sql: `INSERT INTO rejudge (host, asked_at) SELECT r.host, NOW_MS - ${REFILTER_HEAD_START_MS} FROM rows r WHERE true
         ON CONFLICT (host) DO NOTHING`,
 } as const;
 
@@ -48,9 +48,9 @@ export function removeBlock(db: Database, pattern: string, firstHosts: string[])
     ]);
     if (!block) return undefined;
     await announceRuleChange(tx);
-    await askRejudge(tx, ['*']);
+    await requestRefilter(tx, ['*']);
     await tx.bulk(
-      ASK_REJUDGE_EARLY,
+      REQUEST_REFILTER_EARLY,
       firstHosts.toSorted().map((host) => ({ host })),
     );
     return block;

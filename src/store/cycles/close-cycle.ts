@@ -1,8 +1,8 @@
 import type { CycleMode } from '../../policy/admission.ts';
 import { betweenCommits } from '../control/control.ts';
 import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
-import { readOutlook } from '../frontier/claim.ts';
-import { deliverMail, REQUEUE_BATCH, type UrlKey } from '../frontier/requeue.ts';
+import { readPendingWork } from '../frontier/claim.ts';
+import { admitInboxLinks, REQUEUE_BATCH, type UrlKey } from '../frontier/requeue.ts';
 
 export interface LatestCycle {
   id: number;
@@ -49,7 +49,7 @@ export async function closeLeftovers(tx: Transaction, time: number): Promise<boo
   const mail = await tx.get<{ cycle: number }>(
     'SELECT cycle FROM inbox WHERE links IS NOT NULL ORDER BY id DESC LIMIT 1',
   );
-  if (mail) return deliverMail(tx, { cycle: { id: mail.cycle, mode: 'due' }, now, depthMatters: false });
+  if (mail) return admitInboxLinks(tx, { cycle: { id: mail.cycle, mode: 'due' }, now, depthMatters: false });
   const left = await tx.all<UrlKey>(
     `SELECT host, key FROM urls WHERE place IS NOT NULL ORDER BY host, place LIMIT ${REQUEUE_BATCH}`,
   );
@@ -76,7 +76,7 @@ export async function completeCycle(db: Database): Promise<void> {
     const cycle = await readLatestCycle(sql);
     if (cycle?.status !== 'running' || !cycle.accepting) return false;
     if (await sql.get('SELECT 1 FROM firings WHERE cycle = ?', [cycle.id])) return false;
-    const { busy, nextDueInMs } = await readOutlook(sql);
+    const { busy, nextDueInMs } = await readPendingWork(sql);
     return !busy && nextDueInMs === null;
   };
   if (!(await isDone(db))) return;

@@ -28,10 +28,10 @@ export async function enforceDeadline(db: Database, clock: Clock, signal?: Abort
     if (!(await isOverdue(tx))) return false;
     await tx.run('UPDATE crawl SET accepting = 0 WHERE accepting = 1');
     if (await closeLeftovers(tx, clock.now())) return true;
-    const firing = 'FROM firings WHERE cycle = (SELECT cycle FROM crawl)';
+    const scheduledRun = 'FROM firings WHERE cycle = (SELECT cycle FROM crawl)';
     // A worker that is adding a schedule's seeds must notice first, or its next batch would reopen the cycle.
-    if (await tx.get(`SELECT 1 ${firing} AND owner IS NOT NULL AND free_at > NOW_MS`)) return false;
-    await tx.run(`DELETE ${firing}`);
+    if (await tx.get(`SELECT 1 ${scheduledRun} AND owner IS NOT NULL AND free_at > NOW_MS`)) return false;
+    await tx.run(`DELETE ${scheduledRun}`);
     await tx.run(
       `UPDATE cycles SET status = CASE WHEN reason IS NULL THEN 'completed' ELSE 'failed' END,
          reason = coalesce(reason, ?), ended_at = deadline_at WHERE id = (SELECT cycle FROM crawl)`,

@@ -1,7 +1,7 @@
 import type { Clock } from '../../core/clock.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import type { CycleMode } from '../../policy/admission.ts';
-import { announceRuleChange, betweenCommits, readCycleSettings, readKeptSettings } from '../control/control.ts';
+import { announceRuleChange, betweenCommits, readCycleSettings, readStoredSettings } from '../control/control.ts';
 import type { Database, Sql, Transaction } from '../database.ts';
 import { type Requeued, requeue } from '../frontier/requeue.ts';
 import { closeLeftovers, readLatestCycle } from './close-cycle.ts';
@@ -19,7 +19,7 @@ export interface CyclePlan {
   settings?: Partial<Settings>;
 }
 
-export interface CycleParts {
+export interface CycleDeps {
   db: Database;
   clock: Clock;
   weightOf(host: string): number;
@@ -56,7 +56,7 @@ export async function takeTurn(tx: Transaction, id: number): Promise<void> {
   );
   await tx.run('DELETE FROM firings WHERE cycle = (SELECT cycle FROM crawl)');
   await tx.run('UPDATE crawl SET accepting = 0, cycle = ?', [id]);
-  const { deadline = null } = { ...(await readKeptSettings(tx)), ...(await readCycleSettings(tx)) };
+  const { deadline = null } = { ...(await readStoredSettings(tx)), ...(await readCycleSettings(tx)) };
   await tx.run(
     `UPDATE cycles SET status = 'queued', reason = NULL, ended_at = NULL, deadline_ms = ?,
        deadline_at = NOW_MS + CAST(? AS BIGINT) WHERE id = ?`,
@@ -99,7 +99,7 @@ async function missedCounter(sql: Sql, id: number, now: number): Promise<(url: K
  * Closes what earlier cycles left, fills the latest cycle's queue, and lets workers at it.
  * Any process may do this, at the same time or after a crash. False when there was nothing to prepare.
  */
-export async function prepareCycle({ db, clock, weightOf, signal }: CycleParts): Promise<boolean> {
+export async function prepareCycle({ db, clock, weightOf, signal }: CycleDeps): Promise<boolean> {
   const cycle = await readLatestCycle(db);
   if (cycle?.status !== 'queued') return false;
   const { id } = cycle;

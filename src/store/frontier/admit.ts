@@ -1,7 +1,7 @@
 import type { Outcome, UrlKind } from '../../core/record.ts';
 import { type AdmissionRules, admissionOf, hasNewerLastmod, type KnownUrl } from '../../policy/admission.ts';
 import { type Candidate, FLAG, mergeCandidates, mergeFlags, outranks } from '../../policy/candidate.ts';
-import { PLACES_PER_RANK } from '../../policy/priority.ts';
+import { POSITIONS_PER_RANK } from '../../policy/priority.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 
 /** The columns that admission writes. */
@@ -83,7 +83,7 @@ const CHANGE: BulkStatement<ChangedRow> = {
 let sequence = Math.floor(Date.now() / 32);
 
 function placeOf({ front, rank }: Candidate): number {
-  return (front ? 0 : rank) * PLACES_PER_RANK + (sequence++ % PLACES_PER_RANK);
+  return (front ? 0 : rank) * POSITIONS_PER_RANK + (sequence++ % POSITIONS_PER_RANK);
 }
 
 function newRow(candidate: Candidate, cycle: number): AdmittedRow {

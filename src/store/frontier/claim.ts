@@ -69,21 +69,21 @@ export async function countWaiting(sql: Sql): Promise<number> {
   return row?.waiting ?? 0;
 }
 
-export interface Outlook {
+export interface PendingWork {
   /** Whether any host is held, or has mail. */
   busy: boolean;
-  mustRejudge: boolean;
+  mustRefilter: boolean;
   /** Until the next host is due. Null when only deferred URLs are left. */
   nextDueInMs: number | null;
 }
 
 /** One statement, so that work which moves from a worker to the inbox or a queue is seen in one of them. */
-export async function readOutlook(sql: Sql): Promise<Outlook> {
-  const row = await sql.get<{ busy: number; rejudge: number; due: number | null }>(
+export async function readPendingWork(sql: Sql): Promise<PendingWork> {
+  const row = await sql.get<{ busy: number; refilter: number; due: number | null }>(
     `SELECT CASE WHEN EXISTS (SELECT 1 FROM hosts WHERE owner IS NOT NULL) OR EXISTS (SELECT 1 FROM inbox)
               THEN 1 ELSE 0 END AS busy,
             CASE WHEN EXISTS (SELECT 1 FROM rejudge) THEN 1 ELSE 0 END AS rejudge,
             (SELECT min(due_at) FROM hosts WHERE due_at IS NOT NULL) - NOW_MS AS due`,
   );
-  return { busy: row?.busy === 1, mustRejudge: row?.rejudge === 1, nextDueInMs: row?.due ?? null };
+  return { busy: row?.busy === 1, mustRefilter: row?.refilter === 1, nextDueInMs: row?.due ?? null };
 }

@@ -7,9 +7,9 @@ import type { BulkStatement, Database, Transaction } from '../database.ts';
 import { type AdmittedRow, admit } from './admit.ts';
 import { type BudgetRequest, type BudgetState, settleBudget } from './budgets.ts';
 import { recordFiles } from './contents.ts';
-import { drain, type Letter, post } from './inbox.ts';
+import { drain, type InboxMessage, sendToInbox } from './inbox.ts';
 import { type QueuedUrl, type Refill, readQueues } from './read-queue.ts';
-import { type KeptRobots, writeRobots } from './robots.ts';
+import { type StoredRobots, writeRobots } from './robots.ts';
 import { addScopes } from './scopes.ts';
 import type { Attempt, VisitResult } from './visit-result.ts';
 import { lockWorker } from './workers.ts';
@@ -47,10 +47,10 @@ export interface Batch extends Partial<MediaFacts> {
   /** Links to the worker's own hosts, and rejected links. */
   admitted: Candidate[];
   /** Links to other hosts. */
-  posted: Candidate[];
-  letters: Letter[];
+  foreignLinks: Candidate[];
+  messages: InboxMessage[];
   scopes: ScopeEntry[];
-  robots: KeptRobots[];
+  robots: StoredRobots[];
   traps: { host: string; pattern: string }[];
   resumed: string[];
   deferrals: Deferral[];
@@ -60,7 +60,7 @@ export interface Batch extends Partial<MediaFacts> {
   budgets: BudgetRequest[];
 }
 
-export interface Receipt {
+export interface CommitResult {
   /** False when the batch's cycle had ended. Its results and links were then dropped. */
   inCycle: boolean;
   queues: Map<string, QueuedUrl[]>;
@@ -69,7 +69,7 @@ export interface Receipt {
   changed: AdmittedRow[];
   rejected: AdmittedRow[];
   /** What other workers had sent to the refilled hosts. */
-  received: { links: Candidate[]; letters: Letter[] };
+  received: { links: Candidate[]; messages: InboxMessage[] };
   budgets: BudgetState[];
 }
 
@@ -105,7 +105,7 @@ async function writeWork(tx: Transaction, batch: Batch): Promise<void> {
   await resumeUrls(tx, cycle, batch.resumed);
   await deferUrls(tx, batch.deferrals);
   await addScopes(tx, batch.scopeMode, batch.scopes, 'redirect');
-  await post(tx, cycle, batch.posted, batch.letters);
+  await sendToInbox(tx, cycle, batch.foreignLinks, batch.messages);
 }
 
 /** What holds whatever became of the cycle. */
@@ -123,7 +123,7 @@ async function writeFacts(tx: Transaction, batch: Batch): Promise<void> {
 }
 
 /** One transaction. Null when the worker has been taken over, and then nothing is written. */
-export function commit(db: Database, batch: Batch): Promise<Receipt | null> {
+export function commit(db: Database, batch: Batch): Promise<CommitResult | null> {
   return db.transaction(async (tx) => {
     const lastBatch = await lockWorker(tx, batch.worker);
     if (lastBatch === null) return null;

@@ -1,6 +1,6 @@
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
 
-export interface BodyPlace {
+export interface BodyLocation {
   file: string;
   offset: number;
   length: number;
@@ -15,7 +15,7 @@ export interface UrlName {
 /** A body that a URL is about to have. `place` is null when the store was found to have it. */
 export interface ContentUse extends UrlName {
   hash: string;
-  place: BodyPlace | null;
+  place: BodyLocation | null;
   sketch: Buffer | null;
 }
 
@@ -30,7 +30,7 @@ const STORED: BulkStatement<{ hash: string }> = {
         WHERE c.hash = r.hash AND (SELECT tier FROM files f WHERE f.name = c.file) IS NULL`,
 };
 
-type NewContent = Omit<ContentUse, 'place' | 'url'> & BodyPlace;
+type NewContent = Omit<ContentUse, 'place' | 'url'> & BodyLocation;
 
 // biome-ignore format: a table
 const NEW_COLUMNS = {
@@ -76,7 +76,7 @@ export async function storedHashes(sql: Sql, hashes: readonly string[]): Promise
   return new Set(rows.map(({ hash }) => hash));
 }
 
-export function locateBody(sql: Sql, hash: string): Promise<(BodyPlace & { tier: string | null }) | undefined> {
+export function locateBody(sql: Sql, hash: string): Promise<(BodyLocation & { tier: string | null }) | undefined> {
   return sql.get(
     `SELECT file, start AS "offset", length, (SELECT tier FROM files f WHERE f.name = c.file) AS tier
      FROM contents c WHERE hash = ?`,

@@ -3,7 +3,7 @@ import type { Candidate } from '../../policy/candidate.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
 
 /** One request for a robots.txt, or for a hop of its redirects. Its answer is filed under `origin`. */
-export interface RobotsErrand {
+export interface RobotsFetch {
   origin: string;
   /** The host of `origin`. */
   asker: string;
@@ -16,9 +16,9 @@ export type RobotsAnswer =
   | { origin: string; failure: string; detail: string; final: boolean };
 
 /** A message may be lost in a crash. The asker then asks again. */
-export type Message = { errand: RobotsErrand } | { answer: RobotsAnswer };
+export type Message = { errand: RobotsFetch } | { answer: RobotsAnswer };
 
-export interface Letter {
+export interface InboxMessage {
   host: string;
   message: Message;
 }
@@ -36,7 +36,7 @@ const LINKS_PER_ROW = 500;
 const MOST_ROWS_A_HOST = 200;
 const MOST_ROWS_A_DRAIN = 8000;
 
-const POST: BulkStatement<InboxRow> = {
+const SEND_TO_INBOX: BulkStatement<InboxRow> = {
   columns: { host: 'text', cycle: 'bigint', urgent: 'bigint', links: 'text', message: 'text' },
   sql: `INSERT INTO inbox (host, cycle, urgent, links, message)
         SELECT r.host, r.cycle, r.urgent, r.links, r.message FROM rows r`,
@@ -49,11 +49,11 @@ const DRAIN: BulkStatement<{ host: string; count: number }> = {
         RETURNING host, cycle, links, message`,
 };
 
-export async function post(
+export async function sendToInbox(
   tx: Transaction,
   cycle: number,
   links: readonly Candidate[],
-  letters: readonly Letter[],
+  messages: readonly InboxMessage[],
 ): Promise<void> {
   const byHost = new Map<string, Candidate[]>();
   for (const link of links) {
@@ -61,7 +61,7 @@ export async function post(
     if (group) group.push(link);
     else byHost.set(link.host, [link]);
   }
-  const rows = letters.map(
+  const rows = messages.map(
     ({ host, message }): InboxRow => ({ host, cycle, urgent: 1, links: null, message: JSON.stringify(message) }),
   );
   for (const [host, group] of byHost) {
@@ -76,13 +76,13 @@ export async function post(
       });
     }
   }
-  await tx.bulk(POST, rows);
+  await tx.bulk(SEND_TO_INBOX, rows);
 }
 
 /** Makes the holders of these hosts read their queues again within a second. */
-export async function nudge(tx: Transaction, cycle: number, hosts: readonly string[]): Promise<void> {
+export async function requestRefill(tx: Transaction, cycle: number, hosts: readonly string[]): Promise<void> {
   await tx.bulk(
-    POST,
+    SEND_TO_INBOX,
     hosts.map((host) => ({ host, cycle, urgent: 1, links: null, message: null })),
   );
 }
@@ -96,14 +96,14 @@ export async function drain(
   tx: Transaction,
   cycle: number,
   hosts: readonly { host: string }[],
-): Promise<{ links: Candidate[]; letters: Letter[] }> {
+): Promise<{ links: Candidate[]; messages: InboxMessage[] }> {
   const count = Math.min(MOST_ROWS_A_HOST, Math.ceil(MOST_ROWS_A_DRAIN / hosts.length));
   const rows = await tx.bulk<{ host: string; count: number }, InboxRow>(
     DRAIN,
     hosts.map(({ host }) => ({ host, count })),
   );
-  const letters = rows.flatMap(({ host, message }) => (message ? [{ host, message: JSON.parse(message) }] : []));
-  return { links: linksIn(rows, cycle), letters };
+  const messages = rows.flatMap(({ host, message }) => (message ? [{ host, message: JSON.parse(message) }] : []));
+  return { links: linksIn(rows, cycle), messages };
 }
 
 /** Takes links for any host, for a caller that runs between commits. Null when there are none left. */
@@ -115,7 +115,7 @@ export async function takeLinks(tx: Transaction, cycle: number): Promise<Candida
   return rows.length === 0 ? null : linksIn(rows, cycle);
 }
 
-export async function hostsWithUrgentMail(sql: Sql, worker: string): Promise<string[]> {
+export async function hostsWithUrgentInbox(sql: Sql, worker: string): Promise<string[]> {
   const rows = await sql.all<{ host: string }>(
     `SELECT DISTINCT i.host FROM inbox i
      WHERE i.urgent = 1 AND (SELECT owner FROM hosts h WHERE h.host = i.host) = ?`,

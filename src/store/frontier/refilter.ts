@@ -2,7 +2,7 @@ import type { UrlKind } from '../../core/record.ts';
 import type { Sql } from '../database.ts';
 import { REQUEUE_BATCH, type UrlKey } from './requeue.ts';
 
-export interface RejudgeRequest {
+export interface RefilterRequest {
   /** `*` for every host. */
   host: string;
   askedAt: number;
@@ -18,7 +18,7 @@ export interface SkippedUrl extends UrlKey {
   reason: string;
 }
 
-export function listRejudgeRequests(sql: Sql, olderThanMs: number): Promise<RejudgeRequest[]> {
+export function listRefilterRequests(sql: Sql, olderThanMs: number): Promise<RefilterRequest[]> {
   return sql.all(
     'SELECT host, asked_at AS "askedAt" FROM rejudge WHERE asked_at <= NOW_MS - ? ORDER BY host LIMIT 500',
     [olderThanMs],
@@ -26,7 +26,7 @@ export function listRejudgeRequests(sql: Sql, olderThanMs: number): Promise<Reju
 }
 
 /** A request that was made again meanwhile stays. */
-export async function finishRejudgeRequest(sql: Sql, { host, askedAt }: RejudgeRequest): Promise<void> {
+export async function finishRefilterRequest(sql: Sql, { host, askedAt }: RefilterRequest): Promise<void> {
   await sql.run('DELETE FROM rejudge WHERE host = ? AND asked_at = ?', [host, askedAt]);
 }
 

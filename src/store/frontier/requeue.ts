@@ -1,10 +1,10 @@
 import type { AdmissionRules } from '../../policy/admission.ts';
 import type { Candidate } from '../../policy/candidate.ts';
-import { headStartMs, PLACES_PER_RANK, RANKS_PER_LEVEL } from '../../policy/priority.ts';
+import { headStartMs, POSITIONS_PER_RANK, RANKS_PER_LEVEL } from '../../policy/priority.ts';
 import { betweenCommits } from '../control/control.ts';
 import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
 import { type Admitted, admit } from './admit.ts';
-import { nudge, takeLinks } from './inbox.ts';
+import { requestRefill, takeLinks } from './inbox.ts';
 import { wakeHosts } from './wake-hosts.ts';
 
 /** Ways to put URLs in the queue from outside a worker's commit. A function that takes `tx` must run between commits. */
@@ -26,11 +26,11 @@ export interface Requeued extends UrlKey {
 const REQUEUE: BulkStatement<UrlKey & { cycle: number; missed: number }> = {
   columns: { host: 'text', key: 'text', cycle: 'bigint', missed: 'bigint' },
   sql: `UPDATE urls SET cycle = r.cycle, outcome = 'queued', reason = NULL, detail = NULL, attempts = 0, strikes = 0,
-          chain = NULL, place = GREATEST(1, rank - r.missed * ${RANKS_PER_LEVEL}) * ${PLACES_PER_RANK}
+          chain = NULL, place = GREATEST(1, rank - r.missed * ${RANKS_PER_LEVEL}) * ${POSITIONS_PER_RANK}
         FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
 };
 
-async function wakeOrNudge(
+async function wakeOrRefill(
   tx: Transaction,
   cycle: number,
   priorities: Map<string, number>,
@@ -41,7 +41,7 @@ async function wakeOrNudge(
     headStartMs: Math.max(0, headStartMs(priority)),
     seeded,
   }));
-  await nudge(tx, cycle, await wakeHosts(tx, hosts));
+  await requestRefill(tx, cycle, await wakeHosts(tx, hosts));
 }
 
 export async function admitAndWake(
@@ -55,7 +55,7 @@ export async function admitAndWake(
   for (const { host, weight } of candidates) {
     if (admitted.hosts.has(host)) priorities.set(host, Math.max(priorities.get(host) ?? 0, weight * weightOf(host)));
   }
-  await wakeOrNudge(tx, rules.cycle.id, priorities, candidates[0]?.seed === true);
+  await wakeOrRefill(tx, rules.cycle.id, priorities, candidates[0]?.seed === true);
   return admitted;
 }
 
@@ -74,11 +74,11 @@ export async function requeue(
   for (const { host, weight = 1, missed = 0 } of urls) {
     priorities.set(host, Math.max(priorities.get(host) ?? 0, weight * weightOf(host) * 2 ** missed));
   }
-  await wakeOrNudge(tx, cycle, priorities, false);
+  await wakeOrRefill(tx, cycle, priorities, false);
 }
 
 /** Gives one batch of the inbox's links their rows. False when there were none. */
-export async function deliverMail(tx: Transaction, rules: AdmissionRules): Promise<boolean> {
+export async function admitInboxLinks(tx: Transaction, rules: AdmissionRules): Promise<boolean> {
   const links = await takeLinks(tx, rules.cycle.id);
   if (links) await admitAndWake(tx, links, rules, () => 1);
   return links !== null;

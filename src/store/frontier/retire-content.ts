@@ -75,18 +75,18 @@ async function staysNear(tx: Transaction, hash: string, { visit }: Retirement): 
 
 /** Resolves to the URLs whose `duplicateOf` it changed. */
 async function promoteDuplicate(tx: Transaction, { key, hash }: Retired, retirement: Retirement): Promise<Repointed[]> {
-  const heir = await tx.get<{ host: string; key: string; url: string }>(
+  const successor = await tx.get<{ host: string; key: string; url: string }>(
     'SELECT host, key, url FROM urls WHERE duplicate_key = ? AND content_hash = ? ORDER BY depth, url LIMIT 1 FOR UPDATE',
     [key, hash],
   );
   const update = (rest: string, parameters: string[]): Promise<Repointed[]> =>
     tx.all(`UPDATE urls SET ${rest} ${AS_CHANGE}`, parameters);
-  if (heir) {
-    const promoted = await update(`${STAND_ALONE} WHERE host = ? AND key = ?`, [heir.host, heir.key]);
-    await tx.run('UPDATE contents SET host = ?, key = ? WHERE hash = ?', [heir.host, heir.key, hash]);
+  if (successor) {
+    const promoted = await update(`${STAND_ALONE} WHERE host = ? AND key = ?`, [successor.host, successor.key]);
+    await tx.run('UPDATE contents SET host = ?, key = ? WHERE hash = ?', [successor.host, successor.key, hash]);
     const others = await update('duplicate_of = ?, duplicate_key = ? WHERE duplicate_key = ?', [
-      heir.url,
-      heir.key,
+      successor.url,
+      successor.key,
       key,
     ]);
     return promoted.concat(others);

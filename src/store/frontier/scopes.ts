@@ -1,6 +1,6 @@
 import { FLAG } from '../../policy/candidate.ts';
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
-import { askRejudge } from '../control/control.ts';
+import { requestRefilter } from '../control/control.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
 
 /** Bits of `seeded`, which say what brought an entry in. For a `seed`, only its row in `urls` tells the scheme. */
@@ -80,5 +80,8 @@ export async function addScopes(
   // With no link rejected and no worker about to reject one, there is nothing to judge again.
   const exposed = "SELECT 1 FROM counts WHERE reason = 'scope' UNION ALL SELECT 1 FROM workers LIMIT 1";
   if (!(await tx.get(exposed))) return;
-  await askRejudge(tx, mode === 'domain' ? ['*'] : added.flatMap(({ site, domain }) => [site, `www.${site}`, domain]));
+  await requestRefilter(
+    tx,
+    mode === 'domain' ? ['*'] : added.flatMap(({ site, domain }) => [site, `www.${site}`, domain]),
+  );
 }

@@ -1,6 +1,6 @@
 import type { Outcome } from '../../core/record.ts';
-import type { NearPrint } from '../../parse/fingerprint/near-duplicate.ts';
-import type { BodyPlace } from './contents.ts';
+import type { NearFingerprint } from '../../parse/fingerprint/near-duplicate.ts';
+import type { BodyLocation } from './contents.ts';
 import type { QueuedUrl } from './read-queue.ts';
 
 export interface NewVersion {
@@ -15,9 +15,9 @@ export interface NewVersion {
   canonical: string | null;
   /** JSON from the `extract` hook. */
   data: string | null;
-  near: NearPrint | null;
+  near: NearFingerprint | null;
   /** Where its body was written. Null when the store already has it. */
-  place: BodyPlace | null;
+  place: BodyLocation | null;
 }
 
 /** What one turn at a queued URL came to. */

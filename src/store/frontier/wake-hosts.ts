@@ -74,7 +74,7 @@ export async function wakeHosts(tx: Transaction, hosts: readonly Waking[]): Prom
  * It reads the inbox itself, so a link that arrives as its host goes idle cannot be stranded.
  * It takes one index step a host, however much mail each has.
  */
-export async function sleepingHostsWithMail(sql: Sql, cursor: string): Promise<{ hosts: string[]; cursor: string }> {
+export async function idleHostsWithInbox(sql: Sql, cursor: string): Promise<{ hosts: string[]; cursor: string }> {
   const rows = await sql.all<{ host: string; sleeping: number | null; step: number }>(
     `WITH RECURSIVE walk (host, step) AS (
        SELECT (SELECT min(host) FROM inbox WHERE host > ?), 1

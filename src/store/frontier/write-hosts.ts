@@ -1,4 +1,4 @@
-import { PLACES_PER_RANK, RETRY_OFFSET } from '../../policy/priority.ts';
+import { POSITIONS_PER_RANK, RETRY_OFFSET } from '../../policy/priority.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import type { ClaimedHost } from './claim.ts';
 
@@ -53,7 +53,7 @@ const DEFER: BulkStatement<Deferral> = {
 const RESUME: BulkStatement<{ host: string; cycle: number }> = {
   columns: { host: 'text', cycle: 'bigint' },
   sql: `UPDATE urls SET outcome = 'queued', reason = NULL, detail = NULL,
-          place = CASE WHEN attempts > 0 THEN -${RETRY_OFFSET} ELSE rank * ${PLACES_PER_RANK} END
+          place = CASE WHEN attempts > 0 THEN -${RETRY_OFFSET} ELSE rank * ${POSITIONS_PER_RANK} END
         FROM rows r WHERE urls.host = r.host AND urls.cycle = r.cycle AND outcome = 'deferred'`,
 };
 

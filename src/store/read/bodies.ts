@@ -15,15 +15,15 @@ export interface BodySource {
   notify?: Notify;
 }
 
-export interface BodyPlace extends BlobLocation {
+export interface BodyLocation extends BlobLocation {
   tier: string | null;
   /** The key of the URL that is the original, if a current version uses the body. */
   host: string | null;
   key: string | null;
 }
 
-async function locate(sql: Sql, hash: string): Promise<BodyPlace> {
-  const place = await sql.get<BodyPlace>(
+async function locate(sql: Sql, hash: string): Promise<BodyLocation> {
+  const place = await sql.get<BodyLocation>(
     `SELECT c.file, c.start AS "offset", c.length, c.host, c.key, f.tier
      FROM contents c LEFT JOIN files f ON f.name = c.file WHERE c.hash = ?`,
     [hash],
@@ -41,7 +41,7 @@ function archivedError(error: unknown, tier: string): TreadlightError {
 export async function withBody<T>(
   { sql, blobs }: BodySource,
   hash: string,
-  read: (store: BlobStore, place: BodyPlace) => Promise<T>,
+  read: (store: BlobStore, place: BodyLocation) => Promise<T>,
 ): Promise<T> {
   for (let place = await locate(sql, hash); ; ) {
     try {

@@ -2,8 +2,8 @@ import type { CrawlRecord } from '../../core/record.ts';
 import { isoTime } from '../../core/time.ts';
 import { withoutFinalDot } from '../../url/host.ts';
 import type { Sql } from '../database.ts';
-import { followRedirects, type RedirectTrail } from './redirects.ts';
-import { idOf, locatorOf, targetsOf, type UrlKey } from './url-keys.ts';
+import { followRedirects, type RedirectChain } from './redirects.ts';
+import { idOf, locatorOf, parseTypedUrl, type UrlKey } from './url-keys.ts';
 import { type UrlRow, urlRowsByKey } from './url-rows.ts';
 
 /** A stored URL is normalised, and has no userinfo. */
@@ -11,7 +11,7 @@ const HOSTNAME = /\/\/(\[[^\]]*\]|[^/:]*)/;
 
 export const hostnameIn = (url: string): string => withoutFinalDot(HOSTNAME.exec(url)?.[1] ?? '');
 
-function recordOf(row: UrlRow, { hops, loops }: RedirectTrail): CrawlRecord {
+function recordOf(row: UrlRow, { hops, loops }: RedirectChain): CrawlRecord {
   return {
     url: row.url,
     host: hostnameIn(row.url),
@@ -48,7 +48,7 @@ export async function recordsOf(
   cycle: number | null = null,
 ): Promise<CrawlRecord[]> {
   const trails = await followRedirects(sql, rows, cycle);
-  return rows.map((row, index) => recordOf(row, trails[index] as RedirectTrail));
+  return rows.map((row, index) => recordOf(row, trails[index] as RedirectChain));
 }
 
 /** The records of these keys, in their order. A key without a row is left out. */
@@ -62,7 +62,7 @@ export async function recordsByKey(sql: Sql, keys: readonly UrlKey[]): Promise<C
 
 /** The row of a URL as a user typed it. */
 export async function rowByUrl(sql: Sql, typed: string): Promise<UrlRow | undefined> {
-  const keys = targetsOf(typed).map((await locatorOf(sql)).keyOf);
+  const keys = parseTypedUrl(typed).map((await locatorOf(sql)).keyOf);
   const found = await urlRowsByKey(sql, keys);
   return keys.flatMap((key) => found.get(idOf(key)) ?? [])[0];
 }

@@ -1,4 +1,4 @@
-import { parseTarget } from '../../url/parse-url.ts';
+import { parseUrl } from '../../url/parse-url.ts';
 import type { Sql } from '../database.ts';
 import { idOf, locatorOf } from './url-keys.ts';
 import { type UrlRow, urlRowsByKey } from './url-rows.ts';
@@ -6,7 +6,7 @@ import { type UrlRow, urlRowsByKey } from './url-rows.ts';
 /** Above the highest --max-redirects. */
 const MAX_HOPS = 64;
 
-export interface RedirectTrail {
+export interface RedirectChain {
   /** The URLs that were redirected to, in order. */
   hops: string[];
   /** The row where the trail ends. It is missing when the last hop has no row yet. */
@@ -19,17 +19,17 @@ export async function followRedirects(
   sql: Sql,
   rows: readonly UrlRow[],
   cycle: number | null = null,
-): Promise<RedirectTrail[]> {
+): Promise<RedirectChain[]> {
   const loopsAt = (row: UrlRow | undefined): boolean => row?.reason === 'redirect-loop';
-  const trails = rows.map((row): RedirectTrail => ({ hops: [], end: row, loops: loopsAt(row) }));
-  const goesOn = ({ end, loops }: RedirectTrail): boolean => !loops && Boolean(end?.redirect_to);
+  const trails = rows.map((row): RedirectChain => ({ hops: [], end: row, loops: loopsAt(row) }));
+  const goesOn = ({ end, loops }: RedirectChain): boolean => !loops && Boolean(end?.redirect_to);
   let open = trails.filter(goesOn);
   if (open.length === 0) return trails;
   const locator = await locatorOf(sql);
   for (; open.length > 0; open = open.filter(goesOn)) {
     const steps = open.map((trail) => {
       const url = trail.end?.redirect_to ?? '';
-      const target = parseTarget(url);
+      const target = parseUrl(url);
       return { trail, url, key: target && locator.keyOf(target) };
     });
     const found = await urlRowsByKey(

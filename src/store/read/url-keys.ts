@@ -1,8 +1,8 @@
 import { TreadlightError } from '../../core/errors.ts';
 import { maskPasswords } from '../../core/settings/secrets.ts';
 import { hostOf, withoutFinalDot } from '../../url/host.ts';
-import { parseTarget, type Target } from '../../url/parse-url.ts';
-import { readKeptSettings } from '../control/control.ts';
+import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import { readStoredSettings } from '../control/control.ts';
 import type { Sql } from '../database.ts';
 
 /** Where a URL's rows are. `host` is the unit of politeness. */
@@ -13,23 +13,23 @@ export interface UrlKey {
 
 export interface Locator {
   unitOf(hostname: string): string;
-  keyOf(target: Target): UrlKey;
+  keyOf(target: ParsedUrl): UrlKey;
 }
 
 export const idOf = ({ host, key }: UrlKey): string => `${host} ${key}`;
 
 export async function locatorOf(sql: Sql): Promise<Locator> {
-  const { politeBy = 'host' } = await readKeptSettings(sql);
+  const { politeBy = 'host' } = await readStoredSettings(sql);
   const unitOf = (hostname: string): string => hostOf(hostname, politeBy);
   return { unitOf, keyOf: ({ hostname, key }) => ({ host: unitOf(hostname), key }) };
 }
 
 /** What a typed URL may mean: itself, or without a scheme its https and http forms. */
-export function targetsOf(typed: string): [Target, ...Target[]] {
+export function parseTypedUrl(typed: string): [ParsedUrl, ...ParsedUrl[]] {
   const text = String(typed).trim();
   const isBare = /^(?:[^\s/:@.][^\s/:@]*|\[[\da-f:]+\])(?::\d+)?(?:[/?]|$)/i.test(text);
   const spellings = isBare ? [`https://${text}`, `http://${text}`] : [text];
-  const [first, ...others] = spellings.flatMap((spelling) => parseTarget(spelling) ?? []);
+  const [first, ...others] = spellings.flatMap((spelling) => parseUrl(spelling) ?? []);
   if (first) return [first, ...others];
   const shown = JSON.stringify(maskPasswords(text.slice(0, 200)));
   throw new TreadlightError('invalid-url', `${shown} is not an http(s) URL. Write it as https://example.com/page.`);
@@ -38,7 +38,7 @@ export function targetsOf(typed: string): [Target, ...Target[]] {
 /** The host name in a typed name or URL. */
 export function hostnameOf(typed: string): string {
   const text = String(typed).trim();
-  const hostname = parseTarget(text.includes('://') ? text : `http://${text}`)?.hostname;
+  const hostname = parseUrl(text.includes('://') ? text : `http://${text}`)?.hostname;
   if (hostname && !hostname.includes('*')) return withoutFinalDot(hostname);
   const shown = JSON.stringify(maskPasswords(text.slice(0, 200)));
   throw new TreadlightError('invalid-usage', `${shown} is not a host name. Write it as example.com.`);

@@ -1,6 +1,6 @@
 import { hashText } from '../hash-text.ts';
 import { foldPath } from '../key.ts';
-import { parseTarget, type Target } from '../parse-url.ts';
+import { type ParsedUrl, parseUrl } from '../parse-url.ts';
 import { stemsOf, withoutIds } from './url-ids.ts';
 
 /** Ids in one place are session ids once this many pages have come again under another, and twice as many as differed. */
@@ -68,7 +68,7 @@ function sharesId(a: number, b: number, count: number): boolean {
 }
 
 function hasStem(url: string | null, stem: number): boolean {
-  const target = url === null ? null : parseTarget(url);
+  const target = url === null ? null : parseUrl(url);
   return target !== null && stemsOf(foldPath(target.path)).some(({ path }) => hashText(target.origin + path) === stem);
 }
 
@@ -96,7 +96,7 @@ export class SessionIds {
    * Ids that one page lists side by side name different things, even if those have the same text, as photographs do.
    * So may ids that lead to each other, as with "next". An id that stayed the same may be the one that names the page.
    */
-  sightingsOf(target: Target, foundOn: string | null): Sighting[] {
+  sightingsOf(target: ParsedUrl, foundOn: string | null): Sighting[] {
     return stemsOf(foldPath(target.path)).flatMap(({ place, path, ids: written }) => {
       const stem = hashText(target.origin + path);
       if (stem & this.#mask) return [];
@@ -136,7 +136,7 @@ export class SessionIds {
   }
 
   /** Whether this very page has already come twice, under other session ids. */
-  isRepeat(target: Target, foundOn: string | null): boolean {
+  isRepeat(target: ParsedUrl, foundOn: string | null): boolean {
     if (!this.#hasProof()) return false;
     return this.sightingsOf(target, foundOn).some(
       ({ place, stem }) => this.#isProven(place) && (this.#stems.get(stem)?.score ?? 0) > 0,

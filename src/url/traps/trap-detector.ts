@@ -1,6 +1,6 @@
 import { hashShingles, hashText } from '../hash-text.ts';
 import { foldPath } from '../key.ts';
-import { type Target, withoutQuery } from '../parse-url.ts';
+import { type ParsedUrl, withoutQuery } from '../parse-url.ts';
 import type { SavedFilter } from './bloom-cells.ts';
 import { PieceMemory, type Pieces } from './piece-memory.ts';
 import { type SavedSessionIds, SessionIds } from './session-ids.ts';
@@ -12,9 +12,9 @@ import { withoutIds } from './url-ids.ts';
 const MIN_NEW_WORDS = 8;
 /** Pages just above that line are saved too: a calendar's are, until the names of the months are known. */
 const FEW_NEW_WORDS = 24;
-/** A barren page adds 1 to its pattern's score, and a page with news takes `NEWS_CREDIT` away. */
+/** A barren page adds 1 to its pattern's score, and a page with news takes `NEW_TEXT_CREDIT` away. */
 const CUT_SCORE = 180;
-const NEWS_CREDIT = 10;
+const NEW_TEXT_CREDIT = 10;
 /** What a barren page adds instead when its URL looks generated too. */
 const GENERATED_BLAME = 5;
 /** Past this score a pattern answers for itself, and its barren pages no longer count against wider ones. */
@@ -61,7 +61,7 @@ export interface TrapState {
 
 /** A fetched page, as a judge reads it. */
 export interface JudgedPage {
-  target: Target;
+  target: ParsedUrl;
   foundOn: string | null;
   title: string | null;
   /** As written, if they are relative to the page's own URL. */
@@ -72,12 +72,12 @@ export interface JudgedPage {
   steadyShingles(): Uint32Array;
 }
 
-function hostPatternOf({ origin }: Target): string {
+function hostPatternOf({ origin }: ParsedUrl): string {
   return `${origin.slice(origin.indexOf('//') + 2)}/**`;
 }
 
 /** The patterns that hold a URL, narrowest first: its own, its folder, its top folder and its host. */
-function patternsOf(target: Target): string[] {
+function patternsOf(target: ParsedUrl): string[] {
   const wholeHost = hostPatternOf(target);
   const host = wholeHost.slice(0, -'/**'.length);
   const path = foldPath(target.path);
@@ -93,17 +93,17 @@ function patternsOf(target: Target): string[] {
 }
 
 /** The narrowest pattern of a URL, as a glob: ids, numbers, month names and the query are stars. */
-export function patternOf(target: Target): string {
+export function patternOf(target: ParsedUrl): string {
   return patternsOf(target)[0] ?? hostPatternOf(target);
 }
 
 /** The pattern of a URL's top folder, or else of its host: few enough to be listed, whatever its pages are named. */
-function topPatternOf(target: Target): string {
+function topPatternOf(target: ParsedUrl): string {
   return patternsOf(target).find((pattern) => pattern.endsWith('/**')) ?? hostPatternOf(target);
 }
 
 /** Finer than a pattern: it tells a listing's `?page=2` from the `?sort=price` of the same script. */
-function kindOf(target: Target): string {
+function kindOf(target: ParsedUrl): string {
   const query = foldPath(target.path).split('?')[1] ?? '';
   return patternOf(target) + query.replace(/=[^&]*/g, '').slice(0, MAX_PATTERN_PATH);
 }
@@ -116,7 +116,7 @@ function setNewest(entries: Map<string, number>, key: string, value: number, max
 }
 
 /** Judges one host's URL patterns by whether their pages still bring new text. */
-export class TrapJudge {
+export class TrapDetector {
   readonly #scores: Map<string, number>;
   readonly #cuts: Set<string>;
   readonly #spared: Map<string, number>;
@@ -137,7 +137,7 @@ export class TrapJudge {
   }
 
   /** Judges a page by all the rules. `mustSave` says that the host's state has changed in a way that cuts URLs. */
-  judge(page: JudgedPage, hostPages: number): { barren: boolean; mustSave: boolean } {
+  rejectionOf(page: JudgedPage, hostPages: number): { barren: boolean; mustSave: boolean } {
     const { target } = page;
     const isLargeHost = hostPages > SMALL_HOST_PAGES;
     const sightings = this.#ids.sightingsOf(target, page.foundOn);
@@ -163,14 +163,14 @@ export class TrapJudge {
    * `shingles` hash every three words of the page, in order, and `hostPages` counts the host's pages in this cycle.
    * `cut` is the pattern that this page has just got cut.
    */
-  observe(target: Target, shingles: Uint32Array, hostPages = 0): { barren: boolean; cut: string | null } {
+  observe(target: ParsedUrl, shingles: Uint32Array, hostPages = 0): { barren: boolean; cut: string | null } {
     const isEarly = ++this.#pages <= FIRST_PAGES;
     const readsAll = isEarly || this.#pages % FULL_READ_EVERY === 0;
     const newWords = this.#memory.learn(shingles, readsAll ? shingles.length : PLENTY_OF_WORDS);
     if (hostPages > SMALL_HOST_PAGES && (this.#pages === 1 || newWords < PLENTY_OF_WORDS)) this.#memory.keep(shingles);
     if (newWords < MIN_NEW_WORDS) return { barren: true, cut: this.#blame(target, shingles) };
     if (this.#scores.size > 0) {
-      this.#credit(target, isEarly ? 1 : NEWS_CREDIT);
+      this.#credit(target, isEarly ? 1 : NEW_TEXT_CREDIT);
       if (newWords < FEW_NEW_WORDS) this.#memory.keep(shingles);
     }
     this.#spare(target);
@@ -178,17 +178,17 @@ export class TrapJudge {
   }
 
   /** A barren page has led to one with news, as a bare list of links does. */
-  vouchFor(referrer: Target): void {
-    this.#credit(referrer, NEWS_CREDIT);
+  creditReferrer(referrer: ParsedUrl): void {
+    this.#credit(referrer, NEW_TEXT_CREDIT);
     this.#spare(referrer);
   }
 
   /** The pattern of a URL whose page has already come under other session ids. Any link to it may be cut. */
-  isRepeat(target: Target, foundOn: string | null): string | null {
+  isRepeat(target: ParsedUrl, foundOn: string | null): string | null {
     return this.#ids.isRepeat(target, foundOn) ? topPatternOf(target) : null;
   }
 
-  isCut(target: Target): string | null {
+  isCut(target: ParsedUrl): string | null {
     const cut = this.#cutOver(target);
     return cut && !this.#spared.get(kindOf(target)) ? cut : null;
   }
@@ -210,23 +210,23 @@ export class TrapJudge {
   }
 
   /** Whether a URL combines parameters, or only words of earlier URLs, as filters do however they are written. */
-  #isCombination({ path }: Target): boolean {
+  #isCombination({ path }: ParsedUrl): boolean {
     if (path.includes('&')) return true;
     const words = path.match(URL_WORD) ?? [];
     if (words.length < MIN_COMBINED_WORDS || NUMBERED_PAGE.test(path)) return false;
     return words.filter((word) => this.#urlWords.add(hashText(word))).length === 0;
   }
 
-  #cutOver(target: Target): string | null {
+  #cutOver(target: ParsedUrl): string | null {
     if (this.#cuts.size === 0) return null;
     return patternsOf(target).find((pattern) => this.#cuts.has(pattern)) ?? null;
   }
 
-  #spare(target: Target): void {
+  #spare(target: ParsedUrl): void {
     if (this.#cutOver(target)) setNewest(this.#spared, kindOf(target), GRACE_PAGES, MAX_SPARED);
   }
 
-  #credit(target: Target, credit: number): void {
+  #credit(target: ParsedUrl, credit: number): void {
     for (const pattern of patternsOf(target)) {
       const score = (this.#scores.get(pattern) ?? 0) - credit;
       if (score > 0) this.#scores.set(pattern, score);
@@ -234,7 +234,7 @@ export class TrapJudge {
     }
   }
 
-  #blame(target: Target, shingles: Uint32Array): string | null {
+  #blame(target: ParsedUrl, shingles: Uint32Array): string | null {
     if (this.#cutOver(target)) {
       const kind = kindOf(target);
       const grace = this.#spared.get(kind);
@@ -256,7 +256,7 @@ export class TrapJudge {
   }
 
   /** A host with more traps than can be listed is cut as a whole. */
-  #cut(pattern: string, target: Target): string {
+  #cut(pattern: string, target: ParsedUrl): string {
     const cut = this.#cuts.size < MAX_CUTS ? pattern : hostPatternOf(target);
     this.#scores.delete(pattern);
     this.#cuts.add(cut);

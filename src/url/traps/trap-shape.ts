@@ -1,5 +1,5 @@
 import { MAX_URL_LENGTH } from '../../core/limits.ts';
-import { type Target, withoutQuery } from '../parse-url.ts';
+import { type ParsedUrl, withoutQuery } from '../parse-url.ts';
 
 const MAX_SEGMENTS = 24;
 const MAX_SAME_SEGMENT = 3;
@@ -68,7 +68,7 @@ function queryTrap(query: string): string | null {
 }
 
 /** The rule by which this URL's shape alone marks it as a trap, as a phrase. */
-export function shapeTrap({ url, path }: Target): string | null {
+export function shapeTrap({ url, path }: ParsedUrl): string | null {
   if (url.length > MAX_URL_LENGTH) return `the URL is longer than ${MAX_URL_LENGTH} characters`;
   const pathname = withoutQuery(path);
   return pathTrap(pathname) ?? (pathname.length < path.length ? queryTrap(path.slice(pathname.length + 1)) : null);

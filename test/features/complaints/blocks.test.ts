@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Blocks, hostnameIn, readBlockPattern } from '../../../src/url/blocks.ts';
-import { parseTarget } from '../../../src/url/parse-url.ts';
+import { parseUrl } from '../../../src/url/parse-url.ts';
 
 test.each([
   ['Example.COM', 'https://shop.example.com/a', 'https://notexample.com/', 'example.com'],
@@ -15,8 +15,8 @@ test.each([
 ])('the block %s', (typed, blocked, allowed, hostname) => {
   const block = { pattern: readBlockPattern(typed), reason: 'asked' };
   const blocks = new Blocks([{ pattern: 'other.example', reason: 'another' }, block]);
-  expect(blocks.match(parseTarget(blocked))).toBe(block);
-  expect(blocks.match(parseTarget(allowed))).toBeNull();
+  expect(blocks.match(parseUrl(blocked))).toBe(block);
+  expect(blocks.match(parseUrl(allowed))).toBeNull();
   expect(hostnameIn(block.pattern)).toBe(hostname);
 });
 

@@ -96,10 +96,10 @@ describe('readSeeds', () => {
     [`#,URL\n#1,${A}\n#2,${B}`, [A, B], 'was added'],
     [`Name,URL\n# Boat Hire,${A}\nFerry,${B}`, [B], 'was skipped'],
     ['1,a.example\n#2,c.example\n3,b.example', [A, B], 'was skipped'],
-  ])('a row that starts with # is never dropped in silence: %j', async (text, urls, fate) => {
+  ])('a row that starts with # is never dropped in silence: %j', async (text, urls, linkStatus) => {
     const result = await read(text);
     expect(result.urls).toEqual(urls);
-    expect(result.warnings[0]).toMatch(new RegExp(`line 2: .* starts with "#", and ${fate}`));
+    expect(result.warnings[0]).toMatch(new RegExp(`line 2: .* starts with "#", and ${linkStatus}`));
   });
 
   test('a list that could be a table stays whole, and says so', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Slots } from '../../../src/core/semaphore.ts';
+import { Semaphore } from '../../../src/core/semaphore.ts';
 import { describeOnBothStores } from '../../support/crawl.ts';
 import { page, startSite } from '../../support/site.ts';
 import { again } from './support.ts';
@@ -113,7 +113,7 @@ describeOnBothStores('priority between hosts, with one request at a time', (newS
 });
 
 test('hosts that all want the one slot get it in proportion to their priority, so none starves', async () => {
-  const slots = new Slots(1);
+  const slots = new Semaphore(1);
   const turns = [];
   async function keepAsking(priority) {
     while (turns.length < 444) {

@@ -6,7 +6,7 @@ import { archive } from '../../../src/features/history/archive/archive.ts';
 import { forgetBodies } from '../../../src/features/history/archive/drop-bodies.ts';
 import { reclaimFiles } from '../../../src/features/history/archive/reclaim.ts';
 import { inRun } from '../../../src/features/history/archive/run.ts';
-import { archivePartsOf, checkArchiveOptions } from '../../../src/features/history/archive.ts';
+import { archiveDepsOf, checkArchiveOptions } from '../../../src/features/history/archive.ts';
 import { collect, describeOnBothStores, movableClock, newStore } from '../../support/crawl.ts';
 import { describeWith } from '../../support/servers.ts';
 import { page, prose } from '../../support/site.ts';
@@ -63,7 +63,7 @@ async function movesAndDeletes(store, options, destination) {
 
 /** Parts whose cold storage calls `meanwhile` between copying a batch and committing it. */
 async function interrupted(store, meanwhile) {
-  const parts = await archivePartsOf(contextOf(store));
+  const parts = await archiveDepsOf(contextOf(store));
   const blobs = async (tier) => {
     const real = await parts.blobs(tier);
     const openWriter = (...given) => {
@@ -155,7 +155,7 @@ test("a running worker's file is not taken from it, and dropped bodies leave it 
   const context = contextOf(store);
   await (await context.database()).run('DELETE FROM versions WHERE version = 3');
   const hashes = ['third 0', 'fourth 0', 'first 0'].map((name) => sha256(page(name)));
-  await inRun(await archivePartsOf(context), async (run) => {
+  await inRun(await archiveDepsOf(context), async (run) => {
     const { bodies, files } = await forgetBodies(run, hashes);
     expect(bodies).toBe(1);
     await reclaimFiles(run, { graceMs: 0, purge: files });

@@ -5,7 +5,7 @@ import { expect, test, vi } from 'vitest';
 import { writeEntries } from '../../../src/features/search/tables/entries.ts';
 import { queueChanges } from '../../../src/features/search/tables/follow.ts';
 import { indexLag } from '../../../src/features/search/tables/lag.ts';
-import { claimTickets, lastTicket } from '../../../src/features/search/tables/queue.ts';
+import { claimIndexTasks, lastIndexTask } from '../../../src/features/search/tables/queue.ts';
 import { collect, describeOnBothStores } from '../../support/crawl.ts';
 import { shell } from '../../support/shell.ts';
 import { prose } from '../../support/site.ts';
@@ -102,11 +102,11 @@ describeOnBothStores('the search index', (newStore) => {
   test('takes over the claims of a stalled worker, and refuses its late writes', async () => {
     const { crawl, db } = await crawled();
     await collect(queueChanges(db));
-    const claimed = await claimTickets(db, await lastTicket(db), 100);
+    const claimed = await claimIndexTasks(db, await lastIndexTask(db), 100);
     expect(await pathsFound(crawl, 'heron')).toEqual(['/a']);
     await writeEntries(
       db,
-      claimed.map((ticket) => ({ ...ticket, document: null })),
+      claimed.map((task) => ({ ...task, document: null })),
     );
     expect(await pathsFound(crawl, 'heron')).toEqual(['/a']);
     expect(await indexLag(db)).toEqual(CURRENT);

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { openDatabase, storePlaceOf } from '../../../src/app/drivers.ts';
+import { openDatabase, storeLocationOf } from '../../../src/app/drivers.ts';
 import { systemClock } from '../../../src/core/clock.ts';
 import { links, prose, startSite } from '../../support/site.ts';
 
@@ -13,7 +13,7 @@ export const pathsFound = async (crawl, query, options) =>
   (await crawl.search(query, options)).map(({ url }) => new URL(url).pathname);
 
 export async function databaseOf(store) {
-  const db = await openDatabase(storePlaceOf(store), systemClock, false);
+  const db = await openDatabase(storeLocationOf(store), systemClock, false);
   onTestFinished(() => db.close());
   return db;
 }

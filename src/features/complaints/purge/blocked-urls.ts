@@ -1,9 +1,9 @@
-import { betweenCommits, readKeptSettings } from '../../../store/control/control.ts';
+import { betweenCommits, readStoredSettings } from '../../../store/control/control.ts';
 import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
 import type { UrlKey } from '../../../store/frontier/requeue.ts';
 import { type BlockRule, Blocks, describeBlock, hostnameIn } from '../../../url/blocks.ts';
 import { hostOf } from '../../../url/host.ts';
-import { parseTarget } from '../../../url/parse-url.ts';
+import { parseUrl } from '../../../url/parse-url.ts';
 
 export interface BlockedUrl extends UrlKey {
   url: string;
@@ -25,7 +25,7 @@ const SKIP: BulkStatement<UrlKey & { reason: string; detail: string }> = {
 export async function hostsUnder(sql: Sql, pattern: string): Promise<string[] | null> {
   const hostname = hostnameIn(pattern);
   if (hostname === null) return null;
-  const { politeBy = 'host' } = await readKeptSettings(sql);
+  const { politeBy = 'host' } = await readStoredSettings(sql);
   const below = await sql.all<{ host: string }>('SELECT host FROM hosts WHERE host LIKE ?', [`%.${hostname}`]);
   return [...new Set([hostOf(hostname, politeBy), ...below.map(({ host }) => host)])];
 }
@@ -35,7 +35,7 @@ export type Matcher = (url: string | null) => boolean;
 export function matcherOf(block: BlockRule): Matcher {
   const blocks = new Blocks([block]);
   return (url) => {
-    const target = url === null ? null : parseTarget(url);
+    const target = url === null ? null : parseUrl(url);
     return target !== null && blocks.match(target) !== null;
   };
 }

@@ -1,5 +1,5 @@
 import type { Candidate } from '../../../policy/candidate.ts';
-import { betweenCommits, readKeptSettings } from '../../../store/control/control.ts';
+import { betweenCommits, readStoredSettings } from '../../../store/control/control.ts';
 import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
 import { latestCursor } from '../../../store/feed/changes.ts';
 import type { UrlKey } from '../../../store/frontier/requeue.ts';
@@ -21,9 +21,9 @@ async function write<Row>(db: Database, statement: BulkStatement<Row>, rows: rea
   if (rows.length > 0) await betweenCommits(db, (tx) => tx.bulk(statement, rows));
 }
 
-type Mail = { id: number; host: string; links: string | null };
+type InboxRow = { id: number; host: string; links: string | null };
 
-const REWRITE_MAIL: BulkStatement<Mail> = {
+const REWRITE_INBOX_ROW: BulkStatement<InboxRow> = {
   columns: { id: 'bigint', links: 'text' },
   sql: 'UPDATE inbox SET links = r.links FROM rows r WHERE inbox.id = r.id',
 };
@@ -32,11 +32,11 @@ const dropById = (table: string): BulkStatement<{ id: number }> => ({
   columns: { id: 'bigint' },
   sql: `DELETE FROM ${table} WHERE id IN (SELECT r.id FROM rows r)`,
 });
-const [DROP_MAIL, DROP_CHANGE] = [dropById('inbox'), dropById('changes')];
+const [DROP_INBOX_ROW, DROP_CHANGE] = [dropById('inbox'), dropById('changes')];
 
-async function forgetMail(db: Database, matches: Matcher): Promise<void> {
-  for await (const rows of scan<Mail>(db, { table: 'inbox', columns: 'id, host, links', order: ['id'] })) {
-    const [dropped, rewritten]: [Mail[], Mail[]] = [[], []];
+async function forgetInbox(db: Database, matches: Matcher): Promise<void> {
+  for await (const rows of scan<InboxRow>(db, { table: 'inbox', columns: 'id, host, links', order: ['id'] })) {
+    const [dropped, rewritten]: [InboxRow[], InboxRow[]] = [[], []];
     for (const row of rows) {
       const links: Candidate[] = JSON.parse(row.links ?? '[]');
       const kept = links
@@ -45,8 +45,8 @@ async function forgetMail(db: Database, matches: Matcher): Promise<void> {
       if (row.links === null ? covers(matches, row.host) : kept.length === 0) dropped.push(row);
       else if (links.some((link, i) => link !== kept[i])) rewritten.push({ ...row, links: JSON.stringify(kept) });
     }
-    await write(db, DROP_MAIL, dropped);
-    await write(db, REWRITE_MAIL, rewritten);
+    await write(db, DROP_INBOX_ROW, dropped);
+    await write(db, REWRITE_INBOX_ROW, rewritten);
   }
 }
 
@@ -211,7 +211,7 @@ async function forgetSites(db: Database, matches: Matcher, emptied: ReadonlySet<
   }
   await drop('robots', 'origin', isCovered);
   // With --scope domain, a seed's entry stands for the other hosts of its domain too.
-  await drop('scopes', (await readKeptSettings(db)).scope === 'domain' ? 'domain' : 'site', isCoveredOrEmpty);
+  await drop('scopes', (await readStoredSettings(db)).scope === 'domain' ? 'domain' : 'site', isCoveredOrEmpty);
   await drop('domains', 'domain', isCoveredOrEmpty);
   await drop('hosts', 'host', (host) => emptied.has(host) || isCovered(host), DROP_HOST);
 }
@@ -222,7 +222,7 @@ async function forgetSites(db: Database, matches: Matcher, emptied: ReadonlySet<
  */
 export async function forgetUrls(db: Database, block: BlockRule): Promise<number> {
   const matches = matcherOf(block);
-  await forgetMail(db, matches);
+  await forgetInbox(db, matches);
   await forgetChanges(db, matches);
   await forgetAttempts(db, matches, await hostsUnder(db, block.pattern));
   const { count, hosts } = await forgetRows(db, matches);

@@ -1,15 +1,15 @@
 import type { Sql } from '../../../store/database.ts';
-import type { ArchiveParts } from '../../history/archive/plan.ts';
+import type { ArchiveDeps } from '../../history/archive/plan.ts';
 
 /** The crawl's own blob store, which is null, and each place of cold storage that it has files in. */
-export async function placesOfBodies(sql: Sql): Promise<(string | null)[]> {
+export async function locationsOfBodies(sql: Sql): Promise<(string | null)[]> {
   const rows = await sql.all<{ tier: string }>('SELECT DISTINCT tier FROM files WHERE tier IS NOT NULL');
   return [null, ...rows.map(({ tier }) => tier)];
 }
 
 /** Destroys what versioned buckets have kept of deleted files. What only may remain is a warning. */
 export async function destroyObjectVersions(
-  { db, blobs, notify }: ArchiveParts,
+  { db, blobs, notify }: ArchiveDeps,
   places: readonly (string | null)[],
   dryRun: boolean,
 ): Promise<{ objectVersions: number; remaining: string[] }> {

@@ -1,6 +1,6 @@
 import type { BulkStatement, Transaction } from '../../../store/database.ts';
 import { forgetBodies } from '../../history/archive/drop-bodies.ts';
-import type { ArchiveParts } from '../../history/archive/plan.ts';
+import type { ArchiveDeps } from '../../history/archive/plan.ts';
 import { reclaimFiles } from '../../history/archive/reclaim.ts';
 import { inRun } from '../../history/archive/run.ts';
 
@@ -28,11 +28,11 @@ export async function notePurgedBodies(tx: Transaction, bodies: readonly Body[])
 }
 
 /** Destroys the bytes of the noted bodies that nothing else uses. `unreadable` counts bodies that kept a file from being rewritten. */
-export async function destroyPurgedBodies(parts: ArchiveParts): Promise<{ bodies: number; unreadable: number }> {
-  const { db } = parts;
+export async function destroyPurgedBodies(deps: ArchiveDeps): Promise<{ bodies: number; unreadable: number }> {
+  const { db } = deps;
   const noted = await db.all<Body & { file: string }>('SELECT hash, file FROM purged_bodies');
   if (noted.length === 0) return { bodies: 0, unreadable: 0 };
-  const destroyed = await inRun(parts, async (run) => {
+  const destroyed = await inRun(deps, async (run) => {
     const { bodies, files } = await forgetBodies(
       run,
       noted.map(({ hash }) => hash),

@@ -4,8 +4,8 @@ import { counted, number } from '../../../feature-support/commands/format.ts';
 import { gatherGiven } from '../../../feature-support/commands/given.ts';
 import { withCrawl } from '../../../feature-support/commands/open.ts';
 import {
+  BLOB_SETTINGS,
   listOption,
-  PLACE_SETTINGS,
   reportCommand,
   type StoreFlags,
   valueOption,
@@ -15,7 +15,7 @@ import { stopSignal } from '../../../feature-support/commands/signals.ts';
 
 async function reextract(flags: StoreFlags & { host?: string[] }): Promise<void> {
   const signal = stopSignal();
-  const given = await gatherGiven(flags, [...PLACE_SETTINGS, 'hooks']);
+  const given = await gatherGiven(flags, [...BLOB_SETTINGS, 'hooks']);
   const summary = await withCrawl(given, { create: false }, (crawl) => crawl.reextract({ host: flags.host, signal }));
   if (summary.failed > 0) process.exitCode = EXIT.failure;
   await report(flags, summary, ({ pages, changed, failed }) => [

@@ -8,16 +8,16 @@ import type { BulkStatement, Database, Transaction } from '../../../store/databa
 import { admitAndWake, reopenCycle, type UrlKey } from '../../../store/frontier/requeue.ts';
 import { addScopes } from '../../../store/frontier/scopes.ts';
 import { hostOf } from '../../../url/host.ts';
-import { parseTarget, type Target } from '../../../url/parse-url.ts';
+import { type ParsedUrl, parseUrl } from '../../../url/parse-url.ts';
 import { type ScopeEntry, scopeEntryOf, siteOf } from '../../../url/scope.ts';
 import type { SeedLine } from './seed-text.ts';
 
-function candidateOf(target: Target, { bare, priority }: SeedLine, rules: CrawlRules): Candidate {
+function candidateOf(target: ParsedUrl, { bare, priority }: SeedLine, rules: CrawlRules): Candidate {
   const { hostname, key, url } = target;
   const weight = priority ?? 1;
   const host = hostOf(hostname, rules.settings.politeBy);
   const standing = { kind: 'page', depth: 0, flags: bare ? FLAG.bare : 0, seed: true } as const;
-  const rejection = rules.judge(target, standing, true);
+  const rejection = rules.rejectionOf(target, standing, true);
   return {
     host,
     key,
@@ -38,7 +38,7 @@ export async function addSeeds(
   rules: CrawlRules,
   now: number,
 ): Promise<number> {
-  const targets = seeds.map(({ url }) => parseTarget(url));
+  const targets = seeds.map(({ url }) => parseUrl(url));
   const candidates = targets.flatMap((target, i) => (target ? candidateOf(target, seeds[i] as SeedLine, rules) : []));
   const scopesOf = (scheme: string): ScopeEntry[] =>
     targets.flatMap((target) => (target?.url.startsWith(scheme) ? scopeEntryOf(target) : []));
@@ -80,7 +80,7 @@ async function narrowScope(tx: Transaction, site: string, rules: CrawlRules): Pr
     hostOf(`www.${site}`, politeBy),
   ]);
   const entries = rows
-    .map(({ url }) => scopeEntryOf(parseTarget(url) as Target))
+    .map(({ url }) => scopeEntryOf(parseUrl(url) as ParsedUrl))
     .filter((entry) => entry.site === site);
   await tx.run('DELETE FROM scopes WHERE site = ?', [site]);
   await addScopes(tx, 'any', entries, 'seed');
@@ -89,7 +89,7 @@ async function narrowScope(tx: Transaction, site: string, rules: CrawlRules): Pr
 /** Resolves to how many of them were seeds. */
 export function removeSeeds(db: Database, seeds: readonly SeedLine[], rules: CrawlRules): Promise<number> {
   const urls = seeds.flatMap(({ url, bare }) => (bare ? [url, url.replace('https:', 'http:')] : url));
-  const targets = new Map(urls.flatMap((url) => parseTarget(url) ?? []).map((target) => [target.key, target]));
+  const targets = new Map(urls.flatMap((url) => parseUrl(url) ?? []).map((target) => [target.key, target]));
   const keys = [...targets.values()].map(({ hostname, key }) => ({
     host: hostOf(hostname, rules.settings.politeBy),
     key,

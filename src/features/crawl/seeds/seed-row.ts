@@ -21,7 +21,7 @@ function whyNoSeed(cell: string, { text }: Row): string {
 }
 
 /** Lines that were never meant as seeds: a repeated header, Excel's `sep=`, a rule or an empty row. */
-const isFurniture = (cell: string, { text }: Row): boolean =>
+const isBoilerplate = (cell: string, { text }: Row): boolean =>
   (urlHeadingRank(cell) > 0 && !/[:.]|\S\s+\S+\s+\S/.test(cell)) ||
   EXCEL_SEPARATOR_LINE.test(text) ||
   !/[\p{L}\p{N}]/u.test(text);
@@ -35,10 +35,10 @@ function isCommentedOut(row: Row, { separator, urlColumn, allowsHash }: Layout, 
   const isProse = separator === SPACES && !mayBeCell(text);
   if (urlColumn === 0 || isProse || !cells[0]?.includes('#') || !parseSeed(cells[urlColumn] ?? '')) return true;
   const isRow = allowsHash && mayBeCell(text);
-  const fate = isRow
+  const linkStatus = isRow
     ? 'was added; to make it a comment, put a space after the "#"'
     : 'was skipped; to add it, quote its first cell';
-  report(row, `${shown(text)} starts with "#", and ${fate}`);
+  report(row, `${shown(text)} starts with "#", and ${linkStatus}`);
   return !isRow;
 }
 
@@ -62,13 +62,16 @@ export function seedsOfRow(row: Row, layout: Layout, report: Report): SeedLine[]
       cell = longer;
       seeds = parseSeeds(longer);
     } else if (headerLine > 0 && (mayGoOn || priorityColumn !== null)) {
-      const fate = mayGoOn ? 'was skipped' : 'was added without a priority';
-      report(row, `${shown(row.text)} has more cells than the header, and ${fate}; quote a cell with "${separator}"`);
+      const linkStatus = mayGoOn ? 'was skipped' : 'was added without a priority';
+      report(
+        row,
+        `${shown(row.text)} has more cells than the header, and ${linkStatus}; quote a cell with "${separator}"`,
+      );
       return mayGoOn ? [] : seeds;
     }
   }
   if (seeds.length === 0) {
-    if (!isFurniture(cell, row)) report(row, `${whyNoSeed(cell, row)}, and was skipped`);
+    if (!isBoilerplate(cell, row)) report(row, `${whyNoSeed(cell, row)}, and was skipped`);
     return [];
   }
   const priority = priorityColumn === null ? '' : (cells[priorityColumn]?.trim() ?? '');

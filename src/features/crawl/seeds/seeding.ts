@@ -2,7 +2,7 @@ import { TreadlightError } from '../../../core/errors.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import { siteOf } from '../../../url/scope.ts';
 import { enterCycle } from '../enter-cycle.ts';
-import { checkSettings, keepSettings } from '../stored-settings.ts';
+import { checkSettings, storeSettings } from '../stored-settings.ts';
 import type { Seed, SeedOptions, SeedSummary } from '../types.ts';
 import { addSeeds, removeSeeds as removeSeedBatch } from './add-seeds.ts';
 import { openSeedInput, type SeedInput, seedLineOf } from './seed-input.ts';
@@ -53,7 +53,7 @@ export async function seed(
   const input = await openSeedInput(context, typed, options.files);
   try {
     const db = await context.database({ create: true });
-    await keepSettings(context, db);
+    await storeSettings(context, db);
     const cycle = await enterCycle(context, {
       hasSeeds: typed.length + (options.files?.length ?? 0) > 0,
       signal: options.signal,

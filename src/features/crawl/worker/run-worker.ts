@@ -4,7 +4,7 @@ import type { CrawlRules } from '../../../engine/rules/crawl-rules.ts';
 import type { WorkerObserver } from '../../../engine/worker/deps.ts';
 import { isOutage } from '../../../engine/worker/outage.ts';
 import { type WorkResult, work } from '../../../engine/worker/work.ts';
-import type { SideJob } from '../../../feature-support/background-job.ts';
+import type { BackgroundJob } from '../../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import { hostWeights } from '../../../policy/priority.ts';
 import { completeCycle } from '../../../store/cycles/close-cycle.ts';
@@ -33,7 +33,7 @@ async function openCache(context: CrawlContext): Promise<SharedCache> {
   return openRedisCache(settings.redis, { prefix: `treadlight:${crawl?.id}`, warn, ...(ca !== null && { ca }) });
 }
 
-async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly SideJob[]): Promise<WorkResult> {
+async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly BackgroundJob[]): Promise<WorkResult> {
   const { clock, notify, blobs } = context;
   const { runId, signal } = plan;
   const db = await context.database();
@@ -68,7 +68,7 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
   return work(parts, { signal, untilDone: plan.options.untilDone ?? true, onFinished }).finally(() => cache.close());
 }
 
-async function runThroughOutages({ clock }: CrawlContext, job: SideJob, signal: AbortSignal): Promise<void> {
+async function runThroughOutages({ clock }: CrawlContext, job: BackgroundJob, signal: AbortSignal): Promise<void> {
   do {
     try {
       return await job.run?.();

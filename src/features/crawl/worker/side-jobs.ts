@@ -1,7 +1,12 @@
-import type { StartSideJob } from '../../../feature-support/background-job.ts';
+import type { StartBackgroundJob } from '../../../feature-support/background-job.ts';
 import { startCycleJob } from '../../cycles/job.ts';
 import { startMediaJob } from '../../media/job.ts';
 import { startIndexJob } from '../../search/job.ts';
 import { startTelemetryJob } from '../../telemetry/job.ts';
 
-export const SIDE_JOBS: readonly StartSideJob[] = [startCycleJob, startMediaJob, startIndexJob, startTelemetryJob];
+export const SIDE_JOBS: readonly StartBackgroundJob[] = [
+  startCycleJob,
+  startMediaJob,
+  startIndexJob,
+  startTelemetryJob,
+];

@@ -7,8 +7,8 @@ import { gatherGiven } from '../../../feature-support/commands/given.ts';
 import { shellLine } from '../../../feature-support/commands/next-steps.ts';
 import { withCrawl, withStore } from '../../../feature-support/commands/open.ts';
 import {
+  BLOB_SETTINGS,
   listOption,
-  PLACE_SETTINGS,
   reportCommand,
   type StoreFlags,
   settingsCommand,
@@ -35,7 +35,7 @@ function archiveOptionsOf(flags: AddFlags): ScheduleOptions['archive'] {
 /** Variables and config files are shared with other commands, so of theirs only what a schedule can use is taken. */
 function settingNamesFor(flags: AddFlags): SettingName[] {
   const isUsable = (name: SettingName): boolean =>
-    flags.archive ? PLACE_SETTINGS.includes(name) : !SETTINGS[name].transient;
+    flags.archive ? BLOB_SETTINGS.includes(name) : !SETTINGS[name].transient;
   return SETTING_NAMES.filter((name) => name in flags || isUsable(name));
 }
 

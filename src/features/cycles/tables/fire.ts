@@ -3,7 +3,7 @@ import { betweenCommits } from '../../../store/control/control.ts';
 import { queueCycle } from '../../../store/cycles/open-cycle.ts';
 import type { Database, Transaction } from '../../../store/database.ts';
 import { latestTime, localTime, nextTime } from '../cron.ts';
-import { type KeptSchedule, readSchedules, type ScheduledTask } from './schedules.ts';
+import { readSchedules, type ScheduledTask, type StoredSchedule } from './schedules.ts';
 
 export const withDate = (text: string, date: string): string => text.replaceAll('{date}', date);
 
@@ -21,7 +21,7 @@ async function freeLabel(tx: Transaction, name: string, date: string, time: stri
   }
 }
 
-async function fire(tx: Transaction, schedule: KeptSchedule, dueAt: number, now: number): Promise<void> {
+async function fire(tx: Transaction, schedule: StoredSchedule, dueAt: number, now: number): Promise<void> {
   const { name, timeZone, settings } = schedule;
   await tx.run('UPDATE schedules SET next_at = ? WHERE name = ?', [nextTime(schedule, now), name]);
   const at = latestTime(schedule, dueAt, now);

@@ -9,13 +9,13 @@ import type { ScheduledTask } from './schedules.ts';
 
 /** One worker at a time leases a firing. If it dies, another does the work again from the start, which is harmless. */
 
-export const FIRING_LEASE_MS = 15_000;
+export const SCHEDULED_RUN_LEASE_MS = 15_000;
 const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 60_000;
 
-export type FiringKind = 'cycle' | 'archive';
+export type ScheduledRunKind = 'cycle' | 'archive';
 
-export interface Firing<Task extends ScheduledTask = ScheduledTask> {
+export interface ScheduledRun<Task extends ScheduledTask = ScheduledTask> {
   id: string;
   owner: string;
   schedule: string;
@@ -28,7 +28,7 @@ export interface Firing<Task extends ScheduledTask = ScheduledTask> {
 const LEASED = 'owner IS NOT NULL AND free_at > NOW_MS';
 
 /** Of a firing `f`. A cycle may begin when none is open, and no other is about to begin. */
-const HAS_ITS_TURN: Record<FiringKind, string> = {
+const HAS_ITS_TURN: Record<ScheduledRunKind, string> = {
   archive: `f.cycle IS NULL AND NOT EXISTS (SELECT 1 FROM firings WHERE cycle IS NULL AND ${LEASED})`,
   cycle: `f.cycle IS NOT NULL AND (f.cycle = (SELECT cycle FROM crawl) OR (
     NOT EXISTS (SELECT 1 FROM crawl JOIN cycles c ON c.id = crawl.cycle WHERE c.status IN ('queued', 'running'))
@@ -36,19 +36,19 @@ const HAS_ITS_TURN: Record<FiringKind, string> = {
 };
 
 /** What a worker has to watch. Each wait is null when there is nothing to wait for. */
-export interface Agenda extends Record<FiringKind, number | null> {
+export interface DueTimes extends Record<ScheduledRunKind, number | null> {
   nextFiringAt: number | null;
   deadlineInMs: number | null;
 }
 
 /** One statement, since idle workers ask again and again. `cycle` and `archive` are waits for a firing to be free. */
-export async function readAgenda(sql: Sql): Promise<Agenda> {
-  const freeIn = (kind: FiringKind): string =>
+export async function readDueTimes(sql: Sql): Promise<DueTimes> {
+  const freeIn = (kind: ScheduledRunKind): string =>
     `(SELECT min(free_at) FROM firings f WHERE ${HAS_ITS_TURN[kind]}) - NOW_MS AS ${kind}`;
-  return (await sql.get<Agenda>(
+  return (await sql.get<DueTimes>(
     `SELECT (SELECT min(next_at) FROM schedules) AS "nextFiringAt", ${freeIn('cycle')}, ${freeIn('archive')},
        (SELECT deadline_at FROM crawl JOIN cycles c ON c.id = crawl.cycle WHERE status = 'running') - NOW_MS AS "deadlineInMs"`,
-  )) as Agenda;
+  )) as DueTimes;
 }
 
 /** Whether a fired cycle has yet to get its seeds, leaving out those whose late file may be waited for past `withinMs`. */
@@ -63,44 +63,49 @@ export async function expectsCycle(sql: Sql, withinMs: number): Promise<boolean>
 }
 
 /** Leases the oldest firing whose turn it is. */
-export function claimFiring(db: Database, kind: FiringKind): Promise<Firing | null> {
+export function claimScheduledRun(db: Database, kind: ScheduledRunKind): Promise<ScheduledRun | null> {
   const owner = randomUUID();
   return betweenCommits(db, async (tx) => {
-    const row = await tx.get<Omit<Firing, 'task' | 'settings' | 'owner'> & { task: string; settings: string | null }>(
+    const row = await tx.get<
+      Omit<ScheduledRun, 'task' | 'settings' | 'owner'> & { task: string; settings: string | null }
+    >(
       `SELECT f.id, f.schedule, f.cycle, f.task, own.label, own.settings FROM firings f LEFT JOIN cycles own ON own.id = f.cycle
        WHERE f.free_at <= NOW_MS AND ${HAS_ITS_TURN[kind]} ORDER BY f.fired_at, f.cycle LIMIT 1`,
     );
     if (!row) return null;
-    await tx.run(`UPDATE firings SET owner = ?, free_at = NOW_MS + ${FIRING_LEASE_MS} WHERE id = ?`, [owner, row.id]);
+    await tx.run(`UPDATE firings SET owner = ?, free_at = NOW_MS + ${SCHEDULED_RUN_LEASE_MS} WHERE id = ?`, [
+      owner,
+      row.id,
+    ]);
     return { ...row, owner, task: JSON.parse(row.task), settings: JSON.parse(row.settings ?? '{}') };
   });
 }
 
 /** False when the firing is no longer this owner's. */
-export async function renewFiring(sql: Sql, { id, owner }: Firing): Promise<boolean> {
-  const renewal = `UPDATE firings SET free_at = NOW_MS + ${FIRING_LEASE_MS} WHERE id = ? AND owner = ?`;
+export async function renewScheduledRun(sql: Sql, { id, owner }: ScheduledRun): Promise<boolean> {
+  const renewal = `UPDATE firings SET free_at = NOW_MS + ${SCHEDULED_RUN_LEASE_MS} WHERE id = ? AND owner = ?`;
   return (await sql.run(renewal, [id, owner])) > 0;
 }
 
 /** Leaves the firing to any worker, unless it has been ended or put off. */
-export async function releaseFiring(sql: Sql, { id, owner }: Firing): Promise<void> {
+export async function releaseScheduledRun(sql: Sql, { id, owner }: ScheduledRun): Promise<void> {
   await sql.run('UPDATE firings SET owner = NULL, free_at = 0 WHERE id = ? AND owner = ?', [id, owner]);
 }
 
 /** Makes the firing's cycle the latest. False when another has opened since it was claimed. */
-export function beginFiredCycle(db: Database, firing: Firing): Promise<boolean> {
+export function beginFiredCycle(db: Database, scheduledRun: ScheduledRun): Promise<boolean> {
   return betweenCommits(db, async (tx) => {
-    if (!(await renewFiring(tx, firing))) return false;
+    if (!(await renewScheduledRun(tx, scheduledRun))) return false;
     const latest = await readLatestCycle(tx);
-    if (latest?.id === firing.cycle) return true;
+    if (latest?.id === scheduledRun.cycle) return true;
     if (isOpen(latest)) return false;
-    await takeTurn(tx, firing.cycle as number);
+    await takeTurn(tx, scheduledRun.cycle as number);
     return true;
   });
 }
 
 /** With a `failure`, a cycle that has not begun fails now, and one that has fails when it has fetched what it got. */
-async function end(sql: Sql, { id, owner, schedule, cycle }: Firing, failure: string | null): Promise<void> {
+async function end(sql: Sql, { id, owner, schedule, cycle }: ScheduledRun, failure: string | null): Promise<void> {
   if ((await sql.run('DELETE FROM firings WHERE id = ? AND owner = ?', [id, owner])) === 0) return;
   await sql.run('UPDATE schedules SET last_error = ? WHERE name = ?', [failure, schedule]);
   if (failure === null) return;
@@ -111,35 +116,35 @@ async function end(sql: Sql, { id, owner, schedule, cycle }: Firing, failure: st
   );
 }
 
-export const endFiring = (db: Database, firing: Firing): Promise<void> =>
-  betweenCommits(db, (tx) => end(tx, firing, null));
+export const endScheduledRun = (db: Database, scheduledRun: ScheduledRun): Promise<void> =>
+  betweenCommits(db, (tx) => end(tx, scheduledRun, null));
 
-/** Tries again later, at growing intervals, until it has failed for `patienceMs`. Null when it was no longer held. */
-export function failFiring(
+/** Tries again later, at growing intervals, until it has failed for `retryForMs`. Null when it was no longer held. */
+export function failScheduledRun(
   db: Database,
-  firing: Firing,
+  scheduledRun: ScheduledRun,
   cause: string,
-  patienceMs: number,
+  retryForMs: number,
 ): Promise<'first-retry' | 'retry' | 'given-up' | null> {
   const failure = storableText(cause, 1000);
   return betweenCommits(db, async (tx) => {
     const held = await tx.get<{ failedForMs: number | null }>(
       'SELECT NOW_MS - failing_since AS "failedForMs" FROM firings WHERE id = ? AND owner = ?',
-      [firing.id, firing.owner],
+      [scheduledRun.id, scheduledRun.owner],
     );
     if (!held) return null;
     const failedForMs = held.failedForMs ?? 0;
-    if (failedForMs >= patienceMs) return end(tx, firing, failure).then(() => 'given-up' as const);
-    const waitMs = Math.min(patienceMs - failedForMs, LONGEST_RETRY_MS, FIRST_RETRY_MS + Math.floor(failedForMs / 10));
+    if (failedForMs >= retryForMs) return end(tx, scheduledRun, failure).then(() => 'given-up' as const);
+    const waitMs = Math.min(retryForMs - failedForMs, LONGEST_RETRY_MS, FIRST_RETRY_MS + Math.floor(failedForMs / 10));
     await tx.run(
       `UPDATE firings SET owner = NULL, free_at = NOW_MS + CAST(? AS BIGINT), failing_since = coalesce(failing_since, NOW_MS)
        WHERE id = ?`,
-      [waitMs, firing.id],
+      [waitMs, scheduledRun.id],
     );
-    await tx.run('UPDATE schedules SET last_error = ? WHERE name = ?', [failure, firing.schedule]);
+    await tx.run('UPDATE schedules SET last_error = ? WHERE name = ?', [failure, scheduledRun.schedule]);
     await tx.run('UPDATE cycles SET reason = ? WHERE id = ? AND id <> (SELECT coalesce(cycle, 0) FROM crawl)', [
       `waiting for its seeds: ${failure}`,
-      firing.cycle,
+      scheduledRun.cycle,
     ]);
     return held.failedForMs === null ? 'first-retry' : 'retry';
   });

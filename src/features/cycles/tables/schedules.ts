@@ -21,7 +21,7 @@ export interface ArchiveTask {
 
 export type ScheduledTask = CycleTask | ArchiveTask;
 
-export interface KeptSchedule extends Timing {
+export interface StoredSchedule extends Timing {
   name: string;
   task: ScheduledTask;
   settings: Partial<Settings>;
@@ -31,10 +31,10 @@ export interface KeptSchedule extends Timing {
   lastError: string | null;
 }
 
-type NewSchedule = Omit<KeptSchedule, 'firedAt' | 'lastCycle' | 'lastError'>;
+type NewSchedule = Omit<StoredSchedule, 'firedAt' | 'lastCycle' | 'lastError'>;
 
-export async function readSchedules(sql: Sql): Promise<KeptSchedule[]> {
-  const rows = await sql.all<Omit<KeptSchedule, 'task' | 'settings'> & { task: string; settings: string }>(
+export async function readSchedules(sql: Sql): Promise<StoredSchedule[]> {
+  const rows = await sql.all<Omit<StoredSchedule, 'task' | 'settings'> & { task: string; settings: string }>(
     `SELECT name, cron, time_zone AS "timeZone", task, settings, next_at AS "nextAt", fired_at AS "firedAt",
        last_cycle AS "lastCycle", last_error AS "lastError" FROM schedules ORDER BY name`,
   );

@@ -16,7 +16,7 @@ import { mayBePage, mediaTypeOf } from '../../../parse/content-type.ts';
 import { type BodySource, withBody } from '../../../store/read/bodies.ts';
 import { type Selection, selectedRow, selectedRows } from '../../../store/read/selection.ts';
 import type { UrlRow } from '../../../store/read/url-rows.ts';
-import { parseTarget } from '../../../url/parse-url.ts';
+import { parseUrl } from '../../../url/parse-url.ts';
 import type { Destination } from '../destination.ts';
 import { type Emit, type Encoder, type Written, writeParts } from '../write-parts.ts';
 import { type Capture, cdxjLine, writeCdxj } from './cdxj.ts';
@@ -55,7 +55,7 @@ const capturedAt = (row: UrlRow): number => row.changed_at ?? row.fetched_at ?? 
  */
 function exchangeOf(row: UrlRow, stored: Exchange): Exchange {
   const fetchedAt = capturedAt(row);
-  const isSamePage = stored.url === row.url || parseTarget(stored.url)?.key === row.key;
+  const isSamePage = stored.url === row.url || parseUrl(stored.url)?.key === row.key;
   const isSameRequest = isSamePage && stored.fetchedAt === fetchedAt;
   return {
     url: isSamePage ? stored.url : row.url,

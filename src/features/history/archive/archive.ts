@@ -2,7 +2,7 @@ import { LAST_ENDED_AT, NOT_IN_USE } from './body-use.ts';
 import { forgetBodies } from './drop-bodies.ts';
 import { forgetHistory, LOOSE_NEAR_KEYS } from './forget.ts';
 import { type Body, Mover } from './mover.ts';
-import type { ArchiveParts, ArchivePlan, ArchiveSummary } from './plan.ts';
+import type { ArchiveDeps, ArchivePlan, ArchiveSummary } from './plan.ts';
 import { reclaimFiles } from './reclaim.ts';
 import { type ArchiveRun, inRun } from './run.ts';
 import { shrinkDatabase } from './shrink-database.ts';
@@ -22,19 +22,19 @@ const NEXT_OLD_BODIES = `SELECT id, hash, file, start AS "offset", length, ${LAS
 
 /** The bodies that are not in use, and that the plan, as of `now`, gives this fate. */
 async function* bodiesTo(
-  fate: 'move' | 'delete',
-  { db, signal }: ArchiveParts,
+  linkStatus: 'move' | 'delete',
+  { db, signal }: ArchiveDeps,
   { move, keepMs }: ArchivePlan,
   now: number,
 ): AsyncGenerator<OldBody> {
-  function fateOf({ endedAt, tier }: OldBody): typeof fate | null {
+  function linkStatusOf({ endedAt, tier }: OldBody): typeof linkStatus | null {
     if (endedAt === null || (keepMs !== null && endedAt <= now - keepMs)) return 'delete';
     return move && tier === null && endedAt <= now - move.olderThanMs ? 'move' : null;
   }
   for (let after: number | undefined = 0; after !== undefined; ) {
     signal.throwIfAborted();
     const bodies: OldBody[] = await db.all(NEXT_OLD_BODIES, [after]);
-    yield* bodies.filter((body) => fateOf(body) === fate);
+    yield* bodies.filter((body) => linkStatusOf(body) === linkStatus);
     after = bodies[PAGE_ROWS - 1]?.id;
   }
 }
@@ -53,11 +53,11 @@ async function* hashesOf(bodies: AsyncIterable<OldBody>): AsyncIterable<string> 
 }
 
 const forget = async (
-  parts: ArchiveParts,
+  deps: ArchiveDeps,
   { keepMs, dryRun }: ArchivePlan,
   now: number,
 ): ReturnType<typeof forgetHistory> =>
-  keepMs === null ? { versions: 0, attempts: 0 } : forgetHistory(parts, now - keepMs, dryRun);
+  keepMs === null ? { versions: 0, attempts: 0 } : forgetHistory(deps, now - keepMs, dryRun);
 
 async function moveToCold(
   run: ArchiveRun,
@@ -79,17 +79,17 @@ async function moveToCold(
  * Every step works out what is left to do from the store alone, and bytes are deleted only once no row points at them.
  * So a run may be killed at any moment, and the next one finishes its work.
  */
-export async function archive(parts: ArchiveParts, plan: ArchivePlan): Promise<ArchiveSummary> {
+export async function archive(deps: ArchiveDeps, plan: ArchivePlan): Promise<ArchiveSummary> {
   const { dryRun, graceMs } = plan;
-  const now = Math.floor(parts.clock.now());
+  const now = Math.floor(deps.clock.now());
   // A place that cannot be listed is refused before anything changes.
-  if (plan.move) for await (const _ of (await parts.blobs(plan.move.tier)).list()) break;
+  if (plan.move) for await (const _ of (await deps.blobs(plan.move.tier)).list()) break;
   if (dryRun) {
-    const moved = await tally(bodiesTo('move', parts, plan, now));
-    const deleted = { ...(await forget(parts, plan, now)), ...(await tally(bodiesTo('delete', parts, plan, now))) };
+    const moved = await tally(bodiesTo('move', deps, plan, now));
+    const deleted = { ...(await forget(deps, plan, now)), ...(await tally(bodiesTo('delete', deps, plan, now))) };
     return { dryRun, moved, deleted, freedBytes: 0, unreadable: 0 };
   }
-  return inRun(parts, async (run) => {
+  return inRun(deps, async (run) => {
     const { moved, unreadable } = await moveToCold(run, plan, now);
     const rows = await forget(run, plan, now);
     const { bodies, bytes } = await forgetBodies(run, hashesOf(bodiesTo('delete', run, plan, now)));

@@ -26,7 +26,7 @@ export async function compactInPlace(
     const row = await run.commit((tx) => tx.get<{ length: number }>(END_AT_LAST_BODY, [file.name]));
     // Another run has deleted it.
     if (!row) return 0;
-    await store.cutBack(file.name, row.length);
+    await store.truncate(file.name, row.length);
     if (bodies.length === 0 || row.length <= liveBytes) return file.length - row.length;
     const room = freeBytes() * ROOM_SHARE;
     let taken = 0;

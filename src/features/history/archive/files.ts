@@ -1,11 +1,11 @@
 import type { BlobLocation } from '../../../blobs/contract.ts';
 import type { Sql } from '../../../store/database.ts';
 import type { Body } from './mover.ts';
-import type { Shelf } from './plan.ts';
+import type { StorageTier } from './plan.ts';
 
 const PAGE_ROWS = 200;
 
-export interface BlobFile extends Shelf {
+export interface BlobFile extends StorageTier {
   name: string;
   /** Committed bytes. */
   length: number;

@@ -1,5 +1,5 @@
 import { cursorColumn, latestCursor } from '../../../store/feed/changes.ts';
-import type { ArchiveParts } from './plan.ts';
+import type { ArchiveDeps } from './plan.ts';
 import { countMatching, type Sweep, sweep } from './sweep.ts';
 
 const oldVersions = (before: number): Sweep => ({
@@ -22,7 +22,7 @@ const oldOutcomes = (before: number): Sweep => ({
 });
 
 /** Each URL's last change stays, so a consumer that is far behind still ends right. So does the highest cursor. */
-async function changesWithoutVersion({ db }: ArchiveParts, before: number): Promise<Sweep> {
+async function changesWithoutVersion({ db }: ArchiveDeps, before: number): Promise<Sweep> {
   const same = 'v.host = changes.host AND v.key = changes.key AND v.version = changes.version';
   return {
     table: 'changes',
@@ -41,16 +41,16 @@ export const LOOSE_NEAR_KEYS: Sweep = {
 
 /** Deletes the history that ended by `before`. Its bodies stay. */
 export async function forgetHistory(
-  parts: ArchiveParts,
+  deps: ArchiveDeps,
   before: number,
   dryRun: boolean,
 ): Promise<{ versions: number; attempts: number }> {
   const apply = dryRun ? countMatching : sweep;
-  const versions = await apply(parts, oldVersions(before));
-  const attempts = await apply(parts, oldAttempts(before));
+  const versions = await apply(deps, oldVersions(before));
+  const attempts = await apply(deps, oldAttempts(before));
   if (!dryRun) {
-    await sweep(parts, oldOutcomes(before));
-    await sweep(parts, await changesWithoutVersion(parts, before));
+    await sweep(deps, oldOutcomes(before));
+    await sweep(deps, await changesWithoutVersion(deps, before));
   }
   return { versions, attempts };
 }

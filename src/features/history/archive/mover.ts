@@ -2,7 +2,7 @@ import type { BlobLocation, BlobWriter } from '../../../blobs/contract.ts';
 import { codeOf, messageOf } from '../../../core/errors.ts';
 import type { BulkStatement } from '../../../store/database.ts';
 import { NOT_IN_USE } from './body-use.ts';
-import type { Shelf } from './plan.ts';
+import type { StorageTier } from './plan.ts';
 import type { ArchiveRun } from './run.ts';
 
 const BATCH_BODIES = 1000;
@@ -32,12 +32,12 @@ export class Mover {
   unreadable = 0;
   readonly #run: ArchiveRun;
   readonly #fromTier: string | null;
-  readonly #to: Shelf;
+  readonly #to: StorageTier;
   #writer: BlobWriter | undefined;
   #batch: Body[] = [];
   #batchBytes = 0;
 
-  constructor(run: ArchiveRun, fromTier: string | null, to: Shelf) {
+  constructor(run: ArchiveRun, fromTier: string | null, to: StorageTier) {
     this.#run = run;
     this.#fromTier = fromTier;
     this.#to = to;

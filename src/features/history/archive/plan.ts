@@ -7,7 +7,7 @@ import type { Database } from '../../../store/database.ts';
 export const SCARCE_BYTES = 128 * 1024 * 1024;
 
 /** What archiving works with. */
-export interface ArchiveParts {
+export interface ArchiveDeps {
   db: Database;
   blobs(tier: string | null): Promise<BlobStore>;
   clock: Clock;
@@ -23,18 +23,18 @@ export interface ArchiveParts {
 const LOG_BYTES_A_ROW = 32 * 1024;
 
 /** How many rows one transaction may delete: `most`, or fewer on a full disk. */
-export const batchRows = ({ roomForDatabase }: ArchiveParts, most: number): number =>
+export const batchRows = ({ roomForDatabase }: ArchiveDeps, most: number): number =>
   roomForDatabase ? Math.max(1, Math.min(most, Math.floor(roomForDatabase() / LOG_BYTES_A_ROW))) : most;
 
 /** Where bodies are: the crawl's own blob store (a null tier), or cold storage. */
-export interface Shelf {
+export interface StorageTier {
   tier: string | null;
   storageClass: string | null;
 }
 
 /** Options that have been checked. Ages are in milliseconds, and count from when a version was superseded. */
 export interface ArchivePlan {
-  move: (Shelf & { tier: string; olderThanMs: number }) | null;
+  move: (StorageTier & { tier: string; olderThanMs: number }) | null;
   keepMs: number | null;
   graceMs: number;
   dryRun: boolean;

@@ -73,9 +73,9 @@ async function separateGarbage(run: ArchiveRun, { purge, graceMs }: Reclaiming):
         if (purge) run.notify({ level: 'warning', code: 'archive-frozen', message });
         continue;
       }
-      const shelf = JSON.stringify([file.tier, file.storageClass]);
-      const mover = movers.get(shelf) ?? new Mover(run, file.tier, file);
-      movers.set(shelf, mover);
+      const storageTier = JSON.stringify([file.tier, file.storageClass]);
+      const mover = movers.get(storageTier) ?? new Mover(run, file.tier, file);
+      movers.set(storageTier, mover);
       // Compacting gives readers no grace, so it is not for those who ask for a long one.
       if (run.roomForBodies && file.tier === null && lacksRoom(run, file.liveBytes) && graceMs <= LONGEST_WAIT_MS) {
         result.freedBytes += await compactInPlace(run, file, mover, run.roomForBodies);
@@ -126,7 +126,7 @@ async function deleteEmptied(run: ArchiveRun, options: Reclaiming): Promise<numb
 /** Cuts off what a killed worker, or a killed compaction, left behind the committed end of a closed file. */
 async function cutTails(run: ArchiveRun, { purge }: Reclaiming): Promise<void> {
   for await (const { name, length, tier, open } of blobFiles(run.db, purge)) {
-    if (tier === null && !open) await (await run.blobs(null)).cutBack(name, length);
+    if (tier === null && !open) await (await run.blobs(null)).truncate(name, length);
   }
 }
 

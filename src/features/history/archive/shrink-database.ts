@@ -1,6 +1,6 @@
 import { messageOf } from '../../../core/errors.ts';
 import type { Database } from '../../../store/database.ts';
-import type { ArchiveParts } from './plan.ts';
+import type { ArchiveDeps } from './plan.ts';
 
 /** SQLite reuses free pages, so the file is rebuilt only when this share of it is free. */
 const FREE_SHARE = 0.1;
@@ -25,7 +25,7 @@ async function rebuildSqlite(db: Database, room: number): Promise<void> {
 }
 
 /** Hands back the space of deleted rows, as far as that stops nobody's work. */
-export async function shrinkDatabase({ db, notify, roomForDatabase }: ArchiveParts): Promise<void> {
+export async function shrinkDatabase({ db, notify, roomForDatabase }: ArchiveDeps): Promise<void> {
   try {
     await (db.dialect === 'sqlite'
       ? rebuildSqlite(db, roomForDatabase?.() ?? Number.POSITIVE_INFINITY)

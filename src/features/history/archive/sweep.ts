@@ -1,6 +1,6 @@
 import { betweenCommits } from '../../../store/control/control.ts';
 import type { SqlValue } from '../../../store/database.ts';
-import { type ArchiveParts, batchRows } from './plan.ts';
+import { type ArchiveDeps, batchRows } from './plan.ts';
 
 const BATCH_ROWS = 2000;
 
@@ -13,8 +13,8 @@ export interface Sweep {
 }
 
 /** Deletes the matching rows a few at a time, in one pass along an index. Resolves to their number. */
-export async function sweep(parts: ArchiveParts, { table, order, condition }: Sweep): Promise<number> {
-  const { db, signal } = parts;
+export async function sweep(deps: ArchiveDeps, { table, order, condition }: Sweep): Promise<number> {
+  const { db, signal } = deps;
   const compared = (operator: string): string => `(${order}) ${operator} (${order.map(() => '?')})`;
   let deleted = 0;
   for (let after: SqlValue[] = []; ; ) {
@@ -22,7 +22,7 @@ export async function sweep(parts: ArchiveParts, { table, order, condition }: Sw
     const rest = after.length > 0 ? `${condition} AND ${compared('>')}` : condition;
     const rows = await db.all<Record<string, SqlValue>>(
       `SELECT ${order} FROM ${table} WHERE ${rest} ORDER BY ${order} LIMIT ?`,
-      [...after, batchRows(parts, BATCH_ROWS)],
+      [...after, batchRows(deps, BATCH_ROWS)],
     );
     const [first, last] = [rows[0], rows.at(-1)].map((row) => order.map((column) => row?.[column] ?? null));
     if (rows.length === 0 || !first || !last) return deleted;
@@ -32,6 +32,6 @@ export async function sweep(parts: ArchiveParts, { table, order, condition }: Sw
   }
 }
 
-export async function countMatching({ db }: ArchiveParts, { table, condition }: Sweep): Promise<number> {
+export async function countMatching({ db }: ArchiveDeps, { table, condition }: Sweep): Promise<number> {
   return (await db.get<{ n: number }>(`SELECT count(*) AS n FROM ${table} WHERE ${condition}`))?.n ?? 0;
 }

@@ -2,7 +2,7 @@ import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
 import type { Crawl } from '../../../app/crawl.ts';
 import { gives, listOf, NO_INPUT, pageOf, takesQuery } from '../../../feature-support/routes/describe.ts';
 import { host, limit, paging, text } from '../../../feature-support/routes/input.ts';
-import type { KeptAnswers } from '../../../feature-support/routes/response-cache.ts';
+import type { ResponseCache } from '../../../feature-support/routes/response-cache.ts';
 import type { Sample as ActivitySample } from './activity.ts';
 import { Cycle, Host, Sample, Status, Worker } from './status-schema.ts';
 
@@ -71,7 +71,7 @@ const MANY_SORTED = 50;
 const countedMany = ({ overdue, trapsCut, hosts }: z.infer<typeof Status>): boolean =>
   overdue + trapsCut + hosts.active + hosts.waiting + hosts.deferred >= MANY_COUNTED;
 
-export function crawlRoutes(app: OpenAPIHono, crawl: Crawl, samples: ActivitySample[], kept: KeptAnswers): void {
+export function crawlRoutes(app: OpenAPIHono, crawl: Crawl, samples: ActivitySample[], kept: ResponseCache): void {
   async function statusOf(query: { cycle?: string | undefined }) {
     // These are part of the question, so that a pause, a new cycle or the end of the work shows at once.
     const { paused, cycle: latest, queued } = await crawl.progress();

@@ -2,24 +2,24 @@ import { readFile } from 'node:fs/promises';
 import { headerValue, type ResponseHead } from '../../../core/response.ts';
 import { formatSize } from '../../../core/settings/setting-values.ts';
 import type { Task } from '../../../engine/host/host-queue.ts';
-import type { HeldHost } from '../../../engine/host/leased-host.ts';
+import type { LeasedHost } from '../../../engine/host/leased-host.ts';
 import { skip } from '../../../engine/rules/crawl-rules.ts';
 import { retryOrGiveUp } from '../../../engine/visit/failures.ts';
-import type { Verdict } from '../../../engine/visit/finish.ts';
+import type { VisitOutcome } from '../../../engine/visit/finish.ts';
 import { readBody, validatorsOf } from '../../../engine/visit/read-body.ts';
 import type { WorkerState } from '../../../engine/worker/worker-state.ts';
 import { decodeBody } from '../../../http/codecs/decode-body.ts';
 import type { BodyPlan, FetchResult } from '../../../http/fetcher.ts';
 import { mediaTypeOf as declaredTypeOf } from '../../../parse/content-type.ts';
 import { isMediaFile } from '../tables/write-media.ts';
-import { recast } from './kinds.ts';
+import { changeKind } from './kinds.ts';
 import { Spool } from './spool.ts';
 
 type Fetched = FetchResult & { ok: true };
 
 const CODINGS = ['gzip', 'x-gzip', 'deflate', 'br'];
 
-const unwanted = (detail: string): Verdict => ({ ...skip('content-type', detail), version: 'remove' });
+const unwanted = (detail: string): VisitOutcome => ({ ...skip('content-type', detail), version: 'remove' });
 
 /** One request for a media URL. Its body goes to a spool file, which the commit removes if the body is kept. */
 export class Download {
@@ -29,20 +29,20 @@ export class Download {
     ['Accept-Encoding', 'identity'],
   ];
   readonly #worker: WorkerState;
-  readonly #host: HeldHost;
+  readonly #host: LeasedHost;
   readonly #task: Task;
   #spool: Spool;
   #hasFile = false;
   #isKept = false;
 
-  private constructor(worker: WorkerState, host: HeldHost, task: Task) {
+  private constructor(worker: WorkerState, host: LeasedHost, task: Task) {
     this.#worker = worker;
     this.#host = host;
     this.#task = task;
     this.#spool = new Spool(worker.identity);
   }
 
-  static async prepare(worker: WorkerState, host: HeldHost, task: Task): Promise<Download> {
+  static async prepare(worker: WorkerState, host: LeasedHost, task: Task): Promise<Download> {
     const download = new Download(worker, host, task);
     download.#hasFile = task.contentHash !== null && (await isMediaFile(worker.db, task.contentHash));
     // A body that was stored as a page has no type yet, which a 304 would not give it.
@@ -54,11 +54,11 @@ export class Download {
     status >= 300 ? { skip: true } : { maxBytes: this.#worker.rules.settings.maxMediaSize, sink: this.#spool };
 
   /** What a 2xx reply comes to. */
-  async read(fetched: Fetched, fetchedAt: number): Promise<Verdict | null> {
-    const { rules, ledger } = this.#worker;
+  async read(fetched: Fetched, fetchedAt: number): Promise<VisitOutcome | null> {
+    const { rules, commitBuffer } = this.#worker;
     const { response, address } = fetched;
     const { contentHash } = this.#task;
-    const url = this.#task.spelling?.url ?? this.#task.url;
+    const url = this.#task.requestUrl?.url ?? this.#task.url;
     if (fetched.truncated) return retryOrGiveUp(this.#worker, this.#task, 'reset', 'the body was cut short');
     const { mediaTypeOf } = await import('../media-type.ts');
     if (!(await this.#decode(response)) && !(await mediaTypeOf(this.#spool.head))) {
@@ -78,7 +78,7 @@ export class Download {
     const hash = this.#spool.digest();
     if (this.#hasFile && hash === contentHash) return { outcome: 'unchanged', ...validatorsOf(response) };
     this.#isKept = true;
-    ledger.entries.mediaFiles.push({ ...found, hash });
+    commitBuffer.entries.mediaFiles.push({ ...found, hash });
     const unread = { textHash: null, charset: null, title: null, description: null, language: null, canonical: null };
     return {
       outcome: 'stored',
@@ -88,7 +88,7 @@ export class Download {
     };
   }
 
-  tooLarge(): Verdict {
+  tooLarge(): VisitOutcome {
     const detail = `larger than --max-media-size ${formatSize(this.#worker.rules.settings.maxMediaSize)}`;
     return { outcome: 'failed', reason: 'too-large', detail };
   }
@@ -118,7 +118,7 @@ export class Download {
   }
 
   /** Reads a coding that is not in good order as that of a page is read, in memory. Null if nothing is missing. */
-  async #salvage(response: ResponseHead): Promise<Verdict | null> {
+  async #salvage(response: ResponseHead): Promise<VisitOutcome | null> {
     const { maxSize } = this.#worker.rules.settings;
     const { path, size, head } = this.#spool;
     const wire = size > maxSize ? head : await readFile(path as string);
@@ -136,20 +136,20 @@ export class Download {
   }
 
   /** A URL has one row, so a page of the crawl that is also named as media, as by `og:video`, must stay a page. */
-  async #readAsPage(fetched: Fetched, fetchedAt: number, path: string): Promise<Verdict | null> {
+  async #readAsPage(fetched: Fetched, fetchedAt: number, path: string): Promise<VisitOutcome | null> {
     const [worker, task] = [this.#worker, this.#task];
     const { response } = fetched;
     const isPage =
       declaredTypeOf(headerValue(response.headers, 'content-type'))?.includes('html') &&
       this.#spool.size <= worker.rules.settings.maxSize &&
-      !worker.rules.judge(task.target, { ...task, kind: 'page' }, task.inScope) &&
+      !worker.rules.rejectionOf(task.target, { ...task, kind: 'page' }, task.inScope) &&
       (task.textHash !== null || !worker.rules.hooks.filter);
     if (!isPage) return unwanted('its bytes are not those of an image, a video or audio');
     const wire = await readFile(path);
     const headers = response.headers.map((text, i) =>
       i % 2 === 0 && text.toLowerCase() === 'content-encoding' ? `X-Crawler-${text}` : text,
     );
-    recast(worker, task, 'page');
+    changeKind(worker, task, 'page');
     return readBody(worker, this.#host, task, { ...fetched, response: { ...response, headers, wire } }, fetchedAt);
   }
 }

@@ -16,11 +16,11 @@ import {
   type MediaJob,
   renewMedia,
 } from '../tables/queue.ts';
-import { fetchOriginal, type ProcessParts, storeRenditions } from './process-file.ts';
+import { fetchOriginal, type ProcessDeps, storeRenditions } from './process-file.ts';
 import { Renderer } from './renderer.ts';
 import { BadMediaError } from './rendition.ts';
 
-export type ShiftParts = ProcessParts & { db: Database };
+export type MediaSessionDeps = ProcessDeps & { db: Database };
 
 const OUTAGE_WAIT_MS = 1000;
 
@@ -38,15 +38,15 @@ function endOf(error: unknown): JobEnd {
  * One lease on the processing queue, with its own blob file. It takes one file at a time, so that a crash
  * is held against the right one. Once it has been taken over it writes nothing, and a new shift replaces it.
  */
-export class MediaShift {
+export class MediaSession {
   readonly #identity = newIdentity(1);
   readonly #over = new AbortController();
-  readonly #parts: ShiftParts;
+  readonly #parts: MediaSessionDeps;
   readonly #renderer = new Renderer();
   #writer: BlobWriter | undefined;
   #heartbeat: Promise<void> | undefined;
 
-  constructor(parts: ShiftParts) {
+  constructor(parts: MediaSessionDeps) {
     this.#parts = { ...parts, signal: AbortSignal.any([parts.signal, this.#over.signal]) };
   }
 

@@ -1,11 +1,11 @@
 import type { Notify } from '../../../core/notice.ts';
-import { Bell } from '../../../core/notifier.ts';
+import { Notifier } from '../../../core/notifier.ts';
 import { isKnownDead, newIdentity } from '../../../engine/worker/identity.ts';
 import { sweepScratch } from '../download/spool.ts';
 import { type JobEnd, type MediaJob, pendingStates, takeOverMedia } from '../tables/queue.ts';
-import { MediaShift, type ShiftParts } from './media-session.ts';
+import { MediaSession, type MediaSessionDeps } from './media-session.ts';
 
-export interface MediaWorkerParts extends ShiftParts {
+export interface MediaWorkerDeps extends MediaSessionDeps {
   notify: Notify;
   /** Whether files may still join the queue. */
   mayGetMore(): Promise<boolean>;
@@ -20,26 +20,26 @@ const LOOK_FOR_TOOLS_AFTER_MS = 60_000;
 
 /** Works through the processing queue, beside any number of others. */
 export class MediaWorker {
-  readonly #bell: Bell;
-  readonly #parts: MediaWorkerParts;
+  readonly #notifier: Notifier;
+  readonly #parts: MediaWorkerDeps;
   readonly #self = newIdentity(1);
   /** For each kind whose tool was found missing: what its files come to, and until when that is believed. */
   readonly #missing = new Map<MediaJob['kind'], { end: JobEnd; until: number }>();
   readonly #said = new Set<string>();
-  #shift: MediaShift | null = null;
+  #shift: MediaSession | null = null;
   #busyAt = 0;
   #takeoverAt = 0;
   #isRung = false;
 
-  constructor(parts: MediaWorkerParts) {
+  constructor(parts: MediaWorkerDeps) {
     this.#parts = parts;
-    this.#bell = new Bell(parts.clock);
+    this.#notifier = new Notifier(parts.clock);
   }
 
   /** Call it when there may be something to do. */
   readonly wake = (): void => {
     this.#isRung = true;
-    this.#bell.ring();
+    this.#notifier.notify();
   };
 
   /** Ends when it is stopped, or when no more files can come and all are done, dead or waiting. */
@@ -73,14 +73,14 @@ export class MediaWorker {
     if (state && (await this.#processOne(state))) return true;
     if (!state && !processing && !mayGetMore) return false;
     if (now - this.#busyAt > LEAVE_AFTER_MS) await this.#leave();
-    if (!this.#isRung) await this.#bell.wait(state || !mayGetMore ? BUSY_POLL_MS : IDLE_POLL_MS);
+    if (!this.#isRung) await this.#notifier.wait(state || !mayGetMore ? BUSY_POLL_MS : IDLE_POLL_MS);
     return true;
   }
 
   async #processOne(state: 'queued' | 'waiting'): Promise<boolean> {
     const { clock } = this.#parts;
     if (this.#shift?.isOver) await this.#leave();
-    this.#shift ??= new MediaShift(this.#parts);
+    this.#shift ??= new MediaSession(this.#parts);
     const job = await this.#shift.claim(state);
     if (!job) return false;
     const missing = this.#missing.get(job.kind);

@@ -6,13 +6,13 @@ import type { BlobStore, BlobWriter, BodyRecord } from '../../../blobs/contract.
 import type { Clock } from '../../../core/clock.ts';
 import { TreadlightError } from '../../../core/errors.ts';
 import type { Sql } from '../../../store/database.ts';
-import { type BodyPlace, locateBody } from '../../../store/frontier/contents.ts';
+import { type BodyLocation, locateBody } from '../../../store/frontier/contents.ts';
 import { scratchError } from '../download/spool.ts';
 import type { JobEnd, MediaJob } from '../tables/queue.ts';
 import type { Rendered } from './renderer.ts';
 import type { Rendition } from './rendition.ts';
 
-export interface ProcessParts {
+export interface ProcessDeps {
   db: Sql;
   blobs(tier?: string | null): Promise<BlobStore>;
   clock: Clock;
@@ -21,7 +21,7 @@ export interface ProcessParts {
 
 /** Copies the job's file from the blob store into `folder`. */
 export async function fetchOriginal(
-  { db, blobs, signal }: ProcessParts,
+  { db, blobs, signal }: ProcessDeps,
   job: MediaJob,
   folder: string,
 ): Promise<string> {
@@ -69,7 +69,7 @@ export async function storeRenditions(
   const { locations, files } = await writer.append(records);
   const stored = records.map(({ hash, size }, i) => ({
     ...(renditions[i] as Rendition),
-    ...(locations[i] as BodyPlace),
+    ...(locations[i] as BodyLocation),
     contentHash: hash,
     size,
   }));

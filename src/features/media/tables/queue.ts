@@ -1,5 +1,5 @@
 import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
-import { type BodyPlace, recordFiles } from '../../../store/frontier/contents.ts';
+import { type BodyLocation, recordFiles } from '../../../store/frontier/contents.ts';
 import { LEASE_MS, type WorkerIdentity } from '../../../store/frontier/workers.ts';
 import type { MediaType } from '../media-type.ts';
 import { inState } from './queue-state.ts';
@@ -12,7 +12,7 @@ export interface MediaJob {
   kind: MediaType['kind'];
 }
 
-export interface StoredRendition extends BodyPlace {
+export interface StoredRendition extends BodyLocation {
   name: string;
   contentHash: string;
   type: string;

@@ -1,6 +1,6 @@
 import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
 import { fts5Index } from './fts5-index.ts';
-import { changeIndex, dequeue, enqueue, lockIndex, type Place, type Ticket } from './queue.ts';
+import { changeIndex, dequeue, enqueue, type IndexTask, lockIndex, type Place } from './queue.ts';
 import { tsvectorIndex } from './tsvector-index.ts';
 import { CORPORA, type Corpus, type WordIndex, type Words } from './word-index.ts';
 
@@ -16,7 +16,7 @@ export interface Document {
   words: Words;
 }
 
-export interface Entry extends Ticket {
+export interface Entry extends IndexTask {
   /** Null takes the URL out of the index. */
   document: Document | null;
 }

@@ -5,14 +5,14 @@ export interface Place {
   key: string;
 }
 
-export interface Ticket extends Place {
+export interface IndexTask extends Place {
   id: number;
   renewals: number;
 }
 
 /** A claim only keeps workers from doing the same work, so one that outlives its worker does no harm. */
 const CLAIM_MS = 30_000;
-const TICKET = 'id, host, key, renewals';
+const TASK_COLUMNS = 'id, host, key, renewals';
 
 const ENQUEUE: BulkStatement<Place> = {
   columns: { host: 'text', key: 'text' },
@@ -20,7 +20,7 @@ const ENQUEUE: BulkStatement<Place> = {
         ON CONFLICT (host, key) DO UPDATE SET renewals = search_queue.renewals + 1, claimed_until = 0 RETURNING renewals`,
 };
 
-const DEQUEUE: BulkStatement<Ticket> = {
+const DEQUEUE: BulkStatement<IndexTask> = {
   columns: { id: 'bigint', renewals: 'bigint' },
   sql: `DELETE FROM search_queue WHERE id IN (
           SELECT q.id FROM rows r, search_queue q WHERE q.id = r.id AND q.renewals = r.renewals
@@ -45,26 +45,26 @@ export async function enqueue(tx: Transaction, places: readonly Place[]): Promis
 }
 
 /** Takes tickets off the queue, and gives those that held: nobody else has done them, and their URL has not changed again. */
-export async function dequeue<T extends Ticket>(tx: Transaction, tickets: readonly T[]): Promise<T[]> {
-  const held = new Set((await tx.bulk<Ticket, { id: number }>(DEQUEUE, tickets)).map(({ id }) => id));
+export async function dequeue<T extends IndexTask>(tx: Transaction, tasks: readonly T[]): Promise<T[]> {
+  const held = new Set((await tx.bulk<IndexTask, { id: number }>(DEQUEUE, tasks)).map(({ id }) => id));
   await tx.run('UPDATE search_state SET queued = queued - ?', [held.size]);
-  return tickets.filter(({ id }) => held.has(id));
+  return tasks.filter(({ id }) => held.has(id));
 }
 
 /** 0 when the queue is empty. */
-export async function lastTicket(sql: Sql): Promise<number> {
+export async function lastIndexTask(sql: Sql): Promise<number> {
   return (await sql.get<{ id: number }>('SELECT id FROM search_queue ORDER BY id DESC LIMIT 1'))?.id ?? 0;
 }
 
 /** The oldest tickets up to `last`, whether or not they are claimed. */
-export const oldestTickets = (sql: Sql, last: number, limit: number): Promise<Ticket[]> =>
-  sql.all(`SELECT ${TICKET} FROM search_queue WHERE id <= ? ORDER BY id LIMIT ?`, [last, limit]);
+export const oldestIndexTasks = (sql: Sql, last: number, limit: number): Promise<IndexTask[]> =>
+  sql.all(`SELECT ${TASK_COLUMNS} FROM search_queue WHERE id <= ? ORDER BY id LIMIT ?`, [last, limit]);
 
 /** The oldest tickets up to `last` that nobody else is working on. */
-export const claimTickets = (sql: Sql, last: number, limit: number): Promise<Ticket[]> =>
+export const claimIndexTasks = (sql: Sql, last: number, limit: number): Promise<IndexTask[]> =>
   sql.all(
     `UPDATE search_queue SET claimed_until = NOW_MS + ${CLAIM_MS} WHERE id IN (
        SELECT id FROM search_queue WHERE id <= ? AND claimed_until < NOW_MS ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED
-     ) RETURNING ${TICKET}`,
+     ) RETURNING ${TASK_COLUMNS}`,
     [last, limit],
   );

@@ -94,7 +94,7 @@ export function openDatabaseBlobs(db: Sql): BlobStore {
         yield file;
       }
     },
-    cutBack: (file, length) => cutRows(db, file, length),
+    truncate: (file, length) => cutRows(db, file, length),
     erasingFrees: true,
     async erase(stretches) {
       let freed = 0;

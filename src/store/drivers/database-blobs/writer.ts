@@ -2,7 +2,7 @@ import type { Appended, BlobLocation, BlobWriter } from '../../../blobs/contract
 import { RECORD_END } from '../../../blobs/warc/warc-record.ts';
 import { newBlobName } from '../../../blobs/warc/writer.ts';
 import { TreadlightError } from '../../../core/errors.ts';
-import { takingTurns } from '../../../core/mutex.ts';
+import { createMutex } from '../../../core/mutex.ts';
 import type { BulkStatement, Sql } from '../../database.ts';
 import { type DecodedRecord, fromFetched, fromStored, PART_BYTES, STREAMED_PART_BYTES } from './records.ts';
 
@@ -70,7 +70,7 @@ async function* rowsOf({ heads, text, bytes, streamed }: DecodedRecord, location
 
 export function openDatabaseWriter(db: Sql, owner: string): BlobWriter {
   let open: { name: string; length: number } | undefined;
-  const inTurn = takingTurns();
+  const inTurn = createMutex();
   let closed = false;
 
   async function store<T>(

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type pg from 'pg';
 import { codeOf, TreadlightError } from '../../../core/errors.ts';
-import { takingTurns } from '../../../core/mutex.ts';
+import { createMutex } from '../../../core/mutex.ts';
 import type { BulkStatement, SqlValue, Transaction } from '../../database.ts';
 import { hangUp, socketOf } from './dial.ts';
 import { explainPostgresError, unavailable } from './errors.ts';
@@ -26,7 +26,7 @@ export class Connection implements Transaction {
   readonly client: pg.Client;
   readonly #backend: Backend;
   readonly #prepared = new Map<string, { name: string; text: string }>();
-  readonly #inTurn = takingTurns();
+  readonly #inTurn = createMutex();
   #failure: unknown;
   #plannedAt = performance.now();
 

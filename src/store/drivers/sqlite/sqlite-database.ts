@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Clock } from '../../../core/clock.ts';
 import { TreadlightError } from '../../../core/errors.ts';
-import { takingTurns } from '../../../core/mutex.ts';
+import { createMutex } from '../../../core/mutex.ts';
 import type { BulkStatement, Database, SqlValue, Transaction } from '../../database.ts';
 import type { Handle, Statement } from './binding.ts';
 import { cannotWrite, explainSqliteError, isBusy } from './errors.ts';
@@ -117,7 +117,7 @@ export async function openSqlite(folder: string, clock: Clock, options: SqliteOp
     return new Connection(openFile(path), clock);
   });
   const listeners = new Set<() => void>();
-  const afterOthers = takingTurns();
+  const afterOthers = createMutex();
   let isClosed = false;
   let hasWritten = false;
 
