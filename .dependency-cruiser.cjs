@@ -1,10 +1,8 @@
 /** The folders of src/. Each imports only from those before it. */
-const LAYERS = 'model url content net frontier store blobs engine jobs reports library server cli'.split(' ');
-
-const DRIVERS = { store: '^src/store/(sqlite|postgres|redis)', blobs: '^src/blobs/(folder|s3|database)' };
+const LAYERS = 'core url http parse policy blobs store engine feature-support features app server cli'.split(' ');
 
 const pathsOf = (...layers) =>
-  layers.flatMap((layer) => (layer === 'library' ? ['^src/library/', '^src/index\\.ts$'] : [`^src/${layer}/`]));
+  layers.flatMap((layer) => (layer === 'app' ? ['^src/app/', '^src/index\\.ts$'] : [`^src/${layer}/`]));
 
 const rule = (name, comment, from, to) => ({ name, comment, severity: 'error', from, to });
 
@@ -18,19 +16,31 @@ module.exports = {
         { path: pathsOf(...LAYERS.slice(index + 1)) },
       ),
     ),
-    ...Object.entries(DRIVERS).map(([layer, drivers]) =>
+    ...['store', 'blobs'].map((layer) =>
       rule(
-        `${layer}-driver-outside-the-library`,
-        'Only the library picks a driver; the rest know the contracts.',
-        { path: '^src/', pathNot: pathsOf(layer, 'library') },
-        { path: drivers },
+        `${layer}-driver-outside-app`,
+        'Only app/ picks a driver; the rest know the contracts.',
+        { path: '^src/', pathNot: pathsOf(layer, 'app') },
+        { path: `^src/${layer}/drivers/` },
       ),
     ),
     rule(
+      'feature-bypasses-an-index',
+      'Features import each other only through index.ts.',
+      { path: '^src/features/([^/]+)/' },
+      { path: '^src/features/', pathNot: ['^src/features/$1/', '^src/features/[^/]+/index\\.ts$'] },
+    ),
+    rule(
+      'app-bypasses-a-feature',
+      'app/ knows a feature by its feature.ts and its index.ts.',
+      { path: '^src/app/' },
+      { path: '^src/features/', pathNot: '^src/features/[^/]+/(feature|index)\\.ts$' },
+    ),
+    rule(
       'shell-bypasses-the-library',
-      'The server and the command line are thin shells over the library.',
+      'The server and the command line only start up, and mount what the features give.',
       { path: pathsOf('server', 'cli') },
-      { path: '^src/', pathNot: pathsOf('model', 'library', 'server', 'cli') },
+      { path: '^src/', pathNot: pathsOf('core', 'feature-support', 'app', 'server', 'cli') },
     ),
     rule('importer-in-no-layer', 'Give it a place in LAYERS.', { path: '^src/', pathNot: pathsOf(...LAYERS) }, {}),
     rule(

@@ -1,5 +1,8 @@
-import { type Crawl, crawlOf } from './app/crawl.ts';
+// This brings each feature's methods into the type `Crawl`.
+import './app/features.ts';
+import { crawlOf } from './app/crawl.ts';
 import { openContext } from './app/open-context.ts';
+import type { Crawl } from './feature-support/crawl.ts';
 import type { CrawlOptions } from './feature-support/options.ts';
 
 export { type ErrorCode, TreadlightError } from './core/errors.ts';
@@ -13,7 +16,8 @@ export type { ExportOptions, ExportSummary } from './features/export/types.ts';
 export type { Change, FeedChange, FeedOptions } from './features/feed/feature.ts';
 export type { ArchiveOptions, PageVersion } from './features/history/feature.ts';
 export type { Explanation, RecordFilter, Status } from './features/inspect/feature.ts';
-export type { MediaItem, PageLink } from './features/media/feature.ts';
+export type { PageLink } from './features/links/links.ts';
+export type { MediaItem } from './features/media/feature.ts';
 export type { SearchOptions, SearchResult } from './features/search/types.ts';
 export type { Crawl, CrawlOptions };
 

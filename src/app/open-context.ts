@@ -10,6 +10,7 @@ import type { CrawlContext } from '../feature-support/context.ts';
 import type { CrawlOptions } from '../feature-support/options.ts';
 import { readCycleSettings, readStoredSettings } from '../store/control/control.ts';
 import type { Database } from '../store/database.ts';
+import { FEATURES } from './crawl.ts';
 import { blobLocationOf, openBlobs, openDatabase, storeLocationOf, storeMissing } from './drivers.ts';
 
 const NOT_SETTINGS = ['store', 'schema', 'create', 'onNotice', 'clock', 'filter', 'prioritize', 'extract'];
@@ -68,6 +69,7 @@ export function openContext(options: CrawlOptions): CrawlContext {
 
   const context: CrawlContext = {
     options,
+    features: FEATURES,
     folder: place.folder,
     clock,
     given,

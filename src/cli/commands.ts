@@ -1,35 +1,16 @@
-import type { Command } from 'commander';
+import { FEATURES } from '../app/crawl.ts';
+import type { Feature } from '../feature-support/feature.ts';
 
-/** In the order of the help. Only the command that was named is loaded, and it loads the library when it runs. */
-export const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
-  crawl: () => import('../features/crawl/commands/crawl.ts'),
-  seed: () => import('../features/crawl/commands/seed.ts'),
-  work: () => import('../features/crawl/commands/work.ts'),
-  recrawl: () => import('../features/cycles/commands/recrawl.ts'),
-  reextract: () => import('../features/crawl/commands/reextract.ts'),
-  schedule: () => import('../features/cycles/commands/schedule.ts'),
-  settings: () => import('../features/crawl/commands/settings.ts'),
-  status: () => import('../features/inspect/commands/status.ts'),
-  export: () => import('../features/export/command.ts'),
-  why: () => import('../features/inspect/commands/why.ts'),
-  show: () => import('../features/inspect/commands/show.ts'),
-  history: () => import('../features/history/commands/history.ts'),
-  diff: () => import('../features/history/commands/diff.ts'),
-  feed: () => import('../features/feed/command.ts'),
-  search: () => import('../features/search/command.ts'),
-  links: () => import('../features/links/command.ts'),
-  media: () => import('../features/media/command.ts'),
-  dead: () => import('../features/inspect/commands/dead.ts'),
-  block: () => import('../features/complaints/commands/block.ts'),
-  unblock: () => import('../features/complaints/commands/unblock.ts'),
-  host: () => import('../features/complaints/commands/host.ts'),
-  pause: () => import('../features/complaints/commands/pause.ts'),
-  resume: () => import('../features/complaints/commands/resume.ts'),
-  audit: () => import('../features/complaints/commands/audit.ts'),
-  serve: () => import('./serve.ts'),
-  verify: () => import('../features/inspect/commands/verify.ts'),
-  archive: () => import('../features/history/commands/archive.ts'),
-  backup: () => import('../features/backup/commands/backup.ts'),
-  copy: () => import('../features/backup/commands/copy.ts'),
-  demo: () => import('../features/crawl/commands/demo.ts'),
-};
+type Commands = Required<Feature>['commands'];
+
+/** The order of the help. A command that is not named here comes last. */
+const HELP_ORDER = `crawl seed work recrawl reextract schedule settings status export why show history diff feed search
+  links media dead block unblock host pause resume audit serve verify archive backup copy demo`.split(/\s+/);
+
+const positionOf = (name: string): number => HELP_ORDER.indexOf(name) + 1 || HELP_ORDER.length + 1;
+const all: Commands = Object.assign({ serve: () => import('./serve.ts') }, ...FEATURES.map(({ commands }) => commands));
+
+/** Only the command that was named is loaded. */
+export const COMMANDS: Commands = Object.fromEntries(
+  Object.entries(all).sort(([a], [b]) => positionOf(a) - positionOf(b)),
+);

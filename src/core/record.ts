@@ -14,9 +14,6 @@ export const OUTCOMES = [
 
 export type Outcome = (typeof OUTCOMES)[number];
 
-/** What a URL is fetched as. A probe only checks that a link works. */
-export type UrlKind = 'page' | 'sitemap' | 'media' | 'probe';
-
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
 /** All that a store knows of one URL. Times are ISO 8601, in UTC. */

@@ -1,10 +1,8 @@
 import type { WorkerObserver } from '../engine/worker/deps.ts';
-import type { WorkOptions } from '../features/crawl/types.ts';
-import type { CrawlContext } from './context.ts';
 
 /** One run of one worker process. */
 export interface WorkerRun {
-  options: WorkOptions;
+  options: { untilDone?: boolean; continuous?: boolean };
   /** Aborts when the run must stop, which it then does within a few seconds. */
   signal: AbortSignal;
   /** Aborts when this worker fetches no more. A job then does what is left for it, and ends. */
@@ -19,6 +17,3 @@ export interface BackgroundJob {
   /** Called while the cycle has nothing left to fetch. Resolves to whether it has made more work. */
   onIdle?(): Promise<boolean>;
 }
-
-/** Resolves to null when this run has no use for the job. It should import nothing heavy until then. */
-export type StartBackgroundJob = (context: CrawlContext, run: WorkerRun) => Promise<BackgroundJob | null>;

@@ -3,16 +3,27 @@ import type { Clock } from '../core/clock.ts';
 import type { Hooks } from '../core/hooks.ts';
 import type { Notify } from '../core/notice.ts';
 import type { Settings } from '../core/settings/settings.ts';
+import type { Extension } from '../engine/extension.ts';
 import type { CrawlRules } from '../engine/rules/crawl-rules.ts';
 import type { Database } from '../store/database.ts';
+import type { BackgroundJob, WorkerRun } from './background-job.ts';
 import type { CrawlOptions } from './options.ts';
 
-/** What the parts of the library share. Everything is opened on first use, and closed with the crawl. */
+/** What a feature gives to the rest. A feature that takes contributions of its own adds a member to this interface. */
+export interface Contributions {
+  /** How it takes part in fetching, committing and purging. */
+  extension?(): Promise<Extension>;
+  /** Starts what it runs beside each worker. Null when this run has no use for that. */
+  job?(context: CrawlContext, run: WorkerRun): Promise<BackgroundJob | null>;
+}
+
+/** What features share. Everything is opened on first use, and closed with the crawl. */
 export interface CrawlContext {
   /** As they were passed to `openCrawl`. */
   readonly options: CrawlOptions;
   /** The folder of a folder store, or null on PostgreSQL. */
   readonly folder: string | null;
+  readonly features: readonly Contributions[];
   readonly clock: Clock;
   readonly notify: Notify;
   /** Settings given to `openCrawl`, secrets included. */

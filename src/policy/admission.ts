@@ -1,4 +1,5 @@
-import type { Outcome, UrlKind } from '../core/record.ts';
+import type { Outcome } from '../core/record.ts';
+import type { UrlKind } from '../core/url-kinds.ts';
 import { type Candidate, FLAG, mergeFlags, outranks } from './candidate.ts';
 
 /** Which known URLs a cycle fetches again: those that its seeds lead to, all of them, or those due a revisit. */

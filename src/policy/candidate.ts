@@ -1,4 +1,4 @@
-import type { UrlKind } from '../core/record.ts';
+import type { UrlKind } from '../core/url-kinds.ts';
 
 /** Bits of a URL's `flags`. */
 export const FLAG = {

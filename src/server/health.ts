@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
-import type { Crawl } from '../app/crawl.ts';
 import { sleep, systemClock } from '../core/clock.ts';
+import type { Crawl } from '../feature-support/crawl.ts';
 import { gives, givesFile, NO_INPUT, problem } from '../feature-support/routes/describe.ts';
 import { Problem } from '../feature-support/routes/problems.ts';
 import { METRICS_CONTENT_TYPE } from '../features/telemetry/feature.ts';

@@ -1,6 +1,6 @@
 import type { Hooks } from '../../core/hooks.ts';
-import type { UrlKind } from '../../core/record.ts';
 import { readsSitemaps, type Settings } from '../../core/settings/settings.ts';
+import type { UrlKind } from '../../core/url-kinds.ts';
 import { type RobotsRules, robotsVerdict } from '../../parse/robots/robots.ts';
 import { FLAG, type Rejection } from '../../policy/candidate.ts';
 import { hostWeights } from '../../policy/priority.ts';

@@ -1,9 +1,9 @@
 import { sleep } from '../../core/clock.ts';
+import { isOutage } from '../../core/retry-on-outage.ts';
 import type { SettingName } from '../../core/settings/settings.ts';
 import { readControl } from '../../store/control/control.ts';
 import { foldCounts } from '../../store/frontier/upkeep.ts';
 import { join, listWorkers, type Peer, renew } from '../../store/frontier/workers.ts';
-import { isOutage } from './outage.ts';
 import { takeOverDead, truncateUncommitted } from './takeover.ts';
 import type { WorkerState } from './worker-state.ts';
 

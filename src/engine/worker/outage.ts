@@ -1,5 +1,6 @@
 import { sleep } from '../../core/clock.ts';
-import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
+import { messageOf, TreadlightError } from '../../core/errors.ts';
+import { isOutage } from '../../core/retry-on-outage.ts';
 import type { WorkerState } from './worker-state.ts';
 
 const FIRST_WAIT_MS = 100;
@@ -9,8 +10,6 @@ const LAST_TRY_MS = 6500;
 
 /** Aborts when the worker should wait no longer for its store. */
 export type Patience = AbortSignal;
-
-export const isOutage = (error: unknown): boolean => codeOf(error) === 'store-unavailable';
 
 /** Giving up is as safe as a crash: the try may still be applied, and the store then knows it. */
 async function tryOnce<T>({ clock }: WorkerState, giveUpSignal: Patience, work: () => Promise<T>): Promise<T> {

@@ -1,8 +1,8 @@
 import type { BlobStore } from '../../blobs/contract.ts';
 import { sleep } from '../../core/clock.ts';
+import { isOutage } from '../../core/retry-on-outage.ts';
 import { readControl } from '../../store/control/control.ts';
 import type { WorkerDeps } from './deps.ts';
-import { isOutage } from './outage.ts';
 import { type SessionOptions, WorkerSession } from './worker-session.ts';
 import { WorkerState } from './worker-state.ts';
 

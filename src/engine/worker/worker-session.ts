@@ -1,4 +1,5 @@
 import type { BlobStore, BlobWriter } from '../../blobs/contract.ts';
+import { isOutage } from '../../core/retry-on-outage.ts';
 import { readPendingWork } from '../../store/frontier/claim.ts';
 import { removeWorker } from '../../store/frontier/workers.ts';
 import { Committer } from '../commit/committer.ts';
@@ -9,7 +10,7 @@ import { checkBlobs } from './check-blobs.ts';
 import { Claimer } from './claimer.ts';
 import { nextCommitAt } from './commit-time.ts';
 import { IDLE_POLL_MS, Membership } from './membership.ts';
-import { isOutage, retryOnOutage } from './outage.ts';
+import { retryOnOutage } from './outage.ts';
 import type { WorkerState } from './worker-state.ts';
 
 export type SessionEnd = 'done' | 'max-pages' | 'stopped' | 'outdated' | 'revoked';

@@ -1,4 +1,4 @@
-import type { Crawl } from '../../app/crawl.ts';
+import type { Crawl } from '../crawl.ts';
 import type { CrawlOptions } from '../options.ts';
 import { type Given, gatherGiven } from './given.ts';
 import { BLOB_SETTINGS, type StoreFlags } from './options.ts';

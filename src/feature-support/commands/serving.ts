@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Crawl } from '../../app/crawl.ts';
 import { variableOf } from '../../core/settings/settings.ts';
 import type { RunningServer, ServerOptions } from '../../server/server.ts';
+import type { Crawl } from '../crawl.ts';
 import { listOption, valueOption } from './options.ts';
 import { tellNotice } from './output.ts';
 

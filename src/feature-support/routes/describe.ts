@@ -1,5 +1,18 @@
-import { z } from '@hono/zod-openapi';
+import { type OpenAPIHono, z } from '@hono/zod-openapi';
+import type { Crawl } from '../crawl.ts';
 import { PROBLEM_TYPE, ProblemSchema } from './problems.ts';
+import type { ResponseCache } from './response-cache.ts';
+
+/** What a feature's routes are given. */
+export interface RouteDeps {
+  app: OpenAPIHono;
+  crawl: Crawl;
+  cache: ResponseCache;
+  /** Aborts when the server stops. */
+  stopping: AbortSignal;
+  /** Resolves once the worker that starts with the server can fetch. */
+  started: Promise<void>;
+}
 
 /** Short ways to say what a route takes and gives. An unknown parameter or field is always refused. */
 

@@ -6,6 +6,7 @@ import { TreadlightError } from '../../core/errors.ts';
 import { maskSecrets } from '../../core/settings/secrets.ts';
 import { SETTINGS } from '../../core/settings/setting-table.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Feature } from '../../feature-support/feature.ts';
 import type { Database, Sql } from '../../store/database.ts';
 import { openDatabaseBlobs } from '../../store/drivers/database-blobs/database-blobs.ts';
 import { listWorkers } from '../../store/frontier/workers.ts';
@@ -59,7 +60,7 @@ function readBlobLocation(given = 'db'): string {
   }
 }
 
-async function backup(context: CrawlContext, to: string): Promise<CopySummary> {
+async function makeBackup(context: CrawlContext, to: string): Promise<CopySummary> {
   const folder = folderOf(context, 'backup');
   if (to === '' || to.includes('://')) {
     throw new TreadlightError('invalid-usage', 'A backup goes to a folder. For PostgreSQL, use "copy --to".');
@@ -120,9 +121,21 @@ async function copyTo(context: CrawlContext, url: string, options: CopyOptions =
   );
 }
 
-export function moving(context: CrawlContext): BackupApi {
+function api(context: CrawlContext): BackupApi {
   return {
-    backup: (to) => context.finishBeforeClose(backup(context, to)),
+    backup: (to) => context.finishBeforeClose(makeBackup(context, to)),
     copyTo: (url, options) => context.finishBeforeClose(copyTo(context, url, options)),
   };
 }
+
+declare module '../../feature-support/crawl.ts' {
+  interface Crawl extends BackupApi {}
+}
+
+export const backup: Feature<BackupApi> = {
+  api,
+  commands: {
+    backup: () => import('./commands/backup.ts'),
+    copy: () => import('./commands/copy.ts'),
+  },
+};

@@ -1,4 +1,5 @@
 import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Feature } from '../../feature-support/feature.ts';
 import { setPaused } from '../../store/control/operator.ts';
 import type { AuditedRequest } from './audit.ts';
 import type { Audit, Block, BlockOptions, BlockResult, HostDelay } from './types.ts';
@@ -30,7 +31,7 @@ export interface ComplaintsApi {
   resume(): Promise<boolean>;
 }
 
-export function complaints(context: CrawlContext): ComplaintsApi {
+function api(context: CrawlContext): ComplaintsApi {
   const blocking = () => import('./blocks.ts');
   const hosts = () => import('./hosts.ts');
   return {
@@ -48,3 +49,20 @@ export function complaints(context: CrawlContext): ComplaintsApi {
     resume: async () => setPaused(await context.database(), false),
   };
 }
+
+declare module '../../feature-support/crawl.ts' {
+  interface Crawl extends ComplaintsApi {}
+}
+
+export const complaints: Feature<ComplaintsApi> = {
+  api,
+  commands: {
+    block: () => import('./commands/block.ts'),
+    unblock: () => import('./commands/unblock.ts'),
+    host: () => import('./commands/host.ts'),
+    pause: () => import('./commands/pause.ts'),
+    resume: () => import('./commands/resume.ts'),
+    audit: () => import('./commands/audit.ts'),
+  },
+  routes: () => import('./routes.ts'),
+};

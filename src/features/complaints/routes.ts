@@ -1,6 +1,6 @@
-import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
-import type { Crawl } from '../../app/crawl.ts';
+import { createRoute, z } from '@hono/zod-openapi';
 import { MAX_URL_LENGTH } from '../../core/limits.ts';
+import type { RouteDeps } from '../../feature-support/routes/describe.ts';
 import { gives, listOf, NO_INPUT, takesBody, takesQuery } from '../../feature-support/routes/describe.ts';
 import { host, text, time } from '../../feature-support/routes/input.ts';
 import { maybeInt, maybeText, moment } from '../../feature-support/routes/records.ts';
@@ -123,7 +123,7 @@ export const resume = createRoute({
   responses: gives('The crawl goes on', Pause),
 });
 
-export function complaintRoutes(app: OpenAPIHono, crawl: Crawl): void {
+export function mountRoutes({ app, crawl }: RouteDeps): void {
   app.openapi(blocks, async (c) => c.json({ items: await crawl.blocks() }, 200));
   app.openapi(block, async (c) => {
     const { pattern, ...options } = c.req.valid('json');

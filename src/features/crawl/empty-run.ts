@@ -1,12 +1,12 @@
 import type { CrawlContext } from '../../feature-support/context.ts';
-import { reporting } from '../inspect/feature.ts';
+import { inspect } from '../inspect/feature.ts';
 import { latestSeeds } from './seeds/seeding.ts';
 
 const MAX_SEEDS_NAMED = 5;
 
 /** Tells why a run that made `fetched` requests has ended without a page. */
 export async function explainEmptyRun(context: CrawlContext, fetched: number): Promise<void> {
-  const { seedOutcomes, progress } = reporting(context);
+  const { seedOutcomes, progress } = inspect.api(context);
   const seeds = await seedOutcomes([...new Set(latestSeeds.get(context))].slice(0, MAX_SEEDS_NAMED));
   const refused = seeds.filter(({ reason }) => reason !== null && reason !== 'sitemap' && reason !== 'truncated');
   for (const { url, endUrl, outcome, reason, detail } of refused) {

@@ -1,8 +1,9 @@
 import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Feature } from '../../feature-support/feature.ts';
 import type { CrawlApi } from './types.ts';
 
 /** The engine is loaded only by the calls that need it, so that reports start quickly. */
-export function crawling(context: CrawlContext): CrawlApi {
+function api(context: CrawlContext): CrawlApi {
   const { finishBeforeClose } = context;
   return {
     seed: (seeds, options) =>
@@ -19,3 +20,20 @@ export function crawling(context: CrawlContext): CrawlApi {
     unsetSettings: async (names) => (await import('./stored-settings.ts')).unsetSettings(context, names),
   };
 }
+
+declare module '../../feature-support/crawl.ts' {
+  interface Crawl extends CrawlApi {}
+}
+
+export const crawl: Feature<CrawlApi> = {
+  api,
+  commands: {
+    crawl: () => import('./commands/crawl.ts'),
+    seed: () => import('./commands/seed.ts'),
+    work: () => import('./commands/work.ts'),
+    reextract: () => import('./commands/reextract.ts'),
+    settings: () => import('./commands/settings.ts'),
+    demo: () => import('./commands/demo.ts'),
+  },
+  routes: () => import('./routes.ts'),
+};

@@ -1,5 +1,5 @@
-import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
-import type { Crawl } from '../../app/crawl.ts';
+import { createRoute, z } from '@hono/zod-openapi';
+import type { RouteDeps } from '../../feature-support/routes/describe.ts';
 import { gives, jsonOf, listOf, problem, takesBody } from '../../feature-support/routes/describe.ts';
 import { url, urls } from '../../feature-support/routes/input.ts';
 import { MAX_WAIT_SECONDS } from '../../feature-support/routes/limits.ts';
@@ -126,7 +126,7 @@ function rejected({ reason, detail }: { reason: string; detail: string }): Probl
   return new Problem(422, reason, `The URL is not fetched: ${detail}.${remedy}`);
 }
 
-export function frontierRoutes(app: OpenAPIHono, crawl: Crawl, stopping: AbortSignal, started: Promise<void>): void {
+export function mountRoutes({ app, crawl, stopping, started }: RouteDeps): void {
   app.openapi(add, async (c) => {
     const { urls, ...options } = c.req.valid('json');
     return c.json({ items: await crawl.enqueue(urls, options) }, 200);

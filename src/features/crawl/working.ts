@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { TreadlightError } from '../../core/errors.ts';
+import { isOutage } from '../../core/retry-on-outage.ts';
 import { refilter } from '../../engine/rules/refilter.ts';
 import type { WorkerObserver } from '../../engine/worker/deps.ts';
-import { isOutage } from '../../engine/worker/outage.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { betweenCommits, readControl } from '../../store/control/control.ts';
 import type { Database } from '../../store/database.ts';

@@ -1,6 +1,7 @@
 import { messageOf, TreadlightError } from '../../core/errors.ts';
 import { wholeNumber } from '../../core/settings/setting-values.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Feature } from '../../feature-support/feature.ts';
 import { readCycles } from '../../store/read/cycles.ts';
 import type { CyclesApi } from './types.ts';
 
@@ -14,7 +15,7 @@ function checkedLimit(limit: number): number {
   }
 }
 
-export function cycling(context: CrawlContext): CyclesApi {
+function api(context: CrawlContext): CyclesApi {
   const scheduling = () => import('./schedules.ts');
   return {
     addSchedule: async (name, options) => (await scheduling()).addSchedule(context, name, options),
@@ -25,3 +26,16 @@ export function cycling(context: CrawlContext): CyclesApi {
     cycles: async ({ limit = 100 } = {}) => readCycles(await context.database(), null, checkedLimit(limit)),
   };
 }
+
+declare module '../../feature-support/crawl.ts' {
+  interface Crawl extends CyclesApi {}
+}
+
+export const cycles: Feature<CyclesApi> = {
+  api,
+  commands: {
+    recrawl: () => import('./commands/recrawl.ts'),
+    schedule: () => import('./commands/schedule.ts'),
+  },
+  job: async (context, run) => (await import('./job.ts')).startJob(context, run),
+};

@@ -1,7 +1,7 @@
 import { Notifier } from '../../core/notifier.ts';
-import { isOutage } from '../../engine/worker/outage.ts';
-import type { BackgroundJob, StartBackgroundJob, WorkerRun } from '../../feature-support/background-job.ts';
-import type { CrawlContext } from '../../feature-support/context.ts';
+import { isOutage } from '../../core/retry-on-outage.ts';
+import type { BackgroundJob, WorkerRun } from '../../feature-support/background-job.ts';
+import type { Contributions, CrawlContext } from '../../feature-support/context.ts';
 import { enforceDeadline } from '../../store/cycles/deadline.ts';
 import { enforceMaxRevisit } from '../../store/cycles/longest-revisit.ts';
 import { chainDueCycle } from '../../store/cycles/recrawl.ts';
@@ -95,7 +95,7 @@ class CycleJob implements BackgroundJob {
   }
 }
 
-export const startCycleJob: StartBackgroundJob = async (context, run) => {
+export const startJob: Required<Contributions>['job'] = async (context, run) => {
   const db = await context.database();
   for (const { settings } of await readSchedules(db)) {
     checkSecrets(await withScheduleSettings(context, settings).settings());

@@ -1,6 +1,6 @@
 import { sleep } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
-import { isOutage } from '../../engine/worker/outage.ts';
+import { isOutage } from '../../core/retry-on-outage.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { readLatestCycle } from '../../store/cycles/close-cycle.ts';
 import { enforceMaxRevisit } from '../../store/cycles/longest-revisit.ts';

@@ -1,9 +1,10 @@
 import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Feature } from '../../feature-support/feature.ts';
 import type { ExportApi } from './types.ts';
 
 export type { ExportApi, ExportFormat, ExportOptions, ExportSummary } from './types.ts';
 
-export function exporting(context: CrawlContext): ExportApi {
+function api(context: CrawlContext): ExportApi {
   return {
     async export(options) {
       const { runExport } = await import('./formats.ts');
@@ -11,3 +12,14 @@ export function exporting(context: CrawlContext): ExportApi {
     },
   };
 }
+
+declare module '../../feature-support/crawl.ts' {
+  interface Crawl extends ExportApi {}
+}
+
+export const exporting: Feature<ExportApi> = {
+  api,
+  commands: {
+    export: () => import('./command.ts'),
+  },
+};

@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
-import type { Crawl } from '../../app/crawl.ts';
 import { TreadlightError } from '../../core/errors.ts';
 import { counted } from '../../feature-support/commands/format.ts';
 import { withStore } from '../../feature-support/commands/open.ts';
 import { listOption, reportCommand, type StoreFlags, valueOption } from '../../feature-support/commands/options.ts';
 import { report } from '../../feature-support/commands/output.ts';
 import { markDrained, stopSignal } from '../../feature-support/commands/signals.ts';
+import type { Crawl } from '../../feature-support/crawl.ts';
 import type { FeedOptions } from './feature.ts';
 import { FeedPrinter } from './feed-printer.ts';
 

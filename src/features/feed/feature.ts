@@ -1,9 +1,10 @@
 import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Feature } from '../../feature-support/feature.ts';
 import type { FeedApi } from './types.ts';
 
 export type * from './types.ts';
 
-export function feeding(context: CrawlContext): FeedApi {
+function api(context: CrawlContext): FeedApi {
   return {
     async *feed(options = {}) {
       yield* (await import('./reader.ts')).readFeed(context, options);
@@ -13,3 +14,14 @@ export function feeding(context: CrawlContext): FeedApi {
     relayFeed: async (options) => (await import('./relay.ts')).relay(context, options),
   };
 }
+
+declare module '../../feature-support/crawl.ts' {
+  interface Crawl extends FeedApi {}
+}
+
+export const feed: Feature<FeedApi> = {
+  api,
+  commands: {
+    feed: () => import('./command.ts'),
+  },
+};

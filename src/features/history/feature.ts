@@ -1,5 +1,6 @@
 import type { Page } from '../../core/record.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Feature } from '../../feature-support/feature.ts';
 import type { ArchiveSummary } from './archive/plan.ts';
 import type { ArchiveOptions } from './archive.ts';
 import type { PageDiff } from './history.ts';
@@ -19,7 +20,7 @@ export interface HistoryApi {
   archive(options: ArchiveOptions): Promise<ArchiveSummary>;
 }
 
-export function keeping(context: CrawlContext): HistoryApi {
+function api(context: CrawlContext): HistoryApi {
   return {
     history: async (url) => (await import('./history.ts')).history(context, url),
     pageAt: async (url, at) => (await import('./history.ts')).pageAt(context, url, at),
@@ -27,3 +28,17 @@ export function keeping(context: CrawlContext): HistoryApi {
     archive: async (options) => (await import('./archive.ts')).runArchive(context, options),
   };
 }
+
+declare module '../../feature-support/crawl.ts' {
+  interface Crawl extends HistoryApi {}
+}
+
+export const history: Feature<HistoryApi> = {
+  api,
+  commands: {
+    history: () => import('./commands/history.ts'),
+    diff: () => import('./commands/diff.ts'),
+    archive: () => import('./commands/archive.ts'),
+  },
+  routes: () => import('./routes.ts'),
+};

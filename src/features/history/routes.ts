@@ -1,5 +1,6 @@
-import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
-import type { Crawl } from '../../app/crawl.ts';
+import { createRoute, z } from '@hono/zod-openapi';
+import type { Crawl } from '../../feature-support/crawl.ts';
+import type { RouteDeps } from '../../feature-support/routes/describe.ts';
 import { gives, givesFile, listOf, takesQuery } from '../../feature-support/routes/describe.ts';
 import { limit, text, url, version } from '../../feature-support/routes/input.ts';
 import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
@@ -135,7 +136,7 @@ async function changesWithBodies(
   }
 }
 
-export function historyRoutes(app: OpenAPIHono, crawl: Crawl, stopping: AbortSignal): void {
+export function mountRoutes({ app, crawl, stopping }: RouteDeps): void {
   app.openapi(versions, async (c) => c.json({ items: await crawl.history(c.req.valid('query').url) }, 200));
   app.openapi(diff, async (c) => {
     const { url, ...range } = c.req.valid('query');

@@ -1,5 +1,6 @@
 import type { Page } from '../../core/record.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Feature } from '../../feature-support/feature.ts';
 import { bodySourceOf, pageOf } from '../../feature-support/pages.ts';
 import type { Database } from '../../store/database.ts';
 import { type Progress, readProgress } from '../../store/read/counts.ts';
@@ -9,6 +10,7 @@ import { hostnameOf, locatorOf } from '../../store/read/url-keys.ts';
 import { type DeadLetter, deadMedia } from '../media/dead.ts';
 import { requeueDeadMedia } from '../media/tables/queue.ts';
 import { type SeedOutcome, seedOutcome } from './seed-outcomes.ts';
+import { type Serving, serving } from './serving.ts';
 import { readStatus, type Status } from './status.ts';
 import type { Verification } from './verify.ts';
 import { type Attempt, type Explanation, explain, type RejectionOf } from './why.ts';
@@ -16,7 +18,7 @@ import { type Attempt, type Explanation, explain, type RejectionOf } from './why
 export type { Attempt, DeadLetter, Explanation, Progress, RecordFilter, SeedOutcome, Status, Verification };
 
 /** The part of a crawl that answers questions. None of it creates a store. */
-export interface InspectApi {
+export interface InspectApi extends Serving {
   /** Its time does not grow with the crawl. With `cycle`, the counts are that cycle's. */
   status(options?: { cycle?: string }): Promise<Status>;
   /** Cheap enough to call several times a second. */
@@ -47,7 +49,7 @@ async function retryDeadMedia(db: Database, { host, url }: { host?: string; url?
   return count;
 }
 
-export function reporting(context: CrawlContext): InspectApi {
+function api(context: CrawlContext): InspectApi {
   const rejectionOf: RejectionOf = async (url) => {
     const { applyRulesTo } = await import('./apply-rules.ts');
     return (await applyRulesTo(context, [url]))[0];
@@ -58,6 +60,7 @@ export function reporting(context: CrawlContext): InspectApi {
     for await (const record of selectedRecords(db, selection)) yield pageOf(context, record);
   }
   return {
+    ...serving(context),
     records,
     status: async ({ cycle } = {}) => readStatus(await context.database(), cycle, context.clock.now()),
     progress: async () => readProgress(await context.database()),
@@ -94,3 +97,19 @@ export function reporting(context: CrawlContext): InspectApi {
     },
   };
 }
+
+declare module '../../feature-support/crawl.ts' {
+  interface Crawl extends InspectApi {}
+}
+
+export const inspect: Feature<InspectApi> = {
+  api,
+  commands: {
+    status: () => import('./commands/status.ts'),
+    why: () => import('./commands/why.ts'),
+    show: () => import('./commands/show.ts'),
+    dead: () => import('./commands/dead.ts'),
+    verify: () => import('./commands/verify.ts'),
+  },
+  routes: () => import('./routes/crawl.ts'),
+};

@@ -18,6 +18,5 @@ export function serving(context: CrawlContext): Serving {
     listRecords: async (query = {}) =>
       (await listing()).listRecords(await context.database(), query, context.clock.now()),
     latestRecords: async (options = {}) => (await listing()).latestRecords(await context.database(), options),
-    watchMetrics: async () => (await import('../telemetry/feature.ts')).watchMetrics(context),
   };
 }

@@ -91,6 +91,4 @@ export interface Serving {
   latestRecords(options?: { limit?: number }): Promise<CrawlRecord[]>;
   /** One page of the hosts, with why each is waiting. */
   listHosts(query?: HostQuery): Promise<Listing<HostSummary>>;
-  /** The result renders the crawl's metrics for Prometheus. From this call on, work in this process is measured too. */
-  watchMetrics(): Promise<() => Promise<string>>;
 }

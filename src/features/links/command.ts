@@ -5,7 +5,7 @@ import { shellLine } from '../../feature-support/commands/next-steps.ts';
 import { withStore } from '../../feature-support/commands/open.ts';
 import { listOption, reportCommand, type StoreFlags } from '../../feature-support/commands/options.ts';
 import { print, tell } from '../../feature-support/commands/output.ts';
-import type { LinkFilter, PageLink } from '../media/feature.ts';
+import type { LinkFilter, PageLink } from './links.ts';
 
 type Flags = StoreFlags & Omit<LinkFilter, 'signal' | 'onLink'>;
 

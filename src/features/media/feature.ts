@@ -1,5 +1,6 @@
 import { TreadlightError } from '../../core/errors.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Feature } from '../../feature-support/feature.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import { withBody } from '../../store/read/bodies.ts';
 import { listMedia, streamMedia } from './list.ts';
@@ -26,7 +27,7 @@ async function openMedia(context: CrawlContext, contentHash: string, rendition?:
   return { type: file.type, size: file.size, body };
 }
 
-export function media(context: CrawlContext): MediaApi {
+function api(context: CrawlContext): MediaApi {
   return {
     async *media(filter = {}) {
       yield* streamMedia(await context.database(), filter);
@@ -34,9 +35,18 @@ export function media(context: CrawlContext): MediaApi {
     listMedia: async (options = {}) => listMedia(await context.database(), options),
     openMedia: (contentHash, rendition) => openMedia(context, contentHash, rendition),
     mediaQueue: async () => readMediaQueue(await context.database()),
-    async *links(filter = {}) {
-      const { streamLinks } = await import('../links/links.ts');
-      yield* streamLinks(await bodySourceOf(context), filter);
-    },
   };
 }
+
+declare module '../../feature-support/crawl.ts' {
+  interface Crawl extends MediaApi {}
+}
+
+export const media: Feature<MediaApi> = {
+  api,
+  commands: {
+    media: () => import('./command.ts'),
+  },
+  routes: () => import('./routes.ts'),
+  job: async (context, run) => (await import('./job.ts')).startJob(context, run),
+};

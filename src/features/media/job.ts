@@ -1,10 +1,10 @@
-import type { StartBackgroundJob } from '../../feature-support/background-job.ts';
+import type { Contributions } from '../../feature-support/context.ts';
 import { pendingStates } from './tables/queue.ts';
 
 const IS_CRAWLING = `SELECT 1 FROM workers, crawl, cycles
   WHERE workers.expires_at > NOW_MS AND cycles.id = crawl.cycle AND cycles.status IN ('queued', 'running') LIMIT 1`;
 
-export const startMediaJob: StartBackgroundJob = async (context, { options, signal, fetchingEnded }) => {
+export const startJob: Required<Contributions>['job'] = async (context, { options, signal, fetchingEnded }) => {
   const { role, media } = await context.settings();
   const db = await context.database();
   const fetches = role.length === 0 || role.includes('crawl');

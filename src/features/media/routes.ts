@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
-import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
-import type { Crawl } from '../../app/crawl.ts';
+import { createRoute, z } from '@hono/zod-openapi';
+import type { RouteDeps } from '../../feature-support/routes/describe.ts';
 import { gives, pageOf, REFUSALS, takesQuery } from '../../feature-support/routes/describe.ts';
 import { host, paging, text, yesOrNo } from '../../feature-support/routes/input.ts';
 import { maybeInt, maybeText, moment } from '../../feature-support/routes/records.ts';
@@ -73,7 +73,7 @@ export const file = createRoute({
 // An original is what a site sent, and may be an SVG with scripts. Renditions are our own WebP, JPEG and MP4.
 const AS_DOWNLOAD = { 'content-type': 'application/octet-stream', 'content-disposition': 'attachment' };
 
-export function mediaRoutes(app: OpenAPIHono, crawl: Crawl): void {
+export function mountRoutes({ app, crawl }: RouteDeps): void {
   app.openapi(list, async (c) => c.json(await crawl.listMedia(c.req.valid('query')), 200));
   app.openapi(file, async (c) => {
     const { hash, rendition } = c.req.valid('query');

@@ -1,10 +1,9 @@
 import type { Readable } from 'node:stream';
-import type { LinkFilter, PageLink } from '../links/links.ts';
 import type { MediaFilter, MediaItem } from './item.ts';
 import type { MediaQueue } from './tables/queue-state.ts';
 
 export type { MediaRendition, MediaUse } from './item.ts';
-export type { LinkFilter, MediaFilter, MediaItem, MediaQueue, PageLink };
+export type { MediaFilter, MediaItem, MediaQueue };
 
 export interface MediaList {
   items: MediaItem[];
@@ -20,7 +19,7 @@ export interface MediaBody {
   body: Readable;
 }
 
-/** The part of a crawl that reads its media and its links. None of it creates a store. */
+/** The part of a crawl that reads its media. None of it creates a store. */
 export interface MediaApi {
   /** Streams the media URLs that have a file, grouped by host. */
   media(filter?: MediaFilter): AsyncGenerator<MediaItem, void>;
@@ -30,6 +29,4 @@ export interface MediaApi {
   openMedia(contentHash: string, rendition?: string): Promise<MediaBody>;
   /** How far processing is behind. Its time grows only with the files that are not done. */
   mediaQueue(): Promise<MediaQueue>;
-  /** Streams the link graph, read from the stored pages. */
-  links(filter?: LinkFilter): AsyncGenerator<PageLink, void>;
 }

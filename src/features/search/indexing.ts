@@ -1,5 +1,5 @@
 import { sleep } from '../../core/clock.ts';
-import { isOutage } from '../../engine/worker/outage.ts';
+import { isOutage } from '../../core/retry-on-outage.ts';
 import type { WorkerRun } from '../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';

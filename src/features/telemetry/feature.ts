@@ -1,4 +1,5 @@
 import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Feature } from '../../feature-support/feature.ts';
 import { isExported } from './environment.ts';
 import type { Telemetry } from './open.ts';
 
@@ -26,3 +27,21 @@ export function watchMetrics(context: CrawlContext): () => Promise<string> {
   if (isExported('METRICS')) void telemetryOf(context);
   return async () => (await telemetryOf(context)).prometheusText();
 }
+
+export interface TelemetryApi {
+  /** The result renders the crawl's metrics for Prometheus. From this call on, work in this process is measured too. */
+  watchMetrics(): Promise<() => Promise<string>>;
+}
+
+function api(context: CrawlContext): TelemetryApi {
+  return { watchMetrics: async () => watchMetrics(context) };
+}
+
+declare module '../../feature-support/crawl.ts' {
+  interface Crawl extends TelemetryApi {}
+}
+
+export const telemetry: Feature<TelemetryApi> = {
+  api,
+  job: async (context, run) => (await import('./job.ts')).startJob(context, run),
+};

@@ -1,4 +1,5 @@
-import type { Outcome, UrlKind } from '../../core/record.ts';
+import type { Outcome } from '../../core/record.ts';
+import type { UrlKind } from '../../core/url-kinds.ts';
 import { type AdmissionRules, admissionOf, hasNewerLastmod, type KnownUrl } from '../../policy/admission.ts';
 import { type Candidate, FLAG, mergeCandidates, mergeFlags, outranks } from '../../policy/candidate.ts';
 import { POSITIONS_PER_RANK } from '../../policy/priority.ts';

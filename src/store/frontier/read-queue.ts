@@ -1,4 +1,5 @@
-import type { Outcome, UrlKind } from '../../core/record.ts';
+import type { Outcome } from '../../core/record.ts';
+import type { UrlKind } from '../../core/url-kinds.ts';
 import type { BulkStatement, Sql } from '../database.ts';
 
 /** A URL in its host's queue, with what its visit needs to know of the last one. */

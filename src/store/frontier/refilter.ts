@@ -1,4 +1,4 @@
-import type { UrlKind } from '../../core/record.ts';
+import type { UrlKind } from '../../core/url-kinds.ts';
 import type { Sql } from '../database.ts';
 import { REQUEUE_BATCH, type UrlKey } from './requeue.ts';
 

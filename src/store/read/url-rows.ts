@@ -1,4 +1,5 @@
-import type { Outcome, UrlKind } from '../../core/record.ts';
+import type { Outcome } from '../../core/record.ts';
+import type { UrlKind } from '../../core/url-kinds.ts';
 import type { Sql } from '../database.ts';
 import { idOf, type UrlKey } from './url-keys.ts';
 

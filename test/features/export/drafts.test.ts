@@ -24,7 +24,7 @@ test.each(['jsonl', 'markdown'])('a %s export clears the draft of a dead one, no
   const inside = format === 'markdown' ? join(folder, 'site') : folder;
   const options = { format, out: format === 'markdown' ? folder : join(folder, 'pages.jsonl') };
   const drafts = () => readdirSync(inside).filter((name) => name.endsWith('.tmp'));
-  const kill = await halted(`import { openFile } from ${built('reports/export/destination.js')};
+  const kill = await halted(`import { openFile } from ${built('features/export/destination.js')};
     globalThis.sink = await openFile(${JSON.stringify(join(inside, 'other'))});
     await halt();`);
   await crawl.export(options);
@@ -46,7 +46,7 @@ test("a draft whose process cannot be seen goes after a day, and a user's file n
 
 test('a backup is refused beside a living one, and clears the draft of a dead one', async () => {
   const [crawl, folder] = [await crawled(), temporaryFolder()];
-  const kill = await halted(`import { buildInFolder } from ${built('jobs/backup.js')};
+  const kill = await halted(`import { buildInFolder } from ${built('features/backup/backup.js')};
     await buildInFolder(${JSON.stringify(folder)}, 'crawl.db', halt);`);
   await expect(crawl.backup(folder)).rejects.toThrow(/Another backup is being written/);
   expect(readdirSync(folder)).toHaveLength(1);

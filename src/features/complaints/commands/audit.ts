@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { Crawl } from '../../../app/crawl.ts';
 import { formatDuration } from '../../../core/settings/setting-values.ts';
 import { counted, number, section, table, time } from '../../../feature-support/commands/format.ts';
 import { withStore } from '../../../feature-support/commands/open.ts';
 import { reportCommand, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
 import { inertText, print, report, write } from '../../../feature-support/commands/output.ts';
+import type { Crawl } from '../../../feature-support/crawl.ts';
 import type { Audit, AuditedRequest } from '../feature.ts';
 
 type Flags = StoreFlags & { since?: string; summary?: boolean };

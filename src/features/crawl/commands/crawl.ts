@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import type { Crawl } from '../../../app/crawl.ts';
 import { sleep, systemClock } from '../../../core/clock.ts';
 import { codeOf, TreadlightError } from '../../../core/errors.ts';
 import { maskPasswords } from '../../../core/settings/secrets.ts';
@@ -15,6 +14,7 @@ import {
   whileServing,
 } from '../../../feature-support/commands/serving.ts';
 import { stopSignal } from '../../../feature-support/commands/signals.ts';
+import type { Crawl } from '../../../feature-support/crawl.ts';
 import { seedSources } from './seed-sources.ts';
 import { workAndReport } from './work-and-report.ts';
 

@@ -1,4 +1,3 @@
-import type { Crawl } from '../../../app/crawl.ts';
 import { DEADLINE_PASSED } from '../../../core/cycle.ts';
 import { tuneHeap } from '../../../core/tune-heap.ts';
 import { EXIT } from '../../../feature-support/commands/failure.ts';
@@ -7,6 +6,7 @@ import { shellLine } from '../../../feature-support/commands/next-steps.ts';
 import type { StoreFlags } from '../../../feature-support/commands/options.ts';
 import { report, setLiveLine, tell } from '../../../feature-support/commands/output.ts';
 import { markDrained, stopSignal } from '../../../feature-support/commands/signals.ts';
+import type { Crawl } from '../../../feature-support/crawl.ts';
 import { findingLines, outcomeLines } from '../../inspect/commands/status-lines.ts';
 import type { SeedOutcome, Status } from '../../inspect/feature.ts';
 import type { SeedSummary, WorkOptions, WorkSummary } from '../types.ts';

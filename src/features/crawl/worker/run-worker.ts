@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { sleep } from '../../../core/clock.ts';
+import { isOutage } from '../../../core/retry-on-outage.ts';
 import type { CrawlRules } from '../../../engine/rules/crawl-rules.ts';
 import type { WorkerObserver } from '../../../engine/worker/deps.ts';
-import { isOutage } from '../../../engine/worker/outage.ts';
 import { type WorkResult, work } from '../../../engine/worker/work.ts';
 import type { BackgroundJob } from '../../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
@@ -13,7 +13,6 @@ import { createMemoryCache } from '../../../store/drivers/memory-cache.ts';
 import type { SharedCache } from '../../../store/shared-cache.ts';
 import { checkSecrets } from '../stored-settings.ts';
 import type { WorkOptions } from '../types.ts';
-import { SIDE_JOBS } from './side-jobs.ts';
 
 const OUTAGE_WAIT_MS = 1000;
 
@@ -87,7 +86,7 @@ export async function runWorker(context: CrawlContext, plan: WorkerPlan): Promis
   const fetching = new AbortController();
   const signal = AbortSignal.any([plan.signal, failure.signal]);
   const started = await Promise.all(
-    SIDE_JOBS.map((start) => start(context, { options, signal, fetchingEnded: fetching.signal })),
+    context.features.map(({ job }) => job?.(context, { options, signal, fetchingEnded: fetching.signal }) ?? null),
   );
   const jobs = started.filter((job) => job !== null);
   const running = jobs.map((job) =>

@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import type { Crawl } from '../../../app/crawl.ts';
 import { TreadlightError } from '../../../core/errors.ts';
 import type { Page } from '../../../core/record.ts';
 import { outcomePhrase } from '../../../feature-support/commands/format.ts';
@@ -7,6 +6,7 @@ import { shellLine } from '../../../feature-support/commands/next-steps.ts';
 import { withStore } from '../../../feature-support/commands/open.ts';
 import { reportCommand, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
 import { inertText, printJson, tell, write } from '../../../feature-support/commands/output.ts';
+import type { Crawl } from '../../../feature-support/crawl.ts';
 
 type Flags = StoreFlags & { text?: boolean; at?: string };
 

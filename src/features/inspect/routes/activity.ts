@@ -1,5 +1,5 @@
-import type { Crawl } from '../../../app/crawl.ts';
 import { sleep, systemClock } from '../../../core/clock.ts';
+import type { Crawl } from '../../../feature-support/crawl.ts';
 
 export interface Sample {
   at: string;

@@ -1,9 +1,9 @@
-import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
-import type { Crawl } from '../../../app/crawl.ts';
+import { createRoute, z } from '@hono/zod-openapi';
+import type { RouteDeps } from '../../../feature-support/routes/describe.ts';
 import { gives, listOf, NO_INPUT, pageOf, takesQuery } from '../../../feature-support/routes/describe.ts';
 import { host, limit, paging, text } from '../../../feature-support/routes/input.ts';
-import type { ResponseCache } from '../../../feature-support/routes/response-cache.ts';
-import type { Sample as ActivitySample } from './activity.ts';
+import { recordActivity } from './activity.ts';
+import { mountPageRoutes } from './pages.ts';
 import { Cycle, Host, Sample, Status, Worker } from './status-schema.ts';
 
 const tags = ['Crawl'];
@@ -71,11 +71,14 @@ const MANY_SORTED = 50;
 const countedMany = ({ overdue, trapsCut, hosts }: z.infer<typeof Status>): boolean =>
   overdue + trapsCut + hosts.active + hosts.waiting + hosts.deferred >= MANY_COUNTED;
 
-export function crawlRoutes(app: OpenAPIHono, crawl: Crawl, samples: ActivitySample[], kept: ResponseCache): void {
+export function mountRoutes(deps: RouteDeps): void {
+  const { app, crawl, stopping, cache } = deps;
+  const samples = recordActivity(crawl, stopping);
+  mountPageRoutes(deps);
   async function statusOf(query: { cycle?: string | undefined }) {
     // These are part of the question, so that a pause, a new cycle or the end of the work shows at once.
     const { paused, cycle: latest, queued } = await crawl.progress();
-    return kept.give({ status: query, paused, latest, isIdle: queued === 0 }, () => crawl.status(query), countedMany);
+    return cache.give({ status: query, paused, latest, isIdle: queued === 0 }, () => crawl.status(query), countedMany);
   }
   app.openapi(status, async (c) => c.json(await statusOf(c.req.valid('query')), 200));
   app.openapi(activity, (c) => c.json({ items: samples }, 200));
@@ -83,7 +86,7 @@ export function crawlRoutes(app: OpenAPIHono, crawl: Crawl, samples: ActivitySam
   app.openapi(cycles, async (c) => c.json({ items: await crawl.cycles(c.req.valid('query')) }, 200));
   app.openapi(hosts, async (c) => {
     const query = c.req.valid('query');
-    const page = await kept.give(
+    const page = await cache.give(
       { hosts: query },
       () => crawl.listHosts(query),
       ({ items, next }) => query.sort !== 'host' && next !== null && items.length >= MANY_SORTED,

@@ -1,6 +1,7 @@
-import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
-import type { Crawl } from '../../../app/crawl.ts';
+import { createRoute, z } from '@hono/zod-openapi';
 import type { Page } from '../../../core/record.ts';
+import type { Crawl } from '../../../feature-support/crawl.ts';
+import type { RouteDeps } from '../../../feature-support/routes/describe.ts';
 import { gives, listOf, pageOf, takesBody, takesQuery } from '../../../feature-support/routes/describe.ts';
 import { host, limit, paging, text, time, url, yesOrNo } from '../../../feature-support/routes/input.ts';
 import { Problem } from '../../../feature-support/routes/problems.ts';
@@ -102,7 +103,7 @@ export async function knownPage(crawl: Crawl, url: string): Promise<Page> {
   throw new Problem(404, 'not-found', `${url} is not in the store. /v1/why gives the reason.`);
 }
 
-export function pageRoutes(app: OpenAPIHono, crawl: Crawl, stopping: AbortSignal): void {
+export function mountPageRoutes({ app, crawl, stopping }: RouteDeps): void {
   app.openapi(pages, async (c) => c.json(await crawl.listRecords(c.req.valid('query')), 200));
   app.openapi(latest, async (c) => c.json({ items: await crawl.latestRecords(c.req.valid('query')) }, 200));
   app.openapi(page, async (c) => c.json(await knownPage(crawl, c.req.valid('query').url), 200));

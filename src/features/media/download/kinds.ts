@@ -1,5 +1,5 @@
-import type { UrlKind } from '../../../core/record.ts';
 import type { Settings } from '../../../core/settings/settings.ts';
+import type { UrlKind } from '../../../core/url-kinds.ts';
 import type { Task } from '../../../engine/host/host-queue.ts';
 import { type DiscoveryInfo, hasSeedRights } from '../../../engine/rules/crawl-rules.ts';
 import type { VisitOutcome } from '../../../engine/visit/finish.ts';

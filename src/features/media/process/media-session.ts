@@ -1,9 +1,9 @@
 import type { BlobWriter } from '../../../blobs/contract.ts';
 import { sleep } from '../../../core/clock.ts';
 import { codeOf, messageOf, TreadlightError } from '../../../core/errors.ts';
+import { isOutage } from '../../../core/retry-on-outage.ts';
 import { storableText } from '../../../core/text.ts';
 import { newIdentity } from '../../../engine/worker/identity.ts';
-import { isOutage } from '../../../engine/worker/outage.ts';
 import type { Database } from '../../../store/database.ts';
 import { LEASE_MS } from '../../../store/frontier/workers.ts';
 import { makeScratch, removeScratch } from '../download/spool.ts';

@@ -1,4 +1,4 @@
-import type { UrlKind } from '../../../core/record.ts';
+import type { UrlKind } from '../../../core/url-kinds.ts';
 import { POSITIONS_PER_RANK } from '../../../policy/priority.ts';
 import type { BulkStatement, Sql, Transaction } from '../../../store/database.ts';
 import type { UrlKey } from '../../../store/frontier/requeue.ts';
