@@ -15,4 +15,27 @@ if (modules.length === 0) {
 }
 const report = await format(output, { outputType: 'err-long' });
 console.log(report.output.trim());
-process.exitCode = report.exitCode === 0 ? 0 : 1;
+
+// Two features can import each other with no cycle among their files.
+const featureOf = (path) => /^src\/features\/([^/]+)\//.exec(path)?.[1];
+const imported = new Map();
+for (const { source, dependencies } of modules) {
+  const others = dependencies.map(({ resolved }) => featureOf(resolved)).filter((name) => name !== featureOf(source));
+  imported.set(featureOf(source), new Set([...(imported.get(featureOf(source)) ?? []), ...others.filter(Boolean)]));
+}
+imported.delete(undefined);
+
+function cycleFrom(path) {
+  for (const next of imported.get(path.at(-1)) ?? []) {
+    const cycle = path.includes(next) ? [...path.slice(path.indexOf(next)), next] : cycleFrom([...path, next]);
+    if (cycle) return cycle;
+  }
+  return null;
+}
+
+const cycle = [...imported.keys()]
+  .sort()
+  .map((name) => cycleFrom([name]))
+  .find(Boolean);
+if (cycle) console.log(`  error features-in-a-cycle: ${cycle.join(' → ')}`);
+process.exitCode = report.exitCode === 0 && !cycle ? 0 : 1;

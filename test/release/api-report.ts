@@ -12,7 +12,11 @@ export function apiReport() {
   const entry = `${DIST}index.d.ts`;
   const program = ts.createProgram([entry], { module: ts.ModuleKind.NodeNext, strict: true, types: ['node'] });
   const checker = program.getTypeChecker();
-  const written = (type, flags = 0) => checker.typeToString(type, undefined, FORMAT | flags);
+  // The compiler orders a union's literals by where it first met each, which changes when a file moves.
+  const written = (type, flags = 0) =>
+    checker
+      .typeToString(type, undefined, FORMAT | flags)
+      .replace(/"[^"]*"(?: \| "[^"]*")+/g, (literals) => literals.split(' | ').sort().join(' | '));
   const sections = new Set();
   const seen = new Set();
 

@@ -8,38 +8,47 @@ const check = (files) => spawnSync(process.execPath, [script], { cwd: folderWith
 const importing = (...paths) => `${paths.map((path) => `import '${path}';\n`).join('')}export type T = 1;\n`;
 
 const sound = {
-  'src/model/a.ts': importing(),
-  'src/store/contract.ts': importing('../model/a.ts'),
-  'src/store/sqlite/a.ts': importing('../contract.ts'),
-  'src/blobs/s3-blobs.ts': importing('../store/contract.ts'),
+  'src/core/a.ts': importing(),
+  'src/blobs/drivers/s3.ts': importing('../../core/a.ts'),
+  'src/store/contract.ts': importing('../core/a.ts'),
+  'src/store/drivers/a.ts': importing('../contract.ts'),
   'src/engine/a.ts': importing('../store/contract.ts'),
-  'src/library/a.ts': importing('../store/sqlite/a.ts', '../blobs/s3-blobs.ts', '../engine/a.ts'),
-  'src/index.ts': importing('./library/a.ts'),
+  'src/features/one/a.ts': importing('../../engine/a.ts'),
+  'src/features/one/index.ts': importing('./a.ts'),
+  'src/features/two/feature.ts': importing('../one/index.ts'),
+  'src/app/a.ts': importing('../store/drivers/a.ts', '../blobs/drivers/s3.ts', '../features/two/feature.ts'),
+  'src/index.ts': importing('./app/a.ts'),
   'src/server/a.ts': importing('../index.ts'),
-  'src/cli/a.ts': importing('../server/a.ts', '../library/a.ts', '../model/a.ts'),
+  'src/cli/a.ts': importing('../server/a.ts', '../app/a.ts', '../core/a.ts'),
 };
 
 test('imports that follow the layout pass', () => {
-  expect(check(sound)).toMatchObject({ status: 0, stdout: expect.stringContaining('9 modules') });
+  expect(check(sound)).toMatchObject({ status: 0, stdout: expect.stringContaining('12 modules') });
 }, 60_000);
 
 test('each kind of wrong import fails, and is named', () => {
   const { status, stdout } = check({
     ...sound,
-    'src/model/type.ts': "import type { T } from '../engine/a.ts';\nexport type U = T;\n",
-    'src/engine/lazy.ts': "export const load = () => import('../store/sqlite/a.ts');\n",
-    'src/jobs/a.ts': importing('../blobs/s3-blobs.ts'),
+    'src/core/type.ts': "import type { T } from '../engine/a.ts';\nexport type U = T;\n",
+    'src/engine/lazy.ts': "export const load = () => import('../store/drivers/a.ts');\n",
+    'src/features/one/b.ts': importing('../../blobs/drivers/s3.ts', '../two/index.ts'),
+    'src/features/two/index.ts': importing(),
+    'src/features/two/b.ts': importing('../one/a.ts'),
+    'src/app/b.ts': importing('../features/one/a.ts'),
     'src/cli/b.ts': importing('../engine/a.ts'),
     'src/server/b.ts': importing('../cli/a.ts'),
     'src/url/a.ts': importing('./b.ts'),
     'src/url/b.ts': importing('./a.ts', './missing.ts'),
-    'src/misc/a.ts': importing('../model/a.ts'),
+    'src/misc/a.ts': importing('../core/a.ts'),
   });
   expect(status).toBe(1);
   for (const finding of [
-    'model-imports-a-later-layer: src/model/type.ts',
-    'store-driver-outside-the-library: src/engine/lazy.ts',
-    'blobs-driver-outside-the-library: src/jobs/a.ts',
+    'core-imports-a-later-layer: src/core/type.ts',
+    'store-driver-outside-app: src/engine/lazy.ts',
+    'blobs-driver-outside-app: src/features/one/b.ts',
+    'feature-bypasses-an-index: src/features/two/b.ts',
+    'features-in-a-cycle: one → two → one',
+    'app-bypasses-a-feature: src/app/b.ts',
     'shell-bypasses-the-library: src/cli/b.ts',
     'server-imports-a-later-layer: src/server/b.ts',
     'cycle: src/url/',
