@@ -48,5 +48,6 @@ export const media: Feature<MediaApi> = {
     media: () => import('./command.ts'),
   },
   routes: () => import('./routes.ts'),
+  extension: async () => (await import('./extension.ts')).extension,
   job: async (context, run) => (await import('./job.ts')).startJob(context, run),
 };
