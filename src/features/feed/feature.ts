@@ -24,4 +24,5 @@ export const feed: Feature<FeedApi> = {
   commands: {
     feed: () => import('./command.ts'),
   },
+  routes: () => import('./routes.ts'),
 };

@@ -1,11 +1,8 @@
 import { createRoute, z } from '@hono/zod-openapi';
-import type { Crawl } from '../../feature-support/crawl.ts';
 import type { RouteDeps } from '../../feature-support/routes/describe.ts';
 import { gives, givesFile, listOf, takesQuery } from '../../feature-support/routes/describe.ts';
-import { limit, text, url, version } from '../../feature-support/routes/input.ts';
+import { url, version } from '../../feature-support/routes/input.ts';
 import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
-import type { ChangePage, ChangesOptions } from '../feed/types.ts';
-import { inPageProcess } from '../inspect/page-process.ts';
 import { knownPage } from '../inspect/routes/pages.ts';
 
 const tags = ['History'];
@@ -25,19 +22,6 @@ const Version = z
     archivedIn: maybeText,
   })
   .openapi('Version');
-
-const Change = z
-  .object({
-    ...PageRecord.shape,
-    change: z.enum(['added', 'changed', 'removed']),
-    cursor: z.int(),
-    version: z.int(),
-    at: moment,
-    text: maybeText.optional(),
-    html: maybeText.optional(),
-    markdown: maybeText.optional(),
-  })
-  .openapi('Change');
 
 export const versions = createRoute({
   method: 'get',
@@ -82,61 +66,7 @@ export const content = createRoute({
   responses: givesFile('In UTF-8', 'text/plain'),
 });
 
-const feed = createRoute({
-  method: 'get',
-  path: '/v1/feed',
-  operationId: 'readFeed',
-  summary: 'Added, changed and removed pages, in order',
-  tags,
-  request: takesQuery({
-    cursor: text(20).optional().describe('The "next" of the page before, or "latest" to skip what has been'),
-    limit: limit(100),
-    with: z.enum(['text', 'html', 'markdown']).optional().describe('Add this to each of them'),
-  }),
-  responses: gives(
-    'One page of changes',
-    listOf(Change).extend({
-      next: z.string().describe('The feed never ends: keep this, and ask with it later'),
-      more: z.boolean().describe('Whether the next page has anything yet'),
-    }),
-  ),
-});
-
-/** A page of the feed is built in memory, and a body may be megabytes. */
-const MOST_CHANGES_WITH_BODIES = 25;
-const FULL_AT_CHARACTERS = 10_000_000;
-
-/** Reads one change at a time, so that large bodies end the page early and other requests are served in between. */
-async function changesWithBodies(
-  crawl: Crawl,
-  query: { after: ChangesOptions['after']; limit: number; with: 'text' | 'html' | 'markdown' },
-  signal: AbortSignal,
-): Promise<ChangePage> {
-  const changes: ChangePage['changes'] = [];
-  let { after } = query;
-  let characters = 0;
-  for (;;) {
-    const page = await crawl.changes({ after, limit: 1, with: query.with === 'text' ? 'text' : 'html' });
-    for (const change of page.changes) {
-      const { html: source, contentType, url } = change;
-      if (query.with === 'markdown') {
-        change.markdown = source
-          ? await inPageProcess('markdown', { source, contentType, url }, signal)
-          : (source ?? null);
-        delete change.html;
-      }
-      characters += change[query.with]?.length ?? 0;
-      changes.push(change);
-    }
-    const isFull =
-      changes.length >= Math.min(query.limit, MOST_CHANGES_WITH_BODIES) || characters >= FULL_AT_CHARACTERS;
-    if (isFull || !page.more) return { ...page, changes };
-    after = page.cursor;
-    await new Promise(setImmediate);
-  }
-}
-
-export function mountRoutes({ app, crawl, stopping }: RouteDeps): void {
+export function mountRoutes({ app, crawl }: RouteDeps): void {
   app.openapi(versions, async (c) => c.json({ items: await crawl.history(c.req.valid('query').url) }, 200));
   app.openapi(diff, async (c) => {
     const { url, ...range } = c.req.valid('query');
@@ -146,12 +76,5 @@ export function mountRoutes({ app, crawl, stopping }: RouteDeps): void {
     const { url, version, as } = c.req.valid('query');
     const page = await (version === undefined ? knownPage(crawl, url) : crawl.pageAt(url, version));
     return c.text(await (as === 'text' ? page.text() : page.html()), 200);
-  });
-  app.openapi(feed, async (c) => {
-    const { cursor: after, limit, with: extra } = c.req.valid('query');
-    const { changes, cursor, more } = await (extra
-      ? changesWithBodies(crawl, { after, limit, with: extra }, AbortSignal.any([stopping, c.req.raw.signal]))
-      : crawl.changes({ after, limit }));
-    return c.json({ items: changes, next: String(cursor), more }, 200);
   });
 }

@@ -1,0 +1,85 @@
+import { createRoute, z } from '@hono/zod-openapi';
+import type { Crawl } from '../../feature-support/crawl.ts';
+import type { RouteDeps } from '../../feature-support/routes/describe.ts';
+import { gives, listOf, takesQuery } from '../../feature-support/routes/describe.ts';
+import { limit, text } from '../../feature-support/routes/input.ts';
+import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
+import { inPageProcess } from '../inspect/page-process.ts';
+import type { ChangePage, ChangesOptions } from './types.ts';
+
+const Change = z
+  .object({
+    ...PageRecord.shape,
+    change: z.enum(['added', 'changed', 'removed']),
+    cursor: z.int(),
+    version: z.int(),
+    at: moment,
+    text: maybeText.optional(),
+    html: maybeText.optional(),
+    markdown: maybeText.optional(),
+  })
+  .openapi('Change');
+
+const feed = createRoute({
+  method: 'get',
+  path: '/v1/feed',
+  operationId: 'readFeed',
+  summary: 'Added, changed and removed pages, in order',
+  tags: ['History'],
+  request: takesQuery({
+    cursor: text(20).optional().describe('The "next" of the page before, or "latest" to skip what has been'),
+    limit: limit(100),
+    with: z.enum(['text', 'html', 'markdown']).optional().describe('Add this to each of them'),
+  }),
+  responses: gives(
+    'One page of changes',
+    listOf(Change).extend({
+      next: z.string().describe('The feed never ends: keep this, and ask with it later'),
+      more: z.boolean().describe('Whether the next page has anything yet'),
+    }),
+  ),
+});
+
+/** A page of the feed is built in memory, and a body may be megabytes. */
+const MOST_CHANGES_WITH_BODIES = 25;
+const FULL_AT_CHARACTERS = 10_000_000;
+
+/** Reads one change at a time, so that large bodies end the page early and other requests are served in between. */
+async function changesWithBodies(
+  crawl: Crawl,
+  query: { after: ChangesOptions['after']; limit: number; with: 'text' | 'html' | 'markdown' },
+  signal: AbortSignal,
+): Promise<ChangePage> {
+  const changes: ChangePage['changes'] = [];
+  let { after } = query;
+  let characters = 0;
+  for (;;) {
+    const page = await crawl.changes({ after, limit: 1, with: query.with === 'text' ? 'text' : 'html' });
+    for (const change of page.changes) {
+      const { html: source, contentType, url } = change;
+      if (query.with === 'markdown') {
+        change.markdown = source
+          ? await inPageProcess('markdown', { source, contentType, url }, signal)
+          : (source ?? null);
+        delete change.html;
+      }
+      characters += change[query.with]?.length ?? 0;
+      changes.push(change);
+    }
+    const isFull =
+      changes.length >= Math.min(query.limit, MOST_CHANGES_WITH_BODIES) || characters >= FULL_AT_CHARACTERS;
+    if (isFull || !page.more) return { ...page, changes };
+    after = page.cursor;
+    await new Promise(setImmediate);
+  }
+}
+
+export function mountRoutes({ app, crawl, stopping }: RouteDeps): void {
+  app.openapi(feed, async (c) => {
+    const { cursor: after, limit, with: extra } = c.req.valid('query');
+    const { changes, cursor, more } = await (extra
+      ? changesWithBodies(crawl, { after, limit, with: extra }, AbortSignal.any([stopping, c.req.raw.signal]))
+      : crawl.changes({ after, limit }));
+    return c.json({ items: changes, next: String(cursor), more }, 200);
+  });
+}

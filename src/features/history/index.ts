@@ -1,0 +1,2 @@
+export { type ArchiveOptions, checkArchiveOptions, runArchive } from './archive.ts';
+export { archiveOptions } from './commands/archive.ts';
