@@ -24,7 +24,7 @@ export interface PendingResult extends VisitResult {
 
 type Facts = Pick<Batch, 'marks' | 'attempts' | 'messages' | 'robots' | 'traps' | 'resumed' | 'deferrals'>;
 
-export interface PendingWrites extends Facts, MediaFacts {
+export interface PendingWrites extends Facts, Required<Pick<Batch, 'kindChanges' | 'unreadResponses'>>, MediaFacts {
   results: PendingResult[];
   links: FoundLink[];
 }

@@ -1,6 +1,7 @@
 import type { BlobWriter } from '../../blobs/contract.ts';
 import { probeOutsideLinks } from '../../features/media/download/kinds.ts';
 import { removeSpool } from '../../features/media/download/spool.ts';
+import { writeMedia } from '../../features/media/tables/write-media.ts';
 import type { Candidate } from '../../policy/candidate.ts';
 import { type Batch, type CommitResult, commit } from '../../store/frontier/commit.ts';
 import { BodyVanished } from '../../store/frontier/contents.ts';
@@ -79,6 +80,7 @@ export class Committer {
       scopeMode: scope,
       files,
       budgets,
+      writeExtensions: (tx) => writeMedia(tx, entries, entries.results),
     };
     const commitResult = await this.#write(batch, entries);
     if (!commitResult) return null;

@@ -82,7 +82,7 @@ export async function readPendingWork(sql: Sql): Promise<PendingWork> {
   const row = await sql.get<{ busy: number; refilter: number; due: number | null }>(
     `SELECT CASE WHEN EXISTS (SELECT 1 FROM hosts WHERE owner IS NOT NULL) OR EXISTS (SELECT 1 FROM inbox)
               THEN 1 ELSE 0 END AS busy,
-            CASE WHEN EXISTS (SELECT 1 FROM rejudge) THEN 1 ELSE 0 END AS rejudge,
+            CASE WHEN EXISTS (SELECT 1 FROM rejudge) THEN 1 ELSE 0 END AS refilter,
             (SELECT min(due_at) FROM hosts WHERE due_at IS NOT NULL) - NOW_MS AS due`,
   );
   return { busy: row?.busy === 1, mustRefilter: row?.refilter === 1, nextDueInMs: row?.due ?? null };

@@ -1,6 +1,7 @@
-import { type MediaFacts, writeMedia } from '../../features/media/tables/write-media.ts';
+import type { UrlKind } from '../../core/url-kinds.ts';
 import type { AdmissionRules } from '../../policy/admission.ts';
 import type { Candidate } from '../../policy/candidate.ts';
+import { POSITIONS_PER_RANK } from '../../policy/priority.ts';
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
 import { readControl } from '../control/control.ts';
 import type { BulkStatement, Database, Transaction } from '../database.ts';
@@ -9,6 +10,7 @@ import { type BudgetRequest, type BudgetState, settleBudget } from './budgets.ts
 import { recordFiles } from './contents.ts';
 import { drain, type InboxMessage, sendToInbox } from './inbox.ts';
 import { type QueuedUrl, type Refill, readQueues } from './read-queue.ts';
+import type { UrlKey } from './requeue.ts';
 import { type StoredRobots, writeRobots } from './robots.ts';
 import { addScopes } from './scopes.ts';
 import type { Attempt, VisitResult } from './visit-result.ts';
@@ -33,8 +35,11 @@ export interface Mark {
   done: number;
 }
 
+type UrlOfKind = UrlKey & { kind: UrlKind };
+type KindChange = UrlOfKind & { was: UrlKind };
+
 /** All that a worker has to tell the store, and to ask of it. */
-export interface Batch extends Partial<MediaFacts> {
+export interface Batch {
   worker: string;
   /** Counts up from 1, so that a commit whose answer was lost is not applied twice. */
   number: number;
@@ -58,6 +63,12 @@ export interface Batch extends Partial<MediaFacts> {
   releases: Release[];
   refills: Refill[];
   budgets: BudgetRequest[];
+  /** URLs that are to be fetched as another kind than their rows say. */
+  kindChanges?: KindChange[];
+  /** Results that hold only for this kind, since the visit left the body unread. */
+  unreadResponses?: UrlOfKind[];
+  /** Writes the rows of features, after the results and in their transaction. It runs again after a deadlock. */
+  writeExtensions?(tx: Transaction): Promise<void>;
 }
 
 export interface CommitResult {
@@ -91,6 +102,18 @@ const MARK: BulkStatement<Mark> = {
         FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
 };
 
+const CHANGE_KIND: BulkStatement<KindChange> = {
+  columns: { host: 'text', key: 'text', was: 'text', kind: 'text' },
+  sql: 'UPDATE urls SET kind = r.kind FROM rows r WHERE urls.host = r.host AND urls.key = r.key AND urls.kind = r.was',
+};
+
+// The URL became another kind while its request was under way, so its body is needed after all.
+const REQUEUE_UNREAD: BulkStatement<UrlOfKind> = {
+  columns: { host: 'text', key: 'text', kind: 'text' },
+  sql: `UPDATE urls SET outcome = 'queued', reason = NULL, detail = NULL, attempts = 0, place = rank * ${POSITIONS_PER_RANK}
+        FROM rows r WHERE urls.host = r.host AND urls.key = r.key AND urls.kind <> r.kind`,
+};
+
 const RECORD_TRAP: BulkStatement<Batch['traps'][number]> = {
   columns: { host: 'text', pattern: 'text' },
   sql: `INSERT INTO traps (host, pattern, cut_at) SELECT r.host, r.pattern, NOW_MS FROM rows r WHERE true
@@ -101,7 +124,9 @@ async function writeWork(tx: Transaction, batch: Batch): Promise<void> {
   const cycle = batch.rules.cycle.id;
   await tx.bulk(MARK, batch.marks);
   await writeResults(tx, batch.results, batch.rules);
-  await writeMedia(tx, batch, batch.results);
+  await tx.bulk(CHANGE_KIND, [...new Map(batch.kindChanges?.map((change) => [change.key, change])).values()]);
+  await tx.bulk(REQUEUE_UNREAD, batch.unreadResponses ?? []);
+  await batch.writeExtensions?.(tx);
   await resumeUrls(tx, cycle, batch.resumed);
   await deferUrls(tx, batch.deferrals);
   await addScopes(tx, batch.scopeMode, batch.scopes, 'redirect');

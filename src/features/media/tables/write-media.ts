@@ -1,5 +1,3 @@
-import type { UrlKind } from '../../../core/url-kinds.ts';
-import { POSITIONS_PER_RANK } from '../../../policy/priority.ts';
 import type { BulkStatement, Sql, Transaction } from '../../../store/database.ts';
 import type { UrlKey } from '../../../store/frontier/requeue.ts';
 import type { VisitResult } from '../../../store/frontier/visit-result.ts';
@@ -20,23 +18,7 @@ export interface MediaFacts {
   uses: PageUses[];
   mediaFiles: MediaFile[];
   mediaRedirects: MediaRedirect[];
-  /** URLs that are to be fetched as another kind than their rows say. */
-  kindChanges: (UrlKey & { was: UrlKind; kind: UrlKind })[];
-  /** Results that hold only for this kind, since the visit left the body unread. */
-  unreadResponses: (UrlKey & { kind: UrlKind })[];
 }
-
-const CHANGE_KIND: BulkStatement<MediaFacts['kindChanges'][number]> = {
-  columns: { host: 'text', key: 'text', was: 'text', kind: 'text' },
-  sql: 'UPDATE urls SET kind = r.kind FROM rows r WHERE urls.host = r.host AND urls.key = r.key AND urls.kind = r.was',
-};
-
-// The URL was found in another use while its request was under way.
-const REQUEUE_OUTRANKED: BulkStatement<MediaFacts['unreadResponses'][number]> = {
-  columns: { host: 'text', key: 'text', kind: 'text' },
-  sql: `UPDATE urls SET outcome = 'queued', reason = NULL, detail = NULL, attempts = 0, place = rank * ${POSITIONS_PER_RANK}
-        FROM rows r WHERE urls.host = r.host AND urls.key = r.key AND urls.kind <> r.kind`,
-};
 
 const ENQUEUE: BulkStatement<MediaFile> = {
   columns: { hash: 'text', kind: 'text', type: 'text', extension: 'text' },
@@ -64,10 +46,8 @@ export async function writeMedia(
   facts: Partial<MediaFacts>,
   results: readonly VisitResult[],
 ): Promise<void> {
-  const { uses = [], mediaFiles = [], mediaRedirects = [], kindChanges = [], unreadResponses = [] } = facts;
+  const { uses = [], mediaFiles = [], mediaRedirects = [] } = facts;
   const removed = results.filter(({ queued, version }) => version === 'remove' && queued.kind === 'page');
-  await tx.bulk(CHANGE_KIND, [...new Map(kindChanges.map((changeKind) => [changeKind.key, changeKind])).values()]);
-  await tx.bulk(REQUEUE_OUTRANKED, unreadResponses);
   await replaceUses(tx, [...uses, ...removed.map(({ queued: { host, key } }) => ({ host, key, uses: [] }))]);
   await tx.bulk(
     ENQUEUE,
