@@ -1,8 +1,8 @@
 import type { Clock } from '../core/clock.ts';
 import { codeOf } from '../core/errors.ts';
+import { Connection } from './connection.ts';
 import type { Endpoint, ProxyServer } from './endpoint.ts';
 import { Failure, failureFrom } from './failure.ts';
-import { Connection } from './h1/connection.ts';
 import { HeadReader } from './h1/head-reader.ts';
 import type { RequestWriter } from './h1/request-writer.ts';
 import type { Router } from './router.ts';

@@ -1,5 +1,5 @@
 import { codeOf, messageOf } from '../core/errors.ts';
-import type { FailureKind } from './fetch-types.ts';
+import type { FailureKind } from './transport.ts';
 
 const LOCAL_CODES = new Set(['EMFILE', 'ENFILE', 'ENOBUFS', 'ENOMEM', 'EADDRINUSE', 'EADDRNOTAVAIL', 'EAGAIN']);
 const MAX_DETAIL_LENGTH = 200;

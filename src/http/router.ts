@@ -2,7 +2,7 @@ import { addressGuard } from './address-guard.ts';
 import { NameResolver } from './dns/name-resolver.ts';
 import type { ProxyServer } from './endpoint.ts';
 import { Failure } from './failure.ts';
-import type { FetcherOptions } from './fetch-types.ts';
+import type { TransportOptions } from './transport.ts';
 
 /** Decides which addresses a request may go to: DNS, then the blocklist, then the address guard. */
 export class Router {
@@ -11,7 +11,7 @@ export class Router {
   readonly #allows: (address: string) => boolean;
   readonly #isBlocked: (address: string) => boolean;
 
-  constructor(options: FetcherOptions, proxy: ProxyServer | null) {
+  constructor(options: TransportOptions, proxy: ProxyServer | null) {
     this.#allows = addressGuard(options.allowNet);
     this.#isBlocked = options.isBlocked ?? (() => false);
     this.#names = new NameResolver(options);

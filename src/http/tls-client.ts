@@ -4,9 +4,9 @@ import { isIP } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import { BoundedMap } from '../core/bounded-map.ts';
 import { codeOf, TreadlightError } from '../core/errors.ts';
+import type { Connection } from './connection.ts';
 import type { Endpoint } from './endpoint.ts';
 import { Failure, failureFrom } from './failure.ts';
-import type { Connection } from './h1/connection.ts';
 
 const MAX_SESSIONS = 2000;
 const MAX_SESSION_BYTES = 8192;

@@ -1,25 +1,16 @@
 import { type HeaderList, headerValues, type RawResponse } from '../../core/response.ts';
+import { codecFor } from '../../http/codecs/codecs.ts';
 
-/** The crawler reads mislabelled, layered and broken compression that other WARC readers do not. That is kept decoded. */
+/** The crawler reads mislabelled, layered and broken compression that other WARC readers do not. Such a body is stored decoded. */
 function isCodedAsLabelled(headers: HeaderList, wire: Buffer, decoded: Buffer): boolean {
   const label = (name: string): string => headerValues(headers, name).join().toLowerCase();
   if (wire.length < 6 || !['', 'chunked'].includes(label('transfer-encoding'))) return false;
-  const signature = wire.readUInt16BE(0);
-  const isGzip = signature === 0x1f8b;
-  const isZlib = wire[0] === 0x78 && signature % 31 === 0;
-  switch (label('content-encoding')) {
-    case 'gzip':
-      return isGzip && wire.readUInt32LE(wire.length - 4) === decoded.length;
-    case 'deflate':
-      return isZlib;
-    case 'br':
-      return !isGzip && !isZlib;
-    default:
-      return false;
-  }
+  const coding = label('content-encoding');
+  const codec = codecFor(coding);
+  return codec?.name === coding && codec.isPortable(wire, decoded);
 }
 
-/** The one form of a body that waits for the commit. Holding both would double the cost of garbage collection. */
+/** Picks the wire bytes or the decoded ones to store. Holding both until the commit would double the cost of garbage collection. */
 export function bodyToStore(
   { headers, wire }: Pick<RawResponse, 'headers' | 'wire'>,
   decoded: { body: Buffer; coded: boolean },

@@ -1,7 +1,7 @@
 import { MAX_SITEMAP_BYTES } from '../../core/limits.ts';
 import { headerValue, type ResponseHead } from '../../core/response.ts';
 import type { Settings } from '../../core/settings/settings.ts';
-import type { BodyPlan } from '../../http/fetcher.ts';
+import type { BodyPlan } from '../../http/transport.ts';
 import { mayBePage, mediaTypeOf } from '../../parse/content-type.ts';
 import type { Task } from '../host/host-queue.ts';
 import { hasSeedRights } from '../rules/crawl-rules.ts';

@@ -1,6 +1,6 @@
 import { storableText } from '../../core/text.ts';
 import { allowNetFor } from '../../http/address-guard.ts';
-import type { FetchResult } from '../../http/fetcher.ts';
+import type { FetchResult } from '../../http/transport.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import { retryWaitMs } from '../../policy/retry.ts';
 import { type DeferralReason, WHOLE_HOST } from '../host/host-health.ts';

@@ -6,7 +6,7 @@ import { formatSize } from '../../core/settings/setting-values.ts';
 import { storableText } from '../../core/text.ts';
 import { fetchesAssets } from '../../features/media/download/kinds.ts';
 import { type DecodedBody, decodeBody } from '../../http/codecs/decode-body.ts';
-import type { FetchResult } from '../../http/fetcher.ts';
+import type { FetchResult } from '../../http/transport.ts';
 import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
 import { type ParsedDocument, readPage, robotsDirectives } from '../../parse/read-page.ts';
 import { looksLikeSitemap } from '../../parse/sitemap/sitemap.ts';

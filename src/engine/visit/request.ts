@@ -1,7 +1,7 @@
 import { headerValue, headerValues, type ResponseHead } from '../../core/response.ts';
 import { storableText } from '../../core/text.ts';
 import { CookieJar } from '../../http/cookie-jar.ts';
-import type { BodyPlan, FetchResult } from '../../http/fetcher.ts';
+import type { BodyPlan, FetchResult } from '../../http/transport.ts';
 import { retryAfterMs } from '../../policy/pace.ts';
 import { domainOf, isAddress } from '../../url/host.ts';
 import type { ParsedUrl } from '../../url/parse-url.ts';

@@ -1,7 +1,7 @@
 import { MAX_ROBOTS_BYTES } from '../../core/limits.ts';
 import { headerValue, type ResponseHead } from '../../core/response.ts';
 import { decodeBody } from '../../http/codecs/decode-body.ts';
-import type { BodyPlan, FetchResult } from '../../http/fetcher.ts';
+import type { BodyPlan, FetchResult } from '../../http/transport.ts';
 import { ALLOW_ALL, parseRobots } from '../../parse/robots/robots.ts';
 import { isRetryable } from '../../policy/retry.ts';
 import type { Message, RobotsAnswer, RobotsFetch } from '../../store/frontier/inbox.ts';

@@ -1,5 +1,5 @@
 import { headerValue } from '../../core/response.ts';
-import type { FetchResult } from '../../http/fetcher.ts';
+import type { FetchResult } from '../../http/transport.ts';
 
 const CHALLENGE = 'answered 202, which is a challenge or a promise, and no content';
 const RANGE_FROM_START = /^bytes[ =]\s*0-(\d+)\/(\d+)$/i;

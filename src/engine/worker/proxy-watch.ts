@@ -1,7 +1,7 @@
 import type { Clock } from '../../core/clock.ts';
 import { TreadlightError } from '../../core/errors.ts';
 import type { Notify } from '../../core/notice.ts';
-import type { FailureKind, Fetcher, FetchResult } from '../../http/fetcher.ts';
+import type { FailureKind, FetchResult, Transport } from '../../http/transport.ts';
 
 const CHECK_EVERY_MS = 1000;
 /** What a proxy that goes down does to the requests that are under way. */
@@ -11,7 +11,7 @@ const BREAKS: FailureKind[] = ['dns-unavailable', 'connect', 'reset', 'timeout']
 export class ProxyWatch {
   /** No request starts while this is true. */
   isUnavailable = false;
-  readonly #fetcher: Fetcher;
+  readonly #fetcher: Transport;
   readonly #clock: Clock;
   readonly #notify: Notify;
   readonly #onBack: () => void;
@@ -21,7 +21,7 @@ export class ProxyWatch {
   #hasWarnedOfLogin = false;
   #isClosed = false;
 
-  constructor(fetcher: Fetcher, clock: Clock, notify: Notify, onBack: () => void) {
+  constructor(fetcher: Transport, clock: Clock, notify: Notify, onBack: () => void) {
     this.#fetcher = fetcher;
     this.#clock = clock;
     this.#notify = notify;

@@ -5,7 +5,7 @@ import { Notifier } from '../../core/notifier.ts';
 import { Semaphore } from '../../core/semaphore.ts';
 import { VERSION } from '../../core/version.ts';
 import type { CookieJar } from '../../http/cookie-jar.ts';
-import { Fetcher } from '../../http/fetcher.ts';
+import { H1Transport } from '../../http/h1/h1-transport.ts';
 import type { OpenCycle } from '../../policy/admission.ts';
 import type { Control } from '../../store/control/control.ts';
 import type { Database } from '../../store/database.ts';
@@ -44,7 +44,7 @@ export class WorkerState {
   readonly lease: Lease;
   readonly limiter: RequestLimiter;
   readonly commitBuffer: CommitBuffer;
-  readonly fetcher: Fetcher;
+  readonly fetcher: H1Transport;
   /** Null without --proxy. */
   readonly proxy: ProxyWatch | null;
   readonly jars = new BoundedMap<CookieJar>(COOKIE_JARS);
@@ -100,7 +100,7 @@ export class WorkerState {
       isOpen: () => this.mayFetch,
       isStopping: () => this.stopping,
     });
-    this.fetcher = new Fetcher({
+    this.fetcher = new H1Transport({
       clock,
       timeoutMs,
       allowNet: settings.allowNet,

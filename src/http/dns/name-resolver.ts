@@ -6,7 +6,7 @@ import type { Clock } from '../../core/clock.ts';
 import { codeOf } from '../../core/errors.ts';
 import { withoutFinalDot } from '../../url/host.ts';
 import { Failure, failureFrom } from '../failure.ts';
-import type { FetcherOptions } from '../fetch-types.ts';
+import type { TransportOptions } from '../transport.ts';
 import { readHostsFile } from './hosts-file.ts';
 
 const MAX_CACHED_NAMES = 20_000;
@@ -61,7 +61,7 @@ export class NameResolver {
   #avoidsServersUntil = Number.NEGATIVE_INFINITY;
   #isClosed = false;
 
-  constructor({ clock, dnsServers, proxy }: FetcherOptions) {
+  constructor({ clock, dnsServers, proxy }: TransportOptions) {
     this.#clock = clock;
     this.#usesSystemServers = dnsServers === undefined;
     // Behind a proxy there may be no DNS at all, and each connection would wait to learn that again.

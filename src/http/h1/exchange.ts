@@ -1,13 +1,13 @@
 import type { Writable } from 'node:stream';
 import type { ResponseHead } from '../../core/response.ts';
 import type { BodyBudget, Download } from '../body-budget.ts';
+import type { Connection, ConnectionListener } from '../connection.ts';
 import { Deadline } from '../deadline.ts';
 import { Dial, type DialContext } from '../dial.ts';
 import type { Endpoint } from '../endpoint.ts';
 import { Failure, failureFrom } from '../failure.ts';
-import type { FetchRequest, FetchResult } from '../fetch-types.ts';
 import { isFromProxy } from '../proxy-reply.ts';
-import type { Connection, ConnectionListener } from './connection.ts';
+import type { FetchRequest, FetchResult } from '../transport.ts';
 import type { IdlePool } from './idle-pool.ts';
 import { Reply, type ReplyEnd } from './reply.ts';
 
@@ -31,6 +31,7 @@ export class Exchange implements ConnectionListener, Download {
   #dial: Dial | null = null;
   #connection: Connection | null = null;
   #unwatchSink: (() => void) | null = null;
+  #requestHead = '';
   #sent = false;
   #finished = false;
 
@@ -97,9 +98,9 @@ export class Exchange implements ConnectionListener, Download {
     connection.listener = this;
     if (this.request.maySend?.() === false || this.#finished)
       return new Failure('aborted', 'the request was withdrawn');
-    const text = this.#context.writer.get(this.request, this.#site);
+    this.#requestHead = this.#context.writer.get(this.request, this.#site);
     this.#sent = true;
-    connection.socket.write(text, 'latin1');
+    connection.socket.write(this.#requestHead, 'latin1');
     return null;
   }
 
@@ -166,13 +167,16 @@ export class Exchange implements ConnectionListener, Download {
     const { head, bytes } = this.#reply;
     if (end instanceof Failure) return { ok: false, kind: end.kind, detail: end.detail, sent: this.#sent, head, bytes };
     const { status, statusText, headers } = head as ResponseHead;
+    const { proxy } = this.#context;
     return {
       ok: true,
+      protocol: 'http/1.1',
+      requestHead: proxy ? this.#requestHead.replace(proxy.authorizationLine, '') : this.#requestHead,
       response: { status, statusText, headers, wire: this.#reply.wire },
       bytes,
       skipped: end === 'skipped',
       truncated: end === 'truncated',
-      address: this.#context.proxy ? null : (this.#connection?.address ?? null),
+      address: proxy ? null : (this.#connection?.address ?? null),
     };
   }
 }

@@ -1,6 +1,6 @@
 import { BoundedMap } from '../../core/bounded-map.ts';
 import type { Clock } from '../../core/clock.ts';
-import type { Connection } from './connection.ts';
+import type { Connection } from '../connection.ts';
 
 /** Under the 5 s after which Apache and Node close theirs. */
 const IDLE_MS = 4000;

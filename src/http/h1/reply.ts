@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream';
 import type { ResponseHead } from '../../core/response.ts';
 import { Failure, failureFrom } from '../failure.ts';
-import type { BodyPlan } from '../fetch-types.ts';
+import type { BodyPlan } from '../transport.ts';
 import { BodyBuffer, NO_BYTES } from './body-buffer.ts';
 import { BodyReader } from './body-reader.ts';
 import { type Framing, framingOf } from './framing.ts';

@@ -1,5 +1,6 @@
+import { ACCEPT_ENCODING } from '../codecs/codecs.ts';
 import { type Endpoint, type ProxyServer, pathStartOf } from '../endpoint.ts';
-import type { FetchRequest } from '../fetch-types.ts';
+import type { FetchRequest } from '../transport.ts';
 
 const ACCEPT = 'text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8';
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
@@ -32,7 +33,7 @@ export class RequestWriter {
   constructor(userAgent: string, proxy: ProxyServer | null) {
     this.#proxy = proxy;
     this.#userAgentLine = headerLine('User-Agent', userAgent);
-    this.#defaultLines = [this.#userAgentLine, `Accept: ${ACCEPT}\r\n`, 'Accept-Encoding: gzip, deflate, br\r\n'];
+    this.#defaultLines = [this.#userAgentLine, `Accept: ${ACCEPT}\r\n`, `Accept-Encoding: ${ACCEPT_ENCODING}\r\n`];
     this.#defaultText = this.#defaultLines.join('');
   }
 

@@ -9,7 +9,7 @@ import type { VisitOutcome } from '../../../engine/visit/finish.ts';
 import { readBody, validatorsOf } from '../../../engine/visit/read-body.ts';
 import type { WorkerState } from '../../../engine/worker/worker-state.ts';
 import { decodeBody } from '../../../http/codecs/decode-body.ts';
-import type { BodyPlan, FetchResult } from '../../../http/fetcher.ts';
+import type { BodyPlan, FetchResult } from '../../../http/transport.ts';
 import { mediaTypeOf as declaredTypeOf } from '../../../parse/content-type.ts';
 import { isMediaFile } from '../tables/write-media.ts';
 import { changeKind } from './kinds.ts';

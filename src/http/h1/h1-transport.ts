@@ -1,17 +1,15 @@
-import { BoundedMap } from '../core/bounded-map.ts';
-import { BodyBudget } from './body-budget.ts';
-import { type Endpoint, endpointOf, pathStartOf, proxyServerOf, withoutBrackets } from './endpoint.ts';
-import { Failure } from './failure.ts';
-import type { FailureKind, FetcherOptions, FetchRequest, FetchResult } from './fetch-types.ts';
-import { Exchange, type ExchangeContext } from './h1/exchange.ts';
-import { IdlePool } from './h1/idle-pool.ts';
-import { RequestWriter } from './h1/request-writer.ts';
-import { checkProxy } from './proxy-check.ts';
-import { Router } from './router.ts';
-import { socketAllowance } from './socket-allowance.ts';
-import { TlsClient } from './tls-client.ts';
-
-export type { BodyPlan, FailureKind, FetcherOptions, FetchRequest, FetchResult } from './fetch-types.ts';
+import { BoundedMap } from '../../core/bounded-map.ts';
+import { BodyBudget } from '../body-budget.ts';
+import { type Endpoint, endpointOf, pathStartOf, proxyServerOf, withoutBrackets } from '../endpoint.ts';
+import { Failure } from '../failure.ts';
+import { checkProxy } from '../proxy-check.ts';
+import { Router } from '../router.ts';
+import { socketAllowance } from '../socket-allowance.ts';
+import { TlsClient } from '../tls-client.ts';
+import type { FailureKind, FetchRequest, FetchResult, Transport, TransportOptions } from '../transport.ts';
+import { Exchange, type ExchangeContext } from './exchange.ts';
+import { IdlePool } from './idle-pool.ts';
+import { RequestWriter } from './request-writer.ts';
 
 const MAX_IDLE_CONNECTIONS = 4096;
 
@@ -19,8 +17,8 @@ function unsent(kind: FailureKind, detail: string): Promise<FetchResult> {
   return Promise.resolve({ ok: false, kind, detail, sent: false, head: null, bytes: 0 });
 }
 
-/** An HTTP/1.1 client in which one call sends at most one request: it never retries and follows no redirect. */
-export class Fetcher {
+/** HTTP/1.1, with at most one idle connection an origin, and no more sockets than the process has descriptors for. */
+export class H1Transport implements Transport {
   readonly #context: ExchangeContext;
   readonly #maxSockets = socketAllowance();
   readonly #running = new Set<Exchange>();
@@ -31,7 +29,7 @@ export class Fetcher {
   readonly #closing = new AbortController();
 
   /** Throws a `TreadlightError` if `allowNet`, `proxy` or `ca` makes no sense. */
-  constructor(options: FetcherOptions) {
+  constructor(options: TransportOptions) {
     const proxy = options.proxy === null ? null : proxyServerOf(options.proxy);
     this.#context = {
       clock: options.clock,
@@ -45,7 +43,6 @@ export class Fetcher {
     };
   }
 
-  /** Never rejects. */
   fetch(request: FetchRequest): Promise<FetchResult> {
     if (this.#closing.signal.aborted || request.signal?.aborted) return unsent('aborted', 'the request was cancelled');
     const site = this.#siteOf(request.url);
@@ -61,25 +58,21 @@ export class Fetcher {
     });
   }
 
-  /** The address that `fetch` would try first, or null if there is none that it may use. */
   async addressOf(hostname: string): Promise<string | null> {
     if (this.#closing.signal.aborted) return null;
     const addresses = await this.#context.router.addressesOf(withoutBrackets(hostname.toLowerCase()));
     return addresses instanceof Failure ? null : (addresses[0] ?? null);
   }
 
-  /** Why the proxy cannot be reached, or null if it can. It sends no request, and never rejects. */
   async checkProxy(): Promise<string | null> {
     const { proxy } = this.#context;
     return proxy && checkProxy(this.#context, proxy, this.#closing.signal);
   }
 
-  /** Closes the origin's idle connection. */
   release(origin: string): void {
     this.#context.pool.drop(origin);
   }
 
-  /** Aborts what is in flight, and closes every connection. */
   async close(): Promise<void> {
     this.#closing.abort();
     for (const exchange of [...this.#waiting, ...this.#running]) exchange.abort();

@@ -2,7 +2,21 @@ import type { Writable } from 'node:stream';
 import type { Clock } from '../core/clock.ts';
 import type { RawResponse, ResponseHead } from '../core/response.ts';
 
-export interface FetcherOptions {
+/** The network as the crawler sees it. One call sends at most one request: it never retries and follows no redirect. */
+export interface Transport {
+  /** Never rejects. */
+  fetch(request: FetchRequest): Promise<FetchResult>;
+  /** The address that `fetch` would try first, or null if there is none that it may use. */
+  addressOf(hostname: string): Promise<string | null>;
+  /** Why the proxy cannot be reached, or null if it can. It sends no request, and never rejects. */
+  checkProxy(): Promise<string | null>;
+  /** Closes the origin's idle connection. */
+  release(origin: string): void;
+  /** Aborts what is in flight, and closes every connection. */
+  close(): Promise<void>;
+}
+
+export interface TransportOptions {
   /** CIDR ranges, single addresses or `loopback`: what may be fetched besides public addresses. */
   allowNet: readonly string[];
   userAgent: string;
@@ -68,6 +82,10 @@ export type FailureKind =
 export type FetchResult =
   | {
       ok: true;
+      /** By its ALPN name. */
+      protocol: 'http/1.1';
+      /** The request line and headers as sent, one character a byte, without the proxy's credentials. */
+      requestHead: string;
       /** `wire` is empty when the body was skipped or went to a sink. */
       response: RawResponse;
       /** Body bytes received, without chunking. */
