@@ -4,9 +4,12 @@ import type { Clock } from '../core/clock.ts';
 import { TreadlightError } from '../core/errors.ts';
 import { maskPasswords } from '../core/settings/secrets.ts';
 import type { Settings } from '../core/settings/settings.ts';
+import type { CrawlContext } from '../feature-support/context.ts';
+import type { Drivers, FolderStores } from '../feature-support/drivers.ts';
 import type { CrawlOptions } from '../feature-support/options.ts';
 import type { Database, Sql } from '../store/database.ts';
 import { formatOf, migrate } from '../store/migrations/migrate.ts';
+import type { SharedCache } from '../store/shared-cache.ts';
 
 /** Where a folder store keeps its WARC files. */
 export const BLOB_FOLDER = 'warc';
@@ -66,3 +69,35 @@ export async function openBlobs(
   if (!place.startsWith('s3://')) return (await import('../blobs/drivers/folder.ts')).openFolderBlobs(place);
   return (await import('../blobs/drivers/s3.ts')).openS3Blobs(place, { endpoint: s3Endpoint ?? undefined });
 }
+
+async function openCache(context: CrawlContext): Promise<SharedCache> {
+  const { settings, ca } = await context.rules();
+  if (settings.redis === null) return (await import('../store/drivers/memory-cache.ts')).createMemoryCache();
+  const { openRedisCache } = await import('../store/drivers/redis/redis-cache.ts');
+  const crawl = await (await context.database()).get<{ id: string }>('SELECT id FROM crawl');
+  const warn = (message: string): void => context.notify({ level: 'warning', code: 'cache-away', message });
+  return openRedisCache(settings.redis, { prefix: `treadlight:${crawl?.id}`, warn, ...(ca !== null && { ca }) });
+}
+
+async function folderStores(clock: Clock): Promise<FolderStores> {
+  const { DATABASE_FILE, openSqlite, snapshotSqlite } = await import('../store/drivers/sqlite/sqlite-database.ts');
+  const { freeBytes, releaseReserve } = await import('../store/drivers/sqlite/reserve.ts');
+  const { cannotWrite } = await import('../store/drivers/sqlite/errors.ts');
+  return {
+    databaseFile: DATABASE_FILE,
+    blobFolder: BLOB_FOLDER,
+    open: (folder, options) => openSqlite(folder, clock, options),
+    snapshot: snapshotSqlite,
+    freeBytes,
+    releaseReserve,
+    isWriteRefused: (error) => error instanceof Error && cannotWrite(error.cause),
+  };
+}
+
+export const driversOf = (context: CrawlContext): Drivers => ({
+  blobLocation: (settings) => blobLocationOf(context.folder, settings),
+  openBlobs,
+  openPostgres: (url, schema) => connect({ folder: null, url, schema }, context.clock, true) as Promise<Database>,
+  openCache: () => openCache(context),
+  folderStores: () => folderStores(context.clock),
+});

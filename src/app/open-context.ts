@@ -11,7 +11,7 @@ import type { CrawlOptions } from '../feature-support/options.ts';
 import { readCycleSettings, readStoredSettings } from '../store/control/control.ts';
 import type { Database } from '../store/database.ts';
 import { FEATURES } from './crawl.ts';
-import { blobLocationOf, openBlobs, openDatabase, storeLocationOf, storeMissing } from './drivers.ts';
+import { driversOf, openDatabase, storeLocationOf, storeMissing } from './drivers.ts';
 
 const NOT_SETTINGS = ['store', 'schema', 'create', 'onNotice', 'clock', 'filter', 'prioritize', 'extract'];
 
@@ -56,7 +56,7 @@ export function openContext(options: CrawlOptions): CrawlContext {
 
   async function openTier(tier: string | null): Promise<BlobStore> {
     const [db, settings] = [await context.database(), await context.settings()];
-    return openBlobs(tier ?? blobLocationOf(place.folder, settings), db, settings);
+    return context.drivers.openBlobs(tier ?? context.drivers.blobLocation(settings), db, settings);
   }
 
   async function close(): Promise<void> {
@@ -70,6 +70,9 @@ export function openContext(options: CrawlOptions): CrawlContext {
   const context: CrawlContext = {
     options,
     features: FEATURES,
+    get drivers() {
+      return driversOf(context);
+    },
     folder: place.folder,
     clock,
     given,

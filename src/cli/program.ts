@@ -4,6 +4,7 @@ import { nearestName } from '../core/nearest-name.ts';
 import { VERSION } from '../core/version.ts';
 import { usageError } from '../feature-support/commands/failure.ts';
 import { shellLine } from '../feature-support/commands/next-steps.ts';
+import { setLoaders } from '../feature-support/commands/open.ts';
 import { COMMANDS } from './commands.ts';
 import { refuseLostFlags } from './lost-flags.ts';
 
@@ -26,6 +27,7 @@ function throwOnExit(command: Command, path: string[]): void {
 }
 
 export async function runProgram(args: string[]): Promise<void> {
+  setLoaders({ library: () => import('../index.ts'), server: () => import('../server/server.ts') });
   const program = new Command('treadlight')
     .description('A polite, crash-proof web crawler.')
     .version(VERSION)

@@ -7,6 +7,7 @@ import type { Extension } from '../engine/extension.ts';
 import type { CrawlRules } from '../engine/rules/crawl-rules.ts';
 import type { Database } from '../store/database.ts';
 import type { BackgroundJob, WorkerRun } from './background-job.ts';
+import type { Drivers } from './drivers.ts';
 import type { CrawlOptions } from './options.ts';
 
 /** What a feature gives to the rest. A feature that takes contributions of its own adds a member to this interface. */
@@ -24,6 +25,7 @@ export interface CrawlContext {
   /** The folder of a folder store, or null on PostgreSQL. */
   readonly folder: string | null;
   readonly features: readonly Contributions[];
+  readonly drivers: Drivers;
   readonly clock: Clock;
   readonly notify: Notify;
   /** Settings given to `openCrawl`, secrets included. */

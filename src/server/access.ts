@@ -3,14 +3,7 @@ import { isIP } from 'node:net';
 import type { MiddlewareHandler } from 'hono';
 import { TreadlightError } from '../core/errors.ts';
 import { Problem } from '../feature-support/routes/problems.ts';
-
-export interface Access {
-  /** The address to listen on. */
-  bind: string;
-  token?: string | undefined;
-  /** Further names by which browsers reach the server, such as a proxy's. */
-  allowHost?: readonly string[] | undefined;
-}
+import type { Access } from '../feature-support/server.ts';
 
 const hostnameIn = (authority: string): string =>
   URL.parse(`http://${isIP(authority) === 6 ? `[${authority}]` : authority}`)?.hostname ?? '';

@@ -10,7 +10,8 @@ import { limitBody } from '../feature-support/routes/limits.ts';
 import { pageQueue } from '../feature-support/routes/page-queue.ts';
 import { invalidRequest, Problem, problemOf } from '../feature-support/routes/problems.ts';
 import { ResponseCache } from '../feature-support/routes/response-cache.ts';
-import { type Access, refuseOtherSites, requireToken } from './access.ts';
+import type { Access } from '../feature-support/server.ts';
+import { refuseOtherSites, requireToken } from './access.ts';
 import { readAssets } from './assets.ts';
 import { protectiveHeaders } from './headers.ts';
 import { healthRoutes } from './health.ts';
@@ -58,7 +59,9 @@ export async function createApp(crawl: Crawl, options: AppOptions): Promise<Open
   app.use(protectiveHeaders, refuseOtherSites(options));
   if (token !== undefined) app.use(requireToken(token, (path) => assets.has(path) || OPEN_PATHS.includes(path)));
   // An upload that stalls keeps its place, so uploads have a queue of their own.
-  app.use('/v1/parse', pageQueue());
+  const uploadPaths = new Set<string>(['/v1/parse']);
+  const inUploadQueue = pageQueue();
+  app.use((c, next) => (uploadPaths.has(c.req.path) ? inUploadQueue(c, next) : next()));
   const inPageQueue = pageQueue();
   for (const path of PAGE_PATHS) app.use(path, inPageQueue);
   app.use('/v1/feed', (c, next) => (c.req.query('with') ? inPageQueue(c, next) : next()));
@@ -66,7 +69,8 @@ export async function createApp(crawl: Crawl, options: AppOptions): Promise<Open
   const cache = new ResponseCache(systemClock);
   for (const path of STEERING_PATHS) app.use(path, cache.forgetAfterChange);
 
-  for (const { routes } of FEATURES) await (await routes?.())?.mountRoutes({ app, crawl, cache, stopping, started });
+  const deps = { app, crawl, cache, inPageQueue: pageQueue(), uploadPaths, stopping, started };
+  for (const { routes } of FEATURES) await (await routes?.())?.mountRoutes(deps);
   await healthRoutes(app, crawl, started);
   const description = describeApi(app);
   app.get('/openapi.json', (c) => c.json(description));

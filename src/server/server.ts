@@ -3,25 +3,13 @@ import { createServer } from 'node:http';
 import { type AddressInfo, isIP } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { codeOf, messageOf, TreadlightError } from '../core/errors.ts';
-import type { Notify } from '../core/notice.ts';
 import type { Crawl } from '../feature-support/crawl.ts';
 import { Problem } from '../feature-support/routes/problems.ts';
-import { type Access, checkAccess } from './access.ts';
+import type { RunningServer, ServerOptions } from '../feature-support/server.ts';
+import { checkAccess } from './access.ts';
 import { createApp } from './app.ts';
 
-export interface ServerOptions extends Access {
-  /** 0 takes any free port. */
-  port: number;
-  notify: Notify;
-  /** For a server whose worker is still starting. Until it resolves, `/readyz` says so and `/v1/fetch` waits. */
-  started?: Promise<void>;
-}
-
-export interface RunningServer {
-  url: string;
-  /** Lets the requests under way end, for a short while. */
-  close(): Promise<void>;
-}
+export { checkAccess };
 
 const CLOSING_GRACE_MS = 2000;
 /** Room for a cursor and a URL of the greatest length, percent-encoded. */

@@ -1,16 +1,31 @@
 import type { Crawl } from '../crawl.ts';
 import type { CrawlOptions } from '../options.ts';
+import type { ServerModule } from '../server.ts';
 import { type Given, gatherGiven } from './given.ts';
 import { BLOB_SETTINGS, type StoreFlags } from './options.ts';
 import { tellNotice } from './output.ts';
 
-/** Opens the crawl for `work`, and closes it afterwards. The library is loaded only now. */
+interface Loaders {
+  library(): Promise<{ openCrawl(options: CrawlOptions): Promise<Crawl> }>;
+  server(): Promise<ServerModule>;
+}
+
+let loaders: Loaders;
+
+/** The library and the server import the features, so commands cannot import them. cli/ passes them in at start-up. */
+export function setLoaders(value: Loaders): void {
+  loaders = value;
+}
+
+export const loadServer = (): Promise<ServerModule> => loaders.server();
+
+/** Opens the crawl for `work`, and closes it afterwards. */
 export async function withCrawl<T>(
   { store, schema, settings }: Omit<Given, 'seeds'>,
   { create }: { create: boolean },
   work: (crawl: Crawl) => Promise<T>,
 ): Promise<T> {
-  const { openCrawl } = await import('../../index.ts');
+  const { openCrawl } = await loaders.library();
   const crawl = await openCrawl({
     ...(settings as CrawlOptions),
     ...(store !== undefined && { store }),

@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { variableOf } from '../../core/settings/settings.ts';
-import type { RunningServer, ServerOptions } from '../../server/server.ts';
 import type { Crawl } from '../crawl.ts';
+import type { RunningServer, ServerOptions } from '../server.ts';
+import { loadServer } from './open.ts';
 import { listOption, valueOption } from './options.ts';
 import { tellNotice } from './output.ts';
 
@@ -38,7 +39,7 @@ export async function serverOptionsOf(flags: ServerFlags): Promise<ServerOptions
   const { port = DEFAULT_PORT, bind = '127.0.0.1', allowHost } = flags;
   const token = flags.token ?? (process.env[variableOf('token')]?.trim() || undefined);
   const options = { port, bind, token, allowHost, notify: tellNotice };
-  (await import('../../server/access.ts')).checkAccess(options);
+  (await loadServer()).checkAccess(options);
   return options;
 }
 
@@ -47,6 +48,6 @@ export async function whileServing(
   options: ServerOptions,
   work: (server: RunningServer) => Promise<void>,
 ): Promise<void> {
-  const server = await (await import('../../server/server.ts')).startServer(crawl, options);
+  const server = await (await loadServer()).startServer(crawl, options);
   await work(server).finally(server.close);
 }

@@ -1,4 +1,5 @@
 import { type OpenAPIHono, z } from '@hono/zod-openapi';
+import type { MiddlewareHandler } from 'hono';
 import type { Crawl } from '../crawl.ts';
 import { PROBLEM_TYPE, ProblemSchema } from './problems.ts';
 import type { ResponseCache } from './response-cache.ts';
@@ -8,6 +9,10 @@ export interface RouteDeps {
   app: OpenAPIHono;
   crawl: Crawl;
   cache: ResponseCache;
+  /** For routes that hold a whole page in memory: a few run at a time, across all features. */
+  inPageQueue: MiddlewareHandler;
+  /** Add the path of a route that takes a whole page. Its requests are queued before their bodies are read. */
+  uploadPaths: Set<string>;
   /** Aborts when the server stops. */
   stopping: AbortSignal;
   /** Resolves once the worker that starts with the server can fetch. */

@@ -17,10 +17,10 @@ import type { UrlRow } from '../../store/read/url-rows.ts';
 import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import { hasWorkers, rowsOf } from '../inspect/questions.ts';
-import type { Enqueued, EnqueueOptions, FetchNowOptions, FetchNowResult } from '../inspect/types.ts';
 import { enterCycle } from './enter-cycle.ts';
 import { seedLineOf } from './seeds/seed-input.ts';
 import { seed } from './seeds/seeding.ts';
+import type { Enqueued, EnqueueOptions, FetchNowOptions, FetchNowResult } from './types.ts';
 
 const DEFAULT_WAIT_MS = 30_000;
 const POLL_MS = 100;

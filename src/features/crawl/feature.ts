@@ -10,6 +10,8 @@ function api(context: CrawlContext): CrawlApi {
       finishBeforeClose(import('./seeds/seeding.ts').then(({ seed }) => seed(context, seeds, options))),
     removeSeeds: (seeds, options) =>
       finishBeforeClose(import('./seeds/seeding.ts').then(({ removeSeeds }) => removeSeeds(context, seeds, options))),
+    enqueue: async (urls, options = {}) => (await import('./enqueue.ts')).enqueue(context, urls, options),
+    fetchNow: async (url, options = {}) => (await import('./enqueue.ts')).fetchNow(context, url, options),
     work: (options) => finishBeforeClose(import('./working.ts').then(({ work }) => work(context, options))),
     async *run(options) {
       yield* (await import('./run-pages.ts')).runPages(context, options);

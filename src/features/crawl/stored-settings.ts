@@ -1,4 +1,3 @@
-import { blobLocationOf, openBlobs } from '../../app/drivers.ts';
 import { TreadlightError } from '../../core/errors.ts';
 import { isMasked } from '../../core/settings/secrets.ts';
 import { SETTINGS } from '../../core/settings/setting-table.ts';
@@ -32,15 +31,15 @@ const shown = (name: SettingName, value: unknown): string =>
 
 /** Bodies may be moved by hand, but never left behind. */
 async function checkBodiesFollow(
-  context: CrawlContext,
+  { drivers }: CrawlContext,
   db: Database,
   before: Settings,
   after: Settings,
 ): Promise<void> {
-  const [from, to] = [blobLocationOf(context.folder, before), blobLocationOf(context.folder, after)];
+  const [from, to] = [drivers.blobLocation(before), drivers.blobLocation(after)];
   const file = from !== to && (await db.get<{ name: string }>('SELECT name FROM files WHERE tier IS NULL LIMIT 1'));
   if (!file) return;
-  const blobs = await openBlobs(to, db, after);
+  const blobs = await drivers.openBlobs(to, db, after);
   try {
     for await (const { name } of blobs.list(file.name.slice(0, -1))) if (name === file.name) return;
   } finally {

@@ -1,4 +1,4 @@
-import type { Page } from '../../core/record.ts';
+import type { CrawlRecord, Outcome, Page } from '../../core/record.ts';
 
 export type Seed = string | { url: string; priority?: number };
 
@@ -54,6 +54,34 @@ export interface ReextractSummary {
   failed: number;
 }
 
+export interface EnqueueOptions {
+  /** Make them seeds, which brings their sites into scope. Otherwise they are filtered as links are. */
+  seed?: boolean | undefined;
+  /** Above 1 is sooner, and below 1 later. */
+  priority?: number | undefined;
+}
+
+export interface Enqueued {
+  url: string;
+  /** `queued`, `skipped`, or what became of it if this cycle has already fetched it. */
+  outcome: Outcome;
+  reason: string | null;
+  detail: string | null;
+}
+
+export interface FetchNowOptions extends Pick<EnqueueOptions, 'seed'> {
+  /** How long to wait for the result. The default is 30 seconds. */
+  waitMs?: number | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+export type FetchNowResult =
+  /** Nothing was queued. */
+  | { state: 'no-worker' | 'paused' }
+  | { state: 'rejected'; reason: string; detail: string }
+  /** `waiting` stays queued. `record` is of the URL where its redirects end, as far as they have been followed. */
+  | { state: 'done' | 'waiting'; record: CrawlRecord; detail: string | null };
+
 export interface KeptSetting {
   name: string;
   /** As a user would write it, without secrets. */
@@ -68,6 +96,10 @@ export interface CrawlApi {
   seed(seeds?: Iterable<Seed>, options?: SeedOptions): Promise<SeedSummary>;
   /** These URLs stop being seeds, and a site with no seed left goes out of scope. Stored pages stay. */
   removeSeeds(seeds?: Iterable<Seed>, options?: SeedOptions): Promise<SeedSummary>;
+  /** Adds URLs to the frontier, and says what became of each. If one is no URL, none is added. */
+  enqueue(urls: readonly string[], options?: EnqueueOptions): Promise<Enqueued[]>;
+  /** Puts a URL at the front of its host's queue, fetched before or not, and waits for a running worker's result. */
+  fetchNow(url: string, options?: FetchNowOptions): Promise<FetchNowResult>;
   /** Works, and yields each page once it is committed. A slow loop slows the crawl, and `break` stops it cleanly. */
   run(options?: RunOptions): AsyncGenerator<Page, void>;
   /** Works without yielding pages. With the `workers` option it starts that many processes. */

@@ -9,8 +9,6 @@ import type { CrawlContext } from '../../../feature-support/context.ts';
 import { hostWeights } from '../../../policy/priority.ts';
 import { completeCycle } from '../../../store/cycles/close-cycle.ts';
 import { prepareCycle } from '../../../store/cycles/open-cycle.ts';
-import { createMemoryCache } from '../../../store/drivers/memory-cache.ts';
-import type { SharedCache } from '../../../store/shared-cache.ts';
 import { checkSecrets } from '../stored-settings.ts';
 import type { WorkOptions } from '../types.ts';
 
@@ -21,15 +19,6 @@ export interface WorkerPlan {
   options: WorkOptions;
   signal: AbortSignal;
   observer?: WorkerObserver | undefined;
-}
-
-async function openCache(context: CrawlContext): Promise<SharedCache> {
-  const { settings, ca } = await context.rules();
-  if (settings.redis === null) return createMemoryCache();
-  const { openRedisCache } = await import('../../../store/drivers/redis/redis-cache.ts');
-  const crawl = await (await context.database()).get<{ id: string }>('SELECT id FROM crawl');
-  const warn = (message: string): void => context.notify({ level: 'warning', code: 'cache-away', message });
-  return openRedisCache(settings.redis, { prefix: `treadlight:${crawl?.id}`, warn, ...(ca !== null && { ca }) });
 }
 
 async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly BackgroundJob[]): Promise<WorkResult> {
@@ -61,7 +50,7 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
     hasContact = rules.settings.contact.length > 0;
     return rules;
   }
-  const cache = await openCache(context);
+  const cache = await context.drivers.openCache();
   const observers = [contactCheck, ...[plan, ...jobs].flatMap(({ observer }) => observer ?? [])];
   const parts = { db, blobs, cache, clock, notify, loadRules, observers, runId };
   return work(parts, { signal, untilDone: plan.options.untilDone ?? true, onFinished }).finally(() => cache.close());

@@ -1,0 +1,6 @@
+export { seedSources } from './commands/seed-sources.ts';
+export { workAndReport } from './commands/work-and-report.ts';
+export { applyDeadline, isOver, prepareLatestCycle } from './enter-cycle.ts';
+export { addSeeds } from './seeds/add-seeds.ts';
+export { openSeedInput, seedLineOf } from './seeds/seed-input.ts';
+export { checkSecrets, checkSettings, storeSettings } from './stored-settings.ts';
