@@ -1,5 +1,5 @@
 import type { Outcome } from '../core/record.ts';
-import type { UrlKind } from '../core/url-kinds.ts';
+import { URL_KINDS, type UrlKind } from '../core/url-kinds.ts';
 import { type Candidate, FLAG, mergeFlags, outranks } from './candidate.ts';
 
 /** Which known URLs a cycle fetches again: those that its seeds lead to, all of them, or those due a revisit. */
@@ -65,7 +65,7 @@ export function hasNewerLastmod({ lastmod }: Candidate, known: KnownUrl): boolea
 function needsAnotherKind(candidate: Candidate, known: KnownUrl): boolean {
   if (!outranks(candidate.kind, known.kind)) return false;
   if (known.kind === 'probe' || known.outcome === 'queued' || known.reason === 'content-type') return true;
-  if (candidate.kind === 'media' && known.outcome === 'redirect') return true;
+  if (URL_KINDS[candidate.kind].isFile && known.outcome === 'redirect') return true;
   return candidate.kind === 'sitemap' && known.hasContent === 1 && !(candidate.flags & FLAG.guess);
 }
 

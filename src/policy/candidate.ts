@@ -1,4 +1,4 @@
-import type { UrlKind } from '../core/url-kinds.ts';
+import { URL_KINDS, type UrlKind } from '../core/url-kinds.ts';
 
 /** Bits of a URL's `flags`. */
 export const FLAG = {
@@ -52,10 +52,9 @@ export interface Candidate {
   rejection?: Rejection;
 }
 
-const KIND_PRECEDENCE: Record<UrlKind, number> = { probe: 0, page: 1, media: 2, sitemap: 3 };
-
 /** A URL has one row, so of two uses the more specific wins. */
-export const outranks = (kind: UrlKind, other: UrlKind): boolean => KIND_PRECEDENCE[kind] > KIND_PRECEDENCE[other];
+export const outranks = (kind: UrlKind, other: UrlKind): boolean =>
+  URL_KINDS[kind].precedence > URL_KINDS[other].precedence;
 
 /** A URL is weak, a guess or unasked only while every sighting says so. The other flags stick. */
 export function mergeFlags(a: number, b: number): number {

@@ -1,3 +1,4 @@
+import { URL_KINDS, type UrlKind } from '../../core/url-kinds.ts';
 import { isNearDuplicate } from '../../parse/fingerprint/near-duplicate.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import { announce, type ChangeVisit, type NewChange } from '../feed/announce.ts';
@@ -36,7 +37,7 @@ const CLEAR: BulkStatement<Retirement> = {
 
 interface Cleared {
   key: string;
-  kind: string;
+  kind: UrlKind;
   version: number;
 }
 
@@ -63,7 +64,7 @@ const STAND_ALONE = `duplicate_of = NULL, duplicate_key = NULL,
 export const AS_CHANGE = `RETURNING host, key, kind, version, outcome, reason, status, attempts, fetched_at AS "fetchedAt",
   redirect_to AS "redirectTo", duplicate_of AS "duplicateOf", content_hash AS hash`;
 
-export type Repointed = Omit<NewChange, 'change' | 'cycle' | 'at'> & { kind: string; hash: string | null };
+export type Repointed = Omit<NewChange, 'change' | 'cycle' | 'at'> & { kind: UrlKind; hash: string | null };
 
 /** After a small edit, a page can still stand for its near-duplicates. */
 async function staysNear(tx: Transaction, hash: string, { visit }: Retirement): Promise<boolean> {
@@ -129,10 +130,10 @@ export async function retireContent(tx: Transaction, retirements: readonly Retir
     const retirement = byKey.get(original.key) as Retirement;
     const { kind, version } = cleared.get(original.key) as Cleared;
     const { cycle, at } = retirement;
-    if (retirement.endedBy === 'removed' && kind !== 'media') changes.push(removalOf(retirement, version));
+    if (retirement.endedBy === 'removed' && !URL_KINDS[kind].isFile) changes.push(removalOf(retirement, version));
     if (!copied.has(original.key)) continue;
     for (const page of await promoteDuplicate(tx, original, retirement)) {
-      if (page.hash !== null && page.kind !== 'media') changes.push({ ...page, change: 'changed', cycle, at });
+      if (page.hash !== null && !URL_KINDS[page.kind].isFile) changes.push({ ...page, change: 'changed', cycle, at });
     }
   }
   await announce(tx, changes);

@@ -1,3 +1,4 @@
+import { URL_KINDS } from '../../core/url-kinds.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import { announce, type NewChange } from '../feed/announce.ts';
 import { byHostAndKey } from './admit.ts';
@@ -94,7 +95,7 @@ function contentUse({ queued: { host, key, url }, version }: Versioned): Content
 }
 
 function changeOf({ queued }: Versioned, row: VersionRow, now: number): NewChange[] {
-  if (queued.kind === 'media') return [];
+  if (URL_KINDS[queued.kind].isFile) return [];
   const { host, key, cycle, contentHash, version } = queued;
   const { outcome, reason, status, attempts, fetchedAt, redirectTo, duplicateOf } = row;
   const change = contentHash ? 'changed' : 'added';

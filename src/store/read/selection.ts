@@ -1,6 +1,7 @@
 import { TreadlightError } from '../../core/errors.ts';
 import { type CrawlRecord, OUTCOMES, type Outcome } from '../../core/record.ts';
 import { readTime } from '../../core/time.ts';
+import { URL_KINDS } from '../../core/url-kinds.ts';
 import type { Sql } from '../database.ts';
 import { cycleIdOf } from './counts.ts';
 import { hostnameIn, recordsOf } from './records.ts';
@@ -32,6 +33,9 @@ export interface Selection {
 }
 
 const PAGE_ROWS = 500;
+const IS_NOT_FILE = Object.entries(URL_KINDS)
+  .flatMap(([kind, { isFile }]) => (isFile ? `u.kind <> '${kind}'` : []))
+  .join(' AND ');
 
 /** The items of an option that takes one value, several, or a list with commas. */
 export const itemsOf = (given: string | readonly string[] = []): string[] =>
@@ -55,7 +59,7 @@ export async function selectionOf(sql: Sql, filter: RecordFilter, now: number): 
     throw new TreadlightError('invalid-usage', '--since is later than --until, so nothing can match. Swap them.');
   }
   const conditions = [
-    !filter.all && "u.kind <> 'media'",
+    !filter.all && IS_NOT_FILE,
     !filter.all && outcomes.length === 0 && 'u.content_hash IS NOT NULL',
     outcomes.length === 1 && `u.outcome = ${outcomes[0]}`,
     outcomes.length > 1 && `u.outcome IN (${outcomes.join(', ')})`,

@@ -105,16 +105,21 @@ async function whenFree<T>(folder: string, attempt: () => Promise<T>): Promise<T
 export interface SqliteOptions {
   /** Hold back some disk space, for `archive` to work in when the disk is full. */
   reserve?: boolean;
-  /** Transactions write only temporary tables, so they need no lock. */
+  /** Transactions write only temporary tables, which go to disk and need no lock. These hide tables of the same name. */
   temporaryOnly?: boolean;
 }
 
 /** Opens the database of a folder store, and creates both if they are missing. */
 export async function openSqlite(folder: string, clock: Clock, options: SqliteOptions = {}): Promise<Database> {
   const path = join(folder, DATABASE_FILE);
+  function connect(): Connection {
+    const file = openFile(path);
+    if (options.temporaryOnly) file.handle.pragma('temp_store = FILE');
+    return new Connection(file, clock);
+  }
   let connection = await whenFree(folder, async () => {
     mkdirSync(folder, { recursive: true });
-    return new Connection(openFile(path), clock);
+    return connect();
   });
   const listeners = new Set<() => void>();
   const afterOthers = createMutex();
@@ -124,7 +129,7 @@ export async function openSqlite(folder: string, clock: Clock, options: SqliteOp
   function reconnect(): void {
     // Connections of one process share their view of the log, so the old one must go first.
     connection.handle.close();
-    connection = new Connection(openFile(path), clock);
+    connection = connect();
   }
 
   /** A store that could only be read is opened again when it has changed, and when `work` needs to write. */
@@ -144,8 +149,8 @@ export async function openSqlite(folder: string, clock: Clock, options: SqliteOp
     return onCurrentFile(work);
   }
 
-  /** One connection serves everything, so calls take turns, and none sees another's open transaction. */
-  const inTurn = <T>(work: () => Promise<T>): Promise<T> =>
+  /** One connection serves everything, so calls run one at a time, and none sees another's open transaction. */
+  const exclusively = <T>(work: () => Promise<T>): Promise<T> =>
     whenFree(folder, () =>
       afterOthers(() => {
         if (isClosed) throw new TreadlightError('closed', 'The crawl is closed. Open it again.');
@@ -195,12 +200,12 @@ export async function openSqlite(folder: string, clock: Clock, options: SqliteOp
   return {
     dialect: 'sqlite',
     label: folder,
-    all: (sql, parameters) => inTurn(() => connection.all(sql, parameters)),
-    get: (sql, parameters) => inTurn(() => connection.get(sql, parameters)),
-    run: (sql, parameters) => inTurn(() => connection.run(sql, parameters)),
+    all: (sql, parameters) => exclusively(() => connection.all(sql, parameters)),
+    get: (sql, parameters) => exclusively(() => connection.get(sql, parameters)),
+    run: (sql, parameters) => exclusively(() => connection.run(sql, parameters)),
     bulk: async (statement, rows) =>
-      rows.length === 0 ? [] : inTurn(() => atomically('BEGIN', (tx) => tx.bulk(statement, rows))),
-    transaction: (work) => inTurn(() => transaction(work)),
+      rows.length === 0 ? [] : exclusively(() => atomically('BEGIN', (tx) => tx.bulk(statement, rows))),
+    transaction: (work) => exclusively(() => transaction(work)),
     wake() {
       for (const listener of listeners) listener();
     },
