@@ -10,7 +10,7 @@ export interface OpenCycle {
   mode: CycleMode;
 }
 
-/** What the store knows of a URL that is offered again. */
+/** What the store knows of a URL that is found again. */
 export interface KnownUrl {
   kind: UrlKind;
   depth: number;
@@ -42,7 +42,7 @@ export interface AdmissionRules {
   depthMatters: boolean;
 }
 
-/** Reasons that a link has got past if it is offered without a rejection. */
+/** Reasons that a link has got past if it arrives without a rejection. */
 const LINK_REASONS = new Set(['scope', 'excluded', 'depth', 'blocked', 'filter', 'cycle-closed']);
 
 function wasSkippedNeedlessly(candidate: Candidate, { outcome, reason }: KnownUrl): boolean {
@@ -57,7 +57,7 @@ function isDue(candidate: Candidate, known: KnownUrl, now: number): boolean {
   return known.nextVisitAt <= now || hasNewerLastmod(candidate, known);
 }
 
-/** A date that the store has already acted on is no news, even if it lies in the future. */
+/** A date that the store has already acted on does not count, even if it lies in the future. */
 export function hasNewerLastmod({ lastmod }: Candidate, known: KnownUrl): boolean {
   return lastmod !== undefined && lastmod > (known.lastmod ?? known.fetchedAt ?? 0);
 }

@@ -2,13 +2,13 @@ import { URL_KINDS, type UrlKind } from '../core/url-kinds.ts';
 
 /** Bits of a URL's `flags`. */
 export const FLAG = {
-  /** Only pages without new text link to it, so a trap rule may cut it. */
+  /** Only pages without new text link to it, so a trap rule may block it. */
   weak: 1,
   /** A seed given without a scheme: http is tried if https cannot be reached. */
   bare: 2,
   /** A seed redirects here, so it has a seed's rights. */
   viaSeed: 4,
-  /** A sitemap that nothing named. */
+  /** A sitemap at a well-known path, which nothing named. */
   guess: 8,
   /** A sitemap that no seed led to, which is read only while sitemaps are on. */
   unasked: 16,
@@ -28,7 +28,7 @@ export interface Chain {
   newCookie: boolean;
 }
 
-/** A URL offered to the frontier: a seed, a link, a redirect's target or a sitemap's entry. */
+/** A URL proposed for the queue: a seed, a link, a redirect's target or a sitemap's entry. */
 export interface Candidate {
   /** The unit of politeness. */
   host: string;
@@ -56,13 +56,13 @@ export interface Candidate {
 export const outranks = (kind: UrlKind, other: UrlKind): boolean =>
   URL_KINDS[kind].precedence > URL_KINDS[other].precedence;
 
-/** A URL is weak, a guess or unasked only while every sighting says so. The other flags stick. */
+/** A URL is weak, a guess or unasked only while every link to it says so. The other flags stick. */
 export function mergeFlags(a: number, b: number): number {
   const unanimous = FLAG.weak | FLAG.guess | FLAG.unasked;
   return (a & b & unanimous) | ((a | b) & ~unanimous);
 }
 
-/** Two sightings of one key as one. The first spelling stays. */
+/** Merges two candidates with the same key. The first one's URL stays. */
 export function mergeCandidates(first: Candidate, second: Candidate): Candidate {
   if (!first.rejection !== !second.rejection) return first.rejection ? second : first;
   const nearer = second.depth < first.depth ? second : first;

@@ -23,7 +23,7 @@ export function nextExtraWait(extraMs: number, { status, durationMs }: Reply): n
   return status === null ? extraMs : halved;
 }
 
-/** How long a Retry-After header asks us to stay away. A date is read against the server's own `Date`, if it sent one. */
+/** How long a Retry-After header asks us to wait. A date is read against the server's own `Date`, if it sent one. */
 export function retryAfterMs(value: string | null, serverDate: string | null, now: number): number | null {
   if (value === null) return null;
   const seconds = /^\s*(\d+(?:\.\d+)?)\s*(?:$|[,;])/.exec(value)?.[1];

@@ -1,8 +1,8 @@
 /**
  * Priority only ever gives a bounded head start, so nothing starves.
  * Within a host, each doubling of a URL's priority counts as one link less of depth.
- * Between hosts, each doubling counts as one turn already waited.
- * Across cycles, each one that closed before a URL's turn came counts as a doubling.
+ * Between hosts, each doubling counts as one time slice already waited.
+ * Across cycles, each one that closed before a URL was fetched counts as a doubling.
  */
 
 export const TIME_SLICE_MS = 30_000;
@@ -11,10 +11,10 @@ export const RANKS_PER_LEVEL = 64;
 const MAX_DOUBLINGS = 32;
 const MAX_RANK = 2 ** 17 - 1;
 
-/** A place in a queue is `rank * PLACES_PER_RANK + sequence`. Rank 0 is the front. */
+/** A queue position is `rank * POSITIONS_PER_RANK + sequence`. Rank 0 is the front. */
 export const POSITIONS_PER_RANK = 2 ** 36;
 
-/** A retry's place is its due time minus this, so retries sort apart from the rest, soonest first. */
+/** A retry's queue position is its due time minus this, so retries sort apart from the rest, soonest first. */
 export const RETRY_OFFSET = 2 ** 50;
 
 const doublings = (priority: number): number => Math.max(-MAX_DOUBLINGS, Math.min(MAX_DOUBLINGS, Math.log2(priority)));

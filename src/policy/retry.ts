@@ -12,7 +12,7 @@ export function retryWaitMs(baseMs: number, attempts: number, random: () => numb
   return Math.ceil(doubled * (1 + random() / 4));
 }
 
-/** How long a running crawl leaves a host alone, after it was deferred `times` times running. */
+/** How long a running crawl leaves a host alone, after it was deferred `times` times in a row. */
 export const deferralMs = (times: number): number => Math.min(MAX_DEFERRAL_MS, FIRST_DEFERRAL_MS * 2 ** (times - 1));
 
 /** Tells a host that is failing as a whole from one that has a few broken pages. Any good answer ends the streak. */
@@ -27,7 +27,7 @@ export class FailureStreak {
     return this.#scores.size > 0;
   }
 
-  /** Starts again from nothing, but stays wary until a good answer. */
+  /** Resets the score, but `isRunning` stays true until a good answer. */
   restart(): void {
     this.#scores.clear();
     this.#scores.set('', 0);

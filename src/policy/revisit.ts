@@ -26,7 +26,7 @@ export interface Observation {
 }
 
 export interface RevisitPlan {
-  /** Kept with the URL, and given back at its next visit. */
+  /** Stored with the URL, and given back at its next visit. */
   state: string | null;
   intervalMs: number;
 }
@@ -60,7 +60,7 @@ export function planRevisit(
   if (!observation) return { state, intervalMs: intervalOf(history[0]) };
   const lateness = Math.max(0, observation.elapsedMs) / intervalOf(history[0]);
   const [learned, run] = learn(history, observation.changed, lateness);
-  // A share that went on past a bound would leave the interval stuck there when the page changes its ways.
+  // A share that went on past a bound would leave the interval stuck there when the page starts to change at another rate.
   const shareOf = (ms: number): number => (ms * Math.sqrt(priority)) / start;
   const share = clamp(learned, Math.min(1, shareOf(settings.minRevisit)), shareOf(settings.maxRevisit));
   return { state: JSON.stringify([Number(share.toPrecision(6)), run]), intervalMs: intervalOf(share) };

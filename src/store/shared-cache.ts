@@ -1,6 +1,6 @@
 /**
  * Hot state that workers share. All of it can be rebuilt, so losing it costs speed and never data.
- * No method rejects or waits long: a cache in trouble answers as an empty one would.
+ * No method rejects or waits long: a failing cache answers as an empty one would.
  */
 export interface SharedCache {
   getRobots(origin: string): Promise<string | null>;

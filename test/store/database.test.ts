@@ -3,8 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { systemClock } from '../../src/core/clock.ts';
+import { requestRefilter } from '../../src/store/control/control.ts';
 import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
 import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
+import { frontierOf } from '../../src/store/frontier/frontier.ts';
 import { formatOf, migrate } from '../../src/store/migrations/migrate.ts';
 import { MIGRATIONS } from '../../src/store/migrations/migrations.ts';
 import { describeWith } from '../support/servers.ts';
@@ -40,6 +42,14 @@ function contract(openNamed) {
     const together = await Promise.all([1, 2, 3, 4].map(() => open('together')));
     await Promise.all(together.map(migrate));
     expect(await together[0].all('SELECT format FROM crawl')).toEqual([{ format: MIGRATIONS.length }]);
+  });
+
+  test('a refilter request is pending work until it is finished', async () => {
+    const frontier = frontierOf(db);
+    await db.transaction((tx) => requestRefilter(tx, ['a.test']));
+    expect(await frontier.pendingWork()).toEqual({ busy: false, mustRefilter: true, nextDueInMs: null });
+    for (const request of await frontier.refilter.requests(0)) await frontier.refilter.finish(request);
+    expect((await frontier.pendingWork()).mustRefilter).toBe(false);
   });
 
   test('a store from a newer release is refused', async () => {

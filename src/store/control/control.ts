@@ -19,7 +19,7 @@ export async function readControl(sql: Sql): Promise<Control> {
 }
 
 /**
- * Runs `work` between the workers' commits, so that it may write the rows of hosts that they hold.
+ * Runs `work` between the workers' commits, so that it may write the rows of hosts that they have leased.
  * Keep it short: split large jobs into batches.
  */
 export function betweenCommits<T>(db: Database, work: (tx: Transaction) => Promise<T>): Promise<T> {
@@ -41,8 +41,8 @@ export async function readCycleSettings(sql: Sql): Promise<Partial<Settings>> {
   return JSON.parse(row?.settings ?? '{}');
 }
 
-export async function writeStoredSettings(tx: Transaction, kept: Partial<Settings>): Promise<void> {
-  await tx.run('UPDATE crawl SET settings = ?', [JSON.stringify(kept)]);
+export async function writeStoredSettings(tx: Transaction, settings: Partial<Settings>): Promise<void> {
+  await tx.run('UPDATE crawl SET settings = ?', [JSON.stringify(settings)]);
   await announceRuleChange(tx);
 }
 
@@ -51,7 +51,7 @@ export async function announceRuleChange(tx: Transaction): Promise<void> {
   await tx.run('UPDATE crawl SET revision = revision + 1');
 }
 
-/** Has the skipped URLs of these hosts judged again. `*` stands for every host. */
+/** Has the skipped URLs of these hosts filtered again. `*` stands for every host. */
 export async function requestRefilter(tx: Transaction, hosts: readonly string[]): Promise<void> {
   await tx.bulk(
     REQUEST_REFILTER,

@@ -14,7 +14,7 @@ export const RULES_REACH_WORKERS_MS = 1500;
 
 const BLOCK_COLUMNS = 'pattern, reason, created_at AS "createdAt"';
 
-/** Workers let a request to judge again age for ten seconds. This makes one due as soon as they have the new rules. */
+/** Workers act on a refilter request when it is ten seconds old. This makes one due as soon as they have the new rules. */
 const REFILTER_HEAD_START_MS = 8700;
 
 const REQUEST_REFILTER_EARLY = {
@@ -40,7 +40,7 @@ export function addBlock(db: Database, pattern: string, reason: string | null): 
   });
 }
 
-/** Skipped URLs of `firstHosts` are judged again at once, and then all, which catches those skipped meanwhile. */
+/** Skipped URLs of `firstHosts` are filtered again at once, and then all, which catches those skipped meanwhile. */
 export function removeBlock(db: Database, pattern: string, firstHosts: string[]): Promise<StoredBlock | undefined> {
   return db.transaction(async (tx) => {
     const [block] = await tx.all<StoredBlock>(`DELETE FROM blocks WHERE pattern = ? RETURNING ${BLOCK_COLUMNS}`, [
@@ -72,8 +72,8 @@ export function writeHostDelay(db: Database, host: string, delayMs: number | nul
 }
 
 /**
- * Lets a host that nobody holds stop waiting out a delay longer than `delayMs`, unless the site asked for the wait.
- * `not_before - delay_ms` stays the end of its last request, from which its next holder applies any Crawl-delay.
+ * Lets a host that is not leased stop waiting out a delay longer than `delayMs`, unless the site asked for the wait.
+ * `not_before - delay_ms` stays the end of its last request, from which its next lease owner applies any Crawl-delay.
  */
 export async function shortenWait(db: Database, host: string, delayMs: number): Promise<void> {
   await betweenCommits(db, async (tx) => {

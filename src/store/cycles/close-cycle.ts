@@ -18,7 +18,7 @@ export interface LatestCycle {
   ageMs: number;
 }
 
-/** The cycle that was opened last. Cycles that wait for their turn come after it. */
+/** The cycle that was opened last. Cycles that wait to open come after it. */
 export function readLatestCycle(sql: Sql): Promise<LatestCycle | undefined> {
   return sql.get(
     `SELECT c.id, label, mode, takes_seeds AS "takesSeeds", takes_sitemaps AS "takesSitemaps", status, accepting,
@@ -46,10 +46,10 @@ const CLOSE: BulkStatement<UrlKey & { now: number }> = {
 /** Ends one batch of what is still queued, the inbox included. No cycle may be accepting. False when nothing is left. */
 export async function closeLeftovers(tx: Transaction, time: number): Promise<boolean> {
   const now = Math.floor(time);
-  const mail = await tx.get<{ cycle: number }>(
+  const inboxRow = await tx.get<{ cycle: number }>(
     'SELECT cycle FROM inbox WHERE links IS NOT NULL ORDER BY id DESC LIMIT 1',
   );
-  if (mail) return admitInboxLinks(tx, { cycle: { id: mail.cycle, mode: 'due' }, now, depthMatters: false });
+  if (inboxRow) return admitInboxLinks(tx, { cycle: { id: inboxRow.cycle, mode: 'due' }, now, depthMatters: false });
   const left = await tx.all<UrlKey>(
     `SELECT host, key FROM urls WHERE place IS NOT NULL ORDER BY host, place LIMIT ${REQUEUE_BATCH}`,
   );

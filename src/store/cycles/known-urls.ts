@@ -4,7 +4,7 @@ import type { LatestCycle } from './close-cycle.ts';
 
 export interface KnownUrl extends UrlKey {
   weight: number;
-  /** Since when it has waited, if its last cycle closed before its turn came. */
+  /** Since when it has waited, if its last cycle closed before it was fetched. */
   passedOverAt: number | null;
 }
 
@@ -16,11 +16,11 @@ const COLUMNS = `host, key, weight, CASE WHEN reason = 'cycle-closed' THEN next_
  */
 export type UrlReader = (sql: Sql) => Promise<{ urls: KnownUrl[]; next: UrlReader | null }>;
 
-/** Links that a rule rejected are left to be judged again when they are found again. */
+/** Links that a rule rejected are left to be filtered again when they are found again. */
 const WAS_TRIED =
   "(outcome <> 'skipped' OR fetched_at IS NOT NULL OR seed = 1 OR reason IN ('robots', 'budget', 'cycle-closed'))";
 
-/** As the index `urls_sitemaps` has it. */
+/** The condition of the partial index `urls_sitemaps`, which must match for the index to be used. */
 const IS_SITEMAP = "(kind = 'sitemap' OR reason = 'sitemap')";
 const SITEMAP_EXISTS = `${WAS_TRIED} AND coalesce(reason, '') <> 'no-sitemap'`;
 

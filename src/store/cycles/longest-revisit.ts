@@ -10,7 +10,7 @@ const REPLAN: BulkStatement<Revisit> = {
   sql: 'UPDATE urls SET next_visit_at = r.dueAt FROM rows r WHERE urls.host = r.host AND urls.key = r.key',
 };
 
-/** Brings forward the revisits that a longer --max-revisit had planned. Usually that is one look at `urls_due`. */
+/** Brings forward the revisits that a longer --max-revisit had planned. Usually that is one read of the index `urls_due`. */
 export async function enforceMaxRevisit(db: Database, clock: Clock, maxRevisitMs: number): Promise<void> {
   async function tooLate(sql: Sql): Promise<Revisit[]> {
     const now = Math.ceil(clock.now());

@@ -35,7 +35,7 @@ async function freeNumber(tx: Transaction): Promise<string> {
   return String(number);
 }
 
-/** Adds a cycle that waits for its turn, and resolves to its id. Its label must be free. */
+/** Adds a cycle that waits to open, and resolves to its id. Its label must be free. */
 export async function queueCycle(tx: Transaction, plan: CyclePlan): Promise<number> {
   const { mode, takesSeeds = false, takesSitemaps = false, settings } = plan;
   const label = plan.label ?? (await freeNumber(tx));
@@ -47,7 +47,7 @@ export async function queueCycle(tx: Transaction, plan: CyclePlan): Promise<numb
   return added?.id as number;
 }
 
-/** Ends the latest cycle, and puts the cycle `id` in its place, to be prepared. */
+/** Ends the latest cycle, and makes the cycle `id` the latest, for `prepareCycle` to fill. */
 export async function takeTurn(tx: Transaction, id: number): Promise<void> {
   await tx.run(
     `UPDATE cycles SET status = CASE WHEN reason IS NULL THEN 'completed' ELSE 'failed' END,
@@ -66,7 +66,7 @@ export async function takeTurn(tx: Transaction, id: number): Promise<void> {
 }
 
 /**
- * Opens a cycle at once. A label whose cycle has had its turn changes nothing.
+ * Opens a cycle at once. A label whose cycle was opened before changes nothing.
  * A schedule's cycle that still waits, or that failed before it began, is taken over from the schedule.
  */
 export async function beginCycle(tx: Transaction, plan: CyclePlan): Promise<void> {
@@ -96,7 +96,7 @@ async function missedCounter(sql: Sql, id: number, now: number): Promise<(url: K
 }
 
 /**
- * Closes what earlier cycles left, fills the latest cycle's queue, and lets workers at it.
+ * Closes what earlier cycles left, fills the latest cycle's queue, and opens it to workers.
  * Any process may do this, at the same time or after a crash. False when there was nothing to prepare.
  */
 export async function prepareCycle({ db, clock, weightOf, signal }: CycleDeps): Promise<boolean> {

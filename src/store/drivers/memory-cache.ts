@@ -14,10 +14,10 @@ export function createMemoryCache(): SharedCache {
       const taken = inFlight.get(address) ?? 0;
       if (taken >= limit) return null;
       inFlight.set(address, taken + 1);
-      let held = true;
+      let isTaken = true;
       return () => {
-        if (!held) return;
-        held = false;
+        if (!isTaken) return;
+        isTaken = false;
         const left = (inFlight.get(address) as number) - 1;
         if (left === 0) inFlight.delete(address);
         else inFlight.set(address, left);

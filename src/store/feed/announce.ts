@@ -1,5 +1,6 @@
 import type { Outcome } from '../../core/record.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
+import type { UrlKey } from '../read/url-keys.ts';
 
 export type ChangeKind = 'added' | 'changed' | 'removed';
 
@@ -13,9 +14,7 @@ export interface ChangeVisit {
   redirectTo: string | null;
 }
 
-export interface NewChange extends ChangeVisit {
-  host: string;
-  key: string;
+export interface NewChange extends ChangeVisit, UrlKey {
   change: ChangeKind;
   /** The version that the page now has, or the one that was removed. */
   version: number;

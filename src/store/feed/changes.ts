@@ -2,7 +2,7 @@ import type { Database, Sql } from '../database.ts';
 import type { NewChange } from './announce.ts';
 
 export interface ChangeRow extends NewChange {
-  /** Its place in the feed, from 1. Cursors go up, and may have gaps. */
+  /** Its position in the feed, from 1. Cursors go up, and may have gaps. */
   cursor: number;
 }
 

@@ -4,11 +4,10 @@ import { type AdmissionRules, admissionOf, hasNewerLastmod, type KnownUrl } from
 import { type Candidate, FLAG, mergeCandidates, mergeFlags, outranks } from '../../policy/candidate.ts';
 import { POSITIONS_PER_RANK } from '../../policy/priority.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
+import type { UrlKey } from '../read/url-keys.ts';
 
 /** The columns that admission writes. */
-export interface AdmittedRow {
-  host: string;
-  key: string;
+export interface AdmittedRow extends UrlKey {
   url: string;
   kind: UrlKind;
   depth: number;
@@ -30,7 +29,7 @@ export interface AdmittedRow {
 type ChangedRow = AdmittedRow & { was: Outcome; restarts: number; nextVisitAt: number | null };
 
 export interface Admitted {
-  /** Hosts that got something to do. */
+  /** Hosts that have a queued URL among these. */
   hosts: Set<string>;
   /** Rows that were known, as they are now. */
   changed: AdmittedRow[];
@@ -134,20 +133,20 @@ function changedRow(candidate: Candidate, known: KnownUrl, rules: AdmissionRules
   return { ...row, restarts: 0, cycle, outcome, reason, place, rank: Math.min(known.rank, row.rank) };
 }
 
-export function byHostAndKey(a: { host: string; key: string }, b: { host: string; key: string }): number {
+export function byHostAndKey(a: UrlKey, b: UrlKey): number {
   if (a.host !== b.host) return a.host < b.host ? -1 : 1;
   return a.key < b.key ? -1 : 1;
 }
 
-/** Gives each candidate a row, or updates its row. The caller holds their hosts, or runs between commits. */
-export async function admit(tx: Transaction, offered: Iterable<Candidate>, rules: AdmissionRules): Promise<Admitted> {
+/** Gives each candidate a row, or updates its row. The caller has leased their hosts, or runs between commits. */
+export async function admit(tx: Transaction, found: Iterable<Candidate>, rules: AdmissionRules): Promise<Admitted> {
   const candidates = new Map<string, Candidate>();
-  for (const candidate of offered) {
+  for (const candidate of found) {
     const earlier = candidates.get(candidate.key);
     candidates.set(candidate.key, earlier ? mergeCandidates(earlier, candidate) : candidate);
   }
-  const found = await tx.bulk<Candidate, KnownUrl & { key: string }>(FIND, [...candidates.values()]);
-  const known = new Map(found.map((row) => [row.key, row]));
+  const rows = await tx.bulk<Candidate, KnownUrl & { key: string }>(FIND, [...candidates.values()]);
+  const known = new Map(rows.map((row) => [row.key, row]));
   const added: AdmittedRow[] = [];
   const changed: ChangedRow[] = [];
   const hosts = new Set<string>();

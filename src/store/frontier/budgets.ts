@@ -1,6 +1,6 @@
 import type { Transaction } from '../database.ts';
 
-/** One worker's dealings with a page budget that all workers share. */
+/** What one commit spends from, returns to and asks of a page budget that all workers share. */
 export interface BudgetRequest {
   name: string;
   limit: number;
@@ -21,7 +21,7 @@ export interface BudgetState {
 }
 
 /** Pages are reserved in blocks. A dead worker's block goes back, since it committed none of it. */
-export async function settleBudget(tx: Transaction, worker: string, request: BudgetRequest): Promise<BudgetState> {
+export async function updateBudget(tx: Transaction, worker: string, request: BudgetRequest): Promise<BudgetState> {
   const { name, limit, cycle, spent } = request;
   const spend = 'UPDATE budgets SET used = used + ? WHERE name = ? RETURNING used';
   let budget = await tx.get<{ used: number }>(spend, [spent, name]);
@@ -38,9 +38,12 @@ export async function settleBudget(tx: Transaction, worker: string, request: Bud
     [name],
   );
   const others = blocks.filter((block) => block.worker !== worker);
-  const kept = Math.max(0, (blocks.find((block) => block.worker === worker)?.pages ?? 0) - spent - request.returned);
-  const free = limit - budget.used - kept - others.reduce((sum, block) => sum + block.pages, 0);
-  const reserved = kept + Math.max(0, Math.min(request.wanted, Math.ceil(free / (1 + others.length))));
+  const remaining = Math.max(
+    0,
+    (blocks.find((block) => block.worker === worker)?.pages ?? 0) - spent - request.returned,
+  );
+  const free = limit - budget.used - remaining - others.reduce((sum, block) => sum + block.pages, 0);
+  const reserved = remaining + Math.max(0, Math.min(request.wanted, Math.ceil(free / (1 + others.length))));
   await tx.run(
     `INSERT INTO reservations (budget, worker, pages) VALUES (?, ?, ?)
      ON CONFLICT (budget, worker) DO UPDATE SET pages = excluded.pages`,

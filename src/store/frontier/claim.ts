@@ -26,16 +26,16 @@ const MOST_COUNTED = 20_000;
 const CLAIMED_COLUMNS = `host, not_before - NOW_MS AS "waitMs", delay_ms AS "delayMs", deferred, detail,
   retry_at - NOW_MS AS "retryInMs", crashes, ordinal, cycle, fetched, shells, rejected, unrecorded, state`;
 
-/** Wakes `sleeping`, then leases up to `count` due hosts. Null when the worker has been taken over. */
+/** Makes the hosts in `idle` due, then leases up to `count` due hosts. Null when the worker has been taken over. */
 export function claim(
   db: Database,
   worker: string,
   count: number,
-  sleeping: readonly Waking[],
+  idle: readonly Waking[],
 ): Promise<ClaimedHost[] | null> {
   return db.transaction(async (tx) => {
     if ((await lockWorker(tx, worker)) === null) return null;
-    await wakeHosts(tx, sleeping);
+    await wakeHosts(tx, idle);
     await tx.run(
       `UPDATE hosts SET due_at = retry_at WHERE host IN (
          SELECT host FROM hosts WHERE retry_at <= (SELECT NOW_MS) AND owner IS NULL AND due_at IS NULL
@@ -70,7 +70,7 @@ export async function countWaiting(sql: Sql): Promise<number> {
 }
 
 export interface PendingWork {
-  /** Whether any host is held, or has mail. */
+  /** Whether any host is leased, or has rows in the inbox. */
   busy: boolean;
   mustRefilter: boolean;
   /** Until the next host is due. Null when only deferred URLs are left. */

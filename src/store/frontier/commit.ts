@@ -5,31 +5,30 @@ import { POSITIONS_PER_RANK } from '../../policy/priority.ts';
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
 import { readControl } from '../control/control.ts';
 import type { BulkStatement, Database, Transaction } from '../database.ts';
+import type { UrlKey } from '../read/url-keys.ts';
 import { type AdmittedRow, admit } from './admit.ts';
-import { type BudgetRequest, type BudgetState, settleBudget } from './budgets.ts';
+import { type BudgetRequest, type BudgetState, updateBudget } from './budgets.ts';
 import { recordFiles } from './contents.ts';
 import { drain, type InboxMessage, sendToInbox } from './inbox.ts';
 import { type QueuedUrl, type Refill, readQueues } from './read-queue.ts';
-import type { UrlKey } from './requeue.ts';
 import { type StoredRobots, writeRobots } from './robots.ts';
 import { addScopes } from './scopes.ts';
 import type { Attempt, VisitResult } from './visit-result.ts';
 import { lockWorker } from './workers.ts';
 import {
+  DEFER_URLS,
   type Deferral,
-  deferUrls,
   type HostUpdate,
+  RELEASE_HOST,
+  RESUME_URLS,
   type Release,
-  releaseHosts,
-  resumeUrls,
-  updateHosts,
+  UPDATE_HOST,
 } from './write-hosts.ts';
 import { writeResults } from './write-results.ts';
 
-/** A change to a queued URL that is no visit. */
-export interface Mark {
-  host: string;
-  key: string;
+/** A change to a queued URL that records no visit. */
+export interface Mark extends UrlKey {
+  /** How many tries of it a worker died in. */
   strikes: number;
   /** 1 takes it out of the queue. */
   done: number;
@@ -57,6 +56,7 @@ export interface Batch {
   scopes: ScopeEntry[];
   robots: StoredRobots[];
   traps: { host: string; pattern: string }[];
+  /** Hosts whose deferred URLs are queued again. */
   resumed: string[];
   deferrals: Deferral[];
   hosts: HostUpdate[];
@@ -127,14 +127,15 @@ async function writeWork(tx: Transaction, batch: Batch): Promise<void> {
   await tx.bulk(CHANGE_KIND, [...new Map(batch.kindChanges?.map((change) => [change.key, change])).values()]);
   await tx.bulk(REQUEUE_UNREAD, batch.unreadResponses ?? []);
   await batch.writeExtensions?.(tx);
-  await resumeUrls(tx, cycle, batch.resumed);
-  await deferUrls(tx, batch.deferrals);
+  const resumed = batch.resumed.map((host) => ({ host, cycle }));
+  await tx.bulk(RESUME_URLS, resumed);
+  await tx.bulk(DEFER_URLS, batch.deferrals);
   await addScopes(tx, batch.scopeMode, batch.scopes, 'redirect');
   await sendToInbox(tx, cycle, batch.foreignLinks, batch.messages);
 }
 
-/** What holds whatever became of the cycle. */
-async function writeFacts(tx: Transaction, batch: Batch): Promise<void> {
+/** What is written even if the batch's cycle has ended. */
+async function writeBookkeeping(tx: Transaction, batch: Batch): Promise<void> {
   const { worker } = batch;
   await tx.run('UPDATE workers SET batch = ? WHERE id = ?', [batch.number, worker]);
   await recordFiles(tx, worker, batch.files);
@@ -144,7 +145,7 @@ async function writeFacts(tx: Transaction, batch: Batch): Promise<void> {
   );
   await writeRobots(tx, batch.robots);
   await tx.bulk(RECORD_TRAP, batch.traps);
-  await updateHosts(tx, batch.hosts);
+  await tx.bulk(UPDATE_HOST, batch.hosts);
 }
 
 /** One transaction. Null when the worker has been taken over, and then nothing is written. */
@@ -165,12 +166,12 @@ export function commit(db: Database, batch: Batch): Promise<CommitResult | null>
     const budgets: BudgetState[] = [];
     for (const request of batch.budgets) {
       budgets.push(
-        await settleBudget(tx, batch.worker, isNew ? request : { ...request, spent: 0, returned: 0, wanted: 0 }),
+        await updateBudget(tx, batch.worker, isNew ? request : { ...request, spent: 0, returned: 0, wanted: 0 }),
       );
     }
     if (isNew) {
-      await writeFacts(tx, batch);
-      await releaseHosts(tx, batch.releases);
+      await writeBookkeeping(tx, batch);
+      await tx.bulk(RELEASE_HOST, batch.releases);
     }
     const grown = isNew ? admitted.hosts : new Set(batch.admitted.map(({ host }) => host));
     return { inCycle, queues, grown, changed: admitted.changed, rejected: admitted.rejected, received, budgets };

@@ -1,19 +1,12 @@
+import type { BlobLocation } from '../../blobs/contract.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
+import type { UrlKey } from '../read/url-keys.ts';
 
-export interface BodyLocation {
-  file: string;
-  offset: number;
-  length: number;
-}
-
-export interface UrlName {
-  host: string;
-  key: string;
-  url: string;
-}
+export type BodyLocation = BlobLocation;
 
 /** A body that a URL is about to have. `place` is null when the store was found to have it. */
-export interface ContentUse extends UrlName {
+export interface ContentUse extends UrlKey {
+  url: string;
   hash: string;
   place: BodyLocation | null;
   sketch: Buffer | null;
@@ -51,11 +44,13 @@ const LOCK: BulkStatement<{ hash: string }> = {
         FROM rows r, LATERAL (SELECT * FROM contents WHERE contents.hash = r.hash FOR UPDATE) c`,
 };
 
+// The body is stored, but no current version has it, so this URL becomes its original.
 const ADOPT: BulkStatement<ContentUse> = {
   columns: { hash: 'text', host: 'text', key: 'text' },
   sql: 'UPDATE contents SET host = r.host, key = r.key FROM rows r WHERE contents.hash = r.hash',
 };
 
+// An archived body that was fetched again is read from its new copy.
 const REPOINT: BulkStatement<NewContent> = {
   columns: NEW_COLUMNS,
   sql: 'UPDATE contents SET file = r.file, start = r.offset, length = r.length FROM rows r WHERE contents.hash = r.hash',
@@ -102,14 +97,14 @@ export interface Original {
 }
 
 /** Finds or makes the original of each hash. The first URL to have a body is its original until it changes or goes. */
-export async function settleOriginals(tx: Transaction, uses: readonly ContentUse[]): Promise<Map<string, Original>> {
+export async function resolveOriginals(tx: Transaction, uses: readonly ContentUse[]): Promise<Map<string, Original>> {
   const firsts = new Map<string, ContentUse>();
   for (const use of uses) if (!firsts.has(use.hash)) firsts.set(use.hash, use);
   const ordered = [...firsts.values()].sort((a, b) => (a.hash < b.hash ? -1 : 1));
   const placed = (some: ContentUse[]): NewContent[] =>
     some.flatMap(({ hash, host, key, sketch, place }) => (place ? [{ hash, host, key, sketch, ...place }] : []));
   const originals = new Map<string, Original>();
-  const settle = (
+  const setOriginal = (
     id: number,
     hash: string,
     owner: { key: string; url: string } = firsts.get(hash) as ContentUse,
@@ -117,7 +112,7 @@ export async function settleOriginals(tx: Transaction, uses: readonly ContentUse
     originals.set(hash, { id, key: owner.key, url: owner.url });
   };
   for (const { id, hash } of await tx.bulk<NewContent, { id: number; hash: string }>(INSERT, placed(ordered)))
-    settle(id, hash);
+    setOriginal(id, hash);
 
   const others = ordered.filter(({ hash }) => !originals.has(hash));
   type Existing = { id: number; hash: string; key: string; url: string | null; tier: string | null };
@@ -125,7 +120,7 @@ export async function settleOriginals(tx: Transaction, uses: readonly ContentUse
   const useOf = ({ hash }: Existing): ContentUse => firsts.get(hash) as ContentUse;
   const archived = existing.filter(({ tier }) => tier !== null).map(useOf);
   if (existing.length < others.length || archived.some(({ place }) => !place)) throw new BodyVanished();
-  for (const { id, hash, key, url } of existing) settle(id, hash, url === null ? undefined : { key, url });
+  for (const { id, hash, key, url } of existing) setOriginal(id, hash, url === null ? undefined : { key, url });
   await tx.bulk(ADOPT, existing.filter(({ url }) => url === null).map(useOf));
   await tx.bulk(REPOINT, placed(archived));
   return originals;

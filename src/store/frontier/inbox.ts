@@ -2,7 +2,7 @@ import type { RobotsRules } from '../../parse/robots/robots.ts';
 import type { Candidate } from '../../policy/candidate.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
 
-/** One request for a robots.txt, or for a hop of its redirects. Its answer is filed under `origin`. */
+/** One request for a robots.txt, or for a hop of its redirects. Its answer is stored under `origin`. */
 export interface RobotsFetch {
   origin: string;
   /** The host of `origin`. */
@@ -15,7 +15,7 @@ export type RobotsAnswer =
   | { origin: string; status: number; rules: RobotsRules }
   | { origin: string; failure: string; detail: string; final: boolean };
 
-/** A message may be lost in a crash. The asker then asks again. */
+/** A message may be lost in a crash. The host that needs the robots.txt then asks again. Its keys are stored JSON. */
 export type Message = { errand: RobotsFetch } | { answer: RobotsAnswer };
 
 export interface InboxMessage {
@@ -32,7 +32,7 @@ interface InboxRow {
 }
 
 const LINKS_PER_ROW = 500;
-/** For one host, and for one commit: a worker that has just claimed many hosts must not read all their mail at once. */
+/** For one host, and for one commit: a worker that has just claimed many hosts must not read all their inbox rows at once. */
 const MOST_ROWS_A_HOST = 200;
 const MOST_ROWS_A_DRAIN = 8000;
 
@@ -79,7 +79,7 @@ export async function sendToInbox(
   await tx.bulk(SEND_TO_INBOX, rows);
 }
 
-/** Makes the holders of these hosts read their queues again within a second. */
+/** Makes the lease owners of these hosts read their queues again within a second. */
 export async function requestRefill(tx: Transaction, cycle: number, hosts: readonly string[]): Promise<void> {
   await tx.bulk(
     SEND_TO_INBOX,

@@ -1,4 +1,5 @@
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
+import type { UrlKey } from '../read/url-keys.ts';
 
 export interface NearCandidate {
   nearKey: number;
@@ -38,9 +39,7 @@ export async function indexNearKeys(tx: Transaction, contentByKey: ReadonlyMap<n
   );
 }
 
-export interface NearMark {
-  host: string;
-  key: string;
+export interface NearMark extends UrlKey {
   originalKey: string;
   originalHash: string;
 }
@@ -55,7 +54,7 @@ const UNMARK: BulkStatement<NearMark> = {
           AND NOT EXISTS (SELECT 1 FROM contents c WHERE c.hash = r.originalHash AND c.key = r.originalKey)`,
 };
 
-/** Takes back the marks whose original has changed or gone since they were made. */
+/** Clears the near-duplicate marks whose original has changed or gone since they were made. */
 export async function unmarkOutdated(tx: Transaction, marks: readonly NearMark[]): Promise<void> {
   await tx.bulk(UNMARK, marks);
 }

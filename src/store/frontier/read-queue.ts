@@ -1,11 +1,10 @@
 import type { Outcome } from '../../core/record.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
 import type { BulkStatement, Sql } from '../database.ts';
+import type { UrlKey } from '../read/url-keys.ts';
 
 /** A URL in its host's queue, with what its visit needs to know of the last one. */
-export interface QueuedUrl {
-  host: string;
-  key: string;
+export interface QueuedUrl extends UrlKey {
   url: string;
   kind: UrlKind;
   depth: number;

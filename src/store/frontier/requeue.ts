@@ -3,6 +3,7 @@ import type { Candidate } from '../../policy/candidate.ts';
 import { headStartMs, POSITIONS_PER_RANK, RANKS_PER_LEVEL } from '../../policy/priority.ts';
 import { betweenCommits } from '../control/control.ts';
 import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
+import type { UrlKey } from '../read/url-keys.ts';
 import { type Admitted, admit } from './admit.ts';
 import { requestRefill, takeLinks } from './inbox.ts';
 import { wakeHosts } from './wake-hosts.ts';
@@ -11,15 +12,12 @@ import { wakeHosts } from './wake-hosts.ts';
 
 export const REQUEUE_BATCH = 2000;
 
-export interface UrlKey {
-  host: string;
-  key: string;
-}
+export type { UrlKey };
 
 export interface Requeued extends UrlKey {
   /** The priority of the seed that led to it. */
   weight?: number;
-  /** How many cycles have closed before its turn came. */
+  /** How many cycles have closed before it was fetched. */
   missed?: number;
 }
 
@@ -118,7 +116,7 @@ export async function requeueDead(db: Database, only: Partial<UrlKey> = {}): Pro
   }
 }
 
-/** A new run tries deferred hosts again, unless they asked for a pause that outlasts its patience. */
+/** A new run tries deferred hosts again, unless they asked for a pause longer than `maxWaitMs`. */
 export async function retryDeferredHosts(sql: Sql, maxWaitMs: number): Promise<void> {
   await sql.run(
     `UPDATE hosts SET retry_at = NOW_MS, due_at = NOW_MS

@@ -2,11 +2,10 @@ import { URL_KINDS, type UrlKind } from '../../core/url-kinds.ts';
 import { isNearDuplicate } from '../../parse/fingerprint/near-duplicate.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import { announce, type ChangeVisit, type NewChange } from '../feed/announce.ts';
+import type { UrlKey } from '../read/url-keys.ts';
 import type { VisitResult } from './visit-result.ts';
 
-export interface Retirement {
-  host: string;
-  key: string;
+export interface Retirement extends UrlKey {
   endedBy: 'changed' | 'removed';
   at: number;
   /** The cycle that the feed names. */
@@ -41,9 +40,7 @@ interface Cleared {
   version: number;
 }
 
-interface Retired {
-  host: string;
-  key: string;
+interface Retired extends UrlKey {
   hash: string;
 }
 
@@ -58,7 +55,7 @@ const HAS_DUPLICATES: BulkStatement<Retired> = {
           LATERAL (SELECT duplicate_key AS key FROM urls u WHERE u.duplicate_key = r.key LIMIT 1) one`,
 };
 
-const STAND_ALONE = `duplicate_of = NULL, duplicate_key = NULL,
+const UNMARK_DUPLICATE = `duplicate_of = NULL, duplicate_key = NULL,
   outcome = CASE WHEN outcome IN ('duplicate', 'near-duplicate') THEN 'stored' ELSE outcome END`;
 
 export const AS_CHANGE = `RETURNING host, key, kind, version, outcome, reason, status, attempts, fetched_at AS "fetchedAt",
@@ -66,7 +63,7 @@ export const AS_CHANGE = `RETURNING host, key, kind, version, outcome, reason, s
 
 export type Repointed = Omit<NewChange, 'change' | 'cycle' | 'at'> & { kind: UrlKind; hash: string | null };
 
-/** After a small edit, a page can still stand for its near-duplicates. */
+/** After a small edit, a page can still be the original of its near-duplicates. */
 async function staysNear(tx: Transaction, hash: string, { visit }: Retirement): Promise<boolean> {
   const next = typeof visit?.version === 'object' ? visit.version.near : null;
   if (!next) return false;
@@ -83,7 +80,7 @@ async function promoteDuplicate(tx: Transaction, { key, hash }: Retired, retirem
   const update = (rest: string, parameters: string[]): Promise<Repointed[]> =>
     tx.all(`UPDATE urls SET ${rest} ${AS_CHANGE}`, parameters);
   if (successor) {
-    const promoted = await update(`${STAND_ALONE} WHERE host = ? AND key = ?`, [successor.host, successor.key]);
+    const promoted = await update(`${UNMARK_DUPLICATE} WHERE host = ? AND key = ?`, [successor.host, successor.key]);
     await tx.run('UPDATE contents SET host = ?, key = ? WHERE hash = ?', [successor.host, successor.key, hash]);
     const others = await update('duplicate_of = ?, duplicate_key = ? WHERE duplicate_key = ?', [
       successor.url,
@@ -93,21 +90,16 @@ async function promoteDuplicate(tx: Transaction, { key, hash }: Retired, retirem
     return promoted.concat(others);
   }
   if (await staysNear(tx, hash, retirement)) return [];
-  const alone = await update(`${STAND_ALONE} WHERE duplicate_key = ? AND content_hash IS NOT NULL`, [key]);
+  const alone = await update(`${UNMARK_DUPLICATE} WHERE duplicate_key = ? AND content_hash IS NOT NULL`, [key]);
   // Near-duplicates whose bodies were dropped are now worth fetching.
   await tx.run('UPDATE urls SET next_visit_at = NOW_MS WHERE duplicate_key = ?', [key]);
   return alone;
 }
 
+const NO_VISIT = { outcome: null, reason: null, status: null, attempts: null, fetchedAt: null, redirectTo: null };
+
 function removalOf({ host, key, cycle, at, visit }: Retirement, version: number): NewChange {
-  const {
-    outcome = null,
-    reason = null,
-    status = null,
-    attempts = null,
-    fetchedAt = null,
-    redirectTo = null,
-  } = visit ?? {};
+  const { outcome, reason, status, attempts, fetchedAt, redirectTo } = visit ?? NO_VISIT;
   // biome-ignore format: a row
   return {
     host, key, change: 'removed', version, cycle, at,
@@ -117,7 +109,7 @@ function removalOf({ host, key, cycle, at, visit }: Retirement, version: number)
 
 /**
  * Ends the current version of these URLs. It joins their history, and a duplicate becomes the original.
- * The feed tells of that too, or a consumer that leaves out duplicates would lose the content.
+ * The feed reports that too, or a consumer that leaves out duplicates would lose the content.
  */
 export async function retireContent(tx: Transaction, retirements: readonly Retirement[]): Promise<void> {
   const retired = await tx.bulk<Retirement, Retired>(KEEP_VERSION, retirements);

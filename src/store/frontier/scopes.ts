@@ -62,7 +62,7 @@ export async function readHttpSeeds(sql: Sql, hosts: [string, string]): Promise<
   });
 }
 
-/** Widens the scope, and has links that were out of it judged again. */
+/** Widens the scope, and has links that were out of it filtered again. */
 export async function addScopes(
   tx: Transaction,
   mode: ScopeMode,
@@ -77,7 +77,7 @@ export async function addScopes(
   const sorted = [...rows].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
   const added = await tx.bulk<(typeof sorted)[number], ScopeEntry>(ADD, sorted);
   if (added.length === 0 || mode === 'any') return;
-  // With no link rejected and no worker about to reject one, there is nothing to judge again.
+  // With no link rejected and no worker about to reject one, there is nothing to filter again.
   const exposed = "SELECT 1 FROM counts WHERE reason = 'scope' UNION ALL SELECT 1 FROM workers LIMIT 1";
   if (!(await tx.get(exposed))) return;
   await requestRefilter(

@@ -20,7 +20,7 @@ export interface NewVersion {
   place: BodyLocation | null;
 }
 
-/** What one turn at a queued URL came to. */
+/** The result of one visit to a queued URL. */
 export interface VisitResult {
   queued: QueuedUrl;
   /** `stored` becomes `duplicate` at the commit, if another URL has the same body. */

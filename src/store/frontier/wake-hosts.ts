@@ -53,7 +53,7 @@ async function createHosts(tx: Transaction, hosts: readonly Waking[]): Promise<v
   );
 }
 
-/** Creates these hosts or makes them due. Resolves to those that are held, and so need no waking. */
+/** Creates these hosts or makes them due. Resolves to those that are leased, and so need no waking. */
 export async function wakeHosts(tx: Transaction, hosts: readonly Waking[]): Promise<string[]> {
   const sorted = hosts.toSorted((a, b) => (a.host < b.host ? -1 : 1));
   const found = await tx.bulk<Waking, { host: string; owner: string | null }>(FIND, sorted);
@@ -70,12 +70,12 @@ export async function wakeHosts(tx: Transaction, hosts: readonly Waking[]): Prom
 }
 
 /**
- * Hosts after `cursor` that have mail and that nobody holds or is about to claim.
+ * Hosts after `cursor` that have inbox rows, and are neither leased nor due.
  * It reads the inbox itself, so a link that arrives as its host goes idle cannot be stranded.
- * It takes one index step a host, however much mail each has.
+ * It takes one index step a host, however many rows each has.
  */
 export async function idleHostsWithInbox(sql: Sql, cursor: string): Promise<{ hosts: string[]; cursor: string }> {
-  const rows = await sql.all<{ host: string; sleeping: number | null; step: number }>(
+  const rows = await sql.all<{ host: string; idle: number | null; step: number }>(
     `WITH RECURSIVE walk (host, step) AS (
        SELECT (SELECT min(host) FROM inbox WHERE host > ?), 1
        UNION ALL
@@ -83,13 +83,13 @@ export async function idleHostsWithInbox(sql: Sql, cursor: string): Promise<{ ho
        WHERE walk.host IS NOT NULL AND step < ${HOSTS_PER_SWEEP})
      SELECT * FROM (
        SELECT host, step, (SELECT CASE WHEN owner IS NOT NULL OR due_at <= NOW_MS THEN 0 ELSE 1 END
-                           FROM hosts h WHERE h.host = walk.host) AS sleeping
+                           FROM hosts h WHERE h.host = walk.host) AS idle
        FROM walk WHERE host IS NOT NULL) found
-     WHERE coalesce(sleeping, 1) = 1 OR step = ${HOSTS_PER_SWEEP}`,
+     WHERE coalesce(idle, 1) = 1 OR step = ${HOSTS_PER_SWEEP}`,
     [cursor],
   );
   return {
-    hosts: rows.filter((row) => row.sleeping !== 0).map((row) => row.host),
+    hosts: rows.filter((row) => row.idle !== 0).map((row) => row.host),
     cursor: rows.find((row) => row.step === HOSTS_PER_SWEEP)?.host ?? '',
   };
 }

@@ -62,7 +62,7 @@ export async function lockWorker(tx: Transaction, worker: string): Promise<numbe
 }
 
 export interface Removal {
-  /** Leave it be if it has renewed its lease meanwhile. */
+  /** Do not remove it if it has renewed its lease meanwhile. */
   onlyIfExpired: boolean;
   /** Whether its hosts count a crash. */
   crashed: boolean;

@@ -1,8 +1,9 @@
+import { FLAG } from '../../policy/candidate.ts';
 import { POSITIONS_PER_RANK, RETRY_OFFSET } from '../../policy/priority.ts';
-import type { BulkStatement, Transaction } from '../database.ts';
+import type { BulkStatement } from '../database.ts';
 import type { ClaimedHost } from './claim.ts';
 
-/** A held host as its holder sees it. Waits are durations, so that only the database's clock dates them. */
+/** A leased host as its worker sees it. Waits are durations, so that only the database's clock dates them. */
 export type HostUpdate = Omit<ClaimedHost, 'ordinal'>;
 
 export interface Release {
@@ -21,7 +22,7 @@ export interface Deferral {
 }
 
 // biome-ignore format: a table
-const UPDATE: BulkStatement<HostUpdate> = {
+export const UPDATE_HOST: BulkStatement<HostUpdate> = {
   columns: {
     host: 'text', waitMs: 'bigint', delayMs: 'bigint', deferred: 'text', detail: 'text', retryInMs: 'bigint',
     crashes: 'bigint', cycle: 'bigint', fetched: 'bigint', shells: 'bigint', rejected: 'bigint', unrecorded: 'bigint',
@@ -33,7 +34,8 @@ const UPDATE: BulkStatement<HostUpdate> = {
         FROM rows r WHERE hosts.host = r.host`,
 };
 
-const RELEASE: BulkStatement<Release> = {
+// The queue itself says when a host is next due, so a release is safe at any moment.
+export const RELEASE_HOST: BulkStatement<Release> = {
   columns: { host: 'text', dueInMs: 'bigint' },
   sql: `UPDATE hosts SET owner = NULL, due_at = CASE
           WHEN EXISTS (SELECT 1 FROM urls u WHERE u.host = r.host AND u.place >= 0) THEN NOW_MS + r.dueInMs
@@ -42,32 +44,17 @@ const RELEASE: BulkStatement<Release> = {
         FROM rows r WHERE hosts.host = r.host`,
 };
 
-// Bare seeds stay queued, since each of them goes on to try http.
-const DEFER: BulkStatement<Deferral> = {
+// Seeds given without a scheme stay queued, since each of them goes on to try http.
+export const DEFER_URLS: BulkStatement<Deferral> = {
   columns: { host: 'text', prefix: 'text', reason: 'text', detail: 'text' },
   sql: `UPDATE urls SET outcome = 'deferred', reason = r.reason, detail = r.detail, place = NULL FROM rows r
-        WHERE urls.host = r.host AND place IS NOT NULL AND outcome = 'queued' AND (flags & 2) = 0
+        WHERE urls.host = r.host AND place IS NOT NULL AND outcome = 'queued' AND (flags & ${FLAG.bare}) = 0
           AND substr(url, 1, length(r.prefix)) = r.prefix`,
 };
 
-const RESUME: BulkStatement<{ host: string; cycle: number }> = {
+export const RESUME_URLS: BulkStatement<{ host: string; cycle: number }> = {
   columns: { host: 'text', cycle: 'bigint' },
   sql: `UPDATE urls SET outcome = 'queued', reason = NULL, detail = NULL,
           place = CASE WHEN attempts > 0 THEN -${RETRY_OFFSET} ELSE rank * ${POSITIONS_PER_RANK} END
         FROM rows r WHERE urls.host = r.host AND urls.cycle = r.cycle AND outcome = 'deferred'`,
 };
-
-export const updateHosts = (tx: Transaction, hosts: readonly HostUpdate[]): Promise<unknown> => tx.bulk(UPDATE, hosts);
-
-/** The queue itself says when a host is next due, so a release is safe at any moment. */
-export const releaseHosts = (tx: Transaction, hosts: readonly Release[]): Promise<unknown> => tx.bulk(RELEASE, hosts);
-
-export const deferUrls = (tx: Transaction, deferrals: readonly Deferral[]): Promise<unknown> =>
-  tx.bulk(DEFER, deferrals);
-
-export function resumeUrls(tx: Transaction, cycle: number, hosts: readonly string[]): Promise<unknown> {
-  return tx.bulk(
-    RESUME,
-    hosts.map((host) => ({ host, cycle })),
-  );
-}

@@ -2,7 +2,7 @@ import { URL_KINDS } from '../../core/url-kinds.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import { announce, type NewChange } from '../feed/announce.ts';
 import { byHostAndKey } from './admit.ts';
-import { type ContentUse, type Original, settleOriginals } from './contents.ts';
+import { type ContentUse, type Original, resolveOriginals } from './contents.ts';
 import { indexNearKeys, unmarkOutdated } from './near-keys.ts';
 import { type Retirement, retireContent } from './retire-content.ts';
 import type { NewVersion, VisitResult } from './visit-result.ts';
@@ -117,7 +117,7 @@ export async function writeResults(
   await retireContent(tx, ending.map((result) => retirementOf(result, now)).sort(byHostAndKey));
 
   const versioned = results.filter(isVersioned);
-  const originals = await settleOriginals(tx, versioned.map(contentUse));
+  const originals = await resolveOriginals(tx, versioned.map(contentUse));
   const nearKeys = new Map<number, number>();
   const versionRows = versioned.map((result): VersionRow => {
     const row = Object.assign(visitRow(result, depthMatters), result.version, { place: result.place });

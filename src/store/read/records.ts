@@ -47,8 +47,8 @@ export async function recordsOf(
   rows: readonly UrlRow[],
   cycle: number | null = null,
 ): Promise<CrawlRecord[]> {
-  const trails = await followRedirects(sql, rows, cycle);
-  return rows.map((row, index) => recordOf(row, trails[index] as RedirectChain));
+  const chains = await followRedirects(sql, rows, cycle);
+  return rows.map((row, index) => recordOf(row, chains[index] as RedirectChain));
 }
 
 /** The records of these keys, in their order. A key without a row is left out. */

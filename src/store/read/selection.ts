@@ -38,8 +38,8 @@ const IS_NOT_FILE = Object.entries(URL_KINDS)
   .join(' AND ');
 
 /** The items of an option that takes one value, several, or a list with commas. */
-export const itemsOf = (given: string | readonly string[] = []): string[] =>
-  [given].flat().flatMap((item) =>
+export const itemsOf = (option: string | readonly string[] = []): string[] =>
+  [option].flat().flatMap((item) =>
     String(item)
       .split(',')
       .map((each) => each.trim()),

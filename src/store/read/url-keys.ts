@@ -28,8 +28,8 @@ export async function locatorOf(sql: Sql): Promise<Locator> {
 export function parseTypedUrl(typed: string): [ParsedUrl, ...ParsedUrl[]] {
   const text = String(typed).trim();
   const isBare = /^(?:[^\s/:@.][^\s/:@]*|\[[\da-f:]+\])(?::\d+)?(?:[/?]|$)/i.test(text);
-  const spellings = isBare ? [`https://${text}`, `http://${text}`] : [text];
-  const [first, ...others] = spellings.flatMap((spelling) => parseUrl(spelling) ?? []);
+  const urls = isBare ? [`https://${text}`, `http://${text}`] : [text];
+  const [first, ...others] = urls.flatMap((url) => parseUrl(url) ?? []);
   if (first) return [first, ...others];
   const shown = JSON.stringify(maskPasswords(text.slice(0, 200)));
   throw new TreadlightError('invalid-url', `${shown} is not an http(s) URL. Write it as https://example.com/page.`);

@@ -33,9 +33,11 @@ export interface UrlRow extends UrlKey {
 
 const OF_URL = 'host key url kind depth found_on seed'.split(' ');
 const OF_VISIT = 'outcome reason status attempts fetched_at redirect_to'.split(' ');
-const OF_VERSION = 'content_hash changed_at content_type charset size title description language canonical data'.split(
-  ' ',
-);
+/** The columns that `urls` and `versions` share. */
+// biome-ignore format: a table
+export const OF_VERSION = [
+  'content_hash', 'changed_at', 'content_type', 'charset', 'size', 'title', 'description', 'language', 'canonical', 'data',
+] as const;
 const COLUMNS = [...OF_URL, ...OF_VISIT, ...OF_VERSION, 'detail', 'duplicate_of'].map((name) => `u.${name}`).join(', ');
 const SELECT = `SELECT ${COLUMNS}, (SELECT label FROM cycles c WHERE c.id = u.cycle) AS label`;
 

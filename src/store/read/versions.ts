@@ -1,16 +1,10 @@
 import type { BulkStatement, Sql } from '../database.ts';
 import { idOf, type UrlKey } from './url-keys.ts';
-import type { UrlRow } from './url-rows.ts';
+import { OF_VERSION, type UrlRow } from './url-rows.ts';
 
-// biome-ignore format: a table
-const NAMES = [
-  'content_hash', 'changed_at', 'content_type', 'charset', 'size', 'title', 'description', 'language', 'canonical', 'data',
-] as const;
+export type VersionFields = Pick<UrlRow, (typeof OF_VERSION)[number]>;
 
-/** The columns that `urls` and `versions` share. */
-export type VersionFields = Pick<UrlRow, (typeof NAMES)[number]>;
-
-export const NO_VERSION = Object.fromEntries(NAMES.map((name) => [name, null])) as VersionFields;
+export const NO_VERSION = Object.fromEntries(OF_VERSION.map((name) => [name, null])) as VersionFields;
 
 export interface VersionRow extends VersionFields {
   version: number;
@@ -24,7 +18,7 @@ export interface VersionRow extends VersionFields {
 
 type VersionKey = UrlKey & { version: number };
 
-const COLUMNS = ['version', ...NAMES].map((name) => `v.${name}`).join(', ');
+const COLUMNS = ['version', ...OF_VERSION].map((name) => `v.${name}`).join(', ');
 
 const lookupIn = (table: string): BulkStatement<VersionKey> => ({
   columns: { host: 'text', key: 'text', version: 'bigint' },
@@ -52,7 +46,7 @@ export async function versionsByNumber(
 
 const TIER = '(SELECT f.tier FROM contents c JOIN files f ON f.name = c.file WHERE c.hash = v.content_hash) AS tier';
 
-/** Every version of a URL that is kept, oldest first. */
+/** Every version of a URL that is stored, oldest first. */
 export function versionsOf(sql: Sql, { host, key }: UrlKey): Promise<VersionRow[]> {
   return sql.all(
     `SELECT ${COLUMNS}, v.ended_at, v.ended_by, ${TIER} FROM versions v WHERE v.host = ? AND v.key = ?

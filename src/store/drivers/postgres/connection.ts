@@ -77,7 +77,7 @@ export class Connection implements Transaction {
     }
   }
 
-  /** Statements take turns, as they do on SQLite. */
+  /** Statements run one at a time, as they do on SQLite. */
   send(query: pg.QueryConfig): Promise<pg.QueryResult> {
     return this.#inTurn(() => this.#sendNow(query));
   }

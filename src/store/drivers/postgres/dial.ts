@@ -10,7 +10,7 @@ for (const type of [INT8, NUMERIC]) types.setTypeParser(type, Number);
 
 export const socketOf = (client: pg.Client): Socket => client.connection.stream as Socket;
 
-/** Says goodbye, and does not wait for a server that may be gone. */
+/** Ends the session, and does not wait for a server that may be gone. */
 export function hangUp(client: pg.Client): void {
   client.end().catch(() => {});
   socketOf(client).destroySoon();
@@ -18,7 +18,7 @@ export function hangUp(client: pg.Client): void {
 }
 
 /**
- * pg binds the channel when it can, and otherwise goes on without. This cuts the connection before any other kind of
+ * pg binds the channel when it can, and otherwise goes on without. This closes the connection before any other kind of
  * login is answered. The result, called after the login, throws unless the server has proved itself.
  */
 function requireChannelBinding(client: pg.Client, target: Target): () => void {

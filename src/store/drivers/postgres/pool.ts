@@ -4,7 +4,7 @@ import { socketOf } from './dial.ts';
 
 const IDLE_MS = 30_000;
 
-/** Up to `size` connections, opened when needed. Callers take turns in the order that they came. */
+/** Up to `size` connections, opened when needed. Callers are served in the order that they came. */
 export class Pool {
   readonly #connect: () => Promise<Connection>;
   readonly #idle: { connection: Connection; since: number }[] = [];

@@ -39,7 +39,7 @@ export function toArrayStatement<Row>(bulk: BulkStatement<Row>): ArrayStatement 
   const arrays = columns.map(([, type], i) => `$${i + 1}::${type}[]`);
   // Unquoted, `r.foundOn` means r.foundon.
   const names = columns.map(([name]) => quoteName(name.toLowerCase()));
-  // The LIMIT cuts nothing. It makes the planner expect one row, and so look each up by index, however small
+  // The LIMIT drops no row. It makes the planner expect one row, and so look each up by index, however small
   // it believes the table to be.
   const rows = `FROM (SELECT * FROM unnest(${arrays}) AS given (${names}) LIMIT $${columns.length + 1}) r`;
   return { text: toPostgres(bulk.sql, rows), columns };

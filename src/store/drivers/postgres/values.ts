@@ -21,8 +21,8 @@ function sizeOf(type: ColumnType, value: SqlValue): number {
 }
 
 /** An array in the binary wire format, which spares both sides the escaping of text and the hex of bodies. */
-export function binaryArray(type: ColumnType, given: readonly (SqlValue | undefined)[]): Buffer {
-  const values = given.map(storable);
+export function binaryArray(type: ColumnType, items: readonly (SqlValue | undefined)[]): Buffer {
+  const values = items.map(storable);
   const out = Buffer.allocUnsafe(values.reduce<number>((sum, value) => sum + 4 + sizeOf(type, value), HEADER_BYTES));
   let at = 0;
   // Dimensions, whether NULLs may occur, the element type, the length and the first index.

@@ -6,7 +6,7 @@ import { type Backend, lastRow } from './session.ts';
 
 const CHECK_EVERY_MS = 2500;
 const LONGEST_CHECK_MS = 30_000;
-/** A pooler whose server has gone silent looks just like a full one, so doubt must end at some time. */
+/** A pooler whose server has gone silent looks just like a full one, so the wait for it has a limit. */
 const LONGEST_DOUBT_MS = 600_000;
 
 /** Only the role that logged in may see what its other sessions do, and `SET role` hides them. */
@@ -41,8 +41,8 @@ async function check({ target, server, pid, pooled }: Backend, text: string): Pr
 }
 
 /**
- * Tells a long statement from a dead connection, which no time limit can. It cuts the connection once two checks
- * running find that no byte has moved and the server is not at work. The result ends the watch.
+ * Tells a long statement from a dead connection, which no time limit can. It closes the connection once two checks
+ * in a row find that no byte has moved and the server is not at work. The result ends the watch.
  */
 export function watch(client: pg.Client, backend: Backend, text: string): () => void {
   const socket = socketOf(client);

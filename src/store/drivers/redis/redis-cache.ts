@@ -38,7 +38,7 @@ redis.call('ZADD', KEYS[1], now + ttl, ARGV[1])
 if redis.call('PTTL', KEYS[1]) < ttl then redis.call('PEXPIRE', KEYS[1], ARGV[3]) end
 return 1`;
 
-/** Rejects only for a malformed URL. Whenever Redis is away, this answers as the memory cache does. */
+/** Rejects only for a malformed URL. Whenever Redis is unavailable, this answers as the memory cache does. */
 export async function openRedisCache(url: string, options: RedisCacheOptions): Promise<SharedCache> {
   const server = connectionOptions(url, options.ca);
   const { Redis } = await import('ioredis');
@@ -90,7 +90,7 @@ export async function openRedisCache(url: string, options: RedisCacheOptions): P
     }
   }
 
-  /** A server that will not give its version gets the benefit of the doubt. */
+  /** A server that will not give its version is assumed to be new enough. */
   async function checkVersion(): Promise<boolean> {
     const [, version] = TOO_OLD.exec(await redis.info('server').catch(() => '')) ?? [];
     if (version) sayOnce(`is version ${version}, and must be 6.2 or later. The crawl goes on without it.`);

@@ -25,7 +25,7 @@ export function freeBytes(folder: string): number {
 const wantedBytes = (fileBytes: number, databaseBytes: number): number =>
   MB * Math.ceil((Math.min(32 * MB, MB / 2 + databaseBytes / 16) + Math.max(0, databaseBytes - fileBytes)) / MB);
 
-/** Grows the reserve as far as the disk allows, or with `trim` cuts it to size. A failure only leaves it smaller. */
+/** Grows the reserve as far as the disk allows, or with `trim` truncates it to size. A failure only leaves it smaller. */
 export function keepReserve(folder: string, fileBytes: number, databaseBytes: number, trim = false): void {
   const path = join(folder, RESERVE_FILE);
   const wanted = wantedBytes(fileBytes, databaseBytes);

@@ -25,7 +25,7 @@ CREATE TABLE cycles (
   created_at BIGINT NOT NULL,
   started_at BIGINT,
   ended_at BIGINT,
-  deadline_ms BIGINT,                    -- the setting that gave the next
+  deadline_ms BIGINT,                    -- the setting that gave deadline_at
   deadline_at BIGINT
 );
 
@@ -39,11 +39,11 @@ CREATE TABLE scopes (
 ) ${d.clustered};
 CREATE INDEX scopes_by_domain ON scopes (domain);
 
--- Skipped URLs of this host, or of every host (*), are to be judged again.
+-- Skipped URLs of this host, or of every host (*), are to be filtered again.
 CREATE TABLE rejudge (host ${d.name} PRIMARY KEY, asked_at BIGINT NOT NULL) ${d.clustered};
 
 CREATE TABLE blocks (pattern TEXT PRIMARY KEY, reason TEXT, created_at BIGINT NOT NULL);
--- Bodies that a purge has let go, until their bytes are destroyed.
+-- Bodies that a purge has dropped, until their bytes are destroyed.
 CREATE TABLE purged_bodies (hash ${d.name} PRIMARY KEY, file ${d.name} NOT NULL);
 CREATE TABLE host_delays (host ${d.name} PRIMARY KEY, delay_ms BIGINT NOT NULL);
 `;

@@ -17,13 +17,13 @@ CREATE TABLE workers (
   rate DOUBLE PRECISION NOT NULL DEFAULT 0
 );
 
--- Workers that were taken over, whose files may still have torn tails.
+-- Workers that were taken over, whose files may still end in uncommitted bytes.
 CREATE TABLE revoked_workers (id ${d.name} PRIMARY KEY);
 
 CREATE TABLE hosts (
   host ${d.name} PRIMARY KEY,
   owner ${d.name},
-  due_at BIGINT,                         -- when to claim it; NULL while it is held or has nothing to do
+  due_at BIGINT,                         -- when to claim it; NULL while it is leased or has nothing to do
   not_before BIGINT NOT NULL DEFAULT 0,  -- its next allowed request
   delay_ms BIGINT NOT NULL DEFAULT 0,    -- the delay in force
   deferred TEXT,                         -- the reason, if some of its URLs are deferred
@@ -36,7 +36,7 @@ CREATE TABLE hosts (
   shells BIGINT NOT NULL DEFAULT 0,      -- pages that need JavaScript
   rejected BIGINT NOT NULL DEFAULT 0,    -- its links that a rule rejected and that got a row
   unrecorded BIGINT NOT NULL DEFAULT 0,  -- those past the cap
-  state TEXT                             -- JSON that only its holder reads
+  state TEXT                             -- JSON that only its lease owner reads
 );
 CREATE INDEX hosts_due ON hosts (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX hosts_held ON hosts (owner) WHERE owner IS NOT NULL;
@@ -46,7 +46,7 @@ CREATE INDEX hosts_past_cap ON hosts (cycle) WHERE unrecorded > 0;
 
 CREATE TABLE domains (domain ${d.name} PRIMARY KEY, hosts INTEGER NOT NULL) ${d.clustered};
 
--- Links and messages for a host from workers that do not hold it. Any row makes the host due.
+-- Links and messages for a host from workers that have not leased it. Any row makes the host due.
 CREATE TABLE inbox (
   id ${d.serial},
   host ${d.name} NOT NULL,

@@ -6,15 +6,15 @@ CREATE TABLE schedules (
   name ${d.name} PRIMARY KEY,
   cron TEXT NOT NULL,
   time_zone TEXT NOT NULL,
-  task TEXT NOT NULL,                    -- JSON: what a firing does
+  task TEXT NOT NULL,                    -- JSON: what a run does
   settings TEXT NOT NULL,                -- JSON: those that hold for its cycles
   next_at BIGINT,                        -- NULL when the pattern has no time left
   fired_at BIGINT,
-  last_cycle TEXT,                       -- the label from its last firing
+  last_cycle TEXT,                       -- the label from its last run
   last_error TEXT
 );
 
--- A firing whose work is not done: its cycle waits, or lacks seeds, or its archiving has not ended.
+-- A scheduled run whose work is not done: its cycle waits, or lacks seeds, or its archiving has not ended.
 CREATE TABLE firings (
   id ${d.name} PRIMARY KEY,
   schedule ${d.name} NOT NULL,

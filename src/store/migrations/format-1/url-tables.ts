@@ -13,7 +13,7 @@ CREATE TABLE urls (
   flags INTEGER NOT NULL DEFAULT 0,
   weight DOUBLE PRECISION NOT NULL DEFAULT 1,  -- the priority of the seed that led here
   rank INTEGER NOT NULL DEFAULT 0,
-  place BIGINT,                          -- in its host's queue; NULL when it is not in it
+  place BIGINT,                          -- its position in its host's queue; NULL when it is not in it
   chain TEXT,                            -- the redirects that led here
   lastmod BIGINT,
   sitemap_priority DOUBLE PRECISION,
@@ -27,7 +27,7 @@ CREATE TABLE urls (
   attempts INTEGER NOT NULL DEFAULT 0,
   fetched_at BIGINT,
   redirect_to TEXT,
-  misses INTEGER NOT NULL DEFAULT 0,     -- cycles running with a 404
+  misses INTEGER NOT NULL DEFAULT 0,     -- cycles in a row with a 404
   revisit_state TEXT,
   next_visit_at BIGINT,
   -- The current version. There is one exactly when content_hash is not NULL.
