@@ -2,6 +2,8 @@
 import { reportFailure } from '../feature-support/commands/failure.ts';
 import { flushOutput } from '../feature-support/commands/output.ts';
 
+// A failed write is reported through its callback.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 process.on('uncaughtException', (error) => {
   reportFailure(error);
   process.exit();

@@ -14,7 +14,7 @@ import type { Access } from '../feature-support/server.ts';
 import { refuseOtherSites, requireToken } from './access.ts';
 import { readAssets } from './assets.ts';
 import { protectiveHeaders } from './headers.ts';
-import { healthRoutes } from './health.ts';
+import { mountHealthRoutes } from './health.ts';
 
 export interface AppOptions extends Access {
   notify: Notify;
@@ -58,8 +58,8 @@ export async function createApp(crawl: Crawl, options: AppOptions): Promise<Open
   });
   app.use(protectiveHeaders, refuseOtherSites(options));
   if (token !== undefined) app.use(requireToken(token, (path) => assets.has(path) || OPEN_PATHS.includes(path)));
-  // An upload that stalls keeps its place, so uploads have a queue of their own.
-  const uploadPaths = new Set<string>(['/v1/parse']);
+  // A stalled upload keeps its slot, so uploads have a queue of their own.
+  const uploadPaths = new Set<string>();
   const inUploadQueue = pageQueue();
   app.use((c, next) => (uploadPaths.has(c.req.path) ? inUploadQueue(c, next) : next()));
   const inPageQueue = pageQueue();
@@ -71,7 +71,8 @@ export async function createApp(crawl: Crawl, options: AppOptions): Promise<Open
 
   const deps = { app, crawl, cache, inPageQueue: pageQueue(), uploadPaths, stopping, started };
   for (const { routes } of FEATURES) await (await routes?.())?.mountRoutes(deps);
-  await healthRoutes(app, crawl, started);
+  await (await import('../features/telemetry/routes.ts')).mountRoutes(deps);
+  mountHealthRoutes(deps);
   const description = describeApi(app);
   app.get('/openapi.json', (c) => c.json(description));
   for (const [path, respond] of assets) app.get(path, respond);

@@ -48,7 +48,7 @@ function variable(name: string): unknown {
 }
 
 async function configLayer(path: string): Promise<Layer> {
-  const { readConfigFile } = await import('../config-file.ts');
+  const { readConfigFile } = await import('../../parse/user-files/config-file.ts');
   const layer: Layer = {};
   for (const [written, value] of Object.entries(await readConfigFile(path))) {
     const other = NOT_SETTINGS.find((name) => name === written.trim().replace(/^--/, '').toLowerCase());

@@ -10,9 +10,6 @@ const CONTROLS = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 const CONTROLS_IN_TEXT = new RegExp(`(?![\\n\\t])${CONTROLS.source}`, 'gu');
 const CLEAR_LINE = '\r\x1b[K';
 
-// A failed write is reported through its callback.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-
 const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 /** One line that does nothing to a terminal. The escapes are those of JSON, so JSON stays valid. */

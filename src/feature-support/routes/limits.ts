@@ -10,7 +10,10 @@ const MAX_BODY_BYTES = MAX_BODY_MB * 2 ** 20;
 const tooLarge = (): Problem =>
   new Problem(413, 'too-large', `A request may be ${MAX_BODY_MB} MB at most. Send it in parts.`);
 
-/** A body that does not declare its length is counted as it is read. */
+/**
+ * A body that does not declare its length is counted as it is read. Hono's `bodyLimit` fails on such a body
+ * unless the server replaces the global `Request`, which users' hooks in this process would see.
+ */
 async function countedCopy({ url, method, headers, body, signal }: Request): Promise<Request> {
   const chunks: Uint8Array[] = [];
   let size = 0;

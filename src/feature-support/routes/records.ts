@@ -1,10 +1,31 @@
 import { z } from '@hono/zod-openapi';
-import { OUTCOMES } from '../../core/record.ts';
+import { OUTCOMES, type Outcome as OutcomeName } from '../../core/record.ts';
 
 export const maybeText = z.string().nullable();
 export const maybeInt = z.int().nullable();
 export const moment = z.iso.datetime();
 export const Outcome = z.enum(OUTCOMES);
+export const ruleDetail = maybeText.describe('The rule that decided, in words');
+
+export const counts = {
+  known: z.int(),
+  withContent: z.int(),
+  outcomes: z.object(Object.fromEntries(OUTCOMES.map((name) => [name, z.int()])) as Record<OutcomeName, z.ZodInt>),
+  reasons: z.record(z.string(), z.record(z.string(), z.int())).describe('URLs by outcome, then by reason'),
+};
+
+export const Cycle = z
+  .object({
+    label: z.string(),
+    status: z.enum(['queued', 'running', 'completed', 'failed']),
+    reason: maybeText,
+    createdAt: moment.nullable(),
+    startedAt: moment.nullable(),
+    endedAt: moment.nullable(),
+    deadlineAt: moment.nullable(),
+    ...counts,
+  })
+  .openapi('Cycle');
 
 export const PageRecord = z
   .object({
@@ -55,7 +76,7 @@ export const Explanation = z
     url: z.string(),
     outcome: Outcome.nullable().describe('Null for a URL that the store does not know'),
     reason: maybeText,
-    detail: maybeText.describe('The rule that decided, in words'),
+    detail: ruleDetail,
     depth: maybeInt,
     foundOn: maybeText,
     path: z.array(z.string()).describe('The pages that led here, from the seed on'),

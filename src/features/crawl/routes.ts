@@ -1,14 +1,12 @@
 import { createRoute, z } from '@hono/zod-openapi';
-import type { RouteDeps } from '../../feature-support/routes/describe.ts';
-import { gives, jsonOf, listOf, problem, takesBody } from '../../feature-support/routes/describe.ts';
+import { gives, jsonOf, listOf, problem, type RouteDeps, takesBody } from '../../feature-support/routes/describe.ts';
 import { url, urls } from '../../feature-support/routes/input.ts';
 import { MAX_WAIT_SECONDS } from '../../feature-support/routes/limits.ts';
 import { Problem } from '../../feature-support/routes/problems.ts';
-import { maybeText, moment, Outcome, PageRecord } from '../../feature-support/routes/records.ts';
-import { inPageProcess } from '../inspect/page-process.ts';
+import { maybeText, Outcome, PageRecord, ruleDetail } from '../../feature-support/routes/records.ts';
+import { mountUrlRoutes } from '../inspect/routes/urls.ts';
 
 const tags = ['Frontier'];
-const verdict = { reason: maybeText, detail: maybeText.describe('The rule that decided, in words') };
 
 export const add = createRoute({
   method: 'post',
@@ -23,50 +21,14 @@ export const add = createRoute({
   }),
   responses: gives(
     'What became of each, in order',
-    listOf(z.object({ url: z.string(), outcome: Outcome, ...verdict })),
+    listOf(z.object({ url: z.string(), outcome: Outcome, reason: maybeText, detail: ruleDetail })),
   ),
-});
-
-const DiscoveryInfo = z.object({
-  url: z.string(),
-  crawled: z.boolean().describe('Whether it has been fetched to an end, whatever the answer was'),
-  outcome: Outcome.nullable(),
-  reason: maybeText,
-  fetchedAt: moment.nullable(),
-  hasContent: z.boolean(),
-});
-
-const check = createRoute({
-  method: 'post',
-  path: '/v1/check',
-  operationId: 'checkUrls',
-  summary: 'Check which URLs of a list are already crawled',
-  tags,
-  request: takesBody({ urls }),
-  responses: gives('One answer for each, in order', listOf(DiscoveryInfo)),
-});
-
-const VisitOutcome = z.object({
-  url: z.string(),
-  allowed: z.boolean(),
-  ...verdict,
-  robotsKnown: z.boolean().describe('False when the robots.txt of its origin has not been fetched yet'),
-});
-
-const filter = createRoute({
-  method: 'post',
-  path: '/v1/filter',
-  operationId: 'filterUrls',
-  summary: 'Filter a list through scope, robots.txt and the blocklist',
-  tags,
-  request: takesBody({ urls }),
-  responses: gives('One verdict for each, in order', listOf(VisitOutcome)),
 });
 
 const Fetched = z.object({
   state: z.enum(['done', 'waiting']),
   record: PageRecord,
-  detail: verdict.detail,
+  detail: ruleDetail,
   text: maybeText.describe('The visible text, when it is done and has content'),
 });
 
@@ -90,34 +52,6 @@ export const fetchNow = createRoute({
   },
 });
 
-const Parsed = z.object({
-  title: maybeText,
-  description: maybeText,
-  language: maybeText,
-  canonical: maybeText,
-  noindex: z.boolean(),
-  nofollow: z.boolean(),
-  links: z.array(z.object({ url: z.string(), text: z.string() })),
-  text: z.string(),
-  markdown: z.string(),
-  jsonld: z.array(z.unknown()),
-  warnings: z.array(z.string()).describe('What limits left out'),
-});
-
-const parse = createRoute({
-  method: 'post',
-  path: '/v1/parse',
-  operationId: 'parseHtml',
-  summary: 'Parse posted HTML; nothing is fetched or stored',
-  tags,
-  request: takesBody({ html: z.string(), url: url.describe('What its relative links are resolved against') }),
-  responses: {
-    ...gives('What the crawler reads in it', Parsed),
-    422: problem('It takes too much time or memory'),
-    503: problem('Too many requests wait'),
-  },
-});
-
 const NO_WORKER = 'No worker is running, so nothing was queued. Start one with "treadlight work".';
 const PAUSED = 'The crawl is paused, so nothing was queued. POST /v1/resume ends the pause.';
 
@@ -126,13 +60,13 @@ function rejected({ reason, detail }: { reason: string; detail: string }): Probl
   return new Problem(422, reason, `The URL is not fetched: ${detail}.${remedy}`);
 }
 
-export function mountRoutes({ app, crawl, stopping, started }: RouteDeps): void {
+export function mountRoutes(deps: RouteDeps): void {
+  const { app, crawl, stopping, started } = deps;
+  mountUrlRoutes(deps);
   app.openapi(add, async (c) => {
     const { urls, ...options } = c.req.valid('json');
     return c.json({ items: await crawl.enqueue(urls, options) }, 200);
   });
-  app.openapi(check, async (c) => c.json({ items: await crawl.checkUrls(c.req.valid('json').urls) }, 200));
-  app.openapi(filter, async (c) => c.json({ items: await crawl.filterUrls(c.req.valid('json').urls) }, 200));
   app.openapi(fetchNow, async (c) => {
     const { url, seed, wait } = c.req.valid('json');
     const signal = AbortSignal.any([stopping, c.req.raw.signal]);
@@ -145,10 +79,5 @@ export function mountRoutes({ app, crawl, stopping, started }: RouteDeps): void 
     if (result.state === 'waiting') return c.json({ ...result, text: null }, 202);
     const page = await crawl.page(result.record.url);
     return c.json({ ...result, text: page?.hasContent ? await page.text() : null }, 200);
-  });
-  app.openapi(parse, async (c) => {
-    const json = await inPageProcess('parse', c.req.valid('json'), AbortSignal.any([stopping, c.req.raw.signal]));
-    // The route's type expects an object that has yet to be written as JSON.
-    return c.body(json, 200, { 'content-type': 'application/json' }) as never;
   });
 }

@@ -15,6 +15,7 @@ import {
 } from '../../core/settings/settings.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { readStoredSettings, requestRefilter, writeStoredSettings } from '../../store/control/control.ts';
+import { clearTraps } from '../../store/control/resets.ts';
 import type { Database } from '../../store/database.ts';
 import type { KeptSetting } from './types.ts';
 
@@ -68,8 +69,7 @@ async function changeSettings(
   await db.transaction(async (tx) => {
     await tx.lock('settings', 'exclusive');
     await writeStoredSettings(tx, change(await readStoredSettings(tx)));
-    // A cut that still holds is listed again when it next costs a URL.
-    if (changed.includes('notTrap')) await tx.run('DELETE FROM traps');
+    if (changed.includes('notTrap')) await clearTraps(tx);
     if (hasUrls && changed.some((name) => RULES.includes(name))) await requestRefilter(tx, ['*']);
   });
   for (const name of changed.filter((each) => hasUrls || each in kept)) {

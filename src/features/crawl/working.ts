@@ -5,6 +5,7 @@ import { refilter } from '../../engine/rules/refilter.ts';
 import type { WorkerObserver } from '../../engine/worker/deps.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { betweenCommits, readControl } from '../../store/control/control.ts';
+import { deleteRunBudget } from '../../store/control/resets.ts';
 import type { Database } from '../../store/database.ts';
 import { readPendingWork } from '../../store/frontier/claim.ts';
 import { admitInboxLinks, retryDeferredHosts } from '../../store/frontier/requeue.ts';
@@ -36,7 +37,7 @@ async function prepareRun(context: CrawlContext, signal: AbortSignal): Promise<b
 /** The last worker to leave gives the links in the inbox their rows, so that reports show every URL. */
 async function tidyUp(context: CrawlContext, db: Database, runId: string, stop: AbortSignal): Promise<void> {
   const { clock } = context;
-  await db.run('DELETE FROM budgets WHERE name = ?', [`run:${runId}`]);
+  await deleteRunBudget(db, runId);
   if (!(await isAlone(db))) return;
   const depthMatters = (await context.settings()).maxDepth !== null;
   const deliverSome = (): Promise<boolean> =>

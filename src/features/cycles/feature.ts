@@ -5,8 +5,6 @@ import type { Feature } from '../../feature-support/feature.ts';
 import { readCycles } from '../../store/read/cycles.ts';
 import type { CyclesApi } from './types.ts';
 
-export type { CyclesApi };
-
 function checkedLimit(limit: number): number {
   try {
     return wholeNumber(1)(limit);
@@ -37,5 +35,6 @@ export const cycles: Feature<CyclesApi> = {
     recrawl: () => import('./commands/recrawl.ts'),
     schedule: () => import('./commands/schedule.ts'),
   },
+  routes: () => import('./routes.ts'),
   job: async (context, run) => (await import('./job.ts')).startJob(context, run),
 };

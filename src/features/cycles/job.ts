@@ -6,7 +6,7 @@ import { enforceDeadline } from '../../store/cycles/deadline.ts';
 import { enforceMaxRevisit } from '../../store/cycles/longest-revisit.ts';
 import { chainDueCycle } from '../../store/cycles/recrawl.ts';
 import type { Database } from '../../store/database.ts';
-import { checkSecrets } from '../crawl/stored-settings.ts';
+import { checkSecrets } from '../crawl/index.ts';
 import { withScheduleSettings } from './settings.ts';
 import { expectsCycle, readDueTimes, type ScheduledRunKind } from './tables/scheduled-runs.ts';
 import { readSchedules } from './tables/schedules.ts';

@@ -5,8 +5,14 @@ import { completeCycle, readLatestCycle } from '../../store/cycles/close-cycle.t
 import { nextDueTime } from '../../store/cycles/known-urls.ts';
 import { enforceMaxRevisit } from '../../store/cycles/longest-revisit.ts';
 import { beginRecrawl } from '../../store/cycles/recrawl.ts';
-import { applyDeadline, isOver, prepareLatestCycle } from '../crawl/enter-cycle.ts';
-import { checkSecrets, checkSettings, storeSettings } from '../crawl/stored-settings.ts';
+import {
+  applyDeadline,
+  checkSecrets,
+  checkSettings,
+  isOver,
+  prepareLatestCycle,
+  storeSettings,
+} from '../crawl/index.ts';
 import type { RecrawlOptions, RecrawlSummary } from './types.ts';
 
 export async function recrawl(context: CrawlContext, options: RecrawlOptions): Promise<RecrawlSummary> {

@@ -4,10 +4,14 @@ import { isOutage } from '../../core/retry-on-outage.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { readLatestCycle } from '../../store/cycles/close-cycle.ts';
 import { enforceMaxRevisit } from '../../store/cycles/longest-revisit.ts';
-import { prepareLatestCycle } from '../crawl/enter-cycle.ts';
-import { addSeeds } from '../crawl/seeds/add-seeds.ts';
-import { openSeedInput, seedLineOf } from '../crawl/seeds/seed-input.ts';
-import { checkSecrets, checkSettings } from '../crawl/stored-settings.ts';
+import {
+  addSeeds,
+  checkSecrets,
+  checkSettings,
+  openSeedInput,
+  prepareLatestCycle,
+  seedLineOf,
+} from '../crawl/index.ts';
 import { withScheduleSettings } from './settings.ts';
 import {
   beginFiredCycle,
@@ -61,7 +65,7 @@ async function archive(
   scheduledRun: ScheduledRun<ArchiveTask>,
   signal: AbortSignal,
 ): Promise<void> {
-  const { runArchive } = await import('../history/archive.ts');
+  const { runArchive } = await import('../history/index.ts');
   await runArchive(context, { ...scheduledRun.task.archive, signal });
   if (!signal.aborted) await endScheduledRun(await context.database(), scheduledRun);
 }

@@ -16,8 +16,7 @@ import {
 import { storableText } from '../../core/text.ts';
 import { isoTime } from '../../core/time.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
-import { seedLineOf } from '../crawl/seeds/seed-input.ts';
-import { checkSettings, storeSettings } from '../crawl/stored-settings.ts';
+import { checkSettings, seedLineOf, storeSettings } from '../crawl/index.ts';
 import { firstTime } from './cron.ts';
 import { withScheduleSettings } from './settings.ts';
 import { withDate } from './tables/fire.ts';
@@ -70,7 +69,7 @@ async function taskOf(options: ScheduleOptions): Promise<ScheduledTask> {
   const crawls = recrawl || due || urls.length + files.length > 0;
   if (archive && crawls) throw refusal('A schedule either archives or crawls. Add one for each.');
   if (archive) {
-    const { move } = (await import('../history/archive.ts')).checkArchiveOptions(archive);
+    const { move } = (await import('../history/index.ts')).checkArchiveOptions(archive);
     return { archive: { ...archive, ...(move && { to: move.tier }) } };
   }
   if (!crawls) throw refusal('A schedule needs something to do. Give it --seeds, URLs, --recrawl or --archive.');

@@ -1,6 +1,6 @@
 import type { SettingOptions } from '../../core/settings/settings.ts';
 import type { CycleStatus } from '../../store/read/cycles.ts';
-import type { ArchiveOptions } from '../history/archive.ts';
+import type { ArchiveOptions } from '../history/index.ts';
 
 export type { CycleStatus };
 

@@ -2,14 +2,15 @@ import { TreadlightError } from '../../../core/errors.ts';
 import type { CrawlRules } from '../../../engine/rules/crawl-rules.ts';
 import { type Candidate, FLAG } from '../../../policy/candidate.ts';
 import { rankOf } from '../../../policy/priority.ts';
-import { announceRuleChange, betweenCommits } from '../../../store/control/control.ts';
+import { betweenCommits } from '../../../store/control/control.ts';
 import { readLatestCycle } from '../../../store/cycles/close-cycle.ts';
-import type { BulkStatement, Database, Transaction } from '../../../store/database.ts';
-import { admitAndWake, reopenCycle, type UrlKey } from '../../../store/frontier/requeue.ts';
+import type { Database } from '../../../store/database.ts';
+import { admitAndWake, reopenCycle } from '../../../store/frontier/requeue.ts';
 import { addScopes } from '../../../store/frontier/scopes.ts';
+import { unseed } from '../../../store/frontier/seeds.ts';
 import { hostOf } from '../../../url/host.ts';
 import { type ParsedUrl, parseUrl } from '../../../url/parse-url.ts';
-import { type ScopeEntry, scopeEntryOf, siteOf } from '../../../url/scope.ts';
+import { type ScopeEntry, scopeEntryOf } from '../../../url/scope.ts';
 import type { SeedLine } from './seed-text.ts';
 
 function candidateOf(target: ParsedUrl, { bare, priority }: SeedLine, rules: CrawlRules): Candidate {
@@ -67,25 +68,6 @@ export async function addSeeds(
   return added;
 }
 
-const UNSEED: BulkStatement<UrlKey> = {
-  columns: { host: 'text', key: 'text' },
-  sql: `UPDATE urls SET seed = 0 FROM rows r WHERE urls.host = r.host AND urls.key = r.key AND seed = 1 RETURNING url`,
-};
-
-/** Rebuilds a site's scope from the seeds that it has left. */
-async function narrowScope(tx: Transaction, site: string, rules: CrawlRules): Promise<void> {
-  const { politeBy } = rules.settings;
-  const rows = await tx.all<{ url: string }>('SELECT url FROM urls WHERE host IN (?, ?) AND seed = 1', [
-    hostOf(site, politeBy),
-    hostOf(`www.${site}`, politeBy),
-  ]);
-  const entries = rows
-    .map(({ url }) => scopeEntryOf(parseUrl(url) as ParsedUrl))
-    .filter((entry) => entry.site === site);
-  await tx.run('DELETE FROM scopes WHERE site = ?', [site]);
-  await addScopes(tx, 'any', entries, 'seed');
-}
-
 /** Resolves to how many of them were seeds. */
 export function removeSeeds(db: Database, seeds: readonly SeedLine[], rules: CrawlRules): Promise<number> {
   const urls = seeds.flatMap(({ url, bare }) => (bare ? [url, url.replace('https:', 'http:')] : url));
@@ -94,11 +76,5 @@ export function removeSeeds(db: Database, seeds: readonly SeedLine[], rules: Cra
     host: hostOf(hostname, rules.settings.politeBy),
     key,
   }));
-  return betweenCommits(db, async (tx) => {
-    const removed = await tx.bulk<UrlKey, { url: string }>(UNSEED, keys);
-    for (const site of new Set(removed.map(({ url }) => siteOf(new URL(url).hostname))))
-      await narrowScope(tx, site, rules);
-    if (removed.length > 0) await announceRuleChange(tx);
-    return removed.length;
-  });
+  return unseed(db, keys, rules.settings.politeBy);
 }

@@ -5,7 +5,7 @@ import { withCrawl } from '../../../feature-support/commands/open.ts';
 import { type StoreFlags, settingsCommand } from '../../../feature-support/commands/options.ts';
 import { report, tell } from '../../../feature-support/commands/output.ts';
 import { stopSignal } from '../../../feature-support/commands/signals.ts';
-import { workAndReport } from '../../crawl/commands/work-and-report.ts';
+import { workAndReport } from '../../crawl/index.ts';
 
 async function recrawl(flags: StoreFlags & { due?: boolean }): Promise<void> {
   const signal = stopSignal();

@@ -15,8 +15,8 @@ import {
   valueOption,
 } from '../../../feature-support/commands/options.ts';
 import { report } from '../../../feature-support/commands/output.ts';
-import { seedSources } from '../../crawl/commands/seed-sources.ts';
-import { archiveOptions } from '../../history/commands/archive.ts';
+import { seedSources } from '../../crawl/index.ts';
+import { archiveOptions } from '../../history/index.ts';
 import type { Schedule, ScheduleOptions } from '../types.ts';
 
 const ARCHIVE_FLAGS = ['to', 'olderThan', 'storageClass', 'keep', 'grace'] as const;

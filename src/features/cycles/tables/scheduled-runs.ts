@@ -4,6 +4,7 @@ import { storableText } from '../../../core/text.ts';
 import { betweenCommits } from '../../../store/control/control.ts';
 import { isOpen, readLatestCycle } from '../../../store/cycles/close-cycle.ts';
 import { takeTurn } from '../../../store/cycles/open-cycle.ts';
+import { failCycle, setWaitingReason } from '../../../store/cycles/scheduled-cycles.ts';
 import type { Database, Sql } from '../../../store/database.ts';
 import type { ScheduledTask } from './schedules.ts';
 
@@ -104,16 +105,10 @@ export function beginFiredCycle(db: Database, scheduledRun: ScheduledRun): Promi
   });
 }
 
-/** With a `failure`, a cycle that has not begun fails now, and one that has fails when it has fetched what it got. */
 async function end(sql: Sql, { id, owner, schedule, cycle }: ScheduledRun, failure: string | null): Promise<void> {
   if ((await sql.run('DELETE FROM firings WHERE id = ? AND owner = ?', [id, owner])) === 0) return;
   await sql.run('UPDATE schedules SET last_error = ? WHERE name = ?', [failure, schedule]);
-  if (failure === null) return;
-  await sql.run('UPDATE cycles SET reason = ? WHERE id = ?', [failure, cycle]);
-  await sql.run(
-    "UPDATE cycles SET status = 'failed', ended_at = NOW_MS WHERE id = ? AND id <> (SELECT coalesce(cycle, 0) FROM crawl)",
-    [cycle],
-  );
+  if (failure !== null && cycle !== null) await failCycle(sql, cycle, failure);
 }
 
 export const endScheduledRun = (db: Database, scheduledRun: ScheduledRun): Promise<void> =>
@@ -142,10 +137,8 @@ export function failScheduledRun(
       [waitMs, scheduledRun.id],
     );
     await tx.run('UPDATE schedules SET last_error = ? WHERE name = ?', [failure, scheduledRun.schedule]);
-    await tx.run('UPDATE cycles SET reason = ? WHERE id = ? AND id <> (SELECT coalesce(cycle, 0) FROM crawl)', [
-      `waiting for its seeds: ${failure}`,
-      scheduledRun.cycle,
-    ]);
+    if (scheduledRun.cycle !== null)
+      await setWaitingReason(tx, scheduledRun.cycle, `waiting for its seeds: ${failure}`);
     return held.failedForMs === null ? 'first-retry' : 'retry';
   });
 }

@@ -2,6 +2,7 @@ import { TreadlightError } from '../../../core/errors.ts';
 import type { Settings } from '../../../core/settings/settings.ts';
 import type { CycleMode } from '../../../policy/admission.ts';
 import { betweenCommits } from '../../../store/control/control.ts';
+import { deleteWaitingCycle } from '../../../store/cycles/scheduled-cycles.ts';
 import type { Database, Sql } from '../../../store/database.ts';
 import type { Timing } from '../cron.ts';
 
@@ -74,7 +75,8 @@ export async function insertSchedule(db: Database, schedule: NewSchedule): Promi
 export function deleteSchedule(db: Database, name: string): Promise<boolean> {
   return betweenCommits(db, async (tx) => {
     const unbegun = 'FROM firings WHERE schedule = ? AND coalesce(cycle, -1) <> (SELECT coalesce(cycle, 0) FROM crawl)';
-    await tx.run(`DELETE FROM cycles WHERE id IN (SELECT cycle ${unbegun})`, [name]);
+    const waiting = await tx.all<{ cycle: number }>(`SELECT cycle ${unbegun} AND cycle IS NOT NULL`, [name]);
+    for (const { cycle } of waiting) await deleteWaitingCycle(tx, cycle);
     await tx.run(`DELETE ${unbegun}`, [name]);
     return (await tx.run('DELETE FROM schedules WHERE name = ?', [name])) > 0;
   });

@@ -1,1 +1,0 @@
-export { readConfigFile } from '../parse/user-files/config-file.ts';

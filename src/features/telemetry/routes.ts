@@ -1,0 +1,18 @@
+import { createRoute } from '@hono/zod-openapi';
+import { givesFile, NO_INPUT, type RouteDeps } from '../../feature-support/routes/describe.ts';
+import { METRICS_CONTENT_TYPE } from './feature.ts';
+
+const metrics = createRoute({
+  method: 'get',
+  path: '/metrics',
+  operationId: 'getMetrics',
+  summary: 'Metrics for Prometheus',
+  tags: ['Health'],
+  request: NO_INPUT,
+  responses: givesFile('In the text format', 'text/plain'),
+});
+
+export async function mountRoutes({ app, crawl }: RouteDeps): Promise<void> {
+  const renderMetrics = await crawl.watchMetrics();
+  app.openapi(metrics, async (c) => c.text(await renderMetrics(), 200, { 'content-type': METRICS_CONTENT_TYPE }));
+}
