@@ -24,26 +24,26 @@ export function storeLocationOf({ store = './crawl-data', schema = 'treadlight' 
   throw new TreadlightError('invalid-setting', `--store takes a folder or a postgres:// URL, not ${shown}.`);
 }
 
-export function storeMissing(place: StoreLocation): TreadlightError {
-  const where = place.folder ?? `schema ${place.schema} of ${maskPasswords(place.url)}`;
+export function storeMissing(location: StoreLocation): TreadlightError {
+  const where = location.folder ?? `schema ${location.schema} of ${maskPasswords(location.url)}`;
   return new TreadlightError(
     'store-missing',
     `There is no crawl in ${where}. Name another --store, or start one with "crawl URL".`,
   );
 }
 
-async function connect(place: StoreLocation, clock: Clock, create: boolean): Promise<Database | null> {
-  if (place.folder === null) {
+async function connect(location: StoreLocation, clock: Clock, create: boolean): Promise<Database | null> {
+  if (location.folder === null) {
     const { openPostgres } = await import('../store/drivers/postgres/postgres-database.ts');
-    return openPostgres(place.url, { schema: place.schema, create });
+    return openPostgres(location.url, { schema: location.schema, create });
   }
   const { hasSqliteStore, openSqlite } = await import('../store/drivers/sqlite/sqlite-database.ts');
-  return create || hasSqliteStore(place.folder) ? openSqlite(place.folder, clock, { reserve: true }) : null;
+  return create || hasSqliteStore(location.folder) ? openSqlite(location.folder, clock, { reserve: true }) : null;
 }
 
 /** The store in the current format. Null when there is none, unless `create` is set. */
-export async function openDatabase(place: StoreLocation, clock: Clock, create: boolean): Promise<Database | null> {
-  const db = await connect(place, clock, create);
+export async function openDatabase(location: StoreLocation, clock: Clock, create: boolean): Promise<Database | null> {
+  const db = await connect(location, clock, create);
   if (!db) return null;
   let isReady = false;
   try {
@@ -59,15 +59,16 @@ export async function openDatabase(place: StoreLocation, clock: Clock, create: b
 export const blobLocationOf = (folder: string | null, { blobs }: Partial<Settings>): string =>
   blobs ?? (folder === null ? 'db' : resolve(folder, BLOB_FOLDER));
 
-/** `place` is `db`, an `s3://` URL or a folder. */
+/** `location` is `db`, an `s3://` URL or a folder. */
 export async function openBlobs(
-  place: string,
+  location: string,
   sql: Sql,
   { s3Endpoint }: Pick<Settings, 's3Endpoint'>,
 ): Promise<BlobStore> {
-  if (place === 'db') return (await import('../store/drivers/database-blobs/database-blobs.ts')).openDatabaseBlobs(sql);
-  if (!place.startsWith('s3://')) return (await import('../blobs/drivers/folder.ts')).openFolderBlobs(place);
-  return (await import('../blobs/drivers/s3.ts')).openS3Blobs(place, { endpoint: s3Endpoint ?? undefined });
+  if (location === 'db')
+    return (await import('../store/drivers/database-blobs/database-blobs.ts')).openDatabaseBlobs(sql);
+  if (!location.startsWith('s3://')) return (await import('../blobs/drivers/folder.ts')).openFolderBlobs(location);
+  return (await import('../blobs/drivers/s3.ts')).openS3Blobs(location, { endpoint: s3Endpoint ?? undefined });
 }
 
 async function openCache(context: CrawlContext): Promise<SharedCache> {

@@ -2,12 +2,10 @@ import type { BlobStore } from '../blobs/contract.ts';
 import { systemClock } from '../core/clock.ts';
 import { TreadlightError } from '../core/errors.ts';
 import type { Hooks } from '../core/hooks.ts';
-import { maskSecrets } from '../core/settings/secrets.ts';
-import { SETTINGS } from '../core/settings/setting-table.ts';
-import { readSettings, type SettingName, type Settings, withDefaults } from '../core/settings/settings.ts';
+import { readSettings, withDefaults } from '../core/settings/settings.ts';
 import type { RuleLoader } from '../engine/rules/rule-loader.ts';
 import type { CrawlContext } from '../feature-support/context.ts';
-import type { CrawlOptions } from '../feature-support/options.ts';
+import { type CrawlOptions, unstorablePart } from '../feature-support/options.ts';
 import { readCycleSettings, readStoredSettings } from '../store/control/control.ts';
 import type { Database } from '../store/database.ts';
 import { FEATURES } from './crawl.ts';
@@ -25,19 +23,11 @@ function hooksIn(options: CrawlOptions): Hooks {
   return { ...(filter && { filter }), ...(prioritize && { prioritize }), ...(extract && { extract }) };
 }
 
-/** What the store cannot hold: settings for one command, and the secrets that its own values stand for. */
-function unstorablePart(given: Partial<Settings>, stored: Partial<Settings>): Partial<Settings> {
-  const isUnkept = ([name, value]: [string, unknown]): boolean =>
-    SETTINGS[name as SettingName].transient === true ||
-    JSON.stringify(maskSecrets(name, value)) === JSON.stringify(stored[name as SettingName]);
-  return Object.fromEntries(Object.entries(given).filter(isUnkept));
-}
-
 /** Checks the options, and opens nothing yet. */
 export function openContext(options: CrawlOptions): CrawlContext {
   const written = Object.entries(options).filter(([name]) => !NOT_SETTINGS.includes(name));
-  const given = readSettings(Object.fromEntries(written), NOT_SETTINGS);
-  const place = storeLocationOf(options);
+  const explicitSettings = readSettings(Object.fromEntries(written), NOT_SETTINGS);
+  const location = storeLocationOf(options);
   const clock = options.clock ?? systemClock;
   const closing = new AbortController();
   const pending = new Set<Promise<unknown>>();
@@ -49,7 +39,7 @@ export function openContext(options: CrawlOptions): CrawlContext {
 
   function open(create: boolean): Promise<Database | null> {
     if (isClosed) return Promise.reject(new TreadlightError('closed', 'The crawl is closed. Open it again.'));
-    const attempt = opening.then((db) => db ?? openDatabase(place, clock, create));
+    const attempt = opening.then((db) => db ?? openDatabase(location, clock, create));
     opening = attempt.catch(() => null);
     return attempt;
   }
@@ -73,22 +63,25 @@ export function openContext(options: CrawlOptions): CrawlContext {
     get drivers() {
       return driversOf(context);
     },
-    folder: place.folder,
+    folder: location.folder,
     clock,
-    given,
+    explicitSettings,
     hooks: hooksIn(options),
     closing: closing.signal,
     notify: (notice) => options.onNotice?.(notice),
     exists: async () => (await open(false)) !== null,
     async database({ create } = { create: false }) {
       const db = await open(create && options.create !== false);
-      if (!db) throw storeMissing(place);
+      if (!db) throw storeMissing(location);
       return db;
     },
     async settings() {
       const db = await open(false);
       const stored = db ? { ...(await readStoredSettings(db)), ...(await readCycleSettings(db)) } : {};
-      return withDefaults(stored, context.settingsAreStored ? unstorablePart(given, stored) : given);
+      return withDefaults(
+        stored,
+        context.settingsAreStored ? unstorablePart(explicitSettings, stored) : explicitSettings,
+      );
     },
     settingsAreStored: false,
     async rules() {

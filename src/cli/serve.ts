@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { codeOf } from '../core/errors.ts';
-import { gatherGiven } from '../feature-support/commands/given.ts';
+import { resolveConfig } from '../feature-support/commands/config.ts';
 import { shellLine } from '../feature-support/commands/next-steps.ts';
 import { withCrawl } from '../feature-support/commands/open.ts';
 import { type StoreFlags, settingsCommand } from '../feature-support/commands/options.ts';
@@ -17,14 +17,14 @@ import { markDrained, stopSignal } from '../feature-support/commands/signals.ts'
 async function serve(flags: StoreFlags & ServerFlags): Promise<void> {
   const signal = stopSignal();
   const options = await serverOptionsOf(flags);
-  const given = await gatherGiven(flags);
-  await withCrawl(given, { create: true }, async (crawl) => {
+  const config = await resolveConfig(flags);
+  await withCrawl(config, { create: true }, async (crawl) => {
     const isNew = await crawl.progress().then(
       () => false,
       (error: unknown) => codeOf(error) === 'store-missing' || Promise.reject(error),
     );
     await whileServing(crawl, options, async ({ url }) => {
-      if (isNew || Object.keys(given.settings).length > 0) await crawl.seed([], { signal });
+      if (isNew || Object.keys(config.settings).length > 0) await crawl.seed([], { signal });
       const { store, workers } = await crawl.status();
       if (isNew) tell(`There was no crawl in ${store}, so an empty one was made.`);
       await report(flags, { url, store }, () => [`Serving ${store} at ${url}`]);

@@ -28,9 +28,9 @@ export interface CrawlContext {
   readonly drivers: Drivers;
   readonly clock: Clock;
   readonly notify: Notify;
-  /** Settings given to `openCrawl`, secrets included. */
-  readonly given: Partial<Settings>;
-  /** Hooks given as functions. */
+  /** Settings passed to `openCrawl`, secrets included. */
+  readonly explicitSettings: Partial<Settings>;
+  /** Hooks passed as functions. */
   readonly hooks: Hooks;
   /** Aborts when the crawl is closed. */
   readonly closing: AbortSignal;
@@ -38,11 +38,11 @@ export interface CrawlContext {
   exists(): Promise<boolean>;
   /** Throws `store-missing` unless the store exists or `create` is set. */
   database(options?: { create: boolean }): Promise<Database>;
-  /** Defaults, then kept settings, then the latest cycle's own, then given ones that are not kept yet. */
+  /** Defaults, then stored settings, then the latest cycle's own, then explicit ones that are not stored yet. */
   settings(): Promise<Settings>;
-  /** Once set, the store's settings win over given ones, so that a later command can change them. */
+  /** Once set, the store's settings win over explicit ones, so that a later command can change them. */
   settingsAreStored: boolean;
-  /** The rules as they stand now. Files are read again only when they have changed. */
+  /** The current rules. Files are read again only when they have changed. */
   rules(): Promise<CrawlRules>;
   /** The crawl's own blob store, or the one at `tier` (a value of `files.tier`). */
   blobs(tier?: string | null): Promise<BlobStore>;

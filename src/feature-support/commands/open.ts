@@ -1,7 +1,7 @@
 import type { Crawl } from '../crawl.ts';
 import type { CrawlOptions } from '../options.ts';
 import type { ServerModule } from '../server.ts';
-import { type Given, gatherGiven } from './given.ts';
+import { type CommandConfig, resolveConfig } from './config.ts';
 import { BLOB_SETTINGS, type StoreFlags } from './options.ts';
 import { tellNotice } from './output.ts';
 
@@ -21,7 +21,7 @@ export const loadServer = (): Promise<ServerModule> => loaders.server();
 
 /** Opens the crawl for `work`, and closes it afterwards. */
 export async function withCrawl<T>(
-  { store, schema, settings }: Omit<Given, 'seeds'>,
+  { store, schema, settings }: Omit<CommandConfig, 'seeds'>,
   { create }: { create: boolean },
   work: (crawl: Crawl) => Promise<T>,
 ): Promise<T> {
@@ -46,5 +46,5 @@ export async function withCrawl<T>(
 
 /** For a `reportCommand`: the store must exist, and no setting but the place of its bodies is passed on. */
 export async function withStore<T>(flags: StoreFlags, work: (crawl: Crawl) => Promise<T>): Promise<T> {
-  return withCrawl(await gatherGiven(flags, BLOB_SETTINGS), { create: false }, work);
+  return withCrawl(await resolveConfig(flags, BLOB_SETTINGS), { create: false }, work);
 }

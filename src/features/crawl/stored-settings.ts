@@ -86,7 +86,7 @@ export async function checkSettings(context: CrawlContext): Promise<void> {
 /** Has the store keep the settings that were given. They are applied once, so a later change by others stays. */
 export async function storeSettings(context: CrawlContext, db: Database): Promise<void> {
   if (context.settingsAreStored) return;
-  await changeSettings(context, db, (kept) => ({ ...kept, ...storablePart(context.given) }));
+  await changeSettings(context, db, (kept) => ({ ...kept, ...storablePart(context.explicitSettings) }));
   context.settingsAreStored = true;
 }
 

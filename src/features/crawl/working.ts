@@ -65,8 +65,8 @@ export async function work(
   options: WorkOptions = {},
   observer?: WorkerObserver,
 ): Promise<WorkSummary> {
-  const { clock, given, hooks } = context;
-  const { workers = 1, maxTime = null } = given;
+  const { clock, explicitSettings, hooks } = context;
+  const { workers = 1, maxTime = null } = explicitSettings;
   if (workers > 1 && (observer || Object.keys(hooks).length > 0)) {
     const message =
       'Pages and hook functions cannot pass between processes. With workers, use work(), feed() and a hooks file.';

@@ -16,7 +16,7 @@ import {
 import type { RecrawlOptions, RecrawlSummary } from './types.ts';
 
 export async function recrawl(context: CrawlContext, options: RecrawlOptions): Promise<RecrawlSummary> {
-  const label = readSettings({ cycle: options.cycle }).cycle ?? context.given.cycle ?? null;
+  const label = readSettings({ cycle: options.cycle }).cycle ?? context.explicitSettings.cycle ?? null;
   const signal = AbortSignal.any([context.closing, ...(options.signal ? [options.signal] : [])]);
   const db = await context.database();
   await checkSettings(context);

@@ -117,19 +117,19 @@ export async function addSchedule(context: CrawlContext, name: string, options: 
   const timing = { cron: String(options.cron ?? '').trim(), timeZone: options.timeZone ?? 'UTC' };
   const nextAt = firstTime(timing, context.clock.now());
   const task = await taskOf(options);
-  const given = readSettings(options.settings ?? {});
-  refuseUnusable(given, task);
-  await checkSettings(withScheduleSettings(context, given));
+  const settings = readSettings(options.settings ?? {});
+  refuseUnusable(settings, task);
+  await checkSettings(withScheduleSettings(context, settings));
   const part = (storeWide: boolean): Partial<Settings> =>
-    Object.fromEntries(Object.entries(given).filter(([setting]) => STORE_WIDE.includes(setting) === storeWide));
+    Object.fromEntries(Object.entries(settings).filter(([setting]) => STORE_WIDE.includes(setting) === storeWide));
   const schedule = { name, ...timing, task, settings: storablePart(part(false)), nextAt };
 
   const db = await context.database({ create: true });
   await refuseTakenName(db, schedule);
   await storeSettings(context, db);
-  await storeSettings({ ...context, given: part(true), settingsAreStored: false }, db);
+  await storeSettings({ ...context, explicitSettings: part(true), settingsAreStored: false }, db);
   await insertSchedule(db, schedule);
-  for (const secret of SETTING_NAMES.filter((each) => isMasked(each, storablePart(given)[each]))) {
+  for (const secret of SETTING_NAMES.filter((each) => isMasked(each, storablePart(settings)[each]))) {
     const message = `Secrets are never kept, so give each worker ${flagOf(secret)} too, or set ${variableOf(secret)}.`;
     context.notify({ level: 'warning', code: 'secret-not-kept', message });
   }

@@ -1,7 +1,7 @@
-import { maskSecrets } from '../../core/settings/secrets.ts';
-import { type SettingName, type Settings, withDefaults } from '../../core/settings/settings.ts';
+import { type Settings, withDefaults } from '../../core/settings/settings.ts';
 import { RuleLoader } from '../../engine/rules/rule-loader.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
+import { unstorablePart } from '../../feature-support/options.ts';
 import { readStoredSettings } from '../../store/control/control.ts';
 
 /** The crawl as a schedule's cycle would see it, whichever cycle is the latest now. */
@@ -10,11 +10,8 @@ export function withScheduleSettings(context: CrawlContext, own: Partial<Setting
   async function settings(): Promise<Settings> {
     const db = await store();
     const stored: Partial<Settings> = { ...(db && (await readStoredSettings(db))), ...own };
-    const standsFor = ([name, value]: [string, unknown]): boolean =>
-      JSON.stringify(maskSecrets(name, value)) === JSON.stringify(stored[name as SettingName]);
-    const given = Object.entries(context.given);
-    if (!context.settingsAreStored) return withDefaults(stored, context.given, own);
-    return withDefaults(stored, Object.fromEntries(given.filter(standsFor)));
+    if (!context.settingsAreStored) return withDefaults(stored, context.explicitSettings, own);
+    return withDefaults(stored, unstorablePart(context.explicitSettings, stored));
   }
   const rules: CrawlContext['rules'] = async () =>
     new RuleLoader(context.hooks, context.notify).load(await settings(), await store());

@@ -66,7 +66,7 @@ export async function openTelemetry(context: CrawlContext, contentType: string):
   let runsEnded: Promise<unknown> = Promise.resolve();
 
   async function listen(): Promise<void> {
-    const { metricsHost: host, metricsPort: port, workers: ports } = withDefaults(context.given);
+    const { metricsHost: host, metricsPort: port, workers: ports } = withDefaults(context.explicitSettings);
     if (port === null || server) return;
     const serving = await serveMetrics({ host, port, ports }, contentType, prometheusText);
     server = serving.server;

@@ -27,7 +27,7 @@ export function measuredBy(send: (measured: Measured) => void): WorkerObserver {
 
 /** Null when nobody scrapes this process, or the workers have ports of their own and would be counted twice. */
 export async function measureWorkers(context: CrawlContext): Promise<((measured: Measured) => void) | null> {
-  if (!isWatched(context) || context.given.metricsPort !== undefined) return null;
+  if (!isWatched(context) || context.explicitSettings.metricsPort !== undefined) return null;
   const meter: WorkerMeter = (await telemetryOf(context)).ofWorkerProcesses();
   return ({ requests, commit }) => {
     for (const request of requests) meter.requested(request);

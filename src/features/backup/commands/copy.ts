@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { gatherGiven } from '../../../feature-support/commands/given.ts';
+import { resolveConfig } from '../../../feature-support/commands/config.ts';
 import { withCrawl } from '../../../feature-support/commands/open.ts';
 import { logFormatOption, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
 import { report } from '../../../feature-support/commands/output.ts';
@@ -7,7 +7,7 @@ import { copiedLines } from './backup.ts';
 
 async function copy(flags: StoreFlags & { to: string; blobs?: string }): Promise<void> {
   // Here --schema and --blobs describe the copy, so the original is opened without them.
-  const { store, schema, settings } = await gatherGiven(flags, ['s3Endpoint']);
+  const { store, schema, settings } = await resolveConfig(flags, ['s3Endpoint']);
   await withCrawl({ store, schema: undefined, settings }, { create: false }, async (crawl) =>
     report(flags, await crawl.copyTo(flags.to, { schema, blobs: flags.blobs }), copiedLines),
   );

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { sleep, systemClock } from '../../../core/clock.ts';
 import { codeOf, TreadlightError } from '../../../core/errors.ts';
 import { maskPasswords } from '../../../core/settings/secrets.ts';
-import { gatherGiven } from '../../../feature-support/commands/given.ts';
+import { resolveConfig } from '../../../feature-support/commands/config.ts';
 import { shellLine } from '../../../feature-support/commands/next-steps.ts';
 import { withCrawl } from '../../../feature-support/commands/open.ts';
 import { type StoreFlags, seedsOption, settingsCommand } from '../../../feature-support/commands/options.ts';
@@ -36,17 +36,17 @@ async function crawlSites(typed: string[], flags: Flags): Promise<void> {
     throw new TreadlightError('invalid-usage', '--port, --bind, --token and --allow-host need --serve. Add it.');
   }
   const serving = flags.serve ? await serverOptionsOf(flags) : null;
-  const given = await gatherGiven(flags);
-  const { urls, files, isEmpty } = seedSources(typed, flags.seeds, given.seeds);
+  const config = await resolveConfig(flags);
+  const { urls, files, isEmpty } = seedSources(typed, flags.seeds, config.seeds);
   try {
-    await withCrawl(given, { create: !isEmpty || serving !== null }, async (crawl) => {
-      const addSeeds = () => crawl.seed(urls, { files, sameSitesOnly: given.store === undefined, signal });
+    await withCrawl(config, { create: !isEmpty || serving !== null }, async (crawl) => {
+      const addSeeds = () => crawl.seed(urls, { files, sameSitesOnly: config.store === undefined, signal });
       if (!serving) return workAndReport(crawl, flags, { seeds: await addSeeds() });
       let markStarted = (): void => {};
       const started = new Promise<void>((resolve) => {
         markStarted = resolve;
       });
-      const roles = [given.settings.role ?? []].flat().join();
+      const roles = [config.settings.role ?? []].flat().join();
       await whileServing(crawl, { ...serving, started }, async ({ url }) => {
         const untilDone = flags.untilDone === true;
         try {
@@ -64,7 +64,7 @@ async function crawlSites(typed: string[], flags: Flags): Promise<void> {
   } catch (error) {
     if (!isEmpty || codeOf(error) !== 'store-missing') throw error;
     const example = shellLine(['crawl', 'https://example.com/'], flags);
-    const store = maskPasswords(given.store ?? './crawl-data');
+    const store = maskPasswords(config.store ?? './crawl-data');
     throw new TreadlightError(
       'invalid-usage',
       `There is no crawl to resume in ${store}. Give a URL or --seeds, as in: ${example}`,

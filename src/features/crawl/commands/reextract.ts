@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { resolveConfig } from '../../../feature-support/commands/config.ts';
 import { EXIT } from '../../../feature-support/commands/failure.ts';
 import { counted, number } from '../../../feature-support/commands/format.ts';
-import { gatherGiven } from '../../../feature-support/commands/given.ts';
 import { withCrawl } from '../../../feature-support/commands/open.ts';
 import {
   BLOB_SETTINGS,
@@ -15,8 +15,8 @@ import { stopSignal } from '../../../feature-support/commands/signals.ts';
 
 async function reextract(flags: StoreFlags & { host?: string[] }): Promise<void> {
   const signal = stopSignal();
-  const given = await gatherGiven(flags, [...BLOB_SETTINGS, 'hooks']);
-  const summary = await withCrawl(given, { create: false }, (crawl) => crawl.reextract({ host: flags.host, signal }));
+  const config = await resolveConfig(flags, [...BLOB_SETTINGS, 'hooks']);
+  const summary = await withCrawl(config, { create: false }, (crawl) => crawl.reextract({ host: flags.host, signal }));
   if (summary.failed > 0) process.exitCode = EXIT.failure;
   await report(flags, summary, ({ pages, changed, failed }) => [
     `Ran the extract hook on ${counted(pages, 'page')}: ${number(changed)} changed, ${number(failed)} failed.`,

@@ -11,14 +11,14 @@ const FILE_NAME = /^(?:-$|s3:\/\/|[./~\\])|\\|\.(?:txt|csv|tsv|gz|list|lst)$|^[^
 
 const namesFile = (item: string): boolean => !/^https?:\/\//i.test(item) && (FILE_NAME.test(item) || existsSync(item));
 
-/** `ambient` is `seeds` from a variable or the config file, which may hold URLs as well as files. --seeds replaces it. */
+/** `configured` is `seeds` from a variable or the config file, which may hold URLs as well as files. --seeds replaces it. */
 export function seedSources(
   urls: readonly string[],
   flag: readonly string[] | undefined,
-  ambient: readonly string[],
+  configured: readonly string[],
 ): SeedSources {
-  const names = [...new Set(flag ?? ambient.filter(namesFile))];
-  const allUrls = [...urls, ...(flag ? [] : ambient.filter((item) => !namesFile(item)))];
+  const names = [...new Set(flag ?? configured.filter(namesFile))];
+  const allUrls = [...urls, ...(flag ? [] : configured.filter((item) => !namesFile(item)))];
   if (names.includes('-') && process.stdin.isTTY) tell('Type the seeds, one a line, and end with Ctrl-D.');
   const files = names.map((name) => (name === '-' ? process.stdin : name));
   return { urls: allUrls, files, isEmpty: allUrls.length + files.length === 0 };

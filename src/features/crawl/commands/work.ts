@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { gatherGiven } from '../../../feature-support/commands/given.ts';
+import { resolveConfig } from '../../../feature-support/commands/config.ts';
 import { withCrawl } from '../../../feature-support/commands/open.ts';
 import { type StoreFlags, settingsCommand } from '../../../feature-support/commands/options.ts';
 import { stopSignal } from '../../../feature-support/commands/signals.ts';
@@ -7,7 +7,7 @@ import { workAndReport } from './work-and-report.ts';
 
 async function work(flags: StoreFlags & { untilDone?: boolean; continuous?: boolean }): Promise<void> {
   stopSignal();
-  await withCrawl(await gatherGiven(flags), { create: false }, (crawl) =>
+  await withCrawl(await resolveConfig(flags), { create: false }, (crawl) =>
     workAndReport(crawl, flags, { untilDone: flags.untilDone === true, continuous: flags.continuous === true }),
   );
 }

@@ -94,7 +94,7 @@ export async function runWorkerProcesses(context: CrawlContext, plan: WorkerPlan
     return { ended: 'stopped', fetched: 0 };
   }
 
-  const running = Array.from({ length: context.given.workers ?? 1 }, () =>
+  const running = Array.from({ length: context.explicitSettings.workers ?? 1 }, () =>
     keepOneRunning().catch((error: unknown) => failure.abort(error)),
   );
   const results = (await Promise.all(running)).flatMap((result) => result ?? []);

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { resolveConfig } from '../../../feature-support/commands/config.ts';
 import { time } from '../../../feature-support/commands/format.ts';
-import { gatherGiven } from '../../../feature-support/commands/given.ts';
 import { withCrawl } from '../../../feature-support/commands/open.ts';
 import { type StoreFlags, settingsCommand } from '../../../feature-support/commands/options.ts';
 import { report, tell } from '../../../feature-support/commands/output.ts';
@@ -9,10 +9,10 @@ import { workAndReport } from '../../crawl/index.ts';
 
 async function recrawl(flags: StoreFlags & { due?: boolean }): Promise<void> {
   const signal = stopSignal();
-  const given = await gatherGiven(flags);
-  await withCrawl(given, { create: false }, async (crawl) => {
+  const config = await resolveConfig(flags);
+  await withCrawl(config, { create: false }, async (crawl) => {
     const { cycle, resumed, nextDueAt } = await crawl.recrawl({ due: flags.due === true, signal });
-    const isNamed = given.settings.cycle !== undefined;
+    const isNamed = config.settings.cycle !== undefined;
     if (resumed && !isNamed) tell(`Cycle ${cycle} is unfinished, so it goes on. To start afresh, add --cycle LABEL.`);
     if (cycle !== null) return workAndReport(crawl, flags);
     const nothingDue = `Nothing is due a revisit${nextDueAt ? ` until ${time(nextDueAt)}` : ''}.`;

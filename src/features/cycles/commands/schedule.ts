@@ -2,8 +2,8 @@ import type { Command } from 'commander';
 import { TreadlightError } from '../../../core/errors.ts';
 import { SETTINGS } from '../../../core/settings/setting-table.ts';
 import { flagOf, SETTING_NAMES, type SettingName } from '../../../core/settings/settings.ts';
+import { resolveConfig } from '../../../feature-support/commands/config.ts';
 import { time } from '../../../feature-support/commands/format.ts';
-import { gatherGiven } from '../../../feature-support/commands/given.ts';
 import { shellLine } from '../../../feature-support/commands/next-steps.ts';
 import { withCrawl, withStore } from '../../../feature-support/commands/open.ts';
 import {
@@ -62,11 +62,11 @@ function scheduleLines(schedule: Schedule): string[] {
 async function add(name: string, typed: string[], flags: AddFlags): Promise<void> {
   const { cron, timeZone, seedWait, recrawl, due } = flags;
   const archive = archiveOptionsOf(flags);
-  const given = await gatherGiven(flags, settingNamesFor(flags));
-  const sources = seedSources(typed, flags.seeds, archive || recrawl || due ? [] : given.seeds);
+  const config = await resolveConfig(flags, settingNamesFor(flags));
+  const sources = seedSources(typed, flags.seeds, archive || recrawl || due ? [] : config.seeds);
   const seeds = sources.files.map((file) => (typeof file === 'string' ? file : '-'));
-  const settings = given.settings as ScheduleOptions['settings'];
-  await withCrawl({ ...given, settings: {} }, { create: true }, async (crawl) => {
+  const settings = config.settings as ScheduleOptions['settings'];
+  await withCrawl({ ...config, settings: {} }, { create: true }, async (crawl) => {
     const options = { cron, timeZone, seedWait, recrawl, due, archive, seeds, urls: sources.urls, settings };
     const schedule = await crawl.addSchedule(name, options);
     const hint = `Any running worker fires it. To start one, run: ${shellLine(['work'], flags)}`;

@@ -10,7 +10,7 @@ import {
 import type { StoreFlags } from './options.ts';
 
 /** What the user gave, as written. Flags beat variables, and variables beat the config file. */
-export interface Given {
+export interface CommandConfig {
   store: string | undefined;
   schema: string | undefined;
   /** From a variable or the config file: seed files and URLs. */
@@ -22,7 +22,7 @@ type Layer = Record<string, unknown>;
 
 const NOT_SETTINGS = ['store', 'schema', 'seeds'];
 
-/** Says where a refused value came from, since the message names only the flag. */
+/** Says where a rejected value came from, since the message names only the flag. */
 function attributed<T>(source: string, work: () => T): T {
   try {
     return work();
@@ -63,24 +63,27 @@ async function configLayer(path: string): Promise<Layer> {
   return layer;
 }
 
-/** Of the settings, only `names` are gathered. */
-export async function gatherGiven(flags: StoreFlags, names: readonly SettingName[] = SETTING_NAMES): Promise<Given> {
+/** Of the settings, only `names` are read. */
+export async function resolveConfig(
+  flags: StoreFlags,
+  names: readonly SettingName[] = SETTING_NAMES,
+): Promise<CommandConfig> {
   const configPath = flags.config ?? (variable('config') as string | undefined);
-  const config = configPath === undefined ? {} : await configLayer(configPath);
-  const ambient = (name: string): unknown => variable(name) ?? config[name] ?? undefined;
-  const settings: Given['settings'] = {};
+  const fileLayer = configPath === undefined ? {} : await configLayer(configPath);
+  const fromEnvironment = (name: string): unknown => variable(name) ?? fileLayer[name] ?? undefined;
+  const settings: CommandConfig['settings'] = {};
   for (const name of names) {
     const flag = (flags as Layer)[name];
-    const value = flag ?? ambient(name);
+    const value = flag ?? fromEnvironment(name);
     if (value === undefined) continue;
     const source = variable(name) === undefined ? String(configPath) : variableOf(name);
     if (flag === undefined) attributed(source, () => readSettings({ [name]: value }));
     settings[name] = value;
   }
   return {
-    store: flags.store ?? (ambient('store') as string | undefined),
-    schema: flags.schema ?? (ambient('schema') as string | undefined),
-    seeds: [ambient('seeds') ?? []].flat().map(String),
+    store: flags.store ?? (fromEnvironment('store') as string | undefined),
+    schema: flags.schema ?? (fromEnvironment('schema') as string | undefined),
+    seeds: [fromEnvironment('seeds') ?? []].flat().map(String),
     settings,
   };
 }
