@@ -10,7 +10,7 @@ function flagsOf(command: Command): string[] {
   return [...command.options.flatMap(({ long }) => long ?? []), ...command.commands.flatMap(flagsOf)];
 }
 
-/** npm passes on `--no-x` as an empty `x`, and so it does a setting that is switched off in .npmrc. */
+/** npm passes on `--no-x` as an empty `x`, as it does a setting that is off in .npmrc. */
 function wentToNpm(flag: string): boolean {
   const name = flag.replace(/^--(no-)?/, '');
   const value = process.env[`npm_config_${name.replaceAll('-', '_')}`];

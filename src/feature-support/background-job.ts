@@ -11,7 +11,7 @@ export interface WorkerRun {
 
 /** Something that runs beside the engine, in every worker process. A failure of it stops the run. */
 export interface BackgroundJob {
-  /** It is called again if it fails because the store is away. */
+  /** It is called again if it fails because the store is unavailable. */
   run?(): Promise<void>;
   observer?: WorkerObserver;
   /** Called while the cycle has nothing left to fetch. Resolves to whether it has made more work. */

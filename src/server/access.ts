@@ -73,9 +73,9 @@ const digest = (text: string): Buffer => createHash('sha256').update(text).diges
 export function requireToken(token: string, isOpen: (path: string) => boolean): MiddlewareHandler {
   const expected = digest(token);
   return async (c, next) => {
-    const given = /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
-    if (isOpen(c.req.path) || (given !== undefined && timingSafeEqual(digest(given), expected))) return next();
-    const cause = given === undefined ? 'This server needs its token.' : 'The token is wrong.';
+    const sent = /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
+    if (isOpen(c.req.path) || (sent !== undefined && timingSafeEqual(digest(sent), expected))) return next();
+    const cause = sent === undefined ? 'This server needs its token.' : 'The token is wrong.';
     throw new Problem(401, 'unauthorized', `${cause} Send the header "Authorization: Bearer TOKEN".`, {
       headers: { 'www-authenticate': 'Bearer' },
     });

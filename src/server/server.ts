@@ -15,7 +15,7 @@ const CLOSING_GRACE_MS = 2000;
 /** Room for a cursor and a URL of the greatest length, percent-encoded. */
 const MAX_HEADER_BYTES = 64 * 1024;
 
-const LISTEN_FAULTS: Record<string, string> = {
+const LISTEN_ERRORS: Record<string, string> = {
   EADDRINUSE: 'the port is in use. Choose another with --port',
   EACCES: 'this user may not use that port. Choose one above 1023 with --port',
   EADDRNOTAVAIL: 'this machine has no such address. Check --bind',
@@ -37,7 +37,7 @@ export async function startServer(crawl: Crawl, options: ServerOptions): Promise
     await once(server.listen(port, bind), 'listening');
   } catch (error) {
     stopping.abort();
-    const cause = LISTEN_FAULTS[codeOf(error)] ?? messageOf(error);
+    const cause = LISTEN_ERRORS[codeOf(error)] ?? messageOf(error);
     throw new TreadlightError('missing-requirement', `Cannot listen on ${hostname}:${port}: ${cause}.`);
   }
   const reachable = { '0.0.0.0': '127.0.0.1', '::': '[::1]' }[bind] ?? hostname;

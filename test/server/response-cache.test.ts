@@ -24,10 +24,10 @@ test('refreshes of a large crawl do not count or sort its hosts again, until it 
   expect((await api.get('/v1/status')).body.paused).toBe(true);
 });
 
-test('a kept answer expires', async () => {
+test('a cached answer expires', async () => {
   let now = 0;
-  const kept = new ResponseCache({ monotonic: () => now });
-  const ask = () => kept.give({}, async () => `made at ${now}`, Boolean);
+  const cache = new ResponseCache({ monotonic: () => now });
+  const ask = () => cache.get({}, async () => `made at ${now}`, Boolean);
   await ask();
   now = CACHED_FOR_MS - 1;
   expect(await ask()).toBe('made at 0');

@@ -6,10 +6,10 @@ import { wasInterrupted } from './signals.ts';
 
 export const EXIT = { failure: 1, usage: 2, seedsFailed: 3, brokenLinks: 4 };
 
-/** Commander's complaint as one line with a remedy. */
+/** Commander's error as one line with a remedy. */
 export function usageError({ code, message }: CommanderError, helpCommand: string): TreadlightError {
-  const complaint = code === 'commander.help' ? 'a command is missing' : message.replace(/^error: /, '');
-  const [cause = '', suggestion] = complaint.split(/\n(?=\(Did you mean)/);
+  const text = code === 'commander.help' ? 'a command is missing' : message.replace(/^error: /, '');
+  const [cause = '', suggestion] = text.split(/\n(?=\(Did you mean)/);
   const remedy = suggestion?.slice(1, -1) ?? `See "${helpCommand}".`;
   const sentence = cause.charAt(0).toUpperCase() + cause.slice(1).replace(/\.$/, '');
   return new TreadlightError('invalid-usage', `${sentence}. ${remedy}`);

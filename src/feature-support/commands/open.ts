@@ -44,7 +44,7 @@ export async function withCrawl<T>(
   }
 }
 
-/** For a `reportCommand`: the store must exist, and no setting but the place of its bodies is passed on. */
+/** For a `reportCommand`: the store must exist, and no setting but the location of its bodies is passed on. */
 export async function withStore<T>(flags: StoreFlags, work: (crawl: Crawl) => Promise<T>): Promise<T> {
   return withCrawl(await resolveConfig(flags, BLOB_SETTINGS), { create: false }, work);
 }

@@ -39,7 +39,7 @@ function settingOptions(name: SettingName): Option[] {
   return [valueOption(`${flag} <${argument}>`, help + note)];
 }
 
-/** It applies as soon as it is read, so that a complaint about another flag is logged in that format too. */
+/** It applies as soon as it is read, so that an error about another flag is logged in that format too. */
 export const logFormatOption = (): Option =>
   new Option('--log-format <text|json>', 'How to write messages to standard error (default: text)').argParser(
     (value) => {

@@ -18,27 +18,27 @@ export const ProblemSchema = z
   })
   .openapi('Problem');
 
-interface Particulars {
+interface ProblemExtras {
   headers?: Record<string, string>;
   errors?: z.infer<typeof ProblemSchema>['errors'];
 }
 
-/** A refusal, which is sent as RFC 9457 says. */
+/** An error reply in the format of RFC 9457. */
 export class Problem extends Error {
   readonly status: number;
   readonly code: string;
-  readonly #particulars: Particulars;
+  readonly #extras: ProblemExtras;
 
-  constructor(status: number, code: string, detail: string, particulars: Particulars = {}) {
+  constructor(status: number, code: string, detail: string, extras: ProblemExtras = {}) {
     super(detail);
     this.status = status;
     this.code = code;
-    this.#particulars = particulars;
+    this.#extras = extras;
   }
 
   toResponse(): Response {
     const { status, code } = this;
-    const { headers, errors } = this.#particulars;
+    const { headers, errors } = this.#extras;
     const detail = maskPasswords(this.message);
     const body = { type: 'about:blank', title: STATUS_CODES[status], status, code, detail, errors };
     return new Response(JSON.stringify(body), { status, headers: { 'content-type': PROBLEM_TYPE, ...headers } });
@@ -46,7 +46,7 @@ export class Problem extends Error {
 }
 
 const STATUSES: Partial<Record<ErrorCode, number>> = {
-  // No request names a file, so this is one of the crawl's settings.
+  // No request names a file, so the fault is in the crawl's settings.
   'invalid-file': 500,
   'not-found': 404,
   'missing-requirement': 409,
@@ -67,7 +67,7 @@ export function invalidRequest({ issues }: z.ZodError): Problem {
   return new Problem(400, 'invalid-request', `${cause}. /openapi.json describes what is accepted.`, { errors });
 }
 
-/** Null for an error that nobody foresaw, whose message is not for the client. */
+/** Null for an unexpected error, whose message is not for the client. */
 export function problemOf(error: unknown): Problem | null {
   if (error instanceof Problem) return error;
   if (error instanceof HTTPException) return new Problem(error.status, 'invalid-request', `${error.message}.`);

@@ -2,9 +2,9 @@ import type { MiddlewareHandler } from 'hono';
 import type { Clock } from '../../core/clock.ts';
 
 export const CACHED_FOR_MS = 15_000;
-const MOST_KEPT = 50;
+const MAX_ENTRIES = 50;
 
-/** Answers that took many rows to make. They are given again for a while, so that refreshes do not repeat the work. */
+/** Caches costly answers for a while, so that a dashboard's refreshes do not repeat the work. */
 export class ResponseCache {
   readonly #clock: Clock;
   #answers = new Map<string, { answer: unknown; until: number }>();
@@ -13,15 +13,15 @@ export class ResponseCache {
     this.#clock = clock;
   }
 
-  async give<T>(question: object, read: () => Promise<T>, wasCostly: (answer: T) => boolean): Promise<T> {
-    // An answer that was begun before a change goes into the map from before it.
+  async get<T>(query: object, read: () => Promise<T>, wasCostly: (answer: T) => boolean): Promise<T> {
+    // A change replaces the map, so an answer that was begun before the change is not served after it.
     const answers = this.#answers;
-    const key = JSON.stringify(question);
-    const kept = answers.get(key);
-    if (kept && kept.until > this.#clock.monotonic()) return kept.answer as T;
+    const key = JSON.stringify(query);
+    const cached = answers.get(key);
+    if (cached && cached.until > this.#clock.monotonic()) return cached.answer as T;
     const answer = await read();
     if (!wasCostly(answer)) return answer;
-    if (answers.size >= MOST_KEPT) answers.clear();
+    if (answers.size >= MAX_ENTRIES) answers.clear();
     answers.set(key, { answer, until: this.#clock.monotonic() + CACHED_FOR_MS });
     return answer;
   }

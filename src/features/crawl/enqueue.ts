@@ -42,17 +42,17 @@ async function candidatesOf(
     const { kind = 'page', depth: knownDepth = 0, seed: isSeed = 0 } = rows[i] ?? {};
     const depth = Math.min(knownDepth, maxDepth ?? knownDepth);
     const link = { url: target.url, foundOn: null, kind: kind === 'probe' ? 'page' : kind, depth, flags: 0 };
-    const verdict =
+    const weightOrRejection =
       rules.rejectionOf(target, { ...link, seed: isSeed }, !outside.has(target)) ??
       (isSeed ? 1 : askHooks(rules.hooks, link));
-    const place = { host: hostOf(target.hostname, politeBy), key: target.key, weight };
-    return typeof verdict === 'number'
-      ? { ...link, ...place, rank: rankOf(depth, weight * verdict) }
-      : { ...link, ...place, rank: rankOf(depth, weight), rejection: verdict };
+    const identity = { host: hostOf(target.hostname, politeBy), key: target.key, weight };
+    return typeof weightOrRejection === 'number'
+      ? { ...link, ...identity, rank: rankOf(depth, weight * weightOrRejection) }
+      : { ...link, ...identity, rank: rankOf(depth, weight), rejection: weightOrRejection };
   });
 }
 
-async function offer(context: CrawlContext, rules: CrawlRules, candidates: readonly Candidate[]): Promise<void> {
+async function admit(context: CrawlContext, rules: CrawlRules, candidates: readonly Candidate[]): Promise<void> {
   const db = await context.database();
   const id = await enterCycle(context, { hasSeeds: true, signal: context.closing });
   await betweenCommits(db, async (tx) => {
@@ -60,7 +60,7 @@ async function offer(context: CrawlContext, rules: CrawlRules, candidates: reado
     if (cycle?.id !== id) {
       throw new TreadlightError('invalid-usage', 'Another cycle has been opened meanwhile. Add the URLs again.');
     }
-    // A URL that is named now is fetched in this cycle, whether it is due a revisit or not.
+    // A URL that is named now is fetched in this cycle, even if no revisit is due.
     const admission = {
       cycle: { id, mode: 'all' },
       now: context.clock.now(),
@@ -79,14 +79,12 @@ export async function enqueue(
 ): Promise<Enqueued[]> {
   const targets = urls.map((url) => targetOf(url, priority));
   if (asSeeds) {
-    await seed(
-      context,
-      urls.map((url) => ({ url, priority })),
-    );
+    const seeds = urls.map((url) => ({ url, priority }));
+    await seed(context, seeds);
   }
   const [db, rules] = [await context.database(), await context.rules()];
   const candidates = await candidatesOf(db, rules, targets, priority ?? 1);
-  if (!asSeeds) await offer(context, rules, candidates);
+  if (!asSeeds) await admit(context, rules, candidates);
   const rows = await rowsOf(db, targets);
   return candidates.map(({ url, rejection }, i) => {
     const { outcome = 'skipped', reason = null, detail = null } = rejection ?? rows[i] ?? {};
@@ -112,10 +110,10 @@ async function endOf(db: Database, target: ParsedUrl): Promise<ChainEnd> {
 }
 
 /** Resolves to the rule that keeps it out of the queue, if one does. */
-async function putFirst(context: CrawlContext, target: ParsedUrl): Promise<Rejection | undefined> {
+async function enqueueAtFront(context: CrawlContext, target: ParsedUrl): Promise<Rejection | undefined> {
   const rules = await context.rules();
   const candidate = (await candidatesOf(await context.database(), rules, [target], 1))[0] as Candidate;
-  if (!candidate.rejection) await offer(context, rules, [{ ...candidate, front: true, again: true }]);
+  if (!candidate.rejection) await admit(context, rules, [{ ...candidate, front: true, again: true }]);
   return candidate.rejection;
 }
 
@@ -126,7 +124,7 @@ export async function fetchNow(context: CrawlContext, url: string, options: Fetc
   if ((await readControl(db)).paused) return { state: 'paused' };
   if (!(await hasWorkers(db))) return { state: 'no-worker' };
   if (options.seed) await seed(context, [target.url]);
-  const rejection = await putFirst(context, target);
+  const rejection = await enqueueAtFront(context, target);
   if (rejection) return { state: 'rejected', reason: rejection.reason, detail: rejection.detail };
 
   const signal = AbortSignal.any([context.closing, ...(options.signal ? [options.signal] : [])]);
@@ -141,7 +139,7 @@ export async function fetchNow(context: CrawlContext, url: string, options: Fetc
   }
   let end = await waitFor(target);
   const last = parseUrl(end.row.url) as ParsedUrl;
-  if (end.isStale && !(await putFirst(context, last))) end = await waitFor(last);
+  if (end.isStale && !(await enqueueAtFront(context, last))) end = await waitFor(last);
   const record = (await recordsOf(db, [end.row]))[0] as CrawlRecord;
   return { state: end.isWaiting ? 'waiting' : 'done', record, detail: end.row.detail };
 }

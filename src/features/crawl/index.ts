@@ -4,3 +4,6 @@ export { applyDeadline, isOver, prepareLatestCycle } from './enter-cycle.ts';
 export { addSeeds } from './seeds/add-seeds.ts';
 export { openSeedInput, seedLineOf } from './seeds/seed-input.ts';
 export { checkSecrets, checkSettings, storeSettings } from './stored-settings.ts';
+
+/** Lazy, so that the other exports do not load the engine. */
+export const loadChild = () => import('./worker/child.ts');

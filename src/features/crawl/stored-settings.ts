@@ -27,11 +27,11 @@ const RULES: SettingName[] = [
 ];
 
 const differs = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
-const shown = (name: SettingName, value: unknown): string =>
+const displayValue = (name: SettingName, value: unknown): string =>
   [writtenValue(name, value) ?? []].flat().join(', ') || 'none';
 
-/** Bodies may be moved by hand, but never left behind. */
-async function checkBodiesFollow(
+/** --blobs may change only if the files have been copied to the new location. */
+async function checkBodiesMoved(
   { drivers }: CrawlContext,
   db: Database,
   before: Settings,
@@ -53,18 +53,18 @@ async function checkBodiesFollow(
 async function changeSettings(
   context: CrawlContext,
   db: Database,
-  change: (kept: Partial<Settings>) => Partial<Settings>,
+  change: (stored: Partial<Settings>) => Partial<Settings>,
 ): Promise<void> {
-  const kept = await readStoredSettings(db);
-  if (!differs(kept, change(kept))) return;
-  const [before, after] = [withDefaults(kept), withDefaults(change(kept))];
+  const stored = await readStoredSettings(db);
+  if (!differs(stored, change(stored))) return;
+  const [before, after] = [withDefaults(stored), withDefaults(change(stored))];
   const hasUrls = Boolean(await db.get('SELECT 1 FROM urls LIMIT 1'));
   checkCombination(after);
   if (hasUrls && before.politeBy !== after.politeBy) {
     const message = `--polite-by is fixed when a store is made, and this one has ${before.politeBy}. Use a new --store.`;
     throw new TreadlightError('invalid-setting', message);
   }
-  await checkBodiesFollow(context, db, before, after);
+  await checkBodiesMoved(context, db, before, after);
   const changed = SETTING_NAMES.filter((name) => differs(before[name], after[name]));
   await db.transaction(async (tx) => {
     await tx.lock('settings', 'exclusive');
@@ -72,8 +72,8 @@ async function changeSettings(
     if (changed.includes('notTrap')) await clearTraps(tx);
     if (hasUrls && changed.some((name) => RULES.includes(name))) await requestRefilter(tx, ['*']);
   });
-  for (const name of changed.filter((each) => hasUrls || each in kept)) {
-    const message = `${flagOf(name)} is now ${shown(name, after[name])}; it was ${shown(name, before[name])}.`;
+  for (const name of changed.filter((each) => hasUrls || each in stored)) {
+    const message = `${flagOf(name)} is now ${displayValue(name, after[name])}; it was ${displayValue(name, before[name])}.`;
     context.notify({ level: 'info', code: 'setting-replaced', message });
   }
 }
@@ -83,30 +83,30 @@ export async function checkSettings(context: CrawlContext): Promise<void> {
   checkCombination((await context.rules()).settings);
 }
 
-/** Has the store keep the settings that were given. They are applied once, so a later change by others stays. */
+/** Stores the explicit settings. They are applied once, so a later change by others stays. */
 export async function storeSettings(context: CrawlContext, db: Database): Promise<void> {
   if (context.settingsAreStored) return;
-  await changeSettings(context, db, (kept) => ({ ...kept, ...storablePart(context.explicitSettings) }));
+  await changeSettings(context, db, (stored) => ({ ...stored, ...storablePart(context.explicitSettings) }));
   context.settingsAreStored = true;
 }
 
 export function checkSecrets(settings: Settings): void {
   const name = SETTING_NAMES.find((each) => isMasked(each, settings[each]));
   if (!name) return;
-  const message = `This crawl uses ${flagOf(name)} ${shown(name, settings[name])}, and secrets are never kept. Give ${flagOf(name)} again, or set ${variableOf(name)}.`;
+  const message = `This crawl uses ${flagOf(name)} ${displayValue(name, settings[name])}, and secrets are never kept. Give ${flagOf(name)} again, or set ${variableOf(name)}.`;
   throw new TreadlightError('missing-requirement', message);
 }
 
 export async function listSettings(context: CrawlContext): Promise<KeptSetting[]> {
-  const kept = await readStoredSettings(await context.database());
-  const settings = withDefaults(kept);
+  const stored = await readStoredSettings(await context.database());
+  const settings = withDefaults(stored);
   const names = SETTING_NAMES.filter((name) => !SETTINGS[name].transient);
-  return names.map((name) => ({ name, value: writtenValue(name, settings[name]), kept: name in kept }));
+  return names.map((name) => ({ name, value: writtenValue(name, settings[name]), kept: name in stored }));
 }
 
 export async function unsetSettings(context: CrawlContext, written: readonly string[]): Promise<void> {
   const names: string[] = written.map((name) => settingNamed(name));
-  const without = (kept: Partial<Settings>): Partial<Settings> =>
-    Object.fromEntries(Object.entries(kept).filter(([name]) => !names.includes(name)));
+  const without = (stored: Partial<Settings>): Partial<Settings> =>
+    Object.fromEntries(Object.entries(stored).filter(([name]) => !names.includes(name)));
   await changeSettings(context, await context.database(), without);
 }

@@ -92,7 +92,7 @@ export interface KeptSetting {
 
 /** The part of a crawl that adds work and does it. */
 export interface CrawlApi {
-  /** Adds seeds, and keeps the settings given to `openCrawl`. It fetches nothing. */
+  /** Adds seeds, and stores the settings passed to `openCrawl`. It fetches nothing. */
   seed(seeds?: Iterable<Seed>, options?: SeedOptions): Promise<SeedSummary>;
   /** These URLs stop being seeds, and a site with no seed left goes out of scope. Stored pages stay. */
   removeSeeds(seeds?: Iterable<Seed>, options?: SeedOptions): Promise<SeedSummary>;
@@ -107,6 +107,6 @@ export interface CrawlApi {
   /** Runs the `extract` hook again over the stored pages, with no request. The feed tells of each new result. */
   reextract(options?: ReextractOptions): Promise<ReextractSummary>;
   settings(): Promise<KeptSetting[]>;
-  /** Returns kept settings to their defaults. */
+  /** Returns stored settings to their defaults. */
   unsetSettings(names: readonly string[]): Promise<void>;
 }

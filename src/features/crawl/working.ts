@@ -15,10 +15,10 @@ import { checkSecrets, checkSettings, storeSettings } from './stored-settings.ts
 import type { WorkOptions, WorkSummary } from './types.ts';
 import { runWorker } from './worker/run-worker.ts';
 
-/** After a stop, tidying up may take this long. What is left stays in the inbox for the next run. */
-const TIDY_AFTER_STOP_MS = 700;
+/** After a stop, cleanup may take this long. What is left stays in the inbox for the next run. */
+const CLEANUP_AFTER_STOP_MS = 700;
 
-const isAlone = async (db: Database): Promise<boolean> => (await listWorkers(db)).every(({ expired }) => expired);
+const hasNoWorkers = async (db: Database): Promise<boolean> => (await listWorkers(db)).every(({ expired }) => expired);
 
 /** False when `--cycle` names one that is past. */
 async function prepareRun(context: CrawlContext, signal: AbortSignal): Promise<boolean> {
@@ -29,24 +29,24 @@ async function prepareRun(context: CrawlContext, signal: AbortSignal): Promise<b
   const cycle = await enterCycle(context, { hasSeeds: false, signal });
   const rules = await context.rules();
   if (cycle === null && rules.settings.cycle !== null) return false;
-  if (await isAlone(db)) await refilter(db, rules, -1000, signal);
+  if (await hasNoWorkers(db)) await refilter(db, rules, -1000, signal);
   await retryDeferredHosts(db, rules.settings.maxWait);
   return true;
 }
 
-/** The last worker to leave gives the links in the inbox their rows, so that reports show every URL. */
-async function tidyUp(context: CrawlContext, db: Database, runId: string, stop: AbortSignal): Promise<void> {
+/** The last worker to leave turns the links in the inbox into rows, so that reports show every URL. */
+async function cleanUp(context: CrawlContext, db: Database, runId: string, stop: AbortSignal): Promise<void> {
   const { clock } = context;
   await deleteRunBudget(db, runId);
-  if (!(await isAlone(db))) return;
+  if (!(await hasNoWorkers(db))) return;
   const depthMatters = (await context.settings()).maxDepth !== null;
-  const deliverSome = (): Promise<boolean> =>
+  const admitBatch = (): Promise<boolean> =>
     betweenCommits(db, async (tx) => {
       const { cycle } = await readControl(tx);
       return cycle !== null && admitInboxLinks(tx, { cycle, now: clock.now(), depthMatters });
     });
-  const hurryAt = clock.monotonic() + TIDY_AFTER_STOP_MS;
-  while ((!stop.aborted || clock.monotonic() < hurryAt) && (await deliverSome())) await new Promise(setImmediate);
+  const giveUpAt = clock.monotonic() + CLEANUP_AFTER_STOP_MS;
+  while ((!stop.aborted || clock.monotonic() < giveUpAt) && (await admitBatch())) await new Promise(setImmediate);
 }
 
 /** A run is done when nothing comes due within --max-wait, which can leave URLs queued. */
@@ -91,7 +91,7 @@ export async function work(
   if (summary.ended === 'stopped' && !stop.aborted) summary.ended = 'max-time';
   try {
     const db = await context.database();
-    await tidyUp(context, db, plan.runId, stop);
+    await cleanUp(context, db, plan.runId, stop);
     if (summary.ended === 'done') await explainLeftovers(context, db);
   } catch (error) {
     if (!isOutage(error)) throw error;

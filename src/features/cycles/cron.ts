@@ -14,7 +14,7 @@ const patternOf = ({ cron, timeZone }: Timing): Cron => new Cron(cron, { timezon
 export const nextTime = (timing: Timing, after: number): number | null =>
   patternOf(timing).nextRun(new Date(after))?.getTime() ?? null;
 
-/** The last of the times from `dueAt` to `now`. After downtime, one firing stands for all of them. */
+/** The last of the times from `dueAt` to `now`. After downtime, one run stands for all of them. */
 export function latestTime(timing: Timing, dueAt: number, now: number): number {
   if ((nextTime(timing, dueAt) ?? Number.POSITIVE_INFINITY) > now) return dueAt;
   const previous = patternOf(timing).previousRuns(1, new Date(now + 1000))[0];

@@ -21,9 +21,9 @@ class CycleJob implements BackgroundJob {
   readonly #run: WorkerRun;
   readonly #notifier: Notifier;
   readonly #failure = new AbortController();
-  readonly #over: AbortSignal;
-  readonly #firings = new Map<ScheduledRunKind, Promise<void>>();
-  /** A run that ends when done fires no more once it has been idle, or a frequent schedule would keep it for ever. */
+  readonly #stop: AbortSignal;
+  readonly #active = new Map<ScheduledRunKind, Promise<void>>();
+  /** Once idle, a worker that ends when done fires no more schedules, or a frequent one would keep it running. */
   #mayFire = true;
 
   constructor(context: CrawlContext, db: Database, run: WorkerRun) {
@@ -31,19 +31,19 @@ class CycleJob implements BackgroundJob {
     this.#db = db;
     this.#run = run;
     this.#notifier = new Notifier(context.clock);
-    this.#over = AbortSignal.any([run.signal, run.fetchingEnded, this.#failure.signal]);
+    this.#stop = AbortSignal.any([run.signal, run.fetchingEnded, this.#failure.signal]);
   }
 
   async run(): Promise<void> {
     const notify = (): void => this.#notifier.notify();
     const stopListening = this.#db.onWake(notify);
-    this.#over.addEventListener('abort', notify);
-    while (!this.#over.aborted) {
-      const waitMs = await this.#attend().catch((error: unknown) => this.#fail(error));
-      if (!this.#over.aborted) await this.#notifier.wait(waitMs ?? LONGEST_WAIT_MS);
+    this.#stop.addEventListener('abort', notify);
+    while (!this.#stop.aborted) {
+      const waitMs = await this.#startDueWork().catch((error: unknown) => this.#fail(error));
+      if (!this.#stop.aborted) await this.#notifier.wait(waitMs ?? LONGEST_WAIT_MS);
     }
     stopListening();
-    await Promise.all(this.#firings.values());
+    await Promise.all(this.#active.values());
     this.#failure.signal.throwIfAborted();
   }
 
@@ -55,9 +55,9 @@ class CycleJob implements BackgroundJob {
       await enforceMaxRevisit(this.#db, this.#context.clock, maxRevisit);
       return chainDueCycle(this.#db, minRevisit, this.#context.clock.now());
     }
-    await this.#attend();
+    await this.#startDueWork();
     this.#mayFire = false;
-    return this.#firings.has('cycle') || expectsCycle(this.#db, maxWait);
+    return this.#active.has('cycle') || expectsCycle(this.#db, maxWait);
   }
 
   /** An outage passes. Any other failure ends the run. */
@@ -66,13 +66,13 @@ class CycleJob implements BackgroundJob {
   }
 
   /** Does or starts what is due, and resolves to how long nothing more will be. */
-  async #attend(): Promise<number> {
+  async #startDueWork(): Promise<number> {
     const { clock } = this.#context;
     let dueTimes = await readDueTimes(this.#db);
     const nextRunInMs = (): number | null =>
-      this.#mayFire && dueTimes.nextFiringAt !== null ? dueTimes.nextFiringAt - clock.now() : null;
+      this.#mayFire && dueTimes.nextRunAt !== null ? dueTimes.nextRunAt - clock.now() : null;
     const isDue = (waitMs: number | null): boolean => waitMs !== null && waitMs <= 0;
-    if (isDue(dueTimes.deadlineInMs)) await enforceDeadline(this.#db, clock, this.#over);
+    if (isDue(dueTimes.deadlineInMs)) await enforceDeadline(this.#db, clock, this.#stop);
     if (isDue(nextRunInMs())) {
       const { fireDueSchedules } = await import('./tables/fire.ts');
       await fireDueSchedules(this.#db, Math.floor(clock.now()));
@@ -84,14 +84,14 @@ class CycleJob implements BackgroundJob {
   }
 
   #startScheduledRun(kind: ScheduledRunKind): void {
-    if (this.#firings.has(kind) || this.#over.aborted) return;
-    // Archiving needs no fetching, so a run that is done still sees it through.
-    const stop = kind === 'archive' ? AbortSignal.any([this.#run.signal, this.#failure.signal]) : this.#over;
-    const scheduledRun = import('./scheduled-runs.ts')
+    if (this.#active.has(kind) || this.#stop.aborted) return;
+    // Archiving needs no fetching, so it goes on after fetching has ended.
+    const stop = kind === 'archive' ? AbortSignal.any([this.#run.signal, this.#failure.signal]) : this.#stop;
+    const running = import('./scheduled-runs.ts')
       .then(({ doNextScheduledRun }) => doNextScheduledRun(this.#context, kind, stop))
       .catch((error: unknown) => this.#fail(error))
-      .finally(() => this.#firings.delete(kind));
-    this.#firings.set(kind, scheduledRun);
+      .finally(() => this.#active.delete(kind));
+    this.#active.set(kind, running);
   }
 }
 

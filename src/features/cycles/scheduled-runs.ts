@@ -14,104 +14,96 @@ import {
 } from '../crawl/index.ts';
 import { withScheduleSettings } from './settings.ts';
 import {
-  beginFiredCycle,
+  beginScheduledCycle,
   claimScheduledRun,
   endScheduledRun,
   failScheduledRun,
+  RUN_LEASE_MS,
   releaseScheduledRun,
   renewScheduledRun,
-  SCHEDULED_RUN_LEASE_MS,
   type ScheduledRun,
   type ScheduledRunKind,
 } from './tables/scheduled-runs.ts';
 import type { ArchiveTask, CycleTask } from './tables/schedules.ts';
 
-/** How long archiving is tried while a store or bucket is away. */
+/** How long archiving is tried while a store or bucket is unavailable. */
 const ARCHIVE_RETRY_MS = 3_600_000;
 
-/** The seed files are opened before the cycle begins, so that a late one holds no other cycle up. */
-async function seedCycle(
-  context: CrawlContext,
-  scheduledRun: ScheduledRun<CycleTask>,
-  signal: AbortSignal,
-): Promise<void> {
+/** The seed files are opened before the cycle begins, so that a late one delays no other cycle. */
+async function seedCycle(context: CrawlContext, run: ScheduledRun<CycleTask>, signal: AbortSignal): Promise<void> {
   const db = await context.database();
-  const own = withScheduleSettings(context, scheduledRun.settings);
+  const own = withScheduleSettings(context, run.settings);
   checkSecrets(await own.settings());
   await checkSettings(own);
-  if (scheduledRun.task.mode === 'due') await enforceMaxRevisit(db, context.clock, (await own.settings()).maxRevisit);
-  const input = await openSeedInput(own, scheduledRun.task.urls.map(seedLineOf), scheduledRun.task.files);
+  if (run.task.mode === 'due') await enforceMaxRevisit(db, context.clock, (await own.settings()).maxRevisit);
+  const input = await openSeedInput(own, run.task.urls.map(seedLineOf), run.task.files);
   try {
-    if (signal.aborted || !(await beginFiredCycle(db, scheduledRun))) return;
-    context.notify({ level: 'info', code: 'schedule-fired', message: `Cycle ${scheduledRun.label} has begun.` });
+    if (signal.aborted || !(await beginScheduledCycle(db, run))) return;
+    context.notify({ level: 'info', code: 'schedule-fired', message: `Cycle ${run.label} has begun.` });
     await prepareLatestCycle(context, signal);
     const rules = await context.rules();
     for await (const batch of input.batches) {
       if (signal.aborted) return;
       if ((await readLatestCycle(db))?.pastDeadline) {
-        await failScheduledRun(db, scheduledRun, 'its deadline passed before all of its seeds were read', 0);
+        await failScheduledRun(db, run, 'its deadline passed before all of its seeds were read', 0);
         return;
       }
-      await addSeeds(db, scheduledRun.cycle as number, batch, rules, context.clock.now());
+      await addSeeds(db, run.cycle as number, batch, rules, context.clock.now());
     }
-    if (!signal.aborted) await endScheduledRun(db, scheduledRun);
+    if (!signal.aborted) await endScheduledRun(db, run);
   } finally {
     await input.close();
   }
 }
 
-async function archive(
-  context: CrawlContext,
-  scheduledRun: ScheduledRun<ArchiveTask>,
-  signal: AbortSignal,
-): Promise<void> {
+async function archive(context: CrawlContext, run: ScheduledRun<ArchiveTask>, signal: AbortSignal): Promise<void> {
   const { runArchive } = await import('../history/index.ts');
-  await runArchive(context, { ...scheduledRun.task.archive, signal });
-  if (!signal.aborted) await endScheduledRun(await context.database(), scheduledRun);
+  await runArchive(context, { ...run.task.archive, signal });
+  if (!signal.aborted) await endScheduledRun(await context.database(), run);
 }
 
-/** Resolves when `until` aborts, or when the firing turns out to be another's. */
-async function keepLease(context: CrawlContext, scheduledRun: ScheduledRun, until: AbortSignal): Promise<void> {
-  for (let holds = true; holds; ) {
-    await sleep(context.clock, SCHEDULED_RUN_LEASE_MS / 5, until);
-    holds = !until.aborted && (await renewScheduledRun(await context.database(), scheduledRun).catch(isOutage));
+/** Resolves when `until` aborts, or when the run is leased by another worker. */
+async function keepLease(context: CrawlContext, run: ScheduledRun, until: AbortSignal): Promise<void> {
+  for (let isLeased = true; isLeased; ) {
+    await sleep(context.clock, RUN_LEASE_MS / 5, until);
+    isLeased = !until.aborted && (await renewScheduledRun(await context.database(), run).catch(isOutage));
   }
 }
 
-/** A failure is the firing's own, and never the worker's: the next firing may well succeed. */
-async function recordFailure(context: CrawlContext, scheduledRun: ScheduledRun, error: unknown): Promise<void> {
-  const { task, label, schedule } = scheduledRun;
+/** A failed run does not stop the worker, since the next run may succeed. */
+async function recordFailure(context: CrawlContext, run: ScheduledRun, error: unknown): Promise<void> {
+  const { task, label, schedule } = run;
   const db = await context.database();
   const retryForMs = 'archive' in task ? (isOutage(error) ? ARCHIVE_RETRY_MS : 0) : task.seedWaitMs;
-  const result = await failScheduledRun(db, scheduledRun, messageOf(error), retryForMs);
+  const result = await failScheduledRun(db, run, messageOf(error), retryForMs);
   if (result !== 'first-retry' && result !== 'given-up') return;
   const subject = label === null ? `The archiving of schedule ${schedule}` : `Cycle ${label}`;
   const message = `${subject} ${result === 'given-up' ? 'has failed' : 'will be tried again'}: ${messageOf(error)}`;
   context.notify({ level: 'warning', code: result === 'given-up' ? 'schedule-failed' : 'schedule-late', message });
 }
 
-/** Does the work of the firing whose turn it is, if no other worker has taken it. */
+/** Does the work of the next scheduled run, if no other worker has taken it. */
 export async function doNextScheduledRun(
   context: CrawlContext,
   kind: ScheduledRunKind,
   stop: AbortSignal,
 ): Promise<void> {
   const db = await context.database();
-  const scheduledRun = await claimScheduledRun(db, kind);
-  if (!scheduledRun) return;
-  const over = new AbortController();
-  const leasing = keepLease(context, scheduledRun, over.signal).finally(() => over.abort());
-  const signal = AbortSignal.any([stop, over.signal]);
-  const { task } = scheduledRun;
+  const run = await claimScheduledRun(db, kind);
+  if (!run) return;
+  const finished = new AbortController();
+  const leasing = keepLease(context, run, finished.signal).finally(() => finished.abort());
+  const signal = AbortSignal.any([stop, finished.signal]);
+  const { task } = run;
   try {
-    if ('archive' in task) await archive(context, { ...scheduledRun, task }, signal);
-    else await seedCycle(context, { ...scheduledRun, task }, signal);
+    if ('archive' in task) await archive(context, { ...run, task }, signal);
+    else await seedCycle(context, { ...run, task }, signal);
   } catch (error) {
-    if (!signal.aborted) await recordFailure(context, scheduledRun, error);
+    if (!signal.aborted) await recordFailure(context, run, error);
   } finally {
-    over.abort();
+    finished.abort();
     await leasing;
-    await releaseScheduledRun(db, scheduledRun);
+    await releaseScheduledRun(db, run);
     db.wake();
   }
 }

@@ -26,7 +26,7 @@ export interface ScheduleOptions {
   cron: string;
   /** The zone of `cron` and of `{date}`, such as `Europe/Berlin`. The default is UTC. */
   timeZone?: string;
-  /** Seed files: paths or `s3://` URLs, in which `{date}` stands for the date of the firing. */
+  /** Seed files: paths or `s3://` URLs, in which `{date}` stands for the date of the run. */
   seeds?: string | readonly string[];
   /** Seeds for every cycle. */
   urls?: string | readonly string[];
@@ -58,7 +58,7 @@ export interface Schedule {
   firedAt: string | null;
   /** The label of the cycle that it fired last. */
   lastCycle: string | null;
-  /** Why a firing failed or is being retried. The next success clears it. */
+  /** Why a run failed or is being retried. The next success clears it. */
   lastError: string | null;
 }
 

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { parseSeed, readSeeds } from '../../../src/features/crawl/seeds/seed-file.ts';
+import { readSeeds } from '../../../src/features/crawl/seeds/seed-file.ts';
+import { parseSeed } from '../../../src/features/crawl/seeds/seed-text.ts';
 import { inChunks, SAVED_FORMS } from '../../parse/saved-forms.ts';
 
 async function read(content) {
@@ -119,7 +120,7 @@ describe('readSeeds', () => {
     expect(result.warnings.filter((warning) => warning.includes('the priority'))).toHaveLength(bad.length);
   });
 
-  test('a URL that may have been cut at a separator is not guessed at', async () => {
+  test('a URL that may have been split at a separator is not guessed at', async () => {
     const { urls, warnings } = await read(`url,priority\n${A},1\n${B}a,b,2`);
     expect(urls).toEqual([A]);
     expect(warnings[0]).toMatch(/^seeds, line 3: .* more cells than the header/);

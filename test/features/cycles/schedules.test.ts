@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { openContext } from '../../../src/app/open-context.ts';
 import { fireDueSchedules } from '../../../src/features/cycles/tables/fire.ts';
-import { beginFiredCycle, claimScheduledRun } from '../../../src/features/cycles/tables/scheduled-runs.ts';
+import { beginScheduledCycle, claimScheduledRun } from '../../../src/features/cycles/tables/scheduled-runs.ts';
 import { startRelay } from '../../cluster/relay.ts';
 import { collect, describeOnBothStores, movableClock, newStore, outcomesOf } from '../../support/crawl.ts';
 import { describeWith } from '../../support/servers.ts';
@@ -42,7 +42,7 @@ describeOnBothStores('a schedule', (makeStore) => {
     expect(site.paths()).toEqual(['/a', '/b', '/linked']);
   });
 
-  test('waits as queued for the open cycle, piles nothing up, and gives later firings of a day their time', async () => {
+  test('waits as queued for the open cycle, piles nothing up, and gives later runs of a day their time', async () => {
     const { store, clock, crawl } = await atMidnight(makeStore());
     let release = () => {};
     const held = new Promise((resolve) => {
@@ -109,7 +109,7 @@ describeOnBothStores('a schedule', (makeStore) => {
     const dying = openContext({ store: store.store, schema: store.schema, clock });
     const db = await dying.database();
     await fireDueSchedules(db, clock.now());
-    await beginFiredCycle(db, await claimScheduledRun(db, 'cycle'));
+    await beginScheduledCycle(db, await claimScheduledRun(db, 'cycle'));
     await crawl.seed([site.url('/a')]);
     const working = crawl.work();
     await eventually(async () => expect((await crawl.status()).outcomes.stored).toBe(1));

@@ -26,7 +26,7 @@ const POLL_MS = 20;
 async function untilWorkerRuns(crawl: Crawl, working: Promise<void>): Promise<void> {
   const ended = working.then(() => true);
   const pause = (): Promise<boolean> => sleep(systemClock, POLL_MS).then(() => false);
-  // A store that is away is for the worker to wait out or report.
+  // The worker handles an unavailable store, so errors are ignored here.
   while (!(await Promise.race([ended, pause()])) && !(await crawl.hasWorkers().catch(() => false)));
 }
 

@@ -33,7 +33,7 @@ export async function showProgress(
   let samples: { at: number; done: number }[] = [];
   let shown = { at: clock.monotonic(), line: '' };
   for (let isFirst = true; !signal.aborted; isFirst = false) {
-    // The worker reports a store that is away, and waits for it.
+    // The worker reports an unavailable store, and waits for it.
     const progress = await read().catch(() => undefined);
     if (progress && !signal.aborted) {
       const now = { at: clock.monotonic(), done: progress.done };

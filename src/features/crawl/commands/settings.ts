@@ -13,9 +13,9 @@ function settingLines(settings: KeptSetting[]): string[] {
         .filter((setting) => setting.kept === kept)
         .map(({ name, value }) => [flagOf(name), [value ?? []].flat().join(', ') || 'none']),
     );
-  const kept = rows(true);
+  const stored = rows(true);
   return [
-    ...(kept.length > 0 ? ['Kept in the store:', ...kept] : ['No setting is kept.']),
+    ...(stored.length > 0 ? ['Kept in the store:', ...stored] : ['No setting is kept.']),
     ...section('Defaults:', rows(false)),
   ];
 }

@@ -21,7 +21,7 @@ export interface Run extends Omit<WorkOptions, 'signal'> {
 
 type Step = [words: string[], purpose: string];
 
-interface Closing extends WorkSummary, Status {
+interface RunReport extends WorkSummary, Status {
   /** There was nothing left to do when this run began. */
   alreadyFinished: boolean;
   /** Filled only when none of the seeds could be fetched. */
@@ -39,7 +39,7 @@ const ENDINGS: Record<WorkSummary['ended'], string> = {
 
 /** The seeds' outcomes if every one of them failed, and otherwise none. */
 async function failedSeedsOf(crawl: Crawl, { read, sample }: SeedSummary, status: Status): Promise<SeedOutcome[]> {
-  // Seeds past the sample are judged by the counts.
+  // The sample does not cover every seed, so the counts must show whether any succeeded.
   if (read > sample.length && status.withContent + status.outcomes.queued > 0) return [];
   const failed: SeedOutcome[] = [];
   for (const url of new Set(sample)) {
@@ -55,43 +55,46 @@ function seedFailureLine(seed: SeedOutcome): string {
   return `  ${subject}: ${outcomePhrase(seed)}${seed.detail ? `: ${seed.detail}` : ''}`;
 }
 
-const metDeadline = ({ cycles }: Closing): boolean => cycles[0]?.reason === DEADLINE_PASSED;
+/** Work that features have besides URLs to fetch. */
+const backlogOf = (status: Status): { queued: number; dead: number } => status.media;
 
-function usualSteps(closing: Closing): Step[] {
-  const { outcomes, withContent, failedSeeds, paused } = closing;
+const metDeadline = ({ cycles }: RunReport): boolean => cycles[0]?.reason === DEADLINE_PASSED;
+
+function usualSteps(result: RunReport): Step[] {
+  const { outcomes, withContent, failedSeeds, paused } = result;
   const steps: (Step | false | undefined)[] = [
     paused && [['resume'], 'end the pause'],
     failedSeeds[0] && [['why', failedSeeds[0].endUrl], 'see every attempt'],
     outcomes.queued + outcomes.deferred > 0 && [['crawl'], 'carry on'],
-    metDeadline(closing) && [['recrawl', '--due'], 'fetch what was left'],
+    metDeadline(result) && [['recrawl', '--due'], 'fetch what was left'],
     withContent > 0 && [['export', '--out', 'pages.jsonl'], 'write out the pages'],
-    outcomes.dead + closing.media.dead > 0 && [['dead', 'list'], 'list the URLs whose retries ran out'],
+    outcomes.dead + backlogOf(result).dead > 0 && [['dead', 'list'], 'list the URLs whose retries ran out'],
     failedSeeds.length === 0 && [['status'], 'see the counts again'],
   ];
   return steps.filter((step) => Array.isArray(step));
 }
 
-function closingLines(closing: Closing, flags: StoreFlags, steps: Step[]): string[] {
-  const { ended, fetched, seconds, known, store, cycle } = closing;
-  const headline = closing.alreadyFinished
+function summaryLines(result: RunReport, flags: StoreFlags, steps: Step[]): string[] {
+  const { ended, fetched, seconds, known, store, cycle } = result;
+  const headline = result.alreadyFinished
     ? `This crawl had already finished. To fetch its pages again, run: ${shellLine(['recrawl'], flags)}`
-    : `${ended === 'done' && metDeadline(closing) ? 'Stopped at --deadline' : ENDINGS[ended]}: ${counted(fetched, 'request')} in ${timeSpan(seconds)}.`;
+    : `${ended === 'done' && metDeadline(result) ? 'Stopped at --deadline' : ENDINGS[ended]}: ${counted(fetched, 'request')} in ${timeSpan(seconds)}.`;
   return [
     headline,
-    `${counted(known, 'URL')} in ${cycle === null ? '' : `cycle ${cycle} of `}${store}, ${number(closing.withContent)} with content:`,
-    ...outcomeLines(closing),
-    ...findingLines(closing),
+    `${counted(known, 'URL')} in ${cycle === null ? '' : `cycle ${cycle} of `}${store}, ${number(result.withContent)} with content:`,
+    ...outcomeLines(result),
+    ...findingLines(result),
     ...section('Next:', table(steps.map(([words, purpose]) => [shellLine(words, flags), `# ${purpose}`]))),
   ];
 }
 
-/** Works with progress on standard error, then prints the closing summary and sets the exit code. */
+/** Works with progress on standard error, then prints the final summary and sets the exit code. */
 export async function workAndReport(crawl: Crawl, flags: StoreFlags, run: Run = {}): Promise<void> {
   const { seeds, nextSteps, ...options } = run;
   tuneHeap();
   const signal = stopSignal();
   const before = await crawl.progress();
-  const hadMedia = (await crawl.mediaQueue()).queued > 0;
+  const hadBacklog = backlogOf(await crawl.status()).queued > 0;
   const working = new AbortController();
   void showProgress(() => crawl.progress(), working.signal);
   const summary = await crawl.work({ ...options, signal }).finally(() => {
@@ -109,12 +112,12 @@ export async function workAndReport(crawl: Crawl, flags: StoreFlags, run: Run = 
   const isWaiting = after.queued + after.deferred > 0 || after.paused;
   const hasNewFailures = failedSeeds.length > 0 && seeds?.changed !== 0;
   const alreadyFinished =
-    wasIdle && !hadMedia && !('role' in flags) && !isWaiting && !hasNewFailures && overall.known > 0;
-  const closing: Closing = { ...summary, alreadyFinished, ...status, failedSeeds };
+    wasIdle && !hadBacklog && !('role' in flags) && !isWaiting && !hasNewFailures && overall.known > 0;
+  const result: RunReport = { ...summary, alreadyFinished, ...status, failedSeeds };
   if (failedSeeds.length > 0) {
     process.exitCode = EXIT.seedsFailed;
     const lines = failedSeeds.slice(0, MAX_SEEDS_NAMED).map(seedFailureLine);
     tell(...section('treadlight: No seed could be fetched.', lines, failedSeeds.length).slice(1));
   }
-  await report(flags, closing, () => closingLines(closing, flags, nextSteps ?? usualSteps(closing)));
+  await report(flags, result, () => summaryLines(result, flags, nextSteps ?? usualSteps(result)));
 }

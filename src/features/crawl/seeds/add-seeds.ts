@@ -17,8 +17,8 @@ function candidateOf(target: ParsedUrl, { bare, priority }: SeedLine, rules: Cra
   const { hostname, key, url } = target;
   const weight = priority ?? 1;
   const host = hostOf(hostname, rules.settings.politeBy);
-  const standing = { kind: 'page', depth: 0, flags: bare ? FLAG.bare : 0, seed: true } as const;
-  const rejection = rules.rejectionOf(target, standing, true);
+  const discovery = { kind: 'page', depth: 0, flags: bare ? FLAG.bare : 0, seed: true } as const;
+  const rejection = rules.rejectionOf(target, discovery, true);
   return {
     host,
     key,
@@ -26,7 +26,7 @@ function candidateOf(target: ParsedUrl, { bare, priority }: SeedLine, rules: Cra
     foundOn: null,
     weight,
     rank: rankOf(0, weight),
-    ...standing,
+    ...discovery,
     ...(rejection && { rejection }),
   };
 }

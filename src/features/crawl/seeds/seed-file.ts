@@ -2,10 +2,8 @@ import { TreadlightError } from '../../../core/errors.ts';
 import { readLines } from '../../../parse/user-files/lines.ts';
 import { type Row, SPACES, splitRows } from './rows.ts';
 import { detectLayout, type Layout, PLAIN_LIST } from './seed-layout.ts';
-import { seedsOfRow, shown } from './seed-row.ts';
+import { quoteSafely, seedsOfRow } from './seed-row.ts';
 import type { SeedLine } from './seed-text.ts';
-
-export { parseSeed, type SeedLine } from './seed-text.ts';
 
 const BATCH_LINES = 2000;
 const BATCH_CHARACTERS = 4 * 1024 * 1024;
@@ -48,7 +46,7 @@ class SeedReader {
   whyEmpty(): string {
     const row = this.#firstFault;
     const cause = row
-      ? `no usable line (line ${row.line} is ${shown(row.text)})`
+      ? `no usable line (line ${row.line} is ${quoteSafely(row.text)})`
       : 'no seeds, only blanks, comments or a header';
     return `${this.#name} has ${cause}. Give one URL or domain a line, or a CSV file with a "url" column.`;
   }

@@ -2,8 +2,9 @@ import { createReadStream } from 'node:fs';
 import { codeOf, messageOf, TreadlightError } from '../../../core/errors.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import type { Seed, SeedOptions } from '../types.ts';
-import { parseSeed, readSeeds, type SeedLine } from './seed-file.ts';
-import { shown } from './seed-row.ts';
+import { readSeeds } from './seed-file.ts';
+import { quoteSafely } from './seed-row.ts';
+import { parseSeed, type SeedLine } from './seed-text.ts';
 
 const BATCH = 2000;
 
@@ -20,7 +21,7 @@ export function seedLineOf(seed: Seed): SeedLine {
   if (!line) {
     throw new TreadlightError(
       'invalid-url',
-      `${shown(String(url))} is no http or https URL. Write a seed like https://example.com/.`,
+      `${quoteSafely(String(url))} is no http or https URL. Write a seed like https://example.com/.`,
     );
   }
   if (priority !== null && !(Number.isFinite(priority) && priority > 0)) {

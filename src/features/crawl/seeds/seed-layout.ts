@@ -1,10 +1,9 @@
 import { TreadlightError } from '../../../core/errors.ts';
-import { isPriorityHeading, SUREST_HEADING, urlHeadingRank } from './column-names.ts';
 import { type DecimalMark, decimalMarkOf } from './priority.ts';
 import { isComment, mayBeCell, type Row, SPACES, splitRows } from './rows.ts';
 import { parseSeed, parseSeeds, type SeedLine } from './seed-text.ts';
 
-/** Where a file keeps its seeds. */
+/** How a seed file is laid out. */
 export interface Layout {
   /** Null for a plain list. */
   separator: string | null;
@@ -50,6 +49,34 @@ const MAX_COLUMNS = 1000;
 const MAX_TITLE_ROWS = 50;
 export const EXCEL_SEPARATOR_LINE = /^"?sep=(.)"?\s*$/i;
 
+/** Headings of a URL column, the surest first: `url` beside `domain` is no ambiguity. */
+const URL_HEADINGS = [
+  /^ur[li]s?$/,
+  /^(?:(?:seed|start|page|site|web|website) ?)?(?:ur[li]|link|href|address|loc|seed|web ?site|home ?page)(?:e?s)?$/,
+  /\bur[li]s?\b/,
+  /^(?:domain|host|site|origin)(?: ?name)?s?$/,
+];
+
+const wordsOf = (heading: string): string =>
+  heading
+    .slice(0, 100)
+    .replace(/([a-z])([A-Z])/g, '$1 $2')
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]+/gu, ' ')
+    .trim();
+
+/** How surely a heading names the URL column: 0 for not at all, and SUREST_HEADING at most. */
+export function urlHeadingRank(heading: string): number {
+  const spellings = [wordsOf(heading), wordsOf(heading.toLowerCase())];
+  const index = URL_HEADINGS.findIndex((pattern) => spellings.some((words) => pattern.test(words)));
+  return index < 0 ? 0 : URL_HEADINGS.length - index;
+}
+
+const SUREST_HEADING = URL_HEADINGS.length;
+
+const isPriorityHeading = (heading: string): boolean =>
+  /^(?:(?:seed|crawl) )?prio(?:rity)?\b/.test(wordsOf(heading.toLowerCase()));
+
 const hasSeed = (row: SampleRow): boolean => row.seeds.some(Boolean);
 const seedCount = (rows: SampleRow[], column: number): number => rows.filter((row) => row.seeds[column]).length;
 const isMost = <T>(items: T[], test: (item: T) => boolean): boolean => items.filter(test).length * 2 > items.length;
@@ -92,9 +119,9 @@ function headedTable(separator: string, all: SampleRow[]): Table | undefined {
     );
     const urlColumns = allBest(named, (column) => ranks[column] ?? 0);
     const rank = ranks[urlColumns[0] ?? -1];
-    return rank ? [{ separator, header, rows, urlColumns, sureness: rank + (fits ? SUREST_HEADING : 0) }] : [];
+    return rank ? [{ separator, header, rows, urlColumns, confidence: rank + (fits ? SUREST_HEADING : 0) }] : [];
   });
-  return allBest(tables, (table) => table.sureness)[0];
+  return allBest(tables, (table) => table.confidence)[0];
 }
 
 /** With no heading that we know, the URL column is told by what it holds. */
@@ -110,11 +137,11 @@ function guessedTable(separator: string, all: SampleRow[], rows: SampleRow[]): T
 }
 
 function layoutOf({ separator, header, rows, urlColumns }: Table, name: string): Layout {
-  const [urlColumn = 0, rival] = urlColumns;
-  if (rival !== undefined) {
+  const [urlColumn = 0, otherColumn] = urlColumns;
+  if (otherColumn !== undefined) {
     throw new TreadlightError(
       'invalid-seeds',
-      `${name} is ambiguous: columns ${urlColumn + 1} and ${rival + 1} both hold URLs (see line ${rows[0]?.line}). ` +
+      `${name} is ambiguous: columns ${urlColumn + 1} and ${otherColumn + 1} both hold URLs (see line ${rows[0]?.line}). ` +
         'Put a header row above them that calls only the right one "url".',
     );
   }

@@ -1,23 +1,22 @@
 import { MAX_URL_LENGTH } from '../../../core/limits.ts';
-import { urlHeadingRank } from './column-names.ts';
 import { parsePriority } from './priority.ts';
 import { isComment, mayBeCell, type Row, SPACES } from './rows.ts';
-import { EXCEL_SEPARATOR_LINE, isSurelySeparated, type Layout } from './seed-layout.ts';
+import { EXCEL_SEPARATOR_LINE, isSurelySeparated, type Layout, urlHeadingRank } from './seed-layout.ts';
 import { parseSeed, parseSeeds, type SeedLine } from './seed-text.ts';
 
 const SHOWN_LENGTH = 60;
 
 /** The start of a user's text, safe for a terminal and without a URL's password. */
-export function shown(text: string): string {
+export function quoteSafely(text: string): string {
   const start = text.trim().slice(0, 1000);
   const safe = start.replace(/:[^\s/:@]+@/g, ':***@').replace(/[\p{Cc}\p{Cf}\u2028\u2029]/gu, ' ');
   return `"${safe.length > SHOWN_LENGTH ? `${safe.slice(0, SHOWN_LENGTH)}…` : safe}"`;
 }
 
 function whyNoSeed(cell: string, { text }: Row): string {
-  if (cell.trim() === '') return `${shown(text)} has nothing in the URL column`;
-  if (cell.length > MAX_URL_LENGTH) return `${shown(cell)} is longer than ${MAX_URL_LENGTH} characters`;
-  return `${shown(cell)} is not an http or https URL, nor a domain`;
+  if (cell.trim() === '') return `${quoteSafely(text)} has nothing in the URL column`;
+  if (cell.length > MAX_URL_LENGTH) return `${quoteSafely(cell)} is longer than ${MAX_URL_LENGTH} characters`;
+  return `${quoteSafely(cell)} is not an http or https URL, nor a domain`;
 }
 
 /** Lines that were never meant as seeds: a repeated header, Excel's `sep=`, a rule or an empty row. */
@@ -35,10 +34,10 @@ function isCommentedOut(row: Row, { separator, urlColumn, allowsHash }: Layout, 
   const isProse = separator === SPACES && !mayBeCell(text);
   if (urlColumn === 0 || isProse || !cells[0]?.includes('#') || !parseSeed(cells[urlColumn] ?? '')) return true;
   const isRow = allowsHash && mayBeCell(text);
-  const linkStatus = isRow
+  const result = isRow
     ? 'was added; to make it a comment, put a space after the "#"'
     : 'was skipped; to add it, quote its first cell';
-  report(row, `${shown(text)} starts with "#", and ${linkStatus}`);
+  report(row, `${quoteSafely(text)} starts with "#", and ${result}`);
   return !isRow;
 }
 
@@ -51,7 +50,7 @@ export function seedsOfRow(row: Row, layout: Layout, report: Report): SeedLine[]
   let seeds = parseSeeds(cell);
 
   if (row.line <= headerLine) {
-    if (seeds.length > 0) report(row, `${shown(cell)} is above the header, and was skipped`);
+    if (seeds.length > 0) report(row, `${quoteSafely(cell)} is above the header, and was skipped`);
     return [];
   }
   if (seeds.length > 0 && separator !== null && separator !== SPACES && cells.length > width) {
@@ -62,10 +61,10 @@ export function seedsOfRow(row: Row, layout: Layout, report: Report): SeedLine[]
       cell = longer;
       seeds = parseSeeds(longer);
     } else if (headerLine > 0 && (mayGoOn || priorityColumn !== null)) {
-      const linkStatus = mayGoOn ? 'was skipped' : 'was added without a priority';
+      const result = mayGoOn ? 'was skipped' : 'was added without a priority';
       report(
         row,
-        `${shown(row.text)} has more cells than the header, and ${linkStatus}; quote a cell with "${separator}"`,
+        `${quoteSafely(row.text)} has more cells than the header, and ${result}; quote a cell with "${separator}"`,
       );
       return mayGoOn ? [] : seeds;
     }
@@ -79,7 +78,7 @@ export function seedsOfRow(row: Row, layout: Layout, report: Report): SeedLine[]
     const value = parsePriority(priority, layout.decimalMark);
     for (const seed of seeds) seed.priority = value;
     if (value === null) {
-      report(row, `the priority ${shown(priority)} is unclear, and was left out; write it like 2, 0.5 or 1500`);
+      report(row, `the priority ${quoteSafely(priority)} is unclear, and was left out; write it like 2, 0.5 or 1500`);
     }
   }
   return seeds;

@@ -6,7 +6,7 @@ import type { Notify } from '../../../core/notice.ts';
 import type { WorkResult } from '../../../engine/worker/work.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import { type Measured, measureWorkers } from '../../telemetry/relay.ts';
-import type { FromWorker, ToWorker } from './messages.ts';
+import type { FromWorker, ToWorker } from './child.ts';
 import type { WorkerPlan } from './run-worker.ts';
 
 const ENTRY = new URL('../../../../dist/app/worker-process.js', import.meta.url);
@@ -14,7 +14,7 @@ const ENTRY = new URL('../../../../dist/app/worker-process.js', import.meta.url)
 const INHERITED = /^--(max-|cpu-prof|enable-source-maps|(no-)?use[-_]\w+[-_]ca$|tls-m(in|ax)-v|(tls|openssl)-[\w-]+=)/;
 const RESTART_WAIT_MS = 250;
 const OUTAGE_WAIT_MS = 1000;
-/** Poison takes about seven crashes to find, so only many more in a short time mean that no worker can live. */
+/** Finding a URL that crashes workers takes about seven crashes. Only many more mean that no worker can run. */
 const MAX_DEATHS = 30;
 const DEATHS_WITHIN_MS = 120_000;
 const MAX_NOTICES_REMEMBERED = 1000;
@@ -61,11 +61,11 @@ export async function runWorkerProcesses(context: CrawlContext, plan: WorkerPlan
     runId: plan.runId,
     isMeasured: measure !== null,
   };
-  const said = new Set<string>();
+  const seenNotices = new Set<string>();
   const notify: Notify = (notice) => {
-    if (said.size > MAX_NOTICES_REMEMBERED) said.clear();
-    if (!said.has(notice.message)) context.notify(notice);
-    said.add(notice.message);
+    if (seenNotices.size > MAX_NOTICES_REMEMBERED) seenNotices.clear();
+    if (!seenNotices.has(notice.message)) context.notify(notice);
+    seenNotices.add(notice.message);
   };
   let deaths: number[] = [];
 

@@ -1,18 +1,14 @@
 import { once } from 'node:events';
-import { sleep } from '../../../core/clock.ts';
-import { isOutage } from '../../../core/retry-on-outage.ts';
+import { isOutage, retryOnOutage } from '../../../core/retry-on-outage.ts';
 import type { CrawlRules } from '../../../engine/rules/crawl-rules.ts';
 import type { WorkerObserver } from '../../../engine/worker/deps.ts';
 import { type WorkResult, work } from '../../../engine/worker/work.ts';
 import type { BackgroundJob } from '../../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
-import { hostWeights } from '../../../policy/priority.ts';
 import { completeCycle } from '../../../store/cycles/close-cycle.ts';
-import { prepareCycle } from '../../../store/cycles/open-cycle.ts';
+import { prepareLatestCycle } from '../enter-cycle.ts';
 import { checkSecrets } from '../stored-settings.ts';
 import type { WorkOptions } from '../types.ts';
-
-const OUTAGE_WAIT_MS = 1000;
 
 export interface WorkerPlan {
   runId: string;
@@ -38,8 +34,7 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
   };
 
   async function onFinished(): Promise<boolean> {
-    const weightOf = hostWeights((await context.settings()).priority);
-    if (await prepareCycle({ db, clock, weightOf, signal })) return true;
+    if (await prepareLatestCycle(context, signal)) return true;
     await completeCycle(db);
     for (const job of jobs) if (await job.onIdle?.()) return true;
     return false;
@@ -56,17 +51,6 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
   return work(parts, { signal, untilDone: plan.options.untilDone ?? true, onFinished }).finally(() => cache.close());
 }
 
-async function runThroughOutages({ clock }: CrawlContext, job: BackgroundJob, signal: AbortSignal): Promise<void> {
-  do {
-    try {
-      return await job.run?.();
-    } catch (error) {
-      if (!isOutage(error)) throw error;
-      await sleep(clock, OUTAGE_WAIT_MS, signal);
-    }
-  } while (!signal.aborted);
-}
-
 /** One worker in this process: the engine, unless its role leaves that out, and the jobs beside it. */
 export async function runWorker(context: CrawlContext, plan: WorkerPlan): Promise<WorkResult> {
   const { options } = plan;
@@ -79,7 +63,9 @@ export async function runWorker(context: CrawlContext, plan: WorkerPlan): Promis
   );
   const jobs = started.filter((job) => job !== null);
   const running = jobs.map((job) =>
-    runThroughOutages(context, job, signal).catch((error: unknown) => failure.abort(error)),
+    retryOnOutage(async () => job.run?.(), { clock: context.clock, giveUpSignal: signal }).catch((error: unknown) => {
+      if (!isOutage(error)) failure.abort(error);
+    }),
   );
   let result: WorkResult = { ended: 'done', fetched: 0 };
   try {

@@ -13,7 +13,7 @@ function taskOn(date: string, task: ScheduledTask): ScheduledTask {
   return { ...task, urls: dated(task.urls), files: dated(task.files) };
 }
 
-/** NAME/DATE. A later firing on that date adds its time, and in an hour that the clocks repeat, a number too. */
+/** NAME/DATE. A later run on that date adds its time, and in an hour that the clocks repeat, a number too. */
 async function freeLabel(tx: Transaction, name: string, date: string, time: string): Promise<string> {
   for (let tries = 0; ; tries++) {
     const label = `${name}/${date}${tries > 0 ? `T${time}` : ''}${tries > 1 ? `-${tries}` : ''}`;
@@ -27,7 +27,7 @@ async function fire(tx: Transaction, schedule: StoredSchedule, dueAt: number, no
   const at = latestTime(schedule, dueAt, now);
   const { date, time } = localTime(timeZone, at);
   const task = taskOn(date, schedule.task);
-  // Firings do not pile up behind one that still waits to do the very same.
+  // Skip this run if an identical one is still waiting.
   const isWaiting = await tx.get(
     'SELECT 1 FROM firings WHERE schedule = ? AND task = ? AND coalesce(cycle, -1) <> (SELECT coalesce(cycle, 0) FROM crawl)',
     [name, JSON.stringify(task)],
@@ -48,7 +48,7 @@ async function fire(tx: Transaction, schedule: StoredSchedule, dueAt: number, no
   await tx.run('UPDATE schedules SET fired_at = ?, last_cycle = ? WHERE name = ?', [at, label, name]);
 }
 
-/** Records a firing for each schedule whose time has come. Its next time moves in the same transaction, so it is one. */
+/** Records a run for each schedule whose time has come. Its next time moves in the same transaction, so it fires once. */
 export function fireDueSchedules(db: Database, now: number): Promise<void> {
   return betweenCommits(db, async (tx) => {
     for (const schedule of await readSchedules(tx)) {

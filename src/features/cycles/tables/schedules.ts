@@ -8,7 +8,7 @@ import type { Timing } from '../cron.ts';
 
 export interface CycleTask {
   mode: CycleMode;
-  /** Seeds, and seed files. In both, `{date}` stands for the date of the firing. */
+  /** Seeds, and seed files. In both, `{date}` stands for the date of the run. */
   urls: string[];
   files: string[];
   /** How long a seed file that cannot be read is tried. */
@@ -74,10 +74,11 @@ export async function insertSchedule(db: Database, schedule: NewSchedule): Promi
 /** Its cycles that still wait go with it, and one that has begun goes on. False when there is no such schedule. */
 export function deleteSchedule(db: Database, name: string): Promise<boolean> {
   return betweenCommits(db, async (tx) => {
-    const unbegun = 'FROM firings WHERE schedule = ? AND coalesce(cycle, -1) <> (SELECT coalesce(cycle, 0) FROM crawl)';
-    const waiting = await tx.all<{ cycle: number }>(`SELECT cycle ${unbegun} AND cycle IS NOT NULL`, [name]);
+    const notStarted =
+      'FROM firings WHERE schedule = ? AND coalesce(cycle, -1) <> (SELECT coalesce(cycle, 0) FROM crawl)';
+    const waiting = await tx.all<{ cycle: number }>(`SELECT cycle ${notStarted} AND cycle IS NOT NULL`, [name]);
     for (const { cycle } of waiting) await deleteWaitingCycle(tx, cycle);
-    await tx.run(`DELETE ${unbegun}`, [name]);
+    await tx.run(`DELETE ${notStarted}`, [name]);
     return (await tx.run('DELETE FROM schedules WHERE name = ?', [name])) > 0;
   });
 }

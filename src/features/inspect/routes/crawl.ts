@@ -78,7 +78,7 @@ export function mountRoutes(deps: RouteDeps): void {
   async function statusOf(query: { cycle?: string | undefined }) {
     // These are part of the question, so that a pause, a new cycle or the end of the work shows at once.
     const { paused, cycle: latest, queued } = await crawl.progress();
-    return cache.give({ status: query, paused, latest, isIdle: queued === 0 }, () => crawl.status(query), countedMany);
+    return cache.get({ status: query, paused, latest, isIdle: queued === 0 }, () => crawl.status(query), countedMany);
   }
   app.openapi(status, async (c) => c.json(await statusOf(c.req.valid('query')), 200));
   app.openapi(activity, (c) => c.json({ items: samples }, 200));
@@ -86,7 +86,7 @@ export function mountRoutes(deps: RouteDeps): void {
   app.openapi(cycles, async (c) => c.json({ items: await crawl.cycles(c.req.valid('query')) }, 200));
   app.openapi(hosts, async (c) => {
     const query = c.req.valid('query');
-    const page = await cache.give(
+    const page = await cache.get(
       { hosts: query },
       () => crawl.listHosts(query),
       ({ items, next }) => query.sort !== 'host' && next !== null && items.length >= MANY_SORTED,
