@@ -55,7 +55,7 @@ export interface Appended {
 export interface BlobWriter {
   /**
    * The records are durable when this resolves. After a failure it may be called again with the same records,
-   * and no torn record is left in the middle of a file.
+   * and no partial record is left in the middle of a file.
    */
   append(records: readonly BodyRecord[]): Promise<Appended>;
   /** Like `append`, for records that are already stored. They are copied byte for byte, in bounded memory. */
@@ -64,7 +64,7 @@ export interface BlobWriter {
 }
 
 /**
- * Where bodies are kept. Failures are `TreadlightError`s: `storage-full`, `store-unusable` (someone must act),
+ * Where bodies are stored. Failures are `TreadlightError`s: `storage-full`, `store-unusable` (someone must act),
  * `store-unavailable` (worth retrying) and `body-unreadable`.
  */
 export interface BlobStore {
@@ -80,13 +80,13 @@ export interface BlobStore {
   openBody(location: BlobLocation): Promise<StreamedResponse>;
   /** The files whose names start with `prefix`. */
   list(prefix?: string): AsyncIterable<{ name: string; length: number; modifiedAt: number }>;
-  /** Cuts off a torn tail, and never lengthens. Length 0 removes the file. A missing file is fine. */
+  /** Drops an uncommitted tail, and never lengthens. Length 0 removes the file. A missing file is fine. */
   truncate(file: string, length: number): Promise<void>;
   /**
    * Destroys runs of whole records, even in a file that is being appended to, and resolves to the bytes that this freed.
    * Where it is missing, a file is never appended to.
    */
-  erase?(stretches: readonly BlobLocation[]): Promise<number>;
+  erase?(ranges: readonly BlobLocation[]): Promise<number>;
   /** Whether `erase` frees space. Otherwise a file shrinks only by copying what is to stay. */
   readonly erasingFrees?: boolean;
   /** A missing file is fine. */

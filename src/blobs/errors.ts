@@ -33,10 +33,10 @@ export function fileReadError(cause: unknown, path: string): TreadlightError {
   return OUT_OF_FILES.has(code) || REFUSED.has(code) ? folderError(cause, path) : unreadable(cause, path);
 }
 
-export function unreadable(cause: unknown, place: string): TreadlightError {
+export function unreadable(cause: unknown, where: string): TreadlightError {
   if (cause instanceof TreadlightError) return cause;
   const why = codeOf(cause) === 'ENOENT' ? 'the file is missing' : messageOf(cause);
-  const message = `Cannot read the body in ${place}: ${why}. Restore the file from a backup; "verify" lists what is affected.`;
+  const message = `Cannot read the body in ${where}: ${why}. Restore the file from a backup; "verify" lists what is affected.`;
   return new TreadlightError('body-unreadable', message, { cause });
 }
 

@@ -14,7 +14,7 @@ function library(): typeof ToughCookie {
   return loaded;
 }
 
-function placeOf({ domain, path, key }: ToughCookie.Cookie): string {
+function idOf({ domain, path, key }: ToughCookie.Cookie): string {
   return `${domain};${path};${key}`;
 }
 
@@ -30,7 +30,7 @@ export class CookieJar {
     try {
       for (const each of JSON.parse(saved) as unknown[]) {
         const cookie = library().Cookie.fromJSON(each);
-        if (cookie?.domain && cookie.path) this.#cookies.set(placeOf(cookie), cookie);
+        if (cookie?.domain && cookie.path) this.#cookies.set(idOf(cookie), cookie);
       }
     } catch {
       this.#cookies.clear();
@@ -44,8 +44,8 @@ export class CookieJar {
     for (const value of setCookieValues.slice(-2 * MAX_COOKIES)) {
       const cookie = this.#set(url, value);
       if (!cookie) continue;
-      this.#cookies.delete(placeOf(cookie));
-      this.#cookies.set(placeOf(cookie), cookie);
+      this.#cookies.delete(idOf(cookie));
+      this.#cookies.set(idOf(cookie), cookie);
     }
     if (this.#evict()) this.#rebuild();
     return this.#values() !== before;
@@ -85,7 +85,7 @@ export class CookieJar {
 
   #values(): string {
     return [...this.#cookies]
-      .map(([place, { value }]) => `${place}=${value}`)
+      .map(([id, { value }]) => `${id}=${value}`)
       .sort()
       .join('\n');
   }
@@ -95,10 +95,10 @@ export class CookieJar {
     const sizeBefore = this.#cookies.size;
     let count = 0;
     let length = 0;
-    for (const [place, cookie] of [...this.#cookies].reverse()) {
+    for (const [id, cookie] of [...this.#cookies].reverse()) {
       const live = cookie.TTL() > 0;
-      if (live) length += place.length + cookie.value.length + 1;
-      if (!live || ++count > MAX_COOKIES || length > MAX_JAR_LENGTH) this.#cookies.delete(place);
+      if (live) length += id.length + cookie.value.length + 1;
+      if (!live || ++count > MAX_COOKIES || length > MAX_JAR_LENGTH) this.#cookies.delete(id);
     }
     return this.#cookies.size < sizeBefore;
   }

@@ -1,6 +1,6 @@
 import type { Clock } from '../core/clock.ts';
 
-/** A time limit that can be suspended while the wait is our own doing. */
+/** A time limit that can be suspended while we ourselves pause a download. */
 export class Deadline {
   readonly #clock: Clock;
   readonly #expire: () => void;

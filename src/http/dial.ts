@@ -8,7 +8,7 @@ import type { RequestWriter } from './h1/request-writer.ts';
 import type { Router } from './router.ts';
 import type { TlsClient } from './tls-client.ts';
 
-/** How long an address has to itself before the next one is tried beside it. */
+/** How long one address is tried alone before the next is tried in parallel (Happy Eyeballs). */
 const HEAD_START_MS = 500;
 
 export interface DialContext {
@@ -26,7 +26,7 @@ function connectFailure(error: unknown, address: string): Failure {
   return failureFrom(error ?? `${address} closed the connection`, 'connect');
 }
 
-/** One effort to get a connection that is ready for a request. */
+/** One attempt to get a connection ready for a request: DNS, TCP, the proxy's tunnel and TLS. */
 export class Dial {
   /** True until the site's name has been looked up. */
   resolving = true;
@@ -53,7 +53,7 @@ export class Dial {
   async connectToProxy(proxy: ProxyServer): Promise<Connection> {
     const addresses = await this.#context.router.addressesOfProxy(proxy);
     if (addresses instanceof Failure) throw addresses;
-    return this.#reach(addresses, proxy);
+    return this.#openProxy(addresses, proxy);
   }
 
   /** Closes everything that was opened. */
@@ -103,7 +103,7 @@ export class Dial {
     try {
       return await this.#race(addresses, port);
     } catch (failure) {
-      await router.lateAnswer(host);
+      await router.names.lateAnswer(host);
       const all = this.#cancelled ? [] : await router.addressesOf(host);
       const untried = all instanceof Failure ? [] : all.filter((address) => !addresses.includes(address));
       if (untried.length === 0) throw failure;
@@ -111,7 +111,7 @@ export class Dial {
     }
   }
 
-  async #reach(addresses: readonly string[], proxy: ProxyServer): Promise<Connection> {
+  async #openProxy(addresses: readonly string[], proxy: ProxyServer): Promise<Connection> {
     try {
       const plain = await this.#race(addresses, proxy.port);
       return proxy.secure ? await this.#secure(plain, proxy) : plain;
@@ -122,7 +122,7 @@ export class Dial {
   }
 
   async #viaProxy(addresses: readonly string[], proxy: ProxyServer, site: Endpoint): Promise<Connection> {
-    const connection = await this.#reach(addresses, proxy);
+    const connection = await this.#openProxy(addresses, proxy);
     try {
       if (site.secure) await this.#tunnel(connection, site);
       return connection;

@@ -6,7 +6,7 @@ import type { TransportOptions } from './transport.ts';
 
 /** Decides which addresses a request may go to: DNS, then the blocklist, then the address guard. */
 export class Router {
-  readonly #names: NameResolver;
+  readonly names: NameResolver;
   readonly #proxy: ProxyServer | null;
   readonly #allows: (address: string) => boolean;
   readonly #isBlocked: (address: string) => boolean;
@@ -14,13 +14,13 @@ export class Router {
   constructor(options: TransportOptions, proxy: ProxyServer | null) {
     this.#allows = addressGuard(options.allowNet);
     this.#isBlocked = options.isBlocked ?? (() => false);
-    this.#names = new NameResolver(options);
+    this.names = new NameResolver(options);
     this.#proxy = proxy;
   }
 
   /** The host's allowed addresses, in the order to try them. */
   async addressesOf(host: string): Promise<readonly string[] | Failure> {
-    const addresses = await this.#names.resolve(host);
+    const addresses = await this.names.resolve(host);
     if (addresses instanceof Failure) return addresses;
     const blocked = addresses.find((address) => this.#isBlocked(address));
     if (blocked !== undefined) return new Failure('blocked', blocked);
@@ -41,24 +41,15 @@ export class Router {
   }
 
   async addressesOfProxy({ host }: ProxyServer): Promise<readonly string[] | Failure> {
-    const addresses = await this.#names.resolve(host);
+    const addresses = await this.names.resolve(host);
     if (!(addresses instanceof Failure)) return addresses;
     // The whole crawl waits for this name, so a failure must not be remembered.
-    this.#names.forget(host);
+    this.names.forget(host);
     return new Failure('proxy-away', addresses.detail);
-  }
-
-  /** Resolves once the host's IPv6 answer, if it was late, has come or has been waited for long enough. */
-  lateAnswer(host: string): Promise<void> {
-    return this.#names.lateAnswer(host);
   }
 
   /** The blocklist can grow while a connection is idle. */
   mayReuse(address: string): boolean {
     return this.#proxy !== null || !this.#isBlocked(address);
-  }
-
-  close(): void {
-    this.#names.close();
   }
 }

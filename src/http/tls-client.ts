@@ -10,7 +10,7 @@ import { Failure, failureFrom } from './failure.ts';
 
 const MAX_SESSIONS = 2000;
 const MAX_SESSION_BYTES = 8192;
-const MAY_PASS = /alert|bad record mac|unexpected eof/;
+const TRANSIENT = /alert|bad record mac|unexpected eof/;
 
 export function checkCertificates(pem: string): void {
   try {
@@ -20,7 +20,7 @@ export function checkCertificates(pem: string): void {
   }
 }
 
-/** Node 20 forgets these once an authority is added. It has already warned of a file that cannot be read. */
+/** Node 20 drops NODE_EXTRA_CA_CERTS from a context once an authority is added to it. It has already warned of a file that cannot be read. */
 function extraAuthorities(): string[] {
   const extra = process.env.NODE_EXTRA_CA_CERTS;
   try {
@@ -44,7 +44,7 @@ function handshakeFailure(error: Error | null): Failure {
   // OpenSSL's own message is mostly source locations.
   if (!('library' in error && 'reason' in error)) return new Failure('tls', error.message);
   const reason = String(error.reason);
-  return new Failure(MAY_PASS.test(reason) ? 'tls-alert' : 'tls', reason);
+  return new Failure(TRANSIENT.test(reason) ? 'tls-alert' : 'tls', reason);
 }
 
 /** Verified TLS with one shared context, resuming each origin's last session. */

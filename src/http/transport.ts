@@ -61,7 +61,7 @@ export type FailureKind =
   | 'connect'
   /** A bad certificate, or no TLS at all. */
   | 'tls'
-  /** The handshake broke off in a way that may pass. */
+  /** The handshake broke off in a way that a retry may get past. */
   | 'tls-alert'
   /** No connection to our own proxy. */
   | 'proxy-away'

@@ -42,9 +42,9 @@ export class AddressRanges {
     const bits = bitsOf(address);
     if (!bits) return false;
     const offset = address.includes(':') ? 0 : MAPPED_BITS.length;
-    const kept = length === undefined ? bits.length : offset + Number(length);
-    if (kept > bits.length) return false;
-    this.#members.add(memberOf(bits.slice(0, kept)));
+    const prefixLength = length === undefined ? bits.length : offset + Number(length);
+    if (prefixLength > bits.length) return false;
+    this.#members.add(memberOf(bits.slice(0, prefixLength)));
     return true;
   }
 

@@ -15,12 +15,12 @@ const isUrlPattern = (pattern: string): boolean => /^(re:|\/)|\*/.test(pattern);
 /** A line of a blocklist. `*.example.com` is one too, since as a glob it would match only the end of a URL. */
 const isEntry = (pattern: string): boolean => !isUrlPattern(pattern) || /^\*(\.[^\s*/.{}]+){2,}$/.test(pattern);
 
-/** The patterns of `block`. */
+/** Matches URLs against the rules that the `block` command has stored. */
 export class Blocks {
   readonly #rules: readonly BlockRule[];
   readonly #entries = new Blocklist();
   readonly #patterns: UrlPatterns;
-  /** Matchers answer in their own spelling. This remembers the rule behind each answer. */
+  /** Matchers return a normalized pattern. This caches the rule that each came from. */
   readonly #ruleOf = new Map<string, BlockRule | undefined>();
 
   constructor(rules: readonly BlockRule[]) {
@@ -53,7 +53,7 @@ export class Blocks {
 export const describeBlock = ({ pattern, reason }: BlockRule): string =>
   `block ${pattern}${reason ? `: ${reason}` : ''}`;
 
-/** Checks a typed pattern, and gives the spelling under which it is kept. */
+/** Checks a typed pattern, and gives the form in which it is stored. */
 export function readBlockPattern(typed: string): string {
   const pattern = typeof typed === 'string' ? typed.trim() : '';
   const refuse = (problem: string): never => {

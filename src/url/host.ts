@@ -25,7 +25,7 @@ export function domainOf(hostname: string): string {
   return tldts.getDomain(name, SUFFIX_OPTIONS) ?? name;
 }
 
-/** What shares one delay and one request in flight. */
+/** The unit of politeness: URLs with the same result share one delay and one request in flight. */
 export function hostOf(hostname: string, politeBy: 'host' | 'domain'): string {
   return politeBy === 'domain' ? domainOf(hostname) : withoutFinalDot(hostname);
 }

@@ -15,13 +15,13 @@ const PATH_PARAMETER = /;[^;/]*/g;
 const COOKIELESS_SEGMENT = /\/\((?:X\(1\))?(?:[ASF]\([\w-]{8,}\))+\)(?=\/|$)/g;
 
 function withoutSession(pathname: string): string {
-  let kept = pathname;
-  if (kept.includes(';')) kept = kept.replace(PATH_PARAMETER, (p) => (IGNORED_PARAMETER.test(p.slice(1)) ? '' : p));
-  if (kept.includes('/(')) kept = kept.replace(COOKIELESS_SEGMENT, '') || '/';
-  return kept;
+  let rest = pathname;
+  if (rest.includes(';')) rest = rest.replace(PATH_PARAMETER, (p) => (IGNORED_PARAMETER.test(p.slice(1)) ? '' : p));
+  if (rest.includes('/(')) rest = rest.replace(COOKIELESS_SEGMENT, '') || '/';
+  return rest;
 }
 
-/** Some sites part their parameters with semicolons, and others have semicolons in a value. */
+/** Some sites separate their parameters with semicolons, and others have semicolons in a value. */
 function withoutIgnored(parameter: string): string {
   const startsIgnored = IGNORED_PARAMETER.test(parameter);
   if (!parameter.includes(';')) return startsIgnored ? '' : parameter;
@@ -31,11 +31,11 @@ function withoutIgnored(parameter: string): string {
     const next = parts.findIndex((part, i) => i > 0 && part.includes('='));
     return next < 0 ? '' : parts.slice(next).map(withoutIgnored).filter(Boolean).join(';');
   }
-  const kept = parts.filter((part) => !SESSION_PARAMETER.test(part)).join(';');
-  return startsIgnored ? withoutIgnored(kept) : kept;
+  const rest = parts.filter((part) => !SESSION_PARAMETER.test(part)).join(';');
+  return startsIgnored ? withoutIgnored(rest) : rest;
 }
 
-/** A path and query without what cannot matter. The order of parameters can, so it stays. */
+/** A path and query without tracking and session parameters. The order of the rest can matter, so it stays. */
 export function foldPath(path: string): string {
   const folded = foldEscapes(path);
   const mark = folded.indexOf('?');

@@ -6,7 +6,7 @@ import { withoutFinalDot } from './host.ts';
 import { foldPath, keyOf } from './key.ts';
 
 export interface ParsedUrl {
-  /** The spelling to request: absolute, with no fragment or userinfo, and its query as written. */
+  /** The URL to request: absolute, with no fragment or userinfo, and its query as written. */
   url: string;
   /** 128 bits, in base64url, that all spellings of the page share. */
   key: string;
@@ -60,7 +60,7 @@ function knownOriginOf(url: string): Origin | undefined {
   return pathStart < 0 ? undefined : origins.get(url.slice(0, pathStart));
 }
 
-/** Spares the URL parser, which is half the cost of a link, where it has nothing to do. */
+/** Skips the URL parser, which is half the cost of a link, for a URL that needs no normalizing. */
 function parsePlainUrl(href: string, base: string | undefined): ParsedUrl | null {
   const isRooted = href.startsWith('/');
   if (isRooted && base !== undefined && (base !== lastBase.url || !lastBase.origin))
@@ -89,7 +89,7 @@ function hasOverlongAuthority(href: string): boolean {
   return (AUTHORITY.exec(href.replace(/[\t\n\r]/g, ''))?.[1]?.length ?? 0) > MAX_AUTHORITY_LENGTH;
 }
 
-/** An overlong base lends only its origin, or it would be copied into every link of its page. */
+/** Only the origin of an overlong base is used, or it would be copied into every link of its page. */
 function usableBase(href: string, base: string | undefined): string | undefined {
   if (base === undefined || base.length <= MAX_URL_LENGTH) return base;
   return href.startsWith('/') ? base.slice(0, base.indexOf('/', 'https://'.length) + 1) : undefined;
@@ -99,8 +99,8 @@ function usableBase(href: string, base: string | undefined): string | undefined 
  * Resolves a link as a browser does on a page in `charset`. Null when it is no http(s) URL.
  * A URL that is too long is still returned, so that `shapeTrap` can name the rule.
  */
-export function parseUrl(href: string, givenBase?: string, charset?: string): ParsedUrl | null {
-  const base = usableBase(href, givenBase);
+export function parseUrl(href: string, baseUrl?: string, charset?: string): ParsedUrl | null {
+  const base = usableBase(href, baseUrl);
   const plain = parsePlainUrl(href, base);
   if (plain) return plain;
   if (hasOverlongAuthority(href)) return null;

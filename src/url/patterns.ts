@@ -11,18 +11,18 @@ const CHOICE = /\{([^{},]*,[^{}]*)\}|\/\*\*\//;
 const AUTHORITY = /^(?:([a-z*]+):\/\/)?([^/]*)/i;
 
 /** The texts that each kind of pattern is tried on. */
-interface Spellings {
+interface MatchTexts {
   url: string[];
   host: string[];
   path: string[];
 }
 
 interface Glob {
-  over: keyof Spellings;
+  over: keyof MatchTexts;
   pieces: string[];
 }
 
-function refusal(pattern: string, problem: string): TreadlightError {
+function invalidPattern(pattern: string, problem: string): TreadlightError {
   return new TreadlightError('invalid-setting', `The pattern ${JSON.stringify(pattern)} ${problem}.`);
 }
 
@@ -40,7 +40,7 @@ function alternativesOf(pattern: string): string[] {
     const after = glob.slice(choice.index + choice[0].length);
     for (const option of choice[1]?.split(',') ?? ['/', '/*/']) open.push(before + option + after);
     if (done.length + open.length > MAX_ALTERNATIVES)
-      throw refusal(pattern, `has over ${MAX_ALTERNATIVES} alternatives; split it into several patterns`);
+      throw invalidPattern(pattern, `has over ${MAX_ALTERNATIVES} alternatives; split it into several patterns`);
   }
   return done;
 }
@@ -70,16 +70,17 @@ function compileExpression(pattern: string): RegExp {
     return new RegExp(pattern.slice('re:'.length));
   } catch (error) {
     const cause = messageOf(error).split(': ').at(-1);
-    throw refusal(pattern, `is not a regular expression (${cause}); mend it, or drop "re:" to use a glob`);
+    throw invalidPattern(pattern, `is not a regular expression (${cause}); mend it, or drop "re:" to use a glob`);
   }
 }
 
 function compile(pattern: string): RegExp | Glob[] {
-  if (pattern.trim() === '' || pattern === 're:') throw refusal(pattern, 'is empty; give a glob such as "/docs/*"');
+  if (pattern.trim() === '' || pattern === 're:')
+    throw invalidPattern(pattern, 'is empty; give a glob such as "/docs/*"');
   return pattern.startsWith('re:') ? compileExpression(pattern) : alternativesOf(pattern).map(compileGlob);
 }
 
-function spellingsOf(target: ParsedUrl): Spellings {
+function matchTextsOf(target: ParsedUrl): MatchTexts {
   const full = comparable(target.path);
   const path = full.includes('?') ? [full, withoutQuery(full)] : [full];
   const name = comparable(withoutFinalDot(target.hostname));
@@ -104,8 +105,8 @@ export class UrlPatterns {
   /** The first pattern that matches. */
   match(target: ParsedUrl): string | null {
     if (this.empty) return null;
-    const spellings = spellingsOf(target);
-    const matches = ({ over, pieces }: Glob): boolean => spellings[over].some((text) => matchesPieces(pieces, text));
+    const texts = matchTextsOf(target);
+    const matches = ({ over, pieces }: Glob): boolean => texts[over].some((text) => matchesPieces(pieces, text));
     const found = this.#compiled.find(({ test }) => (Array.isArray(test) ? test.some(matches) : test.test(target.url)));
     return found?.pattern ?? null;
   }

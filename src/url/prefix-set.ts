@@ -1,12 +1,8 @@
+import { step } from './hash.ts';
+
 const LOW_SEED = 0x811c9dc5;
 const HIGH_SEED = 0x2545f491;
 
-function step(state: number, code: number, multiplier: number): number {
-  const mixed = Math.imul(state ^ code, multiplier);
-  return mixed ^ (mixed >>> 15);
-}
-
-const stepLow = (state: number, code: number): number => step(state, code, 0x85ebca6b);
 const stepHigh = (state: number, code: number): number => step(state, code, 0xc2b2ae35);
 
 /**
@@ -27,7 +23,7 @@ export class PrefixSet {
     let low = LOW_SEED | 0;
     let high = HIGH_SEED;
     for (let i = 0; i < text.length; i++) {
-      low = stepLow(low, text.charCodeAt(i));
+      low = step(low, text.charCodeAt(i));
       high = stepHigh(high, text.charCodeAt(i));
     }
     if (!this.#insert(low, high | 1)) return;
@@ -41,7 +37,7 @@ export class PrefixSet {
     let high = HIGH_SEED;
     const end = Math.min(text.length, this.#hasLength.length);
     for (let i = 0; i < end; i++) {
-      low = stepLow(low, text.charCodeAt(i));
+      low = step(low, text.charCodeAt(i));
       high = stepHigh(high, text.charCodeAt(i));
       if (this.#hasLength[i + 1] && this.#slots[this.#slotOf(low, high | 1) + 1]) return text.slice(0, i + 1);
     }

@@ -116,7 +116,7 @@ function suite(openDatabase) {
     expect(await collect(blobs.list())).toMatchObject([...first.files, ...second.files]);
   });
 
-  test('cuts back and removes files, and refuses wrong locations', async () => {
+  test('truncates and removes files, and refuses wrong locations', async () => {
     const { blobs, writer } = await open();
     const [a, b] = await Promise.all(['a', 'b'].map((text) => writer.append([plainRecord(text)])));
     await blobs.truncate(a.files[0].name, a.files[0].length);

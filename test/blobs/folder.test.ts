@@ -35,7 +35,7 @@ test('files rotate by size', async () => {
   expect(new Map((await collect(blobs.list())).map(({ name, length }) => [name, length]))).toEqual(lengths);
 });
 
-test('a torn tail is cut off', async () => {
+test('an uncommitted tail is truncated', async () => {
   const { folder, blobs, writer } = open();
   const { files } = await writer.append([plainRecord('a')]);
   const path = join(folder, files[0].name);

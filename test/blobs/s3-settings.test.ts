@@ -8,7 +8,7 @@ import { buffer } from 'node:stream/consumers';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { openS3Blobs } from '../../src/blobs/drivers/s3.ts';
 import { createS3Client } from '../../src/blobs/s3/client.ts';
-import { openS3Folder } from '../../src/blobs/s3/folder.ts';
+import { openS3Folder } from '../../src/blobs/s3/objects.ts';
 import { Upload } from '../../src/blobs/s3/upload.ts';
 import { certificateFor } from '../http/harness.ts';
 import { plainRecord, tempFolder } from './records.ts';

@@ -60,7 +60,7 @@ test('an archive stays an archive', () => {
   expect(decode('', GZIP, { type: 'application/gzip' })).toEqual(whole(GZIP, false));
 });
 
-test.each(CODECS)('reads cut %s (%#) as far as it goes', (label, compress) => {
+test.each(CODECS)('reads truncated %s (%#) as far as it goes', (label, compress) => {
   const wire = compress(PAGE);
   const { text, damaged } = decode(label, wire.subarray(0, wire.length >> 1));
   expect([damaged, text.length > PAGE.length / 3, PAGE.toString().startsWith(text)]).toEqual([true, true, true]);
@@ -75,7 +75,7 @@ test.each(CODECS)(
   },
 );
 
-test('gzip that is cut within its trailer is whole', () => {
+test('gzip that is truncated within its trailer is whole', () => {
   for (let missing = 1; missing <= 8; missing++)
     expect(decode('gzip', GZIP.subarray(0, -missing))).toEqual(whole(PAGE, true));
 });

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { readHostsFile } from '../../src/http/dns/hosts-file.ts';
+import { readHostsFile } from '../../src/http/dns/name-resolver.ts';
 import { bodyOf, manualClock, ok, startDns, startFetcher, startSite } from './harness.ts';
 
 vi.mock('node:dns/promises', async (original) => ({
@@ -40,7 +40,7 @@ test('of the addresses of a name, refused ones are passed over and the next foll
   expect(barred.sockets).toHaveLength(0);
 });
 
-test('an answer is kept for its TTL, and the next one is checked afresh', async () => {
+test('an answer is cached for its TTL, and the next one is checked afresh', async () => {
   const site = await startSite(ok('hello', 'Connection: close\r\n'));
   const barred = await startSite(ok(), { host: '127.0.0.2', port: site.port });
   const names = { 'site.test': ['127.0.0.1'] };

@@ -80,7 +80,9 @@ describe('a proxy', () => {
   test('gets plain requests whole, even for a name that only it knows, and needs no allowance', async () => {
     const proxy = await startSite(ok());
     const { get } = await trusting({ proxy: withPassword(proxy), allowNet: [] });
-    expect(await get('http://u:p@outside.test/a?b')).toMatchObject({ ok: true, address: null });
+    const result = await get('http://u:p@outside.test/a?b');
+    expect(result).toMatchObject({ ok: true, address: null });
+    expect(result.requestHead).toBe(proxy.requests[0].replace(AUTHORIZATION, ''));
     expect(proxy.requests[0]).toMatch(/^GET http:\/\/outside.test\/a\?b HTTP\/1.1\r\nHost: outside.test\r\n/);
     expect(proxy.requests[0]).toContain(AUTHORIZATION);
   });

@@ -166,8 +166,8 @@ describe('a host that is released every 50 pages', () => {
     ],
     ['albums whose photographs have the same text', albums, 631],
   ])('crawls all of %s', (_, site, pages) => {
-    const { fetched, cut, rejectionOf } = crawlHtml(site, releaseEvery, 2000);
+    const { fetched, cut, detector } = crawlHtml(site, releaseEvery, 2000);
     expect([fetched.length, cut]).toEqual([pages, []]);
-    expect(JSON.stringify(rejectionOf.save()).length).toBeLessThan(50_000);
+    expect(JSON.stringify(detector.save()).length).toBeLessThan(50_000);
   });
 });

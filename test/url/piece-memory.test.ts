@@ -9,12 +9,12 @@ const PRODUCTS = times(2000, (i) => `<li><a href="/p/${i}">${prose(`name${i}`, 2
 
 let pagesRead = 0;
 
-function isRearranged(rejectionOf, html, path = '/shop?sort=1&size=2') {
+function isRearranged(detector, html, path = '/shop?sort=1&size=2') {
   // The shingles are always new, so that only the pieces decide.
   const shingles = shinglesOf(prose(pagesRead++));
   const { pieces } = readPage(Buffer.from(html), 'html', null);
   const page = { target: at(path), foundOn: null, links: [], pieces, shingles, steadyShingles: () => shingles };
-  return rejectionOf.rejectionOf(page, 100).barren;
+  return detector.rejectionOf(page, 100).barren;
 }
 
 test('a large catalogue is known in any order, also after the host was released', () => {
@@ -33,6 +33,6 @@ test.each([
   ['a table of the same few numbers', (draw) => `<table>${times(40, () => `<td>${draw(50)}`).join('')}</table>`],
   ['a line without spaces', (draw) => `<p>${String.fromCodePoint(...times(30, () => 0x4e00 + draw(2000)))}`],
 ])('%s is no rearrangement', (_, page) => {
-  const [rejectionOf, draw] = [new TrapDetector(), drawing('cells')];
-  expect(times(50, () => isRearranged(rejectionOf, page(draw)))).not.toContain(true);
+  const [detector, draw] = [new TrapDetector(), drawing('cells')];
+  expect(times(50, () => isRearranged(detector, page(draw)))).not.toContain(true);
 });

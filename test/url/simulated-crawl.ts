@@ -38,23 +38,23 @@ export function prose(key, words = 40) {
 
 /** Crawls `site` (a path to its text and links) breadth-first from `/`, using a judge as the engine does. */
 export function crawl(site, releaseEvery, limit = 6000) {
-  let rejectionOf = new TrapDetector();
+  let detector = new TrapDetector();
   const weak = new Map([['/', false]]);
   const fetched = [];
   const cuts = [];
   for (const path of weak.keys()) {
     const target = at(path);
-    if (weak.get(path) && rejectionOf.isCut(target)) continue;
+    if (weak.get(path) && detector.isCut(target)) continue;
     if (fetched.push(path) >= limit) break;
     const [text, links] = site(path);
-    const { barren, cut } =
-      path === '/' ? { barren: false, cut: null } : rejectionOf.observe(target, shinglesOf(text), fetched.length);
-    if (cut) cuts.push(cut);
+    const { barren, blocked } =
+      path === '/' ? { barren: false, blocked: null } : detector.observe(target, shinglesOf(text), fetched.length);
+    if (blocked) cuts.push(blocked);
     for (const link of links) weak.set(link, barren && weak.get(link) !== false);
     if (fetched.length % releaseEvery === 0)
-      rejectionOf = new TrapDetector(JSON.parse(JSON.stringify(rejectionOf.save() ?? null)) ?? undefined);
+      detector = new TrapDetector(JSON.parse(JSON.stringify(detector.save() ?? null)) ?? undefined);
   }
-  return { fetched, cuts, rejectionOf };
+  return { fetched, cuts, detector };
 }
 
 /** Crawls `site` (a path to its HTML, or to nothing) breadth-first from `/`, with the engine's own trap rules. */
@@ -87,6 +87,6 @@ export function crawlHtml(site, releaseEvery, limit) {
     fetched,
     cut,
     patterns: worker.commitBuffer.entries.traps.map(({ pattern }) => pattern),
-    rejectionOf: host.traps,
+    detector: host.traps,
   };
 }

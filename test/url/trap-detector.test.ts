@@ -81,11 +81,11 @@ describe.each([
     ['a catch-all that wanders into new folders', catchAll(([a, b]) => `/${a}/${b}`), 'a.test/**', 250],
     ['pages without text', (path) => ['', [`/${numberIn(path) + 1}`]], 'a.test/*', 250],
   ])('ends on %s', (_, site, pattern, atMost) => {
-    const { fetched, cuts, rejectionOf } = crawl(site, releaseEvery, 1500);
+    const { fetched, cuts, detector } = crawl(site, releaseEvery, 1500);
     expect(fetched.length).toBeLessThan(atMost);
     expect(cuts).toEqual([pattern]);
     expect(new UrlPatterns(cuts).match(at(fetched.at(-1)))).toBe(pattern);
-    expect(JSON.stringify(rejectionOf.save()).length).toBeLessThan(16_000);
+    expect(JSON.stringify(detector.save()).length).toBeLessThan(16_000);
   });
 
   const product = (path) =>
@@ -102,7 +102,7 @@ describe.each([
     expect([fetched.length, cuts]).toEqual([count, []]);
   });
 
-  test('cuts traps and spares their neighbours', () => {
+  test('blocks traps and not their neighbours', () => {
     const site = (path) => {
       if (path === '/')
         return page('', ['/cal?m=24300', '/shop?page=1', '/shop?sort=1', '/manual/de/page-1', '/manual/fr/page-1']);
@@ -124,24 +124,24 @@ test.each([
   expect(crawl(listing, 1).fetched).toHaveLength(501);
 });
 
-test('a judge that has read far more than it can hold still tells news from a template', () => {
-  const rejectionOf = new TrapDetector();
-  const observe = (text) => rejectionOf.observe(at('/a'), shinglesOf(page(text, [])[0])).barren;
+test('a detector that has read far more than it can hold still tells new text from a template', () => {
+  const detector = new TrapDetector();
+  const observe = (text) => detector.observe(at('/a'), shinglesOf(page(text, [])[0])).barren;
   expect(times(300, (i) => observe(prose(i, 500)))).not.toContain(true);
   expect(times(100, (i) => observe(prose(`short${i}`, 20)))).not.toContain(true);
-  expect(rejectionOf.save()).toBeUndefined();
+  expect(detector.save()).toBeUndefined();
   expect(observe('Nothing here')).toBe(true);
 });
 
 test('the saved state stays small on a host with many traps', () => {
-  const rejectionOf = new TrapDetector();
+  const detector = new TrapDetector();
   for (let trap = 0; trap < 60; trap++) {
     const target = at(`/${`${prose(trap, 1)}-`.repeat(100)}`);
-    for (let i = 0; i < 200; i++) rejectionOf.observe(target, new Uint32Array());
-    for (let i = 0; i < 5; i++) rejectionOf.observe(at('/news'), shinglesOf(prose(`${trap} ${i}`)));
+    for (let i = 0; i < 200; i++) detector.observe(target, new Uint32Array());
+    for (let i = 0; i < 5; i++) detector.observe(at('/news'), shinglesOf(prose(`${trap} ${i}`)));
   }
-  expect(rejectionOf.isCut(at('/any/other'))).not.toBeNull();
-  expect(JSON.stringify(rejectionOf.save()).length).toBeLessThan(12_000);
+  expect(detector.isCut(at('/any/other'))).not.toBeNull();
+  expect(JSON.stringify(detector.save()).length).toBeLessThan(12_000);
 });
 
 test.each([
@@ -149,9 +149,9 @@ test.each([
   ['//a.test:81/caf%C3%A9/market-12.html?utm_source=x', 'a.test:81/caf%C3%A9/market-*.html'],
 ])('the pattern of %s is %s', (href, pattern) => expect(patternOf(at(href))).toBe(pattern));
 
-test('a state without ids or words of URLs still cuts', () => {
-  const rejectionOf = new TrapDetector({ scores: [['a.test/*', 5]], cuts: ['a.test/cal?*'], spared: [] });
-  expect([rejectionOf.isCut(at('/cal?m=1')), rejectionOf.isRepeat(at('/cal?m=12345678'), null)]).toEqual([
+test('a state without ids or words of URLs still blocks', () => {
+  const detector = new TrapDetector({ scores: [['a.test/*', 5]], cuts: ['a.test/cal?*'], spared: [] });
+  expect([detector.isCut(at('/cal?m=1')), detector.isRepeat(at('/cal?m=12345678'), null)]).toEqual([
     'a.test/cal?*',
     null,
   ]);

@@ -1,14 +1,12 @@
 import { buffer } from 'node:stream/consumers';
 import type { BlobStore } from '../contract.ts';
-import { createS3Client, parseS3Url, type S3Address, type S3Options } from '../s3/client.ts';
+import { createS3Client, listObjects, parseS3Prefix, type S3Address, type S3Options } from '../s3/client.ts';
 import { download } from '../s3/download.ts';
 import { s3Error } from '../s3/errors.ts';
 import { Upload } from '../s3/upload.ts';
 import { destroyOldVersions } from '../s3/versions.ts';
 import { readRecord, streamRecord } from '../warc/read-record.ts';
 import { type Batch, checkedName, createWriter, isBlobName, newBlobName } from '../warc/writer.ts';
-
-export type { S3Options };
 
 /** Each commit takes a buffer of this size, and few fill it. */
 const PART_BYTES = 8 * 1024 * 1024;
@@ -18,9 +16,8 @@ export async function openS3Blobs(
   url: string,
   options: S3Options & { storageClass?: string } = {},
 ): Promise<BlobStore> {
-  const { Bucket, Key } = parseS3Url(url);
-  const prefix = Key === '' || Key.endsWith('/') ? Key : `${Key}/`;
-  const root: S3Address = { Bucket, Key: prefix };
+  const root = parseS3Prefix(url);
+  const { Bucket, Key: prefix } = root;
   const addressOf = (file: string): S3Address => ({ Bucket, Key: prefix + checkedName(file) });
   const client = await createS3Client(options);
 
@@ -59,26 +56,20 @@ export async function openS3Blobs(
     openWriter: (owner, { storageClass } = {}) =>
       createWriter({
         begin: () => begin(owner, storageClass ?? options.storageClass),
-        explain: (error) => s3Error(error, root),
+        toError: (error) => s3Error(error, root),
         close: async () => {},
       }),
     read: async (location) => readRecord(await buffer(await readRecordBytes(location)), location),
     readRecordBytes,
     openBody: async (location) => streamRecord(await readRecordBytes(location), location),
     async *list(start = '') {
-      let ContinuationToken: string | undefined;
-      do {
-        const page = await client
-          .listObjectsV2({ Bucket, Prefix: prefix + start, Delimiter: '/', ContinuationToken })
-          .catch(fail);
-        for (const { Key = '', Size = 0, LastModified } of page.Contents ?? []) {
-          const name = Key.slice(prefix.length);
-          if (isBlobName(name)) yield { name, length: Size, modifiedAt: LastModified?.getTime() ?? Date.now() };
-        }
-        ContinuationToken = page.IsTruncated ? page.NextContinuationToken : undefined;
-      } while (ContinuationToken);
+      const query = { Bucket, Prefix: prefix + start, Delimiter: '/' };
+      for await (const { Key = '', Size = 0, LastModified } of listObjects(client, query, fail)) {
+        const name = Key.slice(prefix.length);
+        if (isBlobName(name)) yield { name, length: Size, modifiedAt: LastModified?.getTime() ?? Date.now() };
+      }
     },
-    // An object is one append, which is committed whole or not at all. So it never has a tail to cut.
+    // An object is one append, which is committed whole or not at all. So it never has a partial tail.
     async truncate(file, length) {
       if (length === 0) await remove(file);
     },

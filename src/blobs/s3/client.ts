@@ -1,6 +1,5 @@
-import type { S3, S3ClientConfig } from '@aws-sdk/client-s3';
+import type { ListObjectsV2Request, S3, S3ClientConfig } from '@aws-sdk/client-s3';
 import { TreadlightError } from '../../core/errors.ts';
-import { learnRegion } from './region.ts';
 import { readS3Settings } from './settings.ts';
 
 export interface S3Options {
@@ -29,6 +28,12 @@ export function parseS3Url(url: string): S3Address {
   // The URL is not repeated, since a wrong one may hold a key.
   const message = 'An S3 URL looks like s3://bucket/path. Keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.';
   throw new TreadlightError('invalid-setting', message);
+}
+
+/** Like `parseS3Url`, for a folder: the key is empty or ends in a slash. */
+export function parseS3Prefix(url: string): S3Address {
+  const { Bucket, Key } = parseS3Url(url);
+  return { Bucket, Key: Key === '' || Key.endsWith('/') ? Key : `${Key}/` };
 }
 
 export function urlOf(address: S3Address): string {
@@ -63,6 +68,16 @@ export async function createS3Client(options: S3Options): Promise<S3> {
   return client;
 }
 
+/** Pages through a listing. `fail` turns a request's error into the caller's. */
+export async function* listObjects(client: S3, query: ListObjectsV2Request, fail: (error: unknown) => Promise<never>) {
+  let ContinuationToken: string | undefined;
+  do {
+    const page = await client.listObjectsV2({ ...query, ContinuationToken }).catch(fail);
+    yield* page.Contents ?? [];
+    ContinuationToken = page.IsTruncated === false ? undefined : page.NextContinuationToken;
+  } while (ContinuationToken);
+}
+
 /** On EC2 the SDK finds the instance's own region. */
 async function regionOfMachine(): Promise<string> {
   const { config } = await construct({});
@@ -85,4 +100,42 @@ async function construct(config: S3ClientConfig): Promise<S3> {
   } finally {
     if (!wasSet) delete process.env[QUIET_SDK];
   }
+}
+
+interface RegionError {
+  Region?: string;
+  $response?: { statusCode: number; headers: Record<string, string> };
+}
+
+/** By endpoint and bucket. It is shared, since an export opens a client for each of its files. */
+const learnedRegions = new Map<string, string>();
+
+function regionNamedBy({ Region, $response }: RegionError): string | null {
+  if (!$response || ![301, 307, 400].includes($response.statusCode)) return null;
+  const region = $response.headers['x-amz-bucket-region'] ?? Region ?? '';
+  return /^[a-z\d][a-z\d-]{0,62}$/i.test(region) ? region : null;
+}
+
+/**
+ * Repeats a request in the region that the error reply names, and keeps to that region; the SDK would forget it each time.
+ * The client must serve one bucket, and take its region from `current`.
+ */
+function learnRegion(client: S3, endpoint: string | undefined, current: { region: string }): void {
+  client.middlewareStack.add(
+    (next) => async (args) => {
+      const cacheKey = `${endpoint} ${(args.input as { Bucket?: string }).Bucket}`;
+      const tried = learnedRegions.get(cacheKey) ?? current.region;
+      current.region = tried;
+      try {
+        return await next(args);
+      } catch (error) {
+        const region = regionNamedBy(error as RegionError);
+        if (region === null || region === tried) throw error;
+        learnedRegions.set(cacheKey, region);
+        current.region = region;
+        return next(args);
+      }
+    },
+    { step: 'initialize', name: 'learnRegion' },
+  );
 }

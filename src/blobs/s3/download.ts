@@ -5,8 +5,8 @@ import { S3_RETRIES, type S3Address, urlOf } from './client.ts';
 import { s3Error } from './errors.ts';
 
 /**
- * Streams an object, or a range of it. The SDK retries a request that fails; a body that breaks off is taken up here
- * where it stopped, from the same version of the object. `missing` is the error code for an object that is not there.
+ * Streams an object, or a range of it. The SDK retries a request that fails; a body that breaks off is resumed here,
+ * from the same version of the object. `missing` is the error code for an object that is not there.
  */
 export async function download(
   client: S3,

@@ -2,9 +2,9 @@ import { codeOf, type ErrorCode, messageOf, TreadlightError } from '../../core/e
 import { type S3Address, urlOf } from './client.ts';
 
 const FULL = /Quota|StorageFull/;
-/** Answers in the 400s that need not come again. */
-const PASSING_NAMES = new Set(['RequestTimeout', 'IncompleteBody', 'NoSuchUpload', 'BadDigest']);
-const PASSING_STATUSES = new Set([408, 409, 429]);
+/** 4xx errors that a retry may get past. */
+const TRANSIENT_NAMES = new Set(['RequestTimeout', 'IncompleteBody', 'NoSuchUpload', 'BadDigest']);
+const TRANSIENT_STATUSES = new Set([408, 409, 429]);
 const KEYS = 'AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE';
 /** Node's codes for a certificate that does not verify. */
 const UNTRUSTED = /^(UNABLE_TO_|CERT_|ERR_TLS_CERT_|INVALID_(CA|PURPOSE)$)|SELF_SIGNED/;
@@ -53,7 +53,7 @@ export function s3Error(cause: unknown, address: S3Address, missing: ErrorCode =
     return error('store-unusable', `S3 refused the credentials for ${url} (${name}). Check ${KEYS}, and their rights.`);
   }
   const isRefusal = (status >= 300 && status < 500) || status === 501;
-  if (isRefusal && !PASSING_STATUSES.has(status) && !PASSING_NAMES.has(name)) {
+  if (isRefusal && !TRANSIENT_STATUSES.has(status) && !TRANSIENT_NAMES.has(name)) {
     const remedy = 'Check the endpoint, region, addressing style and storage class.';
     return error('store-unusable', `S3 refused a request for ${url} (${status}: ${detail}). ${remedy}`);
   }

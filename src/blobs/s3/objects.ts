@@ -1,13 +1,12 @@
 import { type Readable, Writable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { TreadlightError } from '../../core/errors.ts';
-import { createS3Client, parseS3Url, type S3Address, type S3Options } from './client.ts';
+import { createS3Client, listObjects, parseS3Prefix, parseS3Url, type S3Address, type S3Options } from './client.ts';
 import { download } from './download.ts';
 import { s3Error } from './errors.ts';
-import { Upload } from './upload.ts';
+import { putObject, Upload } from './upload.ts';
 
-export type { S3Options };
-
-/** Streams one object, through breaks. A missing key is `not-found`. Read the stream to its end or destroy it. */
+/** Streams one object. A missing key is `not-found`. Read the stream to its end or destroy it. */
 export async function readS3Object(url: string, options: S3Options = {}): Promise<Readable> {
   const address = objectAddress(url);
   const client = await createS3Client(options);
@@ -49,4 +48,41 @@ function objectAddress(url: string): S3Address {
   const address = parseS3Url(url);
   if (address.Key && !address.Key.endsWith('/')) return address;
   throw new TreadlightError('invalid-setting', `${url} names no object. Add its key, as in s3://bucket/path/name.`);
+}
+
+/** The objects under a prefix, as the folder of an export. */
+export async function openS3Folder(url: string, options: S3Options = {}) {
+  const { Bucket, Key: Prefix } = parseS3Prefix(url);
+  const client = await createS3Client(options);
+  const at = (name: string): S3Address => ({ Bucket, Key: `${Prefix}${name}` });
+  const fail = (name: string) => (error: unknown) => Promise.reject(s3Error(error, at(name), 'not-found'));
+
+  return {
+    async sizeOf(name: string): Promise<number | undefined> {
+      return (await client.headObject(at(name)).catch(() => undefined))?.ContentLength;
+    },
+    read: (name: string, maxBytes: number): Promise<Buffer | undefined> =>
+      client
+        .getObject({ ...at(name), Range: `bytes=0-${maxBytes - 1}` })
+        .then(({ Body }) => buffer(Body as Readable))
+        .catch(() => undefined),
+    async write(name: string, content: Buffer | AsyncIterable<Buffer>): Promise<void> {
+      if (Buffer.isBuffer(content)) return putObject(client, at(name), content).catch(fail(name));
+      const upload = new Upload(client, at(name));
+      try {
+        for await (const chunk of content) await upload.write([chunk]).catch(fail(name));
+        await upload.finish().catch(fail(name));
+      } finally {
+        await upload.abandon();
+      }
+    },
+    async *names(): AsyncGenerator<string> {
+      for await (const { Key = '' } of listObjects(client, { Bucket, Prefix }, fail('')))
+        yield Key.slice(Prefix.length);
+    },
+    async remove(name: string): Promise<void> {
+      await client.deleteObject(at(name)).catch(fail(name));
+    },
+    close: (): void => client.destroy(),
+  };
 }

@@ -13,10 +13,10 @@ export interface S3Settings {
   authorities: string | undefined;
 }
 
-function oneOf<T extends string>(name: string, given: string | undefined, choices: readonly T[]): T | undefined {
-  const choice = choices.find((each) => each.toLowerCase() === given?.toLowerCase());
-  if (choice || !given) return choice;
-  const message = `${name} takes ${choices.join(' or ').toLowerCase()}, not ${JSON.stringify(given)}.`;
+function oneOf<T extends string>(name: string, value: string | undefined, choices: readonly T[]): T | undefined {
+  const choice = choices.find((each) => each.toLowerCase() === value?.toLowerCase());
+  if (choice || !value) return choice;
+  const message = `${name} takes ${choices.join(' or ').toLowerCase()}, not ${JSON.stringify(value)}.`;
   throw new TreadlightError('invalid-setting', message);
 }
 

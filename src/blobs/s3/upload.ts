@@ -25,7 +25,10 @@ export async function putObject(
   await client.putObject({ ...address, StorageClass, Body, ContentMD5: await contentMd5(client, Body) });
 }
 
-/** Writes one object through one buffer: a single request if it fits, and otherwise in parts. It appears whole or not at all. */
+/**
+ * Writes one object through one buffer: a single request if it fits, and otherwise in parts. It appears whole or not at all.
+ * `@aws-sdk/lib-storage` has one part size, so a terabyte would take 100 MB parts, and it gives parts no Content-MD5.
+ */
 export class Upload {
   readonly #client: S3;
   readonly #address: S3Address;
@@ -39,7 +42,7 @@ export class Upload {
     this.#buffer = Buffer.allocUnsafe(firstPartBytes);
     this.#client = client;
     this.#address = address;
-    // Other servers have classes of their own, so the server is the judge.
+    // Other servers have classes of their own, so only the server can validate it.
     this.#storageClass = storageClass as StorageClass | undefined;
   }
 
@@ -66,7 +69,7 @@ export class Upload {
     this.#uploadId = undefined;
   }
 
-  /** Drops the parts of an unfinished upload. If S3 is away, only the bucket's lifecycle rule can. */
+  /** Drops the parts of an unfinished upload. If S3 is unavailable, only the bucket's lifecycle rule can. */
   async abandon(): Promise<void> {
     if (this.#uploadId === undefined) return;
     await this.#client.abortMultipartUpload({ ...this.#address, UploadId: this.#uploadId }).catch(() => {});

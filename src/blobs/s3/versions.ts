@@ -76,7 +76,7 @@ async function destroy(
 
 /**
  * In a versioned bucket, deleting an object only hides it. This deletes the versions of every blob object that was
- * deleted, since a body may have been in any of them before it was moved. `leftMarker` is what a delete has shown.
+ * deleted, since a body may have been in any of them before it was moved. `leftMarker` says whether our last delete left a delete marker.
  */
 export async function destroyOldVersions(
   client: S3,

@@ -1,7 +1,7 @@
 import type { ResponseHead } from '../../core/response.ts';
 
 /** Put before a header that was true of the transfer but is not of the stored bytes. Common Crawl does the same. */
-const SET_ASIDE = 'X-Crawler-';
+const RENAMED_PREFIX = 'X-Crawler-';
 const NOT_IN_A_NAME = /[^\w!#$%&'*+.^`|~-]/g;
 const NOT_IN_A_VALUE = /[^\t\x20-\x7e\x80-\xff]/g;
 
@@ -18,12 +18,12 @@ export function formatHttpHead(head: ResponseHead, bodyLength: number, coded = t
     if (!name) continue;
     const value = (head.headers[i + 1] ?? '').replace(NOT_IN_A_VALUE, ' ');
     const lower = name.toLowerCase();
-    let holds = lower !== 'transfer-encoding' && (coded || lower !== 'content-encoding');
+    let isTrue = lower !== 'transfer-encoding' && (coded || lower !== 'content-encoding');
     if (lower === 'content-length') {
-      holds = !hasLength && value === length;
-      hasLength ||= holds;
+      isTrue = !hasLength && value === length;
+      hasLength ||= isTrue;
     }
-    text += `${holds ? '' : SET_ASIDE}${name}: ${value}\r\n`;
+    text += `${isTrue ? '' : RENAMED_PREFIX}${name}: ${value}\r\n`;
   }
   return Buffer.from(hasLength ? `${text}\r\n` : `${text}Content-Length: ${length}\r\n\r\n`, 'latin1');
 }
@@ -32,7 +32,7 @@ export function formatHttpHead(head: ResponseHead, bodyLength: number, coded = t
 export function parseHttpHead(text: string): ResponseHead {
   const [statusLine = '', ...lines] = text.split('\r\n');
   const match = /^HTTP\/1\.1 (\d+) (.*)$/.exec(statusLine);
-  if (!match) throw new Error('it holds no HTTP response');
+  if (!match) throw new Error('it isTrue no HTTP response');
   const headers: string[] = [];
   for (const line of lines) {
     const colon = line.indexOf(':');

@@ -12,8 +12,8 @@ const gunzipOffThread = promisify(gunzip);
 
 /** Below this, the trip to the thread pool costs more than the work. */
 const SMALL_MEMBER_BYTES = 256 * 1024;
-/** Stored headers can be longer than they came. */
-const LONGEST_HEADS = 4 * MAX_HEADER_BYTES;
+/** For the WARC header and the HTTP head together. Renamed headers are longer than they were on the wire. */
+const MAX_HEADS_BYTES = 4 * MAX_HEADER_BYTES;
 const BLANK_LINE = '\r\n\r\n';
 
 interface Layout {
@@ -32,11 +32,11 @@ export async function readRecord(member: Buffer, location: BlobLocation): Promis
     if (!layout || layout.bodyEnd + RECORD_END.length !== record.length) throw notOneRecord();
     return { ...layout.head, warcHeader: layout.warcHeader, wire: record.subarray(layout.bodyStart, layout.bodyEnd) };
   } catch (error) {
-    throw unreadable(error, placeOf(location));
+    throw unreadable(error, describeLocation(location));
   }
 }
 
-/** The body ends only after the member's checksum has held. */
+/** The body ends only after the member's checksum has been verified. */
 export async function streamRecord(member: Readable, location: BlobLocation): Promise<StreamedResponse> {
   // The pipeline's failures surface through the iterator.
   const record = pipeline(member, createGunzip({ chunkSize: 64 * 1024 }), () => {});
@@ -52,7 +52,7 @@ export async function streamRecord(member: Readable, location: BlobLocation): Pr
       }
       if (at !== bodyEnd + RECORD_END.length) throw notOneRecord();
     } catch (error) {
-      throw unreadable(error, placeOf(location));
+      throw unreadable(error, describeLocation(location));
     }
   }
 
@@ -60,7 +60,7 @@ export async function streamRecord(member: Readable, location: BlobLocation): Pr
     let start: Buffer = Buffer.alloc(0);
     for (;;) {
       const next = await chunks.next();
-      if (next.done || start.length > LONGEST_HEADS) throw notOneRecord();
+      if (next.done || start.length > MAX_HEADS_BYTES) throw notOneRecord();
       start = Buffer.concat([start, next.value]);
       const layout = findLayout(start);
       if (!layout) continue;
@@ -69,7 +69,7 @@ export async function streamRecord(member: Readable, location: BlobLocation): Pr
     }
   } catch (error) {
     record.destroy();
-    throw unreadable(error, placeOf(location));
+    throw unreadable(error, describeLocation(location));
   }
 }
 
@@ -94,6 +94,6 @@ function notOneRecord(): Error {
   return new Error('it is not one whole WARC record');
 }
 
-function placeOf(location: BlobLocation): string {
+function describeLocation(location: BlobLocation): string {
   return `${location.file} at byte ${location.offset}`;
 }

@@ -91,7 +91,7 @@ export async function withFolder<T>(
   work: (folder: Folder) => Promise<T>,
 ): Promise<T> {
   const folder: Folder = isS3(out)
-    ? await (await import('../../blobs/s3/folder.ts')).openS3Folder(out, await s3OptionsOf(context))
+    ? await (await import('../../blobs/s3/objects.ts')).openS3Folder(out, await s3OptionsOf(context))
     : await openLocalFolder(out);
   return work(folder).finally(() => folder.close());
 }

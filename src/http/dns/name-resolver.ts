@@ -1,5 +1,6 @@
 import type { RecordWithTtl } from 'node:dns';
 import { lookup, Resolver } from 'node:dns/promises';
+import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { BoundedMap } from '../../core/bounded-map.ts';
 import type { Clock } from '../../core/clock.ts';
@@ -7,7 +8,28 @@ import { codeOf } from '../../core/errors.ts';
 import { withoutFinalDot } from '../../url/host.ts';
 import { Failure, failureFrom } from '../failure.ts';
 import type { TransportOptions } from '../transport.ts';
-import { readHostsFile } from './hosts-file.ts';
+
+const HOSTS_PATH =
+  process.platform === 'win32'
+    ? `${process.env.SystemRoot ?? 'C:\\Windows'}\\System32\\drivers\\etc\\hosts`
+    : '/etc/hosts';
+
+/** Addresses by lower-case name. */
+export function readHostsFile(path: string = HOSTS_PATH): Map<string, string[]> {
+  const hosts = new Map<string, string[]>();
+  let text: string;
+  try {
+    text = readFileSync(path, 'utf8');
+  } catch {
+    return hosts;
+  }
+  for (const line of text.toLowerCase().split('\n')) {
+    const [address = '', ...names] = (line.split('#')[0] ?? '').trim().split(/\s+/);
+    if (isIP(address) === 0) continue;
+    for (const name of names) hosts.set(name, [...(hosts.get(name) ?? []), address]);
+  }
+  return hosts;
+}
 
 const MAX_CACHED_NAMES = 20_000;
 const MAX_ADDRESSES_PER_FAMILY = 4;
@@ -16,7 +38,7 @@ const LONGEST_TTL_MS = 3_600_000;
 const MISSING_NAME_TTL_MS = 30_000;
 /** Some name servers never answer for IPv6. */
 const IPV6_GRACE_MS = 50;
-/** How long it is waited for after all, once no IPv4 address has accepted. */
+/** How long a late IPv6 answer is waited for, once every IPv4 address has failed to connect. */
 const LATE_IPV6_WAIT_MS = 1000;
 /** For IPv6 addresses whose IPv4 query went unanswered. */
 const HALF_ANSWER_TTL_MS = 5000;
@@ -86,7 +108,7 @@ export class NameResolver {
     return pending;
   }
 
-  /** Resolves when an IPv6 answer that missed its grace is in the cache, or is not worth waiting for. */
+  /** Resolves when an IPv6 answer that came after `IPV6_GRACE_MS` is in the cache, or is not worth waiting for. */
   async lateAnswer(host: string): Promise<void> {
     const late = this.#late.get(withoutFinalDot(host));
     if (late) await this.#within(LATE_IPV6_WAIT_MS, late);
@@ -105,17 +127,17 @@ export class NameResolver {
     // Only the system knows search domains and multicast DNS.
     const isLocalName = !name.includes('.') || name.endsWith('.local');
     if (this.#usesSystemServers && (isLocalName || this.#clock.monotonic() < this.#avoidsServersUntil))
-      return this.#keep(name, await this.#askSystem(name));
+      return this.#remember(name, await this.#askSystem(name));
     const answer = await this.#askServers(name);
     if (!this.#usesSystemServers || this.#isClosed || !isOutage(answer)) return answer;
     // Servers that have answered before fail for some names only, and each such name would hold a thread.
     if (this.#serversHaveAnswered && !answer.detail.includes('ECONNREFUSED')) return answer;
     const records = await this.#askSystem(name);
     if (!(records instanceof Failure)) this.#avoidsServersUntil = this.#clock.monotonic() + AVOID_SERVERS_MS;
-    return this.#keep(name, records);
+    return this.#remember(name, records);
   }
 
-  #keep(name: string, records: Records, ttlMs = this.#ttlOf(records)): Answer {
+  #remember(name: string, records: Records, ttlMs = this.#ttlOf(records)): Answer {
     const answer = records instanceof Failure ? records : alternateFamilies(records.map(({ address }) => address));
     this.#cache.set(name, { answer, expiresAt: this.#clock.monotonic() + ttlMs });
     return answer;
@@ -148,17 +170,17 @@ export class NameResolver {
     if (v4 instanceof Failure) {
       const v6 = await askedV6;
       // A name is missing only if both queries say so.
-      if (v6 instanceof Failure) return this.#keep(name, v6.kind === 'dns' ? v4 : v6);
-      return this.#keep(name, v6, v4.kind === 'dns' ? undefined : HALF_ANSWER_TTL_MS);
+      if (v6 instanceof Failure) return this.#remember(name, v6.kind === 'dns' ? v4 : v6);
+      return this.#remember(name, v6, v4.kind === 'dns' ? undefined : HALF_ANSWER_TTL_MS);
     }
     const both = askedV6.then((v6) => (v6 instanceof Failure ? v4 : [...v4, ...v6]));
     const inTime = await this.#within(IPV6_GRACE_MS, both);
-    if (inTime) return this.#keep(name, inTime);
+    if (inTime) return this.#remember(name, inTime);
     const late = both.then((records) => {
-      this.#keep(name, records);
+      this.#remember(name, records);
       this.#late.delete(name);
     });
     this.#late.set(name, late);
-    return this.#keep(name, v4);
+    return this.#remember(name, v4);
   }
 }

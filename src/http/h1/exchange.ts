@@ -6,7 +6,7 @@ import { Deadline } from '../deadline.ts';
 import { Dial, type DialContext } from '../dial.ts';
 import type { Endpoint } from '../endpoint.ts';
 import { Failure, failureFrom } from '../failure.ts';
-import { isFromProxy } from '../proxy-reply.ts';
+import { isFromProxy } from '../proxy.ts';
 import type { FetchRequest, FetchResult } from '../transport.ts';
 import type { IdlePool } from './idle-pool.ts';
 import { Reply, type ReplyEnd } from './reply.ts';
@@ -144,7 +144,7 @@ export class Exchange implements ConnectionListener, Download {
       pool.noteReuse(this.#site.origin, !result.ok && result.kind === 'stale-connection');
     if (connection && result.ok && this.#reply.leavesConnectionReusable) {
       if (connection.socket.isPaused()) connection.socket.resume();
-      pool.keep(this.#site.origin, connection);
+      pool.put(this.#site.origin, connection);
     } else {
       connection?.close();
       this.#dial?.cancel();
@@ -152,7 +152,7 @@ export class Exchange implements ConnectionListener, Download {
     this.#done(result);
   }
 
-  /** Some ends are the doing of the connection or the proxy, and not of the site. */
+  /** Attributes a failure to the proxy or to a reused connection, where the site is not at fault. */
   #reinterpret(end: ReplyEnd): ReplyEnd {
     const { head } = this.#reply;
     if (head && this.#context.proxy && !this.#site.secure && isFromProxy(head)) {

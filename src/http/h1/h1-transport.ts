@@ -2,7 +2,7 @@ import { BoundedMap } from '../../core/bounded-map.ts';
 import { BodyBudget } from '../body-budget.ts';
 import { type Endpoint, endpointOf, pathStartOf, proxyServerOf, withoutBrackets } from '../endpoint.ts';
 import { Failure } from '../failure.ts';
-import { checkProxy } from '../proxy-check.ts';
+import { checkProxy } from '../proxy.ts';
 import { Router } from '../router.ts';
 import { socketAllowance } from '../socket-allowance.ts';
 import { TlsClient } from '../tls-client.ts';
@@ -77,7 +77,7 @@ export class H1Transport implements Transport {
     this.#closing.abort();
     for (const exchange of [...this.#waiting, ...this.#running]) exchange.abort();
     this.#context.pool.close();
-    this.#context.router.close();
+    this.#context.router.names.close();
   }
 
   #siteOf(url: string): Endpoint | null {

@@ -12,9 +12,9 @@ const NUL_OR_BARE_CR = /\0|\r(?!\n)/g;
 export interface ParsedHead {
   head: ResponseHead;
   /** HTTP/1.1 or later, where connections persist by default. */
-  modern: boolean;
-  /** Something was mended, so another reader might have framed this reply otherwise. */
-  mended: boolean;
+  isHttp11: boolean;
+  /** The head was malformed and has been repaired, so another reader might have framed this reply otherwise. */
+  repaired: boolean;
 }
 
 /** Unlike `trim`, this keeps 0xA0, which can be the last byte of a UTF-8 character. */
@@ -33,7 +33,7 @@ function parseHead(raw: string, junk: number): ParsedHead | null {
   if (match === null) return null;
   const statusEnd = text.indexOf('\n');
   const headers: string[] = [];
-  let mended = junk > 0;
+  let repaired = junk > 0;
   for (let start = statusEnd + 1, end = text.indexOf('\n', start); end >= 0; end = text.indexOf('\n', start)) {
     const line = text.slice(start, end);
     start = end + 1;
@@ -41,18 +41,18 @@ function parseHead(raw: string, junk: number): ParsedHead | null {
     if (headers.length > 0 && (line[0] === ' ' || line[0] === '\t')) {
       const more = trimmed(line, 0, line.length);
       if (more !== '') headers[headers.length - 1] += headers.at(-1) === '' ? more : ` ${more}`;
-      mended = true;
+      repaired = true;
       continue;
     }
     const colon = line.indexOf(':');
     const name = trimmed(line, 0, Math.max(0, colon));
     if (name !== '') headers.push(name, trimmed(line, colon + 1, line.length));
-    if (name === '' || name.length !== colon) mended = true;
+    if (name === '' || name.length !== colon) repaired = true;
   }
   return {
     head: { status: Number(match[3]), statusText: trimmed(text, match[0].length, statusEnd), headers },
-    modern: Number(match[1]) > 1 || (match[1] === '1' && match[2] !== '0'),
-    mended,
+    isHttp11: Number(match[1]) > 1 || (match[1] === '1' && match[2] !== '0'),
+    repaired,
   };
 }
 

@@ -27,7 +27,7 @@ export class IdlePool {
     return entry.connection;
   }
 
-  keep(origin: string, connection: Connection): void {
+  put(origin: string, connection: Connection): void {
     if ((this.#staleInARow.get(origin) ?? 0) >= MAX_STALE_IN_A_ROW) {
       connection.close();
       return;

@@ -23,7 +23,7 @@ function pathAndQuery(url: string): string {
   return url.slice(start).replace(UNSAFE_IN_TARGET, (run) => Buffer.from(run).toString('hex').replace(/../g, '%$&'));
 }
 
-/** Spells requests. Each character of a result stands for one byte. */
+/** Serializes requests. Each character of a result stands for one byte. */
 export class RequestWriter {
   readonly #proxy: ProxyServer | null;
   readonly #userAgentLine: string;

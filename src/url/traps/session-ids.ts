@@ -1,19 +1,20 @@
-import { hashText } from '../hash-text.ts';
+import { hashText } from '../hash.ts';
 import { foldPath } from '../key.ts';
 import { type ParsedUrl, parseUrl } from '../parse-url.ts';
 import { stemsOf, withoutIds } from './url-ids.ts';
 
-/** Ids in one place are session ids once this many pages have come again under another, and twice as many as differed. */
+/** A stem is a URL with an id taken out. Ids at one position are session ids once this many pages have come again under another, and twice as many as differed. */
 const MIN_REPEATED_PAGES = 16;
 /** A stem's score goes up by this when its text comes again, and down by 1 when it differs. */
 const REPEAT_CREDIT = 2;
 /** At this score a stem's ids name different pages, and it is compared no more. */
 const DISTINCT_SCORE = -4;
-/** Most ids name real things, so a sample of the stems is held until a host shows session ids. */
+/** Most ids name real things, so a sample of the stems is tracked until a host shows session ids. */
 const SAMPLED_STEMS = 512;
 const MAX_STEMS = 16_384;
-const MAX_PLACES = 16;
-const SAVED_NUMBERS = 7;
+const MAX_POSITIONS = 16;
+/** In the order in which they are saved, after the stem's hash. */
+const SAVED_FIELDS = ['text', 'sample', 'title', 'ids', 'referrer', 'score'] as const;
 
 interface SeenStem {
   /** Of its first page: a hash of the text, one shingle that was new, and hashes of its title, ids and referrer. */
@@ -36,8 +37,8 @@ export interface SavedSessionIds {
 }
 
 /** A fetched URL's stem that is worth comparing. */
-export interface Sighting {
-  place: string;
+export interface StemMatch {
+  position: string;
   stem: number;
   ids: number;
   referrer: number;
@@ -75,19 +76,16 @@ function hasStem(url: string | null, stem: number): boolean {
 /** Learns which ids in one host's URLs make no difference to the page, whatever their name or position. */
 export class SessionIds {
   readonly #stems = new Map<number, SeenStem>();
-  readonly #places: Map<string, Tally>;
-  /** Only stems whose hashes have none of these bits are held. */
+  readonly #positions: Map<string, Tally>;
+  /** Only stems whose hashes have none of these bits are tracked. */
   #mask: number;
 
   constructor(saved?: SavedSessionIds) {
-    this.#places = new Map(saved?.places);
+    this.#positions = new Map(saved?.places);
     this.#mask = saved?.mask ?? 0;
     const numbers = new Int32Array(Uint8Array.from(Buffer.from(saved?.stems ?? '', 'base64')).buffer);
-    for (let i = 0; i < numbers.length; i += SAVED_NUMBERS) {
-      const [stem = 0, text = 0, sample = 0, title = 0, ids = 0, referrer = 0, score = 0] = numbers.subarray(
-        i,
-        i + SAVED_NUMBERS,
-      );
+    for (let i = 0; i < numbers.length; i += 1 + SAVED_FIELDS.length) {
+      const [stem = 0, text = 0, sample = 0, title = 0, ids = 0, referrer = 0, score = 0] = numbers.subarray(i);
       this.#stems.set(stem, { text, sample: sample >>> 0, title, ids, referrer, score });
     }
   }
@@ -96,22 +94,22 @@ export class SessionIds {
    * Ids that one page lists side by side name different things, even if those have the same text, as photographs do.
    * So may ids that lead to each other, as with "next". An id that stayed the same may be the one that names the page.
    */
-  sightingsOf(target: ParsedUrl, foundOn: string | null): Sighting[] {
-    return stemsOf(foldPath(target.path)).flatMap(({ place, path, ids: written }) => {
+  matchesOf(target: ParsedUrl, foundOn: string | null): StemMatch[] {
+    return stemsOf(foldPath(target.path)).flatMap(({ position, path, ids: written }) => {
       const stem = hashText(target.origin + path);
       if (stem & this.#mask) return [];
       const seen = this.#stems.get(stem);
       const [ids, referrer] = [hashIds(written), hashText(foundOn ?? '')];
-      if (!seen) return { place, stem, ids, referrer, isKnown: false };
+      if (!seen) return { position, stem, ids, referrer, isKnown: false };
       if (seen.score <= DISTINCT_SCORE || seen.referrer === referrer || sharesId(seen.ids, ids, written.length))
         return [];
-      if (!this.#isProven(place) && hasStem(foundOn, stem)) return [];
-      return { place, stem, ids, referrer, isKnown: true };
+      if (!this.#isProven(position) && hasStem(foundOn, stem)) return [];
+      return { position, stem, ids, referrer, isKnown: true };
     });
   }
 
   /** True when this page completes the proof that its host has session ids. */
-  learn({ place, stem, ids, referrer }: Sighting, page: ComparedPage): boolean {
+  learn({ position, stem, ids, referrer }: StemMatch, page: ComparedPage): boolean {
     const seen = this.#stems.get(stem);
     const { text } = page;
     const title = hashText(withoutIds(page.title ?? ''));
@@ -125,8 +123,8 @@ export class SessionIds {
     const hasSameText = text === seen.text || (page.hasNoNewLine && page.shingles.includes(seen.sample));
     const isSame = hasSameText && title === seen.title;
     seen.score = Math.min(REPEAT_CREDIT, before + (isSame ? REPEAT_CREDIT : -1));
-    const tally = this.#places.get(place) ?? [0, 0];
-    if (this.#places.size < MAX_PLACES) this.#places.set(place, tally);
+    const tally = this.#positions.get(position) ?? [0, 0];
+    if (this.#positions.size < MAX_POSITIONS) this.#positions.set(position, tally);
     const hadProof = this.#hasProof();
     tally[0] += Number(seen.score > 0) - Number(before > 0);
     tally[1] += Number(seen.score < 0) - Number(before < 0);
@@ -138,32 +136,24 @@ export class SessionIds {
   /** Whether this very page has already come twice, under other session ids. */
   isRepeat(target: ParsedUrl, foundOn: string | null): boolean {
     if (!this.#hasProof()) return false;
-    return this.sightingsOf(target, foundOn).some(
-      ({ place, stem }) => this.#isProven(place) && (this.#stems.get(stem)?.score ?? 0) > 0,
+    return this.matchesOf(target, foundOn).some(
+      ({ position, stem }) => this.#isProven(position) && (this.#stems.get(stem)?.score ?? 0) > 0,
     );
   }
 
   save(): SavedSessionIds | undefined {
     if (this.#stems.size === 0) return undefined;
-    const numbers = [...this.#stems].flatMap(([stem, seen]) => [
-      stem,
-      seen.text,
-      seen.sample,
-      seen.title,
-      seen.ids,
-      seen.referrer,
-      seen.score,
-    ]);
+    const numbers = [...this.#stems].flatMap(([stem, seen]) => [stem, ...SAVED_FIELDS.map((field) => seen[field])]);
     const stems = Buffer.from(Int32Array.from(numbers).buffer).toString('base64');
-    return { stems, mask: this.#mask, places: [...this.#places] };
+    return { stems, mask: this.#mask, places: [...this.#positions] };
   }
 
-  #isProven(place: string): boolean {
-    return isProven(this.#places.get(place) ?? [0, 0]);
+  #isProven(position: string): boolean {
+    return isProven(this.#positions.get(position) ?? [0, 0]);
   }
 
   #hasProof(): boolean {
-    for (const tally of this.#places.values()) if (isProven(tally)) return true;
+    for (const tally of this.#positions.values()) if (isProven(tally)) return true;
     return false;
   }
 

@@ -1,29 +1,29 @@
-import { bitsOf, holds, put, restoreCells, type SavedFilter, saveFilter } from './bloom-cells.ts';
+import { bitsOf, contains, put, restoreCells, type SavedFilter, saveFilter } from './bloom-filter.ts';
 
 const MIN_CELLS = 512;
 const MAX_CELLS = 8192;
 const SHINGLES_PER_CELL = 2;
-const KEPT_CELLS = 2048;
-const KEPT_CAPACITY = KEPT_CELLS * 3;
+const SAVED_CELLS = 2048;
+const SAVED_CAPACITY = SAVED_CELLS * 3;
 const SHINGLE_WORDS = 3;
 const NO_CELLS: Int32Array = new Int32Array(1);
 
 /**
- * The text that one host has shown lately, in bounded memory. When the current filter is full, the one before it is
+ * The text that one host has shown lately, as shingles (hashes of three words in a row), in bounded memory. When the current filter is full, the one before it is
  * dropped; text that keeps coming, such as a template, is copied forward and so is never forgotten.
  */
 export class TextMemory {
   #current = NO_CELLS;
   #previous = NO_CELLS;
-  #room = 0;
-  /** The only text that is saved. */
-  #kept = NO_CELLS;
-  #keptCount = 0;
+  #capacityLeft = 0;
+  /** The only filter that outlives the host's lease. */
+  #saved = NO_CELLS;
+  #savedCount = 0;
 
   constructor(saved?: SavedFilter) {
     if (!saved) return;
-    this.#kept = restoreCells(saved, KEPT_CELLS);
-    this.#keptCount = saved.count;
+    this.#saved = restoreCells(saved, SAVED_CELLS);
+    this.#savedCount = saved.count;
   }
 
   /**
@@ -36,14 +36,14 @@ export class TextMemory {
     for (let i = 0; i < shingles.length && newWords < enough; i++) {
       const shingle = (shingles[i] ?? 0) | 0;
       const bits = bitsOf(shingle);
-      if (holds(this.#current, shingle, bits)) {
+      if (contains(this.#current, shingle, bits)) {
         run = 0;
         continue;
       }
-      if (holds(this.#previous, shingle, bits) || holds(this.#kept, shingle, bits)) run = 0;
+      if (contains(this.#previous, shingle, bits) || contains(this.#saved, shingle, bits)) run = 0;
       else if (++run >= SHINGLE_WORDS) newWords++;
-      if (this.#room === 0) this.#startFilter(shingles.length);
-      this.#room--;
+      if (this.#capacityLeft === 0) this.#startFilter(shingles.length);
+      this.#capacityLeft--;
       put(this.#current, shingle, bits);
     }
     return newWords;
@@ -56,7 +56,7 @@ export class TextMemory {
     for (let i = 0; i < shingles.length && missing < words; i++) {
       const shingle = (shingles[i] ?? 0) | 0;
       const bits = bitsOf(shingle);
-      if (holds(this.#current, shingle, bits) || holds(this.#previous, shingle, bits)) run = 0;
+      if (contains(this.#current, shingle, bits) || contains(this.#previous, shingle, bits)) run = 0;
       else if (++run >= SHINGLE_WORDS) missing++;
     }
     return missing >= words;
@@ -64,28 +64,28 @@ export class TextMemory {
 
   /** The middle one of a page's new shingles, or 0 if it has too few to tell it from other pages. */
   sampleOf(shingles: Uint32Array, fewest: number): number {
-    const filters = [this.#current, this.#previous, this.#kept];
-    const fresh = shingles.filter((shingle) => !filters.some((cells) => holds(cells, shingle, bitsOf(shingle))));
+    const filters = [this.#current, this.#previous, this.#saved];
+    const fresh = shingles.filter((shingle) => !filters.some((cells) => contains(cells, shingle, bitsOf(shingle))));
     return fresh.length < fewest ? 0 : (fresh[fresh.length >> 1] ?? 0);
   }
 
   /** Marks a page's text as worth saving. */
-  keep(shingles: Uint32Array): void {
-    if (this.#kept === NO_CELLS || this.#keptCount >= KEPT_CAPACITY) {
-      this.#kept = new Int32Array(KEPT_CELLS);
-      this.#keptCount = 0;
+  persist(shingles: Uint32Array): void {
+    if (this.#saved === NO_CELLS || this.#savedCount >= SAVED_CAPACITY) {
+      this.#saved = new Int32Array(SAVED_CELLS);
+      this.#savedCount = 0;
     }
-    for (let i = 0; i < shingles.length && this.#keptCount < KEPT_CAPACITY; i++) {
+    for (let i = 0; i < shingles.length && this.#savedCount < SAVED_CAPACITY; i++) {
       const shingle = (shingles[i] ?? 0) | 0;
       const bits = bitsOf(shingle);
-      if (holds(this.#kept, shingle, bits)) continue;
-      put(this.#kept, shingle, bits);
-      this.#keptCount++;
+      if (contains(this.#saved, shingle, bits)) continue;
+      put(this.#saved, shingle, bits);
+      this.#savedCount++;
     }
   }
 
   save(): SavedFilter | undefined {
-    return saveFilter(this.#kept, this.#keptCount);
+    return saveFilter(this.#saved, this.#savedCount);
   }
 
   /** Makes room for at least two pages of this size, so that a template is still held when it comes again. */
@@ -94,6 +94,6 @@ export class TextMemory {
     while (cells < pageShingles) cells *= 2;
     this.#previous = this.#current;
     this.#current = new Int32Array(Math.min(cells, MAX_CELLS));
-    this.#room = this.#current.length * SHINGLES_PER_CELL;
+    this.#capacityLeft = this.#current.length * SHINGLES_PER_CELL;
   }
 }

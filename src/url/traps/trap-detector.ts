@@ -1,40 +1,41 @@
-import { hashShingles, hashText } from '../hash-text.ts';
+import { hashShingles, hashText } from '../hash.ts';
 import { foldPath } from '../key.ts';
 import { type ParsedUrl, withoutQuery } from '../parse-url.ts';
-import type { SavedFilter } from './bloom-cells.ts';
-import { PieceMemory, type Pieces } from './piece-memory.ts';
+import { PieceFilter, type Pieces, type SavedFilter } from './bloom-filter.ts';
 import { type SavedSessionIds, SessionIds } from './session-ids.ts';
 import { TextMemory } from './text-memory.ts';
 import { looksGenerated, nestsInItself } from './trap-shape.ts';
 import { withoutIds } from './url-ids.ts';
 
-/** A page with fewer new words is barren. A date shown in a few places stays below it. */
+// Each URL pattern of a host has a score. A page with no new text raises it, and one with new text lowers it.
+// At `BLOCK_SCORE` the pattern is taken for a trap, and blocked.
+
+/** A page with fewer new words has no new text. A date shown in a few places stays below it. */
 const MIN_NEW_WORDS = 8;
-/** Pages just above that line are saved too: a calendar's are, until the names of the months are known. */
+/** The text of pages with fewer is saved too: a calendar's pages have a few, until all month names are known. */
 const FEW_NEW_WORDS = 24;
-/** A barren page adds 1 to its pattern's score, and a page with news takes `NEW_TEXT_CREDIT` away. */
-const CUT_SCORE = 180;
+const BLOCK_SCORE = 180;
 const NEW_TEXT_CREDIT = 10;
-/** What a barren page adds instead when its URL looks generated too. */
-const GENERATED_BLAME = 5;
-/** Past this score a pattern answers for itself, and its barren pages no longer count against wider ones. */
+/** What a page with no new text adds, in place of 1, when its URL looks generated too. */
+const GENERATED_PENALTY = 5;
+/** Past this score a pattern's pages no longer count against the wider patterns that contain it. */
 const OWN_SCORE = 20;
-/** From this score on, the text of a pattern's barren pages is saved, for the next judge to know it. */
+/** From this score on, the text of a pattern's pages is saved, so that the host's next lease owner knows it. */
 const SUSPECT_SCORE = 3;
-/** A new judge finds most text new, so the news on its first pages takes only 1 away. */
+/** A new detector finds most text new, so new text on its first pages lowers a score by only 1. */
 const FIRST_PAGES = 4;
-/** Past this many pages of a host, its text is saved unsuspected, or a host with short turns would always seem new. */
+/** Past this many pages of a host, text is saved whatever the scores, or with short leases it would always seem new. */
 const SMALL_HOST_PAGES = 64;
 /** Reading stops at this many new words, except on the first pages and on one page in `FULL_READ_EVERY`. */
 const PLENTY_OF_WORDS = 128;
 const FULL_READ_EVERY = 32;
-/** Dates and tokens cannot account for this many new words, so such a page is spared the search for them. */
+/** Dates and tokens cannot account for this many new words, so such a page is not searched for them. */
 const BEYOND_DOUBT_WORDS = 256;
-/** Under a cut, a kind of URL that has just brought news is spared until it has had this many barren pages. */
+/** Under a blocked pattern, a kind of URL that just had new text is exempt until this many pages have had none. */
 const GRACE_PAGES = 5;
-const MAX_SPARED = 16;
+const MAX_EXEMPTIONS = 16;
 const MAX_SCORES = 48;
-const MAX_CUTS = 32;
+const MAX_BLOCKED = 32;
 const MAX_PATTERN_PATH = 100;
 const PIECE_CELLS = 8192;
 const URL_WORD_CELLS = 1024;
@@ -48,7 +49,7 @@ const MONTH =
   'jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?';
 const VARIABLE = new RegExp(`(%[0-9a-f]{2})|\\d+|(?<![a-z])(?:${MONTH})(?![a-z])`, 'gi');
 
-/** What survives a host's release: plain JSON of bounded size. */
+/** Saved when a host is released: plain JSON of bounded size. `cuts` are the blocked patterns, and `spared` the exemptions. */
 export interface TrapState {
   scores: [pattern: string, score: number][];
   cuts: string[];
@@ -59,8 +60,8 @@ export interface TrapState {
   ids?: SavedSessionIds;
 }
 
-/** A fetched page, as a judge reads it. */
-export interface JudgedPage {
+/** What the detector needs of a fetched page. */
+export interface PageText {
   target: ParsedUrl;
   foundOn: string | null;
   title: string | null;
@@ -115,93 +116,94 @@ function setNewest(entries: Map<string, number>, key: string, value: number, max
   if (entries.size > maxSize) entries.delete(entries.keys().next().value ?? '');
 }
 
-/** Judges one host's URL patterns by whether their pages still bring new text. */
+/** Finds the URL patterns of one host whose pages no longer bring new text. */
 export class TrapDetector {
   readonly #scores: Map<string, number>;
-  readonly #cuts: Set<string>;
-  readonly #spared: Map<string, number>;
+  readonly #blocked: Set<string>;
+  readonly #exempt: Map<string, number>;
   readonly #memory: TextMemory;
-  readonly #pieces: PieceMemory;
-  readonly #urlWords: PieceMemory;
+  readonly #pieces: PieceFilter;
+  readonly #urlWords: PieceFilter;
   readonly #ids: SessionIds;
   #pages = 0;
 
   constructor(saved?: TrapState) {
     this.#scores = new Map(saved?.scores);
-    this.#cuts = new Set(saved?.cuts);
-    this.#spared = new Map(saved?.spared);
+    this.#blocked = new Set(saved?.cuts);
+    this.#exempt = new Map(saved?.spared);
     this.#memory = new TextMemory(saved?.text);
-    this.#pieces = new PieceMemory(PIECE_CELLS, saved?.pieces);
-    this.#urlWords = new PieceMemory(URL_WORD_CELLS, saved?.urlWords);
+    this.#pieces = new PieceFilter(PIECE_CELLS, saved?.pieces);
+    this.#urlWords = new PieceFilter(URL_WORD_CELLS, saved?.urlWords);
     this.#ids = new SessionIds(saved?.ids);
   }
 
-  /** Judges a page by all the rules. `mustSave` says that the host's state has changed in a way that cuts URLs. */
-  rejectionOf(page: JudgedPage, hostPages: number): { barren: boolean; mustSave: boolean } {
+  /** Applies every rule to a page. `mustSave` says that the host's state now blocks more URLs. */
+  rejectionOf(page: PageText, hostPages: number): { barren: boolean; mustSave: boolean } {
     const { target } = page;
     const isLargeHost = hostPages > SMALL_HOST_PAGES;
-    const sightings = this.#ids.sightingsOf(target, page.foundOn);
+    const stems = this.#ids.matchesOf(target, page.foundOn);
     const isCombination = isLargeHost && this.#isCombination(target);
-    const readsPieces = isCombination || sightings.some(({ isKnown }) => isKnown);
+    const readsPieces = isCombination || stems.some(({ isKnown }) => isKnown);
     const wordsInNewPieces = readsPieces ? this.#pieces.learn(page.pieces) : Number.POSITIVE_INFINITY;
     const isRearranged = wordsInNewPieces < (isCombination ? MIN_NEW_WORDS : 1);
     const isClearlyNew = !isRearranged && this.#memory.lacks(page.shingles, BEYOND_DOUBT_WORDS);
-    const isDecided = (isRearranged || isClearlyNew) && sightings.length === 0;
+    const isDecided = (isRearranged || isClearlyNew) && stems.length === 0;
     const shingles = isDecided ? page.shingles : page.steadyShingles();
     const text = isDecided ? 0 : hashShingles(shingles);
     const sample = (): number => this.#memory.sampleOf(shingles, MIN_NEW_WORDS);
     const compared = { shingles, text, title: page.title, hasNoNewLine: wordsInNewPieces === 0, sample };
-    const proofs = sightings.filter((sighting) => this.#ids.learn(sighting, compared));
+    const proofs = stems.filter((stem) => this.#ids.learn(stem, compared));
     // One hash a page reaches much further back than its shingles do.
     const isCopy = isLargeHost && !isRearranged && !isClearlyNew && !this.#pieces.add(text);
     const isOld = isRearranged || isCopy || (!isClearlyNew && nestsInItself(target.path, page.links));
-    const { barren, cut } = this.observe(target, isOld ? NO_SHINGLES : shingles, hostPages);
-    return { barren, mustSave: cut !== null || proofs.length > 0 };
+    const { barren, blocked } = this.observe(target, isOld ? NO_SHINGLES : shingles, hostPages);
+    return { barren, mustSave: blocked !== null || proofs.length > 0 };
   }
 
   /**
    * `shingles` hash every three words of the page, in order, and `hostPages` counts the host's pages in this cycle.
-   * `cut` is the pattern that this page has just got cut.
+   * `blocked` is the pattern that this page has just caused to be blocked.
    */
-  observe(target: ParsedUrl, shingles: Uint32Array, hostPages = 0): { barren: boolean; cut: string | null } {
+  observe(target: ParsedUrl, shingles: Uint32Array, hostPages = 0): { barren: boolean; blocked: string | null } {
     const isEarly = ++this.#pages <= FIRST_PAGES;
     const readsAll = isEarly || this.#pages % FULL_READ_EVERY === 0;
     const newWords = this.#memory.learn(shingles, readsAll ? shingles.length : PLENTY_OF_WORDS);
-    if (hostPages > SMALL_HOST_PAGES && (this.#pages === 1 || newWords < PLENTY_OF_WORDS)) this.#memory.keep(shingles);
-    if (newWords < MIN_NEW_WORDS) return { barren: true, cut: this.#blame(target, shingles) };
+    if (hostPages > SMALL_HOST_PAGES && (this.#pages === 1 || newWords < PLENTY_OF_WORDS))
+      this.#memory.persist(shingles);
+    if (newWords < MIN_NEW_WORDS) return { barren: true, blocked: this.#penalize(target, shingles) };
     if (this.#scores.size > 0) {
       this.#credit(target, isEarly ? 1 : NEW_TEXT_CREDIT);
-      if (newWords < FEW_NEW_WORDS) this.#memory.keep(shingles);
+      if (newWords < FEW_NEW_WORDS) this.#memory.persist(shingles);
     }
-    this.#spare(target);
-    return { barren: false, cut: null };
+    this.#grantExemption(target);
+    return { barren: false, blocked: null };
   }
 
-  /** A barren page has led to one with news, as a bare list of links does. */
+  /** A page with no new text has led to one with some, as a bare list of links does. */
   creditReferrer(referrer: ParsedUrl): void {
     this.#credit(referrer, NEW_TEXT_CREDIT);
-    this.#spare(referrer);
+    this.#grantExemption(referrer);
   }
 
-  /** The pattern of a URL whose page has already come under other session ids. Any link to it may be cut. */
+  /** The pattern of a URL whose page has already come under other session ids. Any link to it may be skipped. */
   isRepeat(target: ParsedUrl, foundOn: string | null): string | null {
     return this.#ids.isRepeat(target, foundOn) ? topPatternOf(target) : null;
   }
 
   isCut(target: ParsedUrl): string | null {
-    const cut = this.#cutOver(target);
-    return cut && !this.#spared.get(kindOf(target)) ? cut : null;
+    const blocked = this.#blockOver(target);
+    return blocked && !this.#exempt.get(kindOf(target)) ? blocked : null;
   }
 
   save(): TrapState | undefined {
     const text = this.#memory.save();
     const scores = [...this.#scores].filter(([, score]) => text || score > 1);
     const [pieces, urlWords, ids] = [this.#pieces.save(), this.#urlWords.save(), this.#ids.save()];
-    if (!text && !pieces && !urlWords && !ids && scores.length === 0 && this.#cuts.size === 0) return undefined;
+    if (!text && !pieces && !urlWords && !ids && scores.length === 0 && this.#blocked.size === 0) return undefined;
     return {
       scores,
-      cuts: [...this.#cuts],
-      spared: [...this.#spared],
+      cuts: [...this.#blocked],
+      spared: [...this.#exempt],
       ...(text && { text }),
       ...(pieces && { pieces }),
       ...(urlWords && { urlWords }),
@@ -217,13 +219,13 @@ export class TrapDetector {
     return words.filter((word) => this.#urlWords.add(hashText(word))).length === 0;
   }
 
-  #cutOver(target: ParsedUrl): string | null {
-    if (this.#cuts.size === 0) return null;
-    return patternsOf(target).find((pattern) => this.#cuts.has(pattern)) ?? null;
+  #blockOver(target: ParsedUrl): string | null {
+    if (this.#blocked.size === 0) return null;
+    return patternsOf(target).find((pattern) => this.#blocked.has(pattern)) ?? null;
   }
 
-  #spare(target: ParsedUrl): void {
-    if (this.#cutOver(target)) setNewest(this.#spared, kindOf(target), GRACE_PAGES, MAX_SPARED);
+  #grantExemption(target: ParsedUrl): void {
+    if (this.#blockOver(target)) setNewest(this.#exempt, kindOf(target), GRACE_PAGES, MAX_EXEMPTIONS);
   }
 
   #credit(target: ParsedUrl, credit: number): void {
@@ -234,32 +236,32 @@ export class TrapDetector {
     }
   }
 
-  #blame(target: ParsedUrl, shingles: Uint32Array): string | null {
-    if (this.#cutOver(target)) {
+  #penalize(target: ParsedUrl, shingles: Uint32Array): string | null {
+    if (this.#blockOver(target)) {
       const kind = kindOf(target);
-      const grace = this.#spared.get(kind);
-      if (grace) this.#spared.set(kind, grace - 1);
-      this.#memory.keep(shingles);
+      const grace = this.#exempt.get(kind);
+      if (grace) this.#exempt.set(kind, grace - 1);
+      this.#memory.persist(shingles);
       return null;
     }
-    const blame = looksGenerated(foldPath(target.path)) ? GENERATED_BLAME : 1;
+    const penalty = looksGenerated(foldPath(target.path)) ? GENERATED_PENALTY : 1;
     let highest = 0;
     for (const pattern of patternsOf(target)) {
-      const score = (this.#scores.get(pattern) ?? 0) + blame;
+      const score = (this.#scores.get(pattern) ?? 0) + penalty;
       setNewest(this.#scores, pattern, score, MAX_SCORES);
-      if (score >= CUT_SCORE) return this.#cut(pattern, target);
+      if (score >= BLOCK_SCORE) return this.#block(pattern, target);
       highest = Math.max(highest, score);
       if (score > OWN_SCORE) break;
     }
-    if (highest >= SUSPECT_SCORE) this.#memory.keep(shingles);
+    if (highest >= SUSPECT_SCORE) this.#memory.persist(shingles);
     return null;
   }
 
-  /** A host with more traps than can be listed is cut as a whole. */
-  #cut(pattern: string, target: ParsedUrl): string {
-    const cut = this.#cuts.size < MAX_CUTS ? pattern : hostPatternOf(target);
+  /** A host with more traps than can be listed is blocked as a whole. */
+  #block(pattern: string, target: ParsedUrl): string {
+    const blocked = this.#blocked.size < MAX_BLOCKED ? pattern : hostPatternOf(target);
     this.#scores.delete(pattern);
-    this.#cuts.add(cut);
-    return cut;
+    this.#blocked.add(blocked);
+    return blocked;
   }
 }

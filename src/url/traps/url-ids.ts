@@ -10,7 +10,7 @@ const MAX_NAME_LENGTH = 40;
 /** A URL with an id taken out. */
 export interface Stem {
   /** Where the id stood: a parameter's name, or its number among the ids of the path. */
-  place: string;
+  position: string;
   /** The path and query, with a star for the id. */
   path: string;
   /** What the stars stand for. */
@@ -23,20 +23,20 @@ export const withoutIds = (text: string): string => text.replace(ID, (_, escaped
 /** A stem for each id of a path and query, and one for all of them together. */
 export function stemsOf(path: string): Stem[] {
   const mark = path.indexOf('?');
-  const ids: { place: string; start: number; end: number }[] = [];
+  const ids: { position: string; start: number; end: number }[] = [];
   for (const { 0: id, 1: escaped, index } of (mark < 0 ? path : path.slice(0, mark)).matchAll(ID))
-    if (!escaped) ids.push({ place: `/${ids.length}`, start: index, end: index + id.length });
+    if (!escaped) ids.push({ position: `/${ids.length}`, start: index, end: index + id.length });
   for (const { 0: whole, 1: name = '', 2: value = '', index } of mark < 0 ? [] : path.slice(mark).matchAll(VALUE)) {
     const end = mark + index + whole.length;
     if (withoutIds(value) !== value)
-      ids.push({ place: name.slice(0, MAX_NAME_LENGTH), start: end - value.length, end });
+      ids.push({ position: name.slice(0, MAX_NAME_LENGTH), start: end - value.length, end });
   }
   const starred = (text: string, { start, end }: (typeof ids)[0]): string =>
     `${text.slice(0, start)}*${text.slice(end)}`;
   const written = ids.slice(0, MAX_IDS).map(({ start, end }) => path.slice(start, end));
   const stems = ids
     .slice(0, MAX_IDS)
-    .map((id, i) => ({ place: id.place, path: starred(path, id), ids: written.slice(i, i + 1) }));
-  if (ids.length > 1) stems.push({ place: '*', path: ids.reduceRight(starred, path), ids: written });
+    .map((id, i) => ({ position: id.position, path: starred(path, id), ids: written.slice(i, i + 1) }));
+  if (ids.length > 1) stems.push({ position: '*', path: ids.reduceRight(starred, path), ids: written });
   return stems;
 }

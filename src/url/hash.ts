@@ -11,7 +11,7 @@ export function hashShingles(shingles: Uint32Array): number {
   return step(hash, 0);
 }
 
-function step(hash: number, value: number): number {
-  const mixed = Math.imul(hash ^ value, 0x85ebca6b);
+export function step(hash: number, value: number, multiplier = 0x85ebca6b): number {
+  const mixed = Math.imul(hash ^ value, multiplier);
   return mixed ^ (mixed >>> 15);
 }

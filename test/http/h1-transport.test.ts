@@ -31,6 +31,7 @@ describe('the request', () => {
     ];
     const result = await get(`http://joe:secret@127.0.0.1:${site.port}//a%2fb?q=%u00e9&?`, { headers });
     expect(result).toMatchObject({ ok: true, bytes: 5, skipped: false, truncated: false, address: '127.0.0.1' });
+    expect(result).toMatchObject({ protocol: 'http/1.1', requestHead: site.requests[0] });
     expect(site.requests[0].split('\r\n')).toEqual([
       'GET //a%2fb?q=%u00e9&? HTTP/1.1',
       `Host: 127.0.0.1:${site.port}`,
@@ -133,7 +134,7 @@ describe('the body', () => {
     expect(sites.map((site) => site.sockets.length)).toEqual([1, 1, 1]);
   });
 
-  test('is kept when cut short', async () => {
+  test('is returned when truncated', async () => {
     const site = await startSite((socket) => socket.end(PARTIAL));
     const result = await (await startFetcher()).get(site.url);
     expect([result.truncated, bodyOf(result)]).toEqual([true, 'hello']);
