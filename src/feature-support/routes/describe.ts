@@ -19,7 +19,7 @@ export interface RouteDeps {
   started: Promise<void>;
 }
 
-/** Short ways to say what a route takes and gives. An unknown parameter or field is always refused. */
+// Helpers for a route's request and responses. An unknown parameter or field is always rejected.
 
 export const jsonOf = <Schema extends z.ZodType>(description: string, schema: Schema) => ({
   description,
