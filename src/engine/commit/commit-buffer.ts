@@ -1,16 +1,17 @@
 import type { BodyRecord } from '../../blobs/contract.ts';
 import type { Clock } from '../../core/clock.ts';
 import { Notifier } from '../../core/notifier.ts';
-import type { PageUses } from '../../features/media/tables/uses.ts';
-import type { MediaFacts } from '../../features/media/tables/write-media.ts';
+import type { UrlKind } from '../../core/url-kinds.ts';
 import type { Candidate } from '../../policy/candidate.ts';
 import type { Batch } from '../../store/frontier/commit.ts';
 import type { VisitResult } from '../../store/frontier/visit-result.ts';
 import type { ParsedUrl } from '../../url/parse-url.ts';
+import type { RowType } from '../handler.ts';
+import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import { Slabs } from './slabs.ts';
 
-/** A link that has not been judged yet. */
+/** A link that the rules have not been applied to yet. */
 export interface FoundLink {
   target: ParsedUrl;
   candidate: Candidate;
@@ -22,23 +23,24 @@ export interface PendingResult extends VisitResult {
   body: BodyRecord | null;
 }
 
-type Facts = Pick<Batch, 'marks' | 'attempts' | 'messages' | 'robots' | 'traps' | 'resumed' | 'deferrals'>;
+type BatchLists = 'marks' | 'attempts' | 'messages' | 'robots' | 'traps' | 'resumed' | 'deferrals';
 
-export interface PendingWrites extends Facts, Required<Pick<Batch, 'kindChanges' | 'unreadResponses'>>, MediaFacts {
+export interface PendingWrites extends Required<Pick<Batch, BatchLists | 'kindChanges' | 'unreadResponses'>> {
   results: PendingResult[];
   links: FoundLink[];
+  /** For `Extension.write`. */
+  rows: { type: RowType<unknown>; row: unknown }[];
+  cleanUps: (() => Promise<void>)[];
 }
 
 const MAX_BYTES = 40 * 2 ** 20;
 const MAX_RESULTS = 5000;
 const MAX_LINKS = 100_000;
-/** About what one use of media takes in memory. */
-const USE_BYTES = 500;
 
 // biome-ignore format: a list
 const blank = (): PendingWrites => ({
   results: [], links: [], marks: [], attempts: [], messages: [], robots: [], traps: [], resumed: [],
-  deferrals: [], uses: [], mediaFiles: [], mediaRedirects: [], kindChanges: [], unreadResponses: [],
+  deferrals: [], kindChanges: [], unreadResponses: [], rows: [], cleanUps: [],
 });
 
 /** What has happened since the last commit began. It is bounded: when it is full, fetching waits. */
@@ -80,9 +82,18 @@ export class CommitBuffer {
     if (this.isFull) this.commitNow();
   }
 
-  addUses(page: PageUses): void {
-    this.entries.uses.push(page);
-    this.#bytes += page.uses.length * USE_BYTES;
+  addFindings({ links, rows }: Pick<PendingWrites, 'links' | 'rows'>): void {
+    for (const link of links) this.entries.links.push(link);
+    for (const entry of rows) {
+      this.entries.rows.push(entry);
+      this.#bytes += entry.type.bytesOf?.(entry.row) ?? 0;
+    }
+    if (this.isFull) this.commitNow();
+  }
+
+  changeKind(task: Task, kind: UrlKind): void {
+    if (kind !== task.kind) this.entries.kindChanges.push({ host: task.host, key: task.key, was: task.kind, kind });
+    task.kind = kind;
   }
 
   commitWithin(ms: number): void {
@@ -99,12 +110,12 @@ export class CommitBuffer {
     const { entries } = this;
     this.entries = blank();
     this.#bytes = 0;
-    this.rest();
+    this.clearRequests();
     this.taken++;
     return entries;
   }
 
-  rest(): void {
+  clearRequests(): void {
     this.wantedBy = Number.POSITIVE_INFINITY;
     this.isUrgent = false;
   }

@@ -1,32 +1,36 @@
 import type { BlobWriter } from '../../blobs/contract.ts';
-import { probeOutsideLinks } from '../../features/media/download/kinds.ts';
-import { removeSpool } from '../../features/media/download/spool.ts';
-import { writeMedia } from '../../features/media/tables/write-media.ts';
 import type { Candidate } from '../../policy/candidate.ts';
-import { type Batch, type CommitResult, commit } from '../../store/frontier/commit.ts';
+import type { Transaction } from '../../store/database.ts';
+import type { Batch, CommitResult } from '../../store/frontier/commit.ts';
 import { BodyVanished } from '../../store/frontier/contents.ts';
+import type { RowType } from '../handler.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
-import { type Patience, retryOnOutage } from '../worker/outage.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
+import { waitOutOutage } from '../worker/outage.ts';
+import type { Worker } from '../worker/worker.ts';
 import type { PendingWrites } from './commit-buffer.ts';
-import { filterLinks } from './filter-links.ts';
+import { filterLinks, withoutSeen } from './filter-links.ts';
 import { applyCommitResult, takeHostChanges, tasksOf, wantsRefill } from './host-changes.ts';
-import { withoutSeen } from './seen-set.ts';
 import { writeBodies } from './write-bodies.ts';
 
-async function removeSpools({ results }: PendingWrites): Promise<void> {
-  for (const { body: record } of results) if (record && 'path' in record.body) await removeSpool(record.body.path);
+async function cleanUp({ cleanUps }: PendingWrites): Promise<void> {
+  for (const each of cleanUps) await each();
+}
+
+async function writeExtensions({ deps }: Worker, tx: Transaction, { results, rows }: PendingWrites): Promise<void> {
+  const rowsOf = <Row>(wanted: RowType<Row>): Row[] =>
+    rows.filter(({ type }) => type === wanted).map(({ row }) => row as Row);
+  for (const extension of deps.extensions) await extension.write?.(tx, { results, rowsOf });
 }
 
 /** Group commit: bodies first, then one transaction. Only one commit is under way at a time. */
 export class Committer {
   /** How long the last commit took. */
   lastMs = 0;
-  readonly #worker: WorkerState;
+  readonly #worker: Worker;
   readonly #writer: BlobWriter;
-  readonly #giveUpSignal: Patience;
+  readonly #giveUpSignal: AbortSignal;
 
-  constructor(worker: WorkerState, writer: BlobWriter, giveUpSignal: Patience) {
+  constructor(worker: Worker, writer: BlobWriter, giveUpSignal: AbortSignal) {
     this.#worker = worker;
     this.#writer = writer;
     this.#giveUpSignal = giveUpSignal;
@@ -52,13 +56,13 @@ export class Committer {
       else await this.close();
       return commitResult;
     } finally {
-      await removeSpools(entries);
+      await cleanUp(entries);
     }
   }
 
-  /** Removes the spool files of results that will never be committed. */
+  /** Cleans up after results that will never be committed. */
   close(): Promise<void> {
-    return removeSpools(this.#worker.commitBuffer.entries);
+    return cleanUp(this.#worker.commitBuffer.entries);
   }
 
   async #commit(entries: PendingWrites, released: ReadonlySet<LeasedHost>): Promise<CommitResult | null> {
@@ -80,13 +84,12 @@ export class Committer {
       scopeMode: scope,
       files,
       budgets,
-      writeExtensions: (tx) => writeMedia(tx, entries, entries.results),
+      writeExtensions: (tx) => writeExtensions(worker, tx, entries),
     };
     const commitResult = await this.#write(batch, entries);
     if (!commitResult) return null;
     if (commitResult.inCycle) remember();
     const tasks = await this.#retry(() => tasksOf(worker, commitResult));
-    if (worker.rules.settings.checkLinks) probeOutsideLinks(worker, tasks.values());
     applyCommitResult(worker, batch, commitResult, tasks);
     commitResult.budgets.forEach((state, i) => void worker.budgets[i]?.settle(state));
     worker.commitBuffer.committed = batch.number;
@@ -102,13 +105,13 @@ export class Committer {
   }
 
   #retry<T>(work: () => Promise<T>): Promise<T> {
-    return retryOnOutage(this.#worker, this.#giveUpSignal, work);
+    return waitOutOutage(this.#worker, this.#giveUpSignal, work);
   }
 
-  /** Its next holder runs the errands of other hosts. Its own start again by themselves. */
+  /** Leaves the robots.txt redirects of a released host to its next lease owner. First requests start again anyway. */
   #forwardRobotsFetches(host: LeasedHost): void {
-    for (const errand of host.robotsFetches.splice(0)) {
-      if (errand.hops > 0) this.#worker.commitBuffer.entries.messages.push({ host: host.name, message: { errand } });
+    for (const job of host.robotsFetches.splice(0)) {
+      if (job.hops > 0) this.#worker.commitBuffer.entries.messages.push({ host: host.name, message: { errand: job } });
     }
   }
 
@@ -131,7 +134,7 @@ export class Committer {
   async #write(batch: Batch, entries: PendingWrites): Promise<CommitResult | null> {
     for (;;) {
       try {
-        return await this.#retry(() => commit(this.#worker.db, batch));
+        return await this.#retry(() => this.#worker.frontier.commit(batch));
       } catch (error) {
         if (!(error instanceof BodyVanished)) throw error;
         const more = await this.#retry(() => writeBodies(this.#worker, this.#writer, entries.results));

@@ -1,17 +1,21 @@
 import { MAX_URL_LENGTH } from '../../core/limits.ts';
-import { fetchesAssets, isAssetKind, isOutsideLink, LAST_RANK } from '../../features/media/download/kinds.ts';
+import { fetchesAssets } from '../../core/settings/assets.ts';
+import { URL_KINDS } from '../../core/url-kinds.ts';
 import { type Candidate, FLAG } from '../../policy/candidate.ts';
 import { rankOf, sitemapFactor } from '../../policy/priority.ts';
 import { type ScopeEntry, scopeEntryOf } from '../../url/scope.ts';
 import { hasSeedRights } from '../rules/crawl-rules.ts';
 import { askHooks } from '../rules/link-hooks.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
+import type { Worker } from '../worker/worker.ts';
 import type { FoundLink } from './commit-buffer.ts';
 
 /** Rejected links that get a row, for one source host in one cycle. */
 const MAX_REJECTED_ROWS = 10_000;
 /** Links that are only too deep have a higher cap, since the next run often raises --max-depth. */
 const MAX_TOO_DEEP_ROWS = 100_000;
+/** Assets come after their host's pages. */
+const LAST_RANK = rankOf(Number.POSITIVE_INFINITY, 1);
+const SEEN_LIFETIME_MS = 24 * 3_600_000;
 
 export interface FilteredLinks {
   accepted: Candidate[];
@@ -20,46 +24,71 @@ export interface FilteredLinks {
   scopes: ScopeEntry[];
 }
 
-function widen(worker: WorkerState, { target, candidate }: FoundLink): ScopeEntry {
+function widen(worker: Worker, { target, candidate }: FoundLink): ScopeEntry {
   const message = `The seed ${candidate.foundOn} redirects to ${target.url}, so that site is now in scope.`;
   if (candidate.chain) worker.notify({ level: 'info', code: 'scope-widened', message });
   return scopeEntryOf(target);
 }
 
-export async function filterLinks(worker: WorkerState, links: readonly FoundLink[]): Promise<FilteredLinks> {
-  const { rules } = worker;
-  const outside = await worker.scope.outside(links.map(({ target }) => target));
+export async function filterLinks(worker: Worker, links: readonly FoundLink[]): Promise<FilteredLinks> {
+  const { rules, steps, scope } = worker.state.revision;
+  const outside = await scope.outside(links.map(({ target }) => target));
   const hasHooks = Boolean(rules.hooks.filter || rules.hooks.prioritize);
   const hasMoreThanPages = fetchesAssets(rules.settings);
   const filtered: FilteredLinks = { accepted: [], rejected: [], scopes: [] };
   for (const link of links) {
     const { target, candidate, source } = link;
     const inScope = !outside.has(target);
-    if (rules.settings.checkLinks && isOutsideLink(candidate, inScope)) candidate.kind = 'probe';
-    if (isAssetKind(candidate.kind)) candidate.rank = LAST_RANK;
-    let verdict = rules.rejectionOf(target, candidate, inScope) ?? 1;
-    if (verdict === 1 && hasHooks && candidate.kind === 'page' && !hasSeedRights(candidate))
-      verdict = askHooks(rules.hooks, candidate);
-    if (typeof verdict === 'number') {
-      const priority = verdict * candidate.weight * sitemapFactor(candidate.sitemapPriority ?? null);
+    for (const kindOf of steps.kindRules) candidate.kind = kindOf(candidate, inScope);
+    const { isAsset } = URL_KINDS[candidate.kind];
+    if (isAsset) candidate.rank = LAST_RANK;
+    // A rejection, or a factor for its priority.
+    let decision = rules.rejectionOf(target, candidate, inScope) ?? 1;
+    if (decision === 1 && hasHooks && candidate.kind === 'page' && !hasSeedRights(candidate))
+      decision = askHooks(rules.hooks, candidate);
+    if (typeof decision === 'number') {
+      const priority = decision * candidate.weight * sitemapFactor(candidate.sitemapPriority ?? null);
       candidate.rank ||= rankOf(candidate.depth, priority);
       filtered.accepted.push(candidate);
       if (!inScope && candidate.flags & FLAG.viaSeed) filtered.scopes.push(widen(worker, link));
-      const held = worker.hosts.get(candidate.host);
-      held?.linkedFrom(source.name);
-      const goesBeforeMedia = hasMoreThanPages && !isAssetKind(candidate.kind);
-      if (held && (candidate.front || verdict > 1 || goesBeforeMedia)) held.refill = 'now';
+      const leased = worker.hosts.get(candidate.host);
+      leased?.linkedFrom(source.name);
+      const goesBeforeAssets = hasMoreThanPages && !isAsset;
+      if (leased && (candidate.front || decision > 1 || goesBeforeAssets)) leased.refill = 'now';
       continue;
     }
-    const cap = verdict.reason === 'depth' ? MAX_TOO_DEEP_ROWS : MAX_REJECTED_ROWS;
+    const cap = decision.reason === 'depth' ? MAX_TOO_DEEP_ROWS : MAX_REJECTED_ROWS;
     if (source.counts.rejected >= cap || candidate.url.length > 2 * MAX_URL_LENGTH) source.counts.unrecorded++;
     else {
       source.counts.rejected++;
       candidate.rank ||= rankOf(candidate.depth, candidate.weight);
-      candidate.rejection = verdict;
+      candidate.rejection = decision;
       filtered.rejected.push(candidate);
     }
     source.touch();
   }
   return filtered;
+}
+
+/** Only a plain link is the same each time that it is found. */
+const isPlain = (link: Candidate): boolean =>
+  link.kind === 'page' && !link.flags && !link.front && link.lastmod === undefined;
+
+/**
+ * Spares the inbox the links that some worker has already committed in this cycle.
+ * Call `remember` only after the commit.
+ */
+export async function withoutSeen(
+  worker: Worker,
+  links: Candidate[],
+): Promise<{ unseen: Candidate[]; remember(): void }> {
+  const { redis, maxDepth } = worker.rules.settings;
+  const incarnation = redis !== null && links.length > 0 ? await worker.frontier.incarnation() : null;
+  if (incarnation === null) return { unseen: links, remember: () => {} };
+  const { cache } = worker.deps;
+  const set = `${incarnation}-${worker.cycle.id}`;
+  const member = ({ key, depth }: Candidate): string => (maxDepth === null ? key : `${key}${depth}`);
+  const seen = await cache.seen(set, links.map(member));
+  const unseen = links.filter((link, i) => !seen[i] || !isPlain(link));
+  return { unseen, remember: () => void cache.markSeen(set, unseen.filter(isPlain).map(member), SEEN_LIFETIME_MS) };
 }

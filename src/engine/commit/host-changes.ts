@@ -3,16 +3,16 @@ import type { Batch, CommitResult } from '../../store/frontier/commit.ts';
 import type { Release } from '../../store/frontier/write-hosts.ts';
 import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import { dropUnsafeValidators } from '../handlers/compare-versions.ts';
+import { receiveMessage } from '../handlers/robots.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
-import { dropUnsafeValidators } from '../visit/compare-versions.ts';
-import { receiveMessage } from '../visit/robots.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
+import type { Worker } from '../worker/worker.ts';
 
 /** A head start is given only to a host that is about ready, or it would be claimed just to wait. */
 const SHORT_WAIT_MS = 5000;
 
-function releaseOf(worker: WorkerState, host: LeasedHost): Release {
+function releaseOf(worker: Worker, host: LeasedHost): Release {
   const waitMs = Math.max(0, host.pace.waitMs, host.asking ? host.asking.until - worker.clock.now() : 0);
   const headStart = waitMs < SHORT_WAIT_MS ? Math.max(0, headStartMs(host.priority(worker.rules))) : 0;
   return { host: host.name, dueInMs: Math.ceil(waitMs - headStart) };
@@ -23,7 +23,7 @@ export const wantsRefill = (host: LeasedHost): boolean =>
 
 /** `released` had left when the batch's entries were taken, so the batch holds their last results. */
 export function takeHostChanges(
-  worker: WorkerState,
+  worker: Worker,
   released: ReadonlySet<LeasedHost>,
 ): Pick<Batch, 'hosts' | 'releases' | 'refills'> {
   const changes: Pick<Batch, 'hosts' | 'releases' | 'refills'> = { hosts: [], releases: [], refills: [] };
@@ -39,7 +39,7 @@ export function takeHostChanges(
   return changes;
 }
 
-export async function tasksOf(worker: WorkerState, { queues }: CommitResult): Promise<Map<string, Task[]>> {
+export async function tasksOf(worker: Worker, { queues }: CommitResult): Promise<Map<string, Task[]>> {
   const tasks = new Map<string, Task[]>();
   for (const [host, rows] of queues) {
     tasks.set(
@@ -49,14 +49,18 @@ export async function tasksOf(worker: WorkerState, { queues }: CommitResult): Pr
   }
   const all = [...tasks.values()].flat();
   for (const task of all) dropUnsafeValidators(task, worker.rules.settings);
-  const outside = await worker.scope.outside(all.map(({ target }) => target));
+  const outside = await worker.state.revision.scope.outside(all.map(({ target }) => target));
   if (outside.size > 0) for (const task of all) task.inScope = !outside.has(task.target);
+  // A URL that got its row before an extension was switched on still has its old kind.
+  for (const kindOf of worker.state.revision.steps.kindRules)
+    for (const task of all)
+      if (task.contentHash === null) worker.commitBuffer.changeKind(task, kindOf(task, task.inScope));
   return tasks;
 }
 
-/** Brings the held hosts up to date with a commit. */
+/** Brings the leased hosts up to date with a commit. */
 export function applyCommitResult(
-  worker: WorkerState,
+  worker: Worker,
   batch: Batch,
   commitResult: CommitResult,
   tasks: Map<string, Task[]>,

@@ -45,7 +45,7 @@ export class HostHealth {
     return this.#down.size === 0 ? undefined : (this.#down.get(origin) ?? this.#down.get(WHOLE_HOST));
   }
 
-  /** Counts a failure to reach an origin, and gives the number running. */
+  /** Counts a failure to reach an origin, and returns how many there have been in a row. */
   failed(origin: string): number {
     const count = (this.#failures.get(origin) ?? 0) + 1;
     setBounded(this.#failures, origin, count);
@@ -61,7 +61,7 @@ export class HostHealth {
     if (this.retryAt === null) this.#deferrals = 0;
   }
 
-  /** `forMs` is how long the site asked us to stay away, if it did. */
+  /** `forMs` is how long the site asked us to pause, if it did. */
   markDown(origin: string, deferral: DeferralReason, now: number, forMs?: number): void {
     setBounded(this.#down, origin, deferral);
     this.#failures.delete(origin);

@@ -13,7 +13,7 @@ import { HostHealth, type SavedHealth } from './host-health.ts';
 import { HostPace, type SavedPace } from './host-pace.ts';
 import { HostQueue } from './host-queue.ts';
 
-/** What is known of an origin while its host is held. */
+/** What is known of an origin while its host is leased. */
 export interface Origin {
   robots: RobotsRules | null;
   /** When `robots` must be fetched again, on the wall clock. */
@@ -46,16 +46,16 @@ export class LeasedHost {
   readonly pace: HostPace;
   readonly health: HostHealth;
   readonly robotsFetches: RobotsFetch[] = [];
-  /** Rings when its loop should look again at what to do. */
+  /** Wakes its loop, to look again at what to do. */
   readonly notifier: Notifier;
   readonly counts: { fetched: number; shells: number; rejected: number; unrecorded: number; sitemaps: number };
   origins = new BoundedMap<Origin>(CACHED_ORIGINS);
   timeSliceEndsAt: number;
-  /** Set while another host's holder follows a redirect of its robots.txt. `until` is on the wall clock. */
+  /** Set while another host's lease owner follows a redirect of its robots.txt. `until` is on the wall clock. */
   asking: SavedState['asking'];
   /** The highest priority among its seeds. */
   weight: number;
-  /** How many more URLs are committed as being tried first. */
+  /** After repeated crashes, record this many URLs as in progress before fetching them, to find the culprit. */
   trackedVisitsLeft: number;
   /** `leaving` asks its loop to end, and `left` means that it has. */
   phase: 'active' | 'leaving' | 'left' = 'active';
@@ -67,6 +67,8 @@ export class LeasedHost {
   isRefilling = false;
   /** Its loop waits for a commit to give it work. */
   isWaitingForCommit = false;
+  /** The batch that commits its latest page, and so queues the pages that it links to. */
+  lastPageBatch = 0;
   readonly #clock: Clock;
   readonly #cycle: number;
   readonly #linkers: Set<string>;

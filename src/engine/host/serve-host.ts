@@ -1,10 +1,9 @@
 import { codeOf } from '../../core/errors.ts';
-import { deferOrigin } from '../visit/defer.ts';
-import { visitInIsolation } from '../visit/isolation.ts';
-import { fetchRobots, hasRobots, robotsTimedOut, startRobots } from '../visit/robots.ts';
+import { fetchRobots, hasRobots, robotsTimedOut, startRobots } from '../handlers/robots.ts';
+import { deferOrigin } from '../visit/failures.ts';
 import { skipIfFiltered } from '../visit/skip-if-filtered.ts';
-import { relink } from '../visit/stored-links.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
+import { relink, visitTask } from '../visit/visit.ts';
+import type { Worker } from '../worker/worker.ts';
 import { WHOLE_HOST } from './host-health.ts';
 import type { Task } from './host-queue.ts';
 import type { LeasedHost } from './leased-host.ts';
@@ -14,13 +13,13 @@ const LONGEST_LEASED_WAIT_MS = 10_000;
 const OUTAGE_WAIT_MS = 1000;
 
 /** Waits for part or all of `ms`, or gives the host up if that is long. */
-async function waitOrLeave(worker: WorkerState, host: LeasedHost, ms: number): Promise<void> {
+async function waitOrLeave(worker: Worker, host: LeasedHost, ms: number): Promise<void> {
   if (ms <= LONGEST_LEASED_WAIT_MS && ms <= worker.rules.settings.maxWait + worker.rules.delayOf(host.name))
     await host.notifier.wait(ms);
   else host.leave();
 }
 
-async function waitForDelay(worker: WorkerState, host: LeasedHost): Promise<void> {
+async function waitForDelay(worker: Worker, host: LeasedHost): Promise<void> {
   const { waitMs, crawlDelayMs } = host.pace;
   const { maxWait } = worker.rules.settings;
   if (
@@ -33,35 +32,33 @@ async function waitForDelay(worker: WorkerState, host: LeasedHost): Promise<void
   } else await waitOrLeave(worker, host, waitMs);
 }
 
-async function idle(worker: WorkerState, host: LeasedHost): Promise<void> {
+async function idle(worker: Worker, host: LeasedHost): Promise<void> {
   const { queue } = host;
   const untilRetry = queue.nextRetryAt === null ? null : queue.nextRetryAt - worker.clock.now();
   if (host.refill || host.isRefilling || queue.hasUncommitted) {
-    worker.hostsWaitingForCommit++;
     host.isWaitingForCommit = true;
     if (host.refill) worker.commitBuffer.commitWithin(host.pace.waitMs / 2);
-    await host.notifier.wait(host.asking ? undefined : (untilRetry ?? undefined));
+    const atMostMs = host.asking ? undefined : (untilRetry ?? undefined);
+    await worker.state.whileWaitingForCommit(() => host.notifier.wait(atMostMs));
     host.isWaitingForCommit = false;
-    worker.hostsWaitingForCommit--;
   } else if (untilRetry === null) host.leave();
   else await waitOrLeave(worker, host, untilRetry);
 }
 
-async function serveTask(worker: WorkerState, host: LeasedHost, task: Task): Promise<void> {
+async function serveTask(worker: Worker, host: LeasedHost, task: Task): Promise<void> {
   if (task.outcome !== 'queued') await relink(worker, host, task);
   else if (skipIfFiltered(worker, host, task)) return;
   else if (!hasRobots(worker, host, task.target.origin)) await startRobots(worker, host, task.target);
   else if (host.pace.waitMs > 0) await waitForDelay(worker, host);
-  else await visitInIsolation(worker, host, task);
+  else await visitTask(worker, host, task);
 }
 
-async function step(worker: WorkerState, host: LeasedHost): Promise<void> {
+async function step(worker: Worker, host: LeasedHost): Promise<void> {
   const now = worker.clock.now();
-  const errand = host.robotsFetches[0];
-  if (errand)
-    return host.pace.waitMs > 0 ? waitOrLeave(worker, host, host.pace.waitMs) : fetchRobots(worker, host, errand);
+  const job = host.robotsFetches[0];
+  if (job) return host.pace.waitMs > 0 ? waitOrLeave(worker, host, host.pace.waitMs) : fetchRobots(worker, host, job);
   if (host.asking) {
-    // Its mail may hold the answer, or an errand that the answer waits for.
+    // Read the inbox before releasing the host: it may hold the robots.txt result, or a request that this waits for.
     if (host.refill === 'now' || host.isRefilling) return idle(worker, host);
     return host.asking.until <= now ? robotsTimedOut(worker, host) : host.leave();
   }
@@ -69,8 +66,8 @@ async function step(worker: WorkerState, host: LeasedHost): Promise<void> {
   return task ? serveTask(worker, host, task) : idle(worker, host);
 }
 
-/** The one loop that makes a held host's requests. It ends when the host is to be released. */
-export async function serveHost(worker: WorkerState, host: LeasedHost): Promise<void> {
+/** The one loop that makes a leased host's requests. It ends when the host is to be released. */
+export async function serveHost(worker: Worker, host: LeasedHost): Promise<void> {
   while (host.phase === 'active') {
     try {
       await step(worker, host);

@@ -1,4 +1,5 @@
 import type { Hooks } from '../../core/hooks.ts';
+import { whyKindIsOff } from '../../core/settings/assets.ts';
 import { readsSitemaps, type Settings } from '../../core/settings/settings.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
 import { type RobotsRules, robotsVerdict } from '../../parse/robots/robots.ts';
@@ -89,11 +90,9 @@ export class CrawlRules {
     const blocked = this.blocked(target);
     if (blocked) return blocked;
     if (discovery.flags & FLAG.unasked && !readsSitemaps(this.settings)) return skip('excluded', 'sitemaps are off');
-    const { scope, maxDepth, media, checkLinks } = this.settings;
-    if (discovery.kind === 'media' && media.length === 0)
-      return skip('excluded', 'it is media, and --media is not set');
-    if (discovery.kind === 'probe' && !checkLinks)
-      return skip('excluded', 'it is only checked, and --check-links is not set');
+    const { scope, maxDepth } = this.settings;
+    const kindIsOff = whyKindIsOff(discovery.kind, this.settings);
+    if (kindIsOff !== null) return skip('excluded', kindIsOff);
     const isBound = discovery.kind === 'page' && !hasSeedRights(discovery);
     if (isBound && !inScope) return skip('scope', `outside --scope ${scope}`);
     const excluded = this.#exclude.match(target);

@@ -1,12 +1,5 @@
-import { betweenCommits, readControl } from '../../store/control/control.ts';
-import type { Database } from '../../store/database.ts';
-import {
-  finishRefilterRequest,
-  listRefilterRequests,
-  type SkippedUrl,
-  skippedUrls,
-} from '../../store/frontier/refilter.ts';
-import { reopenCycle, requeue } from '../../store/frontier/requeue.ts';
+import type { Frontier } from '../../store/frontier/frontier.ts';
+import type { SkippedUrl } from '../../store/frontier/refilter.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import type { CrawlRules } from './crawl-rules.ts';
 import { askHooks } from './link-hooks.ts';
@@ -35,29 +28,28 @@ async function nowAllowed(rows: SkippedUrl[], rules: CrawlRules, scope: ScopeCac
  * A request younger than `olderThanMs` is left, because a worker may still be about to skip a link by the old rule.
  */
 export async function refilter(
-  db: Database,
+  frontier: Frontier,
   rules: CrawlRules,
   olderThanMs: number,
   signal?: AbortSignal,
 ): Promise<void> {
-  const scope = new ScopeCache(db, rules.settings.scope);
-  const { revision } = await readControl(db);
+  const scope = new ScopeCache(frontier, rules.settings.scope);
+  const { revision } = await frontier.control();
   for (
-    let requests = await listRefilterRequests(db, olderThanMs);
+    let requests = await frontier.refilter.requests(olderThanMs);
     requests.length > 0;
-    requests = await listRefilterRequests(db, olderThanMs)
+    requests = await frontier.refilter.requests(olderThanMs)
   ) {
     for (const request of requests) {
-      for await (const skipped of skippedUrls(db, request.host)) {
+      for await (const skipped of frontier.refilter.skippedUrls(request.host)) {
         if (signal?.aborted) return;
         const doubtful = skipped.filter((row) => mayHaveChanged(row, rules, request.host === '*'));
         const allowed = await nowAllowed(doubtful, rules, scope);
-        if (allowed.length > 0)
-          await betweenCommits(db, async (tx) => requeue(tx, (await reopenCycle(tx)) as number, allowed));
+        if (allowed.length > 0) await frontier.refilter.requeue(allowed);
         if (request.host === '*') await new Promise(setImmediate);
       }
-      if ((await readControl(db)).revision !== revision) return;
-      await finishRefilterRequest(db, request);
+      if ((await frontier.control()).revision !== revision) return;
+      await frontier.refilter.finish(request);
     }
   }
 }

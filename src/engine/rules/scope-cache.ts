@@ -1,6 +1,5 @@
 import { BoundedMap } from '../../core/bounded-map.ts';
-import type { Sql } from '../../store/database.ts';
-import { readScopes } from '../../store/frontier/scopes.ts';
+import type { Frontier } from '../../store/frontier/frontier.ts';
 import { domainOf } from '../../url/host.ts';
 import type { ParsedUrl } from '../../url/parse-url.ts';
 import { inScope, type ScopeEntry, type ScopeMode, siteOf } from '../../url/scope.ts';
@@ -9,12 +8,12 @@ const CACHED_SITES = 40_000;
 
 /** Scope lives in the store, since there may be millions of seeds. Only a yes is cached: others may widen it. */
 export class ScopeCache {
-  readonly #sql: Sql;
+  readonly #frontier: Frontier;
   readonly #mode: ScopeMode;
   readonly #entries = new BoundedMap<ScopeEntry[]>(CACHED_SITES);
 
-  constructor(sql: Sql, mode: ScopeMode) {
-    this.#sql = sql;
+  constructor(frontier: Frontier, mode: ScopeMode) {
+    this.#frontier = frontier;
     this.#mode = mode;
   }
 
@@ -25,7 +24,7 @@ export class ScopeCache {
     const nameOf = ({ hostname }: ParsedUrl): string => (mode === 'domain' ? domainOf(hostname) : siteOf(hostname));
     const doubtful = targets.filter((target) => !inScope(target, mode, this.#entries.get(nameOf(target)) ?? []));
     const read = new Map<string, ScopeEntry[]>(doubtful.map((target) => [nameOf(target), []]));
-    for (const entry of await readScopes(this.#sql, mode, [...read.keys()])) {
+    for (const entry of await this.#frontier.rules.scopes(mode, [...read.keys()])) {
       read.get(mode === 'domain' ? entry.domain : entry.site)?.push(entry);
     }
     for (const [name, entries] of read) if (entries.length > 0) this.#entries.set(name, entries);

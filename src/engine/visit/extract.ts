@@ -5,12 +5,17 @@ import { decodeText } from '../../parse/charset.ts';
 import { visibleText } from '../../parse/visible-text.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
 
 /** A hook that never returns would hold its host for ever. */
 const HOOK_TIME_LIMIT_MS = 300_000;
 
-function fetchedPage(task: Task, status: number, version: NewVersion, body: Buffer, isHtml: boolean): FetchedPage {
+export function fetchedPage(
+  task: Task,
+  status: number,
+  version: NewVersion,
+  body: Buffer,
+  isHtml: boolean,
+): FetchedPage {
   const { contentType, charset, size, title, description, language, canonical } = version;
   const { url, depth, foundOn } = task;
   return {
@@ -48,13 +53,4 @@ export async function runExtractHook(
     cancelTimer();
     signal.removeEventListener('abort', giveUp);
   }
-}
-
-export function extractData(
-  { rules, clock, lease }: WorkerState,
-  task: Task,
-  page: { status: number; version: NewVersion; body: Buffer; isHtml: boolean },
-): Promise<string | null | undefined> {
-  const fetched = fetchedPage(task, page.status, page.version, page.body, page.isHtml);
-  return runExtractHook(rules.hooks, fetched, clock, lease.signal);
 }

@@ -2,7 +2,7 @@ import { getRandomValues } from 'node:crypto';
 
 const SLOT_BITS = 18;
 const HASH_SIZE = 4;
-/** A slot is a 128-bit hash, then the standing: twice the depth, plus 1 for a weak link, plus 2 so that 0 means empty. */
+/** A slot is a 128-bit hash, then how the link was found: twice the depth, plus 1 for a weak link, plus 2 so that 0 means empty. */
 const SLOT_SIZE = HASH_SIZE + 1;
 /** A link may lie in any of this many neighbouring slots. When all are taken, one link is forgotten. */
 const WAYS = 4;
@@ -12,7 +12,7 @@ const LINKS_AT_ONCE = 128;
 export type LinkContext = Int32Array;
 
 const SECRET = getRandomValues(new Int32Array(HASH_SIZE));
-/** The hashes of the links in hand, and one cell that keeps the reading ahead from being optimised away. */
+/** The hashes of the links being checked, and one cell that keeps the reading ahead from being optimised away. */
 const hashes = new Int32Array(LINKS_AT_ONCE * HASH_SIZE + 1);
 
 function absorb(from: LinkContext, text: string, into: Int32Array, at: number): Int32Array {
@@ -48,7 +48,7 @@ export class LinkMemory {
 
   /**
    * Calls `take` for each link that is seen for the first time, nearer to a seed, or for the first time not as weak,
-   * until it returns false. A link without a context is always news.
+   * until it returns false. A link without a context is always new.
    */
   forEachNew(
     links: readonly string[],

@@ -1,12 +1,9 @@
 import { storableText } from '../../core/text.ts';
 import { type Chain, FLAG } from '../../policy/candidate.ts';
 import type { ParsedUrl } from '../../url/parse-url.ts';
+import { type HandlerResult, TRY_AGAIN, type VisitContext, type VisitOutcome } from '../handler.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { LeasedHost } from '../host/leased-host.ts';
 import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
-import type { VisitOutcome } from './finish.ts';
-import { enqueueUrl } from './links.ts';
 
 /** A guess at /sitemap.xml that redirects anywhere else has met a catch-all. */
 const SITEMAP_LIKE = /sitemap|\.xml/i;
@@ -22,16 +19,12 @@ export const isRedirect = (status: number): boolean => [301, 302, 303, 307, 308]
 export const chainOf = (task: Task): Chain => (task.chain ? JSON.parse(task.chain) : { keys: [], newCookie: false });
 
 /** A redirect is a link that keeps its depth, carries its chain, and goes to the front of its host's queue. */
-export function enqueueRedirect(
-  worker: WorkerState,
-  host: LeasedHost,
-  task: Task,
-  next: ParsedUrl,
-  newCookie: boolean,
-): void {
+export function enqueueRedirect(visit: VisitContext, next: ParsedUrl, newCookie: boolean): void {
+  const { task } = visit;
   const chain = chainOf(task);
   const returns = chain.keys.includes(next.key);
-  const candidate = enqueueUrl(worker, host, next, { depth: task.depth, foundOn: task.url, weight: task.weight });
+  const candidate = visit.enqueue(next);
+  candidate.depth = task.depth;
   candidate.kind = task.kind;
   candidate.flags = (task.flags & (FLAG.weak | FLAG.guess | FLAG.unasked)) | (hasSeedRights(task) ? FLAG.viaSeed : 0);
   candidate.front = true;
@@ -40,7 +33,7 @@ export function enqueueRedirect(
 }
 
 /** For a redirect whose `Location` is no http(s) URL. */
-export function leaveTheWeb(task: Task, location: string): VisitOutcome {
+export function outcomeOfNonHttpRedirect(task: Task, location: string): VisitOutcome {
   if (task.flags & FLAG.guess) return { outcome: 'skipped', reason: 'no-sitemap' };
   const url = URL.parse(location);
   if (
@@ -54,16 +47,11 @@ export function leaveTheWeb(task: Task, location: string): VisitOutcome {
   return { ...skip('other-scheme', detail), version: 'remove' };
 }
 
-/** Null when the hop is to be followed in place, which is when it leads to the same key. */
-export function followRedirect(
-  worker: WorkerState,
-  host: LeasedHost,
-  task: Task,
-  next: ParsedUrl,
-  newCookie: boolean,
-): VisitOutcome | null {
+/** A hop to another spelling of the same key gets no row: the task is tried again with that spelling. */
+export function followRedirect(visit: VisitContext, next: ParsedUrl, newCookie: boolean): HandlerResult {
+  const { task } = visit;
   if (task.flags & FLAG.guess && !SITEMAP_LIKE.test(next.path)) return { outcome: 'skipped', reason: 'no-sitemap' };
-  const { maxRedirects } = worker.rules.settings;
+  const { maxRedirects } = visit.rules.settings;
   const chain = chainOf(task);
   const hopsInPlace = task.requestUrl?.hops ?? 0;
   const loop = (detail: string): VisitOutcome => ({
@@ -76,10 +64,10 @@ export function followRedirect(
   if (next.key === task.key) {
     if (next.url === (task.requestUrl?.url ?? task.url) && !newCookie) return loop('it redirects to itself');
     task.requestUrl = { url: next.url, hops: hopsInPlace + 1 };
-    return null;
+    return TRY_AGAIN;
   }
   if (chain.keys.includes(next.key) && !newCookie && !chain.newCookie)
     return loop('it redirects back into its own chain');
-  enqueueRedirect(worker, host, task, next, newCookie);
-  return { outcome: 'redirect', redirectTo: next.url, version: 'remove' };
+  enqueueRedirect(visit, next, newCookie);
+  return { outcome: 'redirect', redirectTo: next.url, version: 'remove', isBodyUnread: true };
 }

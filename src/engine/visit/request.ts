@@ -3,18 +3,20 @@ import { storableText } from '../../core/text.ts';
 import { CookieJar } from '../../http/cookie-jar.ts';
 import type { BodyPlan, FetchResult } from '../../http/transport.ts';
 import { retryAfterMs } from '../../policy/pace.ts';
-import { domainOf, isAddress } from '../../url/host.ts';
-import type { ParsedUrl } from '../../url/parse-url.ts';
+import { domainOf, hostOf, isAddress } from '../../url/host.ts';
+import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import { inScope, scopeEntryOf, siteOf } from '../../url/scope.ts';
 import { WHOLE_HOST } from '../host/host-health.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
-import { deferOrigin } from './defer.ts';
+import type { Worker } from '../worker/worker.ts';
+import { deferOrigin } from './failures.ts';
 
 export interface Request {
   target: ParsedUrl;
   /** Null for robots.txt. */
   key: string | null;
   headers: [string, string][];
+  /** Asked about 2xx replies only. No other body is read. */
   plan(head: ResponseHead): BodyPlan;
 }
 
@@ -25,7 +27,29 @@ export interface Exchange {
   newCookie: boolean;
 }
 
-function headersFor(worker: WorkerState, host: LeasedHost, { target, headers }: Request): [string, string][] {
+async function getsHeaders(worker: Worker, target: ParsedUrl): Promise<boolean> {
+  const site = siteOf(target.hostname);
+  const { all, byHttp, lacksSchemes } = await worker.frontier.rules.seededScopes(site);
+  if (!inScope(target, 'site', all)) return false;
+  if (target.url.startsWith('https:') || inScope(target, 'site', byHttp)) return true;
+  if (lacksSchemes) {
+    const { politeBy } = worker.rules.settings;
+    const urls = await worker.frontier.rules.httpSeeds([hostOf(site, politeBy), hostOf(`www.${site}`, politeBy)]);
+    if (urls.some((url) => inScope(target, 'site', [scopeEntryOf(parseUrl(url) as ParsedUrl)]))) return true;
+  }
+  const message = `--header values are not sent to ${target.origin}, which is not encrypted. To send them, add ${target.origin}/ as a seed.`;
+  worker.notify({ level: 'warning', code: 'header-withheld', message });
+  return false;
+}
+
+/** Finds out whether --header values go to this origin: it is on a seed's site, and no less secure than that seed. */
+export async function checkSeeded(worker: Worker, host: LeasedHost, target: ParsedUrl): Promise<void> {
+  const origin = host.origins.get(target.origin) ?? { robots: null, expiresAt: 0, refusal: null, isSeeded: null };
+  host.origins.set(target.origin, origin);
+  if (worker.rules.settings.header.length > 0) origin.isSeeded ??= await getsHeaders(worker, target);
+}
+
+function headersFor(worker: Worker, host: LeasedHost, { target, headers }: Request): [string, string][] {
   const { header } = worker.rules.settings;
   const all = [...headers];
   if (header.length > 0 && host.origins.get(target.origin)?.isSeeded) {
@@ -33,13 +57,13 @@ function headersFor(worker: WorkerState, host: LeasedHost, { target, headers }: 
   }
   const cookie = worker.jars.get(domainOf(target.hostname))?.headerFor(target.url);
   if (!cookie) return all;
-  const given = all.find(([name]) => name.toLowerCase() === 'cookie');
-  if (given) given[1] += `; ${cookie}`;
+  const existing = all.find(([name]) => name.toLowerCase() === 'cookie');
+  if (existing) existing[1] += `; ${cookie}`;
   else all.push(['Cookie', cookie]);
   return all;
 }
 
-function keepCookies(worker: WorkerState, target: ParsedUrl, head: ResponseHead): boolean {
+function storeCookies(worker: Worker, target: ParsedUrl, head: ResponseHead): boolean {
   const values = headerValues(head.headers, 'set-cookie');
   if (values.length === 0) return false;
   const site = domainOf(target.hostname);
@@ -48,8 +72,8 @@ function keepCookies(worker: WorkerState, target: ParsedUrl, head: ResponseHead)
   return jar.accept(target.url, values);
 }
 
-/** Answers with the pause that the site asked for, if any. */
-function honourRetryAfter(worker: WorkerState, host: LeasedHost, { status, headers }: ResponseHead): number | null {
+/** Returns the pause that the site asked for, if any. */
+function honourRetryAfter(worker: Worker, host: LeasedHost, { status, headers }: ResponseHead): number | null {
   const pauseMs =
     status < 300 && status !== 202
       ? null
@@ -63,13 +87,14 @@ function honourRetryAfter(worker: WorkerState, host: LeasedHost, { status, heade
   return pauseMs;
 }
 
-function learnFrom(worker: WorkerState, host: LeasedHost, result: FetchResult, durationMs: number): void {
+function learnFrom(worker: Worker, host: LeasedHost, result: FetchResult, durationMs: number): void {
   const head = result.ok ? result.response : result.head;
   const before = host.pace.delayMs;
   const isTelling = result.ok || result.kind === 'timeout';
   host.pace.requestEnded(isTelling ? { status: head?.status ?? null, durationMs } : null);
   // Whoever takes the host over after a crash must know of a longer delay. Under load a reply only seems slow.
-  if (host.pace.delayMs > before && (!worker.saturated || (head?.status ?? 0) >= 400)) worker.commitBuffer.commitNow();
+  if (host.pace.delayMs > before && (!worker.state.saturated || (head?.status ?? 0) >= 400))
+    worker.commitBuffer.commitNow();
   host.touch();
 }
 
@@ -85,16 +110,18 @@ function errorOf(result: FetchResult, pauseMs: number | null): string | null {
 }
 
 /**
- * Every request goes through here: pages, robots.txt, sitemaps, redirect hops, retries and media.
- * The caller has waited out the host's delay. Null means that nothing came of it, and that it should look again.
+ * Every request goes through here: any kind of URL, robots.txt, redirect hops and retries. The caller has waited out
+ * the host's delay. Null means that nothing was sent, or that the reply does not count: the caller should start over.
  */
-export async function request(worker: WorkerState, host: LeasedHost, wanted: Request): Promise<Exchange | null> {
-  const { target, key, plan } = wanted;
-  const { rules, clock, fetcher, lease } = worker;
+export async function request(worker: Worker, host: LeasedHost, wanted: Request): Promise<Exchange | null> {
+  const { target, key } = wanted;
+  const plan = (head: ResponseHead): BodyPlan => (head.status < 300 ? wanted.plan(head) : { skip: true });
+  const { rules, clock, transport, lease } = worker;
   const sharesAddress = rules.settings.proxy === null && !isAddress(target.hostname);
-  const address = sharesAddress ? await fetcher.addressOf(target.hostname) : null;
+  const address = sharesAddress ? await transport.addressOf(target.hostname) : null;
   const releaseLimiter = await worker.limiter.enter(address, host.priority(rules));
-  const isAllowed = (): boolean => !worker.stopping && !worker.paused && worker.rules === rules && lease.holds;
+  const isAllowed = (): boolean =>
+    !worker.state.stopping && !worker.state.paused && worker.rules === rules && lease.holds;
   if (!isAllowed() || !worker.mayFetch || host.pace.waitMs > 0) {
     releaseLimiter();
     return null;
@@ -107,7 +134,7 @@ export async function request(worker: WorkerState, host: LeasedHost, wanted: Req
     return isAllowed();
   };
   const headers = headersFor(worker, host, wanted);
-  const result = await fetcher.fetch({ url: target.url, headers, plan, maySend, signal: lease.signal });
+  const result = await transport.fetch({ url: target.url, headers, plan, maySend, signal: lease.signal });
   releaseLimiter();
   if (!result.ok && result.kind === 'aborted' && !result.sent) return null;
 
@@ -135,5 +162,5 @@ export async function request(worker: WorkerState, host: LeasedHost, wanted: Req
   // An answer that comes after its URL was blocked is dropped, or it could be stored after a purge.
   if (worker.rules !== rules && worker.rules.blocked(target)) return null;
   if (isOurOutage) return null;
-  return { result, startedAt: attempt.startedAt, newCookie: head !== null && keepCookies(worker, target, head) };
+  return { result, startedAt: attempt.startedAt, newCookie: head !== null && storeCookies(worker, target, head) };
 }

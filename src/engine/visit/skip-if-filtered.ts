@@ -1,20 +1,21 @@
 import { FLAG } from '../../policy/candidate.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import type { VisitOutcome } from '../handler.ts';
+import { hasRobots } from '../handlers/robots.ts';
 import type { DeferralReason } from '../host/host-health.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import { describeDisallowed, hasSeedRights, skip } from '../rules/crawl-rules.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
-import { finish, type VisitOutcome } from './finish.ts';
-import { enqueueUrl } from './links.ts';
-import { hasRobots } from './robots.ts';
+import type { Worker } from '../worker/worker.ts';
 import { skipIfTrap } from './traps.ts';
+import { finish } from './visit.ts';
+import { Visit } from './visit-context.ts';
 
-/** Three of these are tries alone. Some suspect is nearly always being tried, so one kill from outside proves nothing. */
+/** The last three of these tries run alone. One crash proves nothing, since a worker may be killed from outside. */
 const CRASHES_TO_GIVE_UP = 5;
 const MAX_SITEMAPS_PER_HOST = 50_000;
 
-function overBudget(worker: WorkerState, host: LeasedHost, task: Task): VisitOutcome | null {
+function overBudget(worker: Worker, host: LeasedHost, task: Task): VisitOutcome | null {
   const { maxPagesPerHost, maxPagesPerCycle, maxHostsPerDomain, minRevisit } = worker.rules.settings;
   const over = (detail: string): VisitOutcome => {
     return { ...skip('budget', detail), nextVisitAt: task.fetchedAt === null ? null : worker.clock.now() + minRevisit };
@@ -29,17 +30,18 @@ function overBudget(worker: WorkerState, host: LeasedHost, task: Task): VisitOut
   return hasTooMany ? over(`more than ${MAX_SITEMAPS_PER_HOST} sitemaps on one host`) : null;
 }
 
-function whileDown(worker: WorkerState, host: LeasedHost, task: Task, deferral: DeferralReason): VisitOutcome {
+function whileDown(worker: Worker, host: LeasedHost, task: Task, deferral: DeferralReason): VisitOutcome {
   const triesHttp =
     task.flags & FLAG.bare && task.url.startsWith('https:') && ['connect', 'tls'].includes(deferral.reason);
   if (!triesHttp || task.contentHash !== null) return { outcome: 'deferred', ...deferral };
   const http = parseUrl(task.url.replace('https:', 'http:')) as ParsedUrl;
-  const candidate = enqueueUrl(worker, host, http, { depth: 0, foundOn: task.url, weight: task.weight });
-  Object.assign(candidate, { seed: true, front: true });
+  const visit = new Visit(worker, host, task);
+  Object.assign(visit.enqueue(http), { depth: 0, seed: true, front: true });
+  visit.flush();
   return { ...skip('no-https', `https failed (${deferral.detail}), so http is tried`), redirectTo: http.url };
 }
 
-function disallowed(worker: WorkerState, host: LeasedHost, task: Task): VisitOutcome | null {
+function disallowed(worker: Worker, host: LeasedHost, task: Task): VisitOutcome | null {
   const robots = hasRobots(worker, host, task.target.origin) ? host.origins.get(task.target.origin)?.robots : null;
   if (!robots) return null;
   const target = task.requestUrl ? (parseUrl(task.requestUrl.url) as ParsedUrl) : task.target;
@@ -47,7 +49,7 @@ function disallowed(worker: WorkerState, host: LeasedHost, task: Task): VisitOut
   return detail === null ? null : { ...skip('robots', detail), version: 'remove' };
 }
 
-function outcomeByRule(worker: WorkerState, host: LeasedHost, task: Task): VisitOutcome | null {
+function outcomeByRule(worker: Worker, host: LeasedHost, task: Task): VisitOutcome | null {
   if (task.strikes >= CRASHES_TO_GIVE_UP) {
     return { outcome: 'dead', reason: 'poison', detail: `a worker died during each of its last ${task.strikes} tries` };
   }
@@ -63,10 +65,10 @@ function outcomeByRule(worker: WorkerState, host: LeasedHost, task: Task): Visit
 }
 
 /** Rules are applied again as a URL comes up, since they may have changed while it waited. True if one ended it. */
-export function skipIfFiltered(worker: WorkerState, host: LeasedHost, task: Task): boolean {
-  const verdict = outcomeByRule(worker, host, task);
-  if (!verdict) return false;
+export function skipIfFiltered(worker: Worker, host: LeasedHost, task: Task): boolean {
+  const outcome = outcomeByRule(worker, host, task);
+  if (!outcome) return false;
   host.queue.take(task);
-  finish(worker, host, task, verdict);
+  finish(worker, host, task, outcome);
   return true;
 }

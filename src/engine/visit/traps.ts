@@ -1,16 +1,17 @@
 import type { ParsedDocument } from '../../parse/read-page.ts';
 import { FLAG, type Rejection } from '../../policy/candidate.ts';
 import { parseUrl } from '../../url/parse-url.ts';
+import type { VisitContext } from '../handler.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
+import type { Worker } from '../worker/worker.ts';
 
 /**
  * Whether an HTML page brought its host no new text in this cycle, which makes its links weak.
- * Unchanged pages are judged too: otherwise each cycle would follow every link of a trap one step further.
+ * Unchanged pages are checked too: otherwise each cycle would follow every link of a trap one step further.
  */
-export function hasNoNewText(host: LeasedHost, task: Task, parsed: ParsedDocument): boolean {
+export function hasNoNewText(host: VisitContext['host'], task: Task, parsed: ParsedDocument): boolean {
   const { traps } = host;
   const { target, foundOn } = task;
   const { fingerprint, pieces, title } = parsed;
@@ -24,8 +25,8 @@ export function hasNoNewText(host: LeasedHost, task: Task, parsed: ParsedDocumen
   return barren && !hasSeedRights(task);
 }
 
-/** A page that has content is never cut. A pattern is reported only once it costs a URL. */
-export function skipIfTrap(worker: WorkerState, host: LeasedHost, task: Task): Rejection | null {
+/** A page that has stored content is never skipped as a trap. A pattern is reported only once it costs a URL. */
+export function skipIfTrap(worker: Worker, host: LeasedHost, task: Task): Rejection | null {
   if (task.contentHash !== null) return null;
   const repeated = task.kind === 'page' ? host.traps.isRepeat(task.target, task.foundOn) : null;
   const pattern = repeated ?? (task.flags & FLAG.weak ? host.traps.isCut(task.target) : null);

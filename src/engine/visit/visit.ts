@@ -1,86 +1,91 @@
-import { headerValue, type RawResponse } from '../../core/response.ts';
-import type { Download } from '../../features/media/download/download.ts';
-import { fetchesAssets, isAssetKind, noteResult } from '../../features/media/download/kinds.ts';
-import { notePage, yieldToPages } from '../../features/media/download/pages-first.ts';
-import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
+// One visit, from taking a task off its host's queue to putting its result in the commit buffer.
+import { fetchesAssets } from '../../core/settings/assets.ts';
+import { URL_KINDS } from '../../core/url-kinds.ts';
+import { planRevisit, sitemapIntervalMs } from '../../policy/revisit.ts';
+import { parseUrl } from '../../url/parse-url.ts';
+import type { PendingResult } from '../commit/commit-buffer.ts';
+import type { LoadedSteps } from '../extension.ts';
+import { type HandlerResult, TRY_AGAIN, type VisitOutcome } from '../handler.ts';
+import { pageHandler, sitemapHandler } from '../handlers/document.ts';
+import { enqueueStoredLinks } from '../handlers/page.ts';
+import { enqueueSitemaps } from '../handlers/sitemap.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import { skip } from '../rules/crawl-rules.ts';
 import type { PageBudget } from '../worker/page-budget.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
-import { planBody } from './body-plan.ts';
-import { handleUnreachable } from './defer.ts';
-import { outcomeOfFailure, outcomeOfStatus, verdictOfStandIn } from './failures.ts';
-import { finish, type VisitOutcome } from './finish.ts';
-import { readBody, validatorsOf } from './read-body.ts';
-import { followRedirect, isRedirect, leaveTheWeb } from './redirect.ts';
-import { type Exchange, request } from './request.ts';
-import { checkSeeded } from './seeded.ts';
-import { enqueueSitemaps } from './sitemaps.ts';
-import { describeStandIn } from './stand-in.ts';
-import { enqueueStoredLinks } from './stored-links.ts';
+import type { Worker } from '../worker/worker.ts';
+import { enqueueRedirect } from './redirect.ts';
+import { checkSeeded } from './request.ts';
+import { Visit } from './visit-context.ts';
 
-function conditionalHeaders({ contentHash, etag, lastModified }: Task): [string, string][] {
-  const headers: [string, string][] = [];
-  if (contentHash !== null && etag !== null) headers.push(['If-None-Match', etag]);
-  if (contentHash !== null && lastModified !== null) headers.push(['If-Modified-Since', lastModified]);
-  return headers;
+const HANDLERS: LoadedSteps['handlers'] = { page: pageHandler, sitemap: sitemapHandler };
+/** A URL that was being tried during this many crashes is tried alone. */
+const CRASHES_TO_ISOLATE = 2;
+
+/** Visits a task, or puts it back if that came to no result. */
+export async function visitTask(worker: Worker, host: LeasedHost, task: Task): Promise<void> {
+  let isFinished = false;
+  host.queue.take(task);
+  try {
+    isFinished = await (host.trackedVisitsLeft > 0 || task.strikes > 0 ? visitTracked : runVisit)(worker, host, task);
+  } finally {
+    if (!isFinished) host.queue.putBack(task);
+  }
 }
 
-async function notModified(
-  worker: WorkerState,
-  host: LeasedHost,
-  task: Task,
-  response: RawResponse,
-): Promise<VisitOutcome | null> {
-  if (task.kind !== 'page' || (await enqueueStoredLinks(worker, host, task))) {
-    const { etag, lastModified } = validatorsOf(response);
-    return { outcome: 'unchanged', etag: etag ?? task.etag, lastModified: lastModified ?? task.lastModified };
+/** Runs the handler of the task's kind. False when the task must be tried again. */
+async function runVisit(worker: Worker, host: LeasedHost, task: Task): Promise<boolean> {
+  if (yieldToPages(worker, host, task)) return true;
+  const visit = new Visit(worker, host, task);
+  await prepareOrigin(worker, visit);
+  const budgets = takeBudgets(worker, task);
+  if (!budgets) {
+    worker.commitBuffer.commitWithin(worker.budgets.some((budget) => budget.wasDenied) ? 250 : 0);
+    if (!worker.state.stopping) await worker.afterCommit.wait();
+    return false;
   }
-  // Its links cannot be had from the store, so the whole page is asked for.
-  Object.assign(task, { etag: null, lastModified: null, requestUrl: task.requestUrl ?? { url: task.url, hops: 0 } });
-  return null;
+  let result: HandlerResult = TRY_AGAIN;
+  try {
+    const { kind } = task;
+    const handler = worker.state.revision.steps.handlers[kind] ?? HANDLERS[kind];
+    result = handler ? await handler.visit(visit) : skip('excluded', `nothing here fetches URLs of the kind "${kind}"`);
+    if (result.outcome === 'try-again') return false;
+    noteExchange(worker, visit, result);
+    finish(worker, host, task, result);
+    return true;
+  } finally {
+    visit.flush();
+    // A retry is the same page, and --max-pages is about pages, which redirects and sitemaps are not.
+    const final = result.outcome === 'try-again' || result.outcome === 'queued' ? null : result;
+    const isPage = final?.outcome !== 'redirect' && final?.reason !== 'sitemap';
+    for (const budget of budgets) budget.finish(final !== null && (isPage || budget === worker.cycleBudget));
+  }
 }
 
-/** Null when the task is to be tried again without counting an attempt. */
-async function outcomeOfExchange(
-  worker: WorkerState,
-  host: LeasedHost,
-  task: Task,
-  url: string,
-  exchange: Exchange,
-  download: Download | null,
-): Promise<VisitOutcome | null> {
-  const { result } = exchange;
-  const { origin } = task.target;
-  if (download && !result.ok && result.kind === 'too-large') return download.tooLarge();
-  if (!result.ok)
-    return handleUnreachable(worker, host, origin, result) ? null : outcomeOfFailure(worker, host, task, result);
-  const { response } = result;
-  const { status } = response;
-  host.health.reached(origin);
-  if (status < 500 && status !== 408 && status !== 429 && status !== 202) host.health.answeredWell();
-  if (isRedirect(status)) {
-    const location = headerValue(response.headers, 'location');
-    const next = location === null ? null : parseLocation(location, url);
-    return next ? followRedirect(worker, host, task, next, exchange.newCookie) : leaveTheWeb(task, location ?? '');
-  }
-  if (status === 304 && conditionalHeaders(task).length > 0) return notModified(worker, host, task, response);
-  if (task.kind === 'probe' && status >= 200 && status < 300)
-    return skip('checked', 'it answers, and --check-links keeps nothing of it');
-  if (status >= 300 || status < 200 || status === 204 || status === 205)
-    return outcomeOfStatus(worker, host, task, status);
-  // A part of a file that is not wanted, such as a film, says all there is to know.
-  const isUnwanted = status === 206 && result.skipped && task.contentHash === null;
-  const standIn = isUnwanted ? null : describeStandIn(result);
-  if (standIn) return verdictOfStandIn(worker, host, task, status, standIn);
-  return download
-    ? download.read(result, exchange.startedAt)
-    : readBody(worker, host, task, result, exchange.startedAt);
+/**
+ * Pages go before assets, but while a page's links are uncommitted the queue in memory may lack some.
+ * Assets, this task included, are then left in the store, and the next commit reads the queue again. True if so.
+ */
+function yieldToPages({ state, commitBuffer }: Worker, host: LeasedHost, task: Task): boolean {
+  if (!URL_KINDS[task.kind].isAsset || state.stopping || commitBuffer.committed >= host.lastPageBatch) return false;
+  host.queue.committed(task.key);
+  host.queue.drop(({ kind }) => URL_KINDS[kind].isAsset);
+  host.refill = 'now';
+  return true;
+}
+
+async function prepareOrigin(worker: Worker, visit: Visit): Promise<void> {
+  const { host, task } = visit;
+  if (worker.rules.settings.header.length > 0) await checkSeeded(worker, host, task.target);
+  const origin = host.origins.get(task.target.origin);
+  if (task.kind !== 'page' || !origin?.robots || origin.sitemapsEnqueued) return;
+  origin.sitemapsEnqueued = true;
+  enqueueSitemaps(visit, origin.robots);
+  visit.flush();
 }
 
 /** Null when a budget has no page for this worker just now. */
-function takeBudgets(worker: WorkerState, task: Task): PageBudget[] | null {
+function takeBudgets(worker: Worker, task: Task): PageBudget[] | null {
   const taken: PageBudget[] = [];
   for (const budget of task.kind === 'page' ? worker.budgets : []) {
     if (!budget.tryTake()) {
@@ -92,58 +97,104 @@ function takeBudgets(worker: WorkerState, task: Task): PageBudget[] | null {
   return taken;
 }
 
-async function prepareOrigin(worker: WorkerState, host: LeasedHost, task: Task): Promise<void> {
-  if (worker.rules.settings.header.length > 0) await checkSeeded(worker, host, task.target);
-  const origin = host.origins.get(task.target.origin);
-  if (task.kind !== 'page' || !origin?.robots || origin.sitemapsEnqueued) return;
-  origin.sitemapsEnqueued = true;
-  enqueueSitemaps(worker, host, task, origin.robots);
+/** Adds the request's status and time to the outcome, and counts the visit. */
+function noteExchange({ rules, commitBuffer }: Worker, { host, task, exchange }: Visit, outcome: VisitOutcome): void {
+  if (!exchange) return;
+  const { result, startedAt } = exchange;
+  const { key, kind } = task;
+  const { isAsset, isFile } = URL_KINDS[kind];
+  outcome.status = (result.ok ? result.response : result.head)?.status ?? null;
+  outcome.fetchedAt = startedAt;
+  if (outcome.outcome !== 'queued' && !isAsset) host.counts[kind === 'sitemap' ? 'sitemaps' : 'fetched']++;
+  if (task.seed) host.weight = Math.max(host.weight, task.weight);
+  if (!fetchesAssets(rules.settings)) return;
+  if (outcome.isBodyUnread && !isFile) commitBuffer.entries.unreadResponses.push({ host: task.host, key, kind });
+  if (!isAsset) host.lastPageBatch = commitBuffer.taken + 1;
 }
 
-async function downloadFor(worker: WorkerState, host: LeasedHost, task: Task): Promise<Download> {
-  return (await import('../../features/media/download/download.ts')).Download.prepare(worker, host, task);
+/** Completes an outcome into the result that the next commit writes. */
+export function finish(worker: Worker, host: LeasedHost, task: Task, outcome: VisitOutcome): void {
+  const fetchedAt = outcome.fetchedAt ?? null;
+  const version = outcome.version === 'remove' && task.contentHash === null ? 'keep' : (outcome.version ?? 'keep');
+  const keeps = version === 'keep';
+  const result: PendingResult = {
+    queued: task,
+    outcome: outcome.outcome,
+    reason: outcome.reason ?? null,
+    detail: outcome.detail ?? null,
+    status: outcome.status ?? null,
+    fetchedAt,
+    attempts: task.attempts + (fetchedAt === null ? 0 : 1),
+    redirectTo: outcome.redirectTo ?? null,
+    place: outcome.place ?? null,
+    misses: outcome.misses ?? (fetchedAt === null ? task.misses : 0),
+    revisitState: task.revisitState,
+    nextVisitAt: outcome.nextVisitAt ?? null,
+    etag: outcome.etag === undefined && keeps ? task.etag : (outcome.etag ?? null),
+    lastModified: outcome.lastModified === undefined && keeps ? task.lastModified : (outcome.lastModified ?? null),
+    textHash: outcome.textHash ?? null,
+    version,
+    nearOriginal: null,
+    body: outcome.body ?? null,
+  };
+  scheduleRevisit(worker, host, result);
+  host.refill ||= 'if-low';
+  host.survived();
+  host.touch();
+  if (outcome.cleanUp) worker.commitBuffer.entries.cleanUps.push(outcome.cleanUp);
+  worker.commitBuffer.finish(result);
 }
 
-/** Makes one request for a task. False when it came to no result, and must be tried again. */
-export async function visit(worker: WorkerState, host: LeasedHost, task: Task): Promise<boolean> {
-  if (yieldToPages(worker, host, task)) return true;
-  await prepareOrigin(worker, host, task);
-  const budgets = takeBudgets(worker, task);
-  if (!budgets) {
-    worker.commitBuffer.commitWithin(worker.budgets.some((budget) => budget.wasDenied) ? 250 : 0);
-    if (!worker.stopping) await worker.afterCommit.wait();
-    return false;
-  }
-  let verdict: VisitOutcome | null = null;
-  let download: Download | null = null;
+function scheduleRevisit(worker: Worker, host: LeasedHost, result: PendingResult): void {
+  const { queued, fetchedAt, outcome } = result;
+  if (fetchedAt === null && queued.fetchedAt === null && result.reason !== 'robots') return;
+  const now = fetchedAt ?? worker.clock.now();
+  if (result.reason === 'sitemap') result.nextVisitAt ??= now + sitemapIntervalMs(worker.rules.settings);
+  const changed = typeof result.version === 'object';
+  const compared = queued.contentHash !== null && queued.fetchedAt !== null && (changed || outcome === 'unchanged');
+  const observation = compared ? { changed, elapsedMs: now - (queued.fetchedAt as number) } : null;
+  const priority = worker.rules.weightOf(host.name) * queued.weight;
+  const plan = planRevisit(queued.revisitState, observation, priority, worker.rules.settings);
+  result.revisitState = plan.state;
+  result.nextVisitAt ??= now + plan.intervalMs;
+}
+
+async function untilCommitted(worker: Worker): Promise<void> {
+  const wanted = worker.commitBuffer.taken + 1;
+  worker.commitBuffer.commitNow();
+  while (worker.commitBuffer.committed < wanted && !worker.state.stopping) await worker.afterCommit.wait();
+}
+
+/**
+ * On a host whose workers keep dying, this finds the URL that kills them.
+ * A strike is committed before the visit and cleared by its result, so it stays only if the worker dies.
+ */
+async function visitTracked(worker: Worker, host: LeasedHost, task: Task): Promise<boolean> {
+  const mark = (strikes: number): void =>
+    void worker.commitBuffer.entries.marks.push({ host: task.host, key: task.key, strikes, done: 0 });
+  const isSuspect = task.strikes >= CRASHES_TO_ISOLATE;
+  let isFinished = false;
+  if (isSuspect) await worker.isolationLock.take();
   try {
-    if (task.kind === 'media') download = await downloadFor(worker, host, task);
-    const target = task.requestUrl ? (parseUrl(task.requestUrl.url) as ParsedUrl) : task.target;
-    const plan = download?.plan ?? planBody(worker.rules.settings, task);
-    const headers = [...conditionalHeaders(task), ...(download?.headers ?? [])];
-    const exchange = await request(worker, host, { target, key: task.key, headers, plan });
-    download?.checkSpool();
-    if (!exchange) return false;
-    worker.fetched++;
-    verdict = await outcomeOfExchange(worker, host, task, target.url, exchange, download);
-    if (!verdict) return false;
-    const { result, startedAt } = exchange;
-    verdict.status = (result.ok ? result.response : result.head)?.status ?? null;
-    verdict.fetchedAt = startedAt;
-    if (verdict.outcome !== 'queued' && !isAssetKind(task.kind))
-      host.counts[task.kind === 'sitemap' ? 'sitemaps' : 'fetched']++;
-    if (task.seed) host.weight = Math.max(host.weight, task.weight);
-    if (fetchesAssets(worker.rules.settings)) {
-      noteResult(worker, task, verdict);
-      if (!isAssetKind(task.kind)) notePage(worker, host);
-    }
-    finish(worker, host, task, verdict);
-    return true;
+    mark(task.strikes + 1);
+    await untilCommitted(worker);
+    isFinished = await runVisit(worker, host, task);
+    return isFinished;
   } finally {
-    // A retry is the same page, and --max-pages is about pages, which redirects and sitemaps are not.
-    const isFinal = verdict !== null && verdict.outcome !== 'queued';
-    const isPage = verdict?.outcome !== 'redirect' && verdict?.reason !== 'sitemap';
-    for (const budget of budgets) budget.finish(isFinal && (isPage || budget === worker.cycleBudget));
-    if (download) await download.close();
+    if (!isFinished) mark(task.strikes);
+    if (isSuspect || !isFinished) await untilCommitted(worker);
+    if (isSuspect) worker.isolationLock.give();
   }
+}
+
+/** A URL that was fetched has got a shorter path, or has become a seed. What it leads to is enqueued again. */
+export async function relink(worker: Worker, host: LeasedHost, task: Task): Promise<void> {
+  const visit = new Visit(worker, host, task);
+  const next = task.outcome === 'redirect' && task.redirectTo !== null ? parseUrl(task.redirectTo) : null;
+  if (next) enqueueRedirect(visit, next, false);
+  else if (task.kind === 'page') await enqueueStoredLinks(visit);
+  visit.flush();
+  host.queue.take(task);
+  host.refill ||= 'if-low';
+  worker.commitBuffer.entries.marks.push({ host: task.host, key: task.key, strikes: 0, done: 1 });
 }

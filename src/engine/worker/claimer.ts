@@ -1,13 +1,11 @@
 import { performance } from 'node:perf_hooks';
 import { headStartMs, TIME_SLICE_MS } from '../../policy/priority.ts';
-import { type ClaimedHost, claim, countWaiting, hostsOf } from '../../store/frontier/claim.ts';
-import { hostsWithUrgentInbox } from '../../store/frontier/inbox.ts';
-import { idleHostsWithInbox } from '../../store/frontier/wake-hosts.ts';
+import type { ClaimedHost } from '../../store/frontier/claim.ts';
 import type { Peer } from '../../store/frontier/workers.ts';
 import { LeasedHost } from '../host/leased-host.ts';
-import type { WorkerState } from './worker-state.ts';
+import type { Worker } from './worker.ts';
 
-/** Most held hosts are waiting out a delay, so a worker holds more than it has requests in flight. */
+/** Most leased hosts are waiting out a delay, so a worker holds more than it has requests in flight. */
 const HOSTS_PER_SLOT = 8;
 /**
  * A worker takes more hosts only while it has time to spare. The fewer hosts keep it busy, the more of a commit's
@@ -15,7 +13,7 @@ const HOSTS_PER_SLOT = 8;
  */
 const LEAST_CAPACITY = 64;
 const CAPACITY_GROWTH = 1.5;
-/** Up to this many it takes all, since links among held hosts need no inbox. */
+/** Up to this many it takes all, since links among leased hosts need no inbox. */
 const FEW_HOSTS = 256;
 /** Counts lag, so a worker may keep a little over its share. Rounded up, that would leave newcomers without a host. */
 const SHARE_SLACK = 1.1;
@@ -24,7 +22,7 @@ const LOAD_SAMPLE_MS = 200;
 
 /** Decides which hosts a worker holds: no more than its fair share, and no more than it can keep busy. */
 export class Claimer {
-  readonly #worker: WorkerState;
+  readonly #worker: Worker;
   readonly #serve: (host: LeasedHost) => void;
   #capacity = LEAST_CAPACITY;
   #cursor = '';
@@ -33,7 +31,7 @@ export class Claimer {
   #inDoubt = false;
   peers: readonly Peer[] = [];
 
-  constructor(worker: WorkerState, serve: (host: LeasedHost) => void) {
+  constructor(worker: Worker, serve: (host: LeasedHost) => void) {
     this.#worker = worker;
     this.#serve = serve;
   }
@@ -41,12 +39,14 @@ export class Claimer {
   /** False when the worker has been taken over. */
   async balance(): Promise<boolean> {
     const worker = this.#worker;
-    const { db, hosts, identity, rules } = worker;
-    if (this.#inDoubt) this.#hold((await hostsOf(db, identity.id)).filter(({ host }) => !hosts.has(host)));
+    const { frontier, hosts, identity, rules } = worker;
+    if (this.#inDoubt)
+      this.#startServing((await frontier.hosts.leasedBy(identity.id)).filter(({ host }) => !hosts.has(host)));
     this.#inDoubt = false;
-    if (hosts.size > 0) for (const name of await hostsWithUrgentInbox(db, identity.id)) this.#refillFromInbox(name);
-    const sleeping = await idleHostsWithInbox(db, this.#cursor);
-    const waiting = (await countWaiting(db)) + sleeping.hosts.length;
+    if (hosts.size > 0)
+      for (const name of await frontier.hosts.withUrgentInbox(identity.id)) this.#refillFromInbox(name);
+    const sleeping = await frontier.hosts.idleWithInbox(this.#cursor);
+    const waiting = (await frontier.hosts.countWaiting()) + sleeping.hosts.length;
     this.#cursor = sleeping.cursor;
     this.#measureLoad();
     const share = this.#fairShare(waiting);
@@ -60,13 +60,13 @@ export class Claimer {
       headStartMs: Math.max(0, headStartMs(rules.weightOf(host))),
     }));
     this.#inDoubt = true;
-    const claimed = await claim(db, identity.id, Math.max(0, room), wakings);
+    const claimed = await frontier.claim(identity.id, Math.max(0, room), wakings);
     this.#inDoubt = false;
-    if (claimed) this.#hold(claimed);
+    if (claimed) this.#startServing(claimed);
     return claimed !== null;
   }
 
-  #hold(claimed: readonly ClaimedHost[]): void {
+  #startServing(claimed: readonly ClaimedHost[]): void {
     const worker = this.#worker;
     for (const row of claimed) {
       const host = new LeasedHost(row, worker.cycle.id, worker.clock, () => worker.rules);
@@ -93,8 +93,8 @@ export class Claimer {
     const { active, idle, utilization } = performance.eventLoopUtilization(this.#load);
     if (active + idle < LOAD_SAMPLE_MS) return;
     this.#load = performance.eventLoopUtilization();
-    worker.saturated = utilization > BUSY_LOOP;
-    const hasSpareTime = !worker.saturated && worker.limiter.waiting === 0 && worker.mayFetch;
+    worker.state.loadMeasured(utilization > BUSY_LOOP);
+    const hasSpareTime = !worker.state.saturated && worker.limiter.waiting === 0 && worker.mayFetch;
     const capacity = hasSpareTime ? worker.hosts.size * CAPACITY_GROWTH : this.#capacity * 0.98;
     this.#capacity = Math.max(LEAST_CAPACITY, Math.floor(capacity));
   }
@@ -108,14 +108,14 @@ export class Claimer {
     return Math.ceil((active * identity.concurrency) / slots);
   }
 
-  /** Lets go of `surplus` hosts at once, and of those whose turn is over while `unserved` others wait. */
+  /** Lets go of `surplus` hosts at once, and of those whose time slice is over while `unserved` others wait. */
   #endTimeSlices(unserved: number, surplus: number): void {
     const now = this.#worker.clock.monotonic();
-    const held = [...this.#worker.hosts.values()];
-    const leaving = held.filter(({ phase }) => phase !== 'active').length;
+    const leased = [...this.#worker.hosts.values()];
+    const leaving = leased.filter(({ phase }) => phase !== 'active').length;
     let toShed = surplus - leaving;
     let toRotate = unserved - leaving;
-    for (const host of held) {
+    for (const host of leased) {
       if (host.phase !== 'active') continue;
       const { retryAt } = host.health;
       const isOver = host.timeSliceEndsAt <= now;

@@ -1,10 +1,13 @@
 import type { BlobStore } from '../../blobs/contract.ts';
 import type { Clock } from '../../core/clock.ts';
 import type { Notify } from '../../core/notice.ts';
-import type { Database } from '../../store/database.ts';
+import type { Transport, TransportOptions } from '../../http/transport.ts';
+import type { Sql } from '../../store/database.ts';
+import type { Frontier } from '../../store/frontier/frontier.ts';
 import type { UrlKey } from '../../store/frontier/requeue.ts';
 import type { Attempt, VisitResult } from '../../store/frontier/visit-result.ts';
 import type { SharedCache } from '../../store/shared-cache.ts';
+import type { Extension } from '../extension.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 
 export interface Committed {
@@ -26,14 +29,18 @@ export interface WorkerObserver {
 
 /** What a worker is given. */
 export interface WorkerDeps {
-  db: Database;
+  readonly frontier: Frontier;
+  readonly extensions: readonly Extension[];
+  /** Only passed on to extensions, to read their own tables. */
+  readonly sql: Sql;
   /** The crawl's own blob store, or the one at an archive tier. */
   blobs(tier?: string | null): Promise<BlobStore>;
-  cache: SharedCache;
-  clock: Clock;
-  notify: Notify;
+  readonly cache: SharedCache;
+  readonly clock: Clock;
+  readonly notify: Notify;
+  createTransport(options: TransportOptions): Transport;
   loadRules(): Promise<CrawlRules>;
-  observers: readonly WorkerObserver[];
+  readonly observers: readonly WorkerObserver[];
   /** Names this run's --max-pages budget, which its worker processes share. */
-  runId: string;
+  readonly runId: string;
 }

@@ -13,7 +13,7 @@ function orNull<T>(read: () => T): T | null {
 }
 
 /** Linux's state and start time of a process. The start time tells it from a later process with the same id. */
-function processFacts(pid: number): { state: string; start: string } | null {
+function processStatus(pid: number): { state: string; start: string } | null {
   const fields = orNull(() => readFileSync(`/proc/${pid}/stat`, 'latin1'))
     ?.split(') ')
     .at(-1)
@@ -30,7 +30,7 @@ export function newIdentity(concurrency: number): WorkerIdentity {
     name: hostname(),
     machine: [hostname(), boot, namespace].join(' '),
     pid: process.pid,
-    processStart: processFacts(process.pid)?.start ?? null,
+    processStart: processStatus(process.pid)?.start ?? null,
     concurrency,
   };
 }
@@ -38,8 +38,8 @@ export function newIdentity(concurrency: number): WorkerIdentity {
 /** True only when it is certain, which it can be for a process of the same machine. */
 export function isKnownDead(peer: WorkerIdentity, self: WorkerIdentity): boolean {
   if (peer.machine !== self.machine) return false;
-  const facts = processFacts(peer.pid);
-  if (facts) return facts.state === 'Z' || (peer.processStart !== null && facts.start !== peer.processStart);
+  const status = processStatus(peer.pid);
+  if (status) return status.state === 'Z' || (peer.processStart !== null && status.start !== peer.processStart);
   try {
     process.kill(peer.pid, 0);
     return false;

@@ -1,11 +1,11 @@
 import { sleep } from '../../core/clock.ts';
+import { codeOf, messageOf } from '../../core/errors.ts';
 import { isOutage } from '../../core/retry-on-outage.ts';
 import type { SettingName } from '../../core/settings/settings.ts';
-import { readControl } from '../../store/control/control.ts';
-import { foldCounts } from '../../store/frontier/upkeep.ts';
-import { join, listWorkers, type Peer, renew } from '../../store/frontier/workers.ts';
-import { takeOverDead, truncateUncommitted } from './takeover.ts';
-import type { WorkerState } from './worker-state.ts';
+import type { Peer } from '../../store/frontier/workers.ts';
+import { isKnownDead } from './identity.ts';
+import type { Worker } from './worker.ts';
+import { loadRevision } from './worker.ts';
 
 const HEARTBEAT_MS = 1000;
 /** After an outage every lease has expired. The others get this long to renew theirs. */
@@ -34,30 +34,30 @@ export interface MembershipEvents {
   peersRead(peers: Peer[]): void;
 }
 
-/** Keeps a worker's lease, follows what the crawl is told, and takes over from the dead. */
+/** Renews a worker's lease, follows pauses and changes of settings, and frees the hosts of dead workers. */
 export class Membership {
   /** It holds no host, so it may be a few beats behind. Call `leaveIdle` before it claims one. */
   isIdle = false;
-  readonly #worker: WorkerState;
+  readonly #worker: Worker;
   readonly #events: MembershipEvents;
   #trustsExpiryAt = 0;
   #lastBeat = { at: 0, fetched: 0, rate: 0 };
 
-  constructor(worker: WorkerState, events: MembershipEvents) {
+  constructor(worker: Worker, events: MembershipEvents) {
     this.#worker = worker;
     this.#events = events;
   }
 
   async join(): Promise<void> {
-    const { db, identity, lease, clock } = this.#worker;
-    await lease.renewBy(() => join(db, identity).then(() => true));
+    const { frontier, identity, lease, clock } = this.#worker;
+    await lease.renewBy(() => frontier.workers.join(identity).then(() => true));
     this.#lastBeat.at = clock.monotonic();
-    if (db.dialect === 'postgres') this.#trustsExpiryAt = this.#lastBeat.at + GRACE_AFTER_JOINING_MS;
+    if (frontier.isShared) this.#trustsExpiryAt = this.#lastBeat.at + GRACE_AFTER_JOINING_MS;
     await this.#pollControlAndPeers(0);
   }
 
   /** The heartbeat has a loop of its own, so that no slow upkeep can cost the lease. */
-  async keep(until: AbortSignal): Promise<void> {
+  async run(until: AbortSignal): Promise<void> {
     await Promise.all([
       this.#repeat(until, () => this.#beat()),
       this.#repeat(until, (beat) => this.#pollControlAndPeers(beat)),
@@ -72,23 +72,23 @@ export class Membership {
   /** Picks up a new revision, a pause or another cycle. */
   async followControl(): Promise<void> {
     const worker = this.#worker;
-    const control = await readControl(worker.db);
-    if (control.paused && !worker.paused) {
+    const control = await worker.frontier.control();
+    if (control.paused && !worker.state.paused) {
       worker.deps.notify({
         level: 'info',
         code: 'paused',
         message: 'The crawl is paused. "treadlight resume" continues it.',
       });
     }
-    worker.paused = control.paused;
+    worker.state.followPause(control.paused);
     if ((control.cycle?.id ?? 0) !== worker.cycle.id) return this.#events.outdated();
-    if (control.revision <= worker.revision) return;
-    const rules = await worker.deps.loadRules();
+    if (control.revision <= worker.state.revision.number) return;
+    const revision = await loadRevision(worker.deps, control.revision);
     const differs = (name: SettingName): boolean =>
-      String(rules.settings[name]) !== String(worker.rules.settings[name]);
+      String(revision.rules.settings[name]) !== String(worker.rules.settings[name]);
     if (BUILT_IN.some(differs)) this.#events.outdated();
-    if (control.revision <= worker.revision) return;
-    worker.adopt(rules, control.revision);
+    if (control.revision <= worker.state.revision.number) return;
+    worker.adopt(revision);
     // A purge that follows a block must find what was fetched before it.
     worker.commitBuffer.commitNow();
   }
@@ -109,14 +109,15 @@ export class Membership {
   }
 
   async #beat(): Promise<void> {
-    const { db, identity, lease, clock, hosts, fetched, limiter } = this.#worker;
+    const { frontier, identity, lease, clock, hosts, limiter } = this.#worker;
+    const { fetched } = this.#worker.state;
     const at = clock.monotonic();
     const before = this.#lastBeat;
     const rate = before.rate * 0.7 + (0.3 * 1000 * (fetched - before.fetched)) / Math.max(1, at - before.at);
     this.#lastBeat = { at, fetched, rate };
     if (!lease.holds) this.#trustsExpiryAt = at + GRACE_AFTER_OUTAGE_MS;
     const load = { hosts: hosts.size, fetched, rate: Math.round(rate * 100) / 100 };
-    if (!(await lease.renewBy(() => renew(db, identity.id, load)))) this.#events.revoked();
+    if (!(await lease.renewBy(() => frontier.workers.heartbeat(identity.id, load)))) this.#events.revoked();
     limiter.recheck();
   }
 
@@ -124,7 +125,7 @@ export class Membership {
     const worker = this.#worker;
     await this.followControl();
     worker.limiter.recheck();
-    const peers = await listWorkers(worker.db);
+    const peers = await worker.frontier.workers.list();
     const living = await takeOverDead(
       worker,
       peers,
@@ -133,7 +134,42 @@ export class Membership {
     this.#events.peersRead(living);
     if (living.length < peers.length || beat % UPKEEP_EVERY_BEATS === 0) {
       await truncateUncommitted(worker);
-      await foldCounts(worker.db);
+      await worker.frontier.foldCounts();
     }
+  }
+}
+
+/** Frees the hosts of dead workers, and resolves to the living ones. */
+async function takeOverDead(worker: Worker, peers: readonly Peer[], trustsExpiry: boolean): Promise<Peer[]> {
+  const living: Peer[] = [];
+  for (const peer of peers) {
+    const isOther = peer.id !== worker.identity.id;
+    const isDead = isOther && isKnownDead(peer, worker.identity);
+    const removal = { onlyIfExpired: !isDead, crashed: true, delayMs: worker.rules.settings.delay };
+    const isRemoved =
+      (isDead || (isOther && peer.expired && trustsExpiry)) && (await worker.frontier.workers.remove(peer.id, removal));
+    if (!isRemoved) living.push(peer);
+  }
+  return living;
+}
+
+/** Truncates the files of revoked workers to what they committed. No living worker's file is touched. */
+async function truncateUncommitted({ frontier, deps }: Worker): Promise<void> {
+  const revoked = await frontier.workers.listRevoked();
+  if (revoked.length === 0) return;
+  const blobs = await deps.blobs();
+  for (const owner of revoked) {
+    try {
+      for await (const file of blobs.list(`${owner}-`)) {
+        const length = await frontier.contents.committedLength(file.name);
+        if (file.length > length) await blobs.truncate(file.name, length);
+      }
+    } catch (error) {
+      // A worker may be allowed to write bodies and not to delete them, which is no reason to stop.
+      if (codeOf(error) !== 'store-unusable') throw error;
+      const message = `What a dead worker wrote and never committed stays, and does no harm. ${messageOf(error)}`;
+      deps.notify({ level: 'warning', code: 'garbage-left', message });
+    }
+    await frontier.workers.forgetRevoked(owner);
   }
 }

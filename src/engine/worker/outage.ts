@@ -1,18 +1,12 @@
-import { sleep } from '../../core/clock.ts';
 import { messageOf, TreadlightError } from '../../core/errors.ts';
-import { isOutage } from '../../core/retry-on-outage.ts';
-import type { WorkerState } from './worker-state.ts';
+import { retryOnOutage } from '../../core/retry-on-outage.ts';
+import type { Worker } from './worker.ts';
 
-const FIRST_WAIT_MS = 100;
-const LONGEST_WAIT_MS = 2000;
-/** Once patience has run out, a try that is under way gets this long. A silent server would take a minute to fail it. */
+/** After the signal to give up, a try that is under way gets this long. A silent server would take a minute to fail it. */
 const LAST_TRY_MS = 6500;
 
-/** Aborts when the worker should wait no longer for its store. */
-export type Patience = AbortSignal;
-
 /** Giving up is as safe as a crash: the try may still be applied, and the store then knows it. */
-async function tryOnce<T>({ clock }: WorkerState, giveUpSignal: Patience, work: () => Promise<T>): Promise<T> {
+async function tryOnce<T>({ clock }: Worker, giveUpSignal: AbortSignal, work: () => Promise<T>): Promise<T> {
   let cancel = (): void => {};
   let startTimer = (): void => {};
   const silence = new Promise<never>((_, reject) => {
@@ -32,26 +26,18 @@ async function tryOnce<T>({ clock }: WorkerState, giveUpSignal: Patience, work: 
 }
 
 /** Tries `work` until the store is back. Meanwhile no request starts, and what was fetched stays in memory. */
-export async function retryOnOutage<T>(
-  worker: WorkerState,
-  giveUpSignal: Patience,
-  work: () => Promise<T>,
-): Promise<T> {
-  for (let waitMs = FIRST_WAIT_MS; ; waitMs = Math.min(LONGEST_WAIT_MS, waitMs * 2)) {
-    try {
-      const result = await tryOnce(worker, giveUpSignal, work);
-      if (worker.isStoreUnavailable && !worker.stopping) {
-        worker.isStoreUnavailable = false;
-        worker.limiter.recheck();
-        worker.deps.notify({ level: 'info', code: 'store-back', message: 'The store is back. The crawl goes on.' });
-      }
-      return result;
-    } catch (error) {
-      if (!isOutage(error) || giveUpSignal.aborted) throw error;
-      const message = `${messageOf(error)} Fetching waits until it is back.`;
-      if (!worker.isStoreUnavailable) worker.deps.notify({ level: 'warning', code: 'store-away', message });
-      worker.isStoreUnavailable = true;
-      await sleep(worker.clock, waitMs, giveUpSignal);
-    }
+export async function waitOutOutage<T>(worker: Worker, giveUpSignal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  const { state, clock, deps } = worker;
+  const onOutage = (error: unknown): void => {
+    const message = `${messageOf(error)} Fetching waits until it is back.`;
+    if (!state.isStoreUnavailable) deps.notify({ level: 'warning', code: 'store-away', message });
+    state.storeFailed();
+  };
+  const result = await retryOnOutage(() => tryOnce(worker, giveUpSignal, work), { clock, giveUpSignal, onOutage });
+  if (state.isStoreUnavailable && !state.stopping) {
+    state.storeRecovered();
+    worker.limiter.recheck();
+    deps.notify({ level: 'info', code: 'store-back', message: 'The store is back. The crawl goes on.' });
   }
+  return result;
 }

@@ -11,7 +11,7 @@ const BREAKS: FailureKind[] = ['dns-unavailable', 'connect', 'reset', 'timeout']
 export class ProxyWatch {
   /** No request starts while this is true. */
   isUnavailable = false;
-  readonly #fetcher: Transport;
+  readonly #transport: Transport;
   readonly #clock: Clock;
   readonly #notify: Notify;
   readonly #onBack: () => void;
@@ -21,8 +21,8 @@ export class ProxyWatch {
   #hasWarnedOfLogin = false;
   #isClosed = false;
 
-  constructor(fetcher: Transport, clock: Clock, notify: Notify, onBack: () => void) {
-    this.#fetcher = fetcher;
+  constructor(transport: Transport, clock: Clock, notify: Notify, onBack: () => void) {
+    this.#transport = transport;
     this.#clock = clock;
     this.#notify = notify;
     this.#onBack = onBack;
@@ -57,7 +57,7 @@ export class ProxyWatch {
   }
 
   #check(): Promise<string | null> {
-    this.#checking ??= this.#fetcher.checkProxy().finally(() => {
+    this.#checking ??= this.#transport.checkProxy().finally(() => {
       this.#checking = null;
     });
     return this.#checking;

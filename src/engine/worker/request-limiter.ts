@@ -12,7 +12,7 @@ export interface RequestLimiterOptions {
   cache: SharedCache;
   concurrency: number;
   ipConcurrency: number;
-  /** False while the lease is in doubt, the crawl is paused, or the store is away or behind. */
+  /** False while the lease is in doubt, the crawl is paused, or the store is unavailable or behind. */
   isOpen(): boolean;
   isStopping(): boolean;
 }
@@ -43,7 +43,7 @@ export class RequestLimiter {
     this.#notifier.notify();
   }
 
-  /** Resolves to the function that leaves the gate. The caller checks `isStopping` before it sends. */
+  /** Resolves to the function that gives the slots back. The caller checks `isStopping` before it sends. */
   async enter(address: string | null, priority: number): Promise<() => void> {
     const { isOpen, isStopping } = this.#options;
     while (!isOpen() && !isStopping()) await this.#notifier.wait();
@@ -55,12 +55,12 @@ export class RequestLimiter {
     };
   }
 
-  /** The line forms here, so that only a few of a worker's hosts ask the shared cache at a time. */
+  /** Hosts queue here, so that only a few of a worker's hosts ask the shared cache at a time. */
   async #enterAddress(address: string): Promise<() => void> {
     const { cache, clock, ipConcurrency, isStopping } = this.#options;
-    const line = this.#addresses.get(address) ?? new Semaphore(ipConcurrency);
-    this.#addresses.set(address, line);
-    await line.take();
+    const queue = this.#addresses.get(address) ?? new Semaphore(ipConcurrency);
+    this.#addresses.set(address, queue);
+    await queue.take();
     let release: (() => void) | null = null;
     while (!isStopping()) {
       release = await cache.tryAcquireAddress(address, ipConcurrency, SLOT_LIFETIME_MS);
@@ -69,8 +69,8 @@ export class RequestLimiter {
     }
     return () => {
       release?.();
-      line.give();
-      if (line.used === 0) this.#addresses.delete(address);
+      queue.give();
+      if (queue.used === 0) this.#addresses.delete(address);
     };
   }
 }

@@ -1,10 +1,9 @@
 import type { BlobStore } from '../../blobs/contract.ts';
 import { sleep } from '../../core/clock.ts';
 import { isOutage } from '../../core/retry-on-outage.ts';
-import { readControl } from '../../store/control/control.ts';
 import type { WorkerDeps } from './deps.ts';
+import { loadRevision, Worker } from './worker.ts';
 import { type SessionOptions, WorkerSession } from './worker-session.ts';
-import { WorkerState } from './worker-state.ts';
 
 const REJOIN_WAIT_MS = 1000;
 
@@ -17,20 +16,20 @@ export interface WorkResult {
 export async function work(deps: WorkerDeps, options: SessionOptions): Promise<WorkResult> {
   let fetched = 0;
   while (!options.signal.aborted) {
-    let worker: WorkerState;
+    let worker: Worker;
     let blobs: BlobStore;
     try {
       // The revision is read first, so that a change in between is loaded again rather than missed.
-      const control = await readControl(deps.db);
+      const control = await deps.frontier.control();
       blobs = await deps.blobs();
-      worker = new WorkerState(deps, control, await deps.loadRules());
+      worker = new Worker(deps, control, await loadRevision(deps, control.revision));
     } catch (error) {
       if (!isOutage(error)) throw error;
       await sleep(deps.clock, REJOIN_WAIT_MS, options.signal);
       continue;
     }
     const end = await new WorkerSession(worker, blobs, options).run();
-    fetched += worker.fetched;
+    fetched += worker.state.fetched;
     if (end === 'revoked') {
       for (const observer of deps.observers) observer.leaseLost?.();
       const message = 'This worker was silent for too long, and others took its hosts over. It joins again.';

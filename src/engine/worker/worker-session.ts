@@ -1,17 +1,15 @@
 import type { BlobStore, BlobWriter } from '../../blobs/contract.ts';
+import { TreadlightError } from '../../core/errors.ts';
 import { isOutage } from '../../core/retry-on-outage.ts';
-import { readPendingWork } from '../../store/frontier/claim.ts';
-import { removeWorker } from '../../store/frontier/workers.ts';
 import { Committer } from '../commit/committer.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import { serveHost } from '../host/serve-host.ts';
 import { refilter } from '../rules/refilter.ts';
-import { checkBlobs } from './check-blobs.ts';
 import { Claimer } from './claimer.ts';
 import { nextCommitAt } from './commit-time.ts';
 import { IDLE_POLL_MS, Membership } from './membership.ts';
-import { retryOnOutage } from './outage.ts';
-import type { WorkerState } from './worker-state.ts';
+import { waitOutOutage } from './outage.ts';
+import type { Worker } from './worker.ts';
 
 export type SessionEnd = 'done' | 'max-pages' | 'stopped' | 'outdated' | 'revoked';
 
@@ -24,15 +22,15 @@ export interface SessionOptions {
 
 const BALANCE_MS = 250;
 const IDLE_BALANCE_MS = 1000;
-/** On stopping, requests in flight get this long to finish, and an absent store a little longer. */
+/** On stopping, requests in flight get this long to finish, and an unavailable store a little longer. */
 const STOP_GRACE_MS = 2000;
 const STOP_GIVE_UP_MS = 3500;
-/** By then every worker has the new rules, and has committed what it judged by the old ones. */
+/** By then every worker has the new rules, and has committed what it filtered by the old ones. */
 const REFILTER_AFTER_MS = 10_000;
 
-/** A worker from joining to leaving: claim, commit, and again, while each held host's loop fetches. */
+/** A worker from joining to leaving: claim, commit, and again, while each leased host's loop fetches. */
 export class WorkerSession {
-  readonly #worker: WorkerState;
+  readonly #worker: Worker;
   readonly #options: SessionOptions;
   readonly #blobs: BlobStore;
   readonly #writer: BlobWriter;
@@ -40,7 +38,7 @@ export class WorkerSession {
   readonly #claimer: Claimer;
   readonly #membership: Membership;
   readonly #giveUpSignal = new AbortController();
-  readonly #over = new AbortController();
+  readonly #ended = new AbortController();
   readonly #background = new Set<Promise<void>>();
   readonly #timers: (() => void)[] = [];
   #end: SessionEnd | null = null;
@@ -50,7 +48,7 @@ export class WorkerSession {
   #refilterAt = 0;
   #isRefiltering = false;
 
-  constructor(worker: WorkerState, blobs: BlobStore, options: SessionOptions) {
+  constructor(worker: Worker, blobs: BlobStore, options: SessionOptions) {
     this.#worker = worker;
     this.#options = options;
     this.#blobs = blobs;
@@ -72,15 +70,15 @@ export class WorkerSession {
     const stop = (): void => this.#stop('stopped');
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
-    const stopListening = worker.db.onWake(() => {
+    const stopListening = worker.frontier.onWake(() => {
       this.#balanceAt = 0;
       worker.commitBuffer.notifier.notify();
     });
     try {
       await this.#retry(() => checkBlobs(worker, this.#blobs));
       await this.#retry(() => this.#membership.join());
-      this.#inBackground(this.#membership.keep(this.#over.signal));
-      while (!this.#failure && this.#end !== 'revoked' && (!this.#end || worker.hosts.size > 0)) await this.#turn();
+      this.#inBackground(this.#membership.run(this.#ended.signal));
+      while (!this.#failure && this.#end !== 'revoked' && (!this.#end || worker.hosts.size > 0)) await this.#step();
     } catch (error) {
       this.#failure ??= { error };
     }
@@ -94,7 +92,7 @@ export class WorkerSession {
   }
 
   #retry<T>(work: () => Promise<T>): Promise<T> {
-    return retryOnOutage(this.#worker, this.#giveUpSignal.signal, work);
+    return waitOutOutage(this.#worker, this.#giveUpSignal.signal, work);
   }
 
   #inBackground(work: Promise<void>): void {
@@ -108,7 +106,7 @@ export class WorkerSession {
   }
 
   #serve(host: LeasedHost): void {
-    if (this.#worker.stopping) host.leave();
+    if (this.#worker.state.stopping) host.leave();
     this.#inBackground(serveHost(this.#worker, host));
   }
 
@@ -116,11 +114,11 @@ export class WorkerSession {
     const worker = this.#worker;
     if (this.#end === null || end === 'revoked' || (end === 'stopped' && this.#end === 'outdated')) this.#end = end;
     if (end === 'revoked') worker.lease.end();
-    if (!this.#over.signal.aborted) {
+    if (!this.#ended.signal.aborted) {
       this.#timers.push(worker.clock.after(STOP_GRACE_MS, () => worker.lease.abortRequests()));
       if (end === 'stopped') this.#timers.push(worker.clock.after(STOP_GIVE_UP_MS, () => this.#giveUpSignal.abort()));
     }
-    worker.stopping = true;
+    worker.state.stop();
     for (const host of worker.hosts.values()) host.leave();
     worker.limiter.recheck();
     worker.afterCommit.notify();
@@ -131,16 +129,16 @@ export class WorkerSession {
     return nextCommitAt(this.#worker, this.#blobs, { at: this.#committedAt, tookMs: this.#committer.lastMs });
   }
 
-  async #turn(): Promise<void> {
+  async #step(): Promise<void> {
     const worker = this.#worker;
     const { clock, commitBuffer, hosts } = worker;
     if (!this.#end && clock.monotonic() >= this.#balanceAt) await this.#retry(() => this.#balance());
     if (clock.monotonic() >= this.#commitAt()) {
-      const held = hosts.size;
+      const leased = hosts.size;
       this.#committedAt = clock.monotonic();
       if (this.#committer.hasWork) await this.#commit();
-      else commitBuffer.rest();
-      if (hosts.size < held && !worker.saturated) this.#balanceAt = 0;
+      else commitBuffer.clearRequests();
+      if (hosts.size < leased && !worker.state.saturated) this.#balanceAt = 0;
     }
     if (this.#end && (hosts.size === 0 || this.#end === 'revoked' || this.#failure)) return;
     const waitMs =
@@ -163,7 +161,7 @@ export class WorkerSession {
     this.#balanceAt = now + BALANCE_MS;
     if (this.#membership.isIdle) await this.#membership.leaveIdle();
     if (this.#end) return;
-    if (isOpen && !worker.paused && !(await this.#claimer.balance())) return this.#stop('revoked');
+    if (isOpen && !worker.state.paused && !(await this.#claimer.balance())) return this.#stop('revoked');
     const isIdle = worker.hosts.size === 0;
     if (isIdle && !this.#options.untilDone && this.#balanceAt > 0) this.#balanceAt = now + IDLE_BALANCE_MS;
     if (isIdle) await this.#whenIdle();
@@ -172,7 +170,7 @@ export class WorkerSession {
 
   async #whenIdle(): Promise<void> {
     const worker = this.#worker;
-    const { busy, mustRefilter, nextDueInMs } = await readPendingWork(worker.db);
+    const { busy, mustRefilter, nextDueInMs } = await worker.frontier.pendingWork();
     const isOpen = worker.cycle.id !== 0;
     if (isOpen && busy) return;
     if (isOpen && mustRefilter) {
@@ -185,18 +183,18 @@ export class WorkerSession {
     if (hasMore || this.#end) return;
     if (this.#options.untilDone) this.#stop('done');
     // Only PostgreSQL can wake a worker from another process. A hint that came meanwhile has set the time to 0.
-    else if (worker.db.dialect === 'postgres' && this.#balanceAt > 0) {
+    else if (worker.frontier.isShared && this.#balanceAt > 0) {
       this.#membership.isIdle = true;
       this.#balanceAt = worker.clock.monotonic() + IDLE_POLL_MS;
     }
   }
 
   #refilter(olderThanMs: number): void {
-    const { db, rules, clock, commitBuffer } = this.#worker;
+    const { frontier, rules, clock, commitBuffer } = this.#worker;
     if (this.#isRefiltering || this.#end) return;
     this.#isRefiltering = true;
     this.#refilterAt = clock.monotonic() + REFILTER_AFTER_MS / 5;
-    const work = refilter(db, rules, olderThanMs, this.#over.signal).catch((error: unknown) => {
+    const work = refilter(frontier, rules, olderThanMs, this.#ended.signal).catch((error: unknown) => {
       if (!isOutage(error)) throw error;
     });
     this.#inBackground(
@@ -210,12 +208,12 @@ export class WorkerSession {
   async #leave(): Promise<void> {
     const worker = this.#worker;
     const isClean = worker.hosts.size === 0 && !this.#failure && this.#end !== 'revoked';
-    this.#over.abort();
+    this.#ended.abort();
     this.#stop(this.#end ?? 'stopped');
     for (const cancel of this.#timers) cancel();
     worker.lease.end();
     worker.proxy?.close();
-    await worker.fetcher.close();
+    await worker.transport.close();
     await Promise.all(this.#background);
     worker.lease.end();
     const closing = this.#writer.close().catch(() => {});
@@ -228,6 +226,18 @@ export class WorkerSession {
       delayMs: worker.rules.settings.delay,
       filesAreWhole: isClean,
     };
-    if (await removeWorker(worker.db, worker.identity.id, removal).catch(() => false)) worker.db.wake();
+    if (await worker.frontier.workers.remove(worker.identity.id, removal).catch(() => false)) worker.frontier.wake();
   }
+}
+
+/** Fails before any fetch if bodies could not be stored: missing credentials, a wrong bucket, an unmounted folder. */
+async function checkBlobs({ frontier, rules }: Worker, blobs: BlobStore): Promise<void> {
+  const location = rules.settings.blobs;
+  if (location === null || location === 'db') return;
+  const hasBodies = await frontier.contents.hasFiles();
+  for await (const _file of blobs.list()) return;
+  if (!hasBodies) return;
+  const remedy = location.startsWith('s3://') ? 'Check the S3 endpoint' : 'Mount that folder on this machine';
+  const message = `This crawl keeps its bodies in ${location}, and none of them is there. ${remedy}, or restore them.`;
+  throw new TreadlightError('missing-requirement', message);
 }

@@ -10,6 +10,7 @@ import { rankOf } from '../../policy/priority.ts';
 import { betweenCommits, readControl } from '../../store/control/control.ts';
 import { readLatestCycle } from '../../store/cycles/close-cycle.ts';
 import type { Database } from '../../store/database.ts';
+import { frontierOf } from '../../store/frontier/frontier.ts';
 import { admitAndWake, reopenCycle } from '../../store/frontier/requeue.ts';
 import { recordsOf } from '../../store/read/records.ts';
 import { followRedirects } from '../../store/read/redirects.ts';
@@ -36,7 +37,7 @@ async function candidatesOf(
   weight: number,
 ): Promise<Candidate[]> {
   const { scope, politeBy, maxDepth } = rules.settings;
-  const outside = await new ScopeCache(db, scope).outside(targets);
+  const outside = await new ScopeCache(frontierOf(db), scope).outside(targets);
   const rows = await rowsOf(db, targets);
   return targets.map((target, i) => {
     const { kind = 'page', depth: knownDepth = 0, seed: isSeed = 0 } = rows[i] ?? {};

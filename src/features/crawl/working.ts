@@ -8,6 +8,7 @@ import { betweenCommits, readControl } from '../../store/control/control.ts';
 import { deleteRunBudget } from '../../store/control/resets.ts';
 import type { Database } from '../../store/database.ts';
 import { readPendingWork } from '../../store/frontier/claim.ts';
+import { frontierOf } from '../../store/frontier/frontier.ts';
 import { admitInboxLinks, retryDeferredHosts } from '../../store/frontier/requeue.ts';
 import { listWorkers } from '../../store/frontier/workers.ts';
 import { enterCycle } from './enter-cycle.ts';
@@ -29,7 +30,7 @@ async function prepareRun(context: CrawlContext, signal: AbortSignal): Promise<b
   const cycle = await enterCycle(context, { hasSeeds: false, signal });
   const rules = await context.rules();
   if (cycle === null && rules.settings.cycle !== null) return false;
-  if (await hasNoWorkers(db)) await refilter(db, rules, -1000, signal);
+  if (await hasNoWorkers(db)) await refilter(frontierOf(db), rules, -1000, signal);
   await retryDeferredHosts(db, rules.settings.maxWait);
   return true;
 }

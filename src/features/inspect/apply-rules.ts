@@ -2,6 +2,7 @@ import { describeDisallowed } from '../../engine/rules/crawl-rules.ts';
 import { askHooks } from '../../engine/rules/link-hooks.ts';
 import { ScopeCache } from '../../engine/rules/scope-cache.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
+import { frontierOf } from '../../store/frontier/frontier.ts';
 import { readRobots } from '../../store/frontier/robots.ts';
 import { parseUrl } from '../../url/parse-url.ts';
 
@@ -16,7 +17,9 @@ export interface RuleResult {
 export async function applyRulesTo(context: CrawlContext, urls: readonly string[]): Promise<RuleResult[]> {
   const [db, rules] = [await context.database(), await context.rules()];
   const targets = urls.map((url) => parseUrl(url));
-  const outside = await new ScopeCache(db, rules.settings.scope).outside(targets.filter((target) => target !== null));
+  const outside = await new ScopeCache(frontierOf(db), rules.settings.scope).outside(
+    targets.filter((target) => target !== null),
+  );
   const ruleResults: RuleResult[] = [];
   for (const [i, target] of targets.entries()) {
     const ruleResult: RuleResult = { url: target?.url ?? (urls[i] as string), reason: null, detail: null };

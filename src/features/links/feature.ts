@@ -22,6 +22,7 @@ declare module '../../feature-support/crawl.ts' {
 
 export const links: Feature<LinksApi> = {
   api,
+  extension: async () => (await import('./extension.ts')).extension,
   commands: {
     links: () => import('./command.ts'),
   },

@@ -5,7 +5,10 @@ import type { WorkerObserver } from '../../../engine/worker/deps.ts';
 import { type WorkResult, work } from '../../../engine/worker/work.ts';
 import type { BackgroundJob } from '../../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
+import { H1Transport } from '../../../http/h1/h1-transport.ts';
+import type { Transport, TransportOptions } from '../../../http/transport.ts';
 import { completeCycle } from '../../../store/cycles/close-cycle.ts';
+import { frontierOf } from '../../../store/frontier/frontier.ts';
 import { prepareLatestCycle } from '../enter-cycle.ts';
 import { checkSecrets } from '../stored-settings.ts';
 import type { WorkOptions } from '../types.ts';
@@ -45,9 +48,23 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
     hasContact = rules.settings.contact.length > 0;
     return rules;
   }
+  const extensions = await Promise.all(context.features.flatMap(({ extension }) => extension?.() ?? []));
+  const createTransport = (options: TransportOptions): Transport => new H1Transport(options);
   const cache = await context.drivers.openCache();
   const observers = [contactCheck, ...[plan, ...jobs].flatMap(({ observer }) => observer ?? [])];
-  const parts = { db, blobs, cache, clock, notify, loadRules, observers, runId };
+  const parts = {
+    frontier: frontierOf(db),
+    sql: db,
+    extensions,
+    createTransport,
+    blobs,
+    cache,
+    clock,
+    notify,
+    loadRules,
+    observers,
+    runId,
+  };
   return work(parts, { signal, untilDone: plan.options.untilDone ?? true, onFinished }).finally(() => cache.close());
 }
 

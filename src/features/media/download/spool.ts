@@ -5,9 +5,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { messageOf, TreadlightError } from '../../../core/errors.ts';
 import { isKnownDead } from '../../../engine/worker/identity.ts';
+import type { Codec } from '../../../http/codecs/codecs.ts';
 import type { WorkerIdentity } from '../../../store/frontier/workers.ts';
 
 const FOLDER_NAME = /^treadlight-media-([\da-f]{8})-(\d+)-(\d*)-\w{6}$/;
@@ -96,9 +96,8 @@ export class Spool extends Writable {
   }
 
   /** Writes the body without its content coding to `into`, until that is past `maxBytes`. False if it is damaged. */
-  async decode(coding: string, into: Spool, maxBytes: number): Promise<boolean> {
-    const decoder = coding === 'br' ? createBrotliDecompress() : createUnzip();
-    const isWhole = await pipeline(createReadStream(this.path as string), decoder, async (chunks) => {
+  async decode(codec: Codec, into: Spool, maxBytes: number): Promise<boolean> {
+    const isWhole = await pipeline(createReadStream(this.path as string), codec.createDecoder(), async (chunks) => {
       for await (const chunk of chunks) {
         into.write(chunk);
         if (into.size > maxBytes || into.errored) return;

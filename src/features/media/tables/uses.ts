@@ -31,11 +31,11 @@ const ADD: BulkStatement<UseRow> = {
         SELECT r.pageHost, r.pageKey, r.host, r.key, r.alt, r.caption FROM rows r`,
 };
 
-const printOf = ({ pageKey, key, alt, caption }: UseRow): string => JSON.stringify([pageKey, key, alt, caption]);
+const identityOf = ({ pageKey, key, alt, caption }: UseRow): string => JSON.stringify([pageKey, key, alt, caption]);
 
 function without(rows: readonly UseRow[], others: readonly UseRow[]): UseRow[] {
-  const prints = new Set(others.map(printOf));
-  return rows.filter((row) => !prints.has(printOf(row)));
+  const identities = new Set(others.map(identityOf));
+  return rows.filter((row) => !identities.has(identityOf(row)));
 }
 
 /** Writes only what differs, so that a page that has not changed costs one read. */

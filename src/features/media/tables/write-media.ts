@@ -1,6 +1,7 @@
+import type { ExtensionCommit } from '../../../engine/extension.ts';
+import type { RowType } from '../../../engine/handler.ts';
 import type { BulkStatement, Sql, Transaction } from '../../../store/database.ts';
 import type { UrlKey } from '../../../store/frontier/requeue.ts';
-import type { VisitResult } from '../../../store/frontier/visit-result.ts';
 import type { MediaType } from '../media-type.ts';
 import { noteMediaChanges } from './changes.ts';
 import { type PageUses, replaceUses } from './uses.ts';
@@ -13,12 +14,12 @@ export interface MediaRedirect {
   toKey: string;
 }
 
-/** What a batch says about media and link checks. Every list is empty in a crawl that has neither. */
-export interface MediaFacts {
-  uses: PageUses[];
-  mediaFiles: MediaFile[];
-  mediaRedirects: MediaRedirect[];
-}
+/** About what one use of media takes in memory. */
+const USE_BYTES = 500;
+
+export const PAGE_USES: RowType<PageUses> = { bytesOf: ({ uses }) => uses.length * USE_BYTES };
+export const MEDIA_FILES: RowType<MediaFile> = {};
+export const MEDIA_REDIRECTS: RowType<MediaRedirect> = {};
 
 const ENQUEUE: BulkStatement<MediaFile> = {
   columns: { hash: 'text', kind: 'text', type: 'text', extension: 'text' },
@@ -40,23 +41,21 @@ export async function isMediaFile(sql: Sql, hash: string): Promise<boolean> {
   return (await sql.get('SELECT 1 FROM media_files WHERE hash = ?', [hash])) !== undefined;
 }
 
-/** Follows `writeResults`, which gives new bodies their rows. */
-export async function writeMedia(
-  tx: Transaction,
-  facts: Partial<MediaFacts>,
-  results: readonly VisitResult[],
-): Promise<void> {
-  const { uses = [], mediaFiles = [], mediaRedirects = [] } = facts;
+/** Runs even without --media, since a page that is removed loses the uses that an earlier run recorded. */
+export async function writeMedia(tx: Transaction, { results, rowsOf }: ExtensionCommit): Promise<void> {
   const removed = results.filter(({ queued, version }) => version === 'remove' && queued.kind === 'page');
-  await replaceUses(tx, [...uses, ...removed.map(({ queued: { host, key } }) => ({ host, key, uses: [] }))]);
+  await replaceUses(tx, [
+    ...rowsOf(PAGE_USES),
+    ...removed.map(({ queued: { host, key } }) => ({ host, key, uses: [] })),
+  ]);
   await tx.bulk(
     ENQUEUE,
-    mediaFiles.toSorted((a, b) => (a.hash < b.hash ? -1 : 1)),
+    rowsOf(MEDIA_FILES).sort((a, b) => (a.hash < b.hash ? -1 : 1)),
   );
   const changed = results
     .filter(({ queued, version, outcome }) => queued.kind === 'media' && (version !== 'keep' || outcome === 'redirect'))
     .map(({ queued }) => queued);
   const formerTargets = await tx.bulk<{ key: string }, UrlKey>(DROP_REDIRECT, changed);
-  await tx.bulk(ADD_REDIRECT, mediaRedirects);
+  await tx.bulk(ADD_REDIRECT, rowsOf(MEDIA_REDIRECTS));
   await noteMediaChanges(tx, [...changed, ...formerTargets]);
 }

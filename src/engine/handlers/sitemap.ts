@@ -5,30 +5,25 @@ import { readSitemap } from '../../parse/sitemap/sitemap.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import { rankOf } from '../../policy/priority.ts';
 import { parseUrl } from '../../url/parse-url.ts';
-import type { Task } from '../host/host-queue.ts';
-import type { LeasedHost } from '../host/leased-host.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
-import type { VisitOutcome } from './finish.ts';
-import { enqueueUrl } from './links.ts';
-import { chainOf } from './redirect.ts';
+import type { VisitContext, VisitOutcome } from '../handler.ts';
+import { noSitemap } from '../visit/failures.ts';
+import { chainOf } from '../visit/redirect.ts';
 
 /** Indexes, and the redirects among them, that may lead to one sitemap. */
 const MAX_NESTING = 8;
 
-/** Offers the sitemaps that robots.txt names, or else /sitemap.xml. The store fetches each once in a cycle. */
-export function enqueueSitemaps(worker: WorkerState, host: LeasedHost, task: Task, robots: RobotsRules): void {
-  if (!readsSitemaps(worker.rules.settings)) return;
+/** Enqueues the sitemaps that robots.txt names, or else /sitemap.xml. The store fetches each once in a cycle. */
+export function enqueueSitemaps(visit: VisitContext, robots: RobotsRules): void {
+  const { task } = visit;
+  if (!readsSitemaps(visit.rules.settings)) return;
   const foundOn = `${task.target.origin}/robots.txt`;
   const isGuess = robots.sitemaps.length === 0;
   for (const written of isGuess ? ['/sitemap.xml'] : robots.sitemaps) {
     const target = parseUrl(written, foundOn);
     if (!target) continue;
-    const candidate = enqueueUrl(worker, host, target, {
+    Object.assign(visit.enqueue(target), {
       depth: 0,
       foundOn: isGuess ? null : foundOn,
-      weight: task.weight,
-    });
-    Object.assign(candidate, {
       kind: 'sitemap',
       flags: FLAG.unasked | (isGuess ? FLAG.guess : 0),
       rank: rankOf(1, task.weight),
@@ -36,15 +31,11 @@ export function enqueueSitemaps(worker: WorkerState, host: LeasedHost, task: Tas
   }
 }
 
-/** Null when the body is no sitemap. */
-export async function visitSitemap(
-  worker: WorkerState,
-  host: LeasedHost,
-  task: Task,
-  body: Buffer,
-): Promise<VisitOutcome | null> {
+/** Enqueues a sitemap's entries. The reason in the result is `sitemap`, or `no-sitemap` if the body is none. */
+export async function readSitemapBody(visit: VisitContext, body: Buffer): Promise<VisitOutcome> {
+  const { task } = visit;
   const { entries, tooLong, recognised, cutShort } = await readSitemap(body, task.url);
-  if (!recognised) return null;
+  if (!recognised) return noSitemap('its body is no sitemap');
   const keys = [...chainOf(task).keys, task.key];
   // Relative entries under a long URL must not add up to more than a sitemap could have spelt out.
   let room = MAX_SITEMAP_BYTES;
@@ -53,14 +44,11 @@ export async function visitSitemap(
     if (!target || (isSitemap && keys.length >= MAX_NESTING)) continue;
     room -= target.url.length;
     if (room < 0) break;
-    const candidate = enqueueUrl(worker, host, target, {
-      depth: task.depth + Number(!isSitemap),
-      foundOn: task.url,
-      weight: task.weight,
-    });
+    const candidate = visit.enqueue(target);
     if (isSitemap)
       Object.assign(candidate, {
         kind: 'sitemap',
+        depth: task.depth,
         flags: task.flags & FLAG.unasked,
         rank: rankOf(1, task.weight),
         chain: { keys, newCookie: false },
@@ -76,6 +64,6 @@ export async function visitSitemap(
   ].filter(Boolean);
   const detail = [`a sitemap with ${entries.length} entries`, ...losses].join(', ');
   if (losses.length > 0)
-    worker.notify({ level: 'warning', code: 'sitemap-limit', message: `${task.url} is ${detail}.` });
+    visit.notify({ level: 'warning', code: 'sitemap-limit', message: `${task.url} is ${detail}.` });
   return { outcome: 'skipped', reason: 'sitemap', detail };
 }

@@ -1,20 +1,20 @@
 import { MAX_ROBOTS_BYTES } from '../../core/limits.ts';
-import { headerValue, type ResponseHead } from '../../core/response.ts';
+import { headerValue } from '../../core/response.ts';
 import { decodeBody } from '../../http/codecs/decode-body.ts';
 import type { BodyPlan, FetchResult } from '../../http/transport.ts';
 import { ALLOW_ALL, parseRobots } from '../../parse/robots/robots.ts';
 import { isRetryable } from '../../policy/retry.ts';
 import type { Message, RobotsAnswer, RobotsFetch } from '../../store/frontier/inbox.ts';
-import { ROBOTS_LIFETIME_MS, readRobots, type StoredRobots } from '../../store/frontier/robots.ts';
+import { ROBOTS_LIFETIME_MS, type StoredRobots } from '../../store/frontier/robots.ts';
 import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
+import { type ResourceHandler, TRY_AGAIN } from '../handler.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
-import { describeRefusal, handleUnreachable, originFailed } from './defer.ts';
-import { isRedirect } from './redirect.ts';
-import { request } from './request.ts';
-import { checkSeeded } from './seeded.ts';
-import { describeStandIn } from './stand-in.ts';
+import { describeRefusal, type FetchFailure, handleUnreachable, originFailed } from '../visit/failures.ts';
+import { isRedirect } from '../visit/redirect.ts';
+import { checkSeeded, type Exchange, request } from '../visit/request.ts';
+import { describeStandIn } from '../visit/stand-in.ts';
+import type { Worker } from '../worker/worker.ts';
 
 const MAX_HOPS = 5;
 /** Only the start of a larger file counts. A little more is read, which shows whether the limit cuts a line. */
@@ -22,8 +22,20 @@ const MAX_READ_BYTES = MAX_ROBOTS_BYTES + 64 * 1024;
 /** How long, besides --timeout, an origin waits for another host to answer a redirect of its robots.txt. */
 const ANSWER_WAIT_MS = 60_000;
 
-const planRobots = ({ status }: ResponseHead): BodyPlan =>
-  status < 300 ? { maxBytes: MAX_READ_BYTES, keepStart: true } : { skip: true };
+/** robots.txt has no row in the queue, so its handler has a context and results of its own. */
+interface RobotsContext {
+  job: RobotsFetch;
+  target: ParsedUrl;
+  /** Whether a proxy can read the request, and so may answer it itself. */
+  isSeenByProxy: boolean;
+  fetch(plan: () => BodyPlan): Promise<Exchange | null>;
+}
+
+type RobotsResult =
+  | { outcome: 'try-again' }
+  | { outcome: 'failed'; failure: FetchFailure }
+  | { outcome: 'redirect'; next: ParsedUrl }
+  | { outcome: 'answered'; answer: RobotsAnswer; isRedirect: boolean };
 
 const unreachable = (origin: string, detail: string, final = false): RobotsAnswer => ({
   origin,
@@ -32,7 +44,7 @@ const unreachable = (origin: string, detail: string, final = false): RobotsAnswe
   final,
 });
 
-export function hasRobots(worker: WorkerState, host: LeasedHost, origin: string): boolean {
+export function hasRobots(worker: Worker, host: LeasedHost, origin: string): boolean {
   return (host.origins.get(origin)?.expiresAt ?? 0) > worker.clock.now();
 }
 
@@ -44,21 +56,21 @@ function adopt(host: LeasedHost, { origin, rules, fetchedAt }: StoredRobots): vo
 }
 
 /** A pass over the whole site reads robots.txt again. Revisits, which may follow each other closely, do not. */
-function isCurrent(worker: WorkerState, kept: StoredRobots | null): kept is StoredRobots {
-  if (!kept || Math.abs(worker.clock.now() - kept.fetchedAt) >= ROBOTS_LIFETIME_MS) return false;
-  return kept.cycle === worker.cycle.id || worker.cycle.mode === 'due';
+function isCurrent(worker: Worker, stored: StoredRobots | null): stored is StoredRobots {
+  if (!stored || Math.abs(worker.clock.now() - stored.fetchedAt) >= ROBOTS_LIFETIME_MS) return false;
+  return stored.cycle === worker.cycle.id || worker.cycle.mode === 'due';
 }
 
-/** Loads an origin's rules from the cache or the store, or else sets the errand that fetches them. */
-export async function startRobots(worker: WorkerState, host: LeasedHost, { origin }: ParsedUrl): Promise<void> {
+/** Loads an origin's rules from the cache or the store, or else queues the request for them. */
+export async function startRobots(worker: Worker, host: LeasedHost, { origin }: ParsedUrl): Promise<void> {
   const cached: StoredRobots | null = JSON.parse((await worker.deps.cache.getRobots(origin)) ?? 'null');
-  const kept = isCurrent(worker, cached) ? cached : await readRobots(worker.db, origin);
-  if (isCurrent(worker, kept)) adopt(host, kept);
+  const stored = isCurrent(worker, cached) ? cached : await worker.frontier.rules.robots(origin);
+  if (isCurrent(worker, stored)) adopt(host, stored);
   else if (!hasRobots(worker, host, origin))
     host.robotsFetches.push({ origin, asker: host.name, url: `${origin}/robots.txt`, hops: 0 });
 }
 
-function applyAnswer(worker: WorkerState, host: LeasedHost, answer: RobotsAnswer): void {
+function applyAnswer(worker: Worker, host: LeasedHost, answer: RobotsAnswer): void {
   const { origin } = answer;
   if (host.asking?.origin === origin) host.asking = undefined;
   host.touch('state');
@@ -67,20 +79,20 @@ function applyAnswer(worker: WorkerState, host: LeasedHost, answer: RobotsAnswer
       originFailed(worker, host, origin, { reason: answer.failure, detail: answer.detail }, answer.final);
     return;
   }
-  const kept = { ...answer, host: host.name, fetchedAt: Math.floor(worker.clock.now()), cycle: worker.cycle.id };
-  adopt(host, kept);
+  const stored = { ...answer, host: host.name, fetchedAt: Math.floor(worker.clock.now()), cycle: worker.cycle.id };
+  adopt(host, stored);
   host.health.reached(origin);
-  worker.commitBuffer.entries.robots.push(kept);
+  worker.commitBuffer.entries.robots.push(stored);
   if (answer.rules.crawlDelayMs) worker.commitBuffer.commitNow();
-  if (worker.rules.settings.redis) void worker.deps.cache.setRobots(origin, JSON.stringify(kept), ROBOTS_LIFETIME_MS);
+  if (worker.rules.settings.redis) void worker.deps.cache.setRobots(origin, JSON.stringify(stored), ROBOTS_LIFETIME_MS);
 }
 
-export function receiveMessage(worker: WorkerState, host: LeasedHost, message: Message): void {
+export function receiveMessage(worker: Worker, host: LeasedHost, message: Message): void {
   if ('errand' in message) host.robotsFetches.push(message.errand);
   else applyAnswer(worker, host, message.answer);
 }
 
-function send(worker: WorkerState, from: LeasedHost, to: string, message: Message): void {
+function send(worker: Worker, from: LeasedHost, to: string, message: Message): void {
   if (to === from.name) receiveMessage(worker, from, message);
   else {
     worker.commitBuffer.entries.messages.push({ host: to, message });
@@ -88,7 +100,7 @@ function send(worker: WorkerState, from: LeasedHost, to: string, message: Messag
   }
 }
 
-export function robotsTimedOut(worker: WorkerState, host: LeasedHost): void {
+export function robotsTimedOut(worker: Worker, host: LeasedHost): void {
   applyAnswer(
     worker,
     host,
@@ -113,20 +125,32 @@ function answerOf(origin: string, result: FetchResult & { ok: true }, isSeenByPr
   return { origin, status, rules: parseRobots(body) };
 }
 
-function follow(worker: WorkerState, host: LeasedHost, errand: RobotsFetch, next: ParsedUrl): void {
+const robotsHandler: ResourceHandler<RobotsContext, RobotsResult> = {
+  async visit({ job, target, isSeenByProxy, fetch }) {
+    const result = (await fetch(() => ({ maxBytes: MAX_READ_BYTES, keepStart: true })))?.result;
+    if (!result || (!result.ok && (result.kind === 'aborted' || result.kind === 'stale-connection'))) return TRY_AGAIN;
+    if (!result.ok) return { outcome: 'failed', failure: result };
+    const location = isRedirect(result.response.status) ? headerValue(result.response.headers, 'location') : null;
+    const next = location === null ? null : parseLocation(location, target.url);
+    if (next && job.hops < MAX_HOPS) return { outcome: 'redirect', next };
+    return { outcome: 'answered', answer: answerOf(job.origin, result, isSeenByProxy), isRedirect: next !== null };
+  },
+};
+
+function follow(worker: Worker, host: LeasedHost, job: RobotsFetch, next: ParsedUrl): void {
   const { politeBy, timeout } = worker.rules.settings;
   const to = hostOf(next.hostname, politeBy);
-  if (host.name === errand.asker && to !== host.name) {
-    host.asking = { origin: errand.origin, until: worker.clock.now() + timeout + ANSWER_WAIT_MS };
+  if (host.name === job.asker && to !== host.name) {
+    host.asking = { origin: job.origin, until: worker.clock.now() + timeout + ANSWER_WAIT_MS };
     host.touch('state');
   }
-  send(worker, host, to, { errand: { ...errand, url: next.url, hops: errand.hops + 1 } });
+  send(worker, host, to, { errand: { ...job, url: next.url, hops: job.hops + 1 } });
 }
 
 /** Makes one request for a robots.txt. A hop on another host's behalf is exempt from scope and robots.txt, not from blocks. */
-export async function fetchRobots(worker: WorkerState, host: LeasedHost, errand: RobotsFetch): Promise<void> {
-  const { origin, asker, hops } = errand;
-  const target = parseUrl(errand.url) as ParsedUrl;
+export async function fetchRobots(worker: Worker, host: LeasedHost, job: RobotsFetch): Promise<void> {
+  const { origin, asker, hops } = job;
+  const target = parseUrl(job.url) as ParsedUrl;
   const reply = (answer: RobotsAnswer): void => send(worker, host, asker, { answer });
   const obstacle = worker.rules.blocked(target) ?? host.health.deferralOf(target.origin);
   if (obstacle) {
@@ -134,22 +158,25 @@ export async function fetchRobots(worker: WorkerState, host: LeasedHost, errand:
     return reply(unreachable(origin, `robots.txt at ${target.url} cannot be fetched: ${obstacle.detail}`, true));
   }
   await checkSeeded(worker, host, target);
-  const exchange = await request(worker, host, { target, key: null, headers: [], plan: planRobots });
-  if (!exchange) return;
-  const { result } = exchange;
-  if (!result.ok && (result.kind === 'aborted' || result.kind === 'stale-connection')) return;
+  const result = await robotsHandler.visit({
+    job,
+    target,
+    isSeenByProxy: worker.proxy !== null && target.url.startsWith('http:'),
+    fetch: (plan) => request(worker, host, { target, key: null, headers: [], plan }),
+  });
+  if (result.outcome === 'try-again') return;
   host.robotsFetches.shift();
-  if (!result.ok) {
-    if (hops === 0 && handleUnreachable(worker, host, origin, result)) return;
-    const isRefused = result.kind === 'address' || result.kind === 'blocked';
-    const detail = isRefused ? describeRefusal(worker, result).detail : result.detail;
+  if (result.outcome === 'redirect') return follow(worker, host, job, result.next);
+  if (result.outcome === 'failed') {
+    const { failure } = result;
+    if (hops === 0 && handleUnreachable(worker, host, origin, failure)) return;
+    const isRefused = failure.kind === 'address' || failure.kind === 'blocked';
+    const detail = isRefused ? describeRefusal(worker, failure).detail : failure.detail;
     return reply(unreachable(origin, `${target.url}: ${detail}`, isRefused));
   }
-  const location = isRedirect(result.response.status) ? headerValue(result.response.headers, 'location') : null;
-  const next = location === null ? null : parseLocation(location, target.url);
-  if (next && hops < MAX_HOPS) return follow(worker, host, errand, next);
-  const answer = answerOf(origin, result, worker.proxy !== null && target.url.startsWith('http:'));
+  const { answer } = result;
   reply(answer);
-  const isAlsoOwn = !next && target.origin !== origin && target.path === '/robots.txt';
+  // A redirect that ends at this origin's own robots.txt answers for this origin too.
+  const isAlsoOwn = !result.isRedirect && target.origin !== origin && target.path === '/robots.txt';
   if (isAlsoOwn && 'rules' in answer) applyAnswer(worker, host, { ...answer, origin: target.origin });
 }

@@ -5,12 +5,13 @@ import { Notifier } from '../../core/notifier.ts';
 import { Semaphore } from '../../core/semaphore.ts';
 import { VERSION } from '../../core/version.ts';
 import type { CookieJar } from '../../http/cookie-jar.ts';
-import { H1Transport } from '../../http/h1/h1-transport.ts';
+import type { Transport } from '../../http/transport.ts';
 import type { OpenCycle } from '../../policy/admission.ts';
 import type { Control } from '../../store/control/control.ts';
-import type { Database } from '../../store/database.ts';
+import type { Frontier } from '../../store/frontier/frontier.ts';
 import type { WorkerIdentity } from '../../store/frontier/workers.ts';
 import { CommitBuffer } from '../commit/commit-buffer.ts';
+import { loadSteps } from '../extension.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 import { ScopeCache } from '../rules/scope-cache.ts';
@@ -21,21 +22,30 @@ import { Lease } from './lease.ts';
 import { PageBudget } from './page-budget.ts';
 import { ProxyWatch } from './proxy-watch.ts';
 import { RequestLimiter } from './request-limiter.ts';
+import { type Revision, RunState } from './run-state.ts';
 
 const BYTES_IN_FLIGHT = 96 * 2 ** 20;
 const COOKIE_JARS = 10_000;
 const MAX_NOTICES_OF_A_KIND = 5;
 
 function userAgent(contacts: readonly string[]): string {
-  const deps = contacts.map((contact) => (contact.includes('://') ? `+${contact}` : contact));
-  const ordered = deps.toSorted((a, b) => Number(b.startsWith('+')) - Number(a.startsWith('+')));
+  const parts = contacts.map((contact) => (contact.includes('://') ? `+${contact}` : contact));
+  const ordered = parts.toSorted((a, b) => Number(b.startsWith('+')) - Number(a.startsWith('+')));
   return `treadlight/${VERSION}${ordered.length > 0 ? ` (${ordered.join('; ')})` : ''}`;
 }
 
-/** One membership of a worker in the crawl, within one cycle. If its lease is lost, all of this is dropped. */
-export class WorkerState {
+export async function loadRevision(deps: WorkerDeps, number: number): Promise<Revision> {
+  const rules = await deps.loadRules();
+  const steps = await loadSteps(deps.extensions, rules.settings, deps.sql);
+  const scope = new ScopeCache(deps.frontier, rules.settings.scope);
+  return { number, rules, steps, scope, seenLinks: new LinkMemory() };
+}
+
+/** The parts of a worker, for one cycle and one lease. None is ever replaced: what changes is in `state`. */
+export class Worker {
   readonly deps: WorkerDeps;
-  readonly db: Database;
+  readonly state: Readonly<RunState>;
+  readonly frontier: Frontier;
   readonly clock: Clock;
   readonly identity: WorkerIdentity;
   /** Its id is 0 while no cycle is open. */
@@ -44,45 +54,30 @@ export class WorkerState {
   readonly lease: Lease;
   readonly limiter: RequestLimiter;
   readonly commitBuffer: CommitBuffer;
-  readonly fetcher: H1Transport;
+  readonly transport: Transport;
   /** Null without --proxy. */
   readonly proxy: ProxyWatch | null;
   readonly jars = new BoundedMap<CookieJar>(COOKIE_JARS);
   readonly runBudget: PageBudget | null;
   readonly cycleBudget: PageBudget | null;
-  /** Rings after each commit, and on stopping. */
+  /** Notified after each commit, and on stopping. */
   readonly afterCommit: Notifier;
   /** URLs under suspicion of killing workers are tried one at a time. */
   readonly isolationLock = new Semaphore(1);
-  rules: CrawlRules;
-  scope: ScopeCache;
-  links = new LinkMemory();
-  revision: number;
-  paused = false;
-  /** No request starts any more. */
-  stopping = false;
-  /** A write has failed, and is being tried again. */
-  isStoreUnavailable = false;
-  /** The event loop has no time to spare. */
-  saturated = false;
-  /** Hosts that wait for a commit to give them work. */
-  hostsWaitingForCommit = 0;
-  fetched = 0;
   readonly #recheckLimiter = (): void => this.limiter.recheck();
   readonly #notices = new Map<string, Set<string>>();
 
-  constructor(deps: WorkerDeps, control: Control, rules: CrawlRules) {
-    const { db, clock, cache, runId } = deps;
+  constructor(deps: WorkerDeps, control: Control, revision: Revision) {
+    const { rules } = revision;
+    const { frontier, clock, cache, runId } = deps;
     const { settings } = rules;
     const { maxPages, maxPagesPerCycle, concurrency, timeout: timeoutMs } = settings;
     this.deps = deps;
-    this.db = db;
+    this.frontier = frontier;
     this.clock = clock;
-    this.rules = rules;
-    this.revision = control.revision;
+    this.state = new RunState(revision);
     this.cycle = control.cycle ?? { id: 0, mode: 'seeds' };
     this.identity = newIdentity(concurrency);
-    this.scope = new ScopeCache(db, settings.scope);
     this.lease = new Lease(clock);
     this.commitBuffer = new CommitBuffer(clock);
     this.afterCommit = new Notifier(clock);
@@ -98,9 +93,9 @@ export class WorkerState {
       concurrency,
       ipConcurrency: settings.ipConcurrency,
       isOpen: () => this.mayFetch,
-      isStopping: () => this.stopping,
+      isStopping: () => this.state.stopping,
     });
-    this.fetcher = new H1Transport({
+    this.transport = deps.createTransport({
       clock,
       timeoutMs,
       allowNet: settings.allowNet,
@@ -111,13 +106,13 @@ export class WorkerState {
       isBlocked: (address) => this.rules.blockedAddress(address) !== null,
     });
     this.proxy =
-      settings.proxy === null ? null : new ProxyWatch(this.fetcher, clock, deps.notify, this.#recheckLimiter);
+      settings.proxy === null ? null : new ProxyWatch(this.transport, clock, deps.notify, this.#recheckLimiter);
   }
 
   get mayFetch(): boolean {
     if (
-      this.paused ||
-      this.isStoreUnavailable ||
+      this.state.paused ||
+      this.state.isStoreUnavailable ||
       this.proxy?.isUnavailable ||
       this.commitBuffer.isFull ||
       !this.lease.holds
@@ -130,12 +125,13 @@ export class WorkerState {
     return [this.runBudget, this.cycleBudget].filter((budget) => budget !== null);
   }
 
-  /** Forgets what was worked out under the old rules. */
-  adopt(rules: CrawlRules, revision: number): void {
-    this.rules = rules;
-    this.revision = revision;
-    this.scope = new ScopeCache(this.db, rules.settings.scope);
-    this.links = new LinkMemory();
+  get rules(): CrawlRules {
+    return this.state.revision.rules;
+  }
+
+  /** Switches to new rules, and forgets what the hosts worked out under the old ones. */
+  adopt(revision: Revision): void {
+    this.state.adopt(revision);
     for (const host of this.hosts.values()) {
       host.forgetOrigins();
       host.refill = 'now';
@@ -145,11 +141,11 @@ export class WorkerState {
   }
 
   /** Says each thing once, and only the first few of a kind. */
-  notify(notice: Notice): void {
+  readonly notify = (notice: Notice): void => {
     const said = this.#notices.get(notice.code) ?? new Set();
     this.#notices.set(notice.code, said);
     if (said.size >= MAX_NOTICES_OF_A_KIND || said.has(notice.message)) return;
     said.add(notice.message);
     this.deps.notify(notice);
-  }
+  };
 }

@@ -1,14 +1,13 @@
 import { MAX_URL_CHARACTERS_PER_PAGE } from '../../core/limits.ts';
 import { headerValue } from '../../core/response.ts';
 import type { Settings } from '../../core/settings/settings.ts';
-import type { Embeds } from '../../features/media/download/embeds.ts';
+import { decodeText } from '../../parse/charset.ts';
 import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
 import { type ParsedDocument, readPage } from '../../parse/read-page.ts';
 import { parseUrl } from '../../url/parse-url.ts';
+import type { PageStep, VisitContext } from '../handler.ts';
 import type { Task } from '../host/host-queue.ts';
-import type { WorkerState } from '../worker/worker-state.ts';
-import { baseOf } from './links.ts';
-import { readStored } from './read-stored.ts';
+import { baseOf } from './page-links.ts';
 
 // `urls.text_hash` is a mark and the two hashes of the latest reply. The mark says whether that reply, whose validators
 // the row holds, had the stored bytes or only the same content. The first release wrote no mark and hashed less.
@@ -57,8 +56,8 @@ function comparableJson(source: string): string {
 }
 
 /** What `markupHash` covers, in a form that does not depend on how URLs and JSON are spelt. */
-function comparableMarkup(task: Task, parsed: ParsedDocument): string {
-  const base = baseOf(task, parsed).url;
+function comparableMarkup(visit: VisitContext, parsed: ParsedDocument): string {
+  const base = baseOf(visit, parsed).url;
   // Many links under a long base would cost far more than the page's size. Past this, they are compared as written.
   let charactersLeft = MAX_URL_CHARACTERS_PER_PAGE;
   const keyOf = (href: string): string => {
@@ -80,28 +79,28 @@ function comparableMarkup(task: Task, parsed: ParsedDocument): string {
  * The stored body is read only when the hashes cannot tell, which overwrites the shingles and pieces of `parsed`.
  */
 export async function hasSameContent(
-  worker: WorkerState,
-  task: Task,
+  visit: VisitContext,
   parsed: ParsedDocument,
-  embeds: Embeds | null,
+  findings: readonly ReturnType<PageStep>[],
 ): Promise<boolean> {
-  // All that an empty shell says is in its scripts.
+  const { task } = visit;
+  // The content of a page that needs JavaScript is in its scripts, which are not compared.
   if (parsed.needsScript) return false;
   const { textHash, markupHash } = parsed.fingerprint;
   if (task.textHash !== null && isMarked(task.textHash)) {
     const [storedText, storedMarkup] = task.textHash.slice(1).split('.');
     if (storedText !== textHash) return false;
-    if (storedMarkup === markupHash && !embeds) return true;
+    if (storedMarkup === markupHash && findings.length === 0) return true;
   }
-  const stored = await readStored(worker, task);
+  const stored = await visit.readStored();
   if (!stored) return false;
   const type = headerValue(stored.headers, 'content-type');
   if (kindOf(mediaTypeOf(type), stored.body) !== 'html') return false;
   const old = readPage(stored.body, 'html', type);
   if (old.fingerprint.textHash !== textHash) return false;
-  if (old.fingerprint.markupHash !== markupHash && comparableMarkup(task, old) !== comparableMarkup(task, parsed))
+  if (old.fingerprint.markupHash !== markupHash && comparableMarkup(visit, old) !== comparableMarkup(visit, parsed))
     return false;
-  if (!embeds) return true;
-  const { comparableEmbeds, embedsOf } = await import('../../features/media/download/embeds.ts');
-  return comparableEmbeds(embedsOf(worker.rules.settings, task, stored.body, old.charset)) === comparableEmbeds(embeds);
+  if (findings.length === 0) return true;
+  const html = decodeText(stored.body, old.charset);
+  return visit.pageSteps.every((step, i) => step(visit, html).comparable() === findings[i]?.comparable());
 }

@@ -1,0 +1,109 @@
+import type { BodyRecord } from '../blobs/contract.ts';
+import type { Clock } from '../core/clock.ts';
+import type { Notify } from '../core/notice.ts';
+import type { RawResponse, ResponseHead } from '../core/response.ts';
+import type { UrlKind } from '../core/url-kinds.ts';
+import type { BodyPlan, FetchResult } from '../http/transport.ts';
+import type { OnLimit } from '../parse/dom/walk-html.ts';
+import type { Candidate } from '../policy/candidate.ts';
+import type { VisitResult } from '../store/frontier/visit-result.ts';
+import type { ParsedUrl } from '../url/parse-url.ts';
+import type { Task } from './host/host-queue.ts';
+import type { LeasedHost } from './host/leased-host.ts';
+import type { CrawlRules } from './rules/crawl-rules.ts';
+import type { LinkMemory } from './visit/link-memory.ts';
+
+/**
+ * What a visit does for one kind of URL. The engine calls it once scope, robots.txt, budgets and the host's delay allow
+ * a request, and commits what it returns. If it throws, the URL stays queued; any error but an outage ends the run.
+ *
+ * @example
+ * const probe: ResourceHandler = {
+ *   async visit(visit) {
+ *     const reply = await visit.fetch({ plan: () => ({ skip: true }), statusOnly: true });
+ *     return reply.ok ? { outcome: 'skipped', reason: 'checked', isBodyUnread: true } : reply.result;
+ *   },
+ * };
+ */
+export interface ResourceHandler<Context = VisitContext, Result = HandlerResult> {
+  visit(context: Context): Promise<Result>;
+}
+
+/** How a visit ended. A field that is left out stays as after a visit that learned nothing. */
+export interface VisitOutcome extends Partial<Omit<VisitResult, 'queued'>> {
+  outcome: VisitResult['outcome'];
+  /** The body of a new `version`. */
+  body?: BodyRecord;
+  /** If the URL became another kind during the request, it is queued again, since that kind may need the body. */
+  isBodyUnread?: boolean;
+  /** Called once the commit has ended, well or not, and `body` is no longer needed. It must not throw. */
+  cleanUp?(): Promise<void>;
+}
+
+/** Nothing is recorded and no attempt is counted: the URL goes back to the front of its queue. */
+export const TRY_AGAIN = { outcome: 'try-again' } as const;
+
+export type HandlerResult = VisitOutcome | typeof TRY_AGAIN;
+
+export interface ResourceRequest {
+  /** Sent besides the crawl's own headers, its cookies and the task's validators. */
+  headers?: readonly [string, string][];
+  /** Decides from the head of a 2xx reply whether its body is downloaded, where to, and how large it may be. */
+  plan(head: ResponseHead): BodyPlan;
+  /** Accept any 2xx, even one that has no content, such as 202 or 204. */
+  statusOnly?: boolean;
+  /** Called when the request has ended, before the site can be blamed for a failure. It may throw. */
+  onEnd?(): void;
+}
+
+/** A 2xx reply. */
+export type Content = FetchResult & { ok: true; fetchedAt: number };
+
+/** All that a handler sees. What it enqueues and records is committed in one transaction with its result. */
+export interface VisitContext {
+  /** The URL's row. */
+  readonly task: Task;
+  /** The URL to request: the task's, or another spelling of it that a redirect named. */
+  readonly target: ParsedUrl;
+  readonly rules: CrawlRules;
+  readonly clock: Clock;
+  /** Aborts when the worker stops or loses its lease. */
+  readonly signal: AbortSignal;
+  readonly notify: Notify;
+  /** What is counted and learned about the host in this cycle. */
+  readonly host: Pick<LeasedHost, 'name' | 'counts' | 'traps' | 'touch'>;
+  readonly seenLinks: LinkMemory;
+  readonly pageSteps: readonly PageStep[];
+  /** Makes one polite request. Anything but content (a redirect, a 304, a failure) comes back as a result to return. */
+  fetch(request: ResourceRequest): Promise<Content | { ok: false; result: HandlerResult }>;
+  /** Adds a page found on this URL, one level deeper. Change the returned candidate for anything else. */
+  enqueue(target: ParsedUrl): Candidate;
+  /** Enqueues a URL that many pages load, such as a logo, unless this worker already has. */
+  enqueueOnce(target: ParsedUrl, kind: UrlKind): void;
+  /** Hands a row to `Extension.write`. */
+  record<Row>(type: RowType<Row>, row: Row): void;
+  /** The URL's current version, with its body decoded. Null when it has none that can be read. */
+  readStored(): Promise<(RawResponse & { body: Buffer }) | null>;
+  /** What the `extract` hook returned for that version, as JSON. */
+  readStoredData(): Promise<string | null>;
+  /** For a URL that turns out to be a page: changes its kind, and reads the reply as a page's. */
+  readAsPage(content: Content): Promise<HandlerResult>;
+}
+
+/** Names one sort of an extension's rows, by the identity of this object. */
+export interface RowType<Row> {
+  /** The memory that a row takes, if that may be much. Fetching waits while too much is uncommitted. */
+  bytesOf?(row: Row): number;
+}
+
+/** Reads an HTML page, fresh or stored. It must have no effect until `apply`, since old versions are read to compare. */
+export type PageStep = (
+  visit: VisitContext,
+  html: string,
+  onLimit?: OnLimit,
+) => {
+  /** What it found, in a form that ignores spelling. If this differs from the stored version's, the page has changed. */
+  comparable(): string;
+  /** Enqueues and records what it found. Not called for a page that says noindex. */
+  apply(): void;
+};

@@ -1,0 +1,198 @@
+import { hash as digest } from 'node:crypto';
+import { bodyToStore } from '../../blobs/warc/body-to-store.ts';
+import { MAX_LINKS_PER_PAGE, MAX_URL_LENGTH } from '../../core/limits.ts';
+import { type HeaderList, headerValue, headerValues, type ResponseHead } from '../../core/response.ts';
+import type { Settings } from '../../core/settings/settings.ts';
+import { storableText } from '../../core/text.ts';
+import type { DecodedBody } from '../../http/codecs/decode-body.ts';
+import { decodeText } from '../../parse/charset.ts';
+import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
+import { type ParsedDocument, readPage, robotsDirectives } from '../../parse/read-page.ts';
+import { FLAG } from '../../policy/candidate.ts';
+import type { NewVersion } from '../../store/frontier/visit-result.ts';
+import { parseUrl } from '../../url/parse-url.ts';
+import {
+  type Content,
+  type HandlerResult,
+  type PageStep,
+  TRY_AGAIN,
+  type VisitContext,
+  type VisitOutcome,
+} from '../handler.ts';
+import type { Task } from '../host/host-queue.ts';
+import { skip } from '../rules/crawl-rules.ts';
+import { hookFailure } from '../rules/link-hooks.ts';
+import { fetchedPage, runExtractHook } from '../visit/extract.ts';
+import { noSitemap } from '../visit/failures.ts';
+import { hasNoNewText } from '../visit/traps.ts';
+import { hasSameContent, textHashOf } from './compare-versions.ts';
+import { baseOf, enqueuePageLinks } from './page-links.ts';
+
+const SENDABLE = /^[ -~]{1,500}$/;
+export const CUT_SHORT = 'the body was cut short';
+
+/** A body after sniffing and parsing. */
+interface Page {
+  kind: ReturnType<typeof kindOf>;
+  /** As its header gives it. */
+  type: string | null;
+  body: Buffer;
+  headers: HeaderList;
+  /** Null if it is neither HTML nor text. */
+  parsed: ParsedDocument | null;
+  directives: ReturnType<typeof robotsDirectives>;
+}
+
+type Findings = ReturnType<PageStep>[];
+
+/** Reads a 2xx body: parse it, look for a trap, run the extensions' steps, decide what to store, enqueue its links. */
+export async function readPageBody(
+  visit: VisitContext,
+  content: Content,
+  decoded: DecodedBody,
+): Promise<HandlerResult> {
+  const { task, host } = visit;
+  const page = parsePage(decoded.body, content.response.headers);
+  const { parsed } = page;
+  if (!parsed && !isAccepted(visit.rules.settings, page.type))
+    return decoded.damaged ? unreadable(task, content.response) : unwanted(page.type);
+  const isWeak = hasWeakLinks(visit, page);
+  const onLimit = (loss: string): void =>
+    visit.notify({ level: 'warning', code: 'page-limit', message: `${task.url}: ${loss}.` });
+  if (parsed?.hasMoreLinks) onLimit(`only its first ${MAX_LINKS_PER_PAGE.toLocaleString('en')} links are followed`);
+  if (parsed?.needsScript) host.counts.shells++;
+  const findings = runPageSteps(visit, page, onLimit);
+  const result = skipIfNoindex(page) ?? (await storeIfChanged(visit, content, decoded, page, findings));
+  if (result.outcome === 'try-again') return result;
+  if (mayFollow(page)) enqueuePageLinks(visit, page.parsed, page.headers, isWeak);
+  if (result.version !== 'remove') for (const found of findings) found.apply();
+  return result;
+}
+
+/** Enqueues what the stored version of a page leads to. False when its body cannot be read. */
+export async function enqueueStoredLinks(visit: VisitContext): Promise<boolean> {
+  const stored = await visit.readStored();
+  if (!stored) return false;
+  const page = parsePage(stored.body, stored.headers);
+  if (mayFollow(page)) enqueuePageLinks(visit, page.parsed, page.headers, hasWeakLinks(visit, page));
+  for (const found of runPageSteps(visit, page)) found.apply();
+  return true;
+}
+
+function parsePage(body: Buffer, headers: HeaderList): Page {
+  const typeHeader = headerValue(headers, 'content-type');
+  const type = mediaTypeOf(typeHeader);
+  const kind = kindOf(type, body);
+  const parsed = kind === 'other' ? null : readPage(body, kind, typeHeader);
+  return { kind, type, body, headers, parsed, directives: robotsDirectives(headerValues(headers, 'x-robots-tag')) };
+}
+
+const hasWeakLinks = ({ host, task }: VisitContext, { kind, parsed }: Page): boolean =>
+  kind === 'html' && hasNoNewText(host, task, parsed as ParsedDocument);
+
+const mayFollow = (page: Page): page is Page & { parsed: ParsedDocument } =>
+  page.parsed !== null && !page.parsed.nofollow && !page.directives.nofollow;
+
+function runPageSteps(visit: VisitContext, { kind, body, parsed }: Page, onLimit?: (loss: string) => void): Findings {
+  if (kind !== 'html' || !parsed || visit.pageSteps.length === 0) return [];
+  const html = decodeText(body, parsed.charset);
+  return visit.pageSteps.map((step) => step(visit, html, onLimit));
+}
+
+function skipIfNoindex({ parsed, directives }: Page): VisitOutcome | null {
+  if (!parsed?.noindex && !directives.noindex) return null;
+  const source = directives.noindex ? 'X-Robots-Tag header' : 'robots meta tag';
+  return { ...skip('noindex', `its ${source} says noindex`), version: 'remove' };
+}
+
+async function storeIfChanged(
+  visit: VisitContext,
+  content: Content,
+  decoded: DecodedBody,
+  page: Page,
+  findings: Findings,
+): Promise<HandlerResult> {
+  const { task, clock } = visit;
+  const { response, truncated, fetchedAt, address } = content;
+  const { kind, body, parsed } = page;
+  const hash = digest('sha256', body, 'hex');
+  // Drop the validators of a truncated body, or a 304 would prevent a full download.
+  const validators = truncated ? { etag: null, lastModified: null } : validatorsOf(response);
+  const hasSameBytes = hash === task.contentHash;
+  const textHash = parsed && textHashOf(parsed, hasSameBytes, truncated);
+  const unchanged: VisitOutcome = { outcome: 'unchanged', textHash, ...validators };
+  if (hasSameBytes) return unchanged;
+  if (truncated && task.contentHash !== null) return { outcome: 'dead', reason: 'reset', detail: CUT_SHORT };
+  const isComparable = task.contentHash !== null && kind === 'html' && visit.rules.settings.changes === 'content';
+  const isSame = isComparable && (await hasSameContent(visit, parsed as ParsedDocument, findings));
+  const { hooks } = visit.rules;
+  if (isSame && !hooks.extract) return unchanged;
+
+  const version = versionOf(visit, page, hash, truncated);
+  if (hooks.extract) {
+    try {
+      const fetched = fetchedPage(task, response.status, version, body, kind === 'html');
+      const data = await runExtractHook(hooks, fetched, clock, visit.signal);
+      if (data === undefined) return TRY_AGAIN;
+      version.data = data;
+    } catch (error) {
+      return hookFailure('extract', error);
+    }
+    if (isSame && version.data === (await visit.readStoredData())) return unchanged;
+  }
+  const record = { url: visit.target.url, fetchedAt, address, hash, head: response, truncated };
+  const stored = { ...record, body: bodyToStore(response, decoded, truncated) };
+  return { outcome: 'stored', reason: truncated ? 'truncated' : null, version, body: stored, ...validators };
+}
+
+function versionOf(
+  visit: VisitContext,
+  { kind, type, body, parsed }: Page,
+  hash: string,
+  truncated: boolean,
+): NewVersion {
+  const contentType =
+    kind === 'html' && !type?.includes('html') ? 'text/html' : (type ?? (kind === 'text' ? 'text/plain' : null));
+  const canonical = parsed?.canonical
+    ? parseUrl(parsed.canonical, baseOf(visit, parsed).url, parsed.charset)?.url
+    : null;
+  return {
+    hash,
+    textHash: parsed && textHashOf(parsed, true, truncated),
+    contentType: contentType && storableText(contentType, 200),
+    charset: parsed?.charset ?? null,
+    size: body.length,
+    title: parsed?.title ?? null,
+    description: parsed?.description ?? null,
+    language: parsed?.language ?? null,
+    canonical: canonical && canonical.length <= MAX_URL_LENGTH ? canonical : null,
+    data: null,
+    near: parsed?.fingerprint.near ?? null,
+    place: null,
+  };
+}
+
+export function isAccepted({ accept }: Settings, type: string | null): boolean {
+  const family = `${type?.split('/')[0]}/*`;
+  return accept.some((each) => each === type || each === family || each === '*/*');
+}
+
+export function validatorsOf({ headers }: ResponseHead): { etag: string | null; lastModified: string | null } {
+  const sendable = (value: string | null): string | null => (value !== null && SENDABLE.test(value) ? value : null);
+  return {
+    etag: sendable(headerValue(headers, 'etag')),
+    lastModified: sendable(headerValue(headers, 'last-modified')),
+  };
+}
+
+export function unwanted(type: string | null): VisitOutcome {
+  const name = storableText(type ?? 'application/octet-stream', 200);
+  const detail = `its body is neither HTML nor text; --accept ${name} keeps it`;
+  return { ...skip('content-type', detail), version: 'remove', isBodyUnread: true };
+}
+
+export function unreadable(task: Task, { headers }: ResponseHead): VisitOutcome {
+  const label = storableText(headerValues(headers, 'content-encoding').join(', '), 100);
+  const detail = `its compression${label && ` (${label})`} is damaged or not supported`;
+  return task.flags & FLAG.guess ? noSitemap(detail) : { outcome: 'failed', reason: 'bad-response', detail };
+}

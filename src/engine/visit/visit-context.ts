@@ -1,0 +1,173 @@
+import type { Clock } from '../../core/clock.ts';
+import { codeOf } from '../../core/errors.ts';
+import type { Notify } from '../../core/notice.ts';
+import { headerValue, type RawResponse } from '../../core/response.ts';
+import type { UrlKind } from '../../core/url-kinds.ts';
+import { decodeBody } from '../../http/codecs/decode-body.ts';
+import type { Candidate } from '../../policy/candidate.ts';
+import { hostOf } from '../../url/host.ts';
+import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
+import type { PendingWrites } from '../commit/commit-buffer.ts';
+import {
+  type Content,
+  type HandlerResult,
+  type PageStep,
+  type ResourceRequest,
+  type RowType,
+  TRY_AGAIN,
+  type VisitContext,
+} from '../handler.ts';
+import { readDocument } from '../handlers/document.ts';
+import { validatorsOf } from '../handlers/page.ts';
+import type { Task } from '../host/host-queue.ts';
+import type { LeasedHost } from '../host/leased-host.ts';
+import type { CrawlRules } from '../rules/crawl-rules.ts';
+import type { Worker } from '../worker/worker.ts';
+import { handleUnreachable, outcomeOfFailure, outcomeOfStandIn, outcomeOfStatus } from './failures.ts';
+import { type LinkMemory, linkContext } from './link-memory.ts';
+import { followRedirect, isRedirect, outcomeOfNonHttpRedirect } from './redirect.ts';
+import { type Exchange, request } from './request.ts';
+import { describeStandIn } from './stand-in.ts';
+
+const LARGEST_STORED_BODY = 2 ** 30;
+
+function conditionalHeaders({ contentHash, etag, lastModified }: Task): [string, string][] {
+  const headers: [string, string][] = [];
+  if (contentHash !== null && etag !== null) headers.push(['If-None-Match', etag]);
+  if (contentHash !== null && lastModified !== null) headers.push(['If-Modified-Since', lastModified]);
+  return headers;
+}
+
+/** The engine's side of `VisitContext`. It holds back what is enqueued and recorded until `flush`. */
+export class Visit implements VisitContext {
+  readonly task: Task;
+  readonly target: ParsedUrl;
+  readonly host: LeasedHost;
+  readonly clock: Clock;
+  readonly notify: Notify;
+  /** The latest request that was answered or failed. */
+  exchange: Exchange | null = null;
+  readonly #worker: Worker;
+  #pending: Pick<PendingWrites, 'links' | 'rows'> = { links: [], rows: [] };
+
+  constructor(worker: Worker, host: LeasedHost, task: Task) {
+    this.#worker = worker;
+    this.host = host;
+    this.task = task;
+    this.target = task.requestUrl ? (parseUrl(task.requestUrl.url) as ParsedUrl) : task.target;
+    this.clock = worker.clock;
+    this.notify = worker.notify;
+  }
+
+  get rules(): CrawlRules {
+    return this.#worker.rules;
+  }
+
+  get signal(): AbortSignal {
+    return this.#worker.lease.signal;
+  }
+
+  get seenLinks(): LinkMemory {
+    return this.#worker.state.revision.seenLinks;
+  }
+
+  get pageSteps(): readonly PageStep[] {
+    return this.#worker.state.revision.steps.pageSteps;
+  }
+
+  async fetch({ headers = [], plan, statusOnly = false, onEnd }: ResourceRequest): ReturnType<VisitContext['fetch']> {
+    const { task, target } = this;
+    const all = [...conditionalHeaders(task), ...headers];
+    const exchange = await request(this.#worker, this.host, { target, key: task.key, headers: all, plan });
+    onEnd?.();
+    if (!exchange) return { ok: false, result: TRY_AGAIN };
+    this.exchange = exchange;
+    this.#worker.state.countFetch();
+    const result = this.#resultUnlessContent(exchange, statusOnly);
+    return result
+      ? { ok: false, result }
+      : Object.assign(exchange.result as Content, { fetchedAt: exchange.startedAt });
+  }
+
+  enqueue(target: ParsedUrl): Candidate {
+    const { task } = this;
+    const candidate: Candidate = {
+      host: hostOf(target.hostname, this.rules.settings.politeBy),
+      key: target.key,
+      url: target.url,
+      kind: 'page',
+      depth: task.depth + 1,
+      foundOn: task.url,
+      flags: 0,
+      weight: task.weight,
+      rank: 0,
+    };
+    this.#pending.links.push({ target, candidate, source: this.host });
+    return candidate;
+  }
+
+  enqueueOnce(target: ParsedUrl, kind: UrlKind): void {
+    if (this.seenLinks.isNew(linkContext(`${kind} `), target.key, this.task.depth + 1, false))
+      this.enqueue(target).kind = kind;
+  }
+
+  record<Row>(type: RowType<Row>, row: Row): void {
+    this.#pending.rows.push({ type, row });
+  }
+
+  async readStored(): Promise<(RawResponse & { body: Buffer }) | null> {
+    const { frontier, blobs } = this.#worker.deps;
+    const location = this.task.contentHash === null ? undefined : await frontier.contents.locate(this.task.contentHash);
+    if (!location) return null;
+    try {
+      const response = await (await blobs(location.tier)).read(location);
+      return { ...response, body: decodeBody(response, LARGEST_STORED_BODY).body };
+    } catch (error) {
+      if (codeOf(error) !== 'body-unreadable') throw error;
+      return null;
+    }
+  }
+
+  readStoredData(): Promise<string | null> {
+    return this.#worker.frontier.contents.extractedData(this.task);
+  }
+
+  readAsPage(content: Content): Promise<HandlerResult> {
+    this.#worker.commitBuffer.changeKind(this.task, 'page');
+    return readDocument(this, content);
+  }
+
+  /** Passes the links and rows on to the next commit. Call it even after an error: `seenLinks` has noted the links. */
+  flush(): void {
+    this.#worker.commitBuffer.addFindings(this.#pending);
+    this.#pending = { links: [], rows: [] };
+  }
+
+  /** What every kind of URL makes of failures, redirects and statuses. Null leaves the reply to the handler. */
+  #resultUnlessContent({ result, newCookie }: Exchange, statusOnly: boolean): HandlerResult | null {
+    const { host, task } = this;
+    const worker = this.#worker;
+    const { origin } = task.target;
+    if (!result.ok)
+      return handleUnreachable(worker, host, origin, result) ? TRY_AGAIN : outcomeOfFailure(worker, host, task, result);
+    const { status, headers } = result.response;
+    host.health.reached(origin);
+    if (status < 500 && status !== 408 && status !== 429 && status !== 202) host.health.answeredWell();
+    if (isRedirect(status)) {
+      const location = headerValue(headers, 'location');
+      const next = location === null ? null : parseLocation(location, this.target.url);
+      return next ? followRedirect(this, next, newCookie) : outcomeOfNonHttpRedirect(task, location ?? '');
+    }
+    if (status === 304 && conditionalHeaders(task).length > 0) {
+      const { etag, lastModified } = validatorsOf(result.response);
+      return { outcome: 'unchanged', etag: etag ?? task.etag, lastModified: lastModified ?? task.lastModified };
+    }
+    if (statusOnly && status >= 200 && status < 300) return null;
+    if (status >= 300 || status < 200 || status === 204 || status === 205)
+      return outcomeOfStatus(worker, host, task, status);
+    // A partial reply is enough to tell that a file is of an unwanted type.
+    const isUnwanted = status === 206 && result.skipped && task.contentHash === null;
+    const standIn = isUnwanted ? null : describeStandIn(result);
+    return standIn ? outcomeOfStandIn(worker, host, task, status, standIn) : null;
+  }
+}
