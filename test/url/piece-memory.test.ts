@@ -14,7 +14,7 @@ function isRearranged(detector, html, path = '/shop?sort=1&size=2') {
   const shingles = shinglesOf(prose(pagesRead++));
   const { pieces } = readPage(Buffer.from(html), 'html', null);
   const page = { target: at(path), foundOn: null, links: [], pieces, shingles, steadyShingles: () => shingles };
-  return detector.rejectionOf(page, 100).barren;
+  return detector.analyzePage(page, 100).hasNoNewText;
 }
 
 test('a large catalogue is known in any order, also after the host was released', () => {

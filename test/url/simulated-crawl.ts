@@ -44,13 +44,15 @@ export function crawl(site, releaseEvery, limit = 6000) {
   const cuts = [];
   for (const path of weak.keys()) {
     const target = at(path);
-    if (weak.get(path) && detector.isCut(target)) continue;
+    if (weak.get(path) && detector.blockingPattern(target)) continue;
     if (fetched.push(path) >= limit) break;
     const [text, links] = site(path);
-    const { barren, blocked } =
-      path === '/' ? { barren: false, blocked: null } : detector.observe(target, shinglesOf(text), fetched.length);
+    const { hasNoNewText, blocked } =
+      path === '/'
+        ? { hasNoNewText: false, blocked: null }
+        : detector.observe(target, shinglesOf(text), fetched.length);
     if (blocked) cuts.push(blocked);
-    for (const link of links) weak.set(link, barren && weak.get(link) !== false);
+    for (const link of links) weak.set(link, hasNoNewText && weak.get(link) !== false);
     if (fetched.length % releaseEvery === 0)
       detector = new TrapDetector(JSON.parse(JSON.stringify(detector.save() ?? null)) ?? undefined);
   }

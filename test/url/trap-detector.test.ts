@@ -126,7 +126,7 @@ test.each([
 
 test('a detector that has read far more than it can hold still tells new text from a template', () => {
   const detector = new TrapDetector();
-  const observe = (text) => detector.observe(at('/a'), shinglesOf(page(text, [])[0])).barren;
+  const observe = (text) => detector.observe(at('/a'), shinglesOf(page(text, [])[0])).hasNoNewText;
   expect(times(300, (i) => observe(prose(i, 500)))).not.toContain(true);
   expect(times(100, (i) => observe(prose(`short${i}`, 20)))).not.toContain(true);
   expect(detector.save()).toBeUndefined();
@@ -140,7 +140,7 @@ test('the saved state stays small on a host with many traps', () => {
     for (let i = 0; i < 200; i++) detector.observe(target, new Uint32Array());
     for (let i = 0; i < 5; i++) detector.observe(at('/news'), shinglesOf(prose(`${trap} ${i}`)));
   }
-  expect(detector.isCut(at('/any/other'))).not.toBeNull();
+  expect(detector.blockingPattern(at('/any/other'))).not.toBeNull();
   expect(JSON.stringify(detector.save()).length).toBeLessThan(12_000);
 });
 
@@ -151,7 +151,7 @@ test.each([
 
 test('a state without ids or words of URLs still blocks', () => {
   const detector = new TrapDetector({ scores: [['a.test/*', 5]], cuts: ['a.test/cal?*'], spared: [] });
-  expect([detector.isCut(at('/cal?m=1')), detector.isRepeat(at('/cal?m=12345678'), null)]).toEqual([
+  expect([detector.blockingPattern(at('/cal?m=1')), detector.sessionIdPattern(at('/cal?m=12345678'), null)]).toEqual([
     'a.test/cal?*',
     null,
   ]);

@@ -1,4 +1,4 @@
-import type { BlobWriter } from '../../blobs/contract.ts';
+import type { BlobStore, BlobWriter } from '../../blobs/contract.ts';
 import type { Candidate } from '../../policy/candidate.ts';
 import type { Transaction } from '../../store/database.ts';
 import type { Batch, CommitResult } from '../../store/frontier/commit.ts';
@@ -11,6 +11,21 @@ import type { PendingWrites } from './commit-buffer.ts';
 import { filterLinks, withoutSeen } from './filter-links.ts';
 import { applyCommitResult, takeHostChanges, tasksOf, wantsRefill } from './host-changes.ts';
 import { writeBodies } from './write-bodies.ts';
+
+/** A host that waits for a commit gets it early, but commits may take only about a fifth of the time. */
+const EARLY_COMMIT_SPACING = 4;
+/** In a large store a commit's cost is the index pages that it rewrites, and a larger commit shares more of them. */
+const BUSY_COMMIT_SPACING = 5;
+const LONGEST_BUSY_WAIT_MS = 1500;
+/** Longer than any delay that a host stays leased through, so that its next page has time to come. */
+const LONE_BODY_WAIT_MS = 15_000;
+
+/** Where each commit makes an object, as on S3, a single body waits for another, unless that would hold something up. */
+function hasLoneBody({ commitBuffer, state }: Worker, blobs: BlobStore): boolean {
+  if (blobs.erase || state.hostsWaitingForCommit > 0 || state.paused || Number.isFinite(commitBuffer.wantedBy))
+    return false;
+  return commitBuffer.entries.results.filter(({ body }) => body).length === 1;
+}
 
 async function cleanUp({ cleanUps }: PendingWrites): Promise<void> {
   for (const each of cleanUps) await each();
@@ -25,7 +40,8 @@ async function writeExtensions({ deps }: Worker, tx: Transaction, { results, row
 /** Group commit: bodies first, then one transaction. Only one commit is under way at a time. */
 export class Committer {
   /** How long the last commit took. */
-  lastMs = 0;
+  #lastMs = 0;
+  #lastAt = Number.NEGATIVE_INFINITY;
   readonly #worker: Worker;
   readonly #writer: BlobWriter;
   readonly #giveUpSignal: AbortSignal;
@@ -36,7 +52,24 @@ export class Committer {
     this.#giveUpSignal = giveUpSignal;
   }
 
-  get hasWork(): boolean {
+  /** When the next commit is due, on the monotonic clock. */
+  dueAt(blobs: BlobStore): number {
+    const worker = this.#worker;
+    const { commitBuffer, hosts } = worker;
+    const { hostsWaitingForCommit, saturated, stopping } = worker.state;
+    const usual = this.#lastAt + blobs.commitIntervalMs;
+    if (commitBuffer.isUrgent) return 0;
+    if (hostsWaitingForCommit >= hosts.size || stopping) return Math.min(usual, commitBuffer.wantedBy);
+    if (saturated)
+      return Math.max(usual, this.#lastAt + Math.min(LONGEST_BUSY_WAIT_MS, BUSY_COMMIT_SPACING * this.#lastMs));
+    if (hasLoneBody(worker, blobs)) return this.#lastAt + LONE_BODY_WAIT_MS;
+    const spacing = Math.max(blobs.commitIntervalMs / 50, EARLY_COMMIT_SPACING * this.#lastMs);
+    return Math.min(usual, Math.max(commitBuffer.wantedBy, this.#lastAt + spacing));
+  }
+
+  /** Starts the next interval, and says whether there is anything to commit. */
+  beginRound(): boolean {
+    this.#lastAt = this.#worker.clock.monotonic();
     const { commitBuffer, hosts, budgets } = this.#worker;
     if (!commitBuffer.isBlank || budgets.some((budget) => budget.isUnsettled)) return true;
     for (const host of hosts.values()) if (host.dirty || host.phase === 'left' || wantsRefill(host)) return true;
@@ -93,11 +126,11 @@ export class Committer {
     applyCommitResult(worker, batch, commitResult, tasks);
     commitResult.budgets.forEach((state, i) => void worker.budgets[i]?.settle(state));
     worker.commitBuffer.committed = batch.number;
-    this.lastMs = worker.clock.monotonic() - startedAt;
+    this.#lastMs = worker.clock.monotonic() - startedAt;
     const committed = {
       results: commitResult.inCycle ? batch.results : [],
       rejected: commitResult.rejected,
-      ms: this.lastMs,
+      ms: this.#lastMs,
     };
     for (const observer of worker.deps.observers) observer.committed?.(committed);
     worker.afterCommit.notify();

@@ -88,6 +88,7 @@ function applyAnswer(worker: Worker, host: LeasedHost, answer: RobotsAnswer): vo
 }
 
 export function receiveMessage(worker: Worker, host: LeasedHost, message: Message): void {
+  // `errand` is the stored name of a request to fetch one hop of a robots.txt redirect.
   if ('errand' in message) host.robotsFetches.push(message.errand);
   else applyAnswer(worker, host, message.answer);
 }

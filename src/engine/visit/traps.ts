@@ -18,18 +18,18 @@ export function hasNoNewText(host: VisitContext['host'], task: Task, parsed: Par
   const links = parsed.base === null ? parsed.links : [];
   const steadyShingles = (): Uint32Array => fingerprint.steadyShingles(target.path);
   const page = { target, foundOn, title, links, pieces, shingles: fingerprint.shingles, steadyShingles };
-  const { barren, mustSave } = traps.rejectionOf(page, host.counts.fetched);
+  const { hasNoNewText: repeatsText, mustSave } = traps.analyzePage(page, host.counts.fetched);
   if (mustSave) host.touch('state');
-  const referrer = !barren && task.flags & FLAG.weak && task.foundOn !== null ? parseUrl(task.foundOn) : null;
+  const referrer = !repeatsText && task.flags & FLAG.weak && task.foundOn !== null ? parseUrl(task.foundOn) : null;
   if (referrer) traps.creditReferrer(referrer);
-  return barren && !hasSeedRights(task);
+  return repeatsText && !hasSeedRights(task);
 }
 
 /** A page that has stored content is never skipped as a trap. A pattern is reported only once it costs a URL. */
 export function skipIfTrap(worker: Worker, host: LeasedHost, task: Task): Rejection | null {
   if (task.contentHash !== null) return null;
-  const repeated = task.kind === 'page' ? host.traps.isRepeat(task.target, task.foundOn) : null;
-  const pattern = repeated ?? (task.flags & FLAG.weak ? host.traps.isCut(task.target) : null);
+  const repeated = task.kind === 'page' ? host.traps.sessionIdPattern(task.target, task.foundOn) : null;
+  const pattern = repeated ?? (task.flags & FLAG.weak ? host.traps.blockingPattern(task.target) : null);
   if (pattern === null || !worker.rules.mayBeTrap(task.target, task)) return null;
   const { traps } = worker.commitBuffer.entries;
   if (!traps.some((each) => each.pattern === pattern)) traps.push({ host: host.name, pattern });

@@ -6,7 +6,6 @@ import type { LeasedHost } from '../host/leased-host.ts';
 import { serveHost } from '../host/serve-host.ts';
 import { refilter } from '../rules/refilter.ts';
 import { Claimer } from './claimer.ts';
-import { nextCommitAt } from './commit-time.ts';
 import { IDLE_POLL_MS, Membership } from './membership.ts';
 import { waitOutOutage } from './outage.ts';
 import type { Worker } from './worker.ts';
@@ -43,7 +42,6 @@ export class WorkerSession {
   readonly #timers: (() => void)[] = [];
   #end: SessionEnd | null = null;
   #failure: { error: unknown } | null = null;
-  #committedAt = Number.NEGATIVE_INFINITY;
   #balanceAt = 0;
   #refilterAt = 0;
   #isRefiltering = false;
@@ -125,24 +123,20 @@ export class WorkerSession {
     worker.commitBuffer.notifier.notify();
   }
 
-  #commitAt(): number {
-    return nextCommitAt(this.#worker, this.#blobs, { at: this.#committedAt, tookMs: this.#committer.lastMs });
-  }
-
   async #step(): Promise<void> {
     const worker = this.#worker;
     const { clock, commitBuffer, hosts } = worker;
     if (!this.#end && clock.monotonic() >= this.#balanceAt) await this.#retry(() => this.#balance());
-    if (clock.monotonic() >= this.#commitAt()) {
+    if (clock.monotonic() >= this.#committer.dueAt(this.#blobs)) {
       const leased = hosts.size;
-      this.#committedAt = clock.monotonic();
-      if (this.#committer.hasWork) await this.#commit();
+      if (this.#committer.beginRound()) await this.#commit();
       else commitBuffer.clearRequests();
       if (hosts.size < leased && !worker.state.saturated) this.#balanceAt = 0;
     }
     if (this.#end && (hosts.size === 0 || this.#end === 'revoked' || this.#failure)) return;
     const waitMs =
-      Math.min(this.#commitAt(), this.#end ? Number.POSITIVE_INFINITY : this.#balanceAt) - clock.monotonic();
+      Math.min(this.#committer.dueAt(this.#blobs), this.#end ? Number.POSITIVE_INFINITY : this.#balanceAt) -
+      clock.monotonic();
     // SQLite answers at once, so without this pause sockets and timers could starve.
     await (waitMs > 0 ? commitBuffer.notifier.wait(waitMs) : new Promise(setImmediate));
   }

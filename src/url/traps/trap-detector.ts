@@ -138,7 +138,7 @@ export class TrapDetector {
   }
 
   /** Applies every rule to a page. `mustSave` says that the host's state now blocks more URLs. */
-  rejectionOf(page: PageText, hostPages: number): { barren: boolean; mustSave: boolean } {
+  analyzePage(page: PageText, hostPages: number): { hasNoNewText: boolean; mustSave: boolean } {
     const { target } = page;
     const isLargeHost = hostPages > SMALL_HOST_PAGES;
     const stems = this.#ids.matchesOf(target, page.foundOn);
@@ -156,27 +156,27 @@ export class TrapDetector {
     // One hash a page reaches much further back than its shingles do.
     const isCopy = isLargeHost && !isRearranged && !isClearlyNew && !this.#pieces.add(text);
     const isOld = isRearranged || isCopy || (!isClearlyNew && nestsInItself(target.path, page.links));
-    const { barren, blocked } = this.observe(target, isOld ? NO_SHINGLES : shingles, hostPages);
-    return { barren, mustSave: blocked !== null || proofs.length > 0 };
+    const { hasNoNewText, blocked } = this.observe(target, isOld ? NO_SHINGLES : shingles, hostPages);
+    return { hasNoNewText, mustSave: blocked !== null || proofs.length > 0 };
   }
 
   /**
    * `shingles` hash every three words of the page, in order, and `hostPages` counts the host's pages in this cycle.
    * `blocked` is the pattern that this page has just caused to be blocked.
    */
-  observe(target: ParsedUrl, shingles: Uint32Array, hostPages = 0): { barren: boolean; blocked: string | null } {
+  observe(target: ParsedUrl, shingles: Uint32Array, hostPages = 0): { hasNoNewText: boolean; blocked: string | null } {
     const isEarly = ++this.#pages <= FIRST_PAGES;
     const readsAll = isEarly || this.#pages % FULL_READ_EVERY === 0;
     const newWords = this.#memory.learn(shingles, readsAll ? shingles.length : PLENTY_OF_WORDS);
     if (hostPages > SMALL_HOST_PAGES && (this.#pages === 1 || newWords < PLENTY_OF_WORDS))
       this.#memory.persist(shingles);
-    if (newWords < MIN_NEW_WORDS) return { barren: true, blocked: this.#penalize(target, shingles) };
+    if (newWords < MIN_NEW_WORDS) return { hasNoNewText: true, blocked: this.#penalize(target, shingles) };
     if (this.#scores.size > 0) {
       this.#credit(target, isEarly ? 1 : NEW_TEXT_CREDIT);
       if (newWords < FEW_NEW_WORDS) this.#memory.persist(shingles);
     }
     this.#grantExemption(target);
-    return { barren: false, blocked: null };
+    return { hasNoNewText: false, blocked: null };
   }
 
   /** A page with no new text has led to one with some, as a bare list of links does. */
@@ -186,11 +186,11 @@ export class TrapDetector {
   }
 
   /** The pattern of a URL whose page has already come under other session ids. Any link to it may be skipped. */
-  isRepeat(target: ParsedUrl, foundOn: string | null): string | null {
+  sessionIdPattern(target: ParsedUrl, foundOn: string | null): string | null {
     return this.#ids.isRepeat(target, foundOn) ? topPatternOf(target) : null;
   }
 
-  isCut(target: ParsedUrl): string | null {
+  blockingPattern(target: ParsedUrl): string | null {
     const blocked = this.#blockOver(target);
     return blocked && !this.#exempt.get(kindOf(target)) ? blocked : null;
   }
