@@ -17,7 +17,7 @@ export interface KnownUrl {
   seed: number;
   flags: number;
   rank: number;
-  place: number | null;
+  queuePosition: number | null;
   lastmod: number | null;
   cycle: number;
   outcome: Outcome;

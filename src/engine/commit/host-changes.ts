@@ -86,9 +86,9 @@ export function applyCommitResult(
     if (read.length >= count) host.refill ||= 'if-low';
   }
   // A visit that ended while the last batch was being made had its refill used up by a commit that lacked its result.
-  for (const { queued, place } of batch.results) {
+  for (const { queued, queuePosition } of batch.results) {
     const host = hosts.get(queued.host);
-    if (host && place !== null) host.refill ||= 'if-low';
+    if (host && queuePosition !== null) host.refill ||= 'if-low';
   }
   for (const { host, message } of commitResult.received.messages)
     receiveMessage(worker, hosts.get(host) as LeasedHost, message);

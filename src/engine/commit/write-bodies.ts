@@ -13,7 +13,7 @@ export async function writeBodies(
   writer: BlobWriter,
   results: readonly PendingResult[],
 ): Promise<Appended['files']> {
-  const unwritten = results.filter((result) => result.body && !versionOf(result).place);
+  const unwritten = results.filter((result) => result.body && !versionOf(result).location);
   const stored = await worker.frontier.contents.storedHashes(unwritten.map((result) => versionOf(result).hash));
   const copies = new Map<string, PendingResult[]>();
   for (const result of unwritten) {
@@ -41,7 +41,7 @@ export async function writeBodies(
   if (toWrite.length === 0) return [];
   const { locations, files } = await writer.append(toWrite.map(([first]) => first?.body as BodyRecord));
   toWrite.forEach((group, i) => {
-    for (const result of group) versionOf(result).place = locations[i] ?? null;
+    for (const result of group) versionOf(result).location = locations[i] ?? null;
   });
   return files;
 }

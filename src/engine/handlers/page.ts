@@ -168,7 +168,7 @@ function versionOf(
     canonical: canonical && canonical.length <= MAX_URL_LENGTH ? canonical : null,
     data: null,
     near: parsed?.fingerprint.near ?? null,
-    place: null,
+    location: null,
   };
 }
 

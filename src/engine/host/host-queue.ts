@@ -13,7 +13,7 @@ export interface Task extends QueuedUrl {
 const LEAST_REFILL = 12;
 const LARGEST_REFILL = 512;
 
-const dueAt = (retry: Task): number => retry.place + RETRY_OFFSET;
+const dueAt = (retry: Task): number => retry.queuePosition + RETRY_OFFSET;
 
 /**
  * The head of a host's queue in the store. A task stays in the store until its result is committed,
@@ -61,7 +61,7 @@ export class HostQueue {
   /** For a task that came to no result. */
   putBack(task: Task): void {
     this.#taken.delete(task.key);
-    (task.place < 0 ? this.#retries : this.#fresh).unshift(task);
+    (task.queuePosition < 0 ? this.#retries : this.#fresh).unshift(task);
   }
 
   committed(key: string): void {
@@ -78,8 +78,8 @@ export class HostQueue {
   refill(tasks: readonly Task[]): void {
     const redirectedInPlace = [this.#fresh[0], this.#retries[0]].find((task) => task?.requestUrl);
     const available = tasks.filter(({ key }) => !this.#taken.has(key) && key !== redirectedInPlace?.key);
-    this.#fresh = available.filter(({ place }) => place >= 0);
-    this.#retries = available.filter(({ place }) => place < 0);
+    this.#fresh = available.filter(({ queuePosition }) => queuePosition >= 0);
+    this.#retries = available.filter(({ queuePosition }) => queuePosition < 0);
     if (redirectedInPlace) this.putBack(redirectedInPlace);
   }
 

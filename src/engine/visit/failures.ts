@@ -95,8 +95,8 @@ export function retryOrGiveUp(
   const attempts = task.attempts + 1;
   if (task.flags & FLAG.guess) return noSitemap(detail);
   if (attempts > retries) return { outcome: 'dead', reason, detail };
-  const place = Math.ceil(clock.now() + retryWaitMs(retryDelay, attempts)) - RETRY_OFFSET;
-  return { outcome: 'queued', detail, place, misses: task.misses };
+  const queuePosition = Math.ceil(clock.now() + retryWaitMs(retryDelay, attempts)) - RETRY_OFFSET;
+  return { outcome: 'queued', detail, queuePosition, misses: task.misses };
 }
 
 /** Only first attempts count against the host, or the retries of its few broken pages would look like an outage. */
@@ -114,7 +114,7 @@ function blameHostToo(
   const retry = retryOrGiveUp(worker, task, reason, detail);
   // While the site has asked for a long pause or is down, no URL is to blame.
   return retry.outcome === 'dead' && host.health.deferralOf(WHOLE_HOST)
-    ? { outcome: 'queued', detail, place: -RETRY_OFFSET }
+    ? { outcome: 'queued', detail, queuePosition: -RETRY_OFFSET }
     : retry;
 }
 

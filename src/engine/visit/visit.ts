@@ -126,7 +126,7 @@ export function finish(worker: Worker, host: LeasedHost, task: Task, outcome: Vi
     fetchedAt,
     attempts: task.attempts + (fetchedAt === null ? 0 : 1),
     redirectTo: outcome.redirectTo ?? null,
-    place: outcome.place ?? null,
+    queuePosition: outcome.queuePosition ?? null,
     misses: outcome.misses ?? (fetchedAt === null ? task.misses : 0),
     revisitState: task.revisitState,
     nextVisitAt: outcome.nextVisitAt ?? null,

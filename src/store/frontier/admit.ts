@@ -16,7 +16,7 @@ export interface AdmittedRow extends UrlKey {
   flags: number;
   weight: number;
   rank: number;
-  place: number | null;
+  queuePosition: number | null;
   chain: string | null;
   lastmod: number | null;
   sitemapPriority: number | null;
@@ -41,14 +41,14 @@ export interface Admitted {
 // biome-ignore format: a table
 const ROW_COLUMNS = {
   host: 'text', key: 'text', kind: 'text', depth: 'bigint', foundOn: 'text', seed: 'bigint', flags: 'bigint',
-  weight: 'double precision', rank: 'bigint', place: 'bigint', chain: 'text', lastmod: 'bigint',
+  weight: 'double precision', rank: 'bigint', queuePosition: 'bigint', chain: 'text', lastmod: 'bigint',
   sitemapPriority: 'double precision', cycle: 'bigint', outcome: 'text', reason: 'text', detail: 'text',
 } as const;
 
 const FIND: BulkStatement<Candidate> = {
   columns: { host: 'text', key: 'text' },
-  sql: `SELECT u.key, u.kind, u.depth, u.seed, u.flags, u.rank, u.place, u.lastmod, u.cycle, u.outcome, u.reason,
-          u.fetched_at AS "fetchedAt", u.next_visit_at AS "nextVisitAt",
+  sql: `SELECT u.key, u.kind, u.depth, u.seed, u.flags, u.rank, u.place AS "queuePosition", u.lastmod, u.cycle,
+          u.outcome, u.reason, u.fetched_at AS "fetchedAt", u.next_visit_at AS "nextVisitAt",
           CASE WHEN u.content_hash IS NULL THEN 0 ELSE 1 END AS "hasContent"
         FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key`,
 };
@@ -58,8 +58,8 @@ const INSERT: BulkStatement<AdmittedRow> = {
   columns: { ...ROW_COLUMNS, url: 'text' },
   sql: `INSERT INTO urls (host, key, url, kind, depth, found_on, seed, flags, weight, rank, place, chain, lastmod,
           sitemap_priority, cycle, outcome, reason, detail)
-        SELECT r.host, r.key, r.url, r.kind, r.depth, r.foundOn, r.seed, r.flags, r.weight, r.rank, r.place, r.chain,
-          r.lastmod, r.sitemapPriority, r.cycle, r.outcome, r.reason, r.detail FROM rows r WHERE true
+        SELECT r.host, r.key, r.url, r.kind, r.depth, r.foundOn, r.seed, r.flags, r.weight, r.rank, r.queuePosition,
+          r.chain, r.lastmod, r.sitemapPriority, r.cycle, r.outcome, r.reason, r.detail FROM rows r WHERE true
         ON CONFLICT (host, key) DO UPDATE SET kind = excluded.kind, depth = excluded.depth, flags = excluded.flags,
           found_on = excluded.found_on, rank = excluded.rank, place = excluded.place, chain = excluded.chain,
           outcome = excluded.outcome, reason = NULL, detail = NULL
@@ -69,7 +69,7 @@ const INSERT: BulkStatement<AdmittedRow> = {
 const CHANGE: BulkStatement<ChangedRow> = {
   columns: { ...ROW_COLUMNS, was: 'text', restarts: 'bigint', nextVisitAt: 'bigint' },
   sql: `UPDATE urls SET kind = r.kind, depth = r.depth, found_on = coalesce(r.foundOn, urls.found_on), seed = r.seed,
-          flags = r.flags, rank = r.rank, place = r.place, lastmod = r.lastmod, cycle = r.cycle, outcome = r.outcome,
+          flags = r.flags, rank = r.rank, place = r.queuePosition, lastmod = r.lastmod, cycle = r.cycle, outcome = r.outcome,
           reason = r.reason, next_visit_at = r.nextVisitAt,
           sitemap_priority = coalesce(r.sitemapPriority, urls.sitemap_priority),
           weight = CASE WHEN r.restarts = 1 THEN r.weight ELSE GREATEST(r.weight, urls.weight) END,
@@ -82,7 +82,7 @@ const CHANGE: BulkStatement<ChangedRow> = {
 /** Orders URLs of one rank by discovery. Starting from the time keeps that roughly true across processes. */
 let sequence = Math.floor(Date.now() / 32);
 
-function placeOf({ front, rank }: Candidate): number {
+function queuePositionOf({ front, rank }: Candidate): number {
   return (front ? 0 : rank) * POSITIONS_PER_RANK + (sequence++ % POSITIONS_PER_RANK);
 }
 
@@ -99,7 +99,7 @@ function newRow(candidate: Candidate, cycle: number): AdmittedRow {
     flags: candidate.flags,
     weight: candidate.weight,
     rank: candidate.rank,
-    place: rejection ? null : placeOf(candidate),
+    queuePosition: rejection ? null : queuePositionOf(candidate),
     chain: candidate.chain ? JSON.stringify(candidate.chain) : null,
     lastmod: candidate.lastmod ?? null,
     sitemapPriority: candidate.sitemapPriority ?? null,
@@ -126,11 +126,12 @@ function changedRow(candidate: Candidate, known: KnownUrl, rules: AdmissionRules
   const keepsPath = known.cycle === rules.cycle.id || rules.cycle.mode !== 'seeds';
   if (keepsPath && known.depth <= candidate.depth) Object.assign(row, { depth: known.depth, foundOn: null });
   if (restarts) return row;
-  const isRetry = known.place !== null && known.place < 0;
-  const moves = admission === 'relink' || (known.place !== null && (row.place as number) < known.place);
+  const isRetry = known.queuePosition !== null && known.queuePosition < 0;
+  const moves =
+    admission === 'relink' || (known.queuePosition !== null && (row.queuePosition as number) < known.queuePosition);
   const { cycle, outcome, reason } = known;
-  const place = moves && !isRetry ? row.place : known.place;
-  return { ...row, restarts: 0, cycle, outcome, reason, place, rank: Math.min(known.rank, row.rank) };
+  const queuePosition = moves && !isRetry ? row.queuePosition : known.queuePosition;
+  return { ...row, restarts: 0, cycle, outcome, reason, queuePosition, rank: Math.min(known.rank, row.rank) };
 }
 
 export function byHostAndKey(a: UrlKey, b: UrlKey): number {
@@ -158,7 +159,7 @@ export async function admit(tx: Transaction, found: Iterable<Candidate>, rules: 
     const row = before ? changedRow(candidate, before, rules) : newRow(candidate, rules.cycle.id);
     if (!row) continue;
     (before ? changed : added).push(row as ChangedRow);
-    if (row.place !== null) hosts.add(row.host);
+    if (row.queuePosition !== null) hosts.add(row.host);
     else if (candidate.rejection && before?.cycle !== rules.cycle.id) rejected.push(row);
   }
   await tx.bulk(INSERT, added.sort(byHostAndKey));

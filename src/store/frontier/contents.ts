@@ -4,11 +4,11 @@ import type { UrlKey } from '../read/url-keys.ts';
 
 export type BodyLocation = BlobLocation;
 
-/** A body that a URL is about to have. `place` is null when the store was found to have it. */
+/** A body that a URL is about to have. `location` is null when the store was found to have it. */
 export interface ContentUse extends UrlKey {
   url: string;
   hash: string;
-  place: BodyLocation | null;
+  location: BodyLocation | null;
   sketch: Buffer | null;
 }
 
@@ -23,7 +23,7 @@ const STORED: BulkStatement<{ hash: string }> = {
         WHERE c.hash = r.hash AND (SELECT tier FROM files f WHERE f.name = c.file) IS NULL`,
 };
 
-type NewContent = Omit<ContentUse, 'place' | 'url'> & BodyLocation;
+type NewContent = Omit<ContentUse, 'location' | 'url'> & BodyLocation;
 
 // biome-ignore format: a table
 const NEW_COLUMNS = {
@@ -101,8 +101,10 @@ export async function resolveOriginals(tx: Transaction, uses: readonly ContentUs
   const firsts = new Map<string, ContentUse>();
   for (const use of uses) if (!firsts.has(use.hash)) firsts.set(use.hash, use);
   const ordered = [...firsts.values()].sort((a, b) => (a.hash < b.hash ? -1 : 1));
-  const placed = (some: ContentUse[]): NewContent[] =>
-    some.flatMap(({ hash, host, key, sketch, place }) => (place ? [{ hash, host, key, sketch, ...place }] : []));
+  const written = (some: ContentUse[]): NewContent[] =>
+    some.flatMap(({ hash, host, key, sketch, location }) =>
+      location ? [{ hash, host, key, sketch, ...location }] : [],
+    );
   const originals = new Map<string, Original>();
   const setOriginal = (
     id: number,
@@ -111,7 +113,7 @@ export async function resolveOriginals(tx: Transaction, uses: readonly ContentUs
   ): void => {
     originals.set(hash, { id, key: owner.key, url: owner.url });
   };
-  for (const { id, hash } of await tx.bulk<NewContent, { id: number; hash: string }>(INSERT, placed(ordered)))
+  for (const { id, hash } of await tx.bulk<NewContent, { id: number; hash: string }>(INSERT, written(ordered)))
     setOriginal(id, hash);
 
   const others = ordered.filter(({ hash }) => !originals.has(hash));
@@ -119,9 +121,15 @@ export async function resolveOriginals(tx: Transaction, uses: readonly ContentUs
   const existing = await tx.bulk<ContentUse, Existing>(LOCK, others);
   const useOf = ({ hash }: Existing): ContentUse => firsts.get(hash) as ContentUse;
   const archived = existing.filter(({ tier }) => tier !== null).map(useOf);
-  if (existing.length < others.length || archived.some(({ place }) => !place)) throw new BodyVanished();
+  if (existing.length < others.length || archived.some(({ location }) => !location)) throw new BodyVanished();
   for (const { id, hash, key, url } of existing) setOriginal(id, hash, url === null ? undefined : { key, url });
   await tx.bulk(ADOPT, existing.filter(({ url }) => url === null).map(useOf));
-  await tx.bulk(REPOINT, placed(archived));
+  await tx.bulk(REPOINT, written(archived));
   return originals;
+}
+
+/** The JSON that the `extract` hook gave for a URL's current version. */
+export async function readData(sql: Sql, { host, key }: UrlKey): Promise<string | null> {
+  const row = await sql.get<{ data: string | null }>('SELECT data FROM urls WHERE host = ? AND key = ?', [host, key]);
+  return row?.data ?? null;
 }

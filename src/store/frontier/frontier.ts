@@ -12,7 +12,6 @@ import { type Batch, type CommitResult, commit } from './commit.ts';
 import * as contents from './contents.ts';
 import { hostsWithUrgentInbox } from './inbox.ts';
 import { findNearCandidates, type NearCandidate } from './near-keys.ts';
-import { readData } from './read-data.ts';
 import * as refilter from './refilter.ts';
 import { reopenCycle, requeue, type UrlKey } from './requeue.ts';
 import { readRobots, type StoredRobots } from './robots.ts';
@@ -105,7 +104,7 @@ export function frontierOf(db: Database): Frontier {
       storedHashes: contents.storedHashes.bind(null, db),
       locate: contents.locateBody.bind(null, db),
       nearCandidates: findNearCandidates.bind(null, db),
-      extractedData: readData.bind(null, db),
+      extractedData: contents.readData.bind(null, db),
       committedLength: workers.committedLength.bind(null, db),
       hasFiles: async () => (await db.get('SELECT 1 FROM files WHERE tier IS NULL LIMIT 1')) !== undefined,
     },

@@ -13,7 +13,7 @@ export interface QueuedUrl extends UrlKey {
   flags: number;
   weight: number;
   rank: number;
-  place: number;
+  queuePosition: number;
   chain: string | null;
   strikes: number;
   cycle: number;
@@ -36,10 +36,10 @@ export interface Refill {
   count: number;
 }
 
-const COLUMNS = `host, key, url, kind, depth, found_on AS "foundOn", seed, flags, weight, rank, place, chain, strikes,
-  cycle, outcome, attempts, fetched_at AS "fetchedAt", redirect_to AS "redirectTo", misses,
-  revisit_state AS "revisitState", version, content_hash AS "contentHash", text_hash AS "textHash", etag,
-  last_modified AS "lastModified"`;
+const COLUMNS = `host, key, url, kind, depth, found_on AS "foundOn", seed, flags, weight, rank,
+  place AS "queuePosition", chain, strikes, cycle, outcome, attempts, fetched_at AS "fetchedAt",
+  redirect_to AS "redirectTo", misses, revisit_state AS "revisitState", version, content_hash AS "contentHash",
+  text_hash AS "textHash", etag, last_modified AS "lastModified"`;
 
 const head = (condition: string): BulkStatement<Refill> => ({
   columns: { host: 'text', count: 'bigint' },
@@ -57,6 +57,6 @@ export async function readQueues(sql: Sql, refills: readonly Refill[]): Promise<
   for (const statement of [RETRIES, FRESH]) {
     for (const row of await sql.bulk<Refill, QueuedUrl>(statement, refills)) queues.get(row.host)?.push(row);
   }
-  for (const queue of queues.values()) queue.sort((a, b) => a.place - b.place);
+  for (const queue of queues.values()) queue.sort((a, b) => a.queuePosition - b.queuePosition);
   return queues;
 }

@@ -17,7 +17,7 @@ export interface NewVersion {
   data: string | null;
   near: NearFingerprint | null;
   /** Where its body was written. Null when the store already has it. */
-  place: BodyLocation | null;
+  location: BodyLocation | null;
 }
 
 /** The result of one visit to a queued URL. */
@@ -32,8 +32,8 @@ export interface VisitResult {
   fetchedAt: number | null;
   attempts: number;
   redirectTo: string | null;
-  /** Its place if it stays in the queue. */
-  place: number | null;
+  /** Null when it leaves the queue. */
+  queuePosition: number | null;
   misses: number;
   revisitState: string | null;
   nextVisitAt: number | null;

@@ -16,12 +16,12 @@ type VisitRow = Omit<VisitResult, 'queued' | 'version' | 'nearOriginal'> & {
   duplicateKey: string | null;
 };
 
-type VersionRow = VisitRow & Omit<NewVersion, 'near' | 'place'>;
+type VersionRow = VisitRow & Omit<NewVersion, 'near' | 'location'>;
 
 // biome-ignore format: a table
 const VISIT_COLUMNS = {
   host: 'text', key: 'text', outcome: 'text', reason: 'text', detail: 'text', status: 'bigint', fetchedAt: 'bigint',
-  attempts: 'bigint', redirectTo: 'text', place: 'bigint', misses: 'bigint', revisitState: 'text',
+  attempts: 'bigint', redirectTo: 'text', queuePosition: 'bigint', misses: 'bigint', revisitState: 'text',
   nextVisitAt: 'bigint', etag: 'text', lastModified: 'text', linkedAtDepth: 'bigint', duplicateOf: 'text',
   duplicateKey: 'text', textHash: 'text',
 } as const;
@@ -29,7 +29,7 @@ const VISIT_COLUMNS = {
 // A URL that got a shorter path during its visit stays in the queue, to pass on its links again.
 const SET_VISIT = `outcome = r.outcome, reason = r.reason, detail = r.detail, attempts = r.attempts, strikes = 0,
   status = r.status, fetched_at = coalesce(r.fetchedAt, urls.fetched_at), redirect_to = r.redirectTo,
-  place = CASE WHEN urls.depth < r.linkedAtDepth THEN urls.rank ELSE r.place END, misses = r.misses,
+  place = CASE WHEN urls.depth < r.linkedAtDepth THEN urls.rank ELSE r.queuePosition END, misses = r.misses,
   revisit_state = r.revisitState, next_visit_at = r.nextVisitAt, etag = r.etag, last_modified = r.lastModified`;
 
 const WRITE_VISIT: BulkStatement<VisitRow> = {
@@ -67,7 +67,7 @@ function visitRow(result: VisitResult, depthMatters: boolean): VisitRow {
     fetchedAt: result.fetchedAt,
     attempts: result.attempts,
     redirectTo: result.redirectTo,
-    place: result.place,
+    queuePosition: result.queuePosition,
     misses: result.misses,
     revisitState: result.revisitState,
     nextVisitAt: result.nextVisitAt,
@@ -91,7 +91,7 @@ type Versioned = VisitResult & { version: NewVersion };
 const isVersioned = (result: VisitResult): result is Versioned => typeof result.version === 'object';
 
 function contentUse({ queued: { host, key, url }, version }: Versioned): ContentUse {
-  return { host, key, url, hash: version.hash, place: version.place, sketch: version.near?.sketch ?? null };
+  return { host, key, url, hash: version.hash, location: version.location, sketch: version.near?.sketch ?? null };
 }
 
 function changeOf({ queued }: Versioned, row: VersionRow, now: number): NewChange[] {
@@ -120,7 +120,7 @@ export async function writeResults(
   const originals = await resolveOriginals(tx, versioned.map(contentUse));
   const nearKeys = new Map<number, number>();
   const versionRows = versioned.map((result): VersionRow => {
-    const row = Object.assign(visitRow(result, depthMatters), result.version, { place: result.place });
+    const row = Object.assign(visitRow(result, depthMatters), result.version);
     const original = originals.get(row.hash) as Original;
     if (original.key !== row.key)
       Object.assign(row, { outcome: 'duplicate', duplicateOf: original.url, duplicateKey: original.key });

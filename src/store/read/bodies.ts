@@ -23,12 +23,12 @@ export interface BodyLocation extends BlobLocation {
 }
 
 async function locate(sql: Sql, hash: string): Promise<BodyLocation> {
-  const place = await sql.get<BodyLocation>(
+  const location = await sql.get<BodyLocation>(
     `SELECT c.file, c.start AS "offset", c.length, c.host, c.key, f.tier
      FROM contents c LEFT JOIN files f ON f.name = c.file WHERE c.hash = ?`,
     [hash],
   );
-  if (place) return place;
+  if (location) return location;
   throw new TreadlightError('body-unreadable', `The store has no body with the hash ${hash}. Run "verify".`);
 }
 
@@ -41,21 +41,21 @@ function archivedError(error: unknown, tier: string): TreadlightError {
 export async function withBody<T>(
   { sql, blobs }: BodySource,
   hash: string,
-  read: (store: BlobStore, place: BodyLocation) => Promise<T>,
+  read: (store: BlobStore, location: BodyLocation) => Promise<T>,
 ): Promise<T> {
-  for (let place = await locate(sql, hash); ; ) {
+  for (let location = await locate(sql, hash); ; ) {
     try {
-      return await read(await blobs(place.tier), place);
+      return await read(await blobs(location.tier), location);
     } catch (error) {
       if (codeOf(error) !== 'body-unreadable') throw error;
       const latest = await locate(sql, hash);
-      if (latest.file === place.file) throw place.tier === null ? error : archivedError(error, place.tier);
-      place = latest;
+      if (latest.file === location.file) throw location.tier === null ? error : archivedError(error, location.tier);
+      location = latest;
     }
   }
 }
 
 export const readResponse = (source: BodySource, hash: string): Promise<RawResponse> =>
-  withBody(source, hash, (store, place) => store.read(place));
+  withBody(source, hash, (store, location) => store.read(location));
 
 export const decodedBody = (response: RawResponse): Buffer => decodeBody(response, MAX_DECODED_BYTES).body;

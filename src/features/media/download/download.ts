@@ -89,7 +89,7 @@ export class Download {
     const unread = { textHash: null, charset: null, title: null, description: null, language: null, canonical: null };
     return {
       outcome: 'stored',
-      version: { ...unread, hash, contentType: found.type, size, data: null, near: null, place: null },
+      version: { ...unread, hash, contentType: found.type, size, data: null, near: null, location: null },
       cleanUp: () => removeSpool(path),
       body: { url: target.url, fetchedAt, address, hash, head: response, truncated: false, body: { path, size } },
       ...validatorsOf(response),
