@@ -1,8 +1,9 @@
 // Follows inline SVG and MathML, where `title`, `style` and `script` are ordinary elements and `/>` closes one.
+
+import { BLOCK, HTML_IN_MATH, HTML_IN_SVG, LEAVES_FOREIGN, UNDRAWN } from '../src/parse/html/layout';
 import { setWord, wordAt } from './memory';
 import { traitsOf } from './names';
 import * as TAG from './tags';
-import { BLOCK, HTML_IN_MATH, HTML_IN_SVG, LEAVES_FOREIGN, UNDRAWN } from './traits';
 
 /** Bounds the search for an end tag's element. Only the few elements that matter count towards it. */
 const MAX_DEPTH = 64;

@@ -1,4 +1,4 @@
-// AssemblyScript, built into dist/content/html/core.wasm. src/parse/html/core.ts is the other side of these exports.
+// AssemblyScript, built into dist/parse/html/core.wasm. src/parse/html/core.ts is the other side of these exports.
 export { hashesAt, reserve, runsAt, SOURCE, textAt } from './memory';
 export { PLACES, SYMBOLS, TRAITS, TRIE } from './names';
 export { runCount, spacingHash } from './page-text';

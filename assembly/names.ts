@@ -1,7 +1,5 @@
 // The caller fills these tables: see src/parse/html/name-table.ts.
-const MAX_NAME_IDS = 512;
-const SYMBOL_BITS = 6;
-export const EMPTY_NAME = 1;
+import { MAX_NAME_IDS, SYMBOL_BITS } from '../src/parse/html/layout';
 
 export const SYMBOLS = memory.data(256);
 export const TRIE = memory.data((MAX_NAME_IDS << SYMBOL_BITS) * 2);

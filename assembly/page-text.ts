@@ -1,4 +1,5 @@
 // A page's visible text as UTF-8: white space collapsed, a line for each block, and divided into runs by kind.
+import { KIND_BITS } from '../src/parse/html/layout';
 import { decodeReference } from './host';
 import { runsAt, SOURCE, setWord, textAt } from './memory';
 import { AMPERSAND, byteAt, isLetter, isSpace, LESS_THAN, lanesOf, NEWLINE, SPACE, vectorAt } from './source';
@@ -8,8 +9,7 @@ export const PROSE = 0;
 /** Link text, and lines too short to be sentences: labels, dates, table cells, the items of a plain-text menu. */
 const FRAGMENTS = 1;
 /** All that a `nav`, `header`, `footer` or the like holds. */
-export const FURNITURE = 2;
-export const KIND_BITS = 2;
+export const BOILERPLATE = 2;
 export const KIND_MASK = (1 << KIND_BITS) - 1;
 
 const MIN_PROSE_BYTES: usize = 40;
@@ -103,7 +103,7 @@ export function openMenu(): void {
 export function closeMenu(): void {
   if (menuDepth === 0 || --menuDepth > 0) return;
   runCount = runsBeforeMenu;
-  addRun(FURNITURE);
+  addRun(BOILERPLATE);
 }
 
 /** The hot loop: copies up to `<`, `&`, a control character or a space that is not needed. */

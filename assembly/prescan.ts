@@ -1,10 +1,11 @@
 // Finds the `meta` elements that may declare a page's encoding.
+
+import { RAW_TEXT } from '../src/parse/html/layout';
 import { traitsOf } from './names';
 import { findRawTextEnd, skipDeclaration } from './skip';
 import { BANG, byteAt, findByte, isLetter, LESS_THAN, openSource, QUESTION_MARK, SLASH, sourceEnd } from './source';
 import { present, readTag, tagId } from './tag-reader';
 import * as TAG from './tags';
-import { RAW_TEXT } from './traits';
 
 /** The standard's prescan. Browsers also obey a later declaration while they are still in the head. */
 const PRESCAN_BYTES = 1024;

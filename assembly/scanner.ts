@@ -1,4 +1,6 @@
 // Reads UTF-8 markup in one pass, as the HTML tokenizer does with scripting disabled, and builds no tree.
+
+import { BLOCK, INFORMATIVE, MENU, RAW_TEXT, STATEFUL } from '../src/parse/html/layout';
 import * as foreign from './foreign-content';
 import { isShadowRoot, takeElement, takeNoscriptText, takeScript, takeTitle } from './host';
 import { traitsOf } from './names';
@@ -18,7 +20,6 @@ import {
 } from './source';
 import { present, readTag, selfClosing, tagId } from './tag-reader';
 import * as TAG from './tags';
-import { BLOCK, INFORMATIVE, MENU, RAW_TEXT, STATEFUL } from './traits';
 
 const CDATA_OPEN = '<![CDATA[';
 const CLOSING_BRACKET = 0x5d;

@@ -1,9 +1,10 @@
 // Folds a page's shingles into the sketch that src/parse/fingerprint/near-duplicate.ts compares.
+
+import { FRAGMENT_PARITY, KIND_BITS, PARITY_WORDS, PROSE_PARITY, SIMHASH } from '../src/parse/html/layout';
 import { hashesAt, scratchAt, setWord, wordAt, wordRunsAt } from './memory';
-import { FURNITURE, KIND_BITS, KIND_MASK, PROSE, runCount } from './page-text';
+import { BOILERPLATE, KIND_MASK, PROSE, runCount } from './page-text';
 import { SHINGLE_WORDS } from './shingles';
 import { majorityBits } from './simhash';
-import { FRAGMENT_PARITY, PARITY_WORDS, PROSE_PARITY, SIMHASH } from './sketch-layout';
 
 const SKETCH_BYTES = 512;
 const BINS = 16;
@@ -28,7 +29,7 @@ export function sketchShingles(count: i32): i32 {
     const run = wordAt(wordRunsAt, index);
     const end = run >>> KIND_BITS;
     const lastWhole = end - SHINGLE_WORDS;
-    if ((run & KIND_MASK) === FURNITURE) {
+    if ((run & KIND_MASK) === BOILERPLATE) {
       addFragments(looseStart, start - SHINGLE_WORDS + 1);
       looseStart = end;
     } else if ((run & KIND_MASK) === PROSE && lastWhole >= start) {

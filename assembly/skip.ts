@@ -1,4 +1,5 @@
-import { EMPTY_NAME, extendName } from './names';
+import { EMPTY_NAME } from '../src/parse/html/layout';
+import { extendName } from './names';
 import { BANG, byteAt, DASH, endsName, findByte, GREATER_THAN, LESS_THAN, SLASH, sourceEnd } from './source';
 import * as TAG from './tags';
 

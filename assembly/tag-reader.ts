@@ -1,6 +1,8 @@
 // Reads one tag at a time as the HTML tokenizer does, and remembers where the latest one's attributes are.
+
+import { EMPTY_NAME, INFORMATIVE } from '../src/parse/html/layout';
 import { setWord } from './memory';
-import { EMPTY_NAME, extendName, placeOf, traitsOf } from './names';
+import { extendName, placeOf, traitsOf } from './names';
 import {
   byteAt,
   DASH,
@@ -14,7 +16,6 @@ import {
   sourceEnd,
   vectorAt,
 } from './source';
-import { INFORMATIVE } from './traits';
 
 /** For each place, the start and the end of an attribute's value. */
 export const VALUES = memory.data(32 * 8);

@@ -1,9 +1,9 @@
 // Measures false marks and recall of near-duplicate marking: node bench/near-duplicates.mjs [FOLDER_OF_HTML]
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { htmlReader } from '../dist/parse/document-readers.js';
 import { isNearDuplicate } from '../dist/parse/fingerprint/near-duplicate.js';
 import { readPage } from '../dist/parse/read-page.js';
-import { visibleText } from '../dist/parse/visible-text.js';
 
 const folder = process.argv[2] ?? '/usr/share/doc/python3.11/html';
 const read = (markup) => readPage(Buffer.from(markup), 'html', 'text/html; charset=utf-8').fingerprint.near;
@@ -38,7 +38,7 @@ const pages = readdirSync(folder, { recursive: true })
       name,
       markup,
       near: read(markup),
-      wordCount: visibleText(Buffer.from(markup), 'html', 'utf-8').split(/\s/).length,
+      wordCount: htmlReader.text({ bytes: Buffer.from(markup), charset: 'utf-8' }).split(/\s/).length,
     };
   });
 const comparable = pages.filter(({ near }) => near !== null);

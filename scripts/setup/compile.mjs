@@ -45,7 +45,9 @@ function stampOf(paths) {
 }
 
 const wasmOutputs = () => (fs.existsSync(assembly) ? [WASM] : []);
-const assemblyStamp = () => stampOf(filesUnder(assembly).map((file) => join(assembly, file)));
+const SHARED_WITH_ASSEMBLY = join(root, 'src', 'parse', 'html', 'layout.ts');
+const assemblyStamp = () =>
+  stampOf([SHARED_WITH_ASSEMBLY, ...filesUnder(assembly).map((file) => join(assembly, file))]);
 
 /** Each source file, with its path under dist/ before the extension changes. */
 const sourceFiles = () =>

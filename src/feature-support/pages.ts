@@ -1,8 +1,8 @@
+import { mediaTypeOf } from '../core/content-type.ts';
 import { TreadlightError } from '../core/errors.ts';
 import type { CrawlRecord, Page } from '../core/record.ts';
 import { decodeText } from '../parse/charset.ts';
-import { kindOf, mediaTypeOf } from '../parse/content-type.ts';
-import { visibleText } from '../parse/visible-text.ts';
+import { readerFor } from '../parse/document-readers.ts';
 import { type BodySource, decodedBody, readResponse } from '../store/read/bodies.ts';
 import type { CrawlContext } from './context.ts';
 
@@ -20,8 +20,7 @@ export function pageOf(context: CrawlContext, record: CrawlRecord): Page {
   const html = async (): Promise<string> => decodeText(await body(), charset);
   const text = async (): Promise<string> => {
     const bytes = await body();
-    const kind = kindOf(mediaTypeOf(record.contentType), bytes);
-    return kind === 'other' ? '' : visibleText(bytes, kind, charset);
+    return readerFor(mediaTypeOf(record.contentType), bytes)?.text({ bytes, charset }) ?? '';
   };
   return Object.defineProperties(
     { ...record },

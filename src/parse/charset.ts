@@ -1,6 +1,6 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { getBOMEncoding, legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
-import { isXhtml } from './content-type.ts';
+import { isXhtml } from '../core/content-type.ts';
 import { metaCharset, xmlCharset } from './html/meta-charset.ts';
 
 const CHARSET_PARAMETER = /;\s*charset\s*=\s*["']?([^\s"';,]*)/i;

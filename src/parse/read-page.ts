@@ -1,5 +1,5 @@
+import { isXhtml } from '../core/content-type.ts';
 import { asUtf8, detectCharset } from './charset.ts';
-import { isXhtml } from './content-type.ts';
 import { type Fingerprint, fingerprintOf } from './fingerprint/fingerprint.ts';
 import { forEachPiece } from './fingerprint/text-pieces.ts';
 import { Metadata } from './html/metadata.ts';
@@ -28,7 +28,7 @@ export interface ParsedDocument {
   /** The page is an empty shell that JavaScript would fill. */
   needsScript: boolean;
   fingerprint: Fingerprint;
-  /** Goes through the text's lines and link texts. Valid until `print.steadyShingles` is called or the next page is read. */
+  /** Goes through the text's lines and link texts. Valid until `fingerprint.steadyShingles` is called or the next page is read. */
   pieces(each: (hash: number, words: number) => void): void;
 }
 

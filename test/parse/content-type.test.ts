@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { kindOf, mayBePage, mediaTypeOf } from '../../src/parse/content-type.ts';
+import { kindOf, mayBePage, mediaTypeOf } from '../../src/core/content-type.ts';
 import { bytes } from './page-samples.ts';
 
 test.each([

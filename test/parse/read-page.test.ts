@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { MAX_LINKS_PER_PAGE, MAX_TITLE_LENGTH } from '../../src/core/limits.ts';
 import { storableText } from '../../src/core/text.ts';
+import { htmlReader, textReader } from '../../src/parse/document-readers.ts';
 import { readPage, robotsDirectives } from '../../src/parse/read-page.ts';
-import { visibleText } from '../../src/parse/visible-text.ts';
 import { read } from './page-samples.ts';
 
 describe('links', () => {
@@ -49,7 +49,7 @@ describe('links', () => {
 test('a declarative shadow root has visible text, and a plain template has none', () => {
   const page =
     '<x-y><template shadowrootmode=open><style>p{}</style><p>Shown</p></template></x-y><template>Inert</template>';
-  expect(visibleText(Buffer.from(page), 'html', 'utf-8')).toBe('Shown');
+  expect(htmlReader.text({ bytes: Buffer.from(page), charset: 'utf-8' })).toBe('Shown');
 });
 
 test('the first of each fact counts', () => {
@@ -98,10 +98,12 @@ test.each([
   ['<title>T</title><h1> One </h1>\n<p>t<b>w</b>o \n\t &lt; three<br>four</p>', 'One\ntwo < three\nfour'],
   ['a<script>b</script><style>c</style><template>d</template><svg><desc>e</desc><text>f</text></svg>\0', 'af'],
   ['<pre>a\n  b</pre>c\nd<table><td>1<td>2</table>', 'a\nb\nc d\n1\n2'],
-])('visible text: %s', (markup, text) => expect(visibleText(Buffer.from(markup), 'html', 'utf-8')).toBe(text));
+])('visible text: %s', (markup, text) =>
+  expect(htmlReader.text({ bytes: Buffer.from(markup), charset: 'utf-8' })).toBe(text),
+);
 
 test('plain text keeps its lines and its markup', () => {
-  expect(visibleText(Buffer.from('a  <b> &amp;\r\n\r\nc\0'), 'text', 'utf-8')).toBe('a <b> &amp;\nc');
+  expect(textReader.text({ bytes: Buffer.from('a  <b> &amp;\r\n\r\nc\0'), charset: 'utf-8' })).toBe('a <b> &amp;\nc');
 });
 
 test('no bytes make the reader throw or give text that cannot be stored', () => {
@@ -111,7 +113,11 @@ test('no bytes make the reader throw or give text that cannot be stored', () => 
   const survives = (pieces, charset, kind) => {
     const body = Buffer.concat(pieces);
     const page = readPage(body, kind, `text/html; charset=${charset}`);
-    const text = [page.title, ...page.links, visibleText(body, kind, page.charset)].join();
+    const text = [
+      page.title,
+      ...page.links,
+      (kind === 'html' ? htmlReader : textReader).text({ bytes: body, charset: page.charset }),
+    ].join();
     expect(storableText(text)).toBe(text);
   };
   fc.assert(fc.property(fc.array(piece), label, fc.constantFrom('html', 'text'), survives), { seed: 3, numRuns: 2000 });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { parse } from 'parse5';
 import { expect, test } from 'vitest';
-import { visibleText } from '../../src/parse/visible-text.ts';
+import { htmlReader } from '../../src/parse/document-readers.ts';
 import { read } from './page-samples.ts';
 
 const MANUAL = '/usr/share/doc/python3.11/html';
@@ -42,7 +42,7 @@ function byParse5(markup, sourceCodeLocationInfo) {
 
 function byScanner(markup) {
   const { links, title } = read(markup);
-  return { links, title, ink: visibleText(Buffer.from(markup), 'html', 'utf-8').replace(/[ \n]/g, '') };
+  return { links, title, ink: htmlReader.text({ bytes: Buffer.from(markup), charset: 'utf-8' }).replace(/[ \n]/g, '') };
 }
 
 const joined = (part, maxLength) => fc.array(part, { maxLength, size: 'max' }).map((parts) => parts.join(''));

@@ -1,9 +1,10 @@
+import { mediaTypeOf } from '../../core/content-type.ts';
 import { MAX_URL_CHARACTERS_PER_PAGE } from '../../core/limits.ts';
 import { headerValue } from '../../core/response.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import { decodeText } from '../../parse/charset.ts';
-import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
-import { type ParsedDocument, readPage } from '../../parse/read-page.ts';
+import { htmlReader } from '../../parse/document-readers.ts';
+import type { ParsedDocument } from '../../parse/read-page.ts';
 import { parseUrl } from '../../url/parse-url.ts';
 import type { PageStep, VisitContext } from '../handler.ts';
 import type { Task } from '../host/host-queue.ts';
@@ -95,8 +96,8 @@ export async function hasSameContent(
   const stored = await visit.readStored();
   if (!stored) return false;
   const type = headerValue(stored.headers, 'content-type');
-  if (kindOf(mediaTypeOf(type), stored.body) !== 'html') return false;
-  const old = readPage(stored.body, 'html', type);
+  if (!htmlReader.accepts(mediaTypeOf(type), stored.body)) return false;
+  const old = htmlReader.parse(stored.body, type);
   if (old.fingerprint.textHash !== textHash) return false;
   if (old.fingerprint.markupHash !== markupHash && comparableMarkup(visit, old) !== comparableMarkup(visit, parsed))
     return false;

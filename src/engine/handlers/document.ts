@@ -1,10 +1,11 @@
 // Pages and sitemaps are read alike at first, since a seed may turn out to be a sitemap, and a sitemap a page.
+
+import { mayBePage, mediaTypeOf } from '../../core/content-type.ts';
 import { MAX_SITEMAP_BYTES } from '../../core/limits.ts';
 import { headerValue, type RawResponse, type ResponseHead } from '../../core/response.ts';
 import { formatSize } from '../../core/settings/setting-values.ts';
 import { decodeBody } from '../../http/codecs/decode-body.ts';
 import type { BodyPlan } from '../../http/transport.ts';
-import { mayBePage, mediaTypeOf } from '../../parse/content-type.ts';
 import { looksLikeSitemap } from '../../parse/sitemap/sitemap.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import { type Content, type HandlerResult, type ResourceHandler, TRY_AGAIN, type VisitContext } from '../handler.ts';

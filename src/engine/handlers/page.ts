@@ -1,13 +1,14 @@
 import { hash as digest } from 'node:crypto';
 import { bodyToStore } from '../../blobs/warc/body-to-store.ts';
+import { mediaTypeOf } from '../../core/content-type.ts';
 import { MAX_LINKS_PER_PAGE, MAX_URL_LENGTH } from '../../core/limits.ts';
 import { type HeaderList, headerValue, headerValues, type ResponseHead } from '../../core/response.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import { storableText } from '../../core/text.ts';
 import type { DecodedBody } from '../../http/codecs/decode-body.ts';
 import { decodeText } from '../../parse/charset.ts';
-import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
-import { type ParsedDocument, readPage, robotsDirectives } from '../../parse/read-page.ts';
+import { type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
+import { type ParsedDocument, robotsDirectives } from '../../parse/read-page.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import { parseUrl } from '../../url/parse-url.ts';
@@ -33,12 +34,12 @@ export const CUT_SHORT = 'the body was cut short';
 
 /** A body after sniffing and parsing. */
 interface Page {
-  kind: ReturnType<typeof kindOf>;
+  reader: DocumentReader | undefined;
   /** As its header gives it. */
   type: string | null;
   body: Buffer;
   headers: HeaderList;
-  /** Null if it is neither HTML nor text. */
+  /** Null if no reader accepts it. */
   parsed: ParsedDocument | null;
   directives: ReturnType<typeof robotsDirectives>;
 }
@@ -82,19 +83,19 @@ export async function enqueueStoredLinks(visit: VisitContext): Promise<boolean> 
 function parsePage(body: Buffer, headers: HeaderList): Page {
   const typeHeader = headerValue(headers, 'content-type');
   const type = mediaTypeOf(typeHeader);
-  const kind = kindOf(type, body);
-  const parsed = kind === 'other' ? null : readPage(body, kind, typeHeader);
-  return { kind, type, body, headers, parsed, directives: robotsDirectives(headerValues(headers, 'x-robots-tag')) };
+  const reader = readerFor(type, body);
+  const parsed = reader?.parse(body, typeHeader) ?? null;
+  return { reader, type, body, headers, parsed, directives: robotsDirectives(headerValues(headers, 'x-robots-tag')) };
 }
 
-const hasWeakLinks = ({ host, task }: VisitContext, { kind, parsed }: Page): boolean =>
-  kind === 'html' && hasNoNewText(host, task, parsed as ParsedDocument);
+const hasWeakLinks = ({ host, task }: VisitContext, { reader, parsed }: Page): boolean =>
+  reader === htmlReader && hasNoNewText(host, task, parsed as ParsedDocument);
 
 const mayFollow = (page: Page): page is Page & { parsed: ParsedDocument } =>
   page.parsed !== null && !page.parsed.nofollow && !page.directives.nofollow;
 
-function runPageSteps(visit: VisitContext, { kind, body, parsed }: Page, onLimit?: (loss: string) => void): Findings {
-  if (kind !== 'html' || !parsed || visit.pageSteps.length === 0) return [];
+function runPageSteps(visit: VisitContext, { reader, body, parsed }: Page, onLimit?: (loss: string) => void): Findings {
+  if (reader !== htmlReader || !parsed || visit.pageSteps.length === 0) return [];
   const html = decodeText(body, parsed.charset);
   return visit.pageSteps.map((step) => step(visit, html, onLimit));
 }
@@ -114,7 +115,7 @@ async function storeIfChanged(
 ): Promise<HandlerResult> {
   const { task, clock } = visit;
   const { response, truncated, fetchedAt, address } = content;
-  const { kind, body, parsed } = page;
+  const { reader, body, parsed } = page;
   const hash = digest('sha256', body, 'hex');
   // Drop the validators of a truncated body, or a 304 would prevent a full download.
   const validators = truncated ? { etag: null, lastModified: null } : validatorsOf(response);
@@ -123,7 +124,7 @@ async function storeIfChanged(
   const unchanged: VisitOutcome = { outcome: 'unchanged', textHash, ...validators };
   if (hasSameBytes) return unchanged;
   if (truncated && task.contentHash !== null) return { outcome: 'dead', reason: 'reset', detail: CUT_SHORT };
-  const isComparable = task.contentHash !== null && kind === 'html' && visit.rules.settings.changes === 'content';
+  const isComparable = task.contentHash !== null && reader === htmlReader && visit.rules.settings.changes === 'content';
   const isSame = isComparable && (await hasSameContent(visit, parsed as ParsedDocument, findings));
   const { hooks } = visit.rules;
   if (isSame && !hooks.extract) return unchanged;
@@ -131,7 +132,7 @@ async function storeIfChanged(
   const version = versionOf(visit, page, hash, truncated);
   if (hooks.extract) {
     try {
-      const fetched = fetchedPage(task, response.status, version, body, kind === 'html');
+      const fetched = fetchedPage(task, response.status, version, body, reader);
       const data = await runExtractHook(hooks, fetched, clock, visit.signal);
       if (data === undefined) return TRY_AGAIN;
       version.data = data;
@@ -147,12 +148,11 @@ async function storeIfChanged(
 
 function versionOf(
   visit: VisitContext,
-  { kind, type, body, parsed }: Page,
+  { reader, type, body, parsed }: Page,
   hash: string,
   truncated: boolean,
 ): NewVersion {
-  const contentType =
-    kind === 'html' && !type?.includes('html') ? 'text/html' : (type ?? (kind === 'text' ? 'text/plain' : null));
+  const contentType = reader ? reader.mediaType(type) : type;
   const canonical = parsed?.canonical
     ? parseUrl(parsed.canonical, baseOf(visit, parsed).url, parsed.charset)?.url
     : null;

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Clock } from '../../core/clock.ts';
 import type { FetchedPage, Hooks } from '../../core/hooks.ts';
 import { decodeText } from '../../parse/charset.ts';
-import { visibleText } from '../../parse/visible-text.ts';
+import type { DocumentReader } from '../../parse/document-readers.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import type { Task } from '../host/host-queue.ts';
 
@@ -14,7 +14,7 @@ export function fetchedPage(
   status: number,
   version: NewVersion,
   body: Buffer,
-  isHtml: boolean,
+  reader: DocumentReader | undefined,
 ): FetchedPage {
   const { contentType, charset, size, title, description, language, canonical } = version;
   const { url, depth, foundOn } = task;
@@ -23,7 +23,7 @@ export function fetchedPage(
     ...{ contentType, charset, size, title, description, language, canonical, contentHash: version.hash },
     body: async () => Buffer.from(body),
     html: async () => decodeText(body, charset ?? 'utf-8'),
-    text: async () => (charset === null ? '' : visibleText(body, isHtml ? 'html' : 'text', charset)),
+    text: async () => reader?.text({ bytes: body, charset: charset ?? 'utf-8' }) ?? '',
   };
 }
 

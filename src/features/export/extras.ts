@@ -1,16 +1,16 @@
+import { mayBePage, mediaTypeOf } from '../../core/content-type.ts';
 import { TreadlightError } from '../../core/errors.ts';
 import type { CrawlRecord } from '../../core/record.ts';
 import type { HeaderList, ResponseHead } from '../../core/response.ts';
 import { decodeText } from '../../parse/charset.ts';
-import { kindOf, mayBePage, mediaTypeOf } from '../../parse/content-type.ts';
-import { type Anchor, anchorsOf } from '../../parse/dom/anchors.ts';
+import { type Document, type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
+import type { Anchor } from '../../parse/dom/anchors.ts';
 import { extractFields, parseField } from '../../parse/dom/fields.ts';
 import { jsonLd } from '../../parse/dom/json-ld.ts';
 import { limitNotices } from '../../parse/dom/limit-notices.ts';
 import { checkSelector } from '../../parse/dom/select.ts';
 import type { OnLimit } from '../../parse/dom/walk-html.ts';
-import { toMarkdown } from '../../parse/markdown/markdown.ts';
-import { visibleText } from '../../parse/visible-text.ts';
+import type { MarkdownOptions } from '../../parse/markdown/markdown.ts';
 import { type BodySource, decodedBody, readResponse, withBody } from '../../store/read/bodies.ts';
 import { itemsOf } from '../../store/read/selection.ts';
 import type { Extra } from './columns.ts';
@@ -43,16 +43,14 @@ export interface ExtrasReader {
   unmatched?(): string[];
 }
 
-type Reading = Parameters<typeof toMarkdown>[2] & { onLimit: OnLimit };
+type Reading = MarkdownOptions & { onLimit: OnLimit };
 
 interface StoredPage {
   url: string;
   response: ResponseHead;
-  /** Null for a body that is not text. */
-  source: string | null;
-  /** Null for a body that is not HTML. */
-  html: string | null;
-  text(): string | null;
+  document: Document;
+  /** Undefined for a body that has no text. */
+  reader: DocumentReader | undefined;
 }
 
 const SET_ASIDE = /^x-crawler-(content-length|content-encoding|transfer-encoding)$/;
@@ -71,18 +69,21 @@ function headerObject(list: HeaderList): Record<string, string> {
   return Object.fromEntries(headers);
 }
 
-const READERS: { [Name in Extra]: (page: StoredPage, reading: Reading) => Extras[Name] } = {
-  text: (page) => page.text(),
-  html: ({ source }) => source,
-  markdown: ({ html, source, url }, reading) => (html === null ? source : toMarkdown(html, url, reading)),
-  links: ({ html, url }, { onLimit }) => (html === null ? null : anchorsOf(html, url, onLimit)),
+const sourceOf = ({ reader, document }: StoredPage): string | null =>
+  reader ? decodeText(document.bytes, document.charset) : null;
+
+const EXTRAS: { [Name in Extra]: (page: StoredPage, reading: Reading) => Extras[Name] | Promise<Extras[Name]> } = {
+  text: ({ reader, document }) => reader?.text(document),
+  html: sourceOf,
+  markdown: ({ reader, document, url }, reading) => reader?.markdown(document, url, reading),
+  links: ({ reader, document, url }, { onLimit }) => reader?.anchors?.(document, url, onLimit),
   headers: ({ response }) => headerObject(response.headers),
-  jsonld: ({ html }, { onLimit }) => (html === null ? null : jsonLd(html, onLimit)),
+  jsonld: (page, { onLimit }) => (page.reader === htmlReader ? jsonLd(sourceOf(page) as string, onLimit) : null),
 };
 
 function extraNamed(name: string): Extra {
-  if (Object.hasOwn(READERS, name.toLowerCase())) return name.toLowerCase() as Extra;
-  const known = Object.keys(READERS).join(', ');
+  if (Object.hasOwn(EXTRAS, name.toLowerCase())) return name.toLowerCase() as Extra;
+  const known = Object.keys(EXTRAS).join(', ');
   throw new TreadlightError('invalid-usage', `--with takes ${known}, not ${JSON.stringify(name)}.`);
 }
 
@@ -95,14 +96,16 @@ async function readPage(
     // It may be a film, of which only the headers can be wanted.
     const { head, body } = await withBody(bodies, hash, (store, place) => store.openBody(place));
     body.destroy();
-    return { url, response: head, source: null, html: null, text: () => null };
+    return { url, response: head, reader: undefined, document: { bytes: Buffer.alloc(0), charset: 'utf-8' } };
   }
   const response = await readResponse(bodies, hash);
-  const body = decodedBody(response);
-  const kind = kindOf(mediaTypeOf(contentType), body);
-  const source = kind === 'other' ? null : decodeText(body, charset ?? 'utf-8');
-  const text = (): string | null => (kind === 'other' ? null : visibleText(body, kind, charset ?? 'utf-8'));
-  return { url, response, source, html: kind === 'html' ? source : null, text };
+  const bytes = decodedBody(response);
+  return {
+    url,
+    response,
+    reader: readerFor(mediaTypeOf(contentType), bytes),
+    document: { bytes, charset: charset ?? 'utf-8' },
+  };
 }
 
 /** Checks the options, and gives the function that adds them to a record. It reads each body once. */
@@ -134,13 +137,16 @@ export function extrasReader(bodies: BodySource, options: ExtraOptions): ExtrasR
       if (names.length + fields.length === 0) return record;
       const page = record.contentHash ? await readPage(bodies, record, record.contentHash) : null;
       const reading = { ...content, onLimit: limitsOf(record.url) };
-      const extras: Extras = Object.fromEntries(names.map((name) => [name, page && READERS[name](page, reading)]));
+      const extras: Extras = {};
+      for (const name of names)
+        Object.assign(extras, { [name]: (page && (await EXTRAS[name](page, reading))) ?? null });
+      const isHtml = page?.reader === htmlReader && page.document.bytes.length > 0;
       if (fields.length > 0) {
-        extras.fields = page?.html
-          ? extractFields(page.html, record.url, fields, reading.onLimit)
+        extras.fields = isHtml
+          ? extractFields(sourceOf(page) as string, record.url, fields, reading.onLimit)
           : Object.fromEntries(fieldNames.map((name) => [name, null]));
       }
-      sawHtml ||= Boolean(page?.html);
+      sawHtml ||= isHtml;
       for (const name of fieldNames) if (extras.fields?.[name] !== null) unmatched.delete(`--field ${name}`);
       return { ...record, ...extras };
     },

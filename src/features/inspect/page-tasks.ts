@@ -1,7 +1,7 @@
+import { kindOf, mediaTypeOf } from '../../core/content-type.ts';
 import { decodeText } from '../../parse/charset.ts';
-import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
+import { htmlReader, readerFor } from '../../parse/document-readers.ts';
 import { toMarkdown } from '../../parse/markdown/markdown.ts';
-import { visibleText } from '../../parse/visible-text.ts';
 import { differingParts } from '../history/markup-diff.ts';
 import { textDiff } from '../history/text-diff.ts';
 import { parseHtml } from './parse.ts';
@@ -12,15 +12,10 @@ export interface PageBody {
   charset: string;
 }
 
-const kindOfBody = ({ bytes, contentType }: PageBody): ReturnType<typeof kindOf> =>
-  kindOf(mediaTypeOf(contentType), bytes);
-
-function textOf(body: PageBody): string {
-  const kind = kindOfBody(body);
-  return kind === 'other' ? '' : visibleText(body.bytes, kind, body.charset);
-}
-
-const htmlOf = (body: PageBody): string => (kindOfBody(body) === 'html' ? decodeText(body.bytes, body.charset) : '');
+const readerOf = ({ bytes, contentType }: PageBody): ReturnType<typeof readerFor> =>
+  readerFor(mediaTypeOf(contentType), bytes);
+const textOf = (body: PageBody): string => readerOf(body)?.text(body) ?? '';
+const htmlOf = (body: PageBody): string => (readerOf(body) === htmlReader ? decodeText(body.bytes, body.charset) : '');
 
 /** Work on a page that can take seconds. Each task takes and gives only what can pass between processes. */
 export const PAGE_TASKS = {

@@ -1,16 +1,15 @@
+import { htmlReader } from '../../parse/document-readers.ts';
 import { fetchable, resolverFor } from '../../parse/dom/addresses.ts';
 import { anchorsOf } from '../../parse/dom/anchors.ts';
 import { jsonLd } from '../../parse/dom/json-ld.ts';
 import { toMarkdown } from '../../parse/markdown/markdown.ts';
-import { readPage } from '../../parse/read-page.ts';
-import { visibleText } from '../../parse/visible-text.ts';
 import { parseTypedUrl } from '../../store/read/url-keys.ts';
 import type { ParsedPage } from './types.ts';
 
 export function parseHtml(html: string, typed: string): ParsedPage {
   const { url } = parseTypedUrl(typed)[0];
   const bytes = Buffer.from(html);
-  const facts = readPage(bytes, 'html', 'text/html; charset=utf-8');
+  const facts = htmlReader.parse(bytes, 'text/html; charset=utf-8');
   const { title, description, language, canonical, base, noindex, nofollow } = facts;
   const losses = new Set<string>();
   const onLimit = (loss: string): void => void losses.add(loss);
@@ -22,7 +21,7 @@ export function parseHtml(html: string, typed: string): ParsedPage {
     noindex,
     nofollow,
     links: anchorsOf(html, url, onLimit),
-    text: visibleText(bytes, 'html', 'utf-8'),
+    text: htmlReader.text({ bytes, charset: 'utf-8' }),
     markdown: toMarkdown(html, url, { onLimit }),
     jsonld: jsonLd(html, onLimit),
     warnings: [...losses],

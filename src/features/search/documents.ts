@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
+import { mediaTypeOf } from '../../core/content-type.ts';
 import { codeOf } from '../../core/errors.ts';
 import { readAhead } from '../../core/read-ahead.ts';
 import { asUtf8 } from '../../parse/charset.ts';
-import { kindOf, mediaTypeOf } from '../../parse/content-type.ts';
+import { type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
 import type { OnLimit } from '../../parse/dom/walk-html.ts';
 import { separateRuby } from '../../parse/ruby.ts';
-import { visibleText } from '../../parse/visible-text.ts';
 import type { BulkStatement, Sql } from '../../store/database.ts';
 import { type BodySource, decodedBody, readResponse } from '../../store/read/bodies.ts';
 import { hostnameIn } from '../../store/read/records.ts';
@@ -53,18 +53,19 @@ export async function readBody(bodies: BodySource, hash: string): Promise<Buffer
   }
 }
 
-function textOf(body: Buffer, kind: 'html' | 'text', charset: string): string {
+function textOf(reader: DocumentReader, body: Buffer, charset: string): string {
   const bytes = asUtf8(body, charset);
-  const ruby = kind === 'html' ? separateRuby(bytes) : null;
-  return (ruby ? [ruby.base, ruby.readings] : [bytes]).map((part) => visibleText(part, kind, 'utf-8')).join('\n');
+  const ruby = reader === htmlReader ? separateRuby(bytes) : null;
+  const parts = ruby ? [ruby.base, ruby.readings] : [bytes];
+  return parts.map((part) => reader.text({ bytes: part, charset: 'utf-8' })).join('\n');
 }
 
 export async function readText(bodies: BodySource, source: Source, onLimit?: OnLimit): Promise<string | null> {
   const { hash, contentType, charset } = source;
   const body = await readBody(bodies, hash);
   if (body === null) return null;
-  const kind = kindOf(mediaTypeOf(contentType), body);
-  const text = kind === 'other' ? '' : textOf(body, kind, charset ?? 'utf-8');
+  const reader = readerFor(mediaTypeOf(contentType), body);
+  const text = reader ? textOf(reader, body, charset ?? 'utf-8') : '';
   if (text.length > MAX_TEXT_LENGTH) onLimit?.(TOO_LONG);
   return text.slice(0, MAX_TEXT_LENGTH);
 }

@@ -8,8 +8,8 @@ import {
   inflateSync,
   type ZlibOptions,
 } from 'node:zlib';
+import { kindOf } from '../../core/content-type.ts';
 import { codeOf } from '../../core/errors.ts';
-import { kindOf } from '../../parse/content-type.ts';
 import { gunzipInto } from './gunzip-into.ts';
 
 /** What is left once one coding has been undone. */

@@ -7,7 +7,7 @@ import {
   SIMHASH,
   SKETCH_WORDS,
   TITLE,
-} from '../html/sketch-layout.ts';
+} from '../html/layout.ts';
 import { mix } from './mix.ts';
 
 export interface NearFingerprint {

@@ -1,4 +1,5 @@
-import { KIND_BITS, type PageText } from '../html/page-text.ts';
+import { KIND_BITS } from '../html/layout.ts';
+import type { PageText } from '../html/page-text.ts';
 import { plainText } from '../html/scanner.ts';
 
 const NUMERIC_DATE = String.raw`\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d`;

@@ -1,4 +1,5 @@
-import { KIND_BITS, type PageText } from '../html/page-text.ts';
+import { KIND_BITS } from '../html/layout.ts';
+import type { PageText } from '../html/page-text.ts';
 import { mix } from './mix.ts';
 
 const SPACE = 0x20;

@@ -1,9 +1,9 @@
 // The loops over a page's bytes are WebAssembly with SIMD, built from assembly/. This file joins them to the rest.
 import { readFileSync } from 'node:fs';
 import { decodeReference } from './character-references.ts';
-import * as traits from './elements.ts';
+import { TAG, TRAITS } from './elements.ts';
+import { SKETCH_WORDS } from './layout.ts';
 import { SYMBOLS, TRIE } from './name-table.ts';
-import * as sketchLayout from './sketch-layout.ts';
 import { ATTRIBUTE, PLACES, Tag } from './tag.ts';
 
 /** Node's types leave WebAssembly to the DOM library. */
@@ -78,22 +78,21 @@ export class Core {
         return decoded.length;
       },
     };
-    const imports = { host, traits, tags: traits.TAG, 'sketch-layout': sketchLayout };
-    const run = new WebAssembly.Instance(compiled, imports).exports;
+    const run = new WebAssembly.Instance(compiled, { host, tags: TAG }).exports;
     if (!run.reserve(capacity)) throw new RangeError(`There is not enough memory to read a page of ${capacity} bytes.`);
     const { buffer } = run.memory;
     const memory = new Uint8Array(buffer);
     memory.set(SYMBOLS, run.SYMBOLS.value);
     memory.set(PLACES, run.PLACES.value);
     new Uint16Array(buffer, run.TRIE.value).set(TRIE);
-    new Uint16Array(buffer, run.TRAITS.value).set(traits.TRAITS);
+    new Uint16Array(buffer, run.TRAITS.value).set(TRAITS);
     this.run = run;
     this.source = Buffer.from(buffer, run.SOURCE.value, capacity);
     this.tag = new Tag(this.source, new Int32Array(buffer, run.VALUES.value));
     this.text = Buffer.from(buffer, run.textAt.value);
     this.runs = new Int32Array(buffer, run.runsAt.value);
     this.hashes = new Uint32Array(buffer, run.hashesAt.value);
-    this.sketch = Buffer.from(buffer, run.SKETCH.value, sketchLayout.SKETCH_WORDS * 4);
+    this.sketch = Buffer.from(buffer, run.SKETCH.value, SKETCH_WORDS * 4);
     this.minima = new Int32Array(buffer, run.MINIMA.value);
   }
 

@@ -1,15 +1,12 @@
-// assembly/names.ts walks these tables, and has the same sizes.
-const SYMBOL_BITS = 6;
+// assembly/names.ts reads these tables.
+import { EMPTY_NAME, MAX_NAME_IDS, SYMBOL_BITS } from './layout.ts';
+
 const ALPHABET = 'abcdefghijklmnopqrstuvwxyz123456-:';
 export const SYMBOLS = new Uint8Array(256);
 for (const [index, letter] of [...ALPHABET].entries()) {
   SYMBOLS[letter.charCodeAt(0)] = index + 1;
   SYMBOLS[letter.toUpperCase().charCodeAt(0)] = index + 1;
 }
-
-export const MAX_NAME_IDS = 512;
-/** Where a walk begins. Id 0 is a dead end: it stands for every name that was never registered. */
-const EMPTY_NAME = 1;
 
 // A trie, so that a name is recognised exactly and in any letter case without making a string of it.
 export const TRIE = new Uint16Array(MAX_NAME_IDS << SYMBOL_BITS);

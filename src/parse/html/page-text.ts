@@ -1,8 +1,5 @@
 import type { Core } from './core.ts';
 
-/** As in assembly/page-text.ts. */
-export const KIND_BITS = 2;
-
 /**
  * A page's visible text as UTF-8: white space collapsed, a line for each block, and divided into runs by kind.
  * It is a view of its core's memory, valid only until the next page is read.

@@ -1,5 +1,6 @@
 import { decodeHTMLAttribute } from 'entities/decode';
-import { MAX_NAME_IDS, nameId } from './name-table.ts';
+import { MAX_NAME_IDS } from './layout.ts';
+import { nameId } from './name-table.ts';
 
 /** The place of each known attribute, by the id of its name. Place 0 takes all the others. */
 export const PLACES = new Uint8Array(MAX_NAME_IDS);

@@ -130,15 +130,15 @@ function blocks(nodes: readonly Node[], context: Context, out: string[] = []): s
   return out;
 }
 
-/**
- * The page's main content as GitHub-flavoured Markdown with absolute links.
- * `selector` names the content instead; on a page where it matches nothing, the usual choice is made.
- */
-export function toMarkdown(
-  html: string,
-  url: string,
-  options: { selector?: string | undefined; onMatch?(): void; onLimit?: OnLimit } = {},
-): string {
+export interface MarkdownOptions {
+  /** Names the main content. On a page where it matches nothing, the usual choice is made. */
+  selector?: string | undefined;
+  onMatch?(): void;
+  onLimit?: OnLimit;
+}
+
+/** The page's main content as GitHub-flavoured Markdown with absolute links. */
+export function toMarkdown(html: string, url: string, options: MarkdownOptions = {}): string {
   const { selector, onLimit } = options;
   const select = selector === undefined ? undefined : selectorFor(selector, onLimit);
   let best: { choice: number; context: Context } | undefined;

@@ -9,10 +9,10 @@ import {
   warcHeader,
   warcRecord,
 } from '../../../blobs/warc/warc-record.ts';
+import { mayBePage, mediaTypeOf } from '../../../core/content-type.ts';
 import { readAhead } from '../../../core/read-ahead.ts';
 import { headerValue } from '../../../core/response.ts';
 import { VERSION } from '../../../core/version.ts';
-import { mayBePage, mediaTypeOf } from '../../../parse/content-type.ts';
 import { type BodySource, withBody } from '../../../store/read/bodies.ts';
 import { type Selection, selectedRow, selectedRows } from '../../../store/read/selection.ts';
 import type { UrlRow } from '../../../store/read/url-rows.ts';

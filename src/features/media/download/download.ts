@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { mediaTypeOf as declaredTypeOf } from '../../../core/content-type.ts';
 import { headerValue, type ResponseHead } from '../../../core/response.ts';
 import { formatSize } from '../../../core/settings/setting-values.ts';
 import type { Content, HandlerResult, VisitContext, VisitOutcome } from '../../../engine/handler.ts';
@@ -8,7 +9,6 @@ import { retryOrGiveUp } from '../../../engine/visit/failures.ts';
 import { codecFor } from '../../../http/codecs/codecs.ts';
 import { decodeBody } from '../../../http/codecs/decode-body.ts';
 import type { BodyPlan } from '../../../http/transport.ts';
-import { mediaTypeOf as declaredTypeOf } from '../../../parse/content-type.ts';
 import type { WorkerIdentity } from '../../../store/frontier/workers.ts';
 import { hostOf } from '../../../url/host.ts';
 import { parseUrl } from '../../../url/parse-url.ts';

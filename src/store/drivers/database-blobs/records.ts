@@ -8,10 +8,10 @@ import { fileReadError, unreadable } from '../../../blobs/errors.ts';
 import { formatHttpHead } from '../../../blobs/warc/http-head.ts';
 import { streamRecord } from '../../../blobs/warc/read-record.ts';
 import { responseFields, warcHeader } from '../../../blobs/warc/warc-record.ts';
+import { kindOf, mayBePage, mediaTypeOf } from '../../../core/content-type.ts';
 import { headerValue, type ResponseHead } from '../../../core/response.ts';
 import { decodeBody } from '../../../http/codecs/decode-body.ts';
 import { asUtf8, detectCharset } from '../../../parse/charset.ts';
-import { kindOf, mayBePage, mediaTypeOf } from '../../../parse/content-type.ts';
 
 export const PART_BYTES = 1024 * 1024;
 /** Large buffers pile up as garbage, so a body that is streamed goes in small ones. */
