@@ -8,7 +8,7 @@ import { openFolderBlobs } from '../../src/blobs/drivers/folder.ts';
 import { systemClock } from '../../src/core/clock.ts';
 import { withDefaults } from '../../src/core/settings/settings.ts';
 import { exporting } from '../../src/features/export/feature.ts';
-import { reporting } from '../../src/features/inspect/feature.ts';
+import { inspect } from '../../src/features/inspect/feature.ts';
 import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
 import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
 import { migrate } from '../../src/store/migrations/migrate.ts';
@@ -94,13 +94,14 @@ export async function filledStore(postgresUrl = null, kept = {}) {
   const context = {
     folder,
     clock: systemClock,
-    given: {},
+    explicitSettings: {},
+    features: [],
     hooks: {},
     notify() {},
     database: async () => db,
     blobs: async () => blobs,
     settings: async () => withDefaults(kept),
   };
-  const crawl = { ...reporting(context), ...exporting(context) };
+  const crawl = { ...inspect.api(context), ...exporting.api(context) };
   return { crawl, db, folder, insert, keyOf, add, update, keep, addPage, openCycle };
 }
