@@ -36,7 +36,7 @@ export interface AuditTotals {
   peakPerSecond: number;
   peakPerMinute: number;
   bytes: number;
-  /** Requests by the status of their answer; `none` counts those without one. */
+  /** Requests by the status of their response; `none` counts those without one. */
   statuses: Record<string, number>;
   /** Requests by worker. */
   workers: Record<string, number>;
@@ -52,7 +52,7 @@ type Row = Omit<AuditedRequest, 'startedAt' | 'gapMs'> & { at: number };
 
 const PAGE = 2000;
 
-/** The requests that reached a unit of politeness from `since` on, oldest first, read a page at a time. */
+/** The requests that reached a host (with `politeBy: 'domain'`, a domain) from `since` on, oldest first, read a page at a time. */
 export async function* auditedRequests(sql: Sql, host: string, since: number): AsyncGenerator<AuditedRequest, void> {
   let position: Position = { at: Math.floor(since), skip: 0 };
   let endedAt: number | null = null;
@@ -68,12 +68,12 @@ export async function* auditedRequests(sql: Sql, host: string, since: number): A
       position = { at, skip: at === position.at ? position.skip + 1 : 1 };
     }
     if (rows.length < PAGE) return;
-    // SQLite answers at once, and a worker or a server may share this process.
+    // SQLite is synchronous, so yield to a worker or a server in this process.
     await new Promise(setImmediate);
   }
 }
 
-/** Takes times in order, and answers with how many of them lie within the last `spanMs`. */
+/** Takes times in order, and returns how many of them lie within the last `spanMs`. */
 function slidingCount(spanMs: number): (at: number) => number {
   const times: number[] = [];
   return (at) => {

@@ -3,17 +3,17 @@ import { text } from '../../core/settings/setting-values.ts';
 import { isoTime } from '../../core/time.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { addBlock, listBlocks, removeBlock, type StoredBlock } from '../../store/control/operator.ts';
+import { hostsUnder, skipWaitingUrls } from '../../store/maintenance/blocked-urls.ts';
 import { readBlockPattern } from '../../url/blocks.ts';
-import { hostsUnder, skipWaitingUrls } from './purge/blocked-urls.ts';
 import type { Block, BlockOptions, BlockResult } from './types.ts';
 
 const MAX_REASON_LENGTH = 500;
 
 const blockOf = (stored: StoredBlock): Block => ({ ...stored, createdAt: isoTime(stored.createdAt) as string });
 
-function readReason(given: string | undefined): string | null {
+function readReason(value: string | undefined): string | null {
   try {
-    const reason = given === undefined ? null : text(given);
+    const reason = value === undefined ? null : text(value);
     if (reason && reason.length > MAX_REASON_LENGTH) throw new Error(`at most ${MAX_REASON_LENGTH} characters`);
     return reason;
   } catch (error) {
@@ -37,32 +37,32 @@ function checkPurgeOptions(options: BlockOptions): void {
   );
 }
 
-export async function block(context: CrawlContext, typed: string, options: BlockOptions): Promise<BlockResult> {
-  const [pattern, reason] = [readBlockPattern(typed), readReason(options.reason)];
+export async function block(context: CrawlContext, input: string, options: BlockOptions): Promise<BlockResult> {
+  const [pattern, reason] = [readBlockPattern(input), readReason(options.reason)];
   checkPurgeOptions(options);
   const forget = Boolean(options.forget);
   const db = await context.database();
   if (options.dryRun) {
-    const kept = (await listBlocks(db)).find((each) => each.pattern === pattern);
+    const existing = (await listBlocks(db)).find((each) => each.pattern === pattern);
     const planned = {
       pattern,
-      reason: reason ?? kept?.reason ?? null,
-      createdAt: kept?.createdAt ?? context.clock.now(),
+      reason: reason ?? existing?.reason ?? null,
+      createdAt: existing?.createdAt ?? context.clock.now(),
     };
-    const { previewPurge } = await import('./purge.ts');
+    const { previewPurge } = await import('./purge/preview.ts');
     return { ...blockOf(planned), ...(await previewPurge(context, planned, forget)), dryRun: true };
   }
   const added = await addBlock(db, pattern, reason);
   const hosts = await hostsUnder(db, pattern);
   if (hosts) await skipWaitingUrls(db, added, hosts);
   const purged = options.purge
-    ? await (await import('./purge.ts')).purge(context, added, forget)
+    ? await (await import('./purge/purge.ts')).purge(context, added, forget)
     : { purged: null, forgotten: 0, objectVersions: 0, remaining: [] };
   return { ...blockOf(added), ...purged, dryRun: false };
 }
 
-export async function unblock(context: CrawlContext, typed: string): Promise<Block> {
-  const pattern = readBlockPattern(typed);
+export async function unblock(context: CrawlContext, input: string): Promise<Block> {
+  const pattern = readBlockPattern(input);
   const db = await context.database();
   const removed = await removeBlock(db, pattern, (await hostsUnder(db, pattern)) ?? []);
   if (!removed)

@@ -57,11 +57,11 @@ declare module '../../feature-support/crawl.ts' {
 export const complaints: Feature<ComplaintsApi> = {
   api,
   commands: {
-    block: () => import('./commands/block.ts'),
-    unblock: () => import('./commands/unblock.ts'),
-    host: () => import('./commands/host.ts'),
-    pause: () => import('./commands/pause.ts'),
-    resume: () => import('./commands/resume.ts'),
+    block: async () => ({ register: (await import('./commands/controls.ts')).registerBlock }),
+    unblock: async () => ({ register: (await import('./commands/controls.ts')).registerUnblock }),
+    host: async () => ({ register: (await import('./commands/controls.ts')).registerHost }),
+    pause: async () => ({ register: (await import('./commands/controls.ts')).registerPause }),
+    resume: async () => ({ register: (await import('./commands/controls.ts')).registerResume }),
     audit: () => import('./commands/audit.ts'),
   },
   routes: () => import('./routes.ts'),

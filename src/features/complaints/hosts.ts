@@ -11,8 +11,8 @@ import type { Audit, HostDelay } from './types.ts';
 
 type Since = string | Date | undefined;
 
-async function unitOf(context: CrawlContext, typed: string): Promise<string> {
-  const hostname = hostnameOf(typed);
+async function politeHostOf(context: CrawlContext, input: string): Promise<string> {
+  const hostname = hostnameOf(input);
   return (await locatorOf(await context.database())).unitOf(hostname);
 }
 
@@ -26,15 +26,15 @@ async function delayOf(context: CrawlContext, host: string): Promise<HostDelay> 
 
 export async function* auditLog(
   context: CrawlContext,
-  typed: string,
+  input: string,
   since: Since,
 ): AsyncGenerator<AuditedRequest, void> {
-  yield* auditedRequests(await context.database(), await unitOf(context, typed), startOf(context, since) ?? 0);
+  yield* auditedRequests(await context.database(), await politeHostOf(context, input), startOf(context, since) ?? 0);
 }
 
-export async function audit(context: CrawlContext, typed: string, since: Since): Promise<Audit> {
+export async function audit(context: CrawlContext, input: string, since: Since): Promise<Audit> {
   const start = startOf(context, since);
-  const host = await unitOf(context, typed);
+  const host = await politeHostOf(context, input);
   const db = await context.database();
   return {
     ...(await delayOf(context, host)),
@@ -44,17 +44,17 @@ export async function audit(context: CrawlContext, typed: string, since: Since):
   };
 }
 
-export async function hostDelays(context: CrawlContext, typed?: string): Promise<HostDelay[]> {
-  if (typed !== undefined) return [await delayOf(context, await unitOf(context, typed))];
+export async function hostDelays(context: CrawlContext, input?: string): Promise<HostDelay[]> {
+  if (input !== undefined) return [await delayOf(context, await politeHostOf(context, input))];
   const own = (await readOperatorRules(await context.database())).hostDelays;
   return [...own.keys()].sort().map((host) => ({ host, delayMs: own.get(host) as number, hasOwnDelay: true }));
 }
 
-export async function setHostDelay(context: CrawlContext, typed: string, delay: string | 0 | null): Promise<HostDelay> {
+export async function setHostDelay(context: CrawlContext, input: string, delay: string | 0 | null): Promise<HostDelay> {
   if (delay === undefined)
     throw new TreadlightError('invalid-usage', 'Give a delay such as "20s", or null to clear it.');
   const delayMs = readSettings({ delay }).delay ?? null;
-  const host = await unitOf(context, typed);
+  const host = await politeHostOf(context, input);
   const db = await context.database();
   const before = await delayOf(context, host);
   await writeHostDelay(db, host, delayMs);

@@ -123,7 +123,8 @@ export const resume = createRoute({
   responses: gives('The crawl goes on', Pause),
 });
 
-export function mountRoutes({ app, crawl }: RouteDeps): void {
+export function mountRoutes({ app, crawl, cache }: RouteDeps): void {
+  for (const { path } of [block, delay, pause, resume]) app.use(path, cache.forgetAfterChange);
   app.openapi(blocks, async (c) => c.json({ items: await crawl.blocks() }, 200));
   app.openapi(block, async (c) => {
     const { pattern, ...options } = c.req.valid('json');

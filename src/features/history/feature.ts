@@ -1,14 +1,11 @@
 import type { Page } from '../../core/record.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Feature } from '../../feature-support/feature.ts';
-import type { ArchiveSummary } from './archive/plan.ts';
-import type { ArchiveOptions } from './archive.ts';
-import type { PageDiff } from './history.ts';
-import type { PageVersion, VersionChoice } from './versions.ts';
+import type { ArchiveOptions, ArchiveSummary, PageDiff, PageVersion, VersionChoice } from './types.ts';
 
-export type { ArchiveOptions, ArchiveSummary, PageDiff, PageVersion, VersionChoice };
+export type * from './types.ts';
 
-/** The part of a crawl that keeps the past. A URL or version that the store lacks is `not-found`. */
+/** The part of a crawl that reads and archives past versions. A URL or version that the store lacks is `not-found`. */
 export interface HistoryApi {
   /** A URL's versions, oldest first. */
   history(url: string): Promise<PageVersion[]>;
@@ -22,10 +19,10 @@ export interface HistoryApi {
 
 function api(context: CrawlContext): HistoryApi {
   return {
-    history: async (url) => (await import('./history.ts')).history(context, url),
-    pageAt: async (url, at) => (await import('./history.ts')).pageAt(context, url, at),
-    diff: async (url, options = {}) => (await import('./history.ts')).diff(context, url, options),
-    archive: async (options) => (await import('./archive.ts')).runArchive(context, options),
+    history: async (url) => (await import('./versions.ts')).history(context, url),
+    pageAt: async (url, at) => (await import('./versions.ts')).pageAt(context, url, at),
+    diff: async (url, options = {}) => (await import('./versions.ts')).diff(context, url, options),
+    archive: async (options) => (await import('./archive/archive.ts')).runArchive(context, options),
   };
 }
 
@@ -36,9 +33,9 @@ declare module '../../feature-support/crawl.ts' {
 export const history: Feature<HistoryApi> = {
   api,
   commands: {
-    history: () => import('./commands/history.ts'),
-    diff: () => import('./commands/diff.ts'),
-    archive: () => import('./commands/archive.ts'),
+    history: async () => ({ register: (await import('./commands.ts')).registerHistory }),
+    diff: async () => ({ register: (await import('./commands.ts')).registerDiff }),
+    archive: async () => ({ register: (await import('./commands.ts')).registerArchive }),
   },
   routes: () => import('./routes.ts'),
 };

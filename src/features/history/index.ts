@@ -1,5 +1,10 @@
-export { type ArchiveOptions, checkArchiveOptions, runArchive } from './archive.ts';
-export { archiveOptions } from './commands/archive.ts';
+export { runArchive } from './archive/archive.ts';
+export { checkArchiveOptions } from './archive/options.ts';
+export { deleteBodies, reclaimFiles } from './archive/reclaim.ts';
+export { type ArchiveDeps, archiveDepsOf, inRun } from './archive/run.ts';
+/** @internal */
+export { archiveOptions } from './commands.ts';
+export type { ArchiveOptions } from './types.ts';
 
 declare module '../../feature-support/context.ts' {
   interface Contributions {

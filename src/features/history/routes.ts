@@ -66,7 +66,8 @@ export const content = createRoute({
   responses: givesFile('In UTF-8', 'text/plain'),
 });
 
-export function mountRoutes({ app, crawl }: RouteDeps): void {
+export function mountRoutes({ app, crawl, inPageQueue }: RouteDeps): void {
+  for (const { path } of [diff, content]) app.use(path, inPageQueue);
   app.openapi(versions, async (c) => c.json({ items: await crawl.history(c.req.valid('query').url) }, 200));
   app.openapi(diff, async (c) => {
     const { url, ...range } = c.req.valid('query');

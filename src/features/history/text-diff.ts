@@ -15,7 +15,7 @@ interface Edit {
 
 const NEWLINE = 10;
 
-/** A page may have millions of lines, so they are places in one buffer and not strings. */
+/** A page may have millions of lines, so they are offsets into one buffer and not strings. */
 class Lines {
   readonly length: number;
   readonly #bytes: Buffer;

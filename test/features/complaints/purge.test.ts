@@ -153,7 +153,7 @@ describeOnBothStores('block --purge', (newStore) => {
     const blobs = join(store.folder, 'bodies');
     const crawl = await store.crawl(site.url(), { blobs });
     const context = openContext({ store: store.store, ...(store.schema && { schema: store.schema }) });
-    await purgeVersions(await context.database(), await crawl.block(site.hostname));
+    await purgeVersions(context, await crawl.block(site.hostname));
     await context.close();
     expect(bytesIn(blobs)).toMatch(/secret/);
     expect((await crawl.block(site.hostname, { purge: true })).purged).toEqual({ urls: 0, bodies: 1 });

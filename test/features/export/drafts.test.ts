@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { buildInFolder } from '../../../src/features/backup/backup.ts';
+import { buildInFolder } from '../../../src/features/backup/build-in-folder.ts';
 import { newStore, temporaryFolder } from '../../support/crawl.ts';
 import { page, startSite } from '../../support/site.ts';
 
@@ -46,7 +46,7 @@ test("a draft whose process cannot be seen goes after a day, and a user's file n
 
 test('a backup is refused beside a living one, and clears the draft of a dead one', async () => {
   const [crawl, folder] = [await crawled(), temporaryFolder()];
-  const kill = await halted(`import { buildInFolder } from ${built('features/backup/backup.js')};
+  const kill = await halted(`import { buildInFolder } from ${built('features/backup/build-in-folder.js')};
     await buildInFolder(${JSON.stringify(folder)}, 'crawl.db', halt);`);
   await expect(crawl.backup(folder)).rejects.toThrow(/Another backup is being written/);
   expect(readdirSync(folder)).toHaveLength(1);

@@ -3,10 +3,9 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test, vi } from 'vitest';
 import { archive } from '../../../src/features/history/archive/archive.ts';
-import { forgetBodies } from '../../../src/features/history/archive/drop-bodies.ts';
-import { reclaimFiles } from '../../../src/features/history/archive/reclaim.ts';
-import { inRun } from '../../../src/features/history/archive/run.ts';
-import { archiveDepsOf, checkArchiveOptions } from '../../../src/features/history/archive.ts';
+import { checkArchiveOptions } from '../../../src/features/history/archive/options.ts';
+import { deleteBodies, reclaimFiles } from '../../../src/features/history/archive/reclaim.ts';
+import { archiveDepsOf, inRun } from '../../../src/features/history/archive/run.ts';
 import { collect, describeOnBothStores, movableClock, newStore } from '../../support/crawl.ts';
 import { describeWith } from '../../support/servers.ts';
 import { page, prose } from '../../support/site.ts';
@@ -61,18 +60,18 @@ async function movesAndDeletes(store, options, destination) {
   await expectWhole(crawl, 5);
 }
 
-/** Parts whose cold storage calls `meanwhile` between copying a batch and committing it. */
+/** Dependencies whose cold storage calls `meanwhile` between copying a batch and committing it. */
 async function interrupted(store, meanwhile) {
-  const parts = await archiveDepsOf(contextOf(store));
+  const deps = await archiveDepsOf(contextOf(store));
   const blobs = async (tier) => {
-    const real = await parts.blobs(tier);
+    const real = await deps.blobs(tier);
     const openWriter = (...given) => {
       const writer = real.openWriter(...given);
       return { ...writer, copy: (...what) => writer.copy(...what).finally(meanwhile) };
     };
     return tier === null ? real : { ...real, openWriter };
   };
-  return { ...parts, blobs };
+  return { ...deps, blobs };
 }
 
 describeOnBothStores('archiving', (newStore) => {
@@ -101,8 +100,8 @@ describeOnBothStores('archiving', (newStore) => {
     const to = join(store.folder, 'cold');
     const { crawl, site, change } = await changingSite(store, edition('first', 2));
     await change(edition('second', 2));
-    const parts = await interrupted(store, () => change(edition('first', 1)));
-    expect((await archive(parts, checkArchiveOptions({ ...AT_ONCE, to }))).moved.bodies).toBe(1);
+    const deps = await interrupted(store, () => change(edition('first', 1)));
+    expect((await archive(deps, checkArchiveOptions({ ...AT_ONCE, to }))).moved.bodies).toBe(1);
     expect((await crawl.history(site.url('/0'))).at(-1)).toMatchObject({ current: true, archivedIn: null });
     await expectWhole(crawl, 5);
   });
@@ -112,8 +111,8 @@ describeOnBothStores('archiving', (newStore) => {
     const options = { ...AT_ONCE, to: join(store.folder, 'cold') };
     const { crawl, change } = await changingSite(store, edition('first', 3));
     await change(edition('second', 3));
-    const parts = await interrupted(store, () => crawl.archive(options));
-    expect((await archive(parts, checkArchiveOptions(options))).moved.bodies).toBe(0);
+    const deps = await interrupted(store, () => crawl.archive(options));
+    expect((await archive(deps, checkArchiveOptions(options))).moved.bodies).toBe(0);
     await expectWhole(crawl, 6);
   });
 });
@@ -154,9 +153,9 @@ test("a running worker's file is not taken from it, and dropped bodies leave it 
   }
   const context = contextOf(store);
   await (await context.database()).run('DELETE FROM versions WHERE version = 3');
-  const hashes = ['third 0', 'fourth 0', 'first 0'].map((name) => sha256(page(name)));
+  const bodiesToDelete = ['third 0', 'fourth 0', 'first 0'].map((name) => ({ hash: sha256(page(name)) }));
   await inRun(await archiveDepsOf(context), async (run) => {
-    const { bodies, files } = await forgetBodies(run, hashes);
+    const { bodies, files } = await deleteBodies(run, bodiesToDelete);
     expect(bodies).toBe(1);
     await reclaimFiles(run, { graceMs: 0, purge: files });
   });

@@ -5,7 +5,8 @@ import { withStore } from '../../../feature-support/commands/open.ts';
 import { reportCommand, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
 import { inertText, print, report, write } from '../../../feature-support/commands/output.ts';
 import type { Crawl } from '../../../feature-support/crawl.ts';
-import type { Audit, AuditedRequest } from '../feature.ts';
+import type { AuditedRequest } from '../audit.ts';
+import type { Audit } from '../types.ts';
 
 type Flags = StoreFlags & { since?: string; summary?: boolean };
 

@@ -1,45 +1,50 @@
-import { LAST_ENDED_AT, NOT_IN_USE } from './body-use.ts';
-import { forgetBodies } from './drop-bodies.ts';
-import { forgetHistory, LOOSE_NEAR_KEYS } from './forget.ts';
-import { type Body, Mover } from './mover.ts';
-import type { ArchiveDeps, ArchivePlan, ArchiveSummary } from './plan.ts';
-import { reclaimFiles } from './reclaim.ts';
-import { type ArchiveRun, inRun } from './run.ts';
-import { shrinkDatabase } from './shrink-database.ts';
-import { sweep } from './sweep.ts';
+import { TreadlightError } from '../../../core/errors.ts';
+import { isKnownDead, newIdentity } from '../../../engine/worker/identity.ts';
+import type { CrawlContext } from '../../../feature-support/context.ts';
+import { listWorkers, removeWorker } from '../../../store/frontier/workers.ts';
+import { type DerivedTables, notInUse, type StoredBody } from '../../../store/maintenance/bodies.ts';
+import { deleteOldHistory, deleteOrphanedNearKeys } from '../../../store/maintenance/old-history.ts';
+import { shrinkDatabase } from '../../../store/maintenance/shrink-database.ts';
+import type { ArchiveOptions, ArchiveSummary } from '../types.ts';
+import { Mover } from './mover.ts';
+import { type ArchivePlan, checkArchiveOptions } from './options.ts';
+import { deleteBodies, reclaimFiles } from './reclaim.ts';
+import { type ArchiveDeps, type ArchiveRun, archiveDepsOf, inRun, SCARCE_BYTES } from './run.ts';
 
 const PAGE_ROWS = 1000;
 
-interface OldBody extends Body {
+interface OldBody extends StoredBody {
   hash: string;
   tier: string | null;
+  /** When its last version was superseded. */
   endedAt: number | null;
 }
 
-const NEXT_OLD_BODIES = `SELECT id, hash, file, start AS "offset", length, ${LAST_ENDED_AT} AS "endedAt",
+const nextOldBodies = (derived: DerivedTables): string => `SELECT id, hash, file, start AS "offset", length,
+    (SELECT max(v.ended_at) FROM versions v WHERE v.content_hash = contents.hash) AS "endedAt",
     (SELECT tier FROM files f WHERE f.name = contents.file) AS tier
-  FROM contents WHERE id > ? AND ${NOT_IN_USE} ORDER BY id LIMIT ${PAGE_ROWS}`;
+  FROM contents WHERE id > ? AND ${notInUse(derived)} ORDER BY id LIMIT ${PAGE_ROWS}`;
 
-/** The bodies that are not in use, and that the plan, as of `now`, gives this fate. */
+/** The bodies that are not in use, and that the plan, as of `now`, moves or deletes. */
 async function* bodiesTo(
-  linkStatus: 'move' | 'delete',
-  { db, signal }: ArchiveDeps,
+  action: 'move' | 'delete',
+  { db, signal, derivedTables }: ArchiveDeps,
   { move, keepMs }: ArchivePlan,
   now: number,
 ): AsyncGenerator<OldBody> {
-  function linkStatusOf({ endedAt, tier }: OldBody): typeof linkStatus | null {
+  function actionOf({ endedAt, tier }: OldBody): typeof action | null {
     if (endedAt === null || (keepMs !== null && endedAt <= now - keepMs)) return 'delete';
     return move && tier === null && endedAt <= now - move.olderThanMs ? 'move' : null;
   }
   for (let after: number | undefined = 0; after !== undefined; ) {
     signal.throwIfAborted();
-    const bodies: OldBody[] = await db.all(NEXT_OLD_BODIES, [after]);
-    yield* bodies.filter((body) => linkStatusOf(body) === linkStatus);
+    const bodies: OldBody[] = await db.all(nextOldBodies(derivedTables), [after]);
+    yield* bodies.filter((body) => actionOf(body) === action);
     after = bodies[PAGE_ROWS - 1]?.id;
   }
 }
 
-async function tally(bodies: AsyncIterable<Body>): Promise<ArchiveSummary['moved']> {
+async function tally(bodies: AsyncIterable<StoredBody>): Promise<ArchiveSummary['moved']> {
   const total = { bodies: 0, bytes: 0 };
   for await (const { length } of bodies) {
     total.bodies++;
@@ -47,17 +52,6 @@ async function tally(bodies: AsyncIterable<Body>): Promise<ArchiveSummary['moved
   }
   return total;
 }
-
-async function* hashesOf(bodies: AsyncIterable<OldBody>): AsyncIterable<string> {
-  for await (const { hash } of bodies) yield hash;
-}
-
-const forget = async (
-  deps: ArchiveDeps,
-  { keepMs, dryRun }: ArchivePlan,
-  now: number,
-): ReturnType<typeof forgetHistory> =>
-  keepMs === null ? { versions: 0, attempts: 0 } : forgetHistory(deps, now - keepMs, dryRun);
 
 async function moveToCold(
   run: ArchiveRun,
@@ -80,20 +74,22 @@ async function moveToCold(
  * So a run may be killed at any moment, and the next one finishes its work.
  */
 export async function archive(deps: ArchiveDeps, plan: ArchivePlan): Promise<ArchiveSummary> {
-  const { dryRun, graceMs } = plan;
+  const { dryRun, graceMs, keepMs } = plan;
   const now = Math.floor(deps.clock.now());
-  // A place that cannot be listed is refused before anything changes.
+  const deleteHistory = async (): ReturnType<typeof deleteOldHistory> =>
+    keepMs === null ? { versions: 0, attempts: 0 } : deleteOldHistory(deps, now - keepMs, dryRun);
+  // A destination that cannot be listed is refused before anything changes.
   if (plan.move) for await (const _ of (await deps.blobs(plan.move.tier)).list()) break;
   if (dryRun) {
     const moved = await tally(bodiesTo('move', deps, plan, now));
-    const deleted = { ...(await forget(deps, plan, now)), ...(await tally(bodiesTo('delete', deps, plan, now))) };
+    const deleted = { ...(await deleteHistory()), ...(await tally(bodiesTo('delete', deps, plan, now))) };
     return { dryRun, moved, deleted, freedBytes: 0, unreadable: 0 };
   }
   return inRun(deps, async (run) => {
     const { moved, unreadable } = await moveToCold(run, plan, now);
-    const rows = await forget(run, plan, now);
-    const { bodies, bytes } = await forgetBodies(run, hashesOf(bodiesTo('delete', run, plan, now)));
-    if (bodies > 0) await sweep(run, LOOSE_NEAR_KEYS);
+    const rows = await deleteHistory();
+    const { bodies, bytes } = await deleteBodies(run, bodiesTo('delete', run, plan, now));
+    if (bodies > 0) await deleteOrphanedNearKeys(run);
     const reclaimed = await reclaimFiles(run, { graceMs });
     if (rows.versions + rows.attempts > 0) await shrinkDatabase(run);
     return {
@@ -104,4 +100,30 @@ export async function archive(deps: ArchiveDeps, plan: ArchivePlan): Promise<Arc
       unreadable: Math.max(unreadable, reclaimed.unreadable),
     };
   });
+}
+
+/** Lets `archive` work in a folder store whose disk is full, or nearly so. */
+async function makeRoom(context: CrawlContext): Promise<void> {
+  const { folder } = context;
+  const { freeBytes, releaseReserve } = await context.drivers.folderStores();
+  if (folder === null || freeBytes(folder) >= SCARCE_BYTES) return;
+  releaseReserve(folder);
+  // A worker that died of the full disk could not deregister, so its last file still counts as growing.
+  const [db, { delay }, self] = [await context.database(), await context.settings(), newIdentity(0)];
+  for (const peer of await listWorkers(db)) {
+    const isDead = isKnownDead(peer, self);
+    if (isDead || peer.expired)
+      await removeWorker(db, peer.id, { onlyIfExpired: !isDead, crashed: false, delayMs: delay });
+  }
+}
+
+export async function runArchive(context: CrawlContext, options: ArchiveOptions = {}): Promise<ArchiveSummary> {
+  const plan = checkArchiveOptions(options);
+  const deps = await archiveDepsOf(context, options.signal);
+  if (plan.move?.tier === context.drivers.blobLocation(await context.settings()).replace(/\/+$/, '')) {
+    const message = `${plan.move.tier} is where the crawl keeps its current bodies. Give --to another place.`;
+    throw new TreadlightError('invalid-usage', message);
+  }
+  if (!plan.dryRun) await makeRoom(context);
+  return context.finishBeforeClose(archive(deps, plan));
 }

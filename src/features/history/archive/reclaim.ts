@@ -2,12 +2,18 @@ import type { BlobStore } from '../../../blobs/contract.ts';
 import { needsRestoring } from '../../../blobs/errors.ts';
 import { sleep } from '../../../core/clock.ts';
 import { messageOf } from '../../../core/errors.ts';
-import { compactInPlace } from './compact-in-place.ts';
-import { type BlobFile, blobFiles, bodiesIn, gapsBetween } from './files.ts';
+import { batchRows } from '../../../store/maintenance/batches.ts';
+import {
+  bodiesIn,
+  deleteFileRow,
+  deleteUnusedBodies,
+  endFileAtLastBody,
+  markFileEmptied,
+} from '../../../store/maintenance/bodies.ts';
+import { shrinkDatabase } from '../../../store/maintenance/shrink-database.ts';
+import { type BlobFile, blobFiles, gapsBetween } from './files.ts';
 import { Mover } from './mover.ts';
-import { SCARCE_BYTES } from './plan.ts';
-import type { ArchiveRun } from './run.ts';
-import { shrinkDatabase } from './shrink-database.ts';
+import { type ArchiveRun, SCARCE_BYTES } from './run.ts';
 
 /** A file is rewritten when this share of it is garbage, or when little has to be copied. */
 const GARBAGE_SHARE = 0.1;
@@ -16,16 +22,17 @@ const CHEAP_COPY_BYTES = 32 * 1024 * 1024;
 const LONGEST_WAIT_MS = 60_000;
 /** Timers and the database's clock differ by a little. */
 const WAIT_MARGIN_MS = 20;
+/** Of the free space, what compacting may use. The rest is for the database. */
+const ROOM_SHARE = 1 / 3;
+const BATCH_BODIES = 200;
 
-const IS_EMPTY = 'NOT EXISTS (SELECT 1 FROM contents c WHERE c.file = files.name)';
-
-export interface Reclaiming {
+interface ReclaimOptions {
   graceMs: number;
   /** Only these files, and whatever it costs. */
   purge?: ReadonlySet<string>;
 }
 
-export interface Reclaimed {
+interface Reclaimed {
   freedBytes: number;
   unreadable: number;
 }
@@ -34,7 +41,7 @@ export interface Reclaimed {
 const isWorthRewriting = ({ length, liveBytes, tier }: BlobFile): boolean =>
   length - liveBytes >= length * GARBAGE_SHARE || (liveBytes <= CHEAP_COPY_BYTES && !tier?.startsWith('s3://'));
 
-/** Why an object cannot be read until it is restored, or null. Such a one goes only when all its bodies have. */
+/** Why an object cannot be read until it is restored, or null. Such an object is deleted only once it holds no body. */
 async function whyFrozen(store: BlobStore, file: string): Promise<string | null> {
   try {
     (await store.readRecordBytes({ file, offset: 0, length: 1 })).destroy();
@@ -44,19 +51,45 @@ async function whyFrozen(store: BlobStore, file: string): Promise<string | null>
   }
 }
 
-/** An S3 object is whole from the start, even if it is its owner's latest. */
+/** An S3 object, which has no `erase`, never grows, even if it is its owner's latest file. */
 const mayGrow = (file: BlobFile, store: BlobStore): boolean => file.open === 1 && store.erase !== undefined;
 
 const lacksRoom = ({ roomForBodies }: ArchiveRun, bytes: number): boolean =>
   roomForBodies !== undefined && roomForBodies() < bytes + SCARCE_BYTES;
 
+/**
+ * Removes a closed file's garbage when there is no room for a copy of the file. It moves the last bodies, truncates the
+ * file after the rest, and repeats, so it needs room for one batch only. Resolves to the bytes removed.
+ */
+async function compactInPlace(run: ArchiveRun, file: BlobFile, mover: Mover, freeBytes: () => number): Promise<number> {
+  const store = await run.blobs(file.tier);
+  const bodies = await bodiesIn(run.db, file);
+  let { liveBytes } = file;
+  for (;;) {
+    const row = await run.commit((tx) => endFileAtLastBody(tx, file.name));
+    // Another run has deleted it.
+    if (!row) return 0;
+    await store.truncate(file.name, row.length);
+    if (bodies.length === 0 || row.length <= liveBytes) return file.length - row.length;
+    const room = freeBytes() * ROOM_SHARE;
+    let taken = 0;
+    for (let body = bodies.at(-1); body && (taken === 0 || taken + body.length <= room); body = bodies.at(-1)) {
+      bodies.pop();
+      taken += body.length;
+      await mover.add(body);
+    }
+    liveBytes -= taken;
+    await mover.flush();
+  }
+}
+
 /** Erases garbage where it lies, or copies the live bodies away from it. Copies count against what is freed. */
-async function separateGarbage(run: ArchiveRun, { purge, graceMs }: Reclaiming): Promise<Reclaimed> {
+async function separateGarbage(run: ArchiveRun, { purge, graceMs }: ReclaimOptions): Promise<Reclaimed> {
   const movers = new Map<string, Mover>();
   const result = { freedBytes: 0, unreadable: 0 };
   let erasedRows = false;
   try {
-    for await (const file of blobFiles(run.db, purge)) {
+    for await (const file of blobFiles(run, purge)) {
       run.signal.throwIfAborted();
       if (file.liveBytes >= file.length) continue;
       const store = await run.blobs(file.tier);
@@ -73,10 +106,10 @@ async function separateGarbage(run: ArchiveRun, { purge, graceMs }: Reclaiming):
         if (purge) run.notify({ level: 'warning', code: 'archive-frozen', message });
         continue;
       }
-      const storageTier = JSON.stringify([file.tier, file.storageClass]);
-      const mover = movers.get(storageTier) ?? new Mover(run, file.tier, file);
-      movers.set(storageTier, mover);
-      // Compacting gives readers no grace, so it is not for those who ask for a long one.
+      const tierKey = JSON.stringify([file.tier, file.storageClass]);
+      const mover = movers.get(tierKey) ?? new Mover(run, file.tier, file);
+      movers.set(tierKey, mover);
+      // Compacting truncates the file at once, so it is not used when a long grace period was asked for.
       if (run.roomForBodies && file.tier === null && lacksRoom(run, file.liveBytes) && graceMs <= LONGEST_WAIT_MS) {
         result.freedBytes += await compactInPlace(run, file, mover, run.roomForBodies);
       } else for (const body of await bodiesIn(run.db, file)) await mover.add(body);
@@ -94,50 +127,72 @@ async function separateGarbage(run: ArchiveRun, { purge, graceMs }: Reclaiming):
 }
 
 /** Starts the grace period of each file that holds no body and never will. Resolves to all such files. */
-async function markEmptied(run: ArchiveRun, { purge }: Reclaiming): Promise<BlobFile[]> {
+async function markEmptied(run: ArchiveRun, { purge }: ReclaimOptions): Promise<BlobFile[]> {
   const emptied: BlobFile[] = [];
-  for await (const file of blobFiles(run.db, purge)) {
+  for await (const file of blobFiles(run, purge)) {
     if (file.liveBytes > 0 || mayGrow(file, await run.blobs(file.tier))) continue;
-    await run.db.run('UPDATE files SET emptied_at = NOW_MS WHERE name = ? AND emptied_at IS NULL', [file.name]);
+    await markFileEmptied(run.db, file.name);
     emptied.push(file);
   }
   return emptied;
 }
 
-/** A file is deleted before its row, so a run that is killed forgets none. Resolves to the bytes freed. */
-async function deleteEmptied(run: ArchiveRun, options: Reclaiming): Promise<number> {
+/** A file is deleted before its row, so a run that is killed leaves no file without a row. Resolves to the bytes freed. */
+async function deleteEmptied(run: ArchiveRun, options: ReclaimOptions): Promise<number> {
   const { db, signal } = run;
   const { graceMs } = options;
   let freedBytes = 0;
   const emptied = await markEmptied(run, options);
   if (emptied.length > 0 && graceMs <= LONGEST_WAIT_MS) await sleep(run.clock, graceMs + WAIT_MARGIN_MS, signal);
-  const isDue = `SELECT 1 FROM files WHERE name = ? AND emptied_at + ? <= NOW_MS AND ${IS_EMPTY}`;
+  const isDue = `SELECT 1 FROM files WHERE name = ? AND emptied_at + ? <= NOW_MS AND NOT EXISTS (SELECT 1 FROM contents c WHERE c.file = files.name)`;
   for (const { name, tier, length } of emptied) {
     signal.throwIfAborted();
     if (!(await db.get(isDue, [name, graceMs]))) continue;
     const store = await run.blobs(tier);
     await store.remove(name);
-    await db.run('DELETE FROM files WHERE name = ?', [name]);
+    await deleteFileRow(db, name);
     if (!store.erasingFrees) freedBytes += length;
   }
   return freedBytes;
 }
 
-/** Cuts off what a killed worker, or a killed compaction, left behind the committed end of a closed file. */
-async function cutTails(run: ArchiveRun, { purge }: Reclaiming): Promise<void> {
-  for await (const { name, length, tier, open } of blobFiles(run.db, purge)) {
+/** Removes what a killed worker, or a killed compaction, left after the committed end of a closed file. */
+async function truncateUncommitted(run: ArchiveRun, { purge }: ReclaimOptions): Promise<void> {
+  for await (const { name, length, tier, open } of blobFiles(run, purge)) {
     if (tier === null && !open) await (await run.blobs(null)).truncate(name, length);
   }
 }
 
 /** Frees the space that no body uses. On a full disk, what needs no copying comes first. */
-export async function reclaimFiles(run: ArchiveRun, options: Reclaiming): Promise<Reclaimed> {
+export async function reclaimFiles(run: ArchiveRun, options: ReclaimOptions): Promise<Reclaimed> {
   let freedBytes = 0;
   if (lacksRoom(run, 0)) {
-    await cutTails(run, options);
+    await truncateUncommitted(run, options);
     freedBytes += await deleteEmptied(run, options);
   }
   const separated = await separateGarbage(run, options);
   freedBytes += separated.freedBytes + (await deleteEmptied(run, options));
   return { freedBytes: Math.max(0, freedBytes), unreadable: separated.unreadable };
+}
+
+/** Deletes the rows of those of these bodies that nothing uses. `files` still hold their bytes. */
+export async function deleteBodies(
+  run: ArchiveRun,
+  bodies: Iterable<{ hash: string }> | AsyncIterable<{ hash: string }>,
+): Promise<{ bodies: number; bytes: number; files: Set<string> }> {
+  const deleted = { bodies: 0, bytes: 0, files: new Set<string>() };
+  async function flush(hashes: readonly string[]): Promise<void> {
+    run.signal.throwIfAborted();
+    for (const { file, length } of await run.commit((tx) => deleteUnusedBodies(tx, hashes, run.derivedTables))) {
+      deleted.bodies++;
+      deleted.bytes += length;
+      deleted.files.add(file);
+    }
+  }
+  const batch: string[] = [];
+  for await (const { hash } of bodies) {
+    if (batch.push(hash) >= batchRows(run, BATCH_BODIES)) await flush(batch.splice(0));
+  }
+  await flush(batch);
+  return deleted;
 }

@@ -1,12 +1,43 @@
+import { isAbsolute } from 'node:path';
 import { TreadlightError } from '../../../core/errors.ts';
 import { isKnownDead, newIdentity } from '../../../engine/worker/identity.ts';
+import type { CrawlContext } from '../../../feature-support/context.ts';
 import { betweenCommits } from '../../../store/control/control.ts';
 import type { Transaction } from '../../../store/database.ts';
 import { committedLength, type WorkerIdentity } from '../../../store/frontier/workers.ts';
-import type { ArchiveDeps } from './plan.ts';
+import type { MaintenanceDeps } from '../../../store/maintenance/batches.ts';
+import type { DerivedTables } from '../../../store/maintenance/bodies.ts';
 
 /** A run on another machine is taken for dead when it has written nothing for this long. */
 const SILENCE_MS = 3_600_000;
+/** With less than this to spare, a disk counts as full. */
+export const SCARCE_BYTES = 128 * 1024 * 1024;
+
+export interface ArchiveDeps extends MaintenanceDeps, Pick<CrawlContext, 'blobs' | 'clock' | 'notify'> {
+  /** Those that features name in `bodyTables`. */
+  derivedTables: DerivedTables;
+  writerTables: readonly string[];
+  /** The free space where the crawl's own bodies are, if that is a folder. */
+  roomForBodies?: (() => number) | undefined;
+}
+
+export async function archiveDepsOf(context: CrawlContext, signal?: AbortSignal): Promise<ArchiveDeps> {
+  const { folder, features, drivers } = context;
+  const db = await context.database();
+  const bodies = drivers.blobLocation(await context.settings());
+  const { freeBytes } = await drivers.folderStores();
+  return {
+    db,
+    derivedTables: features.flatMap(({ bodyTables }) => bodyTables?.derived ?? []),
+    writerTables: features.flatMap(({ bodyTables }) => bodyTables?.writers ?? []),
+    roomForBodies: isAbsolute(bodies) ? () => freeBytes(bodies) : undefined,
+    roomForDatabase: folder === null ? undefined : () => freeBytes(folder),
+    blobs: (tier) => context.blobs(tier),
+    clock: context.clock,
+    notify: context.notify,
+    signal: signal ? AbortSignal.any([signal, context.closing]) : context.closing,
+  };
+}
 
 /** The owner of the files that archiving writes. Any number may run at once. */
 export interface ArchiveRun extends ArchiveDeps {
@@ -22,18 +53,18 @@ type RunRow = Pick<WorkerIdentity, 'id' | 'machine' | 'pid' | 'processStart'> & 
 const RUNS = `SELECT id, store, machine, pid, process_start AS "processStart",
   CASE WHEN revoked = 1 OR active_at < NOW_MS - ${SILENCE_MS} THEN 1 ELSE 0 END AS ended FROM archive_runs`;
 
-/** Stops a run from committing, and then cuts its files back to what it committed. */
+/** Stops a run from committing, and then truncates its files to what it committed. */
 async function endRun({ db, blobs }: ArchiveDeps, { id, store }: Pick<RunRow, 'id' | 'store'>): Promise<void> {
   const row = await betweenCommits(db, (tx) =>
     tx.get<{ tiers: string }>('UPDATE archive_runs SET revoked = 1 WHERE id = ? RETURNING tiers', [id]),
   );
-  // A backup holds the row of a run that went on in the original, and knows only the start of what it committed.
+  // A backup may hold the row of a run that went on in the original. It must not truncate that run's files.
   const tiers: (string | null)[] = row && store === db.label ? JSON.parse(row.tiers) : [];
   for (const tier of tiers) {
-    const storageTier = await blobs(tier);
-    for await (const file of storageTier.list(`${id}-`)) {
+    const blobStore = await blobs(tier);
+    for await (const file of blobStore.list(`${id}-`)) {
       const length = await committedLength(db, file.name);
-      if (length === 0 || file.length > length) await storageTier.truncate(file.name, length);
+      if (length === 0 || file.length > length) await blobStore.truncate(file.name, length);
     }
   }
   await db.run('DELETE FROM archive_runs WHERE id = ?', [id]);

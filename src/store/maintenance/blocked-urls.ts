@@ -1,9 +1,11 @@
-import { betweenCommits, readStoredSettings } from '../../../store/control/control.ts';
-import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
-import type { UrlKey } from '../../../store/frontier/requeue.ts';
-import { type BlockRule, Blocks, describeBlock, hostnameIn } from '../../../url/blocks.ts';
-import { hostOf } from '../../../url/host.ts';
-import { parseUrl } from '../../../url/parse-url.ts';
+import { type BlockRule, Blocks, describeBlock, hostnameIn } from '../../url/blocks.ts';
+import { hostOf } from '../../url/host.ts';
+import { parseUrl } from '../../url/parse-url.ts';
+import { betweenCommits, readStoredSettings } from '../control/control.ts';
+import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
+import type { UrlKey } from '../frontier/requeue.ts';
+import { retireContent } from '../frontier/retire-content.ts';
+import { byKey } from './batches.ts';
 
 export interface BlockedUrl extends UrlKey {
   url: string;
@@ -21,7 +23,11 @@ const SKIP: BulkStatement<UrlKey & { reason: string; detail: string }> = {
         FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
 };
 
-/** The units of politeness where a pattern can match. Null when that is all of them. */
+const DELETE_VERSIONS = byKey(
+  'DELETE FROM versions WHERE (host, key) IN (SELECT r.host, r.key FROM rows r) RETURNING key, content_hash AS hash',
+);
+
+/** The values of `urls.host` under which a pattern can match. Null when that is all of them. */
 export async function hostsUnder(sql: Sql, pattern: string): Promise<string[] | null> {
   const hostname = hostnameIn(pattern);
   if (hostname === null) return null;
@@ -35,8 +41,8 @@ export type Matcher = (url: string | null) => boolean;
 export function matcherOf(block: BlockRule): Matcher {
   const blocks = new Blocks([block]);
   return (url) => {
-    const target = url === null ? null : parseUrl(url);
-    return target !== null && blocks.match(target) !== null;
+    const parsed = url === null ? null : parseUrl(url);
+    return parsed !== null && blocks.match(parsed) !== null;
   };
 }
 
@@ -70,10 +76,34 @@ export async function markSkipped(
   );
 }
 
-/** Workers skip a blocked URL when its turn comes. This does it now, so that reports say so with no worker running. */
+/** Workers skip a blocked URL when they reach it. This does it now, so that reports say so with no worker running. */
 export async function skipWaitingUrls(db: Database, block: BlockRule, hosts: string[]): Promise<void> {
   for await (const batch of blockedUrls(db, block, hosts)) {
     const waiting = batch.filter(({ outcome }) => outcome === 'queued' || outcome === 'deferred');
     if (waiting.length > 0) await betweenCommits(db, (tx) => markSkipped(tx, waiting, 'blocked', describeBlock(block)));
   }
+}
+
+/** Ends the current version of each URL, with a removal in the feed, and deletes all its versions. Resolves to those. */
+export async function deleteVersions(
+  tx: Transaction,
+  urls: readonly UrlKey[],
+): Promise<{ key: string; hash: string }[]> {
+  const now = await tx.get<{ at: number; cycle: number }>(
+    'SELECT NOW_MS AS at, coalesce(cycle, 0) AS cycle FROM crawl',
+  );
+  const { at, cycle } = now as NonNullable<typeof now>;
+  const visit = {
+    outcome: 'skipped',
+    reason: 'blocked',
+    status: null,
+    attempts: 0,
+    fetchedAt: null,
+    redirectTo: null,
+  } as const;
+  await retireContent(
+    tx,
+    urls.map(({ host, key }) => ({ host, key, endedBy: 'removed', visit, at, cycle })),
+  );
+  return tx.bulk(DELETE_VERSIONS, urls);
 }

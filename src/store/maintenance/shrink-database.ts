@@ -1,6 +1,7 @@
-import { messageOf } from '../../../core/errors.ts';
-import type { Database } from '../../../store/database.ts';
-import type { ArchiveDeps } from './plan.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { Notify } from '../../core/notice.ts';
+import type { Database } from '../database.ts';
+import type { MaintenanceDeps } from './batches.ts';
 
 /** SQLite reuses free pages, so the file is rebuilt only when this share of it is free. */
 const FREE_SHARE = 0.1;
@@ -24,8 +25,12 @@ async function rebuildSqlite(db: Database, room: number): Promise<void> {
   }
 }
 
-/** Hands back the space of deleted rows, as far as that stops nobody's work. */
-export async function shrinkDatabase({ db, notify, roomForDatabase }: ArchiveDeps): Promise<void> {
+/** Returns the space of deleted rows to the file system, as far as that blocks no worker. */
+export async function shrinkDatabase({
+  db,
+  notify,
+  roomForDatabase,
+}: MaintenanceDeps & { notify: Notify }): Promise<void> {
   try {
     await (db.dialect === 'sqlite'
       ? rebuildSqlite(db, roomForDatabase?.() ?? Number.POSITIVE_INFINITY)

@@ -1,9 +1,9 @@
-import type { BulkStatement, ColumnType, Sql, SqlValue, Transaction } from '../../store/database.ts';
+import type { BulkStatement, ColumnType, Sql, SqlValue, Transaction } from '../database.ts';
 
 const BATCH_ROWS = 2000;
 
-/** Search tables are rebuilt, and bodies go through the blob stores. */
-const NOT_COPIED = /^(sqlite_|search_|bodies$)/;
+/** Bodies go through the blob stores. */
+const NOT_COPIED = /^(sqlite_|bodies$)/;
 
 type Row = Record<string, SqlValue>;
 
@@ -84,9 +84,16 @@ async function copyTable(source: Sql, target: Transaction, table: string, signal
 }
 
 /** Replaces the rows of a PostgreSQL store with those of a SQLite store of the same format, whatever its tables. */
-export async function copyTables(source: Sql, target: Transaction, signal: AbortSignal): Promise<void> {
+export async function copyTables(
+  source: Sql,
+  target: Transaction,
+  except: readonly RegExp[],
+  signal: AbortSignal,
+): Promise<void> {
   const tables = await source.all<{ name: string }>(
     "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rowid",
   );
-  for (const { name } of tables) if (!NOT_COPIED.test(name)) await copyTable(source, target, name, signal);
+  for (const { name } of tables) {
+    if (![NOT_COPIED, ...except].some((pattern) => pattern.test(name))) await copyTable(source, target, name, signal);
+  }
 }

@@ -1,20 +1,19 @@
-import { cursorColumn, latestCursor } from '../../../store/feed/changes.ts';
-import type { ArchiveDeps } from './plan.ts';
-import { countMatching, type Sweep, sweep } from './sweep.ts';
+import { cursorColumn, latestCursor } from '../feed/changes.ts';
+import { countRows, deleteRows, type MaintenanceDeps, type RowSet } from './batches.ts';
 
-const oldVersions = (before: number): Sweep => ({
+const oldVersions = (before: number): RowSet => ({
   table: 'versions',
   order: ['ended_at'],
   condition: `ended_at <= ${before}`,
 });
 
-const oldAttempts = (before: number): Sweep => ({
+const oldAttempts = (before: number): RowSet => ({
   table: 'attempts',
   order: ['host', 'started_at'],
   condition: `started_at <= ${before}`,
 });
 
-const oldOutcomes = (before: number): Sweep => ({
+const oldOutcomes = (before: number): RowSet => ({
   table: 'past_outcomes',
   order: ['cycle', 'host', 'key'],
   condition: `cycle <= (SELECT max(id) FROM cycles WHERE ended_at <= ${before})
@@ -22,7 +21,7 @@ const oldOutcomes = (before: number): Sweep => ({
 });
 
 /** Each URL's last change stays, so a consumer that is far behind still ends right. So does the highest cursor. */
-async function changesWithoutVersion({ db }: ArchiveDeps, before: number): Promise<Sweep> {
+async function changesWithoutVersion({ db }: MaintenanceDeps, before: number): Promise<RowSet> {
   const same = 'v.host = changes.host AND v.key = changes.key AND v.version = changes.version';
   return {
     table: 'changes',
@@ -33,24 +32,26 @@ async function changesWithoutVersion({ db }: ArchiveDeps, before: number): Promi
   };
 }
 
-export const LOOSE_NEAR_KEYS: Sweep = {
-  table: 'near_keys',
-  order: ['key'],
-  condition: 'NOT EXISTS (SELECT 1 FROM contents c WHERE c.id = near_keys.content)',
-};
+/** Deletes the near-duplicate keys of bodies that have been deleted. */
+export const deleteOrphanedNearKeys = (deps: MaintenanceDeps): Promise<number> =>
+  deleteRows(deps, {
+    table: 'near_keys',
+    order: ['key'],
+    condition: 'NOT EXISTS (SELECT 1 FROM contents c WHERE c.id = near_keys.content)',
+  });
 
-/** Deletes the history that ended by `before`. Its bodies stay. */
-export async function forgetHistory(
-  deps: ArchiveDeps,
+/** Deletes the history that ended by `before`. Its bodies stay. A dry run only counts. */
+export async function deleteOldHistory(
+  deps: MaintenanceDeps,
   before: number,
   dryRun: boolean,
 ): Promise<{ versions: number; attempts: number }> {
-  const apply = dryRun ? countMatching : sweep;
+  const apply = dryRun ? countRows : deleteRows;
   const versions = await apply(deps, oldVersions(before));
   const attempts = await apply(deps, oldAttempts(before));
   if (!dryRun) {
-    await sweep(deps, oldOutcomes(before));
-    await sweep(deps, await changesWithoutVersion(deps, before));
+    await deleteRows(deps, oldOutcomes(before));
+    await deleteRows(deps, await changesWithoutVersion(deps, before));
   }
   return { versions, attempts };
 }

@@ -1,14 +1,12 @@
-import type { Candidate } from '../../../policy/candidate.ts';
-import { betweenCommits, readStoredSettings } from '../../../store/control/control.ts';
-import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
-import { latestCursor } from '../../../store/feed/changes.ts';
-import type { UrlKey } from '../../../store/frontier/requeue.ts';
-import type { BlockRule } from '../../../url/blocks.ts';
-import { blockedUrls, hostsUnder, type Matcher, matcherOf } from './blocked-urls.ts';
-import { BY_KEY } from './purge.ts';
-import { scan } from './scan.ts';
+import type { Candidate } from '../../policy/candidate.ts';
+import type { BlockRule } from '../../url/blocks.ts';
+import { betweenCommits, readStoredSettings } from '../control/control.ts';
+import type { BulkStatement, Database, Transaction } from '../database.ts';
+import { latestCursor } from '../feed/changes.ts';
+import type { UrlKey } from '../frontier/requeue.ts';
+import { byKey, scan } from './batches.ts';
+import { hostsUnder, type Matcher, matcherOf } from './blocked-urls.ts';
 
-const byKey = (sql: string): BulkStatement<UrlKey> => ({ columns: BY_KEY, sql });
 const byName = (sql: string): BulkStatement<{ name: string }> => ({ columns: { name: 'text' }, sql });
 
 /** Whether the block covers a whole origin or host, and not only some of its paths. */
@@ -39,11 +37,12 @@ async function forgetInbox(db: Database, matches: Matcher): Promise<void> {
     const [dropped, rewritten]: [InboxRow[], InboxRow[]] = [[], []];
     for (const row of rows) {
       const links: Candidate[] = JSON.parse(row.links ?? '[]');
-      const kept = links
+      const remaining = links
         .filter(({ url }) => !matches(url))
         .map((link) => (matches(link.foundOn) ? { ...link, foundOn: null } : link));
-      if (row.links === null ? covers(matches, row.host) : kept.length === 0) dropped.push(row);
-      else if (links.some((link, i) => link !== kept[i])) rewritten.push({ ...row, links: JSON.stringify(kept) });
+      if (row.links === null ? covers(matches, row.host) : remaining.length === 0) dropped.push(row);
+      else if (links.some((link, i) => link !== remaining[i]))
+        rewritten.push({ ...row, links: JSON.stringify(remaining) });
     }
     await write(db, DROP_INBOX_ROW, dropped);
     await write(db, REWRITE_INBOX_ROW, rewritten);
@@ -63,7 +62,7 @@ const DROP_ORIGINAL: BulkStatement<Change> = {
   sql: 'UPDATE changes SET duplicate_of = NULL FROM rows r WHERE changes.id = r.id',
 };
 
-/** Only removals stay. They take over the URL from its row, since a consumer must still learn what to delete. */
+/** Only removals stay. Each gets its URL in `duplicate_of`, since a consumer must still learn what to delete. */
 async function forgetChanges(db: Database, matches: Matcher): Promise<void> {
   // The removals get their cursors first, or the cursor of a deleted change could be given out again.
   await latestCursor(db);
@@ -71,21 +70,12 @@ async function forgetChanges(db: Database, matches: Matcher): Promise<void> {
     (SELECT url FROM urls u WHERE u.host = changes.host AND u.key = changes.key AND u.content_hash IS NULL) AS url`;
   for await (const rows of scan<Change>(db, { table: 'changes', columns, order: ['id'] })) {
     const own = rows.filter(({ url }) => matches(url));
-    await write(
-      db,
-      KEEP_URL_IN_REMOVAL,
-      own.filter(({ change }) => change === 'removed'),
-    );
-    await write(
-      db,
-      DROP_CHANGE,
-      own.filter(({ change }) => change !== 'removed'),
-    );
-    await write(
-      db,
-      DROP_ORIGINAL,
-      rows.filter(({ change, original }) => change !== 'removed' && matches(original)),
-    );
+    const removals = own.filter(({ change }) => change === 'removed');
+    const others = own.filter(({ change }) => change !== 'removed');
+    const duplicates = rows.filter(({ change, original }) => change !== 'removed' && matches(original));
+    await write(db, KEEP_URL_IN_REMOVAL, removals);
+    await write(db, DROP_CHANGE, others);
+    await write(db, DROP_ORIGINAL, duplicates);
   }
 }
 
@@ -99,17 +89,10 @@ const DROP_ATTEMPT: BulkStatement<Attempt> = {
 async function forgetAttempts(db: Database, matches: Matcher, hosts: string[] | null): Promise<void> {
   for (const host of hosts ?? [undefined]) {
     const order = host === undefined ? ['host', 'started_at'] : ['started_at'];
-    for await (const rows of scan<Attempt>(db, {
-      table: 'attempts',
-      columns: 'host, started_at AS at, url',
-      order,
-      host,
-    })) {
-      await write(
-        db,
-        DROP_ATTEMPT,
-        rows.filter(({ url }) => matches(url)),
-      );
+    const attempts = { table: 'attempts', columns: 'host, started_at AS at, url', order, host };
+    for await (const rows of scan<Attempt>(db, attempts)) {
+      const own = rows.filter(({ url }) => matches(url));
+      await write(db, DROP_ATTEMPT, own);
     }
   }
 }
@@ -132,26 +115,26 @@ const uncount = (onConflict: string): BulkStatement<Counted> => ({
 /** Triggers count only the rows of `urls`. */
 const UNCOUNT_PAST = { sqlite: uncount('ON CONFLICT DO UPDATE SET past = past - 1'), postgres: uncount('') };
 
-const DROP_MEDIA_LINKS = [
-  'DELETE FROM media_uses WHERE key IN (SELECT r.key FROM rows r)',
-  'DELETE FROM media_uses WHERE (page_host, page_key) IN (SELECT r.host, r.key FROM rows r)',
-  'DELETE FROM media_redirects WHERE key IN (SELECT r.key FROM rows r)',
-  'DELETE FROM media_redirects WHERE to_key IN (SELECT r.key FROM rows r)',
-].map(byKey);
-
 const clear = (columns: string): BulkStatement<UrlKey> =>
   byKey(`UPDATE urls SET ${columns} FROM rows r WHERE urls.host = r.host AND urls.key = r.key`);
 const [CLEAR_SOURCE, CLEAR_ORIGINAL] = [clear('found_on = NULL'), clear('duplicate_of = NULL, duplicate_key = NULL')];
 
-async function dropUrls(tx: Transaction, urls: readonly UrlKey[]): Promise<number> {
+/** Runs in the transaction that deletes these URLs. */
+type OnDelete = (tx: Transaction, urls: readonly UrlKey[]) => Promise<void>;
+
+async function dropUrls(tx: Transaction, urls: readonly UrlKey[], onDelete: OnDelete): Promise<number> {
   const dropped = await tx.bulk<UrlKey, UrlKey>(DROP_URL, urls);
   await tx.bulk(UNCOUNT_PAST[tx.dialect], await tx.bulk<UrlKey, Counted>(DROP_PAST_OUTCOMES, dropped));
-  for (const statement of DROP_MEDIA_LINKS) await tx.bulk(statement, dropped);
+  await onDelete(tx, dropped);
   return dropped.length;
 }
 
 /** It reads every URL, since any may have been found on a forgotten page. */
-async function forgetRows(db: Database, matches: Matcher): Promise<{ count: number; hosts: Set<string> }> {
+async function forgetRows(
+  db: Database,
+  matches: Matcher,
+  onDelete: OnDelete,
+): Promise<{ count: number; hosts: Set<string> }> {
   type Row = UrlKey & { url: string; source: string | null; original: string | null };
   const columns = 'host, key, url, found_on AS source, duplicate_of AS original';
   const forgotten = { count: 0, hosts: new Set<string>() };
@@ -159,17 +142,11 @@ async function forgetRows(db: Database, matches: Matcher): Promise<{ count: numb
     const [own, others]: [Row[], Row[]] = [[], []];
     for (const row of rows) (matches(row.url) ? own : others).push(row);
     for (const { host } of own) forgotten.hosts.add(host);
-    if (own.length > 0) forgotten.count += await betweenCommits(db, (tx) => dropUrls(tx, own));
-    await write(
-      db,
-      CLEAR_SOURCE,
-      others.filter(({ source }) => matches(source)),
-    );
-    await write(
-      db,
-      CLEAR_ORIGINAL,
-      others.filter(({ original }) => matches(original)),
-    );
+    if (own.length > 0) forgotten.count += await betweenCommits(db, (tx) => dropUrls(tx, own, onDelete));
+    const linked = others.filter(({ source }) => matches(source));
+    const duplicates = others.filter(({ original }) => matches(original));
+    await write(db, CLEAR_SOURCE, linked);
+    await write(db, CLEAR_ORIGINAL, duplicates);
   }
   return forgotten;
 }
@@ -177,7 +154,7 @@ async function forgetRows(db: Database, matches: Matcher): Promise<{ count: numb
 const ofEmptyHost = (table: string): string =>
   `host IN (SELECT r.name FROM rows r) AND NOT EXISTS (SELECT 1 FROM urls u WHERE u.host = ${table}.host)`;
 
-/** A host that is held, or whose delay is still running, keeps its row: politeness rests on it. */
+/** A host that is leased, or whose delay is still running, keeps its row: politeness rests on it. */
 const DROP_HOST = [
   `DELETE FROM traps WHERE ${ofEmptyHost('traps')}`,
   `DELETE FROM hosts WHERE ${ofEmptyHost('hosts')} AND owner IS NULL AND not_before <= NOW_MS`,
@@ -218,20 +195,14 @@ async function forgetSites(db: Database, matches: Matcher, emptied: ReadonlySet<
 
 /**
  * Deletes the URLs that a block matches, whose versions must have been purged, and what the store has noted of them.
- * Each step finds its rows by those of later steps, so a run that is killed can be repeated. Resolves to their number.
+ * No step deletes rows that an earlier one needs, so a run that is killed can be repeated. Resolves to their number.
  */
-export async function forgetUrls(db: Database, block: BlockRule): Promise<number> {
+export async function forgetUrls(db: Database, block: BlockRule, onDelete: OnDelete): Promise<number> {
   const matches = matcherOf(block);
   await forgetInbox(db, matches);
   await forgetChanges(db, matches);
   await forgetAttempts(db, matches, await hostsUnder(db, block.pattern));
-  const { count, hosts } = await forgetRows(db, matches);
+  const { count, hosts } = await forgetRows(db, matches, onDelete);
   await forgetSites(db, matches, hosts);
-  return count;
-}
-
-export async function countKnownUrls(sql: Sql, block: BlockRule): Promise<number> {
-  let count = 0;
-  for await (const batch of blockedUrls(sql, block, null)) count += batch.length;
   return count;
 }

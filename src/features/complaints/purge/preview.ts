@@ -1,0 +1,68 @@
+import type { CrawlContext } from '../../../feature-support/context.ts';
+import type { UrlKey } from '../../../store/frontier/requeue.ts';
+import { byHash, byKey, readAll } from '../../../store/maintenance/batches.ts';
+import { blockedUrls, hostsUnder } from '../../../store/maintenance/blocked-urls.ts';
+import type { BlockRule } from '../../../url/blocks.ts';
+import { type ArchiveDeps, archiveDepsOf } from '../../history/index.ts';
+import type { Purged } from '../types.ts';
+import { destroyObjectVersions, storageTiers } from './bodies.ts';
+import { dependentUrlsOf } from './purge.ts';
+
+type Body = { hash: string };
+/** `user` is the key of a URL that has the body or had it, or the hash of a body that it was derived from. */
+type Use = Body & { user: string };
+
+const BODIES_OF_URLS = ['urls', 'versions'].map((table) =>
+  byKey(`SELECT t.content_hash AS hash, t.key AS "user" FROM rows r, ${table} t
+         WHERE t.host = r.host AND t.key = r.key AND t.content_hash IS NOT NULL`),
+);
+
+/** Those of `bodies` whose users are all purged. */
+async function unusedBodies(deps: ArchiveDeps, bodies: Body[], isPurged: (user: string) => boolean): Promise<Body[]> {
+  const users = [
+    'SELECT c.hash, c.key AS "user" FROM rows r, contents c WHERE c.hash = r.hash AND c.key IS NOT NULL',
+    `SELECT c.hash, u.key AS "user" FROM rows r, contents c, urls u
+     WHERE c.hash = r.hash AND u.duplicate_key = c.key AND u.content_hash = c.hash`,
+    'SELECT v.content_hash AS hash, v.key AS "user" FROM rows r, versions v WHERE v.content_hash = r.hash',
+    ...deps.derivedTables.map(
+      (table) =>
+        `SELECT n.content_hash AS hash, n.hash AS "user" FROM rows r, ${table} n WHERE n.content_hash = r.hash`,
+    ),
+  ].map(byHash);
+  const unused = new Map(bodies.map(({ hash }) => [hash, { hash }]));
+  for (const { hash, user } of await readAll<Body, Use>(deps.db, users, [...unused.values()])) {
+    if (!isPurged(user)) unused.delete(hash);
+  }
+  return [...unused.values()];
+}
+
+/** The URLs that have a version, and the bodies that would go with them. */
+async function countPurged(deps: ArchiveDeps, urls: Map<string, UrlKey>): Promise<Purged['purged']> {
+  const { db, derivedTables } = deps;
+  const uses = await readAll<UrlKey, Use>(db, BODIES_OF_URLS, [...urls.values()]);
+  const unfinished = await db.all<Body>('SELECT c.hash FROM purged_bodies p JOIN contents c ON c.hash = p.hash');
+  const bodies = await unusedBodies(deps, [...uses, ...unfinished], (user) => urls.has(user));
+  const hashes = new Set(bodies.map(({ hash }) => hash));
+  const derivedFrom = derivedTables.map((table) =>
+    byHash(`SELECT n.content_hash AS hash FROM rows r, ${table} n WHERE n.hash = r.hash`),
+  );
+  const derived = await readAll<Body, Body>(db, derivedFrom, bodies);
+  const isPurged = (user: string): boolean => urls.has(user) || hashes.has(user);
+  for (const { hash } of await unusedBodies(deps, derived, isPurged)) hashes.add(hash);
+  return { urls: new Set(uses.map(({ user }) => user)).size, bodies: hashes.size };
+}
+
+/** What a purge would remove, found by reading alone, so that it holds up no worker. */
+export async function previewPurge(context: CrawlContext, block: BlockRule, forget: boolean): Promise<Purged> {
+  const deps = await archiveDepsOf(context);
+  const { db } = deps;
+  const urls = new Map<string, UrlKey>();
+  for await (const batch of blockedUrls(db, block, await hostsUnder(db, block.pattern))) {
+    for (const { host, key, version } of batch) if (version > 0) urls.set(key, { host, key });
+  }
+  for (const dependents of await dependentUrlsOf(context)) await dependents.addUnused(db, urls);
+  const purged = await countPurged(deps, urls);
+  let forgotten = 0;
+  if (forget) for await (const batch of blockedUrls(db, block, null)) forgotten += batch.length;
+  return { purged, forgotten, ...(await destroyObjectVersions(deps, await storageTiers(db), true)) };
+}
