@@ -27,9 +27,7 @@ export interface AppOptions extends Access {
 /** These hold nothing of the crawl, and probes have no token. */
 const OPEN_PATHS = ['/healthz', '/readyz', '/openapi.json'];
 
-const PAGE_PATHS = ['/v1/diff', '/v1/content'];
-
-const STEERING_PATHS = ['/v1/pause', '/v1/resume', '/v1/blocks', '/v1/hosts/delay', '/v1/dead-letters/retry'];
+const STEERING_PATHS = ['/v1/dead-letters/retry'];
 
 function noSuchRoute(app: OpenAPIHono, method: string, path: string): Problem {
   const methods = new Set(app.routes.filter((route) => route.path === path).map((route) => route.method));
@@ -63,7 +61,6 @@ export async function createApp(crawl: Crawl, options: AppOptions): Promise<Open
   const inUploadQueue = pageQueue();
   app.use((c, next) => (uploadPaths.has(c.req.path) ? inUploadQueue(c, next) : next()));
   const inPageQueue = pageQueue();
-  for (const path of PAGE_PATHS) app.use(path, inPageQueue);
   app.use('/v1/feed', (c, next) => (c.req.query('with') ? inPageQueue(c, next) : next()));
   app.use(limitBody);
   const cache = new ResponseCache(systemClock);
