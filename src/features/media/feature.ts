@@ -49,5 +49,8 @@ export const media: Feature<MediaApi> = {
   },
   routes: () => import('./routes.ts'),
   extension: async () => (await import('./extension.ts')).extension,
+  bodyTables: { derived: 'renditions', writers: 'media_workers' },
+  dependentUrls: async () => (await import('./dependent-urls.ts')).dependentUrls,
+  detachCopy: (tx) => tx.run('DELETE FROM media_workers'),
   job: async (context, run) => (await import('./job.ts')).startJob(context, run),
 };

@@ -20,5 +20,7 @@ export const search: Feature<SearchApi> = {
   commands: {
     search: () => import('./command.ts'),
   },
+  extension: async () => ({ purge: (await import('./tables/entries.ts')).removeEntries }),
+  rebuildableTables: /^search_/,
   job: async (context, run) => (await import('./job.ts')).startJob(context, run),
 };
