@@ -1,4 +1,4 @@
-import type * as routes from '../../src/features/inspect/routes/pages.ts';
+import type * as routes from '../../src/features/search/routes.ts';
 import { get, type Item } from '../api.ts';
 import { card, emptyState, pager, select, textBox, toolbar, urlLink } from '../components/common.ts';
 import { h } from '../dom.ts';

@@ -50,3 +50,9 @@ export interface CrawlContext {
   finishBeforeClose<T>(work: Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
+
+/** For a contribution that one feature at most makes. */
+export const contributionOf = <Name extends keyof Contributions>(
+  context: CrawlContext,
+  name: Name,
+): Contributions[Name] | undefined => context.features.find((feature) => feature[name])?.[name];

@@ -27,8 +27,6 @@ export interface AppOptions extends Access {
 /** These hold nothing of the crawl, and probes have no token. */
 const OPEN_PATHS = ['/healthz', '/readyz', '/openapi.json'];
 
-const STEERING_PATHS = ['/v1/dead-letters/retry'];
-
 function noSuchRoute(app: OpenAPIHono, method: string, path: string): Problem {
   const methods = new Set(app.routes.filter((route) => route.path === path).map((route) => route.method));
   methods.delete('ALL');
@@ -60,15 +58,11 @@ export async function createApp(crawl: Crawl, options: AppOptions): Promise<Open
   const uploadPaths = new Set<string>();
   const inUploadQueue = pageQueue();
   app.use((c, next) => (uploadPaths.has(c.req.path) ? inUploadQueue(c, next) : next()));
-  const inPageQueue = pageQueue();
-  app.use('/v1/feed', (c, next) => (c.req.query('with') ? inPageQueue(c, next) : next()));
   app.use(limitBody);
   const cache = new ResponseCache(systemClock);
-  for (const path of STEERING_PATHS) app.use(path, cache.forgetAfterChange);
 
   const deps = { app, crawl, cache, inPageQueue: pageQueue(), uploadPaths, stopping, started };
   for (const { routes } of FEATURES) await (await routes?.())?.mountRoutes(deps);
-  await (await import('../features/telemetry/routes.ts')).mountRoutes(deps);
   mountHealthRoutes(deps);
   const description = describeApi(app);
   app.get('/openapi.json', (c) => c.json(description));

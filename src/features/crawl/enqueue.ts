@@ -17,7 +17,7 @@ import { followRedirects } from '../../store/read/redirects.ts';
 import type { UrlRow } from '../../store/read/url-rows.ts';
 import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
-import { hasWorkers, rowsOf } from '../inspect/questions.ts';
+import { hasWorkers, rowsOf } from '../inspect/index.ts';
 import { enterCycle } from './enter-cycle.ts';
 import { seedLineOf } from './seeds/seed-input.ts';
 import { seed } from './seeds/seeding.ts';

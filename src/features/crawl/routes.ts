@@ -4,7 +4,6 @@ import { url, urls } from '../../feature-support/routes/input.ts';
 import { MAX_WAIT_SECONDS } from '../../feature-support/routes/limits.ts';
 import { Problem } from '../../feature-support/routes/problems.ts';
 import { maybeText, Outcome, PageRecord, ruleDetail } from '../../feature-support/routes/records.ts';
-import { mountUrlRoutes } from '../inspect/routes/urls.ts';
 
 const tags = ['Frontier'];
 
@@ -60,9 +59,7 @@ function rejected({ reason, detail }: { reason: string; detail: string }): Probl
   return new Problem(422, reason, `The URL is not fetched: ${detail}.${remedy}`);
 }
 
-export function mountRoutes(deps: RouteDeps): void {
-  const { app, crawl, stopping, started } = deps;
-  mountUrlRoutes(deps);
+export function mountRoutes({ app, crawl, stopping, started }: RouteDeps): void {
   app.openapi(add, async (c) => {
     const { urls, ...options } = c.req.valid('json');
     return c.json({ items: await crawl.enqueue(urls, options) }, 200);

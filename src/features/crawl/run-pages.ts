@@ -5,9 +5,10 @@ import type { WorkerObserver } from '../../engine/worker/deps.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { pageOf } from '../../feature-support/pages.ts';
 import type { UrlKey } from '../../store/frontier/requeue.ts';
+import { readProgress } from '../../store/read/counts.ts';
 import { recordsByKey } from '../../store/read/records.ts';
 import { selectedRecords, selectionOf } from '../../store/read/selection.ts';
-import { inspect } from '../inspect/feature.ts';
+import { seedOutcomes } from '../inspect/index.ts';
 import { latestSeeds } from './seeds/seeding.ts';
 import type { RunOptions } from './types.ts';
 import { work } from './working.ts';
@@ -19,8 +20,7 @@ const MAX_SEEDS_NAMED = 5;
 
 /** Tells why a run that made `fetched` requests has ended without a page. */
 async function explainEmptyRun(context: CrawlContext, fetched: number): Promise<void> {
-  const { seedOutcomes, progress } = inspect.api(context);
-  const seeds = await seedOutcomes([...new Set(latestSeeds.get(context))].slice(0, MAX_SEEDS_NAMED));
+  const seeds = await seedOutcomes(context, [...new Set(latestSeeds.get(context))].slice(0, MAX_SEEDS_NAMED));
   const refused = seeds.filter(({ reason }) => reason !== null && reason !== 'sitemap' && reason !== 'truncated');
   for (const { url, endUrl, outcome, reason, detail } of refused) {
     const subject = endUrl === url ? url : `${url}, which leads to ${endUrl},`;
@@ -28,7 +28,7 @@ async function explainEmptyRun(context: CrawlContext, fetched: number): Promise<
     context.notify({ level: 'warning', code: 'seed-failed', message });
   }
   if (refused.length > 0) return;
-  const { queued, deferred, paused } = await progress();
+  const { queued, deferred, paused } = await readProgress(await context.database());
   if (fetched === 0 && queued + deferred === 0 && !paused) {
     const message =
       'This crawl has nothing left to fetch. records() gives its pages, and recrawl() fetches them again.';

@@ -1,10 +1,11 @@
 import { createRoute, z } from '@hono/zod-openapi';
 import type { Crawl } from '../../feature-support/crawl.ts';
+import { inPageProcess } from '../../feature-support/page-process.ts';
 import type { RouteDeps } from '../../feature-support/routes/describe.ts';
 import { gives, listOf, takesQuery } from '../../feature-support/routes/describe.ts';
 import { limit, text } from '../../feature-support/routes/input.ts';
 import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
-import { inPageProcess } from '../inspect/page-process.ts';
+import type { run } from './markdown-task.ts';
 import type { ChangePage, ChangesOptions } from './types.ts';
 
 const Change = z
@@ -59,7 +60,7 @@ async function changesWithBodies(
       const { html: source, contentType, url } = change;
       if (query.with === 'markdown') {
         change.markdown = source
-          ? await inPageProcess('markdown', { source, contentType, url }, signal)
+          ? await inPageProcess<typeof run>('feed/markdown-task', { source, contentType, url }, signal)
           : (source ?? null);
         delete change.html;
       }

@@ -3,7 +3,7 @@ import type { RouteDeps } from '../../feature-support/routes/describe.ts';
 import { gives, givesFile, listOf, takesQuery } from '../../feature-support/routes/describe.ts';
 import { url, version } from '../../feature-support/routes/input.ts';
 import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
-import { knownPage } from '../inspect/routes/pages.ts';
+import { knownPage } from '../inspect/index.ts';
 
 const tags = ['History'];
 

@@ -10,7 +10,7 @@ import { recordsOf, rowByUrl } from '../../store/read/records.ts';
 import { followRedirects } from '../../store/read/redirects.ts';
 import type { UrlRow } from '../../store/read/url-rows.ts';
 import { type VersionRow, versionsOf } from '../../store/read/versions.ts';
-import type { PageBody } from '../inspect/page-tasks.ts';
+import type { PageBody, run } from './diff-task.ts';
 import type { PageDiff, PageVersion, VersionChoice } from './types.ts';
 
 interface History {
@@ -140,7 +140,7 @@ export async function diff(
   };
   if (!from || !result.from) return { ...result, diff: '', otherChanges: [] };
 
-  const { inPageProcess } = await import('../inspect/page-process.ts');
+  const { inPageProcess } = await import('../../feature-support/page-process.ts');
   const bodyOf = async (version: VersionRow): Promise<PageBody> => {
     const page = pageOf(context, await recordWith(db, past, version));
     return { bytes: await page.body(), contentType: page.contentType, charset: page.charset ?? 'utf-8' };
@@ -152,6 +152,6 @@ export async function diff(
     after: await bodyOf(to),
     labels: { before: labelOf(from), after: labelOf(to) },
   };
-  const { diff, parts } = await inPageProcess('diff', input, context.closing);
+  const { diff, parts } = await inPageProcess<typeof run>('history/diff-task', input, context.closing);
   return { ...result, diff, otherChanges: diff === '' ? otherChangesOf(result.from, result.to, parts) : [] };
 }

@@ -1,24 +1,25 @@
-import type { Page } from '../../core/record.ts';
-import type { CrawlContext } from '../../feature-support/context.ts';
+import type { CrawlRecord, Page } from '../../core/record.ts';
+import { type CrawlContext, contributionOf } from '../../feature-support/context.ts';
 import type { Feature } from '../../feature-support/feature.ts';
 import { bodySourceOf, pageOf } from '../../feature-support/pages.ts';
-import type { Database } from '../../store/database.ts';
 import { type Progress, readProgress } from '../../store/read/counts.ts';
-import { recordByUrl, rowByUrl } from '../../store/read/records.ts';
+import type { Listing } from '../../store/read/listing.ts';
+import { recordByUrl } from '../../store/read/records.ts';
 import { type RecordFilter, selectedRecords, selectionOf } from '../../store/read/selection.ts';
-import { hostnameOf, locatorOf } from '../../store/read/url-keys.ts';
-import { type DeadLetter, deadMedia } from '../media/dead.ts';
-import { requeueDeadMedia } from '../media/tables/queue.ts';
-import { type SeedOutcome, seedOutcome } from './seed-outcomes.ts';
-import { type Serving, serving } from './serving.ts';
+import type { DeadLetter } from './dead-letters.ts';
+import type { HostQuery, HostSummary } from './hosts.ts';
+import type { RecordQuery } from './list-records.ts';
+import type { ParsedPage } from './parse.ts';
+import type { SeedOutcome } from './seed-outcomes.ts';
 import { readStatus, type Status } from './status.ts';
+import type { UrlStanding, UrlVerdict } from './url-checks.ts';
 import type { Verification } from './verify.ts';
-import { type Attempt, type Explanation, explain, type RejectionOf } from './why.ts';
+import type { Explanation } from './why.ts';
 
-export type { Attempt, DeadLetter, Explanation, Progress, RecordFilter, SeedOutcome, Status, Verification };
+export type { Explanation, RecordFilter, Status };
 
 /** The part of a crawl that answers questions. None of it creates a store. */
-export interface InspectApi extends Serving {
+export interface InspectApi {
   /** Its time does not grow with the crawl. With `cycle`, the counts are that cycle's. */
   status(options?: { cycle?: string }): Promise<Status>;
   /** Cheap enough to call several times a second. */
@@ -36,65 +37,54 @@ export interface InspectApi extends Serving {
   /** Checks that the body of every version, current or past, is there and matches its hash. */
   verify(options?: { signal?: AbortSignal }): Promise<Verification>;
   seedOutcomes(urls: readonly string[]): Promise<SeedOutcome[]>;
-}
-
-async function retryDeadMedia(db: Database, { host, url }: { host?: string; url?: string }): Promise<number> {
-  let count = 0;
-  for await (const letter of deadMedia(db, { host })) {
-    if (url !== undefined && letter.url !== url) continue;
-    await requeueDeadMedia(db, letter.contentHash as string);
-    count++;
-  }
-  if (count > 0) db.wake();
-  return count;
+  /** Which of these URLs are already crawled, in their order. */
+  checkUrls(urls: readonly string[]): Promise<UrlStanding[]>;
+  /** What the rules, and the robots.txt last fetched, say of links to these URLs. It makes no request. */
+  filterUrls(urls: readonly string[]): Promise<UrlVerdict[]>;
+  /** Whether a worker is running, here or elsewhere, as `fetchNow` needs. */
+  hasWorkers(): Promise<boolean>;
+  /** Reads HTML as if it had come from `url`. Nothing is fetched or stored. */
+  parseHtml(html: string, url: string): Promise<ParsedPage>;
+  /** One page of `records()`. Its time does not grow with the crawl. */
+  listRecords(query?: RecordQuery): Promise<Listing<CrawlRecord>>;
+  /** The URLs whose content was added, changed or removed last, the newest first. */
+  latestRecords(options?: { limit?: number }): Promise<CrawlRecord[]>;
+  /** One page of the hosts, with why each is waiting. */
+  listHosts(query?: HostQuery): Promise<Listing<HostSummary>>;
 }
 
 function api(context: CrawlContext): InspectApi {
-  const rejectionOf: RejectionOf = async (url) => {
-    const { applyRulesTo } = await import('./apply-rules.ts');
-    return (await applyRulesTo(context, [url]))[0];
-  };
   async function* records(filter: RecordFilter = {}): AsyncGenerator<Page, void> {
     const db = await context.database();
     const selection = await selectionOf(db, filter, context.clock.now());
     for await (const record of selectedRecords(db, selection)) yield pageOf(context, record);
   }
   return {
-    ...serving(context),
-    records,
-    status: async ({ cycle } = {}) => readStatus(await context.database(), cycle, context.clock.now()),
+    status: async ({ cycle } = {}) => readStatus(context, cycle),
     progress: async () => readProgress(await context.database()),
-    why: async (url) => explain(await context.database(), url, rejectionOf),
-    async *deadLetters({ host, cycle } = {}) {
-      yield* records({ host, cycle, all: true, outcome: 'dead' });
-      yield* deadMedia(await context.database(), { host, cycle });
-    },
+    why: async (url) => (await import('./why.ts')).explain(context, url),
     async page(url) {
       const record = await recordByUrl(await context.database(), url);
       return record && pageOf(context, record);
     },
-    async retryDead({ host, url } = {}) {
-      const db = await context.database();
-      const { requeueDead } = await import('../../store/frontier/requeue.ts');
-      if (url === undefined) {
-        const only = host === undefined ? {} : { host: (await locatorOf(db)).unitOf(hostnameOf(host)) };
-        return (await retryDeadMedia(db, { host })) + (await requeueDead(db, only));
-      }
-      const row = await rowByUrl(db, url);
-      if (!row) return 0;
-      const files = row.kind === 'media' ? await retryDeadMedia(db, { url: row.url }) : 0;
-      return files + (await requeueDead(db, { host: row.host, key: row.key }));
+    records,
+    async *deadLetters({ host, cycle } = {}) {
+      yield* records({ host, cycle, all: true, outcome: 'dead' });
+      const queue = await contributionOf(context, 'processingQueue')?.();
+      if (queue) yield* queue.deadLetters(await context.database(), { host, cycle });
     },
-    async verify({ signal } = {}) {
-      const { verifyBodies } = await import('./verify.ts');
-      return verifyBodies(await bodySourceOf(context), signal);
-    },
-    async seedOutcomes(urls) {
-      const db = await context.database();
-      const outcomes: SeedOutcome[] = [];
-      for (const url of urls) outcomes.push(await seedOutcome(db, url, rejectionOf));
-      return outcomes;
-    },
+    retryDead: async (which = {}) => (await import('./dead-letters.ts')).retryDead(context, which),
+    verify: async ({ signal } = {}) => (await import('./verify.ts')).verifyBodies(await bodySourceOf(context), signal),
+    seedOutcomes: async (urls) => (await import('./seed-outcomes.ts')).seedOutcomes(context, urls),
+    checkUrls: async (urls) => (await import('./url-checks.ts')).checkUrls(context, urls),
+    filterUrls: async (urls) => (await import('./url-checks.ts')).filterUrls(context, urls),
+    hasWorkers: async () => (await import('./hosts.ts')).hasWorkers(await context.database()),
+    parseHtml: async (html, url) => (await import('./parse.ts')).parseHtml(html, url),
+    listRecords: async (query = {}) =>
+      (await import('./list-records.ts')).listRecords(await context.database(), query, context.clock.now()),
+    latestRecords: async (options = {}) =>
+      (await import('./list-records.ts')).latestRecords(await context.database(), options),
+    listHosts: async (query = {}) => (await import('./hosts.ts')).listHosts(context, query),
   };
 }
 

@@ -1,22 +1,30 @@
 import { TreadlightError } from '../../core/errors.ts';
+import { formatDuration } from '../../core/settings/setting-values.ts';
 import { isoTime } from '../../core/time.ts';
+import { isKnownDead, newIdentity } from '../../engine/worker/identity.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { readControl } from '../../store/control/control.ts';
 import type { Sql, SqlValue } from '../../store/database.ts';
+import { listWorkers } from '../../store/frontier/workers.ts';
 import { type Listing, listingOf, type Paging, pageSize, positionIn } from '../../store/read/listing.ts';
-import { type HostRow, type HostState, type Surroundings, stateOf } from './hosts-state.ts';
+import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 
 export interface HostQuery extends Paging {
   /** `host` by default. */
   sort?: 'host' | 'fetched' | 'delay' | 'next' | undefined;
   order?: 'asc' | 'desc' | undefined;
-  /** Only hosts that a worker holds, that wait for one, or that are deferred. */
+  /** Only hosts that a worker has leased, that wait for one, or that are deferred. */
   only?: 'active' | 'waiting' | 'deferred' | undefined;
   /** Only names that start with this. */
   prefix?: string | undefined;
 }
 
-export interface HostSummary extends HostState {
+export interface HostSummary {
   host: string;
-  /** The worker that holds it. */
+  state: 'fetching' | 'delay' | 'retry' | 'ready' | 'deferred' | 'paused' | 'blocked' | 'idle';
+  /** Why it is in that state, in words. */
+  why: string;
+  /** The worker that has leased it. */
   worker: string | null;
   /** Counted up to 1,000. */
   queued: number;
@@ -27,7 +35,7 @@ export interface HostSummary extends HostState {
   nextAt: string | null;
 }
 
-const MOST_QUEUED = 1000;
+const MAX_QUEUED = 1000;
 const NEVER = Number.MAX_SAFE_INTEGER;
 
 // These change with every commit, so an index on them would cost the crawl more than it saves here.
@@ -51,9 +59,26 @@ function chosen<T>(option: string, table: Record<string, T>, name: string): T {
   throw new TreadlightError('invalid-usage', message);
 }
 
-type Row = HostRow & { value: number; fetched: number; next: number };
+interface HostRow {
+  host: string;
+  owner: string | null;
+  /** 0 when it has no owner, or that worker's lease has run out. */
+  isLeased: number;
+  dueAt: number | null;
+  notBefore: number;
+  delayMs: number;
+  deferred: string | null;
+  detail: string | null;
+  queued: number;
+  fetched: number;
+  next: number;
+  /** What the list is sorted by. */
+  value: number;
+  /** By the database's clock. */
+  now: number;
+}
 
-async function readRows(sql: Sql, query: HostQuery, list: string, limit: number): Promise<Row[]> {
+async function readRows(sql: Sql, query: HostQuery, list: string, limit: number): Promise<HostRow[]> {
   const { sort = 'host', order = 'asc', only, prefix, cursor } = query;
   const value = chosen('sort', SORT_VALUES, sort);
   const beyond = chosen('order', { asc: '>', desc: '<' }, order);
@@ -70,10 +95,10 @@ async function readRows(sql: Sql, query: HostQuery, list: string, limit: number)
     parameters.push(host as string);
   }
   const ordering = `ORDER BY ${sort === 'host' ? '' : `value ${order}, `}host ${order}`;
-  return sql.all<Row>(
+  return sql.all<HostRow>(
     `SELECT h.*, (SELECT count(*) FROM (SELECT 1 FROM urls u WHERE u.host = h.host AND u.place IS NOT NULL
-                                        LIMIT ${MOST_QUEUED}) AS head) AS queued,
-       (SELECT count(*) FROM workers w WHERE w.id = h.owner AND w.expires_at > NOW_MS) AS "isHeld"
+                                        LIMIT ${MAX_QUEUED}) AS head) AS queued,
+       (SELECT count(*) FROM workers w WHERE w.id = h.owner AND w.expires_at > NOW_MS) AS "isLeased"
      FROM (SELECT host, ${value} AS value, ${SORT_VALUES.fetched} AS fetched, ${SORT_VALUES.next} AS next, owner,
              due_at AS "dueAt", not_before AS "notBefore", delay_ms AS "delayMs", deferred, detail, NOW_MS AS now
            FROM hosts WHERE ${conditions.join(' AND ')} ${ordering} LIMIT ${limit}) h
@@ -82,14 +107,46 @@ async function readRows(sql: Sql, query: HostQuery, list: string, limit: number)
   );
 }
 
-export async function listHosts(sql: Sql, query: HostQuery, around: Surroundings): Promise<Listing<HostSummary>> {
+export async function hasWorkers(sql: Sql): Promise<boolean> {
+  const self = newIdentity(0);
+  return (await listWorkers(sql)).some((peer) => !peer.expired && !isKnownDead(peer, self));
+}
+
+/** Of several things that keep a host waiting, it names the one that will last longest. `block` is the rule that blocks it. */
+function stateOf(
+  row: HostRow,
+  block: string | undefined,
+  paused: boolean,
+  isRunning: boolean,
+): Pick<HostSummary, 'state' | 'why'> {
+  if (block) return { state: 'blocked', why: `Refused by ${block}` };
+  if (row.deferred !== null) return { state: 'deferred', why: `${row.deferred}: ${row.detail ?? 'no detail'}` };
+  if (row.queued === 0 && row.dueAt === null) return { state: 'idle', why: 'Nothing is queued' };
+  if (paused) return { state: 'paused', why: 'The crawl is paused' };
+  if (!isRunning) return { state: 'ready', why: 'No worker is running' };
+  if (row.owner !== null && !row.isLeased)
+    return { state: 'ready', why: 'Its worker was lost; another will take over' };
+  if (row.notBefore > row.now) {
+    const isPause = row.notBefore - row.now > row.delayMs;
+    const why = isPause ? 'Backing off after an error' : `Keeping ${formatDuration(row.delayMs)} between requests`;
+    return { state: 'delay', why };
+  }
+  if (row.isLeased) return { state: 'fetching', why: 'A worker is fetching from it' };
+  if ((row.dueAt ?? 0) > row.now) return { state: 'retry', why: 'Waiting to try a URL again' };
+  return { state: 'ready', why: 'Waiting for a free worker' };
+}
+
+export async function listHosts(context: CrawlContext, query: HostQuery): Promise<Listing<HostSummary>> {
+  const [sql, rules] = [await context.database(), await context.rules()];
+  const [{ paused }, isRunning] = [await readControl(sql), await hasWorkers(sql)];
+  const blockOf = (root: ParsedUrl | null) => (root ? rules.blocked(root)?.detail : undefined);
   const limit = pageSize(query);
   const list = `hosts ${query.sort ?? 'host'} ${query.order ?? 'asc'}`;
   const rows = await readRows(sql, query, list, limit + 1);
   const items = rows.slice(0, limit).map((row) => ({
     host: row.host,
-    ...stateOf(row, around),
-    worker: row.isHeld ? row.owner : null,
+    ...stateOf(row, blockOf(parseUrl(`http://${row.host}/`)), paused, isRunning),
+    worker: row.isLeased ? row.owner : null,
     queued: row.queued,
     fetched: row.fetched,
     delayMs: row.delayMs,

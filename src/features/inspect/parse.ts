@@ -4,7 +4,21 @@ import { anchorsOf } from '../../parse/dom/anchors.ts';
 import { jsonLd } from '../../parse/dom/json-ld.ts';
 import { toMarkdown } from '../../parse/markdown/markdown.ts';
 import { parseTypedUrl } from '../../store/read/url-keys.ts';
-import type { ParsedPage } from './types.ts';
+
+export interface ParsedPage {
+  title: string | null;
+  description: string | null;
+  language: string | null;
+  canonical: string | null;
+  noindex: boolean;
+  nofollow: boolean;
+  links: { url: string; text: string }[];
+  text: string;
+  markdown: string;
+  jsonld: object[];
+  /** What limits left out, in clauses such as "links past the first 50,000 are left out". */
+  warnings: string[];
+}
 
 export function parseHtml(html: string, typed: string): ParsedPage {
   const { url } = parseTypedUrl(typed)[0];
@@ -27,3 +41,6 @@ export function parseHtml(html: string, typed: string): ParsedPage {
     warnings: [...losses],
   };
 }
+
+/** The task for the page process. It gives JSON, so that the server does not build the links a second time. */
+export const run = ({ html, url }: { html: string; url: string }): string => JSON.stringify(parseHtml(html, url));

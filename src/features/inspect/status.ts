@@ -1,13 +1,13 @@
 import { isoTime } from '../../core/time.ts';
-import type { Database, Sql } from '../../store/database.ts';
+import { type CrawlContext, contributionOf } from '../../feature-support/context.ts';
+import type { Sql } from '../../store/database.ts';
 import { type Counts, cycleIdOf } from '../../store/read/counts.ts';
 import { type CycleStatus, readCountsByDeadline, readCycles } from '../../store/read/cycles.ts';
-import { type MediaQueue, readMediaQueue } from '../media/tables/queue-state.ts';
 
 /** A count that has to walk an index stops here. */
 const MAX_COUNTED = 100_000;
 const MAX_LISTED = 100;
-const MAX_HOSTS_A_WORKER = 10;
+const MAX_HOSTS_PER_WORKER = 10;
 
 export interface DeferredHost {
   host: string;
@@ -22,12 +22,18 @@ export interface WorkerStatus {
   name: string;
   pid: number;
   startedAt: string | null;
-  /** How many hosts it holds; `holding` names the first ten. */
+  /** How many hosts it has leased; `holding` names the first ten. */
   hosts: number;
   holding: string[];
   fetched: number;
   /** Requests a second. */
   rate: number;
+}
+
+/** Media files in each state but `done`. Each count stops at 100,000. */
+export interface MediaQueue extends Record<'queued' | 'processing' | 'waiting' | 'dead', number> {
+  /** The age of the oldest file that is neither done nor dead, or 0. */
+  lagSeconds: number;
 }
 
 /** Lists hold at most 100 entries, and counts of hosts, traps and overdue URLs stop at 100,000. */
@@ -40,7 +46,7 @@ export interface Status extends Counts {
   rate: number;
   /** URLs whose revisit is due. */
   overdue: number;
-  /** Held by a worker, waiting for one, and deferred. */
+  /** Leased by a worker, waiting for one, and deferred. */
   hosts: { active: number; waiting: number; deferred: number };
   deferredHosts: DeferredHost[];
   workers: WorkerStatus[];
@@ -48,7 +54,7 @@ export interface Status extends Counts {
   cycles: CycleStatus[];
   /** Media files that are still to be processed, or could not be. */
   media: MediaQueue;
-  /** How many URL patterns were cut as traps; `traps` lists them. */
+  /** How many URL patterns were blocked as traps; `traps` lists them. */
   trapsCut: number;
   traps: { host: string; pattern: string; cutAt: string | null }[];
   /** Hosts with pages that are empty without JavaScript, in the latest cycle. */
@@ -74,7 +80,7 @@ async function readWorkers(sql: Sql): Promise<WorkerStatus[]> {
   for (const row of rows) {
     const held = await sql.all<{ host: string }>('SELECT host FROM hosts WHERE owner = ? LIMIT ?', [
       row.id,
-      MAX_HOSTS_A_WORKER,
+      MAX_HOSTS_PER_WORKER,
     ]);
     const holding = held.map(({ host }) => host).sort();
     workers.push({ ...row, startedAt: isoTime(row.startedAt), hosts: Math.max(row.hosts, holding.length), holding });
@@ -82,7 +88,9 @@ async function readWorkers(sql: Sql): Promise<WorkerStatus[]> {
   return workers;
 }
 
-export async function readStatus(db: Database, label: string | undefined, now: number): Promise<Status> {
+export async function readStatus(context: CrawlContext, label: string | undefined): Promise<Status> {
+  const db = await context.database();
+  const queue = await contributionOf(context, 'processingQueue')?.();
   const cycle = label === undefined ? null : await cycleIdOf(db, label);
   const crawl = await db.get<{ paused: number; cycle: number | null }>('SELECT paused, cycle FROM crawl');
   const hostCycle = cycle ?? crawl?.cycle ?? 0;
@@ -100,7 +108,7 @@ export async function readStatus(db: Database, label: string | undefined, now: n
     paused: crawl?.paused === 1,
     ...(await readCountsByDeadline(db, cycle)),
     rate: workers.reduce((sum, { rate }) => sum + rate, 0),
-    overdue: await cappedCount(db, 'urls WHERE next_visit_at <= ?', [Math.floor(now)]),
+    overdue: await cappedCount(db, 'urls WHERE next_visit_at <= ?', [Math.floor(context.clock.now())]),
     hosts: {
       active: await cappedCount(db, 'hosts WHERE owner IS NOT NULL'),
       waiting: await cappedCount(db, 'hosts WHERE due_at IS NOT NULL AND deferred IS NULL'),
@@ -109,7 +117,7 @@ export async function readStatus(db: Database, label: string | undefined, now: n
     deferredHosts: deferredHosts.map((row) => ({ ...row, retryAt: isoTime(row.retryAt) })),
     workers,
     cycles: await readCycles(db, cycle, MAX_LISTED),
-    media: await readMediaQueue(db),
+    media: (await queue?.count(db)) ?? { queued: 0, processing: 0, waiting: 0, dead: 0, lagSeconds: 0 },
     trapsCut: await cappedCount(db, 'traps'),
     traps: traps.map((row) => ({ ...row, cutAt: isoTime(row.cutAt) })),
     shells: await db.all(

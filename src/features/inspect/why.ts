@@ -1,11 +1,13 @@
 import type { CrawlRecord, Outcome } from '../../core/record.ts';
 import { isoTime } from '../../core/time.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Sql } from '../../store/database.ts';
 import { readRobots } from '../../store/frontier/robots.ts';
 import { recordsOf, rowByUrl } from '../../store/read/records.ts';
 import { followRedirects } from '../../store/read/redirects.ts';
 import { locatorOf, parseTypedUrl, type UrlKey } from '../../store/read/url-keys.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import { rejectionsOf } from './url-checks.ts';
 
 export interface Attempt {
   url: string;
@@ -49,9 +51,6 @@ export interface Explanation {
   } | null;
   record: CrawlRecord | null;
 }
-
-/** What the rules say of a URL that has no row. */
-export type RejectionOf = (url: string) => Promise<{ reason: string | null; detail: string | null } | undefined>;
 
 interface InboxLink {
   url: string;
@@ -101,7 +100,8 @@ async function readHost(sql: Sql, name: string): Promise<Explanation['host']> {
   return row ? { name, ...row, retryAt: isoTime(row.retryAt) } : null;
 }
 
-export async function explain(sql: Sql, typed: string, rejectionOf: RejectionOf): Promise<Explanation> {
+export async function explain(context: CrawlContext, typed: string): Promise<Explanation> {
+  const sql = await context.database();
   const row = await rowByUrl(sql, typed);
   const { keyOf } = await locatorOf(sql);
   let link: InboxLink | undefined;
@@ -109,7 +109,7 @@ export async function explain(sql: Sql, typed: string, rejectionOf: RejectionOf)
   const target: ParsedUrl = parseTypedUrl(row?.url ?? link?.url ?? typed)[0];
   const { host, key } = keyOf(target);
   const outcome = row?.outcome ?? (link ? 'queued' : null);
-  const verdict = outcome === null ? await rejectionOf(target.url) : row;
+  const [decision] = outcome === null ? await rejectionsOf(context, [target]) : [row];
   const foundOn = row?.found_on ?? link?.foundOn ?? null;
   const rows = row ? [row] : [];
   const isWaiting = outcome === 'deferred' || outcome === 'queued';
@@ -117,8 +117,8 @@ export async function explain(sql: Sql, typed: string, rejectionOf: RejectionOf)
   return {
     url: target.url,
     outcome,
-    reason: verdict?.reason ?? null,
-    detail: verdict?.detail ?? null,
+    reason: decision?.reason ?? null,
+    detail: decision?.detail ?? null,
     depth: row?.depth ?? link?.depth ?? null,
     foundOn,
     path: await pathTo(sql, target.url, foundOn),

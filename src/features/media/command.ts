@@ -4,7 +4,7 @@ import { shellLine } from '../../feature-support/commands/next-steps.ts';
 import { withStore } from '../../feature-support/commands/open.ts';
 import { listOption, reportCommand, type StoreFlags } from '../../feature-support/commands/options.ts';
 import { print, printJson, tell } from '../../feature-support/commands/output.ts';
-import type { MediaFilter, MediaItem } from './feature.ts';
+import type { MediaFilter, MediaItem } from './types.ts';
 
 type Flags = StoreFlags & MediaFilter;
 

@@ -51,6 +51,8 @@ export const media: Feature<MediaApi> = {
   extension: async () => (await import('./extension.ts')).extension,
   bodyTables: { derived: 'renditions', writers: 'media_workers' },
   dependentUrls: async () => (await import('./dependent-urls.ts')).dependentUrls,
+  processingQueue: async () => (await import('./processing-queue.ts')).processingQueue,
+  searchableMedia: async () => (await import('./searchable.ts')).searchableMedia,
   detachCopy: (tx) => tx.run('DELETE FROM media_workers'),
   job: async (context, run) => (await import('./job.ts')).startJob(context, run),
 };

@@ -88,9 +88,9 @@ export async function itemsOfRows(sql: Sql, rows: readonly MediaRow[]): Promise<
   });
 }
 
-/** The items by their `key`. A URL that has no file, or no longer has one, is left out. */
-export async function mediaByKey(sql: Sql, keys: readonly UrlKey[]): Promise<Map<string, MediaItem>> {
+/** Each item after its `key`. A URL that has no file, or no longer has one, is left out. */
+export async function mediaByKey(sql: Sql, keys: readonly UrlKey[]): Promise<[string, MediaItem][]> {
   const rows = await sql.bulk<UrlKey, MediaRow>(BY_KEY, [...new Map(keys.map((each) => [each.key, each])).values()]);
   const items = await itemsOfRows(sql, rows);
-  return new Map(rows.map(({ key }, i) => [key, items[i] as MediaItem]));
+  return rows.map(({ key }, i) => [key, items[i] as MediaItem]);
 }

@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream';
+import type { MediaQueue } from '../inspect/index.ts';
 import type { MediaFilter, MediaItem } from './item.ts';
-import type { MediaQueue } from './tables/queue-state.ts';
 
 export type { MediaRendition, MediaUse } from './item.ts';
-export type { MediaFilter, MediaItem, MediaQueue };
+export type { MediaFilter, MediaItem };
 
 export interface MediaList {
   items: MediaItem[];

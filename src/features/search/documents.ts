@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 import { mediaTypeOf } from '../../core/content-type.ts';
 import { codeOf } from '../../core/errors.ts';
 import { readAhead } from '../../core/read-ahead.ts';
+import { type CrawlContext, contributionOf } from '../../feature-support/context.ts';
+import { bodySourceOf } from '../../feature-support/pages.ts';
 import { asUtf8 } from '../../parse/charset.ts';
 import { type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
 import type { OnLimit } from '../../parse/dom/walk-html.ts';
@@ -10,8 +12,7 @@ import type { BulkStatement, Sql } from '../../store/database.ts';
 import { type BodySource, decodedBody, readResponse } from '../../store/read/bodies.ts';
 import { hostnameIn } from '../../store/read/records.ts';
 import { idOf } from '../../store/read/url-keys.ts';
-import type { MediaItem } from '../media/item.ts';
-import { mediaByKey } from '../media/read-items.ts';
+import type { SearchableMedia } from './index.ts';
 import { type Document, type Entry, WORDS_VERSION, wordIndexOf } from './tables/entries.ts';
 import type { IndexTask, Place } from './tables/queue.ts';
 import type { Corpus, Texts } from './tables/word-index.ts';
@@ -20,6 +21,13 @@ import type { Corpus, Texts } from './tables/word-index.ts';
 const MAX_TEXT_LENGTH = 2_000_000;
 const TOO_LONG = `text past the first ${MAX_TEXT_LENGTH.toLocaleString('en')} characters is not searched`;
 const TOO_VARIED = 'it has more words than PostgreSQL can index for one page, so its end is not searched';
+
+/** Where the text of a document comes from: a page's body, or a description of a media file. */
+export type TextSource = BodySource & { media: SearchableMedia | undefined };
+
+export async function textSourceOf(context: CrawlContext): Promise<TextSource> {
+  return { ...(await bodySourceOf(context)), media: await contributionOf(context, 'searchableMedia')?.() };
+}
 
 /** A URL that has content. */
 export interface Source extends Place {
@@ -43,7 +51,7 @@ const SOURCES: BulkStatement<Place> = {
   sql: `SELECT ${SOURCE_COLUMNS} FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.content_hash IS NOT NULL`,
 };
 
-/** Null if the body is missing or damaged. A store that is only away is an error, as it is worth waiting for. */
+/** Null if the body is missing or damaged. An unavailable store is an error, so that the caller retries. */
 export async function readBody(bodies: BodySource, hash: string): Promise<Buffer | null> {
   try {
     return decodedBody(await readResponse(bodies, hash));
@@ -70,20 +78,6 @@ export async function readText(bodies: BodySource, source: Source, onLimit?: OnL
   return text.slice(0, MAX_TEXT_LENGTH);
 }
 
-function fileNameOf(url: string): string {
-  const name = new URL(url).pathname.split('/').at(-1) ?? '';
-  try {
-    return decodeURIComponent(name);
-  } catch {
-    return name;
-  }
-}
-
-export function mediaTexts({ url, kind, type, pages }: MediaItem): Texts {
-  const every = (tag: 'alt' | 'caption'): string => [...new Set(pages.flatMap((page) => page[tag] ?? []))].join('\n');
-  return { title: every('alt'), description: every('caption'), text: `${fileNameOf(url)} ${type} ${kind}` };
-}
-
 function documentOf(
   sql: Sql,
   corpus: Corpus,
@@ -105,17 +99,15 @@ function documentOf(
 
 /** What the index should hold for each of these URLs, as they stand now. */
 export async function* readEntries(
-  bodies: BodySource,
+  bodies: TextSource,
   tasks: readonly IndexTask[],
   limitsOf: (url: string) => OnLimit,
 ): AsyncGenerator<Entry> {
   const { sql } = bodies;
   const found = await sql.bulk<Place, Source>(SOURCES, tasks);
   const sources = new Map(found.map((source) => [idOf(source), source]));
-  const media = await mediaByKey(
-    sql,
-    found.filter(({ kind }) => kind === 'media'),
-  );
+  const files = found.filter(({ kind }) => kind === 'media');
+  const media = await bodies.media?.describe(sql, files);
   async function* jobs(): AsyncGenerator<{ task: IndexTask; source: Source | undefined; size: number }> {
     for (const task of tasks) {
       const source = sources.get(idOf(task));
@@ -127,11 +119,11 @@ export async function* readEntries(
     return { task, source, text };
   });
   for await (const { task, source, text } of reads) {
-    const item = media.get(task.key);
     if (!source || source.kind === 'media') {
+      const texts = media?.get(task.key)?.texts;
       yield {
         ...task,
-        document: source && item ? documentOf(sql, 'media', source, mediaTexts(item), limitsOf(source.url)) : null,
+        document: source && texts ? documentOf(sql, 'media', source, texts, limitsOf(source.url)) : null,
       };
     } else {
       const texts = { title: source.title ?? '', description: source.description ?? '', text: text ?? '' };

@@ -1,15 +1,11 @@
-import { orWithTemporaryIndex } from '../../app/temporary-index.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Feature } from '../../feature-support/feature.ts';
-import type { SearchApi, SearchOptions, SearchResult } from './types.ts';
+import type { SearchApi } from './types.ts';
 
-export type { SearchApi, SearchOptions, SearchResult };
-
-function api(context: CrawlContext): SearchApi {
-  const search = async (query: string, options: SearchOptions): Promise<SearchResult[]> =>
-    orWithTemporaryIndex(context, async (each) => (await import('./query.ts')).runSearch(each, query, options));
-  return { search: (query, options = {}) => context.finishBeforeClose(search(query, options)) };
-}
+const api = (context: CrawlContext): SearchApi => ({
+  search: (query, options = {}) =>
+    context.finishBeforeClose(import('./query.ts').then((module) => module.search(context, query, options))),
+});
 
 declare module '../../feature-support/crawl.ts' {
   interface Crawl extends SearchApi {}
@@ -20,7 +16,14 @@ export const search: Feature<SearchApi> = {
   commands: {
     search: () => import('./command.ts'),
   },
+  routes: () => import('./routes.ts'),
   extension: async () => ({ purge: (await import('./tables/entries.ts')).removeEntries }),
   rebuildableTables: /^search_/,
-  job: async (context, run) => (await import('./job.ts')).startJob(context, run),
+  async job(context, run) {
+    const { index, role } = await context.settings();
+    // A worker with every role indexes if `--index` is set. One that was given the role by name always does.
+    if (!(role.length === 0 ? index : role.includes('index'))) return null;
+    const { keepIndexCurrent } = await import('./indexing.ts');
+    return { run: () => keepIndexCurrent(context, run) };
+  },
 };

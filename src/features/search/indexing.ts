@@ -1,20 +1,25 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { sleep } from '../../core/clock.ts';
-import { isOutage } from '../../core/retry-on-outage.ts';
+import { retryOnOutage } from '../../core/retry-on-outage.ts';
 import type { WorkerRun } from '../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import { limitNotices } from '../../parse/dom/limit-notices.ts';
-import { readBody, readEntries } from './documents.ts';
-import { requeueOutdated, requeueUnread, sampleUnread } from './tables/entries.ts';
-import { readIndexState } from './tables/follow.ts';
-import { type IndexUpdate, updateIndex } from './update-index.ts';
+import type { Database } from '../../store/database.ts';
+import { readBody, readEntries, textSourceOf } from './documents.ts';
+import { type Entry, requeueOutdated, requeueUnread, sampleUnread, writeEntries } from './tables/entries.ts';
+import { queueChanges, readIndexState } from './tables/follow.ts';
+import { claimIndexTasks, lastIndexTask, oldestIndexTasks } from './tables/queue.ts';
 
 const POLL_MS = 2500;
 const PROGRESS_MS = 2000;
+const TASKS_AT_ONCE = 200;
+/** A transaction holds about this much text, so that a crawl on SQLite never waits long for its turn to write. */
+const TEXT_PER_WRITE = 1_000_000;
 
 const pages = (count: number): string => `${count.toLocaleString('en')} ${count === 1 ? 'page' : 'pages'}`;
 
-/** With `atOnce`, it speaks as soon as there is work, and otherwise only when that takes a while. */
+/** With `atOnce`, it reports as soon as there is work, and otherwise only when that takes a while. */
 function progressNotices(context: CrawlContext, atOnce: boolean): (urls: number) => Promise<void> {
   const { clock, notify } = context;
   let dueAt = clock.monotonic() + (atOnce ? 0 : PROGRESS_MS);
@@ -29,10 +34,53 @@ function progressNotices(context: CrawlContext, atOnce: boolean): (urls: number)
   };
 }
 
-async function update(context: CrawlContext, how: Omit<IndexUpdate, 'db' | 'read'>): Promise<void> {
-  const [db, bodies] = [await context.database(), await bodySourceOf(context)];
+interface IndexUpdate {
+  /** Also do what others have claimed, and may have died with. Then the index is current at the end. */
+  thorough: boolean;
+  signal: AbortSignal;
+  /** Called with 0 when there is work, and then with the number of URLs in each write. */
+  onProgress?(urls: number): Promise<void>;
+}
+
+async function writeInBatches(
+  db: Database,
+  all: AsyncIterable<Entry>,
+  count: number,
+  { signal, onProgress }: IndexUpdate,
+): Promise<void> {
+  let entries: Entry[] = [];
+  let length = 0;
+  let left = count;
+  for await (const entry of all) {
+    entries.push(entry);
+    length += entry.document?.words.length ?? 0;
+    if (--left === 0 || length >= TEXT_PER_WRITE) {
+      await writeEntries(db, entries);
+      await onProgress?.(entries.length);
+      [entries, length] = [[], 0];
+    }
+    await nextTurn();
+    signal.throwIfAborted();
+  }
+}
+
+/** Indexes what changed before the call. Any number of processes may do so at once, and they share the work. */
+async function updateIndex(context: CrawlContext, update: IndexUpdate): Promise<void> {
+  const [db, source] = [await context.database(), await textSourceOf(context)];
   const limitsOf = limitNotices(context.notify);
-  await updateIndex({ db, read: (tasks) => readEntries(bodies, tasks, limitsOf), ...how });
+  for await (const _ of queueChanges(db, source.media)) {
+    await nextTurn();
+    update.signal.throwIfAborted();
+  }
+  const last = await lastIndexTask(db);
+  if (last === 0) return;
+  await update.onProgress?.(0);
+  for (;;) {
+    let tasks = await claimIndexTasks(db, last, TASKS_AT_ONCE);
+    if (tasks.length === 0 && update.thorough) tasks = await oldestIndexTasks(db, last, TASKS_AT_ONCE);
+    if (tasks.length === 0) return;
+    await writeInBatches(db, readEntries(source, tasks, limitsOf), tasks.length, update);
+  }
 }
 
 /** Bodies tend to come back together, as when a disk is mounted again, so one that can be read has them all tried. */
@@ -51,7 +99,7 @@ export async function bringIndexUpToDate(
 ): Promise<void> {
   await retryUnread(context, signal);
   for await (const _ of requeueOutdated(await context.database())) signal.throwIfAborted();
-  await update(context, { signal, thorough: true, onProgress: progressNotices(context, isAwaited) });
+  await updateIndex(context, { signal, thorough: true, onProgress: progressNotices(context, isAwaited) });
   if ((await sampleUnread(await context.database())) === undefined) return;
   const message = 'Some bodies cannot be read, so only their titles and descriptions are searched. Run "verify".';
   context.notify({ level: 'warning', code: 'body-unreadable', message });
@@ -60,14 +108,14 @@ export async function bringIndexUpToDate(
 /** Follows the crawl until its fetching ends, and leaves the index current. It waits out an outage of the store. */
 export async function keepIndexCurrent(context: CrawlContext, { signal, fetchingEnded }: WorkerRun): Promise<void> {
   const ending = AbortSignal.any([signal, fetchingEnded]);
-  while (!signal.aborted) {
-    const isLast = fetchingEnded.aborted;
-    try {
-      if (isLast) return await bringIndexUpToDate(context, signal, false);
-      await update(context, { signal, thorough: false });
-    } catch (error) {
-      if (!signal.aborted && !isOutage(error)) throw error;
+  const retry = { clock: context.clock, giveUpSignal: signal };
+  try {
+    while (!ending.aborted) {
+      await retryOnOutage(() => updateIndex(context, { signal, thorough: false }), retry);
+      await sleep(context.clock, POLL_MS, ending);
     }
-    await sleep(context.clock, POLL_MS, isLast ? signal : ending);
+    if (!signal.aborted) await retryOnOutage(() => bringIndexUpToDate(context, signal, false), retry);
+  } catch (error) {
+    if (!signal.aborted) throw error;
   }
 }

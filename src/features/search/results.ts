@@ -1,22 +1,13 @@
 import type { Notify } from '../../core/notice.ts';
 import { readAhead } from '../../core/read-ahead.ts';
 import type { BulkStatement, Database } from '../../store/database.ts';
-import type { BodySource } from '../../store/read/bodies.ts';
-import { mediaByKey } from '../media/read-items.ts';
-import { mediaTexts, readText, SOURCE_COLUMNS, type Source } from './documents.ts';
+import { readText, SOURCE_COLUMNS, type Source, type TextSource } from './documents.ts';
 import { snippet } from './search-text.ts';
 import { wordIndexOf } from './tables/entries.ts';
 import type { Ranking } from './tables/word-index.ts';
+import type { SearchResult } from './types.ts';
 
-export interface SearchResult {
-  url: string;
-  /** For a media file, its alt text or else its caption. */
-  title: string | null;
-  /** One line of plain text around the best match. */
-  snippet: string;
-}
-
-export interface Question extends Omit<Ranking, 'inTitle' | 'wanted'> {
+export interface SearchRequest extends Omit<Ranking, 'inTitle' | 'wanted'> {
   limit: number;
   offset: number;
 }
@@ -34,13 +25,13 @@ const SOURCE_OF: BulkStatement<{ id: number }> = {
 };
 
 /** Matches in the title come first. Of a family of duplicates and near-duplicates, only the best match is given. */
-async function* matches(db: Database, question: Question, notify?: Notify): AsyncGenerator<Source> {
+async function* matches(db: Database, request: SearchRequest, notify?: Notify): AsyncGenerator<Source> {
   const families = new Set<string>();
   const index = wordIndexOf(db);
-  const wanted = question.offset + question.limit;
+  const wanted = request.offset + request.limit;
   let hasTold = false;
   for (const inTitle of [true, false]) {
-    const ids = await index.rank(db, { ...question, inTitle, wanted });
+    const ids = await index.rank(db, { ...request, inTitle, wanted });
     if (ids.length >= Math.max(index.maxRanked, wanted) && !hasTold) {
       hasTold = true;
       const message = `Only the first ${ids.length.toLocaleString('en')} matches were ranked. Add a word or --host to narrow them.`;
@@ -59,29 +50,30 @@ async function* matches(db: Database, question: Question, notify?: Notify): Asyn
   }
 }
 
-async function* wantedMatches(db: Database, question: Question, notify?: Notify): AsyncGenerator<Source> {
+async function* wantedMatches(db: Database, request: SearchRequest, notify?: Notify): AsyncGenerator<Source> {
   let count = 0;
-  for await (const source of matches(db, question, notify)) {
-    if (++count > question.offset) yield source;
-    if (count === question.offset + question.limit) return;
+  for await (const source of matches(db, request, notify)) {
+    if (++count > request.offset) yield source;
+    if (count === request.offset + request.limit) return;
   }
 }
 
-async function resultOf(bodies: BodySource, source: Source, { query }: Question): Promise<SearchResult> {
+async function resultOf(bodies: TextSource, source: Source, { query }: SearchRequest): Promise<SearchResult> {
   const { url, title, description } = source;
-  const item = source.kind === 'media' ? (await mediaByKey(bodies.sql, [source])).get(source.key) : undefined;
+  const item =
+    source.kind === 'media' ? (await bodies.media?.describe(bodies.sql, [source]))?.get(source.key) : undefined;
   if (item) {
-    const tags = Object.values(mediaTexts(item)).filter(Boolean).join(' · ');
-    return { url, title: item.alt ?? item.caption, snippet: snippet(tags, query) };
+    const tags = Object.values(item.texts).filter(Boolean).join(' · ');
+    return { url, title: item.title, snippet: snippet(tags, query) };
   }
   const text = source.kind === 'media' ? null : await readText(bodies, source);
   return { url, title, snippet: snippet([description, text].filter(Boolean).join(' · '), query) };
 }
 
 /** Snippets are cut from the stored bodies, so the index need keep no text. */
-export async function findResults(db: Database, bodies: BodySource, question: Question): Promise<SearchResult[]> {
+export async function findResults(db: Database, bodies: TextSource, request: SearchRequest): Promise<SearchResult[]> {
   const results: SearchResult[] = [];
-  const reads = readAhead(wantedMatches(db, question, bodies.notify), (source) => resultOf(bodies, source, question));
+  const reads = readAhead(wantedMatches(db, request, bodies.notify), (source) => resultOf(bodies, source, request));
   for await (const result of reads) results.push(result);
   return results;
 }

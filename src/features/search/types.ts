@@ -1,6 +1,10 @@
-import type { SearchResult } from './results.ts';
-
-export type { SearchResult };
+export interface SearchResult {
+  url: string;
+  /** For a media file, its alt text or else its caption. */
+  title: string | null;
+  /** One line of plain text around the best match. */
+  snippet: string;
+}
 
 export interface SearchOptions {
   /** Only this host, or these. */

@@ -1,7 +1,7 @@
 import { type Clock, sleep, systemClock } from '../../../core/clock.ts';
 import { counted, number, rate, timeSpan } from '../../../feature-support/commands/format.ts';
 import { hasLiveLine, log, setLiveLine } from '../../../feature-support/commands/output.ts';
-import type { Progress } from '../../inspect/feature.ts';
+import type { Progress } from '../../inspect/index.ts';
 
 const LIVE_EVERY_MS = 250;
 const PLAIN_EVERY_MS = 3000;

@@ -7,8 +7,7 @@ import type { StoreFlags } from '../../../feature-support/commands/options.ts';
 import { report, setLiveLine, tell } from '../../../feature-support/commands/output.ts';
 import { markDrained, stopSignal } from '../../../feature-support/commands/signals.ts';
 import type { Crawl } from '../../../feature-support/crawl.ts';
-import { findingLines, outcomeLines } from '../../inspect/commands/status-lines.ts';
-import type { SeedOutcome, Status } from '../../inspect/feature.ts';
+import { findingLines, outcomeLines, type SeedOutcome, type Status } from '../../inspect/index.ts';
 import type { SeedSummary, WorkOptions, WorkSummary } from '../types.ts';
 import { showProgress } from './progress.ts';
 

@@ -1,6 +1,6 @@
 import type { Outcome } from '../../../core/record.ts';
 import { counted, number, section, table, time } from '../../../feature-support/commands/format.ts';
-import type { Status } from '../feature.ts';
+import type { Status } from '../status.ts';
 
 const MAX_LINES = 10;
 

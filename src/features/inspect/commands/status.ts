@@ -3,7 +3,7 @@ import { counted, number, rate, section, table, time } from '../../../feature-su
 import { withStore } from '../../../feature-support/commands/open.ts';
 import { reportCommand, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
 import { report } from '../../../feature-support/commands/output.ts';
-import type { Status } from '../feature.ts';
+import type { Status } from '../status.ts';
 import { findingLines, outcomeLines } from './status-lines.ts';
 
 const MAX_CYCLES = 10;

@@ -4,7 +4,7 @@ import { counted, number, section, table } from '../../../feature-support/comman
 import { withStore } from '../../../feature-support/commands/open.ts';
 import { reportCommand, type StoreFlags } from '../../../feature-support/commands/options.ts';
 import { report } from '../../../feature-support/commands/output.ts';
-import type { Verification } from '../feature.ts';
+import type { Verification } from '../verify.ts';
 
 const MAX_LINES = 20;
 

@@ -3,7 +3,7 @@ import { counted, number, outcomePhrase, section, table, time } from '../../../f
 import { withStore } from '../../../feature-support/commands/open.ts';
 import { reportCommand, type StoreFlags } from '../../../feature-support/commands/options.ts';
 import { report } from '../../../feature-support/commands/output.ts';
-import type { Attempt, Explanation } from '../feature.ts';
+import type { Attempt, Explanation } from '../why.ts';
 
 /** What would get the URL fetched, by reason. */
 const REMEDIES: Record<string, string> = {
@@ -27,7 +27,7 @@ const attemptLines = (attempts: Attempt[]): string[] =>
     ]),
   );
 
-function verdictOf({ outcome, reason, record }: Explanation): string {
+function outcomeOf({ outcome, reason, record }: Explanation): string {
   if (outcome !== null) return outcomePhrase({ outcome, reason, status: record?.status });
   if (reason !== null) return `none recorded; a link to it is skipped (${reason})`;
   return 'not known: no crawled page links to it, though no rule forbids it';
@@ -37,7 +37,7 @@ function explanationLines(explanation: Explanation): string[] {
   const { record, host, outcome, reason, path, redirects } = explanation;
   const isWaiting = outcome === 'queued' || outcome === 'deferred';
   const facts: [string, string | null | undefined | false][] = [
-    ['Outcome', verdictOf(explanation)],
+    ['Outcome', outcomeOf(explanation)],
     ['Because', explanation.detail],
     ['Remedy', outcome === 'dead' ? '"dead retry" queues it again.' : REMEDIES[reason ?? '']],
     [

@@ -1,10 +1,59 @@
 import { createRoute, z } from '@hono/zod-openapi';
 import type { RouteDeps } from '../../../feature-support/routes/describe.ts';
 import { gives, listOf, NO_INPUT, pageOf, takesQuery } from '../../../feature-support/routes/describe.ts';
-import { host, limit, paging, text } from '../../../feature-support/routes/input.ts';
-import { recordActivity } from './activity.ts';
+import { host, paging, text } from '../../../feature-support/routes/input.ts';
+import { Cycle, counts, maybeText, moment } from '../../../feature-support/routes/records.ts';
+import { recordActivity, Sample } from './activity.ts';
 import { mountPageRoutes } from './pages.ts';
-import { Cycle, Host, Sample, Status, Worker } from './status-schema.ts';
+import { mountUrlRoutes } from './urls.ts';
+
+const Worker = z
+  .object({
+    id: z.string(),
+    name: z.string().describe("Its machine's name"),
+    pid: z.int(),
+    startedAt: moment.nullable(),
+    hosts: z.int(),
+    holding: z.array(z.string()).describe('The first ten hosts that it holds'),
+    fetched: z.int(),
+    rate: z.number().describe('Requests a second'),
+  })
+  .openapi('Worker');
+
+const Status = z
+  .object({
+    store: z.string(),
+    cycle: maybeText.describe("The cycle that the counts are of, or null for every URL's latest outcome"),
+    paused: z.boolean(),
+    ...counts,
+    rate: z.number().describe('Requests a second, over all workers'),
+    overdue: z.int().describe('URLs whose revisit is due'),
+    hosts: z.object({ active: z.int(), waiting: z.int(), deferred: z.int() }),
+    deferredHosts: z.array(
+      z.object({ host: z.string(), reason: z.string(), detail: maybeText, retryAt: moment.nullable() }),
+    ),
+    workers: z.array(Worker),
+    cycles: z.array(Cycle),
+    media: z.object({ queued: z.int(), processing: z.int(), waiting: z.int(), dead: z.int(), lagSeconds: z.number() }),
+    trapsCut: z.int(),
+    traps: z.array(z.object({ host: z.string(), pattern: z.string(), cutAt: moment.nullable() })),
+    shells: z.array(z.object({ host: z.string(), pages: z.int(), fetched: z.int() })),
+    unrecorded: z.array(z.object({ host: z.string(), links: z.int() })),
+  })
+  .openapi('Status');
+
+const Host = z
+  .object({
+    host: z.string(),
+    state: z.enum(['fetching', 'delay', 'retry', 'ready', 'deferred', 'paused', 'blocked', 'idle']),
+    why: z.string().describe('Why it is in that state, in words'),
+    worker: maybeText,
+    queued: z.int().describe('Counted up to 1,000'),
+    fetched: z.int().describe('In the latest cycle'),
+    delayMs: z.int(),
+    nextAt: moment.nullable().describe('The earliest time of its next request'),
+  })
+  .openapi('Host');
 
 const tags = ['Crawl'];
 
@@ -38,16 +87,6 @@ const workers = createRoute({
   responses: gives('Oldest first', listOf(Worker)),
 });
 
-const cycles = createRoute({
-  method: 'get',
-  path: '/v1/cycles',
-  operationId: 'listCycles',
-  summary: 'Cycles, with their counts',
-  tags,
-  request: takesQuery({ limit: limit(100) }),
-  responses: gives('Newest first', listOf(Cycle)),
-});
-
 export const hosts = createRoute({
   method: 'get',
   path: '/v1/hosts',
@@ -75,15 +114,15 @@ export function mountRoutes(deps: RouteDeps): void {
   const { app, crawl, stopping, cache } = deps;
   const samples = recordActivity(crawl, stopping);
   mountPageRoutes(deps);
+  mountUrlRoutes(deps);
   async function statusOf(query: { cycle?: string | undefined }) {
-    // These are part of the question, so that a pause, a new cycle or the end of the work shows at once.
+    // These are part of the cache key, so that a pause, a new cycle or the end of the work shows at once.
     const { paused, cycle: latest, queued } = await crawl.progress();
     return cache.get({ status: query, paused, latest, isIdle: queued === 0 }, () => crawl.status(query), countedMany);
   }
   app.openapi(status, async (c) => c.json(await statusOf(c.req.valid('query')), 200));
   app.openapi(activity, (c) => c.json({ items: samples }, 200));
   app.openapi(workers, async (c) => c.json({ items: (await statusOf({})).workers }, 200));
-  app.openapi(cycles, async (c) => c.json({ items: await crawl.cycles(c.req.valid('query')) }, 200));
   app.openapi(hosts, async (c) => {
     const query = c.req.valid('query');
     const page = await cache.get(

@@ -1,11 +1,10 @@
 import { createRoute, z } from '@hono/zod-openapi';
-import type { Page } from '../../../core/record.ts';
-import type { Crawl } from '../../../feature-support/crawl.ts';
 import type { RouteDeps } from '../../../feature-support/routes/describe.ts';
 import { gives, listOf, pageOf, takesBody, takesQuery } from '../../../feature-support/routes/describe.ts';
 import { host, limit, paging, text, time, url, yesOrNo } from '../../../feature-support/routes/input.ts';
 import { Problem } from '../../../feature-support/routes/problems.ts';
-import { Explanation, maybeText, Outcome, PageRecord } from '../../../feature-support/routes/records.ts';
+import { Explanation, Outcome, PageRecord } from '../../../feature-support/routes/records.ts';
+import { knownPage } from '../known-page.ts';
 
 const tags = ['Pages'];
 
@@ -58,25 +57,6 @@ export const why = createRoute({
   responses: gives('Its story; an unknown URL has one too', Explanation),
 });
 
-export const search = createRoute({
-  method: 'get',
-  path: '/v1/search',
-  operationId: 'search',
-  summary: 'Full-text search',
-  tags,
-  request: takesQuery({
-    q: text(1000).describe('A page must hold every word. Double quotes make a phrase'),
-    host: host.optional(),
-    in: z.enum(['pages', 'media']).optional(),
-    limit: limit(20, 100),
-    cursor: z
-      .string()
-      .regex(/^\d{1,5}$/, 'Must be the "next" of the page before')
-      .optional(),
-  }),
-  responses: gives('Best first', pageOf(z.object({ url: z.string(), title: maybeText, snippet: z.string() }))),
-});
-
 export const dead = createRoute({
   method: 'get',
   path: '/v1/dead-letters',
@@ -97,24 +77,12 @@ export const retry = createRoute({
   responses: gives('How many were queued', z.object({ queued: z.int() })),
 });
 
-export async function knownPage(crawl: Crawl, url: string): Promise<Page> {
-  const found = await crawl.page(url);
-  if (found) return found;
-  throw new Problem(404, 'not-found', `${url} is not in the store. /v1/why gives the reason.`);
-}
-
-export function mountPageRoutes({ app, crawl, stopping }: RouteDeps): void {
+export function mountPageRoutes({ app, crawl, cache }: RouteDeps): void {
+  app.use(retry.path, cache.forgetAfterChange);
   app.openapi(pages, async (c) => c.json(await crawl.listRecords(c.req.valid('query')), 200));
   app.openapi(latest, async (c) => c.json({ items: await crawl.latestRecords(c.req.valid('query')) }, 200));
   app.openapi(page, async (c) => c.json(await knownPage(crawl, c.req.valid('query').url), 200));
   app.openapi(why, async (c) => c.json(await crawl.why(c.req.valid('query').url), 200));
-  app.openapi(search, async (c) => {
-    const { q, cursor, limit, ...options } = c.req.valid('query');
-    const offset = Number(cursor ?? 0);
-    const signal = AbortSignal.any([stopping, c.req.raw.signal]);
-    const found = await crawl.search(q, { ...options, limit: limit + 1, offset, signal });
-    return c.json({ items: found.slice(0, limit), next: found.length > limit ? String(offset + limit) : null }, 200);
-  });
   app.openapi(dead, async (c) =>
     c.json(await crawl.listRecords({ ...c.req.valid('query'), all: true, outcome: 'dead' }), 200),
   );

@@ -1,8 +1,9 @@
 import { createRoute, z } from '@hono/zod-openapi';
+import { inPageProcess } from '../../../feature-support/page-process.ts';
 import { gives, listOf, problem, type RouteDeps, takesBody } from '../../../feature-support/routes/describe.ts';
 import { url, urls } from '../../../feature-support/routes/input.ts';
 import { maybeText, moment, Outcome, ruleDetail } from '../../../feature-support/routes/records.ts';
-import { inPageProcess } from '../page-process.ts';
+import type { run } from '../parse.ts';
 
 const tags = ['Frontier'];
 
@@ -76,7 +77,8 @@ export function mountUrlRoutes({ app, crawl, stopping, uploadPaths }: RouteDeps)
   app.openapi(check, async (c) => c.json({ items: await crawl.checkUrls(c.req.valid('json').urls) }, 200));
   app.openapi(filter, async (c) => c.json({ items: await crawl.filterUrls(c.req.valid('json').urls) }, 200));
   app.openapi(parse, async (c) => {
-    const json = await inPageProcess('parse', c.req.valid('json'), AbortSignal.any([stopping, c.req.raw.signal]));
+    const signal = AbortSignal.any([stopping, c.req.raw.signal]);
+    const json = await inPageProcess<typeof run>('inspect/parse', c.req.valid('json'), signal);
     // The route's type expects an object that has yet to be written as JSON.
     return c.body(json, 200, { 'content-type': 'application/json' }) as never;
   });

@@ -27,10 +27,10 @@ export async function noteMediaChanges(tx: Sql, urls: readonly UrlKey[]): Promis
 }
 
 /** Ids are not in commit order, so a reader keeps no position: it forgets exactly the changes that it has read. */
-export function readMediaChanges(sql: Sql, limit: number): Promise<(UrlKey & { id: number })[]> {
+export function readChanges(sql: Sql, limit: number): Promise<(UrlKey & { id: number })[]> {
   return sql.all('SELECT id, host, key FROM media_changes ORDER BY id LIMIT ?', [limit]);
 }
 
-export async function forgetMediaChanges(tx: Sql, changes: readonly { id: number }[]): Promise<void> {
+export async function forgetChanges(tx: Sql, changes: readonly { id: number }[]): Promise<void> {
   await tx.bulk(FORGET, changes);
 }

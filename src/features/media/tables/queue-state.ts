@@ -1,15 +1,10 @@
 import type { Sql } from '../../../store/database.ts';
+import type { MediaQueue } from '../../inspect/index.ts';
 
 export const MEDIA_STATES = ['queued', 'processing', 'waiting', 'done', 'dead'] as const;
 
 /** A file is `waiting` when the workers that took it had no ffmpeg. */
 export type MediaState = (typeof MEDIA_STATES)[number];
-
-/** Files in each state but `done`. Each count stops at 100,000. */
-export interface MediaQueue extends Record<Exclude<MediaState, 'done'>, number> {
-  /** The age of the oldest file that is neither done nor dead, or 0. */
-  lagSeconds: number;
-}
 
 /** SQL for one state, in the words that let the partial index `media_queue` apply. */
 export const inState = (state: Exclude<MediaState, 'done'>): string => `state <> 'done' AND state = '${state}'`;

@@ -1,5 +1,6 @@
 import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
 import { type BodyLocation, recordFiles } from '../../../store/frontier/contents.ts';
+import { recordDerivedBodies, revokeWriter } from '../../../store/frontier/derived-bodies.ts';
 import { LEASE_MS, type WorkerIdentity } from '../../../store/frontier/workers.ts';
 import type { MediaType } from '../media-type.ts';
 import { inState } from './queue-state.ts';
@@ -35,14 +36,6 @@ export type JobEnd =
   | { state: 'dead' | 'waiting'; reason: string; detail: string }
   /** It failed, and the file may be the cause. */
   | { state: 'queued'; detail: string };
-
-// A URL's own record of the same bytes stays, with its headers.
-const KEEP_BODY: BulkStatement<StoredRendition> = {
-  columns: { contentHash: 'text', file: 'text', offset: 'bigint', length: 'bigint' },
-  sql: `INSERT INTO contents (hash, file, start, length) SELECT r.contentHash, r.file, r.offset, r.length FROM rows r WHERE true
-        ON CONFLICT (hash) DO UPDATE SET file = excluded.file, start = excluded.start, length = excluded.length
-        WHERE contents.key IS NULL`,
-};
 
 // biome-ignore format: a table
 const ADD_RENDITION: BulkStatement<StoredRendition & { hash: string }> = {
@@ -98,8 +91,7 @@ export async function takeOverMedia(db: Database, isDead: (peer: WorkerIdentity)
     const condition = isDead(JSON.parse(identity)) ? '' : 'AND expires_at < NOW_MS';
     if (condition && !expired) continue;
     await db.transaction(async (tx) => {
-      if (await tx.run(`DELETE FROM media_workers WHERE id = ? ${condition}`, [id]))
-        await tx.run('INSERT INTO revoked_workers (id) VALUES (?) ON CONFLICT DO NOTHING', [id]);
+      if (await tx.run(`DELETE FROM media_workers WHERE id = ? ${condition}`, [id])) await revokeWriter(tx, id);
     });
   }
   const orphaned = `${inState('processing')} AND NOT EXISTS (SELECT 1 FROM media_workers w WHERE w.id = media_files.owner)`;
@@ -145,7 +137,7 @@ async function writeEnd(tx: Transaction, hash: string, end: JobEnd): Promise<voi
     const { kind, width, height, duration, frameRate } = end.measures;
     const columns = `state = 'done', ${ended}, kind = ?, width = ?, height = ?, duration = ?, frame_rate = ?`;
     await update(columns, [kind, width, height, duration, frameRate]);
-    await tx.bulk(KEEP_BODY, [...new Map(end.renditions.map((each) => [each.contentHash, each])).values()]);
+    await recordDerivedBodies(tx, end.renditions);
     await tx.bulk(
       ADD_RENDITION,
       end.renditions.map((each) => ({ ...each, hash })),
@@ -163,12 +155,4 @@ export function endMediaJob(db: Database, worker: string, { hash }: MediaJob, en
       await writeEnd(tx, hash, end);
     return true;
   });
-}
-
-export async function requeueDeadMedia(sql: Sql, hash: string): Promise<void> {
-  await sql.run(
-    `UPDATE media_files SET state = 'queued', since = NOW_MS, attempts = 0, reason = NULL, detail = NULL
-     WHERE hash = ? AND state = 'dead'`,
-    [hash],
-  );
 }

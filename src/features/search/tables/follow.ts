@@ -1,6 +1,6 @@
 import type { Database, Sql, Transaction } from '../../../store/database.ts';
 import { latestCursor, readChanges } from '../../../store/feed/changes.ts';
-import { forgetMediaChanges, readMediaChanges } from '../../media/tables/changes.ts';
+import type { SearchableMedia } from '../index.ts';
 import { changeIndex, enqueue, type Place } from './queue.ts';
 
 const BATCH = 2000;
@@ -58,12 +58,12 @@ async function followOn(db: Database, state: IndexState, latest: number): Promis
 }
 
 /** Resolves to whether there may be more. */
-async function queueMediaChanges(db: Database): Promise<boolean> {
-  if ((await readMediaChanges(db, 1)).length === 0) return false;
+async function queueMediaChanges(db: Database, media: SearchableMedia): Promise<boolean> {
+  if ((await media.readChanges(db, 1)).length === 0) return false;
   return changeIndex(db, async (tx) => {
-    const changes = await readMediaChanges(tx, BATCH);
+    const changes = await media.readChanges(tx, BATCH);
     await enqueue(tx, changes);
-    await forgetMediaChanges(tx, changes);
+    await media.forgetChanges(tx, changes);
     return changes.length === BATCH;
   });
 }
@@ -72,7 +72,7 @@ async function queueMediaChanges(db: Database): Promise<boolean> {
  * Queues every URL that changed before the call, and yields after each batch. It follows the feed; where the feed
  * cannot tell, as for a new index, it walks over the URLs and compares.
  */
-export async function* queueChanges(db: Database): AsyncGenerator<void> {
+export async function* queueChanges(db: Database, media?: SearchableMedia): AsyncGenerator<void> {
   const latest = await latestCursor(db);
   for (;;) {
     const state = await readIndexState(db);
@@ -82,5 +82,5 @@ export async function* queueChanges(db: Database): AsyncGenerator<void> {
     else break;
     yield;
   }
-  while (await queueMediaChanges(db)) yield;
+  while (media && (await queueMediaChanges(db, media))) yield;
 }

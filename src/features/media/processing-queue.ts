@@ -1,14 +1,10 @@
 import type { CrawlRecord } from '../../core/record.ts';
-import type { Sql } from '../../store/database.ts';
+import type { Database, Sql } from '../../store/database.ts';
 import { recordsByKey } from '../../store/read/records.ts';
 import { itemsOf, type RecordFilter } from '../../store/read/selection.ts';
 import { hostnameOf, type UrlKey } from '../../store/read/url-keys.ts';
-import { inState } from './tables/queue-state.ts';
-
-export interface DeadLetter extends CrawlRecord {
-  /** Only for media whose processing failed: what was wrong with the file. */
-  detail?: string | null;
-}
+import type { DeadLetter, ProcessingQueue } from '../inspect/index.ts';
+import { inState, readMediaQueue } from './tables/queue-state.ts';
 
 interface DeadFile {
   hash: string;
@@ -23,9 +19,11 @@ const DEAD_FILES = `SELECT hash, since, attempts, reason, detail FROM media_file
   WHERE ${inState('dead')} AND (since, hash) > (?, ?) ORDER BY since, hash LIMIT ${PAGE_ROWS}`;
 const URLS_OF_FILE = `SELECT host, key FROM urls
   WHERE kind = 'media' AND content_hash IS NOT NULL AND content_hash = ? AND outcome <> 'dead'`;
+const REQUEUE = `UPDATE media_files SET state = 'queued', since = NOW_MS, attempts = 0, reason = NULL, detail = NULL
+  WHERE hash = ? AND state = 'dead'`;
 
 /** The URLs whose files were downloaded and could not be processed, each with the outcome of the processing. */
-export async function* deadMedia(sql: Sql, filter: Pick<RecordFilter, 'host' | 'cycle'>): AsyncGenerator<DeadLetter> {
+async function* deadLetters(sql: Sql, filter: Pick<RecordFilter, 'host' | 'cycle'>): AsyncGenerator<DeadLetter> {
   const hostnames = itemsOf(filter.host).map(hostnameOf);
   const isWanted = ({ host, cycle }: CrawlRecord): boolean =>
     (hostnames.length === 0 || hostnames.includes(host)) && (filter.cycle === undefined || filter.cycle === cycle);
@@ -39,3 +37,16 @@ export async function* deadMedia(sql: Sql, filter: Pick<RecordFilter, 'host' | '
     after = files[PAGE_ROWS - 1];
   }
 }
+
+async function retry(db: Database, { host, url }: { host?: string; url?: string }): Promise<number> {
+  let count = 0;
+  for await (const letter of deadLetters(db, { host })) {
+    if (url !== undefined && letter.url !== url) continue;
+    await db.run(REQUEUE, [letter.contentHash]);
+    count++;
+  }
+  if (count > 0) db.wake();
+  return count;
+}
+
+export const processingQueue: ProcessingQueue = { count: readMediaQueue, deadLetters, retry };

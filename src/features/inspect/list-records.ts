@@ -13,7 +13,7 @@ export interface RecordQuery extends Paging, Omit<RecordFilter, 'host'> {
 const LIST = 'records';
 
 /** One call looks at no more URLs than this, so a filter that few of them match cannot hold the store up. */
-const MOST_EXAMINED = 20_000;
+const MAX_EXAMINED = 20_000;
 
 export async function listRecords(sql: Sql, query: RecordQuery, now: number): Promise<Listing<CrawlRecord>> {
   const limit = pageSize(query);
@@ -26,7 +26,7 @@ export async function listRecords(sql: Sql, query: RecordQuery, now: number): Pr
   const edge = hasOwnIndex
     ? undefined
     : await sql.get<UrlKey>(
-        `SELECT u.host, u.key FROM urls u WHERE ${range} ORDER BY u.host, u.key LIMIT 1 OFFSET ${MOST_EXAMINED}`,
+        `SELECT u.host, u.key FROM urls u WHERE ${range} ORDER BY u.host, u.key LIMIT 1 OFFSET ${MAX_EXAMINED}`,
         start,
       );
   const bound = hostname === undefined ? '(u.host, u.key) <= (?, ?)' : 'u.host = ? AND u.key <= ?';

@@ -1,0 +1,27 @@
+import type { Database, Sql } from '../../store/database.ts';
+import type { RecordFilter } from '../../store/read/selection.ts';
+import type { DeadLetter } from './dead-letters.ts';
+import type { MediaQueue } from './status.ts';
+
+export type { Progress } from '../../store/read/counts.ts';
+export { findingLines, outcomeLines } from './commands/status-lines.ts';
+export { hasWorkers } from './hosts.ts';
+export { knownPage } from './known-page.ts';
+export { type SeedOutcome, seedOutcomes } from './seed-outcomes.ts';
+export type { Status } from './status.ts';
+export { rowsOf } from './url-checks.ts';
+export type { DeadLetter, MediaQueue };
+
+/** A feature's queue of downloaded files to process, for `status` and `dead`. Without one, its counts are zero. */
+export interface ProcessingQueue {
+  count(sql: Sql): Promise<MediaQueue>;
+  deadLetters(sql: Sql, filter: Pick<RecordFilter, 'host' | 'cycle'>): AsyncIterable<DeadLetter>;
+  /** Resolves to the number of URLs that were queued again. */
+  retry(db: Database, which: { host?: string; url?: string }): Promise<number>;
+}
+
+declare module '../../feature-support/context.ts' {
+  interface Contributions {
+    processingQueue?(): Promise<ProcessingQueue>;
+  }
+}
