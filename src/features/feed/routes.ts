@@ -75,7 +75,8 @@ async function changesWithBodies(
   }
 }
 
-export function mountRoutes({ app, crawl, stopping }: RouteDeps): void {
+export function mountRoutes({ app, crawl, stopping, inPageQueue }: RouteDeps): void {
+  app.use(feed.path, (c, next) => (c.req.query('with') ? inPageQueue(c, next) : next()));
   app.openapi(feed, async (c) => {
     const { cursor: after, limit, with: extra } = c.req.valid('query');
     const { changes, cursor, more } = await (extra

@@ -43,5 +43,6 @@ declare module '../../feature-support/crawl.ts' {
 
 export const telemetry: Feature<TelemetryApi> = {
   api,
+  routes: () => import('./routes.ts'),
   job: async (context, run) => (await import('./job.ts')).startJob(context, run),
 };
