@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { FEATURES } from '../app/crawl.ts';
 import { TreadlightError } from '../core/errors.ts';
 import { nearestName } from '../core/nearest-name.ts';
 import { VERSION } from '../core/version.ts';
@@ -37,7 +38,7 @@ export async function runProgram(args: string[]): Promise<void> {
   const named = Object.hasOwn(COMMANDS, word) ? COMMANDS[word] : undefined;
   if (!named && !word.startsWith('-')) throw unknownCommand(word);
   const modules = await Promise.all((named ? [named] : Object.values(COMMANDS)).map((load) => load()));
-  for (const { register } of modules) register(program);
+  for (const { register } of modules) register(program, FEATURES);
   refuseLostFlags(program, args);
   throwOnExit(program, []);
   await program.parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });

@@ -40,3 +40,11 @@ export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<v
     signal?.addEventListener('abort', finish);
   });
 }
+
+/** Null when `work` fails, or takes longer than `ms`. */
+export function within<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T | null> {
+  return new Promise((resolve) => {
+    const cancel = clock.after(ms, () => resolve(null));
+    work.then(resolve, () => resolve(null)).finally(cancel);
+  });
+}

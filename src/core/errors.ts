@@ -26,6 +26,8 @@ export class TreadlightError extends Error {
   }
 }
 
+export const invalidUsage = (message: string): TreadlightError => new TreadlightError('invalid-usage', message);
+
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
   return error instanceof Error ? error.message : String(error);

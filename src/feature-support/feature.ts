@@ -10,7 +10,7 @@ export interface Feature<Api extends object = object> extends Contributions {
   /** Its methods of `Crawl`. */
   api(context: CrawlContext): Api;
   /** @internal Its commands, by name. */
-  commands?: Record<string, () => Promise<{ register(program: Command): void }>>;
+  commands?: Record<string, () => Promise<{ register(program: Command, features: readonly Contributions[]): void }>>;
   /** @internal Its part of the HTTP API. */
   routes?(): Promise<{ mountRoutes(deps: RouteDeps): void | Promise<void> }>;
 }

@@ -1,7 +1,17 @@
 import { isIP } from 'node:net';
+import { invalidUsage, messageOf } from '../errors.ts';
 
 /** Turns what a user wrote into a setting's value, or throws a phrase that says what was expected. */
 export type ValueReader<T> = (given: unknown) => T;
+
+/** Reads the value of an option, or throws `invalid-usage` with what `flag` takes. */
+export function readOption<T>(flag: string, given: unknown, read: ValueReader<T>): T {
+  try {
+    return read(given);
+  } catch (error) {
+    throw invalidUsage(`${flag} takes ${messageOf(error)}, not ${JSON.stringify(String(given))}.`);
+  }
+}
 
 const DURATION_UNITS = { w: 604_800_000, d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 const SIZE_UNITS = { TB: 2 ** 40, GB: 2 ** 30, MB: 2 ** 20, KB: 2 ** 10, B: 1 };

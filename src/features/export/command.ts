@@ -1,28 +1,28 @@
 import type { Command } from 'commander';
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
 import { counted, number } from '../../feature-support/commands/format.ts';
 import { withStore } from '../../feature-support/commands/open.ts';
 import { listOption, reportCommand, type StoreFlags, valueOption } from '../../feature-support/commands/options.ts';
 import { printJson, tell, textOutput } from '../../feature-support/commands/output.ts';
 import { stopSignal } from '../../feature-support/commands/signals.ts';
-import { EXPORT_FORMATS, type ExportOptions, type ExportSummary } from './types.ts';
+import type { Contributions } from '../../feature-support/context.ts';
+import { formatsOf, namesOf } from './formats.ts';
+import type { Exporter, ExportOptions, ExportSummary } from './types.ts';
 
 type Flags = StoreFlags & Omit<ExportOptions, 'out'> & { out?: string };
 
 function summaryLine({ records, files, markdown }: ExportSummary): string {
-  const place = files.length > 3 ? `${files.length} files, from ${files[0]} on` : files.join(', ');
-  if (!markdown) return `Wrote ${counted(records, 'record')} to ${place}`;
+  const where = files.length > 3 ? `${files.length} files, from ${files[0]} on` : files.join(', ');
+  if (!markdown) return `Wrote ${counted(records, 'record')} to ${where}`;
   const { written, unchanged, pruned } = markdown;
-  return `${counted(records, 'page')} in ${place}: ${number(written)} written, ${number(unchanged)} unchanged, ${number(pruned)} pruned`;
+  return `${counted(records, 'page')} in ${where}: ${number(written)} written, ${number(unchanged)} unchanged, ${number(pruned)} pruned`;
 }
 
-async function exportRecords(flags: Flags): Promise<void> {
+async function runCommand(flags: Flags, formats: readonly Exporter[]): Promise<void> {
   const path = flags.out === '-' ? undefined : flags.out;
-  if (path === undefined && process.stdout.isTTY && /^(parquet|warc)$/i.test(flags.format ?? '')) {
-    throw new TreadlightError(
-      'invalid-usage',
-      `--format ${flags.format} is not for a terminal. Name a file with --out.`,
-    );
+  const isBinary = formats.find(({ name }) => name === flags.format?.toLowerCase())?.output === 'binary';
+  if (path === undefined && process.stdout.isTTY && isBinary) {
+    throw invalidUsage(`--format ${flags.format} is not for a terminal. Name a file with --out.`);
   }
   // An interrupted export to a file must remove what it has half written.
   const output = path === undefined ? { out: textOutput() } : { out: path, signal: stopSignal() };
@@ -32,12 +32,14 @@ async function exportRecords(flags: Flags): Promise<void> {
   else tell(summaryLine(summary));
 }
 
-export function register(program: Command): void {
+export function register(program: Command, features: readonly Contributions[]): void {
+  const formats = formatsOf(features);
+  const folders = formats.filter(({ output }) => output === 'folder');
   reportCommand(program, 'export', 'Write out records, as JSON Lines on standard output by default')
+    .addOption(valueOption('--format <FORMAT>', `${namesOf(formats)} (default: by the extension of --out, or jsonl)`))
     .addOption(
-      valueOption('--format <FORMAT>', `${EXPORT_FORMATS.join(', ')} (default: by the extension of --out, or jsonl)`),
+      valueOption('--out <PATH|s3://…>', `Write to this file; for ${namesOf(folders, ' and ')}, to this folder`),
     )
-    .addOption(valueOption('--out <PATH|s3://…>', 'Write to this file; for markdown and media, to this folder'))
     .addOption(valueOption('--split-size <SIZE>', 'Write numbered files of at most this size'))
     .option('--all', 'Every known URL, not only pages that have content')
     .option('--unique', 'Leave out duplicates and near-duplicates')
@@ -50,5 +52,5 @@ export function register(program: Command): void {
     .addOption(listOption('--field <NAME=SELECTOR[@ATTRIBUTE]>', 'Add the first match of a CSS selector (repeatable)'))
     .addOption(valueOption('--content <SELECTOR>', 'The main content, for Markdown'))
     .option('--prune', 'With --format markdown, remove the files of pages that are gone')
-    .action(exportRecords);
+    .action((flags: Flags) => runCommand(flags, formats));
 }

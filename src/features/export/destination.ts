@@ -4,7 +4,7 @@ import type { Writable } from 'node:stream';
 import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
 import { Drafts } from '../../feature-support/drafts.ts';
 
-/** One output in the making. Calls come one at a time, and the last is `commit` or `abort`. */
+/** One output that is being written. Calls come one at a time, and the last is `commit` or `abort`. */
 export interface Sink {
   /** Whether a reader may leave early, which ends the export quietly. */
   isPipe?: boolean;
@@ -74,7 +74,7 @@ export async function openFile(path: string, clearsDrafts = true): Promise<Sink>
   };
 }
 
-/** `openFile` for the parts of one export. What killed exports left is looked for once, not for every part. */
+/** `openFile` for the parts of one export. Temporary files of killed exports are looked for once, not for every part. */
 export function fileOpener(): Opener {
   let opened = 0;
   return (path) => openFile(path, opened++ === 0);
@@ -113,10 +113,7 @@ export function toStream(stream: Writable): Destination {
 }
 
 /** One file, or with `splitSize` numbered parts: `pages.jsonl` gives `pages-00001.jsonl` and so on. */
-export function toPath(
-  path: string,
-  options: { splitSize?: number | undefined; open?: Opener | undefined } = {},
-): Destination {
+export function toPath(path: string, options: Partial<Pick<Destination, 'splitSize' | 'open'>> = {}): Destination {
   const { splitSize, open = fileOpener() } = options;
   const numbered = (part: number): string =>
     path.replace(/(?:\.\w+)?(?:\.gz)?$/, (extension) => `-${String(part).padStart(5, '0')}${extension}`);

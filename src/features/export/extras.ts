@@ -1,5 +1,5 @@
 import { mayBePage, mediaTypeOf } from '../../core/content-type.ts';
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
 import type { CrawlRecord } from '../../core/record.ts';
 import type { HeaderList, ResponseHead } from '../../core/response.ts';
 import { decodeText } from '../../parse/charset.ts';
@@ -39,8 +39,8 @@ export interface ExtrasReader {
   names: Extra[];
   fieldNames: string[];
   add<T extends CrawlRecord>(record: T): Promise<T & Extras>;
-  /** A sentence for each selector that has matched none of the pages so far. */
-  unmatched?(): string[];
+  /** Gives a warning for each selector that has matched none of the pages so far. */
+  warnOfUnmatched(): void;
 }
 
 type Reading = MarkdownOptions & { onLimit: OnLimit };
@@ -53,7 +53,8 @@ interface StoredPage {
   reader: DocumentReader | undefined;
 }
 
-const SET_ASIDE = /^x-crawler-(content-length|content-encoding|transfer-encoding)$/;
+/** A stored record renames the headers that no longer describe its body. */
+const RENAMED_HEADER = /^x-crawler-(content-length|content-encoding|transfer-encoding)$/;
 
 /** As the site sent them: names in lower case, and repeated values joined. */
 function headerObject(list: HeaderList): Record<string, string> {
@@ -63,7 +64,7 @@ function headerObject(list: HeaderList): Record<string, string> {
     headers.set(name, headers.has(name) ? `${headers.get(name)}, ${list[i + 1]}` : (list[i + 1] as string));
   }
   for (const [name, value] of headers) {
-    const original = SET_ASIDE.exec(name)?.[1];
+    const original = RENAMED_HEADER.exec(name)?.[1];
     if (original && headers.delete(name)) headers.set(original, value);
   }
   return Object.fromEntries(headers);
@@ -84,17 +85,15 @@ const EXTRAS: { [Name in Extra]: (page: StoredPage, reading: Reading) => Extras[
 function extraNamed(name: string): Extra {
   if (Object.hasOwn(EXTRAS, name.toLowerCase())) return name.toLowerCase() as Extra;
   const known = Object.keys(EXTRAS).join(', ');
-  throw new TreadlightError('invalid-usage', `--with takes ${known}, not ${JSON.stringify(name)}.`);
+  throw invalidUsage(`--with takes ${known}, not ${JSON.stringify(name)}.`);
 }
 
-async function readPage(
-  bodies: BodySource,
-  { url, contentType, charset }: CrawlRecord,
-  hash: string,
-): Promise<StoredPage> {
-  if (!mayBePage(mediaTypeOf(contentType))) {
-    // It may be a film, of which only the headers can be wanted.
-    const { head, body } = await withBody(bodies, hash, (store, place) => store.openBody(place));
+async function readPage(bodies: BodySource, record: CrawlRecord, hash: string): Promise<StoredPage> {
+  const { url } = record;
+  const mediaType = mediaTypeOf(record.contentType);
+  if (!mayBePage(mediaType)) {
+    // It may be a large video, of which only the headers can be wanted.
+    const { head, body } = await withBody(bodies, hash, (store, location) => store.openBody(location));
     body.destroy();
     return { url, response: head, reader: undefined, document: { bytes: Buffer.alloc(0), charset: 'utf-8' } };
   }
@@ -103,8 +102,8 @@ async function readPage(
   return {
     url,
     response,
-    reader: readerFor(mediaTypeOf(contentType), bytes),
-    document: { bytes, charset: charset ?? 'utf-8' },
+    reader: readerFor(mediaType, bytes),
+    document: { bytes, charset: record.charset ?? 'utf-8' },
   };
 }
 
@@ -114,10 +113,10 @@ export function extrasReader(bodies: BodySource, options: ExtraOptions): ExtrasR
   const fields = [options.field ?? []].flat().map(parseField);
   const fieldNames = fields.map(({ name }) => name);
   const repeated = fieldNames.find((name, index) => fieldNames.indexOf(name) !== index);
-  if (repeated) throw new TreadlightError('invalid-usage', `--field ${repeated} is given twice. Rename one.`);
+  if (repeated) throw invalidUsage(`--field ${repeated} is given twice. Rename one.`);
   if (options.content !== undefined) {
     if (!names.includes('markdown')) {
-      throw new TreadlightError('invalid-usage', '--content needs --format markdown or --with markdown.');
+      throw invalidUsage('--content needs --format markdown or --with markdown.');
     }
     checkSelector(options.content);
   }
@@ -129,10 +128,12 @@ export function extrasReader(bodies: BodySource, options: ExtraOptions): ExtrasR
   return {
     names,
     fieldNames,
-    unmatched: () =>
-      [...(sawHtml ? unmatched : [])].map(
-        ([flag, selector]) => `${flag} matched nothing on any page. Check the selector ${JSON.stringify(selector)}.`,
-      ),
+    warnOfUnmatched() {
+      for (const [flag, selector] of sawHtml ? unmatched : []) {
+        const message = `${flag} matched nothing on any page. Check the selector ${JSON.stringify(selector)}.`;
+        bodies.notify?.({ level: 'warning', code: 'selector-unmatched', message });
+      }
+    },
     async add(record) {
       if (names.length + fields.length === 0) return record;
       const page = record.contentHash ? await readPage(bodies, record, record.contentHash) : null;

@@ -1,16 +1,9 @@
-import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Feature } from '../../feature-support/feature.ts';
-import type { ExportApi } from './types.ts';
+import type { ExportOptions, ExportSummary } from './types.ts';
 
-export type { ExportApi, ExportFormat, ExportOptions, ExportSummary } from './types.ts';
-
-function api(context: CrawlContext): ExportApi {
-  return {
-    async export(options) {
-      const { runExport } = await import('./formats.ts');
-      return runExport(context, options);
-    },
-  };
+export interface ExportApi {
+  /** Streams records in bounded memory. A file appears only once it is whole. */
+  export(options: ExportOptions): Promise<ExportSummary>;
 }
 
 declare module '../../feature-support/crawl.ts' {
@@ -18,8 +11,6 @@ declare module '../../feature-support/crawl.ts' {
 }
 
 export const exporting: Feature<ExportApi> = {
-  api,
-  commands: {
-    export: () => import('./command.ts'),
-  },
+  api: (context) => ({ export: async (options) => (await import('./formats.ts')).runExport(context, options) }),
+  commands: { export: () => import('./command.ts') },
 };

@@ -35,12 +35,12 @@ async function replaceFile(path: string, content: Buffer | AsyncIterable<Buffer>
     await rename(temporary, path);
   } catch (error) {
     await rm(temporary, { force: true }).catch(() => {});
-    // What is no system error came from the content.
+    // Any error but a system error came from the content.
     throw /^E[A-Z]+$/.test(codeOf(error)) ? writeFailure(path, error) : error;
   }
 }
 
-/** Makes the folder, and clears what killed exports left in it. Its listing follows no links and leaves hidden folders out. */
+/** Makes the folder, and removes the temporary files of killed exports. Its listing follows no links and leaves hidden folders out. */
 export async function openLocalFolder(root: string): Promise<Folder> {
   await mkdir(root, { recursive: true }).catch((error: unknown) => {
     throw writeFailure(root, error);

@@ -1,17 +1,17 @@
 import { MAX_URL_LENGTH } from '../../core/limits.ts';
+import { readAhead } from '../../core/read-ahead.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { bodySourceOf } from '../../feature-support/pages.ts';
+import { rowByUrl } from '../../store/read/records.ts';
 import { escapedJson } from './escaped-json.ts';
+import { extrasReader } from './extras.ts';
 import type { Folder } from './folder.ts';
 import { markdownPath } from './markdown-path.ts';
+import { writeFolder } from './output.ts';
+import { recordsFor } from './records.ts';
+import type { ExportOptions, Written } from './types.ts';
 
-export interface MarkdownPage {
-  url: string;
-  markdown: string;
-  title?: string | null;
-  description?: string | null;
-  language?: string | null;
-  canonical?: string | null;
-  changedAt?: string | null;
-}
+type MarkdownPage = Record<(typeof FRONT_MATTER)[number], string | null> & { url: string; markdown: string };
 
 /** Nothing here changes when an unchanged page is fetched again. */
 const FRONT_MATTER = ['url', 'title', 'description', 'language', 'canonical', 'changedAt'] as const;
@@ -68,4 +68,27 @@ export async function pruneMarkdownFolder(
     removed++;
   }
   return removed;
+}
+
+export async function exportMarkdown(context: CrawlContext, options: ExportOptions): Promise<Written> {
+  const source = await bodySourceOf(context);
+  const extras = extrasReader(source, { with: 'markdown', content: options.content });
+  const records = await recordsFor(context, { ...options, all: false, unique: true });
+  async function* pages(): AsyncGenerator<MarkdownPage> {
+    for await (const { markdown, ...record } of readAhead(records, extras.add)) {
+      if (typeof markdown === 'string') yield { ...record, markdown };
+    }
+  }
+  // A URL that this store never knew came from another store's export, and is left alone.
+  const isGone = async (url: string): Promise<boolean> => {
+    options.signal?.throwIfAborted();
+    const row = await rowByUrl(source.sql, url);
+    return row !== undefined && (row.content_hash === null || row.duplicate_of !== null);
+  };
+  return writeFolder(context, options, async (folder) => {
+    const { written, unchanged } = await writeMarkdownFolder(pages(), folder);
+    extras.warnOfUnmatched();
+    const pruned = options.prune ? await pruneMarkdownFolder(folder, isGone) : 0;
+    return { records: written + unchanged, markdown: { written, unchanged, pruned } };
+  });
 }

@@ -33,14 +33,8 @@ function typed(value: unknown, type: ColumnType): unknown {
 
 function sizeOf(value: unknown, type: ColumnType): number {
   if (value === null) return 0;
-  return (
-    8 +
-    (type === 'json'
-      ? Buffer.byteLength(JSON.stringify(value))
-      : type === 'text'
-        ? Buffer.byteLength(String(value))
-        : 0)
-  );
+  if (type === 'json') return 8 + Buffer.byteLength(JSON.stringify(value));
+  return 8 + (type === 'text' ? Buffer.byteLength(String(value)) : 0);
 }
 
 /** Typed columns, compressed with Snappy. A group of columns is a struct. */

@@ -1,10 +1,12 @@
 import type { Writable } from 'node:stream';
+import type { CrawlContext } from '../../feature-support/context.ts';
 import type { RecordFilter } from '../../store/read/selection.ts';
 import type { ExtraOptions } from './extras.ts';
 
-export const EXPORT_FORMATS = ['jsonl', 'csv', 'parquet', 'warc', 'markdown', 'media'] as const;
+/** A feature that gives a format adds its name to this interface. */
+export interface ExportFormatNames extends Record<'jsonl' | 'csv' | 'parquet' | 'warc' | 'markdown', true> {}
 
-export type ExportFormat = (typeof EXPORT_FORMATS)[number];
+export type ExportFormat = `${keyof ExportFormatNames}`;
 
 export interface ExportOptions extends RecordFilter, ExtraOptions {
   /** By default the extension of `out` decides, and otherwise it is `jsonl`. One that promises another format is refused. */
@@ -29,7 +31,24 @@ export interface ExportSummary {
   markdown?: { written: number; unchanged: number; pruned: number };
 }
 
-export interface ExportApi {
-  /** Streams records in bounded memory. A file appears only once it is whole. */
-  export(options: ExportOptions): Promise<ExportSummary>;
+export type Written = Omit<ExportSummary, 'format'>;
+
+/** One export format. Every command loads those of a feature, so `write` imports what it needs when it is called. */
+export interface Exporter {
+  name: ExportFormat;
+  /** A `binary` format is not written to a terminal, and a `folder` needs `out` to be a path. */
+  output: 'text' | 'binary' | 'folder';
+  /** The file names that choose it when no format is given. */
+  extension?: RegExp;
+  /** Which of these options it takes. The others are refused. */
+  takes: readonly ('with' | 'field' | 'content' | 'prune' | 'splitSize')[];
+  /** It checks its options first, and then opens the output with `destinationOf` or `writeFolder`. */
+  write(context: CrawlContext, options: ExportOptions): Promise<Written>;
+}
+
+declare module '../../feature-support/context.ts' {
+  interface Contributions {
+    /** They follow the built-in formats, in the help too. */
+    exportFormats?: readonly Exporter[];
+  }
 }

@@ -1,4 +1,5 @@
 import { type Destination, isClosedPipe, type Sink } from './destination.ts';
+import type { Written } from './types.ts';
 
 /** Turns items into the bytes of one whole file, which it hands to the `emit` that it was made with. */
 export interface Encoder<T> {
@@ -9,15 +10,6 @@ export interface Encoder<T> {
 /** A stream is written out before the next item is taken. */
 export type Emit = (bytes: Uint8Array | AsyncIterable<Uint8Array>) => void;
 
-export interface Written {
-  records: number;
-  bytes: number;
-  /** The finished parts, by name. */
-  parts: string[];
-  /** Whether the reader closed the pipe before the end. */
-  cutShort: boolean;
-}
-
 const WRITE_SIZE = 64 * 1024;
 
 /** Streams items into one or more whole files, taking the next item only when the output has room. */
@@ -26,7 +18,7 @@ export async function writeParts<T>(
   newEncoder: (emit: Emit, name: string) => Encoder<T>,
   destination: Destination,
 ): Promise<Written> {
-  const written: Written = { records: 0, bytes: 0, parts: [], cutShort: false };
+  const written: Written = { records: 0, files: [], cutShort: false };
   let pending: Parameters<Emit>[0][] = [];
   let pendingBytes = 0;
   let sink: Sink | undefined;
@@ -38,11 +30,10 @@ export async function writeParts<T>(
     try {
       if (bytes.length > 0) await sink?.write(bytes);
     } catch (error) {
-      // Judged here, since the same code from the store or from S3 is a failure.
+      // Checked here, since the same code from the store or from S3 is a failure.
       written.cutShort = sink?.isPipe === true && isClosedPipe(error);
       throw error;
     }
-    written.bytes += bytes.length;
   };
   const flush = async (): Promise<void> => {
     const pieces = pending;
@@ -54,7 +45,7 @@ export async function writeParts<T>(
     }
     await write(Buffer.concat(gathered));
   };
-  const currentName = (): string => destination.nameOf(written.parts.length + 1);
+  const currentName = (): string => destination.nameOf(written.files.length + 1);
   const begin = async (): Promise<Encoder<T>> => {
     sink = await destination.open(currentName());
     return newEncoder(emit, currentName());
@@ -64,7 +55,7 @@ export async function writeParts<T>(
     await flush();
     await sink?.commit();
     sink = undefined;
-    written.parts.push(currentName());
+    written.files.push(currentName());
   };
 
   try {

@@ -11,7 +11,7 @@ import { NO_VERSION, type VersionFields, versionsByNumber } from '../../store/re
 /** A record as it was when it changed. A removed page has no content. */
 export interface ChangeRecord extends CrawlRecord {
   change: ChangeKind;
-  /** Its place in the feed. Cursors go up, and may have gaps. */
+  /** Its position in the feed. Cursors go up, and may have gaps. */
   cursor: number;
   /** The version that the page then had, or the one that was removed. */
   version: number;
@@ -30,13 +30,13 @@ async function labelsOf(sql: Sql, changes: readonly ChangeRow[]): Promise<Map<nu
   return new Map(rows.map(({ id, label }) => [id, label]));
 }
 
-/** A URL that was forgotten has no row. Its removal holds the URL instead, so that consumers still hear of it. */
+/** A URL that archiving deleted has no row. Its removal holds the URL instead, so that consumers still learn of it. */
 function forgottenRow({ host, key, change, duplicateOf: url }: ChangeRow): UrlRow | undefined {
   if (change !== 'removed' || url === null) return undefined;
   return { host, key, url, kind: 'page', depth: 0, found_on: null, seed: 0 } as UrlRow;
 }
 
-function rowThen(now: UrlRow, change: ChangeRow, version: VersionFields, label: string | null): UrlRow {
+function rowAtChange(now: UrlRow, change: ChangeRow, version: VersionFields, label: string | null): UrlRow {
   const { outcome, reason, status, attempts, fetchedAt, redirectTo, duplicateOf } = change;
   const visit = outcome && {
     outcome,
@@ -57,7 +57,7 @@ function rowThen(now: UrlRow, change: ChangeRow, version: VersionFields, label: 
   };
 }
 
-/** A change whose version has been deleted from the history is left out. A later one always stands for it. */
+/** A change whose version has been deleted from the history is left out. A later one always supersedes it. */
 export async function changeRecords(sql: Sql, changes: readonly ChangeRow[]): Promise<ChangeRecord[]> {
   const urls = await urlRowsByKey(sql, changes);
   const versionOf = await versionsByNumber(
@@ -68,7 +68,7 @@ export async function changeRecords(sql: Sql, changes: readonly ChangeRow[]): Pr
   const known = changes.flatMap((change) => {
     const now = urls.get(idOf(change)) ?? forgottenRow(change);
     const version = change.change === 'removed' ? NO_VERSION : versionOf(change);
-    return now && version ? [{ change, row: rowThen(now, change, version, labels.get(change.cycle) ?? null) }] : [];
+    return now && version ? [{ change, row: rowAtChange(now, change, version, labels.get(change.cycle) ?? null) }] : [];
   });
   const records = await recordsOf(
     sql,

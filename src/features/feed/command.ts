@@ -1,13 +1,13 @@
 import { type Command, Option } from 'commander';
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
 import { counted } from '../../feature-support/commands/format.ts';
 import { withStore } from '../../feature-support/commands/open.ts';
 import { listOption, reportCommand, type StoreFlags, valueOption } from '../../feature-support/commands/options.ts';
 import { report } from '../../feature-support/commands/output.ts';
 import { markDrained, stopSignal } from '../../feature-support/commands/signals.ts';
 import type { Crawl } from '../../feature-support/crawl.ts';
-import type { FeedOptions } from './feature.ts';
 import { FeedPrinter } from './feed-printer.ts';
+import type { FeedOptions } from './types.ts';
 
 type Flags = StoreFlags & FeedOptions & { to?: string; stream?: string; seek?: string };
 
@@ -35,15 +35,14 @@ async function relay(crawl: Crawl, flags: Flags, to: string): Promise<void> {
 
 async function seek(crawl: Crawl, flags: Flags, given: string): Promise<void> {
   const { consumer } = flags;
-  if (consumer === undefined)
-    throw new TreadlightError('invalid-usage', '--seek moves a consumer. Add --consumer NAME.');
+  if (consumer === undefined) throw invalidUsage('--seek moves a consumer. Add --consumer NAME.');
   const cursor = await crawl.seekFeed(consumer, given);
   await report(flags, { consumer, cursor }, () => [`${consumer} resumes after cursor ${cursor}.`]);
 }
 
 async function feed(crawl: Crawl, flags: Flags): Promise<void> {
   if (flags.stream !== undefined && flags.to === undefined) {
-    throw new TreadlightError('invalid-usage', '--stream names a Redis Stream. Add --to redis://HOST.');
+    throw invalidUsage('--stream names a Redis Stream. Add --to redis://HOST.');
   }
   if (flags.seek !== undefined) return seek(crawl, flags, flags.seek);
   await (flags.to === undefined ? printFeed(crawl, flags) : relay(crawl, flags, flags.to));

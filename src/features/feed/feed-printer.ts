@@ -2,7 +2,7 @@ import { fdatasyncSync, fstatSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
 import { inertText, write } from '../../feature-support/commands/output.ts';
 import { wasInterrupted } from '../../feature-support/commands/signals.ts';
-import type { FeedChange } from './feature.ts';
+import type { FeedChange } from './types.ts';
 import { hasUnreadOutput } from './unread-output.ts';
 
 /** More than a pipe or a socket holds, together with its reader's buffer. */

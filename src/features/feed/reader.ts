@@ -1,55 +1,41 @@
 import { sleep } from '../../core/clock.ts';
-import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
+import { codeOf, invalidUsage, messageOf, TreadlightError } from '../../core/errors.ts';
 import { readAhead } from '../../core/read-ahead.ts';
-import { wholeNumber } from '../../core/settings/setting-values.ts';
+import { readOption, wholeNumber } from '../../core/settings/setting-values.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import { latestCursor, readChanges } from '../../store/feed/changes.ts';
 import { decodedBody, readResponse } from '../../store/read/bodies.ts';
 import { rowByUrl } from '../../store/read/records.ts';
-import { type ExtraOptions, extrasReader } from '../export/extras.ts';
+import { type ExtraOptions, extrasReader } from '../export/index.ts';
 import { type ChangeRecord, changeRecords } from './change-records.ts';
 import { acknowledge, moveConsumer, positionOf } from './consumers.ts';
-import { patienceOf } from './patience.ts';
+import { outageRetry } from './outage.ts';
 import type { Change, ChangePage, ChangesOptions, FeedChange, FeedOptions } from './types.ts';
 
 const BATCH_CHANGES = 500;
 const POLL_MS = 250;
 
-function numberIn(flag: string, given: unknown, least: number, most?: number): number {
-  try {
-    return wholeNumber(least, most)(given);
-  } catch (error) {
-    throw new TreadlightError(
-      'invalid-usage',
-      `${flag} takes ${messageOf(error)}, not ${JSON.stringify(String(given))}.`,
-    );
-  }
-}
-
 function checkedConsumer(name: unknown): string {
   if (typeof name === 'string' && /^\P{Cc}{1,500}$/u.test(name) && name.trim() !== '') return name;
-  throw new TreadlightError('invalid-usage', '--consumer takes a name of one line and at most 500 characters.');
+  throw invalidUsage('--consumer takes a name of one line and at most 500 characters.');
 }
 
 /** A cursor past the end would make its reader skip what comes next. */
 async function checkedCursor(context: CrawlContext, flag: string, given: number | string): Promise<number> {
-  const cursor = given === 'latest' ? null : numberIn(flag, given, 0);
+  const cursor = given === 'latest' ? null : readOption(flag, given, wholeNumber(0));
   if (cursor === 0) return 0;
   const latest = await latestCursor(await context.database());
   if (cursor === null || cursor <= latest) return cursor ?? latest;
   const message = `The feed ends at cursor ${latest}, before ${cursor}. Give a cursor from this store, or 0 for the start.`;
-  throw new TreadlightError('invalid-usage', message);
+  throw invalidUsage(message);
 }
 
-/** The body of a past version may be out of reach in cold storage. A later change stands for it, so the feed goes on. */
-async function extrasAdder(
-  context: CrawlContext,
-  options: ExtraOptions,
-): Promise<(record: ChangeRecord) => Promise<Change>> {
+/** The body of a past version may be out of reach in cold storage. A later change supersedes it, so the feed goes on. */
+async function extrasAdder(context: CrawlContext, options: ExtraOptions) {
   const bodies = await bodySourceOf(context);
   const extras = extrasReader(bodies, options);
-  return async (record) => {
+  return async (record: ChangeRecord): Promise<Change> => {
     try {
       return await extras.add(record);
     } catch (error) {
@@ -60,10 +46,6 @@ async function extrasAdder(
       return { ...(await extras.add({ ...record, contentHash: null })), contentHash: record.contentHash };
     }
   };
-}
-
-async function* each<T>(items: readonly T[]): AsyncIterable<T> {
-  yield* items;
 }
 
 function withMethods(context: CrawlContext, change: Change, ack: () => Promise<void>): FeedChange {
@@ -80,18 +62,18 @@ export async function* readFeed(context: CrawlContext, options: FeedOptions): As
   const addExtras = await extrasAdder(context, options);
   let after = consumer === null ? 0 : await positionOf(db, consumer);
   if (options.after !== undefined) after = await checkedCursor(context, '--after', options.after);
-  // Beside busy workers there would always be more.
+  // Without a fixed end, busy workers would keep a reader that does not follow from ever finishing.
   const end = options.follow ? Number.POSITIVE_INFINITY : await latestCursor(db);
-  const { stopped, patiently } = patienceOf(context, options);
+  const { stopped, retry } = outageRetry(context, options);
   const ack = async (cursor: number): Promise<void> => {
-    if (consumer !== null) await patiently(() => acknowledge(db, consumer, cursor));
+    if (consumer !== null) await retry(() => acknowledge(db, consumer, cursor));
   };
 
   try {
     for (let isNew = true; !stopped.aborted; ) {
-      const rows = await patiently(() => readChanges(db, after, BATCH_CHANGES));
-      const records = await patiently(() => changeRecords(db, rows));
-      for await (const change of readAhead(each(records), (record) => patiently(() => addExtras(record)))) {
+      const rows = await retry(() => readChanges(db, after, BATCH_CHANGES));
+      const records = await retry(() => changeRecords(db, rows));
+      for await (const change of readAhead(records, (record) => retry(() => addExtras(record)))) {
         if (stopped.aborted) return;
         isNew = true;
         yield withMethods(context, change, () => ack(change.cursor));
@@ -109,14 +91,14 @@ export async function* readFeed(context: CrawlContext, options: FeedOptions): As
 }
 
 export async function readPage(context: CrawlContext, options: ChangesOptions): Promise<ChangePage> {
-  const limit = numberIn('limit', options.limit ?? 100, 1, 10_000);
+  const limit = readOption('limit', options.limit ?? 100, wholeNumber(1, 10_000));
   const db = await context.database();
   const addExtras = await extrasAdder(context, options);
   const after = await checkedCursor(context, 'after', options.after ?? 0);
   const found = await readChanges(db, after, limit + 1);
   const rows = found.slice(0, limit);
   const changes: Change[] = [];
-  for await (const change of readAhead(each(await changeRecords(db, rows)), addExtras)) changes.push(change);
+  for await (const change of readAhead(await changeRecords(db, rows), addExtras)) changes.push(change);
   return { changes, cursor: rows.at(-1)?.cursor ?? after, more: found.length > limit };
 }
 

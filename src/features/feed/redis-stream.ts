@@ -3,8 +3,8 @@ import { messageOf, TreadlightError } from '../../core/errors.ts';
 import { connectionOptions } from '../../core/redis-url.ts';
 
 const TIMEOUT_MS = 10_000;
-/** Replies that need not come again. */
-const PASSING = /^(LOADING|BUSY|READONLY|MASTERDOWN|TRYAGAIN|OOM|NOREPLICAS)\b/;
+/** Errors that may clear by themselves, so they count as an outage. */
+const TRANSIENT = /^(LOADING|BUSY|READONLY|MASTERDOWN|TRYAGAIN|OOM|NOREPLICAS)\b/;
 
 export interface RedisStream {
   /** Where it is, without a password. */
@@ -33,7 +33,7 @@ export function openRedisStream(url: string, key: string, ca?: string | Buffer):
     if (/unknown command .X(LEN|ADD)/i.test(why)) {
       return new TreadlightError('store-unusable', `${label} has no streams. Use Redis 6.2 or later, or Valkey.`);
     }
-    if (cause instanceof Error && cause.name === 'ReplyError' && !PASSING.test(why)) {
+    if (cause instanceof Error && cause.name === 'ReplyError' && !TRANSIENT.test(why)) {
       return new TreadlightError('store-unusable', `${label} refused the feed (${why}). Check --to and --stream.`);
     }
     return new TreadlightError('store-unavailable', `${label} is not serving (${why}). Check that it is up.`);

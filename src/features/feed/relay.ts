@@ -1,6 +1,6 @@
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
-import { patienceOf } from './patience.ts';
+import { outageRetry } from './outage.ts';
 import { readFeed } from './reader.ts';
 import { openRedisStream } from './redis-stream.ts';
 import type { FeedApi, FeedChange, RelayOptions } from './types.ts';
@@ -12,12 +12,12 @@ const BATCH_CHARACTERS = 4 * 1024 * 1024;
 export async function relay(context: CrawlContext, options: RelayOptions): ReturnType<FeedApi['relayFeed']> {
   const { stream = DEFAULT_STREAM } = options;
   if (typeof stream !== 'string' || !/^\P{Cc}{1,200}$/u.test(stream)) {
-    throw new TreadlightError('invalid-usage', '--stream takes a key of one line and at most 200 characters.');
+    throw invalidUsage('--stream takes a key of one line and at most 200 characters.');
   }
   const ca = /^rediss:/i.test(options.to) ? (await context.rules()).ca : null;
   const redis = openRedisStream(options.to, stream, ca ?? undefined);
   const { consumer = `${redis.label}/${stream}` } = options;
-  const { patiently } = patienceOf(context, options);
+  const { retry } = outageRetry(context, options);
   let entries: string[][] = [];
   let characters = 0;
   let last: FeedChange | undefined;
@@ -25,7 +25,7 @@ export async function relay(context: CrawlContext, options: RelayOptions): Retur
 
   async function flush(): Promise<void> {
     if (entries.length === 0) return;
-    await patiently(() => redis.add(entries));
+    await retry(() => redis.add(entries));
     relayed += entries.length;
     [entries, characters] = [[], 0];
     await last?.ack();

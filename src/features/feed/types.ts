@@ -1,5 +1,5 @@
 import type { Page } from '../../core/record.ts';
-import type { ExtraOptions, Extras } from '../export/extras.ts';
+import type { ExtraOptions, Extras } from '../export/index.ts';
 import type { ChangeRecord } from './change-records.ts';
 
 /** A record as it was when it changed, with what `with` asked for. */

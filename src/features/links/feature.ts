@@ -1,4 +1,3 @@
-import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Feature } from '../../feature-support/feature.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import type { LinkFilter, PageLink } from './links.ts';
@@ -8,22 +7,16 @@ export interface LinksApi {
   links(filter?: LinkFilter): AsyncGenerator<PageLink, void>;
 }
 
-function api(context: CrawlContext): LinksApi {
-  return {
-    async *links(filter = {}) {
-      yield* (await import('./links.ts')).streamLinks(await bodySourceOf(context), filter);
-    },
-  };
-}
-
 declare module '../../feature-support/crawl.ts' {
   interface Crawl extends LinksApi {}
 }
 
 export const links: Feature<LinksApi> = {
-  api,
+  api: (context) => ({
+    async *links(filter = {}) {
+      yield* (await import('./links.ts')).streamLinks(await bodySourceOf(context), filter);
+    },
+  }),
   extension: async () => (await import('./extension.ts')).extension,
-  commands: {
-    links: () => import('./command.ts'),
-  },
+  commands: { links: () => import('./command.ts') },
 };

@@ -46,14 +46,15 @@ export interface PageLink {
   broken: boolean;
 }
 
-type Named = Pick<PageLink, 'from' | 'to' | 'text' | 'kind'>;
-type LinkStatus = Omit<PageLink, keyof Named>;
+type FoundLink = Pick<PageLink, 'from' | 'to' | 'text' | 'kind'>;
+type LinkStatus = Omit<PageLink, keyof FoundLink>;
+type Statuses = Map<string, LinkStatus>;
 
 const UNKNOWN: LinkStatus = { outcome: null, reason: null, status: null, finalUrl: null, broken: false };
 /** Such a host answers. It only wants to be asked later. */
 const ASKED_TO_WAIT = ['retry-after', 'crawl-delay'];
-/** So that a site's menu is seldom looked up twice. */
-const MAX_REMEMBERED = 50_000;
+/** Statuses are cached, since most pages of a site repeat the same links. */
+const MAX_CACHED = 50_000;
 
 function linkStatusOf({ end, hops, loops }: RedirectChain): LinkStatus {
   const finalUrl = loops ? null : (hops.at(-1) ?? null);
@@ -67,43 +68,36 @@ function linkStatusOf({ end, hops, loops }: RedirectChain): LinkStatus {
   return { outcome, reason, status, finalUrl, broken: isUnreachable || hasFailed };
 }
 
-async function readLinkStatuses(
-  sql: Sql,
-  locator: Locator,
-  urls: Iterable<string>,
-  linkStatuses: Map<string, LinkStatus>,
-): Promise<void> {
+/** Adds the URLs that `statuses` lacks. */
+async function readStatuses(sql: Sql, locator: Locator, urls: Set<string>, statuses: Statuses): Promise<void> {
   const wanted = [...urls].flatMap((url) => {
-    const target = linkStatuses.has(url) ? null : parseUrl(url);
+    const target = statuses.has(url) ? null : parseUrl(url);
     return target ? [{ url, ...locator.keyOf(target) }] : [];
   });
   const rows = await urlRowsByKey(sql, wanted);
   const known = wanted.filter((each) => rows.has(idOf(each)));
-  const trails = await followRedirects(
+  const chains = await followRedirects(
     sql,
     known.map((each) => rows.get(idOf(each)) as UrlRow),
   );
-  for (const { url } of wanted) linkStatuses.set(url, UNKNOWN);
-  for (const [i, { url }] of known.entries()) linkStatuses.set(url, linkStatusOf(trails[i] as RedirectChain));
+  for (const { url } of wanted) statuses.set(url, UNKNOWN);
+  for (const [i, { url }] of known.entries()) statuses.set(url, linkStatusOf(chains[i] as RedirectChain));
 }
 
-interface Wanted {
-  assets: boolean;
-  broken: boolean;
-}
-
-async function namedBy(source: BodySource, page: UrlRow, wanted: Wanted, onLimit: OnLimit): Promise<Named[]> {
+async function linksOf(source: BodySource, page: UrlRow, wanted: LinkFilter, onLimit: OnLimit): Promise<FoundLink[]> {
   const body = decodedBody(await readResponse(source, page.content_hash as string));
   const html = decodeText(body, page.charset ?? 'utf-8');
   const from = page.url;
-  const named = anchorsOf(html, from, onLimit).map(({ url, text }): Named => ({ from, to: url, text, kind: 'link' }));
-  const anchored = new Set(named.map(({ to }) => to));
+  const found = anchorsOf(html, from, onLimit).map(
+    ({ url, text }): FoundLink => ({ from, to: url, text, kind: 'link' }),
+  );
+  const anchored = new Set(found.map(({ to }) => to));
   for (const { url: to, kind } of wanted.assets || wanted.broken ? findReferences(html, from, onLimit) : []) {
     if (!(kind === 'asset' ? wanted.assets : wanted.broken)) continue;
-    if (kind !== 'page') named.push({ from, to, text: null, kind });
-    else if (!anchored.has(to)) named.push({ from, to, text: '', kind: 'link' });
+    if (kind !== 'page') found.push({ from, to, text: null, kind });
+    else if (!anchored.has(to)) found.push({ from, to, text: '', kind: 'link' });
   }
-  return named;
+  return found;
 }
 
 /** The links of every stored page, in the order of the page. Those of pages without a stored body come last. */
@@ -117,17 +111,17 @@ export async function* streamLinks(source: BodySource, filter: LinkFilter): Asyn
     for await (const rows of selectedRows(sql, selection))
       yield* rows.filter((row) => row.content_type?.includes('html'));
   }
-  async function* batches(): AsyncGenerator<Named[]> {
-    yield* readAhead(pages(), (page) => namedBy(source, page, { assets, broken }, limitsOf(page.url)));
+  async function* batches(): AsyncGenerator<FoundLink[]> {
+    yield* readAhead(pages(), (page) => linksOf(source, page, { assets, broken }, limitsOf(page.url)));
     if (broken) yield* recordedLinks(sql, locator, selection.hostnames);
   }
-  const linkStatuses = new Map<string, LinkStatus>();
-  for await (const named of batches()) {
+  const statuses: Statuses = new Map();
+  for await (const found of batches()) {
     signal?.throwIfAborted();
-    if (linkStatuses.size > MAX_REMEMBERED) linkStatuses.clear();
-    await readLinkStatuses(sql, locator, new Set(named.map(({ to }) => to)), linkStatuses);
-    for (const each of named) {
-      const link = { ...each, ...(linkStatuses.get(each.to) ?? UNKNOWN) };
+    if (statuses.size > MAX_CACHED) statuses.clear();
+    await readStatuses(sql, locator, new Set(found.map(({ to }) => to)), statuses);
+    for (const each of found) {
+      const link = { ...each, ...(statuses.get(each.to) ?? UNKNOWN) };
       filter.onLink?.(link);
       if (link.broken || !broken) yield link;
     }

@@ -3,7 +3,7 @@ import { hostnameIn } from '../../store/read/records.ts';
 import { idOf, type Locator, type UrlKey } from '../../store/read/url-keys.ts';
 import { parseUrl } from '../../url/parse-url.ts';
 
-export interface RecordedLink {
+interface RecordedLink {
   from: string;
   to: string;
   text: '' | null;
@@ -36,7 +36,7 @@ const REFERRERS: BulkStatement<UrlKey> = {
 };
 
 /** A later reading of the referrer would have brought the URL into its cycle, unless that took only what was due. */
-const isStillNamed = (found: Found, referrer: Referrer): boolean =>
+const isStillLinked = (found: Found, referrer: Referrer): boolean =>
   found.cycle >= referrer.cycle || referrer.mode === 'due';
 
 /**
@@ -61,7 +61,7 @@ export async function* recordedLinks(
     const referrers = new Map(read.map((referrer) => [idOf(referrer), referrer]));
     yield pairs.flatMap(({ found, key }): RecordedLink[] => {
       const referrer = referrers.get(idOf(key));
-      if (!referrer || !isStillNamed(found, referrer)) return [];
+      if (!referrer || !isStillLinked(found, referrer)) return [];
       const link = { from: referrer.url, to: found.url };
       return [
         referrer.reason === 'sitemap' ? { ...link, text: null, kind: 'sitemap' } : { ...link, text: '', kind: 'link' },

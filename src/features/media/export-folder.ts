@@ -1,7 +1,10 @@
 import { addAbortSignal } from 'node:stream';
+import { invalidUsage } from '../../core/errors.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { bodySourceOf } from '../../feature-support/pages.ts';
 import { type BodySource, withBody } from '../../store/read/bodies.ts';
-import type { Folder } from '../export/folder.ts';
-import type { MediaItem } from './item.ts';
+import { type ExportOptions, type Folder, type Written, writeFolder } from '../export/index.ts';
+import { listMedia, streamMedia } from './list.ts';
 
 const MANIFEST = 'manifest.jsonl';
 
@@ -9,17 +12,12 @@ const MANIFEST = 'manifest.jsonl';
  * Writes each distinct file once, its renditions, and a manifest with a line for each URL. Names hold only hashes
  * and words of ours, so nothing that a site says can lead out of the folder. Files that are there are left alone.
  */
-export async function writeMediaFolder(
-  source: BodySource,
-  items: AsyncIterable<MediaItem>,
-  folder: Folder,
-  signal?: AbortSignal,
-): Promise<number> {
+async function writeFiles(source: BodySource, folder: Folder, { host, unique, signal }: ExportOptions) {
   async function save(name: string, size: number, hashOfBody: () => Promise<string>): Promise<string> {
     signal?.throwIfAborted();
     if ((await folder.sizeOf(name)) === size) return name;
-    await withBody(source, await hashOfBody(), async (store, place) => {
-      const { body } = await store.openBody(place);
+    await withBody(source, await hashOfBody(), async (store, location) => {
+      const { body } = await store.openBody(location);
       // A failure is met when the body is read, which may be after it happens.
       body.on('error', () => {});
       await folder.write(name, signal ? addAbortSignal(signal, body) : body).finally(() => body.destroy());
@@ -32,7 +30,7 @@ export async function writeMediaFolder(
   }
   let count = 0;
   async function* lines(): AsyncGenerator<Buffer> {
-    for await (const item of items) {
+    for await (const item of streamMedia(source.sql, { host, unique })) {
       const { contentHash: hash, kind, extension, size } = item;
       const file = await save(`${kind}/${hash}.${extension}`, size, async () => hash);
       const renditions = [];
@@ -45,5 +43,14 @@ export async function writeMediaFolder(
     }
   }
   await folder.write(MANIFEST, lines());
-  return count;
+  return { records: count };
+}
+
+export async function exportMedia(context: CrawlContext, options: ExportOptions): Promise<Written> {
+  const other = (['all', 'outcome', 'since', 'until', 'cycle'] as const).find((name) => options[name]);
+  if (other) throw invalidUsage(`--${other} does not go with --format media. Use --host or --unique.`);
+  const source = await bodySourceOf(context);
+  // The filter is checked before the folder is made.
+  await listMedia(source.sql, { host: options.host, limit: 1 });
+  return writeFolder(context, options, (folder) => writeFiles(source, folder, options));
 }

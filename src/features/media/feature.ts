@@ -42,6 +42,12 @@ declare module '../../feature-support/crawl.ts' {
   interface Crawl extends MediaApi {}
 }
 
+declare module '../export/index.ts' {
+  interface ExportFormatNames {
+    media: true;
+  }
+}
+
 export const media: Feature<MediaApi> = {
   api,
   commands: {
@@ -49,6 +55,24 @@ export const media: Feature<MediaApi> = {
   },
   routes: () => import('./routes.ts'),
   extension: async () => (await import('./extension.ts')).extension,
+  exportFormats: [
+    {
+      name: 'media',
+      output: 'folder',
+      takes: [],
+      write: async (context, options) => (await import('./export-folder.ts')).exportMedia(context, options),
+    },
+  ],
+  gauges: {
+    help: {
+      media_backlog: 'Media files that wait for their renditions.',
+      media_lag_seconds: 'How long the oldest of those media files has waited.',
+    },
+    async read(sql) {
+      const { queued, processing, waiting, lagSeconds } = await readMediaQueue(sql);
+      return { media_backlog: queued + processing + waiting, media_lag_seconds: lagSeconds };
+    },
+  },
   bodyTables: { derived: 'renditions', writers: 'media_workers' },
   dependentUrls: async () => (await import('./dependent-urls.ts')).dependentUrls,
   processingQueue: async () => (await import('./processing-queue.ts')).processingQueue,

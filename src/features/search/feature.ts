@@ -18,6 +18,16 @@ export const search: Feature<SearchApi> = {
   },
   routes: () => import('./routes.ts'),
   extension: async () => ({ purge: (await import('./tables/entries.ts')).removeEntries }),
+  gauges: {
+    help: {
+      index_backlog: 'Changes that the search index lacks.',
+      index_lag_seconds: 'The age of the oldest change that the search index lacks.',
+    },
+    async read(sql, now) {
+      const lag = await (await import('./tables/lag.ts')).indexLag(sql);
+      return { index_backlog: lag?.changes ?? 0, index_lag_seconds: Math.max(0, now - (lag?.oldestAt ?? now)) / 1000 };
+    },
+  },
   rebuildableTables: /^search_/,
   async job(context, run) {
     const { index, role } = await context.settings();

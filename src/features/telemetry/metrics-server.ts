@@ -2,7 +2,9 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
 
-export interface MetricsAddress {
+export const METRICS_CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
+
+interface MetricsAddress {
   host: string;
   port: number;
   /** How many ports, from `port` on, the processes of one run share out among themselves. */
@@ -12,14 +14,13 @@ export interface MetricsAddress {
 /** Serves only `GET /metrics`, on the first free port of the range. It keeps no program alive. */
 export async function serveMetrics(
   { host, port, ports }: MetricsAddress,
-  contentType: string,
   render: () => Promise<string>,
 ): Promise<{ server: Server; url: string }> {
   const server = createServer((request, response) => {
     const isScrape = request.url?.split('?')[0] === '/metrics' && ['GET', 'HEAD'].includes(request.method ?? '');
     if (!isScrape) return void response.writeHead(404).end('Only GET /metrics is served here.\n');
     render().then(
-      (text) => response.writeHead(200, { 'content-type': contentType }).end(text),
+      (text) => response.writeHead(200, { 'content-type': METRICS_CONTENT_TYPE }).end(text),
       () => response.writeHead(503).end(),
     );
   }).unref();

@@ -1,17 +1,15 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
-import type { Clock } from '../../core/clock.ts';
+import { within } from '../../core/clock.ts';
 import { withDefaults } from '../../core/settings/settings.ts';
 import type { WorkerObserver } from '../../engine/worker/deps.ts';
 import type { BackgroundJob } from '../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
-import { readFigures } from './figures.ts';
 import { serveMetrics } from './metrics-server.ts';
 import { openProviders } from './providers.ts';
-import { observeStore, type StoreFigures } from './store-gauges.ts';
+import { observeStore } from './store-gauges.ts';
 import { measureWorker, type WorkerMeter } from './worker-metrics.ts';
 
-const STORE_TIMEOUT_MS = 2000;
 /** All that telemetry can add to the time that closing takes. */
 const LAST_EXPORT_MS = 1500;
 
@@ -22,28 +20,6 @@ export interface Telemetry {
 }
 
 const aborted = async (signal: AbortSignal): Promise<void> => void (signal.aborted || (await once(signal, 'abort')));
-
-/** Null when `work` fails, or takes longer than `ms`. */
-function within<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T | null> {
-  return new Promise((resolve) => {
-    const cancel = clock.after(ms, () => resolve(null));
-    work.then(resolve, () => resolve(null)).finally(cancel);
-  });
-}
-
-/** Collections share a read that is under way, so that none pile up on a store that hangs. */
-function figureReader(context: CrawlContext): () => Promise<StoreFigures | null> {
-  let reading: Promise<StoreFigures> | undefined;
-  return () => {
-    reading ??= context
-      .database()
-      .then(readFigures)
-      .finally(() => {
-        reading = undefined;
-      });
-    return within(context.clock, STORE_TIMEOUT_MS, reading);
-  };
-}
 
 const together = (observers: WorkerObserver[]): WorkerObserver => ({
   requested(attempt) {
@@ -57,10 +33,10 @@ const together = (observers: WorkerObserver[]): WorkerObserver => ({
   },
 });
 
-export async function openTelemetry(context: CrawlContext, contentType: string): Promise<Telemetry> {
+export async function openTelemetry(context: CrawlContext): Promise<Telemetry> {
   const { clock, notify, closing } = context;
   const { meter, scrapeOnlyMeter, traces, prometheusText, shutdown } = await openProviders(clock, notify);
-  observeStore(meter, figureReader(context));
+  observeStore(meter, context);
   let server: Server | undefined;
   let observer: WorkerObserver | undefined;
   let runsEnded: Promise<unknown> = Promise.resolve();
@@ -68,7 +44,7 @@ export async function openTelemetry(context: CrawlContext, contentType: string):
   async function listen(): Promise<void> {
     const { metricsHost: host, metricsPort: port, workers: ports } = withDefaults(context.explicitSettings);
     if (port === null || server) return;
-    const serving = await serveMetrics({ host, port, ports }, contentType, prometheusText);
+    const serving = await serveMetrics({ host, port, ports }, prometheusText);
     server = serving.server;
     notify({ level: 'info', code: 'metrics-served', message: `Metrics are at ${serving.url}` });
   }

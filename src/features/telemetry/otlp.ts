@@ -7,15 +7,16 @@ import { isExported, otlpVariable, type Signal } from './environment.ts';
 
 /** An export under way keeps a program alive, so it gets less than the standard ten seconds. */
 const DEFAULT_TIMEOUT_MS = 3000;
+const PROTOCOLS = ['http/protobuf', 'http/json'];
 
 interface Exporter {
   export(items: never, done: (result: { code: number; error?: Error }) => void): void;
 }
 
-type Load<T> = (config: { timeoutMillis?: number }) => Promise<T>;
+type Load<T> = (isJson: boolean, config: { timeoutMillis?: number }) => Promise<T>;
 
-/** The SDK keeps failures to itself. This tells of the first in each run of them. */
-function tellFailures(exporter: Exporter, warn: (problem: string) => void): void {
+/** The SDK does not report failed exports. This warns once for each streak of them. */
+function reportFailures(exporter: Exporter, warn: (problem: string) => void): void {
   const send = exporter.export.bind(exporter);
   let isFailing = false;
   exporter.export = (items, done) =>
@@ -27,11 +28,7 @@ function tellFailures(exporter: Exporter, warn: (problem: string) => void): void
     });
 }
 
-async function open<T extends Exporter>(
-  signal: Signal,
-  notify: Notify,
-  loads: Map<string, Load<T>>,
-): Promise<T | null> {
+async function open<T extends Exporter>(signal: Signal, notify: Notify, load: Load<T>): Promise<T | null> {
   if (!isExported(signal)) return null;
   const warn = (problem: string): null => {
     const message = `Cannot export ${signal.toLowerCase()}: ${problem}. The crawl goes on.`;
@@ -39,42 +36,31 @@ async function open<T extends Exporter>(
     return null;
   };
   const protocol = otlpVariable(signal, 'PROTOCOL') ?? 'http/protobuf';
-  const load = loads.get(protocol);
-  if (!load) return warn(`OTEL_EXPORTER_OTLP_PROTOCOL takes ${[...loads.keys()].join(' or ')}, not ${protocol}`);
+  if (!PROTOCOLS.includes(protocol))
+    return warn(`OTEL_EXPORTER_OTLP_PROTOCOL takes ${PROTOCOLS.join(' or ')}, not ${protocol}`);
   const endpoint = otlpVariable(signal, 'ENDPOINT');
   // The SDK would send to its default address instead.
   if (endpoint !== undefined && !(/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint))) {
     return warn('OTEL_EXPORTER_OTLP_ENDPOINT takes a URL such as http://collector:4318');
   }
-  const exporter = await load(otlpVariable(signal, 'TIMEOUT') ? {} : { timeoutMillis: DEFAULT_TIMEOUT_MS });
-  tellFailures(exporter, warn);
+  const config = otlpVariable(signal, 'TIMEOUT') ? {} : { timeoutMillis: DEFAULT_TIMEOUT_MS };
+  const exporter = await load(protocol === 'http/json', config);
+  reportFailures(exporter, warn);
   return exporter;
 }
 
-const METRIC_EXPORTERS = new Map<string, Load<PushMetricExporter>>([
-  [
-    'http/protobuf',
-    async (config) => new (await import('@opentelemetry/exporter-metrics-otlp-proto')).OTLPMetricExporter(config),
-  ],
-  [
-    'http/json',
-    async (config) => new (await import('@opentelemetry/exporter-metrics-otlp-http')).OTLPMetricExporter(config),
-  ],
-]);
-
-const SPAN_EXPORTERS = new Map<string, Load<SpanExporter>>([
-  [
-    'http/protobuf',
-    async (config) => new (await import('@opentelemetry/exporter-trace-otlp-proto')).OTLPTraceExporter(config),
-  ],
-  [
-    'http/json',
-    async (config) => new (await import('@opentelemetry/exporter-trace-otlp-http')).OTLPTraceExporter(config),
-  ],
-]);
-
 export const openMetricExporter = (notify: Notify): Promise<PushMetricExporter | null> =>
-  open('METRICS', notify, METRIC_EXPORTERS);
+  open('METRICS', notify, async (isJson, config) => {
+    const { OTLPMetricExporter } = isJson
+      ? await import('@opentelemetry/exporter-metrics-otlp-http')
+      : await import('@opentelemetry/exporter-metrics-otlp-proto');
+    return new OTLPMetricExporter(config);
+  });
 
 export const openSpanExporter = (notify: Notify): Promise<SpanExporter | null> =>
-  open('TRACES', notify, SPAN_EXPORTERS);
+  open('TRACES', notify, async (isJson, config) => {
+    const { OTLPTraceExporter } = isJson
+      ? await import('@opentelemetry/exporter-trace-otlp-http')
+      : await import('@opentelemetry/exporter-trace-otlp-proto');
+    return new OTLPTraceExporter(config);
+  });

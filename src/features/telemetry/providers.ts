@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { Meter } from '@opentelemetry/api';
 import { PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import {
   defaultResource,
@@ -18,24 +17,11 @@ import type { SpanExporter } from '@opentelemetry/sdk-trace-base';
 import type { Clock } from '../../core/clock.ts';
 import type { Notify } from '../../core/notice.ts';
 import { VERSION } from '../../core/version.ts';
-import type { WorkerObserver } from '../../engine/worker/deps.ts';
 import { millisecondsIn, variable } from './environment.ts';
 import { openMetricExporter, openSpanExporter } from './otlp.ts';
 import { VisitTraces } from './visit-traces.ts';
 
 const DEFAULT_SAMPLE = 0.01;
-
-/** Nothing here is registered globally, so a program's own OpenTelemetry is left alone. */
-export interface Providers {
-  meter: Meter;
-  /** For figures that other processes send to the collector themselves. */
-  scrapeOnlyMeter: Meter;
-  /** Null unless traces are exported. */
-  traces: WorkerObserver | null;
-  prometheusText(): Promise<string>;
-  /** Sends what is left. It never rejects. */
-  shutdown(): Promise<unknown[]>;
-}
 
 class ScrapeReader extends MetricReader {
   protected async onForceFlush(): Promise<void> {}
@@ -68,7 +54,8 @@ async function tracerProvider(resource: Resource, exporter: SpanExporter) {
   });
 }
 
-export async function openProviders(clock: Clock, notify: Notify): Promise<Providers> {
+/** Nothing here is registered globally, so a program's own OpenTelemetry is left alone. */
+export async function openProviders(clock: Clock, notify: Notify) {
   const resource = describeProcess();
   const [metricExporter, spanExporter] = await Promise.all([openMetricExporter(notify), openSpanExporter(notify)]);
   const [scrapes, scrapesOnly] = [new ScrapeReader(), new ScrapeReader()];
@@ -81,12 +68,14 @@ export async function openProviders(clock: Clock, notify: Notify): Promise<Provi
   const serializer = new PrometheusSerializer(undefined, false, undefined, withoutTargetInfo, withoutScopeInfo);
   return {
     meter: meters.getMeter('treadlight', VERSION),
+    /** For figures that other processes send to the collector themselves. */
     scrapeOnlyMeter: new MeterProvider({ resource, readers: [scrapesOnly] }).getMeter('treadlight', VERSION),
     traces: tracers && new VisitTraces(tracers.getTracer('treadlight', VERSION), clock),
-    async prometheusText() {
+    async prometheusText(): Promise<string> {
       const [own, others] = [(await scrapes.collect()).resourceMetrics, (await scrapesOnly.collect()).resourceMetrics];
       return serializer.serialize({ resource, scopeMetrics: [...own.scopeMetrics, ...others.scopeMetrics] });
     },
+    /** Sends what is left. It never rejects. */
     shutdown: () => Promise.allSettled([meters.shutdown(), tracers?.shutdown()]),
   };
 }

@@ -1,11 +1,10 @@
+// Worker processes tell the process that started them what they did, so that its /metrics counts their work.
 import type { Committed, WorkerObserver } from '../../engine/worker/deps.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
-import { isWatched, telemetryOf } from './feature.ts';
-import type { MeasuredCommit, MeasuredRequest, WorkerMeter } from './worker-metrics.ts';
+import { isWatched, telemetryOf } from './watch.ts';
+import type { MeasuredCommit, MeasuredRequest } from './worker-metrics.ts';
 
-// Worker processes tell the process that started them what they did, so that its /metrics counts their work.
-
-/** What a worker has done since it last said. */
+/** What a worker has done since its last message. */
 export interface Measured {
   requests: MeasuredRequest[];
   /** Null when it lost its lease instead. */
@@ -28,7 +27,7 @@ export function measuredBy(send: (measured: Measured) => void): WorkerObserver {
 /** Null when nobody scrapes this process, or the workers have ports of their own and would be counted twice. */
 export async function measureWorkers(context: CrawlContext): Promise<((measured: Measured) => void) | null> {
   if (!isWatched(context) || context.explicitSettings.metricsPort !== undefined) return null;
-  const meter: WorkerMeter = (await telemetryOf(context)).ofWorkerProcesses();
+  const meter = (await telemetryOf(context)).ofWorkerProcesses();
   return ({ requests, commit }) => {
     for (const request of requests) meter.requested(request);
     if (commit) meter.committed(commit);

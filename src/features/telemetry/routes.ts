@@ -1,6 +1,6 @@
 import { createRoute } from '@hono/zod-openapi';
 import { givesFile, NO_INPUT, type RouteDeps } from '../../feature-support/routes/describe.ts';
-import { METRICS_CONTENT_TYPE } from './feature.ts';
+import { METRICS_CONTENT_TYPE } from './metrics-server.ts';
 
 const metrics = createRoute({
   method: 'get',

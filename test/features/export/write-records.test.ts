@@ -8,7 +8,7 @@ import { parse } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
 import { recordColumns } from '../../../src/features/export/columns.ts';
 import { toPath, toStream } from '../../../src/features/export/destination.ts';
-import { writeRecords } from '../../../src/features/export/write-records.ts';
+import { writeRecords } from '../../../src/features/export/records.ts';
 import { temporaryFolder } from './folder.ts';
 
 const columns = recordColumns(['text', 'links'], ['price']);
@@ -96,7 +96,7 @@ describe('destinations', { timeout: 30_000 }, () => {
   };
   test.each(Object.keys(readers))('%s parts are whole files within the size', async (format) => {
     const folder = temporaryFolder();
-    const { parts } = await writeRecords(
+    const { files: parts } = await writeRecords(
       records(1000),
       as(format),
       toPath(join(folder, `a.${format}`), { splitSize: 40_000 }),

@@ -4,7 +4,7 @@ import { json } from 'node:stream/consumers';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { freePort } from '../../../scripts/servers/throwaway.mjs';
 import { openContext } from '../../../src/app/open-context.ts';
-import { watchMetrics } from '../../../src/features/telemetry/feature.ts';
+import { watchMetrics } from '../../../src/features/telemetry/watch.ts';
 import { describeOnBothStores, newStore } from '../../support/crawl.ts';
 import { until } from '../../support/running.ts';
 import { QUICK, shell } from '../../support/shell.ts';

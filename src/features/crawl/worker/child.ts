@@ -5,7 +5,7 @@ import { tuneHeap } from '../../../core/tune-heap.ts';
 import type { WorkResult } from '../../../engine/worker/work.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import type { CrawlOptions } from '../../../feature-support/options.ts';
-import { type Measured, measuredBy } from '../../telemetry/relay.ts';
+import { type Measured, measuredBy } from '../../telemetry/index.ts';
 import type { WorkOptions } from '../types.ts';
 import { runWorker } from './run-worker.ts';
 

@@ -5,7 +5,7 @@ import { TreadlightError } from '../../../core/errors.ts';
 import type { Notify } from '../../../core/notice.ts';
 import type { WorkResult } from '../../../engine/worker/work.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
-import { type Measured, measureWorkers } from '../../telemetry/relay.ts';
+import { type Measured, measureWorkers } from '../../telemetry/index.ts';
 import type { FromWorker, ToWorker } from './child.ts';
 import type { WorkerPlan } from './run-worker.ts';
 

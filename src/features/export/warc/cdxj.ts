@@ -1,6 +1,7 @@
 import type { Destination } from '../destination.ts';
 import { escapedJson } from '../escaped-json.ts';
-import { sequenceEncoder, type Written, writeParts } from '../write-parts.ts';
+import type { Written } from '../types.ts';
+import { sequenceEncoder, writeParts } from '../write-parts.ts';
 import type { LineSorter } from './line-sorter.ts';
 
 /** Where one record lies in a WARC file. */

@@ -24,8 +24,8 @@ export function digestOf(pieces: readonly Buffer[]): string {
   return `sha256:${hash.digest('hex')}`;
 }
 
-export async function readWhole(store: BlobStore, place: BlobLocation): Promise<WarcBody> {
-  const response = await store.read(place);
+export async function readWhole(store: BlobStore, location: BlobLocation): Promise<WarcBody> {
+  const response = await store.read(location);
   const { wire } = response;
   const head = formatHttpHead(response, wire.length);
   return {
@@ -40,8 +40,8 @@ export async function readWhole(store: BlobStore, place: BlobLocation): Promise<
 }
 
 /** The digests come first in a record, so a large body is read twice instead of being held. */
-export async function readForDigests(store: BlobStore, place: BlobLocation): Promise<WarcBody> {
-  const { warcHeader, head: response, body } = await store.openBody(place);
+export async function readForDigests(store: BlobStore, location: BlobLocation): Promise<WarcBody> {
+  const { warcHeader, head: response, body } = await store.openBody(location);
   const size = Number(headerValue(response.headers, 'content-length'));
   const head = formatHttpHead(response, size);
   const [payload, block] = [createHash('sha256'), createHash('sha256').update(head)];

@@ -1,3 +1,4 @@
+import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { gzipMember } from '../../../blobs/warc/gzip-member.ts';
@@ -13,25 +14,18 @@ import { mayBePage, mediaTypeOf } from '../../../core/content-type.ts';
 import { readAhead } from '../../../core/read-ahead.ts';
 import { headerValue } from '../../../core/response.ts';
 import { VERSION } from '../../../core/version.ts';
+import type { CrawlContext } from '../../../feature-support/context.ts';
+import { bodySourceOf } from '../../../feature-support/pages.ts';
 import { type BodySource, withBody } from '../../../store/read/bodies.ts';
-import { type Selection, selectedRow, selectedRows } from '../../../store/read/selection.ts';
+import { type Selection, selectedRow, selectedRows, selectionOf } from '../../../store/read/selection.ts';
 import type { UrlRow } from '../../../store/read/url-rows.ts';
 import { parseUrl } from '../../../url/parse-url.ts';
-import type { Destination } from '../destination.ts';
-import { type Emit, type Encoder, type Written, writeParts } from '../write-parts.ts';
+import { destinationOf } from '../output.ts';
+import type { ExportOptions, Written } from '../types.ts';
+import { type Emit, type Encoder, writeParts } from '../write-parts.ts';
 import { type Capture, cdxjLine, writeCdxj } from './cdxj.ts';
 import { LineSorter } from './line-sorter.ts';
 import { digestOf, readForDigests, readWhole, streamedRecord } from './warc-body.ts';
-
-export interface WarcOutput {
-  destination: Destination;
-  /** Where the CDXJ index goes, if anywhere. */
-  index: Destination | null;
-  /** One gzip member a record, or plain records. */
-  gzip: boolean;
-  now: number;
-  signal: AbortSignal | undefined;
-}
 
 interface Entry {
   bytes: Buffer | AsyncIterable<Buffer>;
@@ -50,8 +44,8 @@ const FRAMED_SIZE = 1.01;
 const capturedAt = (row: UrlRow): number => row.changed_at ?? row.fetched_at ?? 0;
 
 /**
- * A body is kept once, with the record of the request that first brought it. If that was for this page, it has the
- * spelling that answered, which a redirect may have changed. Its address holds only for that very request.
+ * A body is stored once, with the record of the request that first brought it. If that was for this page, it has the
+ * request URL that answered, which a redirect may have changed. Its address holds only for that very request.
  */
 function exchangeOf(row: UrlRow, stored: Exchange): Exchange {
   const fetchedAt = capturedAt(row);
@@ -68,12 +62,12 @@ function exchangeOf(row: UrlRow, stored: Exchange): Exchange {
 async function entryOf(source: BodySource, selection: Selection, row: UrlRow, gzip: boolean): Promise<Entry> {
   const hash = row.content_hash as string;
   const isLarge = (row.size ?? 0) > MAX_HELD_BYTES && !mayBePage(mediaTypeOf(row.content_type));
-  const { body, place } = await withBody(source, hash, async (store, place) => ({
-    body: await (isLarge ? readForDigests : readWhole)(store, place),
-    place,
+  const { body, location } = await withBody(source, hash, async (store, location) => ({
+    body: await (isLarge ? readForDigests : readWhole)(store, location),
+    location,
   }));
   const { response, head, wire, payloadDigest: digest } = body;
-  const { host, key } = place;
+  const { host, key } = location;
   const isCopy = host !== null && key !== null && (host !== row.host || key !== row.key);
   const owner = isCopy ? await selectedRow(source.sql, selection, { host, key }) : undefined;
   // A revisit record is only of use when its original is in the same export.
@@ -113,7 +107,7 @@ async function entryOf(source: BodySource, selection: Selection, row: UrlRow, gz
   return { bytes, size: bytes.length, capture };
 }
 
-function warcEncoder(emit: Emit, name: string, { gzip, now }: WarcOutput): Encoder<Entry> {
+function warcEncoder(emit: Emit, name: string, gzip: boolean, now: number): Encoder<Entry> {
   const filename = basename(name);
   const about = [Buffer.from(`software: treadlight/${VERSION}\r\nformat: WARC File Format 1.1\r\nrobots: obey\r\n`)];
   const fields = {
@@ -148,21 +142,29 @@ function warcEncoder(emit: Emit, name: string, { gzip, now }: WarcOutput): Encod
 }
 
 /** A response record for each selected URL that has content, or a revisit record for a duplicate. */
-export async function writeWarc(source: BodySource, selection: Selection, output: WarcOutput): Promise<Written> {
+export async function exportWarc(context: CrawlContext, options: ExportOptions): Promise<Written> {
+  const destination = destinationOf(context, options);
+  const source = await bodySourceOf(context);
+  const now = context.clock.now();
+  const selection = await selectionOf(source.sql, options, now);
+  const path = typeof options.out === 'string' ? options.out : '';
+  const isFile = path !== '' && !path.startsWith('/dev/') && ((await stat(path).catch(() => null))?.isFile() ?? true);
+  const index = isFile && destinationOf(context, { out: `${path.replace(/(\.warc)?(\.gz)?$/i, '')}.cdxj` });
+  const gzip = !/\.warc$/i.test(path);
   const sorter = new LineSorter();
   async function* rows(): AsyncGenerator<UrlRow> {
     for await (const page of selectedRows(source.sql, selection)) yield* page.filter((row) => row.content_hash);
   }
   async function* entries(): AsyncGenerator<Entry> {
-    for await (const entry of readAhead(rows(), (row) => entryOf(source, selection, row, output.gzip))) {
-      output.signal?.throwIfAborted();
+    for await (const entry of readAhead(rows(), (row) => entryOf(source, selection, row, gzip))) {
+      options.signal?.throwIfAborted();
       yield entry;
-      if (output.index) await sorter.add(cdxjLine(entry.capture));
+      if (index) await sorter.add(cdxjLine(entry.capture));
     }
   }
   try {
-    const written = await writeParts(entries(), (emit, name) => warcEncoder(emit, name, output), output.destination);
-    if (output.index && !written.cutShort) written.parts.push(...(await writeCdxj(sorter, output.index)).parts);
+    const written = await writeParts(entries(), (emit, name) => warcEncoder(emit, name, gzip, now), destination);
+    if (index && !written.cutShort) written.files.push(...(await writeCdxj(sorter, index)).files);
     return written;
   } finally {
     await sorter.close();

@@ -1,12 +1,13 @@
+// Opens what `--out` names: a stream, a file, an S3 object, or a folder of either kind.
 import { finished } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import { messageOf, TreadlightError } from '../../core/errors.ts';
-import { size } from '../../core/settings/setting-values.ts';
+import { invalidUsage } from '../../core/errors.ts';
+import { readOption, size } from '../../core/settings/setting-values.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { type Destination, fileOpener, type Opener, toPath, toStream } from './destination.ts';
 import { type Folder, openLocalFolder } from './folder.ts';
-import type { ExportOptions } from './types.ts';
+import type { ExportOptions, Written } from './types.ts';
 
 const compress = promisify(gzip);
 
@@ -14,7 +15,7 @@ const compress = promisify(gzip);
 function isS3(out: string): boolean {
   if (out.startsWith('s3://')) return true;
   if (!/^[a-z][a-z\d+]+:\/\//i.test(out)) return false;
-  throw new TreadlightError('invalid-usage', '--out takes a path or s3://bucket/name, and no other kind of URL.');
+  throw invalidUsage('--out takes a path or s3://bucket/name, and no other kind of URL.');
 }
 
 const s3OptionsOf = async (context: CrawlContext): Promise<{ endpoint?: string }> => ({
@@ -59,14 +60,6 @@ function gzipped(open: Opener): Opener {
   };
 }
 
-function readSplitSize(given: string | number): number {
-  try {
-    return size(given);
-  } catch (error) {
-    throw new TreadlightError('invalid-usage', `--split-size takes ${messageOf(error)}, not ${JSON.stringify(given)}.`);
-  }
-}
-
 /** With `compressible`, a name that ends in `.gz` gets gzip. */
 export function destinationOf(
   context: CrawlContext,
@@ -75,23 +68,26 @@ export function destinationOf(
 ): Destination {
   if (typeof out !== 'string') {
     if (splitSize === undefined) return toStream(out);
-    throw new TreadlightError('invalid-usage', '--split-size writes several files, so it needs --out PATH.');
+    throw invalidUsage('--split-size writes several files, so it needs --out PATH.');
   }
   const open = isS3(out) ? s3Opener(context) : fileOpener();
   return toPath(out, {
-    splitSize: splitSize === undefined ? undefined : readSplitSize(splitSize),
+    splitSize: splitSize === undefined ? undefined : readOption('--split-size', splitSize, size),
     open: compressible && /\.gz$/i.test(out) ? gzipped(open) : open,
   });
 }
 
-/** Opens a local folder or a prefix in S3 for the length of `work`. */
-export async function withFolder<T>(
+/** Opens a local folder or a prefix in S3 while `fill` runs. */
+export async function writeFolder(
   context: CrawlContext,
-  out: string,
-  work: (folder: Folder) => Promise<T>,
-): Promise<T> {
+  { format, out }: ExportOptions,
+  fill: (folder: Folder) => Promise<Pick<Written, 'records' | 'markdown'>>,
+): Promise<Written> {
+  if (typeof out !== 'string')
+    throw invalidUsage(`--format ${format} writes many files. Name a folder with --out DIR.`);
   const folder: Folder = isS3(out)
     ? await (await import('../../blobs/s3/objects.ts')).openS3Folder(out, await s3OptionsOf(context))
     : await openLocalFolder(out);
-  return work(folder).finally(() => folder.close());
+  const { records, ...rest } = await fill(folder).finally(() => folder.close());
+  return { records, files: [out], cutShort: false, ...rest };
 }

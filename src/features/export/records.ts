@@ -1,0 +1,95 @@
+// The formats that write one row for each record: JSON Lines, CSV and Parquet.
+import { readAhead } from '../../core/read-ahead.ts';
+import type { CrawlRecord } from '../../core/record.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
+import { bodySourceOf } from '../../feature-support/pages.ts';
+import type { Field } from '../../parse/dom/fields.ts';
+import { selectedRecords, selectionOf } from '../../store/read/selection.ts';
+import { type Column, recordColumns } from './columns.ts';
+import { csvEncoder } from './csv.ts';
+import type { Destination } from './destination.ts';
+import { escapedJson } from './escaped-json.ts';
+import type { ExtraOptions } from './extras.ts';
+import { destinationOf } from './output.ts';
+import type { ExportOptions, Written } from './types.ts';
+import { type Emit, type Encoder, sequenceEncoder, writeParts } from './write-parts.ts';
+
+type RecordFormat = 'jsonl' | 'csv' | 'parquet';
+
+/** The last step of a selector, with the attribute that is read, where a change of the value is a change of the page. */
+const COMPARED = [
+  /^a(?![\w-]).*@href$/,
+  /^link\[rel~?=["']?canonical\b.*@href$/,
+  /^html(?![\w-]).*@lang$/,
+  /^meta.*\[(?:property|itemprop|name=["']?description\b).*@content$/,
+];
+
+function mayBeStale({ selector, attribute }: Field): boolean {
+  const lastStep = selector
+    .toLowerCase()
+    .split(/[\s>+~]+(?![^[]*\])/)
+    .at(-1) as string;
+  // Without an attribute a field is the element's text, except that a meta element gives its content.
+  if (attribute === null && !/^meta(?![\w-])/.test(lastStep)) return false;
+  return !COMPARED.some((pattern) => pattern.test(`${lastStep}@${attribute ?? 'content'}`));
+}
+
+/** Warns of fields whose attribute a revisit does not compare, so the stored value may be out of date. */
+async function noteUncomparedFields(context: CrawlContext, { field }: ExtraOptions): Promise<void> {
+  if (field === undefined || (await context.settings()).changes === 'bytes') return;
+  const { parseField } = await import('../../parse/dom/fields.ts');
+  const names = [field]
+    .flat()
+    .map(parseField)
+    .filter(mayBeStale)
+    .map(({ name }) => name);
+  if (names.length === 0) return;
+  const message = `A revisit keeps the stored page when only an attribute has changed, so --field ${names.join(', ')} may be out of date. To follow such changes, recrawl with --changes bytes.`;
+  context.notify({ level: 'info', code: 'field-not-compared', message });
+}
+
+/** Checks the filter at once, so that a wrong one fails before any output is opened. */
+export async function recordsFor(context: CrawlContext, options: ExportOptions): Promise<AsyncIterable<CrawlRecord>> {
+  const db = await context.database();
+  const selection = await selectionOf(db, options, context.clock.now());
+  return (async function* () {
+    for await (const record of selectedRecords(db, selection)) {
+      options.signal?.throwIfAborted();
+      yield record;
+    }
+  })();
+}
+
+const jsonlEncoder = (emit: Emit): Encoder<object> => sequenceEncoder(emit, '', (record) => `${escapedJson(record)}\n`);
+
+/** Streams records in bounded memory. JSON Lines holds each record as it is; the other formats hold `columns`. */
+export async function writeRecords(
+  records: AsyncIterable<object> | Iterable<object>,
+  { format, columns }: { format: RecordFormat; columns: readonly Column[] },
+  destination: Destination,
+): Promise<Written> {
+  const newEncoder: (emit: Emit, columns: readonly Column[]) => Encoder<object> =
+    format === 'parquet' ? (await import('./parquet.ts')).parquetEncoder : format === 'csv' ? csvEncoder : jsonlEncoder;
+  return writeParts(records, (emit) => newEncoder(emit, columns), destination);
+}
+
+export async function exportRecords(
+  context: CrawlContext,
+  options: ExportOptions,
+  format: RecordFormat,
+): Promise<Written> {
+  const destination = destinationOf(context, options, format !== 'parquet');
+  // The HTML readers are loaded only when an option needs them.
+  const needsBodies = (options.with ?? options.field ?? options.content) !== undefined;
+  const extras = needsBodies ? (await import('./extras.ts')).extrasReader(await bodySourceOf(context), options) : null;
+  const records = await recordsFor(context, options);
+  await noteUncomparedFields(context, options);
+  const columns = recordColumns(extras?.names, extras?.fieldNames);
+  const written = await writeRecords(
+    extras ? readAhead(records, extras.add) : records,
+    { format, columns },
+    destination,
+  );
+  if (!written.cutShort) extras?.warnOfUnmatched();
+  return written;
+}
