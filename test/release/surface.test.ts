@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { FEATURES } from '../../src/app/crawl.ts';
 import { COMMANDS } from '../../src/cli/commands.ts';
 import { serve } from '../server/served.ts';
 import { newStore } from '../support/crawl.ts';
@@ -14,7 +15,7 @@ test('the library matches its report', async () => {
 
 test('the help texts match their report', async () => {
   const program = new Command('treadlight');
-  for (const load of Object.values(COMMANDS)) (await load()).register(program);
+  for (const load of Object.values(COMMANDS)) (await load()).register(program, FEATURES);
   const helpOf = (command) => [
     command.configureHelp({ helpWidth: 200 }).helpInformation(),
     ...command.commands.flatMap(helpOf),

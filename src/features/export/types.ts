@@ -6,11 +6,9 @@ import type { ExtraOptions } from './extras.ts';
 /** A feature that gives a format adds its name to this interface. */
 export interface ExportFormatNames extends Record<'jsonl' | 'csv' | 'parquet' | 'warc' | 'markdown', true> {}
 
-export type ExportFormat = `${keyof ExportFormatNames}`;
-
 export interface ExportOptions extends RecordFilter, ExtraOptions {
   /** By default the extension of `out` decides, and otherwise it is `jsonl`. One that promises another format is refused. */
-  format?: ExportFormat;
+  format?: Exporter['name'];
   /** A file, an `s3://` URL, or a stream, which is left open. For Markdown and media, a folder or a prefix in S3. */
   out: string | Writable;
   /** Write numbered files of at most this size, such as `1GB`. */
@@ -21,7 +19,7 @@ export interface ExportOptions extends RecordFilter, ExtraOptions {
 }
 
 export interface ExportSummary {
-  format: ExportFormat;
+  format: Exporter['name'];
   records: number;
   /** The files written, a WARC index included; for Markdown and media, the folder. */
   files: string[];
@@ -35,7 +33,7 @@ export type Written = Omit<ExportSummary, 'format'>;
 
 /** One export format. Every command loads those of a feature, so `write` imports what it needs when it is called. */
 export interface Exporter {
-  name: ExportFormat;
+  name: keyof ExportFormatNames & string;
   /** A `binary` format is not written to a terminal, and a `folder` needs `out` to be a path. */
   output: 'text' | 'binary' | 'folder';
   /** The file names that choose it when no format is given. */

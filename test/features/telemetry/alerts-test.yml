@@ -1,4 +1,4 @@
-rule_files: [../../docs/alerts.yml]
+rule_files: [../../../docs/alerts.yml]
 tests:
   - interval: 1m
     input_series:

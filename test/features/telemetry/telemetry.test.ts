@@ -166,5 +166,5 @@ describe('OTLP', () => {
 
 test.skipIf(lacksPromtool)('promtool accepts the alert rules, and they fire when they should', () => {
   promtool(['check', 'rules', RULES]);
-  promtool(['test', 'rules', 'test/ops/alerts-test.yml']);
+  promtool(['test', 'rules', 'test/features/telemetry/alerts-test.yml']);
 });
