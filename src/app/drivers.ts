@@ -12,7 +12,7 @@ import { formatOf, migrate } from '../store/migrations/migrate.ts';
 import type { SharedCache } from '../store/shared-cache.ts';
 
 /** Where a folder store keeps its WARC files. */
-export const BLOB_FOLDER = 'warc';
+const BLOB_FOLDER = 'warc';
 
 export type StoreLocation = { folder: string } | { folder: null; url: string; schema: string };
 
@@ -56,15 +56,7 @@ export async function openDatabase(location: StoreLocation, clock: Clock, create
   }
 }
 
-export const blobLocationOf = (folder: string | null, { blobs }: Partial<Settings>): string =>
-  blobs ?? (folder === null ? 'db' : resolve(folder, BLOB_FOLDER));
-
-/** `location` is `db`, an `s3://` URL or a folder. */
-export async function openBlobs(
-  location: string,
-  sql: Sql,
-  { s3Endpoint }: Pick<Settings, 's3Endpoint'>,
-): Promise<BlobStore> {
+async function openBlobs(location: string, sql: Sql, { s3Endpoint }: Pick<Settings, 's3Endpoint'>): Promise<BlobStore> {
   if (location === 'db')
     return (await import('../store/drivers/database-blobs/database-blobs.ts')).openDatabaseBlobs(sql);
   if (!location.startsWith('s3://')) return (await import('../blobs/drivers/folder.ts')).openFolderBlobs(location);
@@ -96,7 +88,7 @@ async function folderStores(clock: Clock): Promise<FolderStores> {
 }
 
 export const driversOf = (context: CrawlContext): Drivers => ({
-  blobLocation: (settings) => blobLocationOf(context.folder, settings),
+  blobLocation: ({ blobs }) => blobs ?? (context.folder === null ? 'db' : resolve(context.folder, BLOB_FOLDER)),
   openBlobs,
   openPostgres: (url, schema) => connect({ folder: null, url, schema }, context.clock, true) as Promise<Database>,
   openCache: () => openCache(context),

@@ -7,7 +7,8 @@ import type { WorkerIdentity } from '../store/frontier/workers.ts';
 
 /** For a draft whose process cannot be seen from here: one of another machine or container, or from before a reboot. */
 const ABANDONED_AFTER_MS = 24 * 3_600_000;
-const OWNER = /-([\da-f]{8})-(\d+)-(\d*)-[\da-f]{16}\b/;
+/** The machine, process id and start time. In release 0.1, the random part of a media folder had six characters. */
+const OWNER = /-([\da-f]{8})-(\d+)-(\d*)-(?:[\da-f]{16}|\w{6})\b/;
 
 let self: WorkerIdentity | undefined;
 

@@ -2,7 +2,6 @@ import { OpenAPIHono } from '@hono/zod-openapi';
 import { FEATURES } from '../app/crawl.ts';
 import { systemClock } from '../core/clock.ts';
 import { messageOf } from '../core/errors.ts';
-import type { Notify } from '../core/notice.ts';
 import { maskPasswords } from '../core/settings/secrets.ts';
 import { VERSION } from '../core/version.ts';
 import type { Crawl } from '../feature-support/crawl.ts';
@@ -10,19 +9,11 @@ import { limitBody } from '../feature-support/routes/limits.ts';
 import { pageQueue } from '../feature-support/routes/page-queue.ts';
 import { invalidRequest, Problem, problemOf } from '../feature-support/routes/problems.ts';
 import { ResponseCache } from '../feature-support/routes/response-cache.ts';
-import type { Access } from '../feature-support/server.ts';
+import type { ServerOptions } from '../feature-support/server.ts';
 import { refuseOtherSites, requireToken } from './access.ts';
 import { readAssets } from './assets.ts';
 import { protectiveHeaders } from './headers.ts';
 import { mountHealthRoutes } from './health.ts';
-
-export interface AppOptions extends Access {
-  notify: Notify;
-  /** Aborts when the server stops. */
-  stopping: AbortSignal;
-  /** Resolves once the worker that starts with the server can fetch. */
-  started: Promise<void>;
-}
 
 /** These hold nothing of the crawl, and probes have no token. */
 const OPEN_PATHS = ['/healthz', '/readyz', '/openapi.json'];
@@ -44,8 +35,9 @@ function describeApi(app: OpenAPIHono): object {
   });
 }
 
-export async function createApp(crawl: Crawl, options: AppOptions): Promise<OpenAPIHono> {
-  const { token, notify, stopping, started } = options;
+/** `stopping` aborts when the server stops. */
+export async function createApp(crawl: Crawl, options: ServerOptions, stopping: AbortSignal): Promise<OpenAPIHono> {
+  const { token, notify, started = Promise.resolve() } = options;
   const assets = await readAssets();
   const app = new OpenAPIHono({
     defaultHook(result) {

@@ -27,9 +27,9 @@ const malformed = (): Response =>
 /** Serves the API and the dashboard of one crawl. */
 export async function startServer(crawl: Crawl, options: ServerOptions): Promise<RunningServer> {
   checkAccess(options);
-  const { bind, port, started = Promise.resolve() } = options;
+  const { bind, port } = options;
   const stopping = new AbortController();
-  const app = await createApp(crawl, { ...options, started, stopping: stopping.signal });
+  const app = await createApp(crawl, options, stopping.signal);
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false, errorHandler: malformed });
   const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES }, listener);
   const hostname = isIP(bind) === 6 ? `[${bind}]` : bind;

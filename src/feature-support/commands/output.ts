@@ -43,6 +43,20 @@ export const printJson = (value: unknown): Promise<void> => print([JSON.stringif
 export const report = <T>(flags: { json?: boolean }, value: T, describe: (value: T) => string[]): Promise<void> =>
   flags.json ? printJson(value) : print(describe(value));
 
+/** Like `report`, for a stream of results, one a line. Resolves to their number. */
+export async function reportEach<T>(
+  flags: { json?: boolean },
+  values: AsyncIterable<T>,
+  describe: (value: T) => string,
+): Promise<number> {
+  let count = 0;
+  for await (const value of values) {
+    count++;
+    await report(flags, value, () => [describe(value)]);
+  }
+  return count;
+}
+
 /** Standard output for streamed text, made inert if it is a terminal. Each write must hold whole characters. */
 export function textOutput(): Writable {
   if (!process.stdout.isTTY) return process.stdout;

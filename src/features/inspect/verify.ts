@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
+import { createHash, hash as digest } from 'node:crypto';
 import type { BlobStore } from '../../blobs/contract.ts';
 import { needsRestoring } from '../../blobs/errors.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
 import { readAhead } from '../../core/read-ahead.ts';
 import { headerValue } from '../../core/response.ts';
-import type { Sql } from '../../store/database.ts';
+import type { Sql, SqlValue } from '../../store/database.ts';
 import { type BodyLocation, type BodySource, decodedBody, withBody } from '../../store/read/bodies.ts';
 import type { UrlKey } from '../../store/read/url-keys.ts';
 
@@ -35,6 +35,8 @@ export interface Verification {
 
 interface VersionRow extends UrlKey {
   url: string | null;
+  /** Only of a rendition. */
+  name?: string;
   version: number;
   content_hash: string;
   size: number | null;
@@ -42,6 +44,7 @@ interface VersionRow extends UrlKey {
 
 type Fault = Pick<BodyProblem, 'problem' | 'message'> | 'frozen' | null;
 
+const BEFORE_ALL: VersionRow = { host: '', key: '', url: null, version: 0, content_hash: '', size: null };
 const PAGE_ROWS = 500;
 const MAX_LISTED = 1000;
 const STREAMED_FROM_BYTES = 4 * 1024 * 1024;
@@ -54,11 +57,13 @@ const PAST = `SELECT v.host, v.key, (SELECT url FROM urls u WHERE u.host = v.hos
     v.version, v.content_hash, v.size
   FROM versions v WHERE (v.host, v.key, v.version) > (?, ?, ?) ORDER BY v.host, v.key, v.version LIMIT ${PAGE_ROWS}`;
 
+/** Each is reported under its original's URL, with its name as the fragment. */
 const RENDITIONS = `SELECT r.hash AS key, r.name, r.content_hash, r.size, 1 AS version, '' AS host,
-    (SELECT url FROM urls u WHERE u.content_hash = r.hash AND kind = 'media' LIMIT 1) AS url
+    coalesce((SELECT url FROM urls u WHERE u.content_hash = r.hash AND kind = 'media' LIMIT 1), r.hash)
+      || '#' || r.name AS url
   FROM renditions r WHERE (r.hash, r.name) > (?, ?) ORDER BY r.hash, r.name LIMIT ${PAGE_ROWS}`;
 
-/** Those who may be about to commit a file that is named after them. */
+/** Workers and archive runs that may be about to commit a file that is named after them. */
 const WRITERS = `SELECT id FROM workers WHERE expires_at > NOW_MS
   UNION ALL SELECT id FROM media_workers WHERE expires_at > NOW_MS
   UNION ALL SELECT id FROM archive_runs WHERE revoked = 0`;
@@ -67,52 +72,40 @@ const STILL_WANTED = `SELECT 1 FROM urls WHERE host = ? AND key = ? AND content_
   UNION ALL SELECT 1 FROM versions WHERE host = ? AND key = ? AND content_hash = ?
   UNION ALL SELECT 1 FROM renditions WHERE content_hash = ?`;
 
-/** Each is reported under its original's URL, with its name as the fragment. */
-async function* renditions(sql: Sql): AsyncGenerator<VersionRow> {
-  let after: { key: string; name: string } | undefined = { key: '', name: '' };
-  while (after) {
-    const rows: (VersionRow & { name: string })[] = await sql.all(RENDITIONS, [after.key, after.name]);
-    for (const row of rows) yield { ...row, url: `${row.url ?? row.key}#${row.name}` };
-    after = rows[PAGE_ROWS - 1];
-  }
-}
-
-async function* versions(sql: Sql, current: boolean): AsyncGenerator<VersionRow> {
-  let after: (UrlKey & { version: number }) | undefined = { host: '', key: '', version: 0 };
-  while (after) {
-    const rows: VersionRow[] = current
-      ? await sql.all(CURRENT, [after.host, after.key])
-      : await sql.all(PAST, [after.host, after.key, after.version]);
+/** Pages through a query, whose parameters are the position after the last row. */
+async function* rowsOf(
+  sql: Sql,
+  query: string,
+  positionOf: (last: VersionRow) => SqlValue[],
+): AsyncGenerator<VersionRow> {
+  for (let last: VersionRow | undefined = BEFORE_ALL; last; ) {
+    const rows: VersionRow[] = await sql.all(query, positionOf(last));
     yield* rows;
-    after = rows[PAGE_ROWS - 1];
+    last = rows[PAGE_ROWS - 1];
   }
 }
 
-async function matches(store: BlobStore, place: BodyLocation, { content_hash, size }: VersionRow): Promise<boolean> {
-  if ((size ?? place.length) >= STREAMED_FROM_BYTES) {
-    const { head, body } = await store.openBody(place);
+async function matches(store: BlobStore, location: BodyLocation, { content_hash, size }: VersionRow): Promise<boolean> {
+  if ((size ?? location.length) >= STREAMED_FROM_BYTES) {
+    const { head, body } = await store.openBody(location);
     const hash = createHash('sha256');
     for await (const chunk of body) hash.update(chunk);
     if (hash.digest('hex') === content_hash) return true;
     // Only pages are stored with a content coding, and they fit in memory.
-    if (
-      !headerValue(head.headers, 'content-encoding') &&
-      !/text|html/i.test(headerValue(head.headers, 'content-type') ?? '')
-    )
-      return false;
+    const isText = /text|html/i.test(headerValue(head.headers, 'content-type') ?? '');
+    if (!isText && !headerValue(head.headers, 'content-encoding')) return false;
   }
-  return (
-    createHash('sha256')
-      .update(decodedBody(await store.read(place)))
-      .digest('hex') === content_hash
-  );
+  return digest('sha256', decodedBody(await store.read(location))) === content_hash;
 }
 
 async function faultOf(source: BodySource, row: VersionRow): Promise<Fault> {
   try {
-    return await withBody(source, row.content_hash, async (store, place): Promise<Fault> => {
-      if (await matches(store, place, row)) return null;
-      return { problem: 'mismatch', message: `The body in ${place.file} at byte ${place.offset} has another hash.` };
+    return await withBody(source, row.content_hash, async (store, location): Promise<Fault> => {
+      if (await matches(store, location, row)) return null;
+      return {
+        problem: 'mismatch',
+        message: `The body in ${location.file} at byte ${location.offset} has another hash.`,
+      };
     });
   } catch (error) {
     if (codeOf(error) !== 'body-unreadable') throw error;
@@ -147,22 +140,22 @@ export async function verifyBodies(source: BodySource, signal?: AbortSignal): Pr
     unreferenced: 0,
     unreferencedFiles: [],
   };
-  const sound = new Set<string>();
+  const verified = new Set<string>();
   const check = async (row: VersionRow): Promise<{ row: VersionRow; fault: Fault }> => ({
     row,
-    fault: sound.has(row.content_hash) ? null : await faultOf(source, row),
+    fault: verified.has(row.content_hash) ? null : await faultOf(source, row),
   });
   const walks = [
-    { rows: versions(source.sql, true), current: true },
-    { rows: versions(source.sql, false), current: false },
-    { rows: renditions(source.sql), current: true },
+    { rows: rowsOf(source.sql, CURRENT, ({ host, key }) => [host, key]), current: true },
+    { rows: rowsOf(source.sql, PAST, ({ host, key, version }) => [host, key, version]), current: false },
+    { rows: rowsOf(source.sql, RENDITIONS, ({ key, name = '' }) => [key, name]), current: true },
   ];
   for (const { rows, current } of walks) {
     for await (const { row, fault } of readAhead(rows, check)) {
       signal?.throwIfAborted();
       result.checked++;
-      if (sound.size >= MAX_REMEMBERED) sound.clear();
-      if (!fault) sound.add(row.content_hash);
+      if (verified.size >= MAX_REMEMBERED) verified.clear();
+      if (!fault) verified.add(row.content_hash);
       else if (fault === 'frozen') result.frozen++;
       else if (result.damaged++ < MAX_LISTED) {
         const { url, host, version, content_hash: contentHash } = row;

@@ -52,6 +52,8 @@ export interface Explanation {
   record: CrawlRecord | null;
 }
 
+type HostState = NonNullable<Explanation['host']>;
+
 interface InboxLink {
   url: string;
   key: string;
@@ -90,13 +92,9 @@ async function pathTo(sql: Sql, url: string, foundOn: string | null): Promise<st
   return path;
 }
 
-async function readHost(sql: Sql, name: string): Promise<Explanation['host']> {
-  const row = await sql.get<{
-    delayMs: number;
-    deferred: string | null;
-    detail: string | null;
-    retryAt: number | null;
-  }>('SELECT delay_ms AS "delayMs", deferred, detail, retry_at AS "retryAt" FROM hosts WHERE host = ?', [name]);
+async function readHost(sql: Sql, name: string): Promise<HostState | null> {
+  const query = 'SELECT delay_ms AS "delayMs", deferred, detail, retry_at AS "retryAt" FROM hosts WHERE host = ?';
+  const row = await sql.get<Omit<HostState, 'name' | 'retryAt'> & { retryAt: number | null }>(query, [name]);
   return row ? { name, ...row, retryAt: isoTime(row.retryAt) } : null;
 }
 

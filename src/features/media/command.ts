@@ -3,7 +3,7 @@ import { counted, number, timeSpan } from '../../feature-support/commands/format
 import { shellLine } from '../../feature-support/commands/next-steps.ts';
 import { withStore } from '../../feature-support/commands/open.ts';
 import { listOption, reportCommand, type StoreFlags } from '../../feature-support/commands/options.ts';
-import { print, printJson, tell } from '../../feature-support/commands/output.ts';
+import { reportEach, tell } from '../../feature-support/commands/output.ts';
 import type { MediaFilter, MediaItem } from './types.ts';
 
 type Flags = StoreFlags & MediaFilter;
@@ -27,11 +27,7 @@ function mediaLine(item: MediaItem): string {
 
 function list(flags: Flags): Promise<void> {
   return withStore(flags, async (crawl) => {
-    let count = 0;
-    for await (const item of crawl.media(flags)) {
-      count++;
-      await (flags.json ? printJson(item) : print([mediaLine(item)]));
-    }
+    const count = await reportEach(flags, crawl.media(flags), mediaLine);
     if (flags.json) return;
     if (count > 0) tell(`${counted(count, 'media URL')}.`);
     else if (flags.host ?? flags.kind ?? flags.state) tell('No media match.');

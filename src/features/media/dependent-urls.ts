@@ -2,15 +2,12 @@ import type { Sql } from '../../store/database.ts';
 import type { UrlKey } from '../../store/frontier/requeue.ts';
 import { byKey, readAll } from '../../store/maintenance/batches.ts';
 import type { DependentUrls } from '../complaints/index.ts';
+import { REDIRECT_TARGETS } from './tables/changes.ts';
 
 const MAX_REDIRECTS = 50;
 
 const MEDIA_OF_PAGES = byKey(
   'SELECT m.host, m.key FROM rows r, media_uses m WHERE m.page_host = r.host AND m.page_key = r.key',
-);
-
-const REDIRECT_TARGETS = byKey(
-  'SELECT m.to_host AS host, m.to_key AS key FROM rows r, media_redirects m WHERE m.key = r.key',
 );
 
 /** A seed was asked for in its own right. */

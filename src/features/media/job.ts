@@ -12,18 +12,14 @@ export const startJob: Required<Contributions>['job'] = async (context, { option
   // A worker that stays may see --media set later, or files that another has downloaded.
   const mayGetFiles = media.length > 0 || options.untilDone === false;
   if (!mayGetFiles && !Object.values(await pendingStates(db)).some(Boolean)) return null;
-  if (!processes) {
-    const { sweepScratch } = await import('./download/spool.ts');
-    const { newIdentity } = await import('../../engine/worker/identity.ts');
-    return { run: () => sweepScratch(newIdentity(1)) };
-  }
+  if (!processes) return { run: (await import('./download/spool.ts')).sweepScratch };
 
   const { MediaWorker } = await import('./process/media-worker.ts');
   const { blobs, clock, notify } = context;
   // Without the role `crawl`, the downloads to wait for are those of other workers.
   const mayGetMore = async (): Promise<boolean> =>
     !fetchingEnded.aborted || (!fetches && (await db.get(IS_CRAWLING)) !== undefined);
-  const worker = new MediaWorker({ db, blobs, clock, notify, signal, mayGetMore });
+  const worker = new MediaWorker({ db, blobs, clock, notify, signal }, mayGetMore);
   fetchingEnded.addEventListener('abort', worker.wake);
   return {
     run: () => worker.run().finally(db.onWake(worker.wake)),

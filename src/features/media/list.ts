@@ -1,14 +1,11 @@
 import { TreadlightError } from '../../core/errors.ts';
 import type { Sql } from '../../store/database.ts';
+import { type Paging, pageSize } from '../../store/read/listing.ts';
 import { hostnameIn } from '../../store/read/records.ts';
 import { itemsOf } from '../../store/read/selection.ts';
 import { hostnameOf, locatorOf, type UrlKey } from '../../store/read/url-keys.ts';
-import { MEDIA_KINDS, type MediaFilter, type MediaItem } from './item.ts';
 import { IS_MEDIA, itemsOfRows, MEDIA_COLUMNS, type MediaRow } from './read-items.ts';
-import { MEDIA_STATES } from './tables/queue-state.ts';
-
-const DEFAULT_LIMIT = 100;
-const MAX_LIMIT = 1000;
+import { MEDIA_KINDS, MEDIA_STATES, type MediaFilter, type MediaItem, type MediaList } from './types.ts';
 
 function oneOf(name: string, known: readonly string[], given: string | readonly string[] | undefined): string {
   const words = itemsOf(given).map((word) => {
@@ -26,13 +23,8 @@ function readCursor(cursor: string): UrlKey {
   throw new TreadlightError('invalid-usage', 'That is not a cursor. Pass the "next" of the page before, or none.');
 }
 
-export async function listMedia(
-  sql: Sql,
-  options: MediaFilter & { cursor?: string | undefined; limit?: number },
-): Promise<{ items: MediaItem[]; next: string | null }> {
-  const { cursor, limit = DEFAULT_LIMIT } = options;
-  if (!Number.isInteger(limit) || limit < 1 || limit > MAX_LIMIT)
-    throw new TreadlightError('invalid-usage', `The limit must be a whole number from 1 to ${MAX_LIMIT}.`);
+export async function listMedia(sql: Sql, options: MediaFilter & Paging): Promise<MediaList> {
+  const limit = pageSize(options);
   const hostnames = itemsOf(options.host).map(hostnameOf);
   const units = [...new Set(hostnames.map((await locatorOf(sql)).unitOf))];
   const conditions = [
@@ -45,7 +37,7 @@ export async function listMedia(
   const query = `SELECT ${MEDIA_COLUMNS} FROM urls u CROSS JOIN media_files f
     WHERE ${IS_MEDIA} AND (u.host, u.key) > (?, ?)${conditions.join('')} ORDER BY u.host, u.key LIMIT ${limit + 1}`;
   const found: MediaRow[] = [];
-  let after: UrlKey | undefined = cursor ? readCursor(cursor) : { host: '', key: '' };
+  let after: UrlKey | undefined = options.cursor ? readCursor(options.cursor) : { host: '', key: '' };
   while (after && found.length <= limit) {
     const rows: MediaRow[] = await sql.all<MediaRow>(query, [after.host, after.key, ...units]);
     found.push(...rows.filter(({ url }) => hostnames.length === 0 || hostnames.includes(hostnameIn(url))));
@@ -58,7 +50,7 @@ export async function listMedia(
 export async function* streamMedia(sql: Sql, filter: MediaFilter): AsyncGenerator<MediaItem, void> {
   let cursor: string | undefined;
   do {
-    const { items, next } = await listMedia(sql, { ...filter, cursor, limit: DEFAULT_LIMIT });
+    const { items, next } = await listMedia(sql, { ...filter, cursor });
     yield* items;
     cursor = next ?? undefined;
   } while (cursor);

@@ -1,8 +1,9 @@
 import { isoTime } from '../../core/time.ts';
 import type { BulkStatement, Sql } from '../../store/database.ts';
+import { byHash, byKey } from '../../store/maintenance/batches.ts';
 import { hostnameIn } from '../../store/read/records.ts';
 import type { UrlKey } from '../../store/read/url-keys.ts';
-import type { MediaItem, MediaRendition, MediaUse } from './item.ts';
+import type { MediaItem, MediaRendition, MediaUse } from './types.ts';
 
 export type MediaRow = UrlKey &
   Omit<MediaItem, 'fetchedAt' | 'alt' | 'caption' | 'pages' | 'renditions'> & { fetchedAt: number | null };
@@ -16,10 +17,9 @@ export const MEDIA_COLUMNS = `u.host, u.key, u.url, f.kind, f.type, f.extension,
   f.frame_rate AS "frameRate", f.state, f.reason, f.detail`;
 export const IS_MEDIA = "u.kind = 'media' AND u.content_hash IS NOT NULL AND f.hash = u.content_hash";
 
-const BY_KEY: BulkStatement<UrlKey> = {
-  columns: { host: 'text', key: 'text' },
-  sql: `SELECT ${MEDIA_COLUMNS} FROM rows r, urls u, media_files f WHERE u.host = r.host AND u.key = r.key AND ${IS_MEDIA}`,
-};
+const BY_KEY = byKey(
+  `SELECT ${MEDIA_COLUMNS} FROM rows r, urls u, media_files f WHERE u.host = r.host AND u.key = r.key AND ${IS_MEDIA}`,
+);
 
 const REDIRECTED_FROM: BulkStatement<Name> = {
   columns: { key: 'text', item: 'text' },
@@ -35,11 +35,8 @@ const USES: BulkStatement<Name> = {
         ) x`,
 };
 
-const RENDITIONS: BulkStatement<{ hash: string }> = {
-  columns: { hash: 'text' },
-  sql: `SELECT n.hash AS item, n.name, n.type, n.size, n.width, n.height, n.frame_rate AS "frameRate"
-        FROM rows r, renditions n WHERE n.hash = r.hash`,
-};
+const RENDITIONS = byHash(`SELECT n.hash AS item, n.name, n.type, n.size, n.width, n.height, n.frame_rate AS "frameRate"
+  FROM rows r, renditions n WHERE n.hash = r.hash`);
 
 /** A key by which pages name the item with the key `item`. */
 interface Name {
@@ -49,9 +46,9 @@ interface Name {
 
 async function namesOf(sql: Sql, rows: readonly MediaRow[]): Promise<Name[]> {
   const names = new Map<string, Name>();
-  for (let news = rows.map(({ key }) => ({ key, item: key })); news.length > 0; ) {
-    for (const name of news) names.set(name.key, name);
-    news = (await sql.bulk<Name, Name>(REDIRECTED_FROM, news)).filter(({ key }) => !names.has(key));
+  for (let found = rows.map(({ key }) => ({ key, item: key })); found.length > 0; ) {
+    for (const name of found) names.set(name.key, name);
+    found = (await sql.bulk<Name, Name>(REDIRECTED_FROM, found)).filter(({ key }) => !names.has(key));
   }
   return [...names.values()];
 }

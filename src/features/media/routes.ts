@@ -1,14 +1,14 @@
 import { Readable } from 'node:stream';
 import { createRoute, z } from '@hono/zod-openapi';
-import type { RouteDeps } from '../../feature-support/routes/describe.ts';
-import { gives, pageOf, REFUSALS, takesQuery } from '../../feature-support/routes/describe.ts';
+import { gives, pageOf, REFUSALS, type RouteDeps, takesQuery } from '../../feature-support/routes/describe.ts';
 import { host, paging, text, yesOrNo } from '../../feature-support/routes/input.ts';
 import { maybeInt, maybeText, moment } from '../../feature-support/routes/records.ts';
+import { MEDIA_KINDS, MEDIA_STATES } from './types.ts';
 
 const tags = ['Media'];
 
-const Kind = z.enum(['images', 'video', 'audio']);
-const State = z.enum(['queued', 'processing', 'waiting', 'done', 'dead']);
+const Kind = z.enum(MEDIA_KINDS);
+const State = z.enum(MEDIA_STATES);
 const frameRate = z.number().nullable();
 
 const MediaItem = z

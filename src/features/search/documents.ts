@@ -8,13 +8,14 @@ import { asUtf8 } from '../../parse/charset.ts';
 import { type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
 import type { OnLimit } from '../../parse/dom/walk-html.ts';
 import { separateRuby } from '../../parse/ruby.ts';
-import type { BulkStatement, Sql } from '../../store/database.ts';
+import type { Sql } from '../../store/database.ts';
+import { byKey } from '../../store/maintenance/batches.ts';
 import { type BodySource, decodedBody, readResponse } from '../../store/read/bodies.ts';
 import { hostnameIn } from '../../store/read/records.ts';
-import { idOf } from '../../store/read/url-keys.ts';
+import { idOf, type UrlKey } from '../../store/read/url-keys.ts';
 import type { SearchableMedia } from './index.ts';
 import { type Document, type Entry, WORDS_VERSION, wordIndexOf } from './tables/entries.ts';
-import type { IndexTask, Place } from './tables/queue.ts';
+import type { IndexTask } from './tables/queue.ts';
 import type { Corpus, Texts } from './tables/word-index.ts';
 
 /** Of a page's text, this many characters are indexed. It bounds how long one page can keep a worker busy. */
@@ -30,7 +31,7 @@ export async function textSourceOf(context: CrawlContext): Promise<TextSource> {
 }
 
 /** A URL that has content. */
-export interface Source extends Place {
+export interface Source extends UrlKey {
   url: string;
   kind: string;
   hash: string;
@@ -46,10 +47,9 @@ export interface Source extends Place {
 export const SOURCE_COLUMNS = `u.host, u.key, u.url, u.kind, u.content_hash AS hash, u.size, u.content_type AS "contentType",
   u.charset, u.title, u.description, coalesce(u.duplicate_key, u.key) AS family`;
 
-const SOURCES: BulkStatement<Place> = {
-  columns: { host: 'text', key: 'text' },
-  sql: `SELECT ${SOURCE_COLUMNS} FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.content_hash IS NOT NULL`,
-};
+const SOURCES = byKey(
+  `SELECT ${SOURCE_COLUMNS} FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.content_hash IS NOT NULL`,
+);
 
 /** Null if the body is missing or damaged. An unavailable store is an error, so that the caller retries. */
 export async function readBody(bodies: BodySource, hash: string): Promise<Buffer | null> {
@@ -104,17 +104,15 @@ export async function* readEntries(
   limitsOf: (url: string) => OnLimit,
 ): AsyncGenerator<Entry> {
   const { sql } = bodies;
-  const found = await sql.bulk<Place, Source>(SOURCES, tasks);
+  const found = await sql.bulk<UrlKey, Source>(SOURCES, tasks);
   const sources = new Map(found.map((source) => [idOf(source), source]));
   const files = found.filter(({ kind }) => kind === 'media');
   const media = await bodies.media?.describe(sql, files);
-  async function* jobs(): AsyncGenerator<{ task: IndexTask; source: Source | undefined; size: number }> {
-    for (const task of tasks) {
-      const source = sources.get(idOf(task));
-      yield { task, source, size: source?.size ?? 0 };
-    }
-  }
-  const reads = readAhead(jobs(), async ({ task, source }) => {
+  const jobs = tasks.map((task) => {
+    const source = sources.get(idOf(task));
+    return { task, source, size: source?.size ?? 0 };
+  });
+  const reads = readAhead(jobs, async ({ task, source }) => {
     const text = source && source.kind !== 'media' ? await readText(bodies, source, limitsOf(source.url)) : null;
     return { task, source, text };
   });

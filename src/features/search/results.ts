@@ -29,11 +29,11 @@ async function* matches(db: Database, request: SearchRequest, notify?: Notify): 
   const families = new Set<string>();
   const index = wordIndexOf(db);
   const wanted = request.offset + request.limit;
-  let hasTold = false;
+  let hasWarned = false;
   for (const inTitle of [true, false]) {
     const ids = await index.rank(db, { ...request, inTitle, wanted });
-    if (ids.length >= Math.max(index.maxRanked, wanted) && !hasTold) {
-      hasTold = true;
+    if (ids.length >= Math.max(index.maxRanked, wanted) && !hasWarned) {
+      hasWarned = true;
       const message = `Only the first ${ids.length.toLocaleString('en')} matches were ranked. Add a word or --host to narrow them.`;
       notify?.({ level: 'info', code: 'ranking-cut', message });
     }
@@ -44,17 +44,10 @@ async function* matches(db: Database, request: SearchRequest, notify?: Notify): 
         const source = rows.find(({ document }) => document === id);
         if (!source || families.has(source.family)) continue;
         families.add(source.family);
-        yield source;
+        if (families.size > request.offset) yield source;
+        if (families.size === wanted) return;
       }
     }
-  }
-}
-
-async function* wantedMatches(db: Database, request: SearchRequest, notify?: Notify): AsyncGenerator<Source> {
-  let count = 0;
-  for await (const source of matches(db, request, notify)) {
-    if (++count > request.offset) yield source;
-    if (count === request.offset + request.limit) return;
   }
 }
 
@@ -73,7 +66,7 @@ async function resultOf(bodies: TextSource, source: Source, { query }: SearchReq
 /** Snippets are cut from the stored bodies, so the index need keep no text. */
 export async function findResults(db: Database, bodies: TextSource, request: SearchRequest): Promise<SearchResult[]> {
   const results: SearchResult[] = [];
-  const reads = readAhead(wantedMatches(db, request, bodies.notify), (source) => resultOf(bodies, source, request));
+  const reads = readAhead(matches(db, request, bodies.notify), (source) => resultOf(bodies, source, request));
   for await (const result of reads) results.push(result);
   return results;
 }

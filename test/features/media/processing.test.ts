@@ -73,6 +73,8 @@ describeOnBothStores('processing', (newStore) => {
     const scratch = () => readdirSync(terminal.cwd).filter((name) => name.startsWith('treadlight-media-'));
     await killWhileProcessing(terminal, store, stallingTools(store.folder));
     expect([(await crawl.mediaQueue()).processing, scratch().length]).toEqual([1, 1]);
+    // Release 0.1 ended the name with six random characters.
+    mkdirSync(join(terminal.cwd, scratch()[0].replace(/[^-]+$/, 'aB3xYz')));
 
     expect((await terminal.run(['work', '--role', 'media', '--until-done', ...store.flags])).code).toBe(0);
     expect(scratch()).toEqual([]);

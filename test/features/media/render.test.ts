@@ -6,9 +6,8 @@ import sharp from 'sharp';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { systemClock } from '../../../src/core/clock.ts';
 import { run } from '../../../src/features/media/process/ffmpeg.ts';
-import { probeAudio } from '../../../src/features/media/process/probe.ts';
+import { renderAudio, renderVideo } from '../../../src/features/media/process/render-audio-video.ts';
 import { renderImage } from '../../../src/features/media/process/render-image.ts';
-import { renderVideo } from '../../../src/features/media/process/render-video.ts';
 import { Renderer } from '../../../src/features/media/process/renderer.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'treadlight-media-'));
@@ -37,26 +36,26 @@ describe('images', () => {
       file('turned', await red(1200, 600).withMetadata({ orientation: 6 }).jpeg().toBuffer()),
       out,
     );
-    expect(image).toMatchObject({ width: 600, height: 1200 });
-    expect(await sizes(image.thumbnails)).toEqual(['80x160', '240x480', '512x1024']);
+    expect(image.measures).toMatchObject({ width: 600, height: 1200 });
+    expect(await sizes(image.renditions)).toEqual(['80x160', '240x480', '512x1024']);
   });
 
   test('a small image is not enlarged', async () => {
     const image = await renderImage(file('small', await red(200, 100).png().toBuffer()), out);
-    expect(await sizes(image.thumbnails)).toEqual(['160x80', '200x100']);
+    expect(await sizes(image.renditions)).toEqual(['160x80', '200x100']);
   });
 
   test('a sliver keeps a pixel', async () => {
     const image = await renderImage(file('sliver', await red(4000, 1).png().toBuffer()), out);
-    expect(await sizes(image.thumbnails)).toEqual(['160x1', '480x1', '1024x1']);
+    expect(await sizes(image.renditions)).toEqual(['160x1', '480x1', '1024x1']);
   });
 
   test('an SVG cannot include the file beside it', async () => {
     file('beside.png', await red(10, 10).png().toBuffer());
     const svg =
       '<svg xmlns="http://www.w3.org/2000/svg" width="10" height="10"><rect width="10" height="10" fill="blue"/><image href="beside.png" width="10" height="10"/></svg>';
-    const { thumbnails } = await renderImage(file('drawing.svg', svg), out);
-    expect((await sharp(thumbnails[0].path).stats()).channels[0].max).toBeLessThan(20);
+    const { renditions } = await renderImage(file('drawing.svg', svg), out);
+    expect((await sharp(renditions[0].path).stats()).channels[0].max).toBeLessThan(20);
   });
 
   test.each([
@@ -69,14 +68,16 @@ describe('images', () => {
     const pixels = Buffer.from(Array.from({ length: 180_000 }, (_, i) => (i * i) % 251));
     const raw = { width: 300, height: 200, channels: 3 };
     const bytes = await sharp(pixels, { raw }).toFormat(format, options).toBuffer();
-    expect(await renderImage(file('unended', bytes.subarray(0, -marker)), out)).toMatchObject({ width: 300 });
+    expect(await renderImage(file('unended', bytes.subarray(0, -marker)), out)).toMatchObject({
+      measures: { width: 300 },
+    });
     const half = file('half', bytes.subarray(0, bytes.length / 2));
     await expect(renderImage(half, out)).rejects.toMatchObject(bad('corrupt'));
   });
 
   test('bad files say why', async () => {
     const png = await red(300, 300).png().toBuffer();
-    await expect(renderImage(file('big', png), out, { maxPixels: 1000 })).rejects.toMatchObject(bad('too-large'));
+    await expect(renderImage(file('big', png), out, 1000)).rejects.toMatchObject(bad('too-large'));
     await expect(renderImage(file('cut', png.subarray(0, png.length / 2)), out)).rejects.toMatchObject(bad('corrupt'));
     await expect(renderImage(file('text.png', 'hello'), out)).rejects.toMatchObject(bad('corrupt'));
     await expect(renderImage(join(folder, 'absent'), out)).rejects.toMatchObject({ code: 'ENOENT' });
@@ -110,10 +111,11 @@ describe.skipIf(!hasFfmpeg)('video and audio', { timeout: 60_000 }, () => {
   }, 60_000);
 
   test('previews are smaller and slower', async () => {
-    const video = await renderVideo(film, out);
-    expect(video).toMatchObject({ width: 854, height: 480, frameRate: 30, duration: expect.closeTo(1, 1) });
-    expect(video.previews.map(measured)).toEqual(['320,180,10/1', '640,360,15/1']);
-    expect(await sharp(readFileSync(video.poster.path)).metadata()).toMatchObject({
+    const { measures, renditions } = await renderVideo(film, out);
+    const [poster, ...previews] = renditions;
+    expect(measures).toMatchObject({ width: 854, height: 480, frameRate: 30, duration: expect.closeTo(1, 1) });
+    expect(previews.map(measured)).toEqual(['320,180,10/1', '640,360,15/1']);
+    expect(await sharp(readFileSync(poster.path)).metadata()).toMatchObject({
       format: 'jpeg',
       width: 854,
       height: 480,
@@ -122,18 +124,14 @@ describe.skipIf(!hasFfmpeg)('video and audio', { timeout: 60_000 }, () => {
 
   test('one small odd frame is neither enlarged nor sped up', async () => {
     const video = await renderVideo(make('tiny.webm', '-f lavfi -i testsrc=s=65x49:r=2:d=0.5 -c:v libvpx'), out);
-    expect(video.previews.map(measured)).toEqual(['64,48,2/1']);
+    expect(video.renditions.slice(1).map(measured)).toEqual(['64,48,2/1']);
   });
 
   test('sound is probed, also in a video container', async () => {
     const sound = make('sound.mp4', '-f lavfi -i sine=d=2:r=8000');
-    expect(await probeAudio(sound)).toEqual({
-      duration: expect.closeTo(2, 0),
-      codec: 'aac',
-      sampleRate: 8000,
-      channels: 1,
-    });
-    expect(await renderVideo(sound, out)).toMatchObject({ width: null, poster: null, previews: [] });
+    const measures = { kind: 'audio', width: null, height: null, duration: expect.closeTo(2, 0), frameRate: null };
+    expect(await renderAudio(sound)).toEqual({ measures, renditions: [] });
+    expect(await renderVideo(sound, out)).toEqual({ measures, renditions: [] });
   });
 
   test.each([
@@ -149,8 +147,8 @@ describe.skipIf(!hasFfmpeg)('video and audio', { timeout: 60_000 }, () => {
     await expect(renderVideo(file('half', bytes.subarray(0, bytes.length * 0.7)), out)).rejects.toMatchObject(
       bad('corrupt'),
     );
-    await expect(probeAudio(file('noise.mp3', 'no sound here'))).rejects.toMatchObject(bad('corrupt'));
-    await expect(renderVideo(film, out, { maxPixels: 1000 })).rejects.toMatchObject(bad('too-large'));
+    await expect(renderAudio(file('noise.mp3', 'no sound here'))).rejects.toMatchObject(bad('corrupt'));
+    await expect(renderVideo(film, out, 1000)).rejects.toMatchObject(bad('too-large'));
   });
 
   test('ffmpeg is stopped when it passes its memory limit', async () => {
@@ -163,7 +161,7 @@ describe.skipIf(!hasFfmpeg)('video and audio', { timeout: 60_000 }, () => {
 
   test.each(['bmp', 'ico'])('a whole %s file gets thumbnails, and one that is cut off does not', async (extension) => {
     const path = make(`picture.${extension}`, '-f lavfi -i testsrc=s=200x100 -frames:v 1 -c:v bmp -pix_fmt bgr24');
-    expect(await renderImage(path, out)).toMatchObject({ width: 200, height: 100, thumbnails: [{}, {}] });
+    expect(await renderImage(path, out)).toMatchObject({ measures: { width: 200, height: 100 }, renditions: [{}, {}] });
     const cut = file('cut', readFileSync(path).subarray(0, 20_000));
     await expect(renderImage(cut, out)).rejects.toMatchObject(bad('corrupt'));
     vi.stubEnv('PATH', folder);

@@ -4,23 +4,19 @@ import { counted, time } from '../../../feature-support/commands/format.ts';
 import { shellLine } from '../../../feature-support/commands/next-steps.ts';
 import { withStore } from '../../../feature-support/commands/open.ts';
 import { listOption, reportCommand, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
-import { print, printJson, report, tell } from '../../../feature-support/commands/output.ts';
+import { report, reportEach, tell } from '../../../feature-support/commands/output.ts';
+import type { DeadLetter } from '../dead-letters.ts';
 
 type Flags = StoreFlags & { host?: string[]; cycle?: string };
 
+function deadLine({ url, reason, status, attempts, fetchedAt, detail }: DeadLetter): string {
+  const cause = reason === 'status' ? `status ${status}` : reason;
+  return `${url}  ${cause}  ${counted(attempts, 'attempt')}  ${time(fetchedAt)}${detail ? `  ${detail}` : ''}`;
+}
+
 function list(flags: Flags): Promise<void> {
   return withStore(flags, async (crawl) => {
-    let count = 0;
-    for await (const record of crawl.deadLetters(flags)) {
-      count++;
-      const { url, reason, status, attempts, fetchedAt, detail } = record;
-      const cause = reason === 'status' ? `status ${status}` : reason;
-      await (flags.json
-        ? printJson(record)
-        : print([
-            `${url}  ${cause}  ${counted(attempts, 'attempt')}  ${time(fetchedAt)}${detail ? `  ${detail}` : ''}`,
-          ]));
-    }
+    const count = await reportEach(flags, crawl.deadLetters(flags), deadLine);
     if (flags.json) return;
     tell(
       count === 0

@@ -8,15 +8,8 @@ import type { Verification } from '../verify.ts';
 
 const MAX_LINES = 20;
 
-function verificationLines({
-  ok,
-  checked,
-  damaged,
-  problems,
-  frozen,
-  unreferenced,
-  unreferencedFiles,
-}: Verification): string[] {
+function verificationLines(verification: Verification): string[] {
+  const { ok, checked, damaged, problems, frozen, unreferenced, unreferencedFiles } = verification;
   const faults = problems
     .slice(0, MAX_LINES)
     .map(({ url, version, current, message }) => `  ${url}${current ? '' : ` (version ${version})`}: ${message}`);

@@ -1,6 +1,12 @@
 import { createRoute, z } from '@hono/zod-openapi';
-import type { RouteDeps } from '../../../feature-support/routes/describe.ts';
-import { gives, listOf, NO_INPUT, pageOf, takesQuery } from '../../../feature-support/routes/describe.ts';
+import {
+  gives,
+  listOf,
+  NO_INPUT,
+  pageOf,
+  type RouteDeps,
+  takesQuery,
+} from '../../../feature-support/routes/describe.ts';
 import { host, paging, text } from '../../../feature-support/routes/input.ts';
 import { Cycle, counts, maybeText, moment } from '../../../feature-support/routes/records.ts';
 import { recordActivity, Sample } from './activity.ts';

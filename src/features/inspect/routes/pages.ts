@@ -1,6 +1,12 @@
 import { createRoute, z } from '@hono/zod-openapi';
-import type { RouteDeps } from '../../../feature-support/routes/describe.ts';
-import { gives, listOf, pageOf, takesBody, takesQuery } from '../../../feature-support/routes/describe.ts';
+import {
+  gives,
+  listOf,
+  pageOf,
+  type RouteDeps,
+  takesBody,
+  takesQuery,
+} from '../../../feature-support/routes/describe.ts';
 import { host, limit, paging, text, time, url, yesOrNo } from '../../../feature-support/routes/input.ts';
 import { Problem } from '../../../feature-support/routes/problems.ts';
 import { Explanation, Outcome, PageRecord } from '../../../feature-support/routes/records.ts';

@@ -9,7 +9,6 @@ import { retryOrGiveUp } from '../../../engine/visit/failures.ts';
 import { codecFor } from '../../../http/codecs/codecs.ts';
 import { decodeBody } from '../../../http/codecs/decode-body.ts';
 import type { BodyPlan } from '../../../http/transport.ts';
-import type { WorkerIdentity } from '../../../store/frontier/workers.ts';
 import { hostOf } from '../../../url/host.ts';
 import { parseUrl } from '../../../url/parse-url.ts';
 import { mediaTypeOf } from '../media-type.ts';
@@ -27,16 +26,13 @@ const unwanted = (detail: string): VisitOutcome => ({ ...skip('content-type', de
 /** One visit to a media URL. Its body goes to a spool file, which is removed after the commit if it is stored. */
 export class Download {
   readonly #visit: VisitContext;
-  readonly #identity: WorkerIdentity;
   /** Whether the URL's stored body is known as a media file. */
   readonly #hasFile: boolean;
-  #spool: Spool;
+  #spool = new Spool();
 
-  constructor(visit: VisitContext, identity: WorkerIdentity, hasFile: boolean) {
+  constructor(visit: VisitContext, hasFile: boolean) {
     this.#visit = visit;
-    this.#identity = identity;
     this.#hasFile = hasFile;
-    this.#spool = new Spool(identity);
   }
 
   async run(): Promise<HandlerResult> {
@@ -70,7 +66,7 @@ export class Download {
     const { response, address, fetchedAt } = content;
     if (content.truncated) return retryOrGiveUp(this.#visit, task, 'reset', CUT_SHORT);
     if (!(await this.#decode(response)) && !(await mediaTypeOf(this.#spool.head))) {
-      const failure = await this.#salvage(response);
+      const failure = await this.#decodeLeniently(response);
       if (failure) return failure;
     }
     const { path, size, head } = this.#spool;
@@ -107,13 +103,13 @@ export class Download {
     this.#spool.destroy();
   }
 
-  /** Some servers compress whatever they are asked. False if a coding is stated, and the bytes stay as they came. */
+  /** Some servers compress even when asked not to. False if a coding is stated, and the bytes stay as they came. */
   async #decode({ headers }: ResponseHead): Promise<boolean> {
     const coding = headerValue(headers, 'content-encoding')?.trim().toLowerCase() ?? '';
     if (coding === '' || coding === 'identity' || this.#spool.path === null) return true;
     const codec = codecFor(coding);
     if (!codec) return false;
-    const [coded, plain] = [this.#spool, new Spool(this.#identity)];
+    const [coded, plain] = [this.#spool, new Spool()];
     try {
       if (await coded.decode(codec, plain, this.#visit.rules.settings.maxMediaSize)) this.#spool = plain;
     } finally {
@@ -122,8 +118,8 @@ export class Download {
     return this.#spool === plain;
   }
 
-  /** Reads a coding that is not in good order as that of a page is read, in memory. Null if nothing is missing. */
-  async #salvage(response: ResponseHead): Promise<VisitOutcome | null> {
+  /** Decodes a damaged or mislabelled coding in memory, as leniently as a page's. Null if nothing is missing. */
+  async #decodeLeniently(response: ResponseHead): Promise<VisitOutcome | null> {
     const { maxSize } = this.#visit.rules.settings;
     const { path, size, head } = this.#spool;
     const wire = size > maxSize ? head : await readFile(path as string);
@@ -134,7 +130,7 @@ export class Download {
     if (damaged || tooLarge || size > maxSize)
       return retryOrGiveUp(this.#visit, this.#visit.task, 'reset', 'its compressed stream was cut short or damaged');
     await this.#spool.discard();
-    this.#spool = new Spool(this.#identity);
+    this.#spool = new Spool();
     if (body.length > 0) this.#spool.write(body);
     this.#closeSpool();
     return null;

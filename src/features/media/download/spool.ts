@@ -1,31 +1,28 @@
-import { createHash, hash as digest } from 'node:crypto';
-import { closeSync, createReadStream, mkdtempSync, openSync, writeFileSync } from 'node:fs';
-import { readdir, rm, stat } from 'node:fs/promises';
+import { createHash } from 'node:crypto';
+import { closeSync, createReadStream, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { messageOf, TreadlightError } from '../../../core/errors.ts';
-import { isKnownDead } from '../../../engine/worker/identity.ts';
+import { Drafts } from '../../../feature-support/drafts.ts';
 import type { Codec } from '../../../http/codecs/codecs.ts';
-import type { WorkerIdentity } from '../../../store/frontier/workers.ts';
+import { MEDIA_HEAD_BYTES } from '../media-type.ts';
 
-const FOLDER_NAME = /^treadlight-media-([\da-f]{8})-(\d+)-(\d*)-\w{6}$/;
-/** For folders whose process cannot be seen from here, such as those of a container's earlier life. */
-const ABANDONED_AFTER_MS = 24 * 3_600_000;
-const HEAD_BYTES = 8192;
-
-const tagOf = (machine: string): string => digest('sha256', machine, 'hex').slice(0, 8);
+const SCRATCH = new Drafts('treadlight-media');
 
 export function scratchError(error: unknown): TreadlightError {
   const message = `Cannot write media to ${tmpdir()} (${messageOf(error)}). Free space there, or set TMPDIR.`;
   return new TreadlightError('storage-full', message, { cause: error });
 }
 
-/** A private temporary folder. Its name tells `sweepScratch` whose it is. */
-export function makeScratch({ machine, pid, processStart }: WorkerIdentity): string {
+/** A private temporary folder. */
+export function makeScratch(): string {
+  const folder = join(tmpdir(), SCRATCH.newName());
   try {
-    return mkdtempSync(join(tmpdir(), `treadlight-media-${tagOf(machine)}-${pid}-${processStart ?? ''}-`));
+    mkdirSync(folder, { mode: 0o700 });
+    return folder;
   } catch (error) {
     throw scratchError(error);
   }
@@ -38,18 +35,7 @@ export const removeScratch = (folder: string): Promise<void> =>
 export const removeSpool = (path: string): Promise<void> => removeScratch(dirname(path));
 
 /** Removes the temporary folders of processes that have died. */
-export async function sweepScratch(self: WorkerIdentity): Promise<void> {
-  for (const name of await readdir(tmpdir()).catch(() => [])) {
-    const [, tag, pid, start] = FOLDER_NAME.exec(name) ?? [];
-    if (!tag) continue;
-    const folder = join(tmpdir(), name);
-    const isAbandoned =
-      tag === tagOf(self.machine)
-        ? isKnownDead({ ...self, pid: Number(pid), processStart: start || null }, self)
-        : Date.now() - ((await stat(folder).catch(() => null))?.mtimeMs ?? 0) > ABANDONED_AFTER_MS;
-    if (isAbandoned) await removeScratch(folder);
-  }
-}
+export const sweepScratch = (): Promise<void> => SCRATCH.clearAbandoned(tmpdir());
 
 /** Takes a body into a temporary file, and hashes it on the way. The file is made by the first write. */
 export class Spool extends Writable {
@@ -57,13 +43,11 @@ export class Spool extends Writable {
   size = 0;
   /** The first bytes, which tell its type. */
   head: Buffer = Buffer.alloc(0);
-  readonly #identity: WorkerIdentity;
   readonly #hash = createHash('sha256');
   #descriptor: number | null = null;
 
-  constructor(identity: WorkerIdentity) {
+  constructor() {
     super();
-    this.#identity = identity;
     // Its owner reads `errored` once the download has ended.
     this.on('error', () => {});
   }
@@ -71,14 +55,15 @@ export class Spool extends Writable {
   /** Written at once, so that no chunk waits in memory, and the file is whole when the download ends. */
   override _write(chunk: Buffer, _: string, done: (error?: Error) => void): void {
     try {
-      this.path ??= join(makeScratch(this.#identity), 'body');
+      this.path ??= join(makeScratch(), 'body');
       this.#descriptor ??= openSync(this.path, 'w');
       writeFileSync(this.#descriptor, chunk);
     } catch (error) {
       done(error instanceof TreadlightError ? error : scratchError(error));
       return;
     }
-    if (this.size < HEAD_BYTES) this.head = Buffer.concat([this.head, chunk.subarray(0, HEAD_BYTES - this.size)]);
+    if (this.size < MEDIA_HEAD_BYTES)
+      this.head = Buffer.concat([this.head, chunk.subarray(0, MEDIA_HEAD_BYTES - this.size)]);
     this.size += chunk.length;
     this.#hash.update(chunk);
     done();

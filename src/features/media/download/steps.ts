@@ -1,6 +1,5 @@
 import type { VisitSteps } from '../../../engine/extension.ts';
 import type { PageStep, ResourceHandler, VisitContext } from '../../../engine/handler.ts';
-import { newIdentity } from '../../../engine/worker/identity.ts';
 import { type FoundMedia, findMedia, type MediaKind } from '../../../parse/dom/embedded.ts';
 import type { Sql } from '../../../store/database.ts';
 import { hostOf } from '../../../url/host.ts';
@@ -23,7 +22,6 @@ function enqueueMedia(visit: VisitContext, found: readonly FoundMedia[]): void {
 
 /** With --media, each page is searched for media of these kinds, and they are downloaded. */
 export function mediaSteps(kinds: readonly MediaKind[], sql: Sql): VisitSteps {
-  const identity = newIdentity(0);
   const onPage: PageStep = (visit, html, onLimit) => {
     const found = findMedia(html, visit.target.url, kinds, onLimit);
     return {
@@ -34,7 +32,7 @@ export function mediaSteps(kinds: readonly MediaKind[], sql: Sql): VisitSteps {
   const media: ResourceHandler = {
     async visit(visit) {
       const { contentHash } = visit.task;
-      return new Download(visit, identity, contentHash !== null && (await isMediaFile(sql, contentHash))).run();
+      return new Download(visit, contentHash !== null && (await isMediaFile(sql, contentHash))).run();
     },
   };
   return { handlers: { media }, onPage };

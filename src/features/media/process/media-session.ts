@@ -1,10 +1,10 @@
+import { join } from 'node:path';
 import type { BlobWriter } from '../../../blobs/contract.ts';
 import { sleep } from '../../../core/clock.ts';
 import { codeOf, messageOf, TreadlightError } from '../../../core/errors.ts';
-import { isOutage } from '../../../core/retry-on-outage.ts';
+import { isOutage, retryOnOutage } from '../../../core/retry-on-outage.ts';
 import { storableText } from '../../../core/text.ts';
 import { newIdentity } from '../../../engine/worker/identity.ts';
-import type { Database } from '../../../store/database.ts';
 import { LEASE_MS } from '../../../store/frontier/workers.ts';
 import { makeScratch, removeScratch } from '../download/spool.ts';
 import {
@@ -16,13 +16,9 @@ import {
   type MediaJob,
   renewMedia,
 } from '../tables/queue.ts';
-import { fetchOriginal, type ProcessDeps, storeRenditions } from './process-file.ts';
+import { copyOriginal, type MediaDeps, storeRenditions } from './process-file.ts';
 import { Renderer } from './renderer.ts';
 import { BadMediaError } from './rendition.ts';
-
-export type MediaSessionDeps = ProcessDeps & { db: Database };
-
-const OUTAGE_WAIT_MS = 1000;
 
 /** What a failure means for the file. One that is the machine's fault is thrown, and ends the run. */
 function endOf(error: unknown): JobEnd {
@@ -36,89 +32,79 @@ function endOf(error: unknown): JobEnd {
 
 /**
  * One lease on the processing queue, with its own blob file. It takes one file at a time, so that a crash
- * is held against the right one. Once it has been taken over it writes nothing, and a new shift replaces it.
+ * is counted against the right one. Once it has been taken over it writes nothing, and a new session replaces it.
  */
 export class MediaSession {
   readonly #identity = newIdentity(1);
-  readonly #over = new AbortController();
-  readonly #parts: MediaSessionDeps;
+  readonly #ended = new AbortController();
+  readonly #deps: MediaDeps;
   readonly #renderer = new Renderer();
   #writer: BlobWriter | undefined;
   #heartbeat: Promise<void> | undefined;
 
-  constructor(parts: MediaSessionDeps) {
-    this.#parts = { ...parts, signal: AbortSignal.any([parts.signal, this.#over.signal]) };
+  constructor(deps: MediaDeps) {
+    this.#deps = { ...deps, signal: AbortSignal.any([deps.signal, this.#ended.signal]) };
   }
 
-  get isOver(): boolean {
-    return this.#parts.signal.aborted;
+  get hasEnded(): boolean {
+    return this.#deps.signal.aborted;
   }
 
   async claim(state: 'queued' | 'waiting'): Promise<MediaJob | null> {
-    const { db } = this.#parts;
+    const { db } = this.#deps;
     if (!this.#heartbeat) await joinMedia(db, this.#identity);
-    this.#heartbeat ??= this.#beat();
-    const job = await this.#patiently(() => claimMedia(db, this.#identity.id, state));
-    if (job === 'revoked') this.#over.abort();
+    this.#heartbeat ??= this.#renewLease();
+    const job = await this.#retry(() => claimMedia(db, this.#identity.id, state));
+    if (job === 'revoked') this.#ended.abort();
     return typeof job === 'string' ? null : job;
   }
 
-  /** Null when the shift ended first. */
+  /** Null when the session ended first. */
   async process(job: MediaJob): Promise<JobEnd | null> {
-    const parts = this.#parts;
-    const folder = makeScratch(this.#identity);
+    const deps = this.#deps;
+    const folder = makeScratch();
     try {
-      // A second try finds a body that was moved during the first.
-      const fetch = (): Promise<string> => this.#patiently(() => fetchOriginal(parts, job, folder));
-      const path = await fetch().catch((error: unknown) =>
-        codeOf(error) === 'body-unreadable' ? fetch() : Promise.reject(error),
-      );
-      const rendered = await this.#renderer.render({ kind: job.kind, path, folder }, parts);
-      return await this.#patiently(async () => {
-        this.#writer ??= (await parts.blobs()).openWriter(this.#identity.id);
-        parts.signal.throwIfAborted();
-        return storeRenditions(this.#writer, job, rendered, parts.clock.now());
+      const path = join(folder, 'original');
+      await this.#retry(() => copyOriginal(deps, job.hash, path));
+      const rendered = await this.#renderer.render({ kind: job.kind, path, folder }, deps);
+      return await this.#retry(async () => {
+        this.#writer ??= (await deps.blobs()).openWriter(this.#identity.id);
+        deps.signal.throwIfAborted();
+        return storeRenditions(this.#writer, job, rendered, deps.clock.now());
       });
     } catch (error) {
-      return this.isOver ? null : endOf(error);
+      return this.hasEnded ? null : endOf(error);
     } finally {
       await removeScratch(folder);
     }
   }
 
   async finish(job: MediaJob, end: JobEnd): Promise<void> {
-    if (!(await this.#patiently(() => endMediaJob(this.#parts.db, this.#identity.id, job, end)))) this.#over.abort();
+    if (!(await this.#retry(() => endMediaJob(this.#deps.db, this.#identity.id, job, end)))) this.#ended.abort();
   }
 
-  /** If the store is away, the lease runs out by itself. */
+  /** If the store is unavailable, the lease runs out by itself. */
   async leave(): Promise<void> {
-    this.#over.abort();
+    this.#ended.abort();
     await this.#renderer.close();
     await this.#heartbeat;
     await this.#writer?.close();
-    await leaveMedia(this.#parts.db, this.#identity.id).catch((error: unknown) => {
+    await leaveMedia(this.#deps.db, this.#identity.id).catch((error: unknown) => {
       if (!isOutage(error)) throw error;
     });
   }
 
-  async #beat(): Promise<void> {
-    const { db, clock, signal } = this.#parts;
+  async #renewLease(): Promise<void> {
+    const { db, clock, signal } = this.#deps;
     for (;;) {
       await sleep(clock, LEASE_MS / 3, signal);
       if (signal.aborted) return;
       // A failure that lasts is met again, and reported, by the next claim or commit.
-      if (!(await renewMedia(db, this.#identity.id).catch(() => true))) this.#over.abort();
+      if (!(await renewMedia(db, this.#identity.id).catch(() => true))) this.#ended.abort();
     }
   }
 
-  async #patiently<T>(work: () => Promise<T>): Promise<T> {
-    for (;;) {
-      try {
-        return await work();
-      } catch (error) {
-        if (!isOutage(error) || this.isOver) throw error;
-        await sleep(this.#parts.clock, OUTAGE_WAIT_MS, this.#parts.signal);
-      }
-    }
+  #retry<T>(work: () => Promise<T>): Promise<T> {
+    return retryOnOutage(work, { clock: this.#deps.clock, giveUpSignal: this.#deps.signal });
   }
 }

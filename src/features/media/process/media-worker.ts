@@ -1,15 +1,9 @@
-import type { Notify } from '../../../core/notice.ts';
 import { Notifier } from '../../../core/notifier.ts';
 import { isKnownDead, newIdentity } from '../../../engine/worker/identity.ts';
 import { sweepScratch } from '../download/spool.ts';
 import { type JobEnd, type MediaJob, pendingStates, takeOverMedia } from '../tables/queue.ts';
-import { MediaSession, type MediaSessionDeps } from './media-session.ts';
-
-export interface MediaWorkerDeps extends MediaSessionDeps {
-  notify: Notify;
-  /** Whether files may still join the queue. */
-  mayGetMore(): Promise<boolean>;
-}
+import { MediaSession } from './media-session.ts';
+import type { MediaDeps } from './process-file.ts';
 
 const IDLE_POLL_MS = 3000;
 const BUSY_POLL_MS = 250;
@@ -21,34 +15,37 @@ const LOOK_FOR_TOOLS_AFTER_MS = 60_000;
 /** Works through the processing queue, beside any number of others. */
 export class MediaWorker {
   readonly #notifier: Notifier;
-  readonly #parts: MediaWorkerDeps;
+  readonly #deps: MediaDeps;
+  /** Whether files may still join the queue. */
+  readonly #mayGetMore: () => Promise<boolean>;
   readonly #self = newIdentity(1);
-  /** For each kind whose tool was found missing: what its files come to, and until when that is believed. */
+  /** For each kind whose tool was found missing: the result to give its files, and when to look for the tool again. */
   readonly #missing = new Map<MediaJob['kind'], { end: JobEnd; until: number }>();
-  readonly #said = new Set<string>();
-  #shift: MediaSession | null = null;
+  readonly #warned = new Set<string>();
+  #session: MediaSession | null = null;
   #busyAt = 0;
   #takeoverAt = 0;
-  #isRung = false;
+  #isWoken = false;
 
-  constructor(parts: MediaWorkerDeps) {
-    this.#parts = parts;
-    this.#notifier = new Notifier(parts.clock);
+  constructor(deps: MediaDeps, mayGetMore: () => Promise<boolean>) {
+    this.#mayGetMore = mayGetMore;
+    this.#deps = deps;
+    this.#notifier = new Notifier(deps.clock);
   }
 
   /** Call it when there may be something to do. */
   readonly wake = (): void => {
-    this.#isRung = true;
+    this.#isWoken = true;
     this.#notifier.notify();
   };
 
   /** Ends when it is stopped, or when no more files can come and all are done, dead or waiting. */
   async run(): Promise<void> {
-    const { signal } = this.#parts;
-    await sweepScratch(this.#self);
+    const { signal } = this.#deps;
+    await sweepScratch();
     signal.addEventListener('abort', this.wake);
     try {
-      while (!signal.aborted && (await this.#turn()));
+      while (!signal.aborted && (await this.#step()));
     } finally {
       signal.removeEventListener('abort', this.wake);
       await this.#leave();
@@ -56,11 +53,11 @@ export class MediaWorker {
   }
 
   /** False when all is done. */
-  async #turn(): Promise<boolean> {
-    const { db, clock } = this.#parts;
-    this.#isRung = false;
+  async #step(): Promise<boolean> {
+    const { db, clock } = this.#deps;
+    this.#isWoken = false;
     // Asked first, so that a file that is committed in between is seen.
-    const mayGetMore = await this.#parts.mayGetMore();
+    const mayGetMore = await this.#mayGetMore();
     const { queued, processing, waiting } = await pendingStates(db);
     const now = clock.monotonic();
     const hasTools = [...this.#missing.values()].every(({ until }) => until <= now);
@@ -73,20 +70,20 @@ export class MediaWorker {
     if (state && (await this.#processOne(state))) return true;
     if (!state && !processing && !mayGetMore) return false;
     if (now - this.#busyAt > LEAVE_AFTER_MS) await this.#leave();
-    if (!this.#isRung) await this.#notifier.wait(state || !mayGetMore ? BUSY_POLL_MS : IDLE_POLL_MS);
+    if (!this.#isWoken) await this.#notifier.wait(state || !mayGetMore ? BUSY_POLL_MS : IDLE_POLL_MS);
     return true;
   }
 
   async #processOne(state: 'queued' | 'waiting'): Promise<boolean> {
-    const { clock } = this.#parts;
-    if (this.#shift?.isOver) await this.#leave();
-    this.#shift ??= new MediaSession(this.#parts);
-    const job = await this.#shift.claim(state);
+    const { clock } = this.#deps;
+    if (this.#session?.hasEnded) await this.#leave();
+    this.#session ??= new MediaSession(this.#deps);
+    const job = await this.#session.claim(state);
     if (!job) return false;
     const missing = this.#missing.get(job.kind);
     const isKnownMissing = missing !== undefined && missing.until > clock.monotonic();
-    const end = isKnownMissing ? missing.end : await this.#shift.process(job);
-    if (end) await this.#shift.finish(job, end);
+    const end = isKnownMissing ? missing.end : await this.#session.process(job);
+    if (end) await this.#session.finish(job, end);
     if (end?.state === 'waiting' && !isKnownMissing) {
       this.#missing.set(job.kind, { end, until: clock.monotonic() + LOOK_FOR_TOOLS_AFTER_MS });
       this.#warnOnce('media-waits', `${end.detail} The files are kept, and processing waits for a worker that has it.`);
@@ -99,13 +96,13 @@ export class MediaWorker {
   }
 
   #warnOnce(code: string, message: string): void {
-    if (!this.#said.has(message)) this.#parts.notify({ level: 'warning', code, message });
-    this.#said.add(message);
+    if (!this.#warned.has(message)) this.#deps.notify({ level: 'warning', code, message });
+    this.#warned.add(message);
   }
 
   async #leave(): Promise<void> {
-    const shift = this.#shift;
-    this.#shift = null;
-    await shift?.leave();
+    const session = this.#session;
+    this.#session = null;
+    await session?.leave();
   }
 }

@@ -1,38 +1,28 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
-import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { BlobStore, BlobWriter, BodyRecord } from '../../../blobs/contract.ts';
-import type { Clock } from '../../../core/clock.ts';
+import type { BlobLocation, BlobWriter, BodyRecord } from '../../../blobs/contract.ts';
 import { TreadlightError } from '../../../core/errors.ts';
-import type { Sql } from '../../../store/database.ts';
-import { type BodyLocation, locateBody } from '../../../store/frontier/contents.ts';
+import type { CrawlContext } from '../../../feature-support/context.ts';
+import type { Database } from '../../../store/database.ts';
+import { withBody } from '../../../store/read/bodies.ts';
 import { scratchError } from '../download/spool.ts';
 import type { JobEnd, MediaJob } from '../tables/queue.ts';
-import type { Rendered } from './renderer.ts';
-import type { Rendition } from './rendition.ts';
+import type { Rendered, Rendition } from './rendition.ts';
 
-export interface ProcessDeps {
-  db: Sql;
-  blobs(tier?: string | null): Promise<BlobStore>;
-  clock: Clock;
+export interface MediaDeps extends Pick<CrawlContext, 'blobs' | 'clock' | 'notify'> {
+  db: Database;
   signal: AbortSignal;
 }
 
-/** Copies the job's file from the blob store into `folder`. */
-export async function fetchOriginal(
-  { db, blobs, signal }: ProcessDeps,
-  job: MediaJob,
-  folder: string,
-): Promise<string> {
-  const place = await locateBody(db, job.hash);
-  if (!place) throw new TreadlightError('body-unreadable', 'The store no longer has the file.');
-  const path = join(folder, 'original');
-  const { body } = await (await blobs(place.tier)).openBody(place);
-  await pipeline(body, createWriteStream(path), { signal }).catch((error: unknown) => {
-    throw error instanceof TreadlightError || signal.aborted ? error : scratchError(error);
+/** Copies a stored body to the file `path`. */
+export function copyOriginal({ db, blobs, signal }: MediaDeps, hash: string, path: string): Promise<void> {
+  return withBody({ sql: db, blobs }, hash, async (store, location) => {
+    const { body } = await store.openBody(location);
+    await pipeline(body, createWriteStream(path), { signal }).catch((error: unknown) => {
+      throw error instanceof TreadlightError || signal.aborted ? error : scratchError(error);
+    });
   });
-  return path;
 }
 
 async function recordOf(
@@ -69,7 +59,7 @@ export async function storeRenditions(
   const { locations, files } = await writer.append(records);
   const stored = records.map(({ hash, size }, i) => ({
     ...(renditions[i] as Rendition),
-    ...(locations[i] as BodyLocation),
+    ...(locations[i] as BlobLocation),
     contentHash: hash,
     size,
   }));

@@ -1,17 +1,12 @@
-import { appendFile, copyFile, mkdir, open, readFile, stat, writeFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { appendFile, copyFile, mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import sharp from 'sharp';
 import { codeOf, messageOf } from '../../../core/errors.ts';
 import { MEDIA_HEAD_BYTES, mediaTypeOf } from '../media-type.ts';
 import { fileArgument, run } from './ffmpeg.ts';
-import { BadMediaError, MAX_PIXELS, type RenderOptions, type Rendition } from './rendition.ts';
-
-export interface RenderedImage {
-  /** As shown, once turned upright. */
-  width: number;
-  height: number;
-  thumbnails: Rendition[];
-}
+import { BadMediaError, MAX_PIXELS, type Rendered, type Rendition } from './rendition.ts';
 
 /** The longer side of each thumbnail. */
 const THUMBNAIL_SIZES = [160, 480, 1024];
@@ -22,16 +17,6 @@ const FFMPEG_FORMATS: Record<string, string> = { bmp: 'bmp_pipe', ico: 'ico' };
 
 // The cache goes by file name, holds files open, and never pays when each file is seen once.
 sharp.cache(false);
-
-async function readHead(path: string): Promise<Uint8Array> {
-  const file = await open(path);
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(MEDIA_HEAD_BYTES), 0, MEDIA_HEAD_BYTES, 0);
-    return buffer.subarray(0, bytesRead);
-  } finally {
-    await file.close();
-  }
-}
 
 async function convertToPng(path: string, format: string, outDir: string, maxPixels: number): Promise<string> {
   const png = resolve(outDir, 'converted.png');
@@ -47,7 +32,7 @@ async function convertToPng(path: string, format: string, outDir: string, maxPix
 
 /** An SVG is handed over as bytes, since one read from a path may include the files beside it. */
 async function inputFor(path: string, outDir: string, maxPixels: number): Promise<string | Buffer> {
-  const found = await mediaTypeOf(await readHead(path));
+  const found = await mediaTypeOf(await buffer(createReadStream(path, { end: MEDIA_HEAD_BYTES - 1 })));
   if (found?.kind !== 'images') throw new BadMediaError('corrupt', 'The file does not start as an image does.');
   const format = FFMPEG_FORMATS[found.extension];
   if (format) return convertToPng(path, format, outDir, maxPixels);
@@ -69,7 +54,7 @@ async function writeThumbnails(
   outDir: string,
   maxPixels: number,
   failOn: 'error' | 'warning',
-): Promise<RenderedImage> {
+): Promise<Rendered> {
   const { width, height } = (await sharp(input, { limitInputPixels: false }).metadata().catch(blameFile)).autoOrient;
   if (width * height > maxPixels) {
     throw new BadMediaError('too-large', `The image is ${width}x${height}, over the limit of ${maxPixels} pixels.`);
@@ -83,24 +68,16 @@ async function writeThumbnails(
       .catch(blameFile);
     // Written apart from decoding, so that a full disk is not blamed on the file.
     const name = `thumbnail-${size}.webp`;
-    const target = join(outDir, name);
-    await writeFile(target, data);
-    thumbnails.push({
-      name,
-      path: target,
-      type: 'image/webp',
-      width: info.width,
-      height: info.height,
-      frameRate: null,
-    });
+    const path = join(outDir, name);
+    await writeFile(path, data);
+    thumbnails.push({ name, path, type: 'image/webp', width: info.width, height: info.height, frameRate: null });
     if (size >= Math.max(width, height)) break;
   }
-  return { width, height, thumbnails };
+  return { measures: { kind: 'images', width, height, duration: null, frameRate: null }, renditions: thumbnails };
 }
 
 /** Writes upright WebP thumbnails, smallest first. None is enlarged, so a small image gets fewer. */
-export async function renderImage(path: string, outDir: string, options: RenderOptions = {}): Promise<RenderedImage> {
-  const { maxPixels = MAX_PIXELS } = options;
+export async function renderImage(path: string, outDir: string, maxPixels = MAX_PIXELS): Promise<Rendered> {
   await mkdir(outDir, { recursive: true });
   const input = await inputFor(path, outDir, maxPixels);
   try {

@@ -1,18 +1,13 @@
 import { BoundedProcess, LimitError } from '../../../core/child-process/bounded-process.ts';
 import type { Clock } from '../../../core/clock.ts';
-import type { Measures, MediaJob } from '../tables/queue.ts';
-import { BadMediaError, type BadMediaReason, MAX_MEMORY_MB, type Rendition, TIME_LIMITS_MS } from './rendition.ts';
+import type { MediaJob } from '../tables/queue.ts';
+import { BadMediaError, type BadMediaReason, MAX_MEMORY_MB, type Rendered, TIME_LIMITS_MS } from './rendition.ts';
 
 export interface RenderJob {
   kind: MediaJob['kind'];
   path: string;
   /** Where the renditions are written. */
   folder: string;
-}
-
-export interface Rendered {
-  measures: Measures;
-  renditions: Rendition[];
 }
 
 export type RenderResult = Rendered | { reason: BadMediaReason; detail: string };

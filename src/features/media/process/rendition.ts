@@ -1,20 +1,16 @@
-/** A file made from a piece of media. */
-export interface Rendition {
-  /** Its name in the output folder, which depends only on its role, such as `thumbnail-160.webp`. */
-  name: string;
-  path: string;
-  type: string;
-  width: number;
-  height: number;
-  /** Frames a second, for video. */
-  frameRate: number | null;
+import type { Measures } from '../tables/queue.ts';
+import type { MediaRendition } from '../types.ts';
+
+/** A file made from a piece of media. Its `name` in the output folder depends only on its role. */
+export type Rendition = Omit<MediaRendition, 'size'> & { path: string };
+
+export interface Rendered {
+  /** As shown: turned upright, with square pixels. */
+  measures: Measures;
+  renditions: Rendition[];
 }
 
-export interface RenderOptions {
-  /** In an image, or in one frame. */
-  maxPixels?: number | undefined;
-}
-
+/** In an image, or in one frame. */
 export const MAX_PIXELS = 100_000_000;
 /** For the process that decodes a file, whether ours or ffmpeg. */
 export const MAX_MEMORY_MB = 600;

@@ -1,15 +1,12 @@
 import type { BulkStatement, Sql } from '../../../store/database.ts';
 import type { UrlKey } from '../../../store/frontier/requeue.ts';
+import { byKey } from '../../../store/maintenance/batches.ts';
 
-const NOTE: BulkStatement<UrlKey> = {
-  columns: { host: 'text', key: 'text' },
-  sql: 'INSERT INTO media_changes (host, key) SELECT r.host, r.key FROM rows r',
-};
+const INSERT = byKey('INSERT INTO media_changes (host, key) SELECT r.host, r.key FROM rows r');
 
-const REDIRECTED_TO: BulkStatement<UrlKey> = {
-  columns: { key: 'text' },
-  sql: 'SELECT m.to_host AS host, m.to_key AS key FROM rows r, media_redirects m WHERE m.key = r.key',
-};
+export const REDIRECT_TARGETS = byKey(
+  'SELECT m.to_host AS host, m.to_key AS key FROM rows r, media_redirects m WHERE m.key = r.key',
+);
 
 const FORGET: BulkStatement<{ id: number }> = {
   columns: { id: 'bigint' },
@@ -17,13 +14,13 @@ const FORGET: BulkStatement<{ id: number }> = {
 };
 
 /** Records that the tags or bodies of these URLs have changed, and so those of the URLs that they redirect to. */
-export async function noteMediaChanges(tx: Sql, urls: readonly UrlKey[]): Promise<void> {
+export async function recordChanges(tx: Sql, urls: readonly UrlKey[]): Promise<void> {
   const changed = new Map<string, UrlKey>();
-  for (let news = urls; news.length > 0; ) {
-    for (const { host, key } of news) changed.set(key, { host, key });
-    news = (await tx.bulk<UrlKey, UrlKey>(REDIRECTED_TO, news)).filter(({ key }) => !changed.has(key));
+  for (let found = urls; found.length > 0; ) {
+    for (const { host, key } of found) changed.set(key, { host, key });
+    found = (await tx.bulk<UrlKey, UrlKey>(REDIRECT_TARGETS, found)).filter(({ key }) => !changed.has(key));
   }
-  await tx.bulk(NOTE, [...changed.values()]);
+  await tx.bulk(INSERT, [...changed.values()]);
 }
 
 /** Ids are not in commit order, so a reader keeps no position: it forgets exactly the changes that it has read. */

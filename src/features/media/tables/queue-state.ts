@@ -1,10 +1,6 @@
 import type { Sql } from '../../../store/database.ts';
 import type { MediaQueue } from '../../inspect/index.ts';
-
-export const MEDIA_STATES = ['queued', 'processing', 'waiting', 'done', 'dead'] as const;
-
-/** A file is `waiting` when the workers that took it had no ffmpeg. */
-export type MediaState = (typeof MEDIA_STATES)[number];
+import type { MediaState } from '../types.ts';
 
 /** SQL for one state, in the words that let the partial index `media_queue` apply. */
 export const inState = (state: Exclude<MediaState, 'done'>): string => `state <> 'done' AND state = '${state}'`;

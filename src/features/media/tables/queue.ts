@@ -2,7 +2,7 @@ import type { BulkStatement, Database, Sql, Transaction } from '../../../store/d
 import { type BodyLocation, recordFiles } from '../../../store/frontier/contents.ts';
 import { recordDerivedBodies, revokeWriter } from '../../../store/frontier/derived-bodies.ts';
 import { LEASE_MS, type WorkerIdentity } from '../../../store/frontier/workers.ts';
-import type { MediaType } from '../media-type.ts';
+import type { MediaItem, MediaRendition } from '../types.ts';
 import { inState } from './queue-state.ts';
 
 /** A file that was being processed during this many failures is given up. */
@@ -10,26 +10,12 @@ const MAX_ATTEMPTS = 3;
 
 export interface MediaJob {
   hash: string;
-  kind: MediaType['kind'];
+  kind: MediaItem['kind'];
 }
 
-export interface StoredRendition extends BodyLocation {
-  name: string;
-  contentHash: string;
-  type: string;
-  size: number;
-  width: number;
-  height: number;
-  frameRate: number | null;
-}
+type StoredRendition = MediaRendition & BodyLocation & { contentHash: string };
 
-export interface Measures {
-  kind: MediaType['kind'];
-  width: number | null;
-  height: number | null;
-  duration: number | null;
-  frameRate: number | null;
-}
+export type Measures = Pick<MediaItem, 'kind' | 'width' | 'height' | 'duration' | 'frameRate'>;
 
 export type JobEnd =
   | { state: 'done'; measures: Measures; renditions: StoredRendition[]; files: { name: string; length: number }[] }
@@ -72,7 +58,7 @@ export async function renewMedia(sql: Sql, worker: string): Promise<boolean> {
   return (await sql.run(`UPDATE media_workers SET expires_at = NOW_MS + ${LEASE_MS} WHERE id = ?`, [worker])) > 0;
 }
 
-/** Gives back the worker's file, without holding that against it. */
+/** Gives back the worker's file, without counting a failure against it. */
 export function leaveMedia(db: Database, worker: string): Promise<void> {
   return db.transaction(async (tx) => {
     await tx.run('DELETE FROM media_workers WHERE id = ?', [worker]);
@@ -82,7 +68,7 @@ export function leaveMedia(db: Database, worker: string): Promise<void> {
   });
 }
 
-/** Queues the files of dead workers again. Their blob files are cut back as those of any revoked worker are. */
+/** Queues the files of dead workers again. Their blob files are truncated as those of any revoked worker are. */
 export async function takeOverMedia(db: Database, isDead: (peer: WorkerIdentity) => boolean): Promise<void> {
   const peers = await db.all<{ id: string; identity: string; expired: number }>(
     'SELECT id, identity, CASE WHEN expires_at < NOW_MS THEN 1 ELSE 0 END AS expired FROM media_workers',
@@ -101,7 +87,7 @@ export async function takeOverMedia(db: Database, isDead: (peer: WorkerIdentity)
   ]);
 }
 
-/** The oldest file in this state. A claim whose answer was lost gives the same file again. */
+/** The oldest file in this state. A claim whose reply was lost gives the same file again. */
 export function claimMedia(
   db: Database,
   worker: string,

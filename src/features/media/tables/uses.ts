@@ -1,6 +1,7 @@
 import type { BulkStatement, Sql } from '../../../store/database.ts';
 import type { UrlKey } from '../../../store/frontier/requeue.ts';
-import { noteMediaChanges } from './changes.ts';
+import { byKey } from '../../../store/maintenance/batches.ts';
+import { recordChanges } from './changes.ts';
 
 export interface Use extends UrlKey {
   alt: string | null;
@@ -14,11 +15,8 @@ export interface PageUses extends UrlKey {
 
 type UseRow = Use & { pageHost: string; pageKey: string };
 
-const READ: BulkStatement<UrlKey> = {
-  columns: { host: 'text', key: 'text' },
-  sql: `SELECT m.page_host AS "pageHost", m.page_key AS "pageKey", m.host, m.key, m.alt, m.caption
-        FROM rows r, media_uses m WHERE m.page_host = r.host AND m.page_key = r.key`,
-};
+const READ = byKey(`SELECT m.page_host AS "pageHost", m.page_key AS "pageKey", m.host, m.key, m.alt, m.caption
+  FROM rows r, media_uses m WHERE m.page_host = r.host AND m.page_key = r.key`);
 
 const DROP: BulkStatement<UseRow> = {
   columns: { pageHost: 'text', pageKey: 'text', key: 'text' },
@@ -46,7 +44,7 @@ export async function replaceUses(tx: Sql, pages: readonly PageUses[]): Promise<
   const [dropped, added] = [without(before, after), without(after, before)];
   await tx.bulk(DROP, dropped);
   await tx.bulk(ADD, added);
-  await noteMediaChanges(tx, [...dropped, ...added]);
+  await recordChanges(tx, [...dropped, ...added]);
 }
 
 /** For URLs whose content is purged: pages lose the tags that they gave, and media leave the search index. */
@@ -57,5 +55,5 @@ export async function forgetMedia(tx: Sql, urls: readonly UrlKey[]): Promise<voi
     tx,
     urls.map(({ host, key }) => ({ host, key, uses: [] })),
   );
-  await noteMediaChanges(tx, urls);
+  await recordChanges(tx, urls);
 }

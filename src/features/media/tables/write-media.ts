@@ -3,12 +3,12 @@ import type { RowType } from '../../../engine/handler.ts';
 import type { BulkStatement, Sql, Transaction } from '../../../store/database.ts';
 import type { UrlKey } from '../../../store/frontier/requeue.ts';
 import type { MediaType } from '../media-type.ts';
-import { noteMediaChanges } from './changes.ts';
+import { recordChanges } from './changes.ts';
 import { type PageUses, replaceUses } from './uses.ts';
 
-export type MediaFile = MediaType & { hash: string };
+type MediaFile = MediaType & { hash: string };
 
-export interface MediaRedirect {
+interface MediaRedirect {
   key: string;
   toHost: string;
   toKey: string;
@@ -57,5 +57,5 @@ export async function writeMedia(tx: Transaction, { results, rowsOf }: Extension
     .map(({ queued }) => queued);
   const formerTargets = await tx.bulk<{ key: string }, UrlKey>(DROP_REDIRECT, changed);
   await tx.bulk(ADD_REDIRECT, rowsOf(MEDIA_REDIRECTS));
-  await noteMediaChanges(tx, [...changed, ...formerTargets]);
+  await recordChanges(tx, [...changed, ...formerTargets]);
 }

@@ -1,6 +1,8 @@
 import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
+import { byKey } from '../../../store/maintenance/batches.ts';
+import type { UrlKey } from '../../../store/read/url-keys.ts';
 import { fts5Index } from './fts5-index.ts';
-import { changeIndex, dequeue, enqueue, type IndexTask, lockIndex, type Place } from './queue.ts';
+import { changeIndex, dequeue, enqueue, type IndexTask, lockIndex } from './queue.ts';
 import { tsvectorIndex } from './tsvector-index.ts';
 import { CORPORA, type Corpus, type WordIndex, type Words } from './word-index.ts';
 
@@ -35,14 +37,11 @@ export const WORDS_VERSION = '~1';
 
 const BATCH = 1000;
 
-const UNLINK: BulkStatement<Place> = {
-  columns: { host: 'text', key: 'text' },
-  sql: `DELETE FROM search_urls WHERE id IN (
-          SELECT s.id FROM rows r, search_urls s WHERE s.host = r.host AND s.key = r.key
-        ) RETURNING document AS id`,
-};
+const UNLINK = byKey(`DELETE FROM search_urls WHERE id IN (
+    SELECT s.id FROM rows r, search_urls s WHERE s.host = r.host AND s.key = r.key
+  ) RETURNING document AS id`);
 
-const LINK: BulkStatement<Place & Document> = {
+const LINK: BulkStatement<UrlKey & Document> = {
   columns: { host: 'text', key: 'text', hash: 'text', digest: 'text' },
   sql: `INSERT INTO search_urls (host, key, hash, document)
         SELECT r.host, r.key, r.hash, d.id FROM rows r, search_documents d WHERE d.digest = r.digest`,
@@ -69,7 +68,7 @@ async function replaceEntries(tx: Transaction, entries: readonly Omit<Entry, 'id
   const index = wordIndexOf(tx);
   const links = entries.flatMap(({ host, key, document }) => (document ? { host, key, ...document } : []));
   const documents = new Map(links.map((document) => [document.digest, document]));
-  const earlier = await tx.bulk<Place, { id: number }>(UNLINK, entries);
+  const earlier = await tx.bulk<UrlKey, { id: number }>(UNLINK, entries);
   const added = await tx.bulk<Document, Stored>(ADD_DOCUMENT, [...documents.values()]);
   await tx.bulk(LINK, links);
   const dropped = await tx.bulk<{ id: number }, Stored>(DROP_IF_UNUSED, earlier);
@@ -81,20 +80,20 @@ async function replaceEntries(tx: Transaction, entries: readonly Omit<Entry, 'id
   }
 }
 
-/** The entries and their tickets change together, so a kill loses nothing. */
+/** The entries and their tasks change together, so a kill loses nothing. */
 export const writeEntries = (db: Database, entries: readonly Entry[]): Promise<void> =>
   changeIndex(db, async (tx) => replaceEntries(tx, await dequeue(tx, entries)));
 
 /** Takes URLs out at once, for a purge, which must not wait for the next update. */
-export async function removeEntries(tx: Transaction, places: readonly Place[]): Promise<void> {
+export async function removeEntries(tx: Transaction, urls: readonly UrlKey[]): Promise<void> {
   await lockIndex(tx);
   await replaceEntries(
     tx,
-    places.map(({ host, key }) => ({ host, key, document: null })),
+    urls.map(({ host, key }) => ({ host, key, document: null })),
   );
 }
 
-/** The hash of one body that could not be read, picked by chance. */
+/** The hash of one body that could not be read, picked at random. */
 export async function sampleUnread(sql: Sql): Promise<string | undefined> {
   const query = 'SELECT unread FROM search_documents WHERE unread IS NOT NULL ORDER BY random() LIMIT 1';
   return (await sql.get<{ unread: string }>(query))?.unread;
@@ -102,13 +101,13 @@ export async function sampleUnread(sql: Sql): Promise<string | undefined> {
 
 /** Queues the URLs of the documents that meet `condition`, going by a unique column, and yields after each batch. */
 async function* requeue(db: Database, condition: string, column: string, start: number | string): AsyncGenerator<void> {
-  const query = `SELECT id, ${column} AS place FROM search_documents
+  const query = `SELECT id, ${column} AS position FROM search_documents
                  WHERE ${condition} AND ${column} > ? ORDER BY ${column} LIMIT ${BATCH}`;
   for (let after: number | string | undefined = start; after !== undefined; ) {
-    const documents: { id: number; place: number | string }[] = await db.all(query, [after]);
+    const documents: { id: number; position: number | string }[] = await db.all(query, [after]);
     if (documents.length === 0) return;
-    await changeIndex(db, async (tx) => enqueue(tx, await tx.bulk<{ id: number }, Place>(URLS_OF, documents)));
-    after = documents[BATCH - 1]?.place;
+    await changeIndex(db, async (tx) => enqueue(tx, await tx.bulk<{ id: number }, UrlKey>(URLS_OF, documents)));
+    after = documents[BATCH - 1]?.position;
     yield;
   }
 }
@@ -116,6 +115,6 @@ async function* requeue(db: Database, condition: string, column: string, start: 
 /** Queues the URLs whose body could not be read. */
 export const requeueUnread = (db: Database): AsyncGenerator<void> => requeue(db, 'unread IS NOT NULL', 'id', 0);
 
-/** Queues the URLs whose words an earlier release made. They are found by those until their turn comes. */
+/** Queues the URLs whose words an earlier release made. The old words serve until they are indexed again. */
 export const requeueOutdated = (db: Database): AsyncGenerator<void> =>
   requeue(db, `digest < '${WORDS_VERSION}'`, 'digest', '');

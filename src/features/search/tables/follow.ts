@@ -1,11 +1,12 @@
 import type { Database, Sql, Transaction } from '../../../store/database.ts';
 import { latestCursor, readChanges } from '../../../store/feed/changes.ts';
+import type { UrlKey } from '../../../store/read/url-keys.ts';
 import type { SearchableMedia } from '../index.ts';
-import { changeIndex, enqueue, type Place } from './queue.ts';
+import { changeIndex, enqueue } from './queue.ts';
 
 const BATCH = 2000;
 
-export interface IndexState {
+interface IndexState {
   position: number;
   host: string | null;
   key: string | null;
@@ -31,8 +32,8 @@ const startWalk = (db: Database, state: IndexState | undefined, position: number
     await tx.run("UPDATE search_state SET position = ?, walk_host = '', walk_key = ''", [position]);
   });
 
-async function walkOn(db: Database, state: IndexState): Promise<void> {
-  const rows = await db.all<Place & { hash: string | null; indexed: string | null }>(
+async function continueWalk(db: Database, state: IndexState): Promise<void> {
+  const rows = await db.all<UrlKey & { hash: string | null; indexed: string | null }>(
     `SELECT u.host, u.key, u.content_hash AS hash,
        (SELECT s.hash FROM search_urls s WHERE s.host = u.host AND s.key = u.key) AS "indexed"
      FROM urls u WHERE (u.host, u.key) > (?, ?) ORDER BY u.host, u.key LIMIT ${BATCH}`,
@@ -46,7 +47,7 @@ async function walkOn(db: Database, state: IndexState): Promise<void> {
   });
 }
 
-async function followOn(db: Database, state: IndexState, latest: number): Promise<void> {
+async function followFeed(db: Database, state: IndexState, latest: number): Promise<void> {
   const changes = await readChanges(db, state.position, BATCH);
   const position = state.position + changes.length;
   // A gap means that changes were pruned before they were read.
@@ -77,8 +78,8 @@ export async function* queueChanges(db: Database, media?: SearchableMedia): Asyn
   for (;;) {
     const state = await readIndexState(db);
     if (!state) await startWalk(db, state, latest);
-    else if (state.key !== null) await walkOn(db, state);
-    else if (state.position < latest) await followOn(db, state, latest);
+    else if (state.key !== null) await continueWalk(db, state);
+    else if (state.position < latest) await followFeed(db, state, latest);
     else break;
     yield;
   }

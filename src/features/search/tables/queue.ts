@@ -1,11 +1,8 @@
 import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
+import { byKey } from '../../../store/maintenance/batches.ts';
+import type { UrlKey } from '../../../store/read/url-keys.ts';
 
-export interface Place {
-  host: string;
-  key: string;
-}
-
-export interface IndexTask extends Place {
+export interface IndexTask extends UrlKey {
   id: number;
   renewals: number;
 }
@@ -14,11 +11,8 @@ export interface IndexTask extends Place {
 const CLAIM_MS = 30_000;
 const TASK_COLUMNS = 'id, host, key, renewals';
 
-const ENQUEUE: BulkStatement<Place> = {
-  columns: { host: 'text', key: 'text' },
-  sql: `INSERT INTO search_queue (host, key, since) SELECT r.host, r.key, NOW_MS FROM rows r WHERE true
-        ON CONFLICT (host, key) DO UPDATE SET renewals = search_queue.renewals + 1, claimed_until = 0 RETURNING renewals`,
-};
+const ENQUEUE = byKey(`INSERT INTO search_queue (host, key, since) SELECT r.host, r.key, NOW_MS FROM rows r WHERE true
+  ON CONFLICT (host, key) DO UPDATE SET renewals = search_queue.renewals + 1, claimed_until = 0 RETURNING renewals`);
 
 const DEQUEUE: BulkStatement<IndexTask> = {
   columns: { id: 'bigint', renewals: 'bigint' },
@@ -27,7 +21,7 @@ const DEQUEUE: BulkStatement<IndexTask> = {
         ) RETURNING id`,
 };
 
-/** Writes to the index take turns. On PostgreSQL the crawl's commits do not wait for them. */
+/** The index has one writer at a time. On PostgreSQL the crawl's commits do not wait for them. */
 export const lockIndex = (tx: Transaction): Promise<void> => tx.lock('search-index', 'exclusive');
 
 export function changeIndex<T>(db: Database, work: (tx: Transaction) => Promise<T>): Promise<T> {
@@ -37,18 +31,18 @@ export function changeIndex<T>(db: Database, work: (tx: Transaction) => Promise<
   });
 }
 
-export async function enqueue(tx: Transaction, places: readonly Place[]): Promise<void> {
-  if (places.length === 0) return;
-  const distinct = new Map(places.map((place) => [`${place.host} ${place.key}`, place]));
-  const rows = await tx.bulk<Place, { renewals: number }>(ENQUEUE, [...distinct.values()]);
+export async function enqueue(tx: Transaction, urls: readonly UrlKey[]): Promise<void> {
+  if (urls.length === 0) return;
+  const distinct = new Map(urls.map((url) => [`${url.host} ${url.key}`, url]));
+  const rows = await tx.bulk<UrlKey, { renewals: number }>(ENQUEUE, [...distinct.values()]);
   await tx.run('UPDATE search_state SET queued = queued + ?', [rows.filter(({ renewals }) => renewals === 0).length]);
 }
 
-/** Takes tickets off the queue, and gives those that held: nobody else has done them, and their URL has not changed again. */
+/** Takes tasks off the queue, and gives those still valid: nobody else has done them, and their URL has not changed again. */
 export async function dequeue<T extends IndexTask>(tx: Transaction, tasks: readonly T[]): Promise<T[]> {
-  const held = new Set((await tx.bulk<IndexTask, { id: number }>(DEQUEUE, tasks)).map(({ id }) => id));
-  await tx.run('UPDATE search_state SET queued = queued - ?', [held.size]);
-  return tasks.filter(({ id }) => held.has(id));
+  const removed = new Set((await tx.bulk<IndexTask, { id: number }>(DEQUEUE, tasks)).map(({ id }) => id));
+  await tx.run('UPDATE search_state SET queued = queued - ?', [removed.size]);
+  return tasks.filter(({ id }) => removed.has(id));
 }
 
 /** 0 when the queue is empty. */
@@ -56,11 +50,11 @@ export async function lastIndexTask(sql: Sql): Promise<number> {
   return (await sql.get<{ id: number }>('SELECT id FROM search_queue ORDER BY id DESC LIMIT 1'))?.id ?? 0;
 }
 
-/** The oldest tickets up to `last`, whether or not they are claimed. */
+/** The oldest tasks up to `last`, whether or not they are claimed. */
 export const oldestIndexTasks = (sql: Sql, last: number, limit: number): Promise<IndexTask[]> =>
   sql.all(`SELECT ${TASK_COLUMNS} FROM search_queue WHERE id <= ? ORDER BY id LIMIT ?`, [last, limit]);
 
-/** The oldest tickets up to `last` that nobody else is working on. */
+/** The oldest tasks up to `last` that nobody else is working on. */
 export const claimIndexTasks = (sql: Sql, last: number, limit: number): Promise<IndexTask[]> =>
   sql.all(
     `UPDATE search_queue SET claimed_until = NOW_MS + ${CLAIM_MS} WHERE id IN (

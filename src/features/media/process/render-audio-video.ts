@@ -1,25 +1,51 @@
-import { mkdir, rm, stat } from 'node:fs/promises';
+import { access, constants, mkdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileArgument, inputArguments, run } from './ffmpeg.ts';
-import { isSound, probe, type Stream } from './probe.ts';
-import { BadMediaError, MAX_PIXELS, type RenderOptions, type Rendition } from './rendition.ts';
+import { BadMediaError, MAX_PIXELS, type Rendered, type Rendition } from './rendition.ts';
 
-interface Size {
-  width: number;
-  height: number;
+interface Stream {
+  index: number;
+  codec_type?: string;
+  codec_name?: string;
+  width?: number;
+  height?: number;
+  sample_aspect_ratio?: string;
+  avg_frame_rate?: string;
+  r_frame_rate?: string;
+  sample_rate?: string;
+  channels?: number;
+  disposition?: { attached_pic?: number };
+  side_data_list?: { rotation?: number }[];
 }
 
-/** The picture's fields are null for sound in a video container, which its first bytes do not tell apart. */
-export interface RenderedVideo {
-  /** As shown: turned upright, with square pixels. */
-  width: number | null;
-  height: number | null;
-  frameRate: number | null;
-  /** In seconds; null where the container does not say. */
-  duration: number | null;
-  poster: Rendition | null;
-  previews: Rendition[];
+const ENTRIES =
+  'format=duration:stream=index,codec_type,codec_name,width,height,sample_aspect_ratio,avg_frame_rate,r_frame_rate,' +
+  'sample_rate,channels:stream_disposition=attached_pic:stream_side_data=rotation';
+
+async function probe(path: string): Promise<{ duration: number | null; streams: Stream[] }> {
+  // A missing file is not a corrupt one.
+  await access(path, constants.R_OK);
+  const output = await run('ffprobe', ['-of', 'json', '-show_entries', ENTRIES, ...inputArguments(path)]);
+  const { format, streams = [] } = JSON.parse(output) as { format?: { duration?: string }; streams?: Stream[] };
+  const duration = Number(format?.duration);
+  return { duration: duration > 0 ? duration : null, streams };
 }
+
+const isSound = (stream: Stream): boolean =>
+  stream.codec_type === 'audio' && Boolean(stream.codec_name && stream.channels && Number(stream.sample_rate));
+
+const soundOnly = (duration: number | null): Rendered => ({
+  measures: { kind: 'audio', width: null, height: null, duration, frameRate: null },
+  renditions: [],
+});
+
+export async function renderAudio(path: string): Promise<Rendered> {
+  const { duration, streams } = await probe(path);
+  if (!streams.some(isSound)) throw new BadMediaError('corrupt', 'The file holds no sound.');
+  return soundOnly(duration);
+}
+
+type Size = Pick<Rendition, 'width' | 'height'>;
 
 /** `lines` is the shorter side, as in "360p". */
 const PREVIEWS = [
@@ -51,12 +77,12 @@ function fit({ width, height }: Size, lines: number): Size {
 }
 
 /** Writes a JPEG poster and H.264 previews, smallest first. None is larger or faster than the video itself. */
-export async function renderVideo(path: string, outDir: string, options: RenderOptions = {}): Promise<RenderedVideo> {
-  const { maxPixels = MAX_PIXELS } = options;
+export async function renderVideo(path: string, outDir: string, maxPixels = MAX_PIXELS): Promise<Rendered> {
   const { duration, streams } = await probe(path);
   const picture = streams.find((stream) => stream.codec_type === 'video' && !stream.disposition?.attached_pic);
   const sound = streams.find(isSound);
-  if (!picture && sound) return { width: null, height: null, frameRate: null, duration, poster: null, previews: [] };
+  // A file's first bytes do not tell sound in a video container from video.
+  if (!picture && sound) return soundOnly(duration);
   if (!picture?.width || !picture.height) throw new BadMediaError('corrupt', 'The file holds no picture.');
   if (picture.width * picture.height > maxPixels) {
     throw new BadMediaError(
@@ -117,5 +143,5 @@ export async function renderVideo(path: string, outDir: string, options: RenderO
       ...['-t', `${MAX_PREVIEW_SECONDS}`, '-f', 'mp4', fileArgument(preview.path)],
     ]),
   );
-  return { ...size, frameRate, duration, poster, previews };
+  return { measures: { kind: 'video', ...size, duration, frameRate }, renditions: [poster, ...previews] };
 }
