@@ -11,7 +11,7 @@ import type { View } from '../view.ts';
 type Host = Item<typeof routes.hosts>;
 
 /** The server stops counting a host's queue here. */
-const MOST_QUEUED = 1000;
+const MAX_QUEUED = 1000;
 const SUBSETS = { '': 'All hosts', active: 'Held by a worker', waiting: 'Waiting', deferred: 'Deferred' };
 const FIRST_ORDERS = { host: 'asc', fetched: 'desc', delay: 'desc', next: 'asc' };
 
@@ -42,7 +42,7 @@ const columns = (values: Params): Column<Host>[] => [
   },
   { name: 'State', kind: 'state', cell: ({ state }) => badge(state) },
   { name: 'Why', kind: 'words', cell: ({ why }) => why },
-  { name: 'Queued', kind: 'number', cell: ({ queued }) => number(queued) + (queued >= MOST_QUEUED ? '+' : '') },
+  { name: 'Queued', kind: 'number', cell: ({ queued }) => number(queued) + (queued >= MAX_QUEUED ? '+' : '') },
   { ...sortable('Fetched', 'fetched', values), kind: 'number', cell: ({ fetched }) => number(fetched) },
   { ...sortable('Delay', 'delay', values), kind: 'number', cell: ({ delayMs }) => duration(delayMs) },
   { ...sortable('Next', 'next', values), kind: 'number', cell: ({ nextAt }) => relative(nextAt) },

@@ -10,7 +10,7 @@ type PageRecord = Item<typeof routes.pages>;
 
 const LIMIT = 50;
 /** The server scans a limited part of the store for each request, so a rare outcome may take several. */
-const MOST_REQUESTS = 25;
+const MAX_REQUESTS = 25;
 
 const COLUMNS: Column<PageRecord>[] = [
   { name: 'Page', kind: 'main', cell: pageName },
@@ -23,7 +23,7 @@ const COLUMNS: Column<PageRecord>[] = [
 async function readPage({ host, outcome: wanted, cycle, cursor }: Params) {
   const [all, outcome] = [Boolean(wanted), wanted === 'all' ? null : wanted];
   const items: PageRecord[] = [];
-  for (let requests = 0; requests < MOST_REQUESTS; requests++) {
+  for (let requests = 0; requests < MAX_REQUESTS; requests++) {
     const limit = LIMIT - items.length;
     const page = await get<typeof routes.pages>('/v1/pages', { host, cycle, all, outcome, cursor, limit });
     items.push(...page.items);

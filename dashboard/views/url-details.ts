@@ -13,7 +13,7 @@ import { versionCards } from './url-versions.ts';
 type Explanation = Result<typeof pages.why>;
 type Attempt = Explanation['attempts'][number];
 
-const MOST_ATTEMPTS = 20;
+const MAX_ATTEMPTS = 20;
 
 const ATTEMPTS: Column<Attempt>[] = [
   { name: 'When', kind: 'name', cell: ({ startedAt }) => moment(startedAt) },
@@ -78,7 +78,7 @@ export const urlDetails: View = {
   async render(values) {
     const why = await get<typeof pages.why>('/v1/why', { url: values.url });
     const requests = (title: string, list: Attempt[]) =>
-      list.length > 0 && card(title, table(ATTEMPTS, list.slice(-MOST_ATTEMPTS).reverse()));
+      list.length > 0 && card(title, table(ATTEMPTS, list.slice(-MAX_ATTEMPTS).reverse()));
     return [
       summary(why),
       h('div', { class: 'halves' }, card('Details', details(why)), card('How it was found', discoveryPath(why))),

@@ -8,8 +8,8 @@ import { go, type Params } from '../router.ts';
 
 type Version = Item<typeof routes.versions>;
 
-const MOST_VERSIONS = 20;
-const MOST_CHARACTERS = 100_000;
+const MAX_VERSIONS = 20;
+const MAX_CHARACTERS = 100_000;
 const LINE_TAGS: Record<string, 'ins' | 'del' | 'small'> = { '+': 'ins', '-': 'del', '@': 'small' };
 
 const COLUMNS: Column<Version>[] = [
@@ -23,7 +23,7 @@ const COLUMNS: Column<Version>[] = [
 const note = (text: string) => h('p', { class: 'padded faint' }, text);
 const errorNote = (error: Error) => note(error.message);
 const shortened = (text: string) =>
-  text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS)}\n … (cut short)` : text;
+  text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS)}\n … (cut short)` : text;
 const textRegion = (label: string, content: Child) =>
   h('div', { class: 'text-region', role: 'region', tabindex: 0, 'aria-label': label }, content);
 
@@ -65,7 +65,7 @@ export async function versionCards(url: string, values: Params) {
   const latest = items.at(-1);
   if (!latest) return null;
   return Promise.all([
-    card('Versions', table(COLUMNS, items.slice(-MOST_VERSIONS).reverse())),
+    card('Versions', table(COLUMNS, items.slice(-MAX_VERSIONS).reverse())),
     items.length > 1 && diffCard(url, items, values),
     textCard(url, latest),
   ]);

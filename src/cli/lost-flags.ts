@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { TreadlightError } from '../core/errors.ts';
+import { invalidUsage } from '../core/errors.ts';
 import { isNpmStart } from '../feature-support/commands/next-steps.ts';
 
 /** npm has settings of these names, which are often in a user's .npmrc. Its own scopes start with `@`. */
@@ -22,8 +22,7 @@ export function refuseLostFlags(program: Command, args: readonly string[]): void
   if (!isNpmStart() || args.some((word) => word.startsWith('--'))) return;
   const lost = [...new Set(flagsOf(program))].filter(wentToNpm);
   if (lost.length === 0) return;
-  throw new TreadlightError(
-    'invalid-usage',
+  throw invalidUsage(
     `npm kept ${lost.join(', ')} for itself, so nothing was done. Put -- after "npm start"; in PowerShell, which drops it, write "npm.cmd start --".`,
   );
 }

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { FEATURES } from '../app/crawl.ts';
-import { TreadlightError } from '../core/errors.ts';
+import { invalidUsage, type TreadlightError } from '../core/errors.ts';
 import { nearestName } from '../core/nearest-name.ts';
 import { VERSION } from '../core/version.ts';
 import { usageError } from '../feature-support/commands/failure.ts';
@@ -15,7 +15,7 @@ function unknownCommand(word: string): TreadlightError {
     ? `To crawl a site, put "crawl" before its URL.`
     : nearest && `Did you mean "${nearest}"?`;
   const remedy = guess || `"${shellLine(['--help'])}" lists the commands.`;
-  return new TreadlightError('invalid-usage', `There is no command ${JSON.stringify(word)}. ${remedy}`);
+  return invalidUsage(`There is no command ${JSON.stringify(word)}. ${remedy}`);
 }
 
 /** Makes Commander throw, so that wrong usage is reported like any other error. */

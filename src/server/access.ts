@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { isIP } from 'node:net';
 import type { MiddlewareHandler } from 'hono';
-import { TreadlightError } from '../core/errors.ts';
+import { invalidUsage } from '../core/errors.ts';
 import { Problem } from '../feature-support/routes/problems.ts';
 import type { Access } from '../feature-support/server.ts';
 
@@ -17,21 +17,18 @@ function isLoopback(name: string): boolean {
 
 /** Throws for a way of serving that would be unsafe, or could not work. */
 export function checkAccess({ bind, token, allowHost = [] }: Access): void {
-  const refuse = (message: string): never => {
-    throw new TreadlightError('invalid-usage', message);
-  };
   if (bind !== 'localhost' && !isIP(bind)) {
-    refuse(`--bind takes an IP address of this machine, such as 0.0.0.0, not ${JSON.stringify(bind)}.`);
+    throw invalidUsage(`--bind takes an IP address of this machine, such as 0.0.0.0, not ${JSON.stringify(bind)}.`);
   }
   if (token === undefined && !isLoopback(bind)) {
-    refuse(`Others can reach --bind ${bind}, so it needs a token. Set TREADLIGHT_TOKEN, or give --token.`);
+    throw invalidUsage(`Others can reach --bind ${bind}, so it needs a token. Set TREADLIGHT_TOKEN, or give --token.`);
   }
   if (token !== undefined && !/^[!-~]+$/.test(token)) {
-    refuse('A token must be printable ASCII without spaces. "openssl rand -hex 24" makes a good one.');
+    throw invalidUsage('A token must be printable ASCII without spaces. "openssl rand -hex 24" makes a good one.');
   }
   for (const name of allowHost) {
     if (/[/*]/.test(name) || !hostnameIn(name)) {
-      refuse(`--allow-host takes a name such as crawl.example.com, not ${JSON.stringify(name)}.`);
+      throw invalidUsage(`--allow-host takes a name such as crawl.example.com, not ${JSON.stringify(name)}.`);
     }
   }
 }

@@ -13,7 +13,7 @@ export const DASHBOARD_POLICY = [
   "require-trusted-types-for 'script'",
 ].join('; ');
 
-/** Any other answer may hold what a site wrote. Opened in a browser, it has no origin and runs nothing. */
+/** Any other response may hold what a site wrote. Opened in a browser, it has no origin and runs nothing. */
 const DEFAULTS = {
   'content-security-policy': "sandbox; default-src 'none'; frame-ancestors 'none'",
   'x-content-type-options': 'nosniff',

@@ -1,5 +1,5 @@
 import type { CommanderError } from 'commander';
-import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
+import { codeOf, invalidUsage, messageOf, TreadlightError } from '../../core/errors.ts';
 import { maskPasswords } from '../../core/settings/secrets.ts';
 import { log, OutputClosed, tell } from './output.ts';
 import { wasInterrupted } from './signals.ts';
@@ -12,7 +12,7 @@ export function usageError({ code, message }: CommanderError, helpCommand: strin
   const [cause = '', suggestion] = text.split(/\n(?=\(Did you mean)/);
   const remedy = suggestion?.slice(1, -1) ?? `See "${helpCommand}".`;
   const sentence = cause.charAt(0).toUpperCase() + cause.slice(1).replace(/\.$/, '');
-  return new TreadlightError('invalid-usage', `${sentence}. ${remedy}`);
+  return invalidUsage(`${sentence}. ${remedy}`);
 }
 
 /** Any step can run out of descriptors, even loading a module. A worker process passes on only the message. */

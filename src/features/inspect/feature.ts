@@ -18,7 +18,7 @@ import type { Explanation } from './why.ts';
 
 export type { Explanation, RecordFilter, Status };
 
-/** The part of a crawl that answers questions. None of it creates a store. */
+/** The part of a crawl that reports on it. None of it creates a store. */
 export interface InspectApi {
   /** Its time does not grow with the crawl. With `cycle`, the counts are that cycle's. */
   status(options?: { cycle?: string }): Promise<Status>;

@@ -1,4 +1,4 @@
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
 import { formatDuration } from '../../core/settings/setting-values.ts';
 import { isoTime } from '../../core/time.ts';
 import { isKnownDead, newIdentity } from '../../engine/worker/identity.ts';
@@ -55,8 +55,7 @@ const SUBSETS = {
 
 function chosen<T>(option: string, table: Record<string, T>, name: string): T {
   if (Object.hasOwn(table, name)) return table[name] as T;
-  const message = `${option} takes ${Object.keys(table).join(', ')}, not ${JSON.stringify(name)}.`;
-  throw new TreadlightError('invalid-usage', message);
+  throw invalidUsage(`${option} takes ${Object.keys(table).join(', ')}, not ${JSON.stringify(name)}.`);
 }
 
 interface HostRow {

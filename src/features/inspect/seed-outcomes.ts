@@ -11,7 +11,7 @@ import { findInInbox } from './why.ts';
 /** What became of a seed. All but `url` and `state` describe the end of its redirects. */
 export interface SeedOutcome {
   url: string;
-  /** `fetched` when it, or the end of its redirects, got a 2xx or 304 answer or has content. */
+  /** `fetched` when it, or the end of its redirects, got a 2xx or 304 response or has content. */
   state: 'fetched' | 'queued' | 'failed';
   endUrl: string;
   outcome: Outcome;

@@ -16,7 +16,7 @@ import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 export interface UrlStanding {
   /** As it was given. */
   url: string;
-  /** Whether it has ever been fetched to an end, whatever the answer was. */
+  /** Whether it has ever been fetched, with a final response of any kind. */
   crawled: boolean;
   /** Null for a URL that the store does not know. */
   outcome: Outcome | null;
@@ -49,7 +49,7 @@ export async function rowsOf(sql: Sql, targets: readonly (ParsedUrl | null)[]): 
   return keys.map((key) => (key ? found.get(idOf(key)) : undefined));
 }
 
-/** A URL that waits for a retry has been requested, but has no answer yet. */
+/** A URL that waits for a retry has been requested, but has no final response yet. */
 const isCrawled = ({ fetched_at, content_hash, outcome, attempts }: UrlRow): boolean =>
   content_hash !== null || (fetched_at !== null && !(attempts > 0 && ['queued', 'deferred'].includes(outcome)));
 

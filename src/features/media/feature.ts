@@ -23,7 +23,7 @@ async function openMedia(context: CrawlContext, contentHash: string, rendition?:
     const name = JSON.stringify(names.join('/').slice(0, 200));
     throw new TreadlightError('not-found', `There is no media file ${name}. "media list" shows those that are kept.`);
   }
-  const { body } = await withBody(source, file.hash, (store, place) => store.openBody(place));
+  const { body } = await withBody(source, file.hash, (store, location) => store.openBody(location));
   return { type: file.type, size: file.size, body };
 }
 

@@ -1,4 +1,4 @@
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
 import type { Sql } from '../../store/database.ts';
 import { type Paging, pageSize } from '../../store/read/listing.ts';
 import { hostnameIn } from '../../store/read/records.ts';
@@ -10,7 +10,7 @@ import { MEDIA_KINDS, MEDIA_STATES, type MediaFilter, type MediaItem, type Media
 function oneOf(name: string, known: readonly string[], given: string | readonly string[] | undefined): string {
   const words = itemsOf(given).map((word) => {
     if (known.includes(word.toLowerCase())) return `'${word.toLowerCase()}'`;
-    throw new TreadlightError('invalid-usage', `--${name} takes ${known.join(', ')}, not ${JSON.stringify(word)}.`);
+    throw invalidUsage(`--${name} takes ${known.join(', ')}, not ${JSON.stringify(word)}.`);
   });
   return words.length === 0 ? '' : ` AND f.${name} IN (${words.join(', ')})`;
 }
@@ -20,7 +20,7 @@ const cursorOf = ({ host, key }: UrlKey): string => Buffer.from(`${host} ${key}`
 function readCursor(cursor: string): UrlKey {
   const [, host, key] = /^([!-~]+) ([!-~]+)$/.exec(Buffer.from(String(cursor), 'base64url').toString()) ?? [];
   if (host && key) return { host, key };
-  throw new TreadlightError('invalid-usage', 'That is not a cursor. Pass the "next" of the page before, or none.');
+  throw invalidUsage('That is not a cursor. Pass the "next" of the page before, or none.');
 }
 
 export async function listMedia(sql: Sql, options: MediaFilter & Paging): Promise<MediaList> {

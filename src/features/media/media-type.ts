@@ -1,12 +1,7 @@
 import { fileTypeFromBuffer } from 'file-type';
+import type { MediaItem } from './types.ts';
 
-export interface MediaType {
-  /** Such as `image/png`. */
-  type: string;
-  /** Without the dot. */
-  extension: string;
-  kind: 'images' | 'video' | 'audio';
-}
+export type MediaType = Pick<MediaItem, 'type' | 'extension' | 'kind'>;
 
 /** How many of a file's first bytes `mediaTypeOf` looks at. */
 export const MEDIA_HEAD_BYTES = 8192;

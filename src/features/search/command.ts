@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
 import { withStore } from '../../feature-support/commands/open.ts';
 import { listOption, reportCommand, type StoreFlags, valueOption } from '../../feature-support/commands/options.ts';
 import { print, printJson, tell } from '../../feature-support/commands/output.ts';
@@ -12,8 +12,7 @@ const linesOf = ({ url, title, snippet }: SearchResult): string[] =>
 function refuseUnknownFlags(words: readonly string[]): void {
   const flag = words.find((word) => /^--[a-z][\w-]*(=\S*)?$/.test(word));
   if (flag === undefined || words.length === 1 || process.argv.includes('--')) return;
-  const message = `search has no flag ${flag.split('=')[0]}. To search for it, put the whole query in quotes.`;
-  throw new TreadlightError('invalid-usage', message);
+  throw invalidUsage(`search has no flag ${flag.split('=')[0]}. To search for it, put the whole query in quotes.`);
 }
 
 async function search(words: string[], flags: StoreFlags & SearchOptions): Promise<void> {

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { sleep } from '../../core/clock.ts';
 import { retryOnOutage } from '../../core/retry-on-outage.ts';
 import type { WorkerRun } from '../../feature-support/background-job.ts';
+import { counted } from '../../feature-support/commands/format.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import { limitNotices } from '../../parse/dom/limit-notices.ts';
@@ -17,8 +18,6 @@ const TASKS_AT_ONCE = 200;
 /** A transaction holds about this much text, so that a crawl on SQLite never waits long for its turn to write. */
 const TEXT_PER_WRITE = 1_000_000;
 
-const pages = (count: number): string => `${count.toLocaleString('en')} ${count === 1 ? 'page' : 'pages'}`;
-
 /** With `atOnce`, it reports as soon as there is work, and otherwise only when that takes a while. */
 function progressNotices(context: CrawlContext, atOnce: boolean): (urls: number) => Promise<void> {
   const { clock, notify } = context;
@@ -29,7 +28,7 @@ function progressNotices(context: CrawlContext, atOnce: boolean): (urls: number)
     if (clock.monotonic() < dueAt) return;
     dueAt = clock.monotonic() + PROGRESS_MS;
     const left = (await readIndexState(await context.database()))?.queued ?? 0;
-    const message = `Indexing for search: ${done > 0 ? `${pages(done)} done, ` : ''}${pages(left)} to go.`;
+    const message = `Indexing for search: ${done > 0 ? `${counted(done, 'page')} done, ` : ''}${counted(left, 'page')} to go.`;
     notify({ level: 'info', code: 'indexing', message });
   };
 }

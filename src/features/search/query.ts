@@ -1,5 +1,5 @@
-import { messageOf, TreadlightError } from '../../core/errors.ts';
-import { oneOf, type ValueReader, wholeNumber } from '../../core/settings/setting-values.ts';
+import { invalidUsage, TreadlightError } from '../../core/errors.ts';
+import { oneOf, readOption, wholeNumber } from '../../core/settings/setting-values.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Database } from '../../store/database.ts';
 import { SCHEMA_DIALECTS } from '../../store/migrations/dialect.ts';
@@ -15,25 +15,17 @@ import type { SearchOptions, SearchResult } from './types.ts';
 
 const DEFAULT_LIMIT = 10;
 
-function readOption<T>(flag: string, read: ValueReader<T>, given: unknown): T {
-  try {
-    return read(given);
-  } catch (error) {
-    throw new TreadlightError('invalid-usage', `${flag} takes ${messageOf(error)}, not ${JSON.stringify(given)}.`);
-  }
-}
-
 async function runSearch(context: CrawlContext, typed: string, options: SearchOptions): Promise<SearchResult[]> {
-  if (typeof typed !== 'string') throw new TreadlightError('invalid-usage', 'The query must be a string of words.');
+  if (typeof typed !== 'string') throw invalidUsage('The query must be a string of words.');
   let isTruncated = false;
   const request = {
     query: parseQuery(typed, () => {
       isTruncated = true;
     }),
-    corpus: readOption('--in', oneOf(...CORPORA), options.in ?? 'pages'),
+    corpus: readOption('--in', options.in ?? 'pages', oneOf(...CORPORA)),
     hostnames: itemsOf(options.host).map(hostnameOf),
-    limit: readOption('--limit', wholeNumber(1), options.limit ?? DEFAULT_LIMIT),
-    offset: readOption('--offset', wholeNumber(0), options.offset ?? 0),
+    limit: readOption('--limit', options.limit ?? DEFAULT_LIMIT, wholeNumber(1)),
+    offset: readOption('--offset', options.offset ?? 0, wholeNumber(0)),
   };
   const message = `Only the first ${MAX_QUERY_TOKENS} words of the query are used.`;
   if (isTruncated) context.notify({ level: 'warning', code: 'query-cut', message });

@@ -1,10 +1,10 @@
 import type { Notify } from '../../core/notice.ts';
 import { readAhead } from '../../core/read-ahead.ts';
-import type { BulkStatement, Database } from '../../store/database.ts';
+import type { Database } from '../../store/database.ts';
 import { readText, SOURCE_COLUMNS, type Source, type TextSource } from './documents.ts';
 import { snippet } from './search-text.ts';
 import { wordIndexOf } from './tables/entries.ts';
-import type { Ranking } from './tables/word-index.ts';
+import { byId, type Ranking } from './tables/word-index.ts';
 import type { SearchResult } from './types.ts';
 
 export interface SearchRequest extends Omit<Ranking, 'inTitle' | 'wanted'> {
@@ -14,15 +14,12 @@ export interface SearchRequest extends Omit<Ranking, 'inTitle' | 'wanted'> {
 
 const CHUNK = 50;
 
-/** The URL that stands for a document is its original, or else the first that was indexed. */
-const SOURCE_OF: BulkStatement<{ id: number }> = {
-  columns: { id: 'bigint' },
-  sql: `SELECT x.* FROM rows r, LATERAL (
-          SELECT s.document, ${SOURCE_COLUMNS} FROM search_urls s CROSS JOIN urls u
-          WHERE s.document = r.id AND u.host = s.host AND u.key = s.key AND u.content_hash IS NOT NULL
-          ORDER BY u.duplicate_key IS NOT NULL, s.id LIMIT 1
-        ) x`,
-};
+/** The URL that is shown for a document is its original, or else the first that was indexed. */
+const SOURCE_OF = byId(`SELECT x.* FROM rows r, LATERAL (
+    SELECT s.document, ${SOURCE_COLUMNS} FROM search_urls s CROSS JOIN urls u
+    WHERE s.document = r.id AND u.host = s.host AND u.key = s.key AND u.content_hash IS NOT NULL
+    ORDER BY u.duplicate_key IS NOT NULL, s.id LIMIT 1
+  ) x`);
 
 /** Matches in the title come first. Of a family of duplicates and near-duplicates, only the best match is given. */
 async function* matches(db: Database, request: SearchRequest, notify?: Notify): AsyncGenerator<Source> {
@@ -63,7 +60,7 @@ async function resultOf(bodies: TextSource, source: Source, { query }: SearchReq
   return { url, title, snippet: snippet([description, text].filter(Boolean).join(' · '), query) };
 }
 
-/** Snippets are cut from the stored bodies, so the index need keep no text. */
+/** Snippets are taken from the stored bodies, so the index need keep no text. */
 export async function findResults(db: Database, bodies: TextSource, request: SearchRequest): Promise<SearchResult[]> {
   const results: SearchResult[] = [];
   const reads = readAhead(matches(db, request, bodies.notify), (source) => resultOf(bodies, source, request));

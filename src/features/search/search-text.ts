@@ -91,12 +91,12 @@ export function indexTokens(text: string): string[] {
 }
 
 /** Reads anything typed. Double quotes make a phrase, as does punctuation inside a word; nothing else is syntax. */
-export function parseQuery(typed: string, onCut?: () => void): SearchQuery {
+export function parseQuery(typed: string, onTruncated?: () => void): SearchQuery {
   const terms = new Map<string, Term>();
   let room = MAX_QUERY_TOKENS;
   for (const [part] of typed.replace(INVISIBLES, '').matchAll(/["“„«「][^"“”»」]*["“”»」]|[^\s"“„«「,;、，。；]+/g)) {
     const tokens = [...tokensOf(part)];
-    if (tokens.splice(room).length > 0) onCut?.();
+    if (tokens.splice(room).length > 0) onTruncated?.();
     // The run may go on in the page, where its last character is then the start of a pair.
     if (tokens.at(-1)?.shape === 'single' && tokens.at(-2)?.shape === 'pair') tokens.pop();
     if (tokens.length === 0) continue;
@@ -117,8 +117,8 @@ export function tsQuery(query: SearchQuery): string {
   return query.map(({ tokens, prefix }) => `'${tokens.join("' <-> '")}'${prefix ? ':*' : ''}`).join(' & ');
 }
 
-/** The value to bind to `$1::tsvector`, from up to four texts of falling weight (A to D). It is cut to fit. */
-export function tsVector(texts: readonly string[], onCut?: () => void): string {
+/** The value to bind to `$1::tsvector`, from up to four texts of falling weight (A to D). It is truncated to fit. */
+export function tsVector(texts: readonly string[], onTruncated?: () => void): string {
   const positions = new Map<string, string[]>();
   let count = 0;
   let bytes = 0;
@@ -135,7 +135,7 @@ export function tsVector(texts: readonly string[], onCut?: () => void): string {
     }
     count++;
   }
-  if (bytes > TSVECTOR.bytes) onCut?.();
+  if (bytes > TSVECTOR.bytes) onTruncated?.();
   return Array.from(positions, ([token, list]) => `'${token}':${list.join(',')}`).join(' ');
 }
 
@@ -159,8 +159,8 @@ function* tokensNearQuery(text: string, query: SearchQuery): Generator<Token & {
   }
 }
 
-/** Where the first stretch with the most of the query's terms starts. One in a paragraph beats one in a menu. */
-function bestStretch(text: string, query: SearchQuery): number {
+/** Where the first passage with the most of the query's terms starts. One in a paragraph beats one in a menu. */
+function bestPassage(text: string, query: SearchQuery): number {
   const recent: Token[] = [];
   const lastSeen = new Map<Term, number>();
   let best = { score: 0, start: 0 };
@@ -183,7 +183,7 @@ function bestStretch(text: string, query: SearchQuery): number {
 
 /** One plain line of the text, as written, around its best match or else from its start. */
 export function snippet(text: string, query: SearchQuery): string {
-  const match = bestStretch(text.slice(0, SNIPPET_SEARCH_LENGTH), query);
+  const match = bestPassage(text.slice(0, SNIPPET_SEARCH_LENGTH), query);
   let start = Math.max(0, match - SNIPPET_LEAD);
   let end = Math.min(text.length, start + SNIPPET_LENGTH);
   if (start > 0) start += text.slice(start, match).search(/\s/) + 1;

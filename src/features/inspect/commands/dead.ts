@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { TreadlightError } from '../../../core/errors.ts';
+import { invalidUsage } from '../../../core/errors.ts';
 import { counted, time } from '../../../feature-support/commands/format.ts';
 import { shellLine } from '../../../feature-support/commands/next-steps.ts';
 import { withStore } from '../../../feature-support/commands/open.ts';
@@ -27,7 +27,7 @@ function list(flags: Flags): Promise<void> {
 }
 
 function retry(urls: string[], flags: Flags): Promise<void> {
-  if (urls.length > 0 && flags.host) throw new TreadlightError('invalid-usage', 'Give URLs or --host, not both.');
+  if (urls.length > 0 && flags.host) throw invalidUsage('Give URLs or --host, not both.');
   const named = [
     ...urls.map((url) => ({ url })),
     ...(flags.host ?? []).flatMap((hosts) => hosts.split(',')).map((host) => ({ host })),

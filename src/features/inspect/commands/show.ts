@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { TreadlightError } from '../../../core/errors.ts';
+import { invalidUsage, TreadlightError } from '../../../core/errors.ts';
 import type { Page } from '../../../core/record.ts';
 import { outcomePhrase } from '../../../feature-support/commands/format.ts';
 import { shellLine } from '../../../feature-support/commands/next-steps.ts';
@@ -33,10 +33,7 @@ async function printPage(page: Page, flags: Flags): Promise<void> {
   if (flags.json) return printJson({ ...page, html: isText ? await page.html() : null });
   if (!process.stdout.isTTY) return write(flags.text ? `${await page.text()}\n` : await page.body());
   if (!isText) {
-    throw new TreadlightError(
-      'invalid-usage',
-      `The body is ${page.contentType}, not text. Send it to a file with > FILE.`,
-    );
+    throw invalidUsage(`The body is ${page.contentType}, not text. Send it to a file with > FILE.`);
   }
   return write(`${inertText(await (flags.text ? page.text() : page.html())).trimEnd()}\n`);
 }

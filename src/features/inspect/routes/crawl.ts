@@ -109,7 +109,7 @@ export const hosts = createRoute({
   responses: gives('One page of them', pageOf(Host)),
 });
 
-/** Below these, an answer is cheap enough to be made afresh each time. */
+/** Below these, a response is cheap enough not to cache. */
 const MANY_COUNTED = 2000;
 const MANY_SORTED = 50;
 

@@ -9,7 +9,14 @@ import {
 } from '../../../feature-support/routes/describe.ts';
 import { host, limit, paging, text, time, url, yesOrNo } from '../../../feature-support/routes/input.ts';
 import { Problem } from '../../../feature-support/routes/problems.ts';
-import { Explanation, Outcome, PageRecord } from '../../../feature-support/routes/records.ts';
+import {
+  maybeInt,
+  maybeText,
+  moment,
+  Outcome,
+  PageRecord,
+  ruleDetail,
+} from '../../../feature-support/routes/records.ts';
 import { knownPage } from '../known-page.ts';
 
 const tags = ['Pages'];
@@ -52,6 +59,46 @@ const page = createRoute({
   request: takesQuery({ url }),
   responses: gives('Its record', PageRecord),
 });
+
+const Attempt = z
+  .object({
+    url: z.string(),
+    cycle: maybeText,
+    worker: z.string(),
+    startedAt: moment.nullable(),
+    durationMs: z.number(),
+    sent: z.boolean().describe('False when nothing reached the site'),
+    status: maybeInt,
+    error: maybeText,
+    bytes: z.int(),
+  })
+  .openapi('Attempt');
+
+const Explanation = z
+  .object({
+    url: z.string(),
+    outcome: Outcome.nullable().describe('Null for a URL that the store does not know'),
+    reason: maybeText,
+    detail: ruleDetail,
+    depth: maybeInt,
+    foundOn: maybeText,
+    path: z.array(z.string()).describe('The pages that led here, from the seed on'),
+    redirects: z.array(z.string()),
+    attempts: z.array(Attempt),
+    robotsAttempts: z.array(Attempt),
+    robotsTruncated: z.literal(true).optional(),
+    host: z
+      .object({
+        name: z.string(),
+        delayMs: z.int(),
+        deferred: maybeText,
+        detail: maybeText,
+        retryAt: moment.nullable(),
+      })
+      .nullable(),
+    record: z.union([PageRecord, z.null()]),
+  })
+  .openapi('Explanation');
 
 export const why = createRoute({
   method: 'get',

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
-import type { BlobLocation, BlobWriter, BodyRecord } from '../../../blobs/contract.ts';
+import type { BlobLocation, BlobWriter } from '../../../blobs/contract.ts';
 import { TreadlightError } from '../../../core/errors.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import type { Database } from '../../../store/database.ts';
@@ -25,11 +25,7 @@ export function copyOriginal({ db, blobs, signal }: MediaDeps, hash: string, pat
   });
 }
 
-async function recordOf(
-  original: string,
-  { name, path, type }: Rendition,
-  now: number,
-): Promise<BodyRecord & { size: number }> {
+async function recordOf(original: string, { name, path, type }: Rendition, now: number) {
   const hash = createHash('sha256');
   let size = 0;
   for await (const chunk of createReadStream(path)) {

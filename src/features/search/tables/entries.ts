@@ -4,7 +4,7 @@ import type { UrlKey } from '../../../store/read/url-keys.ts';
 import { fts5Index } from './fts5-index.ts';
 import { changeIndex, dequeue, enqueue, type IndexTask, lockIndex } from './queue.ts';
 import { tsvectorIndex } from './tsvector-index.ts';
-import { CORPORA, type Corpus, type WordIndex, type Words } from './word-index.ts';
+import { byId, CORPORA, type Corpus, type WordIndex, type Words } from './word-index.ts';
 
 export const wordIndexOf = ({ dialect }: Sql): WordIndex => (dialect === 'sqlite' ? fts5Index : tsvectorIndex);
 
@@ -53,16 +53,10 @@ const ADD_DOCUMENT: BulkStatement<Document> = {
         ON CONFLICT DO NOTHING RETURNING id, corpus, digest`,
 };
 
-const DROP_IF_UNUSED: BulkStatement<{ id: number }> = {
-  columns: { id: 'bigint' },
-  sql: `DELETE FROM search_documents WHERE id IN (SELECT r.id FROM rows r)
-          AND NOT EXISTS (SELECT 1 FROM search_urls s WHERE s.document = search_documents.id) RETURNING id, corpus, digest`,
-};
+const DROP_IF_UNUSED = byId(`DELETE FROM search_documents WHERE id IN (SELECT r.id FROM rows r)
+    AND NOT EXISTS (SELECT 1 FROM search_urls s WHERE s.document = search_documents.id) RETURNING id, corpus, digest`);
 
-const URLS_OF: BulkStatement<{ id: number }> = {
-  columns: { id: 'bigint' },
-  sql: 'SELECT s.host, s.key FROM rows r, search_urls s WHERE s.document = r.id',
-};
+const URLS_OF = byId('SELECT s.host, s.key FROM rows r, search_urls s WHERE s.document = r.id');
 
 async function replaceEntries(tx: Transaction, entries: readonly Omit<Entry, 'id' | 'renewals'>[]): Promise<void> {
   const index = wordIndexOf(tx);

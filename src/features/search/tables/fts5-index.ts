@@ -1,5 +1,5 @@
 import { fts5Query, indexTokens } from '../search-text.ts';
-import { hostToken, type WordIndex } from './word-index.ts';
+import { byId, hostToken, type WordIndex } from './word-index.ts';
 
 const MAX_RANKED = 10_000;
 
@@ -27,10 +27,7 @@ export const fts5Index: WordIndex = {
     ),
 
   remove: (tx, corpus, documents) =>
-    tx.bulk(
-      { columns: { id: 'bigint' }, sql: `DELETE FROM search_${corpus} WHERE rowid = CAST(r.id AS INTEGER)` },
-      documents,
-    ),
+    tx.bulk(byId(`DELETE FROM search_${corpus} WHERE rowid = CAST(r.id AS INTEGER)`), documents),
 
   async rank(db, { corpus, query, hostnames, inTitle, wanted }) {
     const words = `(${fts5Query(query)})`;

@@ -1,5 +1,5 @@
 import { tsQuery, tsVector } from '../search-text.ts';
-import { hostToken, type Ranking, type WordIndex } from './word-index.ts';
+import { byId, hostToken, type Ranking, type WordIndex } from './word-index.ts';
 
 /** Ranking reads each match's whole vector, so it takes fewer than FTS5 does. */
 const MAX_RANKED = 2000;
@@ -24,11 +24,11 @@ const rankSql = ({ corpus, inTitle }: Ranking): string => `
 export const tsvectorIndex: WordIndex = {
   maxRanked: MAX_RANKED,
 
-  wordsOf: (hostname, { title, description, text }, onCut) => ({
+  wordsOf: (hostname, { title, description, text }, onTruncated) => ({
     hostname: hostToken(hostname),
     title: tsVector([title]),
     description: '',
-    text: tsVector([title, description, text], onCut),
+    text: tsVector([title, description, text], onTruncated),
     length: text.length,
   }),
 
@@ -44,10 +44,7 @@ export const tsvectorIndex: WordIndex = {
     ),
 
   remove: (tx, corpus, documents) =>
-    tx.bulk(
-      { columns: { id: 'bigint' }, sql: `DELETE FROM search_${corpus} WHERE id IN (SELECT r.id FROM rows r)` },
-      documents,
-    ),
+    tx.bulk(byId(`DELETE FROM search_${corpus} WHERE id IN (SELECT r.id FROM rows r)`), documents),
 
   rank(db, ranking) {
     const { query, hostnames, wanted } = ranking;

@@ -1,4 +1,4 @@
-import type { Database, Transaction } from '../../../store/database.ts';
+import type { BulkStatement, Database, Transaction } from '../../../store/database.ts';
 import type { SearchQuery } from '../search-text.ts';
 
 export const CORPORA = ['pages', 'media'] as const;
@@ -31,7 +31,7 @@ export interface Ranking {
 /** The part of search that differs between the stores. */
 export interface WordIndex {
   /** The costly step, which is kept out of the transaction. */
-  wordsOf(hostname: string, texts: Texts, onCut?: () => void): Words;
+  wordsOf(hostname: string, texts: Texts, onTruncated?: () => void): Words;
   /** How many matches are ranked, unless more results are wanted. */
   maxRanked: number;
   insert(tx: Transaction, corpus: Corpus, documents: readonly (Words & { id: number })[]): Promise<unknown>;
@@ -42,3 +42,6 @@ export interface WordIndex {
 
 /** A host is filtered by a token that no text can give, so that the index does the filtering. */
 export const hostToken = (hostname: string): string => `§${Buffer.from(hostname).toString('hex')}`;
+
+/** A statement over documents. */
+export const byId = (sql: string): BulkStatement<{ id: number }> => ({ columns: { id: 'bigint' }, sql });
