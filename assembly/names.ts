@@ -4,7 +4,7 @@ import { MAX_NAME_IDS, SYMBOL_BITS } from '../src/parse/html/layout';
 export const SYMBOLS = memory.data(256);
 export const TRIE = memory.data((MAX_NAME_IDS << SYMBOL_BITS) * 2);
 export const TRAITS = memory.data(MAX_NAME_IDS * 2);
-export const PLACES = memory.data(MAX_NAME_IDS);
+export const SLOTS = memory.data(MAX_NAME_IDS);
 
 /** The id of the name `id` with one more byte. */
 export function extendName(id: i32, byte: i32): i32 {
@@ -15,7 +15,7 @@ export function traitsOf(id: i32): i32 {
   return load<u16>(id << 1, TRAITS);
 }
 
-/** The place of an attribute's value. All unknown attributes share place 0. */
-export function placeOf(id: i32): i32 {
-  return load<u8>(id, PLACES);
+/** The slot of an attribute's value. All unknown attributes share slot 0. */
+export function slotOf(id: i32): i32 {
+  return load<u8>(id, SLOTS);
 }

@@ -99,7 +99,7 @@ export function openMenu(): void {
   if (menuDepth++ === 0) runsBeforeMenu = runCount;
 }
 
-/** Text becomes furniture only here, so a menu that is never closed does not swallow the page. */
+/** Text becomes boilerplate only here, so a menu that is never closed does not swallow the page. */
 export function closeMenu(): void {
   if (menuDepth === 0 || --menuDepth > 0) return;
   runCount = runsBeforeMenu;

@@ -33,12 +33,12 @@ let hidden = false;
 let noscriptStart = -1;
 
 /** Gives the length of the visible text. */
-export function scanHtml(length: i32, xml: bool, hrefPlace: i32): i32 {
+export function scanHtml(length: i32, xml: bool, hrefSlot: i32): i32 {
   openSource(length);
   text.startText();
   foreign.reset();
   isXml = xml;
-  hrefBit = 1 << hrefPlace;
+  hrefBit = 1 << hrefSlot;
   templateDepth = 0;
   hidden = false;
   noscriptStart = -1;

@@ -23,7 +23,7 @@ export function sketchShingles(count: i32): i32 {
   for (let bin = 0; bin < BINS; bin++) setWord(MINIMA, bin, i32.MAX_VALUE);
   let size = 0;
   let start = 0;
-  // Shingles from here to the next prose or furniture touch a fragment or span two runs.
+  // Shingles from here to the next prose or boilerplate touch a fragment or span two runs.
   let looseStart = 0;
   for (let index = 0; index < runCount; index++) {
     const run = wordAt(wordRunsAt, index);

@@ -2,7 +2,7 @@
 
 import { EMPTY_NAME, INFORMATIVE } from '../src/parse/html/layout';
 import { setWord } from './memory';
-import { extendName, placeOf, traitsOf } from './names';
+import { extendName, slotOf, traitsOf } from './names';
 import {
   byteAt,
   DASH,
@@ -17,12 +17,12 @@ import {
   vectorAt,
 } from './source';
 
-/** For each place, the start and the end of an attribute's value. */
+/** For each slot, the start and the end of an attribute's value. */
 export const VALUES = memory.data(32 * 8);
 
 export let tagId = 0;
 export let selfClosing = false;
-/** A bit for each place that the tag fills. Only INFORMATIVE elements have any. */
+/** A bit for each slot that the tag fills. Only INFORMATIVE elements have any. */
 export let present = 0;
 
 /** Reads the tag whose name begins at `start`. Gives the offset after it, or -1 if the source ends first. */
@@ -90,10 +90,10 @@ function findNameEnd(from: i32): i32 {
 function remember(nameStart: i32, nameEnd: i32, valueStart: i32, valueEnd: i32): void {
   let id = EMPTY_NAME;
   for (let at = nameStart; at < nameEnd; at++) id = extendName(id, byteAt(at));
-  const place = placeOf(id);
+  const slot = slotOf(id);
   // Of two attributes with one name, the first counts.
-  if (present & (1 << place)) return;
-  present |= 1 << place;
-  setWord(VALUES, place * 2, valueStart);
-  setWord(VALUES, place * 2 + 1, valueEnd);
+  if (present & (1 << slot)) return;
+  present |= 1 << slot;
+  setWord(VALUES, slot * 2, valueStart);
+  setWord(VALUES, slot * 2 + 1, valueEnd);
 }

@@ -1,34 +1,28 @@
 import type { Clock } from './clock.ts';
 
-/** Wakes whoever waits. A ring that nobody hears is lost, so check the condition before waiting. */
+/** Wakes whoever waits. A notification with no waiter is lost, so check the condition before waiting. */
 export class Notifier {
   readonly #clock: Clock;
-  #waiters: (() => void)[] = [];
+  readonly #waiters = new Set<() => void>();
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
-  /** Resolves at the next ring, or after `ms`. */
+  /** Resolves at the next `notify`, or after `ms`. */
   wait(ms?: number): Promise<void> {
     return new Promise((resolve) => {
-      if (ms === undefined) return void this.#waiters.push(resolve);
       const wake = (): void => {
-        cancel();
+        cancel?.();
+        this.#waiters.delete(wake);
         resolve();
       };
-      const cancel = this.#clock.after(ms, () => {
-        this.#waiters = this.#waiters.filter((waiter) => waiter !== wake);
-        resolve();
-      });
-      this.#waiters.push(wake);
+      const cancel = ms === undefined ? undefined : this.#clock.after(ms, wake);
+      this.#waiters.add(wake);
     });
   }
 
   notify(): void {
-    if (this.#waiters.length === 0) return;
-    const waiters = this.#waiters;
-    this.#waiters = [];
-    for (const wake of waiters) wake();
+    for (const wake of this.#waiters) wake();
   }
 }

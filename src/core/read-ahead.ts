@@ -12,7 +12,7 @@ export async function* readAhead<Item extends { size: number | null }, Result>(
   try {
     for await (const item of items) {
       const result = read(item);
-      // A failure is thrown in its turn.
+      // A failure is thrown later, when this result is next in order.
       result.catch(() => {});
       pending.push({ size: item.size ?? 0, result });
       while (pending.length >= MAX_AHEAD || bytesAhead() > MAX_BYTES_AHEAD) yield await next();

@@ -43,7 +43,7 @@ export class Semaphore {
 
   give(): void {
     if (this.#waiters.length === 0) this.#used--;
-    // Whoever gives a slot back may want the next one, so it gets the time to join the line.
+    // Whoever gives a slot back may want the next one, so it gets the time to join the queue.
     else setImmediate(() => this.#passOn());
   }
 

@@ -4,3 +4,6 @@ const UNSTORABLE = /[\0\p{Surrogate}]/gu;
 export function storableText(text: string, maxLength: number = Number.POSITIVE_INFINITY): string {
   return (text.length > maxLength ? text.slice(0, maxLength) : text).replace(UNSTORABLE, '\ufffd');
 }
+
+/** A copy, since a substring keeps the whole of its source in memory. */
+export const detached = (text: string): string => Buffer.from(text).toString();

@@ -1,4 +1,4 @@
-import { TreadlightError } from './errors.ts';
+import { invalidUsage } from './errors.ts';
 import { duration } from './settings/setting-values.ts';
 
 const DAY_MS = 86_400_000;
@@ -24,5 +24,5 @@ export function readTime(flag: string, given: string | Date, now: number, edge: 
   const ms = given instanceof Date ? given.getTime() : parse(String(given).trim(), now, edge);
   if (Number.isFinite(ms)) return ms;
   const examples = 'a date such as 2026-03-01 or 2026-03-01T12:00Z, or an age such as 7d';
-  throw new TreadlightError('invalid-usage', `${flag} takes ${examples}, not ${JSON.stringify(String(given))}.`);
+  throw invalidUsage(`${flag} takes ${examples}, not ${JSON.stringify(String(given))}.`);
 }

@@ -13,7 +13,7 @@ export interface WorkerRun {
 export interface BackgroundJob {
   /** It is called again if it fails because the store is unavailable. */
   run?(): Promise<void>;
-  observer?: WorkerObserver;
+  observer?: WorkerObserver | WorkerObserver[];
   /** Called while the cycle has nothing left to fetch. Resolves to whether it has made more work. */
   onIdle?(): Promise<boolean>;
 }

@@ -1,8 +1,13 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { getBOMEncoding, legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { isXhtml } from '../core/content-type.ts';
-import { metaCharset, xmlCharset } from './html/meta-charset.ts';
+import { ATTRIBUTE, type Tag } from './html/tag.ts';
+import { scannerFor } from './html/wasm-scanner.ts';
 
+const MAX_DECLARATION_BYTES = 1024;
+const MAX_HEAD_BYTES = 256 * 1024;
+const CHARSET_IN_CONTENT = /charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))/i;
+const XML_DECLARATION = /^<\?xml[^>]*?encoding\s*=\s*["']([^"'>]*)["']/;
 const CHARSET_PARAMETER = /;\s*charset\s*=\s*["']?([^\s"';,]*)/i;
 /** Encodings in which bytes below 0x80 need not stand for ASCII. */
 const NOT_ASCII_BASED = new Set(['utf-16le', 'utf-16be', 'iso-2022-jp', 'replacement']);
@@ -48,4 +53,37 @@ function looksLikeUtf8(body: Buffer): boolean {
   const lastLead = body.subarray(whole.length).findLastIndex((byte) => byte >= 0xc2);
   const kept = body.subarray(0, whole.length + lastLead);
   return lastLead >= 0 && !isAscii(kept) && isUtf8(kept);
+}
+
+/** The encoding that the first usable `meta` element names. */
+function metaCharset(body: Buffer): string | null {
+  const bytes = body.subarray(0, MAX_HEAD_BYTES);
+  const scanner = scannerFor(bytes.length);
+  scanner.wasm.startPrescan(scanner.load(bytes));
+  for (let present = scanner.wasm.nextMeta(); present >= 0; present = scanner.wasm.nextMeta()) {
+    scanner.tag.present = present;
+    const charset = declaredBy(scanner.tag);
+    if (charset !== null) return charset;
+  }
+  return null;
+}
+
+/** The encoding that an XML declaration names. */
+function xmlCharset(body: Buffer): string | null {
+  return fromLabel(XML_DECLARATION.exec(body.toString('latin1', 0, MAX_DECLARATION_BYTES))?.[1]);
+}
+
+function declaredBy(meta: Tag): string | null {
+  const label = meta.get(ATTRIBUTE.charset);
+  if (label !== null) return fromLabel(label);
+  if (meta.get(ATTRIBUTE.httpEquiv)?.toLowerCase() !== 'content-type') return null;
+  const match = CHARSET_IN_CONTENT.exec(meta.get(ATTRIBUTE.content) ?? '');
+  return fromLabel(match?.[1] ?? match?.[2] ?? match?.[3]);
+}
+
+function fromLabel(label: string | undefined): string | null {
+  const charset = label === undefined ? null : normalizeEncoding(label);
+  // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+  if (charset === 'utf-16le' || charset === 'utf-16be') return 'utf-8';
+  return charset === 'x-user-defined' ? 'windows-1252' : charset;
 }

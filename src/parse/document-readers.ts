@@ -2,7 +2,7 @@ import { kindOf } from '../core/content-type.ts';
 import { asUtf8, decodeText } from './charset.ts';
 import type { Anchor } from './dom/anchors.ts';
 import type { OnLimit } from './dom/walk-html.ts';
-import { plainText, scanHtml } from './html/scanner.ts';
+import { plainText, scanHtml, stringOf } from './html/scanner.ts';
 import type { MarkdownOptions } from './markdown/markdown.ts';
 import { type ParsedDocument, readPage } from './read-page.ts';
 
@@ -36,7 +36,7 @@ export const htmlReader: DocumentReader = {
   accepts: (mediaType, bytes) => kindOf(mediaType, bytes) === 'html',
   mediaType: (stated) => (stated?.includes('html') ? stated : 'text/html'),
   parse: (bytes, header) => readPage(bytes, 'html', header),
-  text: ({ bytes, charset }) => scanHtml(asUtf8(bytes, charset), false, null).toString(),
+  text: ({ bytes, charset }) => stringOf(scanHtml(asUtf8(bytes, charset), false, null)),
   markdown: async (document, url, options) =>
     (await import('./markdown/markdown.ts')).toMarkdown(sourceOf(document), url, options),
   anchors: async (document, url, onLimit) =>
@@ -47,7 +47,7 @@ export const textReader: DocumentReader = {
   accepts: (mediaType, bytes) => kindOf(mediaType, bytes) === 'text',
   mediaType: (stated) => stated ?? 'text/plain',
   parse: (bytes, header) => readPage(bytes, 'text', header),
-  text: ({ bytes, charset }) => plainText(asUtf8(bytes, charset)).toString(),
+  text: ({ bytes, charset }) => stringOf(plainText(asUtf8(bytes, charset))),
   markdown: async (document) => sourceOf(document),
 };
 

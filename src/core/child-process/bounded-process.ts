@@ -36,7 +36,7 @@ const MAX_LOG_CHARACTERS = 4000;
 export class BoundedProcess<Input, Output> {
   readonly #entry: URL;
   readonly #maxMemoryMb: number;
-  readonly #inTurn = createMutex();
+  readonly #mutex = createMutex();
   #child: ChildProcess | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
 
@@ -47,12 +47,12 @@ export class BoundedProcess<Input, Output> {
 
   /** Throws `LimitError`, the signal's reason, or what the job threw. A killed child is gone by then. */
   run(input: Input, limits: JobLimits): Promise<Output> {
-    return this.#inTurn(() => this.#runNow(input, limits));
+    return this.#mutex(() => this.#runNow(input, limits));
   }
 
   /** Ends the child once the jobs that were given have settled. A later job starts another. */
   close(): Promise<void> {
-    return this.#inTurn(() => this.#end());
+    return this.#mutex(() => this.#end());
   }
 
   async #runNow(input: Input, { timeLimitMs, signal, clock = systemClock }: JobLimits): Promise<Output> {
@@ -67,7 +67,7 @@ export class BoundedProcess<Input, Output> {
         const onLog = (text: string): void => {
           log = (log + text).slice(-MAX_LOG_CHARACTERS);
         };
-        const onClose = (): void => reject(this.#deathOf(child, log));
+        const onClose = (): void => reject(this.#exitError(child, log));
         const onAbort = (): void => reject(signal?.reason);
         child.on('message', resolve).on('close', onClose).on('error', reject).stderr?.on('data', onLog);
         signal?.addEventListener('abort', onAbort);
@@ -115,7 +115,7 @@ export class BoundedProcess<Input, Output> {
     return child;
   }
 
-  #deathOf({ signalCode, exitCode }: ChildProcess, log: string): Error {
+  #exitError({ signalCode, exitCode }: ChildProcess, log: string): Error {
     if (log.includes(OVER_MEMORY) || log.includes('heap out of memory')) {
       return new LimitError('memory', this.#maxMemoryMb);
     }

@@ -4,7 +4,7 @@ import { codeOf, type ErrorCode } from '../errors.ts';
 
 export type Reply<Output> = { memoryMb: number } & ({ output: Output } | { code: ErrorCode | null; message: string });
 
-/** The child's last words on standard error when it passes its limit. */
+/** What the child writes to standard error when it passes its limit. */
 export const OVER_MEMORY = 'treadlight: over the memory limit';
 
 export const ownMemoryMb = (): number => process.memoryUsage.rss() / 1e6;

@@ -1,4 +1,4 @@
-/** Stands where a secret was. A worker that finds it in a kept setting must be given the real value. */
+/** Stands where a secret was. A worker that finds it in a stored setting must be given the real value. */
 const MASK = '***';
 
 const SECRET_HEADER = /^[^:]*(auth|cookie|token|key|secret|pass|session|sig|credential|jwt)[^:]*:|:\s*(bearer|basic) /i;

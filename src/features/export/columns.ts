@@ -3,8 +3,8 @@ export type ColumnType = 'text' | 'integer' | 'boolean' | 'time' | 'json';
 export interface Column {
   name: string;
   type: ColumnType;
-  /** The column that it is a member of. */
-  group?: string;
+  /** Whether it is a member of the record's `fields`. */
+  isField?: boolean;
 }
 
 const RECORD_COLUMNS: Record<string, ColumnType> = {
@@ -50,8 +50,8 @@ export type Extra = keyof typeof EXTRA_COLUMNS;
 export function recordColumns(extras: readonly Extra[] = [], fieldNames: readonly string[] = []): Column[] {
   return [
     ...Object.entries(RECORD_COLUMNS).map(([name, type]) => ({ name, type })),
-    ...[...new Set(extras)].map((name) => ({ name, type: EXTRA_COLUMNS[name] })),
-    ...[...new Set(fieldNames)].map((name): Column => ({ name, type: 'text', group: 'fields' })),
+    ...extras.map((name) => ({ name, type: EXTRA_COLUMNS[name] })),
+    ...fieldNames.map((name): Column => ({ name, type: 'text', isField: true })),
   ];
 }
 
@@ -59,6 +59,6 @@ const member = (holder: unknown, name: string): unknown =>
   typeof holder === 'object' && holder !== null && Object.hasOwn(holder, name) ? Reflect.get(holder, name) : null;
 
 /** The column's value in a record, or null. */
-export function cellOf(record: object, { name, group }: Column): unknown {
-  return member(group ? member(record, group) : record, name) ?? null;
+export function cellOf(record: object, { name, isField }: Column): unknown {
+  return member(isField ? member(record, 'fields') : record, name) ?? null;
 }

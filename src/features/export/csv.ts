@@ -19,7 +19,7 @@ function cell(record: object, column: Column): string {
 
 /** RFC 4180 with a header row. Null is an empty cell, and empty text is `""`. */
 export function csvEncoder(emit: Emit, columns: readonly Column[]): Encoder<object> {
-  const header = columns.map(({ name, group }) => quote(group ? `${group}.${name}` : name));
+  const header = columns.map(({ name, isField }) => quote(isField ? `fields.${name}` : name));
   const row = (record: object): string => `${columns.map((column) => cell(record, column)).join(',')}\r\n`;
   return sequenceEncoder(emit, `${header.join(',')}\r\n`, row);
 }

@@ -21,7 +21,7 @@ export type Opener = (name: string) => Promise<Sink>;
 
 export interface Destination {
   /** The size that a part stays under, unless one record alone is larger. */
-  splitSize: number;
+  splitSize?: number;
   /** Parts count from 1. */
   nameOf(part: number): string;
   open: Opener;
@@ -74,13 +74,8 @@ export async function openFile(path: string, clearsDrafts = true): Promise<Sink>
   };
 }
 
-/** `openFile` for the parts of one export. Temporary files of killed exports are looked for once, not for every part. */
-export function fileOpener(): Opener {
-  let opened = 0;
-  return (path) => openFile(path, opened++ === 0);
-}
-
-function streamSink(stream: Writable): Sink {
+/** A stream such as standard output, which is left open. */
+export function streamSink(stream: Writable): Sink {
   // Errors arrive through the callback of `write`. The event follows later, so after a failure the listener stays.
   const ignore = (): void => {};
   stream.on('error', ignore);
@@ -104,22 +99,5 @@ function streamSink(stream: Writable): Sink {
       }),
     commit: release,
     abort: release,
-  };
-}
-
-/** A stream such as standard output, which is left open. */
-export function toStream(stream: Writable): Destination {
-  return { splitSize: Number.POSITIVE_INFINITY, nameOf: () => '-', open: async () => streamSink(stream) };
-}
-
-/** One file, or with `splitSize` numbered parts: `pages.jsonl` gives `pages-00001.jsonl` and so on. */
-export function toPath(path: string, options: Partial<Pick<Destination, 'splitSize' | 'open'>> = {}): Destination {
-  const { splitSize, open = fileOpener() } = options;
-  const numbered = (part: number): string =>
-    path.replace(/(?:\.\w+)?(?:\.gz)?$/, (extension) => `-${String(part).padStart(5, '0')}${extension}`);
-  return {
-    splitSize: splitSize ?? Number.POSITIVE_INFINITY,
-    nameOf: splitSize === undefined ? () => path : numbered,
-    open,
   };
 }

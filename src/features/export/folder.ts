@@ -1,5 +1,7 @@
-import { mkdir, open, opendir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { mkdir, opendir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { codeOf } from '../../core/errors.ts';
 import { removeIfAbandoned } from '../../feature-support/drafts.ts';
 import { EXPORT_DRAFTS, temporaryBeside, writeFailure } from './destination.ts';
@@ -15,16 +17,6 @@ export interface Folder {
   names(): AsyncIterable<string>;
   remove(name: string): Promise<void>;
   close(): void;
-}
-
-async function readStart(path: string, maxBytes: number): Promise<Buffer> {
-  const file = await open(path);
-  try {
-    const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(maxBytes) });
-    return buffer.subarray(0, bytesRead);
-  } finally {
-    await file.close();
-  }
 }
 
 async function replaceFile(path: string, content: Buffer | AsyncIterable<Buffer>): Promise<void> {
@@ -56,7 +48,7 @@ export async function openLocalFolder(root: string): Promise<Folder> {
   }
   return {
     sizeOf: async (name) => (await stat(join(root, name)).catch(() => undefined))?.size,
-    read: (name, maxBytes) => readStart(join(root, name), maxBytes).catch(() => undefined),
+    read: (name, maxBytes) => buffer(createReadStream(join(root, name), { end: maxBytes - 1 })).catch(() => undefined),
     write: (name, content) => replaceFile(join(root, name), content),
     names,
     async remove(name) {

@@ -25,7 +25,7 @@ function fileOf(page: MarkdownPage): Buffer {
 
 /** Writes a file for each page, at `markdownPath`. A file that would not change is not touched. */
 export async function writeMarkdownFolder(
-  pages: AsyncIterable<MarkdownPage> | Iterable<MarkdownPage>,
+  pages: AsyncIterable<MarkdownPage>,
   folder: Folder,
 ): Promise<{ written: number; unchanged: number }> {
   const counts = { written: 0, unchanged: 0 };
@@ -39,7 +39,7 @@ export async function writeMarkdownFolder(
   return counts;
 }
 
-/** The URL that a file was written for: it bears our signature, and lies just where that URL's file belongs. */
+/** The URL that a file was written for: it starts with our signature, and is exactly where that URL's file belongs. */
 async function urlOfOwnFile(folder: Folder, name: string): Promise<string | undefined> {
   const head = name.endsWith('.md') ? (await folder.read(name, 4 * MAX_URL_LENGTH))?.toString() : undefined;
   const start = `${SIGNATURE}url: `;
@@ -56,10 +56,7 @@ async function urlOfOwnFile(folder: Folder, name: string): Promise<string | unde
  * Removes our files whose URL `isGone` says has left the corpus, and gives their number.
  * Asking for each file keeps memory flat, and lets a filtered export leave other pages alone.
  */
-export async function pruneMarkdownFolder(
-  folder: Folder,
-  isGone: (url: string) => boolean | Promise<boolean>,
-): Promise<number> {
+export async function pruneMarkdownFolder(folder: Folder, isGone: (url: string) => Promise<boolean>): Promise<number> {
   let removed = 0;
   for await (const name of folder.names()) {
     const url = await urlOfOwnFile(folder, name);

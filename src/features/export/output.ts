@@ -5,7 +5,7 @@ import { gzip } from 'node:zlib';
 import { invalidUsage } from '../../core/errors.ts';
 import { readOption, size } from '../../core/settings/setting-values.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
-import { type Destination, fileOpener, type Opener, toPath, toStream } from './destination.ts';
+import { type Destination, type Opener, openFile, streamSink } from './destination.ts';
 import { type Folder, openLocalFolder } from './folder.ts';
 import type { ExportOptions, Written } from './types.ts';
 
@@ -60,21 +60,27 @@ function gzipped(open: Opener): Opener {
   };
 }
 
-/** With `compressible`, a name that ends in `.gz` gets gzip. */
+/**
+ * One output, or with `splitSize` numbered parts: `pages.jsonl` gives `pages-00001.jsonl` and so on.
+ * With `compressible`, a name that ends in `.gz` gets gzip.
+ */
 export function destinationOf(
   context: CrawlContext,
   { out, splitSize }: Pick<ExportOptions, 'out' | 'splitSize'>,
   compressible = false,
 ): Destination {
   if (typeof out !== 'string') {
-    if (splitSize === undefined) return toStream(out);
+    if (splitSize === undefined) return { nameOf: () => '-', open: async () => streamSink(out) };
     throw invalidUsage('--split-size writes several files, so it needs --out PATH.');
   }
-  const open = isS3(out) ? s3Opener(context) : fileOpener();
-  return toPath(out, {
-    splitSize: splitSize === undefined ? undefined : readOption('--split-size', splitSize, size),
-    open: compressible && /\.gz$/i.test(out) ? gzipped(open) : open,
-  });
+  // Temporary files of killed exports are looked for once, not for every part.
+  let opened = 0;
+  const openPlain: Opener = isS3(out) ? s3Opener(context) : (path) => openFile(path, opened++ === 0);
+  const open = compressible && /\.gz$/i.test(out) ? gzipped(openPlain) : openPlain;
+  if (splitSize === undefined) return { nameOf: () => out, open };
+  const nameOf = (part: number): string =>
+    out.replace(/(?:\.\w+)?(?:\.gz)?$/, (extension) => `-${String(part).padStart(5, '0')}${extension}`);
+  return { nameOf, open, splitSize: readOption('--split-size', splitSize, size) };
 }
 
 /** Opens a local folder or a prefix in S3 while `fill` runs. */

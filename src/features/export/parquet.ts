@@ -37,22 +37,15 @@ function sizeOf(value: unknown, type: ColumnType): number {
   return 8 + (type === 'text' ? Buffer.byteLength(String(value)) : 0);
 }
 
-/** Typed columns, compressed with Snappy. A group of columns is a struct. */
+/** Typed columns, compressed with Snappy. `fields` is a struct. */
 export function parquetEncoder(emit: Emit, columns: readonly Column[]): Encoder<object> {
   const leaf = ({ name, type }: Column): SchemaElement => ({ name, repetition_type: 'OPTIONAL', ...TYPES[type] });
-  const plain = columns.filter((column) => !column.group);
-  const groups = [...new Set(columns.flatMap((column) => column.group ?? []))].map((name) => ({
-    name,
-    members: columns.filter((column) => column.group === name),
-  }));
-  const schema: SchemaElement[] = [
-    { name: 'record', num_children: plain.length + groups.length },
-    ...plain.map(leaf),
-    ...groups.flatMap(({ name, members }): SchemaElement[] => [
-      { name, repetition_type: 'OPTIONAL', num_children: members.length },
-      ...members.map(leaf),
-    ]),
-  ];
+  const plain = columns.filter(({ isField }) => !isField);
+  const fields = columns.filter(({ isField }) => isField);
+  const schema = [{ name: 'record', num_children: plain.length + Math.min(1, fields.length) }, ...plain.map(leaf)];
+  if (fields.length > 0) {
+    schema.push({ name: 'fields', repetition_type: 'OPTIONAL', num_children: fields.length }, ...fields.map(leaf));
+  }
   const bytes = new ByteWriter();
   const writer = new ParquetWriter({ writer: bytes, schema, createdBy: 'treadlight' });
   let rows: object[] = [];
@@ -66,18 +59,15 @@ export function parquetEncoder(emit: Emit, columns: readonly Column[]): Encoder<
   const endGroup = (): void => {
     if (rows.length === 0) return;
     const value = (row: object, column: Column): unknown => typed(cellOf(row, column), column.type);
-    const columnData = [
-      ...plain.map((column) => ({
-        name: column.name,
-        data: rows.map((row) => value(row, column)),
-        statistics: hasStatistics(column),
-      })),
-      ...groups.map(({ name, members }) => ({
-        name,
-        statistics: false,
-        data: rows.map((row) => Object.fromEntries(members.map((column) => [column.name, value(row, column)]))),
-      })),
-    ];
+    const columnData = plain.map((column) => ({
+      name: column.name,
+      data: rows.map((row) => value(row, column)),
+      statistics: hasStatistics(column),
+    }));
+    if (fields.length > 0) {
+      const data = rows.map((row) => Object.fromEntries(fields.map((column) => [column.name, value(row, column)])));
+      columnData.push({ name: 'fields', data, statistics: false });
+    }
     writer.write({ columnData, rowGroupSize: rows.length });
     rows = [];
     rowBytes = 0;

@@ -5,7 +5,7 @@ import type { Written } from './types.ts';
 export interface Encoder<T> {
   /** Takes the item, unless the finished file would then pass `maxBytes`. */
   add(item: T, maxBytes: number): boolean;
-  finish(): void;
+  finish?(): void;
 }
 /** A stream is written out before the next item is taken. */
 export type Emit = (bytes: Uint8Array | AsyncIterable<Uint8Array>) => void;
@@ -19,6 +19,7 @@ export async function writeParts<T>(
   destination: Destination,
 ): Promise<Written> {
   const written: Written = { records: 0, files: [], cutShort: false };
+  const { splitSize = Number.POSITIVE_INFINITY } = destination;
   let pending: Parameters<Emit>[0][] = [];
   let pendingBytes = 0;
   let sink: Sink | undefined;
@@ -51,7 +52,7 @@ export async function writeParts<T>(
     return newEncoder(emit, currentName());
   };
   const end = async (encoder: Encoder<T>): Promise<void> => {
-    encoder.finish();
+    encoder.finish?.();
     await flush();
     await sink?.commit();
     sink = undefined;
@@ -61,7 +62,7 @@ export async function writeParts<T>(
   try {
     let encoder = await begin();
     for await (const item of items) {
-      if (!encoder.add(item, written.records === 0 ? Number.POSITIVE_INFINITY : destination.splitSize)) {
+      if (!encoder.add(item, written.records === 0 ? Number.POSITIVE_INFINITY : splitSize)) {
         await end(encoder);
         encoder = await begin();
         encoder.add(item, Number.POSITIVE_INFINITY);
@@ -77,20 +78,17 @@ export async function writeParts<T>(
   return written;
 }
 
-/** An encoder for formats that are a header followed by each item's own bytes. */
-export function sequenceEncoder<T>(
-  emit: Emit,
-  header: string | Uint8Array,
-  encode: (item: T) => string | Uint8Array,
-): Encoder<T> {
-  let size = 0;
-  const put = (data: string | Uint8Array, maxBytes: number): boolean => {
-    const bytes = typeof data === 'string' ? Buffer.from(data) : data;
-    if (size + bytes.length > maxBytes) return false;
-    size += bytes.length;
-    emit(bytes);
-    return true;
+/** An encoder for formats that are a header followed by each item's own text. */
+export function sequenceEncoder<T>(emit: Emit, header: string, encode: (item: T) => string): Encoder<T> {
+  let size = Buffer.byteLength(header);
+  emit(Buffer.from(header));
+  return {
+    add(item, maxBytes) {
+      const bytes = Buffer.from(encode(item));
+      if (size + bytes.length > maxBytes) return false;
+      size += bytes.length;
+      emit(bytes);
+      return true;
+    },
   };
-  put(header, Number.POSITIVE_INFINITY);
-  return { add: (item, maxBytes) => put(encode(item), maxBytes), finish() {} };
 }

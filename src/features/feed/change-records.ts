@@ -24,12 +24,6 @@ const LABELS: BulkStatement<{ id: number }> = {
   sql: 'SELECT c.id, c.label FROM rows r, cycles c WHERE c.id = r.id',
 };
 
-async function labelsOf(sql: Sql, changes: readonly ChangeRow[]): Promise<Map<number, string>> {
-  const ids = [...new Set(changes.map(({ cycle }) => cycle))].map((id) => ({ id }));
-  const rows = await sql.bulk<{ id: number }, { id: number; label: string }>(LABELS, ids);
-  return new Map(rows.map(({ id, label }) => [id, label]));
-}
-
 /** A URL that archiving deleted has no row. Its removal holds the URL instead, so that consumers still learn of it. */
 function forgottenRow({ host, key, change, duplicateOf: url }: ChangeRow): UrlRow | undefined {
   if (change !== 'removed' || url === null) return undefined;
@@ -64,11 +58,14 @@ export async function changeRecords(sql: Sql, changes: readonly ChangeRow[]): Pr
     sql,
     changes.filter(({ change }) => change !== 'removed'),
   );
-  const labels = await labelsOf(sql, changes);
+  const cycles = [...new Set(changes.map(({ cycle }) => cycle))].map((id) => ({ id }));
+  const labelled = await sql.bulk<{ id: number }, { id: number; label: string }>(LABELS, cycles);
+  const labels = new Map(labelled.map(({ id, label }) => [id, label]));
   const known = changes.flatMap((change) => {
     const now = urls.get(idOf(change)) ?? forgottenRow(change);
     const version = change.change === 'removed' ? NO_VERSION : versionOf(change);
-    return now && version ? [{ change, row: rowAtChange(now, change, version, labels.get(change.cycle) ?? null) }] : [];
+    const label = labels.get(change.cycle) ?? null;
+    return now && version ? [{ change, row: rowAtChange(now, change, version, label) }] : [];
   });
   const records = await recordsOf(
     sql,

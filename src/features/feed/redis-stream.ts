@@ -6,18 +6,8 @@ const TIMEOUT_MS = 10_000;
 /** Errors that may clear by themselves, so they count as an outage. */
 const TRANSIENT = /^(LOADING|BUSY|READONLY|MASTERDOWN|TRYAGAIN|OOM|NOREPLICAS)\b/;
 
-export interface RedisStream {
-  /** Where it is, without a password. */
-  readonly label: string;
-  /** Fails unless entries can be added. */
-  check(): Promise<void>;
-  /** Each entry is names and values in turn. They are added together or not at all. */
-  add(entries: readonly string[][]): Promise<void>;
-  close(): void;
-}
-
 /** Connects on first use, and again after a failure. */
-export function openRedisStream(url: string, key: string, ca?: string | Buffer): RedisStream {
+export function openRedisStream(url: string, key: string, ca?: string | Buffer) {
   const options = connectionOptions(url, ca);
   const label = `redis://${options.host}:${options.port}/${options.db}`;
   let client: Redis | undefined;
@@ -71,9 +61,12 @@ export function openRedisStream(url: string, key: string, ca?: string | Buffer):
   }
 
   return {
+    /** Where it is, without a password. */
     label,
+    /** Fails unless entries can be added. */
     check: () => use((redis) => redis.xlen(key)),
-    add: (entries) =>
+    /** Each entry is names and values in turn. They are added together or not at all. */
+    add: (entries: readonly string[][]) =>
       use(async (redis) => {
         const batch = redis.multi();
         for (const fields of entries) batch.xadd(key, '*', ...fields);

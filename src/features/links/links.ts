@@ -13,7 +13,7 @@ import { selectedRows, selectionOf } from '../../store/read/selection.ts';
 import { idOf, type Locator, locatorOf } from '../../store/read/url-keys.ts';
 import { type UrlRow, urlRowsByKey } from '../../store/read/url-rows.ts';
 import { parseUrl } from '../../url/parse-url.ts';
-import { recordedLinks } from './recorded-links.ts';
+import { type FoundLink, recordedLinks } from './recorded-links.ts';
 
 export interface LinkFilter {
   /** Only the links on pages of these hosts. */
@@ -30,12 +30,7 @@ export interface LinkFilter {
   signal?: AbortSignal;
 }
 
-export interface PageLink {
-  from: string;
-  to: string;
-  /** The anchor text, or empty if there is none or it was not stored. It is null unless `kind` is `link`. */
-  text: string | null;
-  kind: 'link' | 'asset' | 'canonical' | 'sitemap';
+export interface PageLink extends FoundLink {
   /** These three are those of the URL where the redirects end, and null if it has no record. */
   outcome: Outcome | null;
   reason: string | null;
@@ -46,7 +41,6 @@ export interface PageLink {
   broken: boolean;
 }
 
-type FoundLink = Pick<PageLink, 'from' | 'to' | 'text' | 'kind'>;
 type LinkStatus = Omit<PageLink, keyof FoundLink>;
 type Statuses = Map<string, LinkStatus>;
 

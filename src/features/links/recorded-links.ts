@@ -3,14 +3,16 @@ import { hostnameIn } from '../../store/read/records.ts';
 import { idOf, type Locator, type UrlKey } from '../../store/read/url-keys.ts';
 import { parseUrl } from '../../url/parse-url.ts';
 
-interface RecordedLink {
+/** A link as a page or a sitemap gives it. */
+export interface FoundLink {
   from: string;
   to: string;
-  text: '' | null;
-  kind: 'link' | 'sitemap';
+  /** The anchor text, or empty if there is none or it was not stored. It is null unless `kind` is `link`. */
+  text: string | null;
+  kind: 'link' | 'asset' | 'canonical' | 'sitemap';
 }
 
-interface Found extends UrlKey {
+interface LinkedUrl extends UrlKey {
   url: string;
   found_on: string;
   cycle: number;
@@ -36,7 +38,7 @@ const REFERRERS: BulkStatement<UrlKey> = {
 };
 
 /** A later reading of the referrer would have brought the URL into its cycle, unless that took only what was due. */
-const isStillLinked = (found: Found, referrer: Referrer): boolean =>
+const isStillLinked = (found: LinkedUrl, referrer: Referrer): boolean =>
   found.cycle >= referrer.cycle || referrer.mode === 'due';
 
 /**
@@ -47,9 +49,9 @@ export async function* recordedLinks(
   sql: Sql,
   locator: Locator,
   hostnames: readonly string[],
-): AsyncGenerator<RecordedLink[]> {
+): AsyncGenerator<FoundLink[]> {
   for (let after: UrlKey | undefined = { host: '', key: '' }; after; ) {
-    const rows: Found[] = await sql.all<Found>(MAYBE_BROKEN, [after.host, after.key]);
+    const rows: LinkedUrl[] = await sql.all<LinkedUrl>(MAYBE_BROKEN, [after.host, after.key]);
     after = rows[PAGE_ROWS - 1];
     const pairs = rows.flatMap((found) => {
       const isWanted = hostnames.length === 0 || hostnames.includes(hostnameIn(found.found_on));
@@ -59,7 +61,7 @@ export async function* recordedLinks(
     const keys = [...new Map(pairs.map(({ key }) => [idOf(key), key])).values()];
     const read = keys.length > 0 ? await sql.bulk<UrlKey, Referrer>(REFERRERS, keys) : [];
     const referrers = new Map(read.map((referrer) => [idOf(referrer), referrer]));
-    yield pairs.flatMap(({ found, key }): RecordedLink[] => {
+    yield pairs.flatMap(({ found, key }): FoundLink[] => {
       const referrer = referrers.get(idOf(key));
       if (!referrer || !isStillLinked(found, referrer)) return [];
       const link = { from: referrer.url, to: found.url };

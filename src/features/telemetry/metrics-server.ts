@@ -1,21 +1,18 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
+import { withDefaults } from '../../core/settings/settings.ts';
+import type { CrawlContext } from '../../feature-support/context.ts';
 
 export const METRICS_CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
-interface MetricsAddress {
-  host: string;
-  port: number;
-  /** How many ports, from `port` on, the processes of one run share out among themselves. */
-  ports: number;
-}
-
-/** Serves only `GET /metrics`, on the first free port of the range. It keeps no program alive. */
-export async function serveMetrics(
-  { host, port, ports }: MetricsAddress,
-  render: () => Promise<string>,
-): Promise<{ server: Server; url: string }> {
+/**
+ * Serves only `GET /metrics`, if `metricsPort` is set. The processes of one run each take the first free port from
+ * that one on. The server keeps no program alive.
+ */
+export async function serveMetrics(context: CrawlContext, render: () => Promise<string>): Promise<Server | undefined> {
+  const { metricsHost: host, metricsPort: port, workers } = withDefaults(context.explicitSettings);
+  if (port === null) return undefined;
   const server = createServer((request, response) => {
     const isScrape = request.url?.split('?')[0] === '/metrics' && ['GET', 'HEAD'].includes(request.method ?? '');
     if (!isScrape) return void response.writeHead(404).end('Only GET /metrics is served here.\n');
@@ -29,9 +26,11 @@ export async function serveMetrics(
       await once(server.listen(next, host), 'listening');
       // A connection that cannot be accepted must not end the crawl.
       server.on('error', () => {});
-      return { server, url: `http://${host.includes(':') ? `[${host}]` : host}:${next}/metrics` };
+      const message = `Metrics are at http://${host.includes(':') ? `[${host}]` : host}:${next}/metrics`;
+      context.notify({ level: 'info', code: 'metrics-served', message });
+      return server;
     } catch (error) {
-      if (codeOf(error) === 'EADDRINUSE' && next + 1 < port + ports) continue;
+      if (codeOf(error) === 'EADDRINUSE' && next + 1 < port + workers) continue;
       const message = `Cannot serve metrics (${messageOf(error)}). Give another --metrics-port or --metrics-host.`;
       throw new TreadlightError('missing-requirement', message);
     }

@@ -1,53 +1,26 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
 import { within } from '../../core/clock.ts';
-import { withDefaults } from '../../core/settings/settings.ts';
 import type { WorkerObserver } from '../../engine/worker/deps.ts';
 import type { BackgroundJob } from '../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { serveMetrics } from './metrics-server.ts';
 import { openProviders } from './providers.ts';
 import { observeStore } from './store-gauges.ts';
-import { measureWorker, type WorkerMeter } from './worker-metrics.ts';
+import { measureWorker } from './worker-metrics.ts';
 
 /** All that telemetry can add to the time that closing takes. */
 const LAST_EXPORT_MS = 1500;
 
-export interface Telemetry {
-  prometheusText(): Promise<string>;
-  watchRun(fetchingEnded: AbortSignal): Promise<BackgroundJob>;
-  ofWorkerProcesses(): WorkerMeter;
-}
-
 const aborted = async (signal: AbortSignal): Promise<void> => void (signal.aborted || (await once(signal, 'abort')));
 
-const together = (observers: WorkerObserver[]): WorkerObserver => ({
-  requested(attempt) {
-    for (const each of observers) each.requested?.(attempt);
-  },
-  committed(commit) {
-    for (const each of observers) each.committed?.(commit);
-  },
-  leaseLost() {
-    for (const each of observers) each.leaseLost?.();
-  },
-});
-
-export async function openTelemetry(context: CrawlContext): Promise<Telemetry> {
+export async function openTelemetry(context: CrawlContext) {
   const { clock, notify, closing } = context;
   const { meter, scrapeOnlyMeter, traces, prometheusText, shutdown } = await openProviders(clock, notify);
   observeStore(meter, context);
   let server: Server | undefined;
-  let observer: WorkerObserver | undefined;
+  let observer: WorkerObserver[] | undefined;
   let runsEnded: Promise<unknown> = Promise.resolve();
-
-  async function listen(): Promise<void> {
-    const { metricsHost: host, metricsPort: port, workers: ports } = withDefaults(context.explicitSettings);
-    if (port === null || server) return;
-    const serving = await serveMetrics({ host, port, ports }, prometheusText);
-    server = serving.server;
-    notify({ level: 'info', code: 'metrics-served', message: `Metrics are at ${serving.url}` });
-  }
 
   async function end(): Promise<void> {
     await runsEnded;
@@ -61,9 +34,9 @@ export async function openTelemetry(context: CrawlContext): Promise<Telemetry> {
   return {
     prometheusText,
     ofWorkerProcesses: () => measureWorker(scrapeOnlyMeter),
-    async watchRun(fetchingEnded) {
-      await listen();
-      observer ??= together([measureWorker(meter), ...(traces ? [traces] : [])]);
+    async watchRun(fetchingEnded: AbortSignal): Promise<BackgroundJob> {
+      server ??= await serveMetrics(context, prometheusText);
+      observer ??= [measureWorker(meter), ...(traces ? [traces] : [])];
       return {
         observer,
         async run() {

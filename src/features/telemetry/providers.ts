@@ -19,7 +19,7 @@ import type { Notify } from '../../core/notice.ts';
 import { VERSION } from '../../core/version.ts';
 import { millisecondsIn, variable } from './environment.ts';
 import { openMetricExporter, openSpanExporter } from './otlp.ts';
-import { VisitTraces } from './visit-traces.ts';
+import { traceVisits } from './visit-traces.ts';
 
 const DEFAULT_SAMPLE = 0.01;
 
@@ -70,7 +70,7 @@ export async function openProviders(clock: Clock, notify: Notify) {
     meter: meters.getMeter('treadlight', VERSION),
     /** For figures that other processes send to the collector themselves. */
     scrapeOnlyMeter: new MeterProvider({ resource, readers: [scrapesOnly] }).getMeter('treadlight', VERSION),
-    traces: tracers && new VisitTraces(tracers.getTracer('treadlight', VERSION), clock),
+    traces: tracers && traceVisits(tracers.getTracer('treadlight', VERSION), clock),
     async prometheusText(): Promise<string> {
       const [own, others] = [(await scrapes.collect()).resourceMetrics, (await scrapesOnly.collect()).resourceMetrics];
       return serializer.serialize({ resource, scopeMetrics: [...own.scopeMetrics, ...others.scopeMetrics] });

@@ -1,6 +1,6 @@
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
+import { detached } from '../../core/text.ts';
 import { type Resolve, resolverFor } from './addresses.ts';
-import { detached } from './label.ts';
 import { checkSelector, namesTemplate, selectorFor } from './select.ts';
 import { type Element, forEachSection, oneLine, outermost, textOf } from './tree.ts';
 import { names, type OnLimit } from './walk-html.ts';
@@ -18,8 +18,7 @@ const URL_ATTRIBUTES = names('href src data-src poster action cite');
 export function parseField(spec: string): Field {
   const [, name, rest] = /^\s*([\p{L}_][\p{L}\p{M}\p{N}_-]*)\s*=(.*)$/su.exec(spec) ?? [];
   if (name === undefined || rest === undefined) {
-    throw new TreadlightError(
-      'invalid-usage',
+    throw invalidUsage(
       `The field ${JSON.stringify(spec)} does not start with a name; write NAME=SELECTOR or NAME=SELECTOR@ATTRIBUTE, such as price=.price.`,
     );
   }

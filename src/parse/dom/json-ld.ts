@@ -1,8 +1,8 @@
+import { JSON_LD } from '../html/metadata.ts';
 import { type OnLimit, walkHtml } from './walk-html.ts';
 
 /** `JSON.parse` reads any depth, but `JSON.stringify` overflows the stack on it. */
 const MAX_JSON_DEPTH = 100;
-const JSON_LD = /^\s*application\/ld\+json\s*(?:;|$)/i;
 
 function isShallow(value: unknown, depthLeft: number): boolean {
   if (typeof value !== 'object' || value === null) return true;

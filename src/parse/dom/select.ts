@@ -1,5 +1,5 @@
 import { compile, type Options } from 'css-select';
-import { messageOf, TreadlightError } from '../../core/errors.ts';
+import { invalidUsage, messageOf } from '../../core/errors.ts';
 import { type Element, isElement, type Node, oneLine, outermost, textOf } from './tree.ts';
 import type { OnLimit } from './walk-html.ts';
 
@@ -43,8 +43,7 @@ export function checkSelector(selector: string): void {
     matcher(selector);
   } catch (error) {
     const cause = oneLine(messageOf(error));
-    throw new TreadlightError(
-      'invalid-usage',
+    throw invalidUsage(
       `${JSON.stringify(selector)} is not a CSS selector (${cause}); write one such as '.price' or 'main article'.`,
     );
   }

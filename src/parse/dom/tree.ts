@@ -29,7 +29,7 @@ export const NOT_TEXT = names('script style template');
 
 export const isElement = (node: Node): node is Element => typeof node !== 'string';
 
-/** Marks the open elements as cut, and gives the copy of the innermost in which the next section goes on. */
+/** Marks the open elements as spanning sections, and gives the copy of the innermost in which the next section goes on. */
 function continuation(element: Element): Element {
   element.whole ??= {};
   if (element.parent) element.parent.hasBlock ||= element.hasBlock;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Metadata } from '../html/metadata.ts';
-import type { PageText } from '../html/page-text.ts';
+import { type PageText, shinglesOf } from '../html/scanner.ts';
 import { type NearFingerprint, nearFingerprintOf } from './near-duplicate.ts';
 import { steadyShingles } from './steady-text.ts';
 
@@ -29,15 +29,13 @@ function hashOf(parts: (string | Buffer)[]): string {
 
 export function fingerprintOf(text: PageText, metadata: Metadata): Fingerprint {
   const { title, description, language, base, canonical, links, properties, jsonLd } = metadata;
-  const shingles = text.shingles();
+  const spacingHash = text.scanner.wasm.spacingHash.value;
+  const shingles = shinglesOf(text);
   return {
-    textHash: hashOf([
-      text.bytes.subarray(0, text.length),
-      [text.spacingHash, title, description, language].join('\0'),
-    ]),
+    textHash: hashOf([text.bytes, [spacingHash, title, description, language].join('\0')]),
     markupHash: hashOf([[base, canonical, ...links].join('\0'), properties.join('\0'), ...jsonLd]),
     shingles,
     steadyShingles: (path) => steadyShingles(text, path) ?? shingles,
-    near: nearFingerprintOf(text.core, shingles.length, title),
+    near: nearFingerprintOf(text.scanner, shingles.length, title),
   };
 }

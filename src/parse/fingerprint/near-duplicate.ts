@@ -1,4 +1,3 @@
-import type { Core } from '../html/core.ts';
 import {
   FRAGMENT_PARITY,
   PARITY_WORDS,
@@ -8,6 +7,7 @@ import {
   SKETCH_WORDS,
   TITLE,
 } from '../html/layout.ts';
+import type { WasmScanner } from '../html/wasm-scanner.ts';
 import { mix } from './mix.ts';
 
 export interface NearFingerprint {
@@ -30,15 +30,19 @@ const LONG_PAGE_SIZES = [500, 800, 1100, 1400];
 
 const NO_MINIMUM = 0x7fffffff;
 
-/** For the page whose shingles `core` has just hashed. */
-export function nearFingerprintOf(core: Core, shingleCount: number, title: string | null): NearFingerprint | null {
+/** For the page whose shingles `scanner` has just hashed. */
+export function nearFingerprintOf(
+  scanner: WasmScanner,
+  shingleCount: number,
+  title: string | null,
+): NearFingerprint | null {
   if (shingleCount < MIN_SHINGLES) return null;
-  const size = core.run.sketchShingles(shingleCount);
+  const size = scanner.wasm.sketchShingles(shingleCount);
   if (size < MIN_PROSE) return null;
-  const sketch = Buffer.from(core.sketch);
+  const sketch = Buffer.from(scanner.sketch);
   sketch.writeInt32LE(size, PROSE_SIZE * 4);
   sketch.writeInt32LE(hashTitle(title ?? ''), TITLE * 4);
-  return { keys: lookupKeys(sketch.readInt32LE(SIMHASH * 4), core.minima, size), sketch };
+  return { keys: lookupKeys(sketch.readInt32LE(SIMHASH * 4), scanner.minima, size), sketch };
 }
 
 /** Confirms a candidate that shares a key. */

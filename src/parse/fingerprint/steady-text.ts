@@ -1,10 +1,9 @@
 import { KIND_BITS } from '../html/layout.ts';
-import type { PageText } from '../html/page-text.ts';
-import { plainText } from '../html/scanner.ts';
+import { type PageText, plainText, shinglesOf } from '../html/scanner.ts';
 
 const NUMERIC_DATE = String.raw`\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d`;
 const TIME = String.raw`\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?`;
-const MOMENT = new RegExp(String.raw`(?<!\d)(?:${NUMERIC_DATE}|${TIME})(?!\d)`, 'g');
+const DATE_OR_TIME = new RegExp(String.raw`(?<!\d)(?:${NUMERIC_DATE}|${TIME})(?!\d)`, 'g');
 const FOUR_DIGITS = /(?<!\d)\d{4}(?!\d)/g;
 /** Four digits that a page shows this often are a year, and not the number of a product. */
 const MIN_YEAR_MENTIONS = 5;
@@ -17,7 +16,7 @@ const MAX_TOKENS = 8;
 const MIN_ECHO_LENGTH = 8;
 const ADDRESS = /(?<!\S)(?:https?:\/)?\/\S+/g;
 
-function spellingsOf(path: string): string[] {
+function encodingsOf(path: string): string[] {
   try {
     return [path, decodeURIComponent(path)];
   } catch {
@@ -25,7 +24,7 @@ function spellingsOf(path: string): string[] {
   }
 }
 
-/** Without its year, a date in any language comes round again. */
+/** Masks years, so that the dates of a calendar in any language repeat. */
 function withoutYears(text: string): string {
   const mentions = new Map<string, number>();
   for (const number of text.match(FOUR_DIGITS) ?? []) mentions.set(number, (mentions.get(number) ?? 0) + 1);
@@ -44,9 +43,9 @@ export function steadyShingles({ bytes, runs }: PageText, path: string): Uint32A
     start = run >>> KIND_BITS;
   }
   let steady = text;
-  for (const echo of spellingsOf(path)) if (echo.length >= MIN_ECHO_LENGTH) steady = steady.replaceAll(echo, ' 0 ');
+  for (const echo of encodingsOf(path)) if (echo.length >= MIN_ECHO_LENGTH) steady = steady.replaceAll(echo, ' 0 ');
   steady = steady.replace(ADDRESS, '0');
   if ((steady.match(TOKEN)?.length ?? 0) <= MAX_TOKENS) steady = steady.replace(TOKEN, '0');
-  steady = withoutYears(steady.replace(MOMENT, '0'));
-  return steady === text ? null : plainText(Buffer.from(steady)).shingles();
+  steady = withoutYears(steady.replace(DATE_OR_TIME, '0'));
+  return steady === text ? null : shinglesOf(plainText(Buffer.from(steady)));
 }

@@ -1,5 +1,5 @@
 import { KIND_BITS } from '../html/layout.ts';
-import type { PageText } from '../html/page-text.ts';
+import type { PageText } from '../html/scanner.ts';
 import { mix } from './mix.ts';
 
 const SPACE = 0x20;

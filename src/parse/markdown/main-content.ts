@@ -12,7 +12,7 @@ const CONTENT_NAME =
 const BOILERPLATE_ROLES = names(
   'navigation banner contentinfo search complementary menu menubar toolbar dialog alertdialog',
 );
-/** Furniture only where it is largely links, since a section about menus may well be named so. */
+/** Boilerplate only where it is largely links, since a section about menus may well be named so. */
 const MENU_NAME =
   /(?:^|[\s_-])(?:(?:top|main|site|sub|side)?(?:nav|menu)(?:bar|box|header|footer|igation)?|(?:sphinx)?sidebar|breadcrumbs?|toc|pager|pagination|related|share|sharing|social|tags|header|footer|skip)(?:[\s_-]|$)/i;
 const NOTICE_NAME =
@@ -78,7 +78,7 @@ function measure(element: Element, inLink: boolean, sizes: Map<Element, Size>): 
   return size;
 }
 
-/** The parts of the page that hold its main content, with menus and other furniture cut out of them. */
+/** The parts of the page that hold its main content, with menus and other boilerplate removed. */
 export function mainContent(root: Element): Element[] {
   removeUnseen(root);
   const sizes = new Map<Element, Size>();
@@ -109,7 +109,7 @@ export function mainContent(root: Element): Element[] {
       // One that holds nearly everything was left unclosed.
       return size.prose < MIN_PROSE || size.prose < prose * 0.9;
     }
-    // A piece cannot be judged by its size, and its other pieces must share its fate.
+    // A piece cannot be judged by its size, and its other pieces must be kept or dropped with it.
     if (element.whole) return false;
     if (!element.hasBlock || HEADINGS.has(name) || size.prose > Math.max(prose / 2, size.linked)) return false;
     if (size.hasTitle && (inContent || size.links === 0)) return false;

@@ -35,7 +35,7 @@ export function longestBacktickRun(text: string): number {
   return longest;
 }
 
-/** Marks hug the text, or they are not read as marks. */
+/** Marks go inside any white space, or they are not read as marks. */
 function wrap(text: string, before: string, after: string): string {
   const core = text.trim();
   if (!core) return text;
@@ -73,7 +73,7 @@ function image({ attributes }: Element, resolve: Resolve): string {
 }
 
 /** Makes one element of `<b>a</b><b>b</b>`, whose marks would otherwise run together and show. */
-function joinTwins(nodes: readonly Node[]): Node[] {
+function joinSameMarks(nodes: readonly Node[]): Node[] {
   const joined: Node[] = [];
   for (const node of nodes) {
     const last = joined.at(-1);
@@ -110,7 +110,7 @@ function append(node: Node, context: InlineContext, parts: string[]): void {
   else if (name === 'sup' && !context.open.includes('^')) push(wrap(inside('^'), '<sup>', '</sup>'));
   else if (name !== 'annotation') {
     if (BLOCKS.has(name)) push('\n');
-    for (const child of joinTwins(children)) append(child, context, parts);
+    for (const child of joinSameMarks(children)) append(child, context, parts);
     if (BLOCKS.has(name)) push('\n');
   }
 }
@@ -118,7 +118,7 @@ function append(node: Node, context: InlineContext, parts: string[]): void {
 /** Inline Markdown, in which a newline stands for a line break. */
 export function inline(nodes: readonly Node[], context: InlineContext): string {
   const parts: string[] = [];
-  for (const node of joinTwins(nodes)) append(node, context, parts);
+  for (const node of joinSameMarks(nodes)) append(node, context, parts);
   return parts.join('');
 }
 

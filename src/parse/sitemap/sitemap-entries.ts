@@ -1,5 +1,5 @@
 import { MAX_SITEMAP_URLS, MAX_URL_LENGTH } from '../../core/limits.ts';
-import { storableText } from '../../core/text.ts';
+import { detached, storableText } from '../../core/text.ts';
 
 export interface SitemapEntry {
   /** Resolved against any `xml:base`, and otherwise as written, so possibly relative to the sitemap. */
@@ -15,11 +15,12 @@ export interface SitemapEntries {
   entries: SitemapEntry[];
   /** How many more were left out, as their URLs are too long. */
   tooLong: number;
+  /** False when the bytes are in none of the formats. */
+  recognised: boolean;
 }
 
 /** Reads one format from decoded text that comes in pieces. */
 export interface SitemapReader {
-  readonly recognised: boolean;
   write(text: string): void;
   /** `isWhole` is false when the text broke off, so that its last entry may be half of one. */
   end(isWhole: boolean): void;
@@ -53,7 +54,7 @@ export function addEntry(found: SitemapEntries, loc: string, isSitemap: boolean,
   if (loc.length > MAX_URL_LENGTH) found.tooLong++;
   if (loc === '' || loc.length > MAX_URL_LENGTH) return;
   if (entries.length >= MAX_SITEMAP_URLS) throw new SitemapLimit();
-  // The copy lets go of the piece of the file that `loc` was sliced from.
-  const copy = Buffer.from(storableText(loc)).toString();
+  const copy = detached(storableText(loc));
+  found.recognised = true;
   entries.push({ loc: copy, isSitemap, lastmod: parseDate(lastmod), priority: parsePriority(priority) });
 }

@@ -74,10 +74,6 @@ export class XmlSitemapReader implements SitemapReader {
     parser.write('<whole-file>');
   }
 
-  get recognised(): boolean {
-    return this.#root !== '';
-  }
-
   write(text: string): void {
     this.#parser.write(text.replaceAll(AMPERSAND, '').replaceAll('&', AMPERSAND));
   }
@@ -95,7 +91,7 @@ export class XmlSitemapReader implements SitemapReader {
     const base = tag.attributes['xml:base'];
     const url = base && this.#resolve(decoded(base), this.#bases.at(-1)?.url ?? this.#url);
     if (url) this.#bases.push({ depth: this.#depth, url });
-    if (!this.recognised) {
+    if (!this.#found.recognised) {
       this.#findRoot(tag.name);
       return;
     }
@@ -127,6 +123,7 @@ export class XmlSitemapReader implements SitemapReader {
     const prefix = name.slice(0, name.indexOf(':') + 1);
     const local = name.slice(prefix.length);
     if (!ITEMS_BY_ROOT.has(local) || this.#names.has('html')) return;
+    this.#found.recognised = true;
     this.#root = local;
     this.#prefix = prefix;
   }
@@ -144,7 +141,7 @@ export class XmlSitemapReader implements SitemapReader {
   #endField(): void {
     if (this.#field === null) return;
     const item = this.#item;
-    // A value that was cut stays too long to be taken for a URL.
+    // A value that was truncated stays too long to be taken for a URL.
     const value = this.#text.length > MAX_VALUE_LENGTH ? this.#text : this.#text.trim();
     if (item && value !== '' && !item.fields.has(this.#field)) {
       item.fields.set(this.#field, value);

@@ -1,16 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { codeOf } from '../../core/errors.ts';
-import { MAX_SITEMAP_BYTES } from '../../core/limits.ts';
+import { MAX_SITEMAP_BYTES, MAX_URL_LENGTH } from '../../core/limits.ts';
 import { chunksOf, HEAD_BYTES, headOf } from './sitemap-bytes.ts';
-import { type SitemapEntries, type SitemapEntry, SitemapLimit, type SitemapReader } from './sitemap-entries.ts';
-import { TextSitemapReader, URL_LINE } from './sitemap-text.ts';
-
-export type { SitemapEntry };
+import { addEntry, type SitemapEntries, SitemapLimit, type SitemapReader } from './sitemap-entries.ts';
 
 export interface Sitemap extends SitemapEntries {
-  /** False when the bytes are in none of the formats. */
-  recognised: boolean;
   /** True when a limit or damaged compression ended the reading early. */
   cutShort: boolean;
 }
@@ -18,6 +13,8 @@ export interface Sitemap extends SitemapEntries {
 const DECLARED_ENCODING = /^\s*<\?xml[^>]*?encoding\s*=\s*["']([\w-]+)/;
 const PROLOG = /\s*(?:<\?[\s\S]*?>|<!--[\s\S]*?-->|<!doctype(?!\s+html)[^[>]*(?:\[[^\]]*\][^>]*)?>)/giy;
 const ROOT = /^\s*<(?:(?:[\w-]+:)?(?:urlset|sitemapindex|rss|feed)[\s>/]|rdf:RDF[^>]*purl\.org\/rss)/i;
+const URL_LINE = /^https?:\/\/[^\s<>"]+$/i;
+const MAX_LINE_LENGTH = 2 * MAX_URL_LENGTH;
 const LIST_NAME = /sitemap|\.txt(?:\.gz)?(?:\?|$)/i;
 
 function encodingOf(head: Buffer): string {
@@ -43,9 +40,27 @@ export function looksLikeSitemap(body: Buffer, url: string): boolean {
   return filled.length >= (LIST_NAME.test(url) ? 1 : 2) && filled.every((line) => URL_LINE.test(line));
 }
 
+/** Reads a list with one URL a line, and passes over other lines. */
+function listReader(found: SitemapEntries): SitemapReader {
+  let unfinished = '';
+  const read = (line: string): void => {
+    const url = line.trim();
+    if (URL_LINE.test(url)) addEntry(found, line.length > MAX_LINE_LENGTH ? line : url, false);
+  };
+  return {
+    write(text) {
+      const lines = (unfinished + text).split(/[\r\n]+/);
+      // An endless line keeps just enough of itself to be refused as too long.
+      unfinished = (lines.pop() ?? '').slice(0, MAX_LINE_LENGTH + 1);
+      for (const line of lines) read(line);
+    },
+    end: (isWhole) => read(isWhole ? unfinished : ''),
+  };
+}
+
 async function readerFor(head: string, found: SitemapEntries, url: string | undefined): Promise<SitemapReader> {
   // A script's warning may come before the XML.
-  if (!/<(?:\?xml|urlset|sitemapindex)/i.test(head) && !/^\s*(?:<|$)/.test(head)) return new TextSitemapReader(found);
+  if (!/<(?:\?xml|urlset|sitemapindex)/i.test(head) && !/^\s*(?:<|$)/.test(head)) return listReader(found);
   const { XmlSitemapReader } = await import('./sitemap-xml.ts');
   return new XmlSitemapReader(found, url);
 }
@@ -67,7 +82,7 @@ async function completes(step: () => void | Promise<void>): Promise<boolean> {
  */
 export async function readSitemap(body: Buffer, url?: string): Promise<Sitemap> {
   const head = headOf(body);
-  const found: SitemapEntries = { entries: [], tooLong: 0 };
+  const found: SitemapEntries = { entries: [], tooLong: 0, recognised: false };
   const reader = await readerFor(textOf(head), found, url);
   const decoder = new TextDecoder(encodingOf(head));
   const isWhole = await completes(async () => {
@@ -80,5 +95,5 @@ export async function readSitemap(body: Buffer, url?: string): Promise<Sitemap> 
     }
   });
   const tookLast = await completes(() => reader.end(isWhole));
-  return { ...found, recognised: reader.recognised, cutShort: !isWhole || !tookLast };
+  return { ...found, cutShort: !isWhole || !tookLast };
 }

@@ -16,6 +16,8 @@ const READ_FAULTS: Record<string, string> = {
 const JSON_TOKEN = /"(?:[^"\\\n]|\\.)*"?|'[^'\n]*'?|[“„][^“”\n]*[“”]?|#.*|(?<!:)\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|\u00a0/g;
 
 async function readText(path: string): Promise<string> {
+  const invalid = (problem: string, options?: ErrorOptions): TreadlightError =>
+    new TreadlightError('invalid-file', `The config file ${path} ${problem}.`, options);
   let text = '';
   try {
     for await (const lines of readLines(createReadStream(path), path)) {
@@ -27,15 +29,11 @@ async function readText(path: string): Promise<string> {
       error instanceof TreadlightError
         ? 'is not readable text. Save it as JSON or YAML, in UTF-8'
         : (READ_FAULTS[codeOf(error)] ?? `could not be read (${messageOf(error)})`);
-    throw new TreadlightError('invalid-file', `The config file ${path} ${cause}.`, { cause: error });
+    throw invalid(cause, { cause: error });
   }
-  if (text.trim() === '')
-    throw new TreadlightError('invalid-file', `The config file ${path} is empty. Put settings in it.`);
-  if (text.length <= MAX_LINE_BYTES) return text;
-  throw new TreadlightError(
-    'invalid-file',
-    `The config file ${path} is over 1 MB. Keep long lists in files of their own.`,
-  );
+  if (text.trim() === '') throw invalid('is empty. Put settings in it');
+  if (text.length > MAX_LINE_BYTES) throw invalid('is over 1 MB. Keep long lists in files of their own');
+  return text;
 }
 
 /** YAML reads JSON, trailing commas included, once comments and Markdown fences are gone. Every line keeps its number. */
@@ -49,7 +47,7 @@ function asYaml(saved: string, path: string): string {
   return text.replaceAll('\u00a0', ' ').replace(/^[ \t]+/gm, (indent) => indent.replaceAll('\t', '    '));
 }
 
-/** Mends, or refuses, the values that parse but cannot be what was meant. */
+/** Corrects, or refuses, the values that parse but cannot be what was meant. */
 function checkValues({ visit }: Yaml, document: Document, refuse: Refuse): void {
   const startOf = (node: Node): number => node.range?.[0] ?? 0;
   visit(document, {

@@ -12,7 +12,7 @@ const MARKS = /[\ufeff\x1a]/g;
 
 async function decodeLines(block: Buffer): Promise<string[]> {
   if (isUtf8(block)) return block.toString().replace(MARKS, '').split(LINE_END);
-  // Each line is judged alone, since lists are pasted together from many sources. Node 20 decodes windows-1252 wrongly.
+  // Each line is decoded alone, since lists are pasted together from many sources. Node 20 decodes windows-1252 wrongly.
   const { windows1252toString } = await import('@exodus/bytes/single-byte.js');
   return block
     .toString('latin1')
@@ -30,7 +30,7 @@ function firstLineEnd(block: Buffer): number {
 
 /**
  * Every line of a text file, in batches, blank ones included so that callers can number them.
- * A line is cut at MAX_LINE_BYTES. Throws `invalid-file` for a binary file or damaged gzip.
+ * A line is truncated at MAX_LINE_BYTES. Throws `invalid-file` for a binary file or damaged gzip.
  */
 export async function* readLines(source: AsyncIterable<Buffer>, name: string): AsyncGenerator<string[]> {
   let unfinished: Buffer[] = [];

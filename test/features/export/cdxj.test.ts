@@ -1,14 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { toPath } from '../../../src/features/export/destination.ts';
+import { destinationOf } from '../../../src/features/export/output.ts';
 import { cdxjLine, surtKey, writeCdxj } from '../../../src/features/export/warc/cdxj.ts';
 import { LineSorter } from '../../../src/features/export/warc/line-sorter.ts';
 import { temporaryFolder } from './folder.ts';
 
 const capture = (url) => ({
   url,
-  fetchedAt: '2026-01-02T03:04:05.678Z',
+  fetchedAt: Date.parse('2026-01-02T03:04:05.678Z'),
   mime: 'text/html; charset=utf-8',
   status: 200,
   digest: 'sha256:ab',
@@ -33,9 +33,9 @@ test('a line has a key, a timestamp and ASCII JSON', () => {
 test.each([500, 20_000, 1e9])('the index is sorted when %d characters are held', async (maxHeld) => {
   const folder = temporaryFolder();
   const lines = Array.from({ length: 400 }, (_, n) => cdxjLine(capture(`http://a.test/${(n * 7919) % 397}`)));
-  const index = new LineSorter({ maxHeld, temporaryFolder: folder });
+  const index = new LineSorter(maxHeld, folder);
   for (const line of lines) await index.add(line);
-  await writeCdxj(index, toPath(join(folder, 'index.cdxj')));
+  await writeCdxj(index, destinationOf({}, { out: join(folder, 'index.cdxj') }));
   await index.close();
   expect(readFileSync(join(folder, 'index.cdxj'), 'utf8')).toBe(`${lines.sort().join('\n')}\n`);
   expect(readdirSync(folder)).toEqual(['index.cdxj']);

@@ -7,11 +7,12 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
 import { recordColumns } from '../../../src/features/export/columns.ts';
-import { toPath, toStream } from '../../../src/features/export/destination.ts';
+import { destinationOf } from '../../../src/features/export/output.ts';
 import { writeRecords } from '../../../src/features/export/records.ts';
 import { temporaryFolder } from './folder.ts';
 
 const columns = recordColumns(['text', 'links'], ['price']);
+const to = (out, options) => destinationOf({}, { out, ...options });
 const as = (format) => ({ format, columns });
 const record = (n, more = {}) => ({
   url: `https://a.test/${n}`,
@@ -37,7 +38,7 @@ async function duck(sql, path) {
 test('JSON Lines holds each record on one line', async () => {
   const path = join(temporaryFolder(), 'new', 'a.jsonl');
   const page = record(0, { title: 'a\n\u2028\u009b' });
-  await writeRecords([page], as('jsonl'), toPath(path));
+  await writeRecords([page], as('jsonl'), to(path));
   expect(readFileSync(path, 'utf8')).toMatch(/^[ -~]+\n$/);
   expect(JSON.parse(readFileSync(path, 'utf8'))).toEqual(page);
 });
@@ -49,7 +50,7 @@ test('CSV keeps text as text', async () => {
     ['a,"b"\r\nc', '-1.5', '', '日本'],
   ];
   const pages = [...formulas, ...plain].map((title) => record(1, { title, links: ['x'], fields: { price: '9' } }));
-  await writeRecords(pages, as('csv'), toPath(path));
+  await writeRecords(pages, as('csv'), to(path));
   const rows = parse(readFileSync(path), { columns: true, record_delimiter: '\r\n' });
   expect(rows.map((row) => row.title)).toEqual([...formulas.map((text) => `'${text}`), ...plain]);
   expect(rows[0]).toMatchObject({ depth: '1', seed: 'false', status: '', links: '["x"]', 'fields.price': '9' });
@@ -59,7 +60,7 @@ describe('Parquet in DuckDB', { timeout: 30_000 }, () => {
   test('reads back whole, with types', async () => {
     const path = join(temporaryFolder(), 'a.parquet');
     const more = { title: '日本 😀', size: 2 ** 33, data: { a: [1, null] }, fields: { price: '9' } };
-    await writeRecords([record(0, more), record(1)], as('parquet'), toPath(path));
+    await writeRecords([record(0, more), record(1)], as('parquet'), to(path));
     const empty = Object.fromEntries(recordColumns(['text', 'links']).map(({ name }) => [name, null]));
     const fetchedAt = new Date('2026-01-02T03:04:05.678Z');
     expect(await duck('FROM read_parquet($1)', path)).toEqual([
@@ -70,14 +71,14 @@ describe('Parquet in DuckDB', { timeout: 30_000 }, () => {
 
   test('large records make more row groups', async () => {
     const path = join(temporaryFolder(), 'a.parquet');
-    await writeRecords(records(20, { text: 'x'.repeat(1e6) }), as('parquet'), toPath(path));
+    await writeRecords(records(20, { text: 'x'.repeat(1e6) }), as('parquet'), to(path));
     expect(await duck('SELECT num_row_groups AS n FROM parquet_file_metadata($1)', path)).toEqual([{ n: 4n }]);
     expect(await duck('SELECT sum(length(text)) AS n FROM read_parquet($1)', path)).toEqual([{ n: 20_000_000n }]);
   });
 
   test('an empty export has its columns', async () => {
     const path = join(temporaryFolder(), 'a.parquet');
-    await writeRecords([], as('parquet'), toPath(path));
+    await writeRecords([], as('parquet'), to(path));
     expect(await duck('SELECT count(url) AS n, max(fields.price) AS price FROM read_parquet($1)', path)).toEqual([
       { n: 0n, price: null },
     ]);
@@ -99,7 +100,7 @@ describe('destinations', { timeout: 30_000 }, () => {
     const { files: parts } = await writeRecords(
       records(1000),
       as(format),
-      toPath(join(folder, `a.${format}`), { splitSize: 40_000 }),
+      to(join(folder, `a.${format}`), { splitSize: 40_000 }),
     );
     expect(parts[1]).toBe(join(folder, `a-00002.${format}`));
     const urls = [];
@@ -117,7 +118,7 @@ describe('destinations', { timeout: 30_000 }, () => {
       commit: async () => committed.push(name),
       abort: async () => {},
     });
-    await writeRecords(records(2), as('jsonl'), toPath('s3://b.c/pages', { splitSize: 1, open }));
+    await writeRecords(records(2), as('jsonl'), { ...to('s3://b.c/pages', { splitSize: 1 }), open });
     expect(committed).toEqual(['s3://b.c/pages-00001', 's3://b.c/pages-00002']);
   });
 
@@ -128,7 +129,7 @@ describe('destinations', { timeout: 30_000 }, () => {
       yield* records(2000);
       throw Object.assign(new Error('store lost'), { code: 'EPIPE' });
     }
-    await expect(writeRecords(failing(), as('jsonl'), toPath(join(folder, 'a')))).rejects.toThrow('store lost');
+    await expect(writeRecords(failing(), as('jsonl'), to(join(folder, 'a')))).rejects.toThrow('store lost');
     expect(readdirSync(folder)).toEqual(['a']);
     expect(readFileSync(join(folder, 'a'), 'utf8')).toBe('earlier');
   });
@@ -137,24 +138,24 @@ describe('destinations', { timeout: 30_000 }, () => {
     const folder = temporaryFolder();
     writeFileSync(join(folder, 'a'), '');
     symlinkSync('a', join(folder, 'link'));
-    await writeRecords(records(1), as('jsonl'), toPath(join(folder, 'link')));
+    await writeRecords(records(1), as('jsonl'), to(join(folder, 'link')));
     expect(lstatSync(join(folder, 'link')).isSymbolicLink()).toBe(true);
     expect(readFileSync(join(folder, 'a'), 'utf8')).toContain('a.test');
     for (const path of [folder, join(folder, 'a', 'b')]) {
-      await expect(writeRecords([], as('csv'), toPath(path))).rejects.toMatchObject({ code: 'invalid-file' });
+      await expect(writeRecords([], as('csv'), to(path))).rejects.toMatchObject({ code: 'invalid-file' });
     }
   });
 
   test('a closed pipe ends an endless export quietly', async () => {
     const reader = spawn('head', ['-c', '1'], { stdio: ['pipe', 'ignore', 'ignore'] });
-    expect(await writeRecords(records(Number.POSITIVE_INFINITY), as('jsonl'), toStream(reader.stdin))).toMatchObject({
+    expect(await writeRecords(records(Number.POSITIVE_INFINITY), as('jsonl'), to(reader.stdin))).toMatchObject({
       cutShort: true,
     });
   });
 
   test('a stalled reader stalls the source', async () => {
     const stalled = new Writable({ write: () => setImmediate(() => stalled.destroy()) });
-    const written = await writeRecords(records(100_000), as('jsonl'), toStream(stalled));
+    const written = await writeRecords(records(100_000), as('jsonl'), to(stalled));
     expect(written.records).toBeLessThan(1000);
   });
 });

@@ -7,8 +7,7 @@ import type { LineSorter } from './line-sorter.ts';
 /** Where one record lies in a WARC file. */
 export interface Capture {
   url: string;
-  /** ISO 8601. */
-  fetchedAt: string;
+  fetchedAt: number;
   /** The content type, or `warc/revisit`. */
   mime: string | null;
   status: number;

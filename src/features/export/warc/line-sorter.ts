@@ -1,14 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Drafts } from '../../../feature-support/drafts.ts';
-
-export interface SortOptions {
-  /** How many characters are held before they go to a temporary file. */
-  maxHeld?: number;
-  temporaryFolder?: string;
-}
 
 const DRAFTS = new Drafts('treadlight-sort');
 const MAX_HELD = 16 * 1024 * 1024;
@@ -55,30 +49,25 @@ async function* merge(paths: readonly string[]): AsyncGenerator<string> {
   }
 }
 
-async function makeFolderIn(parent: string): Promise<string> {
-  await DRAFTS.clearAbandoned(parent);
-  const folder = join(parent, DRAFTS.newName());
-  await mkdir(folder, { mode: 0o700 });
-  return folder;
-}
-
 /** Sorts any number of lines in bounded memory. Await each `add`, read `sorted` once, and always `close`. */
 export class LineSorter {
-  private readonly options: SortOptions;
+  private readonly maxHeld: number;
   private readonly runs: string[] = [];
   private held: string[] = [];
   private heldLength = 0;
-  private folder: string | undefined;
+  private readonly folder: string;
   private runsMade = 0;
 
-  constructor(options: SortOptions = {}) {
-    this.options = options;
+  /** Past `maxHeld` characters, lines go to sorted files in a folder of its own under `parent`. */
+  constructor(maxHeld = MAX_HELD, parent = tmpdir()) {
+    this.maxHeld = maxHeld;
+    this.folder = join(parent, DRAFTS.newName());
   }
 
   async add(line: string): Promise<void> {
     this.held.push(line);
     this.heldLength += line.length;
-    if (this.heldLength >= (this.options.maxHeld ?? MAX_HELD)) await this.spill();
+    if (this.heldLength >= this.maxHeld) await this.spill();
   }
 
   async *sorted(): AsyncGenerator<string> {
@@ -93,7 +82,7 @@ export class LineSorter {
   }
 
   async close(): Promise<void> {
-    if (this.folder) await rm(this.folder, { recursive: true, force: true });
+    if (this.runsMade > 0) await rm(this.folder, { recursive: true, force: true });
   }
 
   private async spill(): Promise<void> {
@@ -104,7 +93,10 @@ export class LineSorter {
   }
 
   private async writeRun(lines: AsyncIterable<string> | Iterable<string>): Promise<void> {
-    this.folder ??= await makeFolderIn(this.options.temporaryFolder ?? tmpdir());
+    if (this.runsMade === 0) {
+      await DRAFTS.clearAbandoned(dirname(this.folder));
+      await mkdir(this.folder, { mode: 0o700 });
+    }
     const path = join(this.folder, String(this.runsMade++));
     await writeFile(path, inChunks(lines));
     this.runs.push(path);

@@ -25,18 +25,10 @@ export function digestOf(pieces: readonly Buffer[]): string {
 }
 
 export async function readWhole(store: BlobStore, location: BlobLocation): Promise<WarcBody> {
-  const response = await store.read(location);
-  const { wire } = response;
+  const { warcHeader, wire, ...response } = await store.read(location);
   const head = formatHttpHead(response, wire.length);
-  return {
-    stored: parseExchange(response.warcHeader),
-    response,
-    head,
-    size: wire.length,
-    wire,
-    payloadDigest: digestOf([wire]),
-    blockDigest: digestOf([head, wire]),
-  };
+  const [payloadDigest, blockDigest] = [digestOf([wire]), digestOf([head, wire])];
+  return { stored: parseExchange(warcHeader), response, head, size: wire.length, wire, payloadDigest, blockDigest };
 }
 
 /** The digests come first in a record, so a large body is read twice instead of being held. */

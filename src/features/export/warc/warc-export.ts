@@ -86,7 +86,7 @@ async function entryOf(source: BodySource, selection: Selection, row: UrlRow, gz
   };
   const capture: Capture = {
     url: exchange.url,
-    fetchedAt: new Date(capturedAt(row)).toISOString(),
+    fetchedAt: exchange.fetchedAt,
     mime: original ? 'warc/revisit' : row.content_type,
     status: response.status,
     digest,
@@ -137,7 +137,6 @@ function warcEncoder(emit: Emit, name: string, gzip: boolean, now: number): Enco
       emit(Buffer.isBuffer(bytes) ? counted(bytes, capture) : countedStream(bytes, capture));
       return true;
     },
-    finish() {},
   };
 }
 

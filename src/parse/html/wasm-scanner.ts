@@ -4,7 +4,7 @@ import { decodeReference } from './character-references.ts';
 import { TAG, TRAITS } from './elements.ts';
 import { SKETCH_WORDS } from './layout.ts';
 import { SYMBOLS, TRIE } from './name-table.ts';
-import { ATTRIBUTE, PLACES, Tag } from './tag.ts';
+import { ATTRIBUTE, SLOTS, Tag } from './tag.ts';
 
 /** Node's types leave WebAssembly to the DOM library. */
 declare const WebAssembly: {
@@ -12,13 +12,13 @@ declare const WebAssembly: {
   Instance: new (module: object, imports: object) => { exports: Exports };
 };
 
-type Table = 'SYMBOLS' | 'TRIE' | 'TRAITS' | 'PLACES' | 'VALUES' | 'SKETCH' | 'MINIMA';
+type Table = 'SYMBOLS' | 'TRIE' | 'TRAITS' | 'SLOTS' | 'VALUES' | 'SKETCH' | 'MINIMA';
 type Region = 'SOURCE' | 'textAt' | 'runsAt' | 'hashesAt';
 
 interface Exports extends Record<Table | Region | 'runCount' | 'spacingHash', { value: number }> {
   memory: { buffer: ArrayBuffer };
   reserve(capacity: number): number;
-  scanHtml(length: number, isXml: boolean, hrefPlace: number): number;
+  scanHtml(length: number, isXml: boolean, hrefSlot: number): number;
   scanPlainText(length: number): number;
   startPrescan(length: number): void;
   nextMeta(): number;
@@ -43,10 +43,10 @@ const MAX_CAPACITY = 128 * 2 ** 20;
 const WASM = new URL('../../../dist/parse/html/core.wasm', import.meta.url);
 
 let compiled: object | undefined;
-let shared: Core | undefined;
+let shared: WasmScanner | undefined;
 
-export class Core {
-  readonly run: Exports;
+export class WasmScanner {
+  readonly wasm: Exports;
   readonly tag: Tag;
   readonly text: Buffer;
   readonly runs: Int32Array;
@@ -78,22 +78,23 @@ export class Core {
         return decoded.length;
       },
     };
-    const run = new WebAssembly.Instance(compiled, { host, tags: TAG }).exports;
-    if (!run.reserve(capacity)) throw new RangeError(`There is not enough memory to read a page of ${capacity} bytes.`);
-    const { buffer } = run.memory;
+    const wasm = new WebAssembly.Instance(compiled, { host, tags: TAG }).exports;
+    if (!wasm.reserve(capacity))
+      throw new RangeError(`There is not enough memory to read a page of ${capacity} bytes.`);
+    const { buffer } = wasm.memory;
     const memory = new Uint8Array(buffer);
-    memory.set(SYMBOLS, run.SYMBOLS.value);
-    memory.set(PLACES, run.PLACES.value);
-    new Uint16Array(buffer, run.TRIE.value).set(TRIE);
-    new Uint16Array(buffer, run.TRAITS.value).set(TRAITS);
-    this.run = run;
-    this.source = Buffer.from(buffer, run.SOURCE.value, capacity);
-    this.tag = new Tag(this.source, new Int32Array(buffer, run.VALUES.value));
-    this.text = Buffer.from(buffer, run.textAt.value);
-    this.runs = new Int32Array(buffer, run.runsAt.value);
-    this.hashes = new Uint32Array(buffer, run.hashesAt.value);
-    this.sketch = Buffer.from(buffer, run.SKETCH.value, SKETCH_WORDS * 4);
-    this.minima = new Int32Array(buffer, run.MINIMA.value);
+    memory.set(SYMBOLS, wasm.SYMBOLS.value);
+    memory.set(SLOTS, wasm.SLOTS.value);
+    new Uint16Array(buffer, wasm.TRIE.value).set(TRIE);
+    new Uint16Array(buffer, wasm.TRAITS.value).set(TRAITS);
+    this.wasm = wasm;
+    this.source = Buffer.from(buffer, wasm.SOURCE.value, capacity);
+    this.tag = new Tag(this.source, new Int32Array(buffer, wasm.VALUES.value));
+    this.text = Buffer.from(buffer, wasm.textAt.value);
+    this.runs = new Int32Array(buffer, wasm.runsAt.value);
+    this.hashes = new Uint32Array(buffer, wasm.hashesAt.value);
+    this.sketch = Buffer.from(buffer, wasm.SKETCH.value, SKETCH_WORDS * 4);
+    this.minima = new Int32Array(buffer, wasm.MINIMA.value);
   }
 
   /** Copies in as much of a page as fits, and gives that length. */
@@ -103,8 +104,8 @@ export class Core {
 }
 
 /** An instance with room for `size` bytes. Ordinary pages share one, so each overwrites the last one's results. */
-export function coreFor(size: number): Core {
-  if (size > SHARED_CAPACITY) return new Core(Math.min(size, MAX_CAPACITY));
-  shared ??= new Core(SHARED_CAPACITY);
+export function scannerFor(size: number): WasmScanner {
+  if (size > SHARED_CAPACITY) return new WasmScanner(Math.min(size, MAX_CAPACITY));
+  shared ??= new WasmScanner(SHARED_CAPACITY);
   return shared;
 }
