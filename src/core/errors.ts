@@ -28,6 +28,15 @@ export class TreadlightError extends Error {
 
 export const invalidUsage = (message: string): TreadlightError => new TreadlightError('invalid-usage', message);
 
+/** What `read` returns, or null if it throws. */
+export function orNull<T>(read: () => T): T | null {
+  try {
+    return read();
+  } catch {
+    return null;
+  }
+}
+
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
   return error instanceof Error ? error.message : String(error);

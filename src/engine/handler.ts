@@ -25,8 +25,8 @@ import type { LinkMemory } from './visit/link-memory.ts';
  *   },
  * };
  */
-export interface ResourceHandler<Context = VisitContext, Result = HandlerResult> {
-  visit(context: Context): Promise<Result>;
+export interface ResourceHandler {
+  visit(context: VisitContext): Promise<HandlerResult>;
 }
 
 /** How a visit ended. A field that is left out stays as after a visit that learned nothing. */

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import type * as ToughCookie from 'tough-cookie';
+import { orNull } from '../core/errors.ts';
 
 const MAX_COOKIES = 50;
 const MAX_SET_COOKIE_LENGTH = 4096;
@@ -24,25 +25,11 @@ export class CookieJar {
   /** What the library's jar holds, from the least recently set. */
   readonly #cookies = new Map<string, ToughCookie.Cookie>();
 
-  /** `saved` comes from `save`. Anything else gives an empty jar. */
-  constructor(saved?: string) {
-    if (!saved) return;
-    try {
-      for (const each of JSON.parse(saved) as unknown[]) {
-        const cookie = library().Cookie.fromJSON(each);
-        if (cookie?.domain && cookie.path) this.#cookies.set(idOf(cookie), cookie);
-      }
-    } catch {
-      this.#cookies.clear();
-    }
-    this.#rebuild();
-  }
-
   /** Returns whether a cookie was added, removed or given another value. A bad cookie is ignored. */
   accept(url: string, setCookieValues: string[]): boolean {
     const before = this.#values();
     for (const value of setCookieValues.slice(-2 * MAX_COOKIES)) {
-      const cookie = this.#set(url, value);
+      const cookie = orNull(() => this.#set(url, value));
       if (!cookie) continue;
       this.#cookies.delete(idOf(cookie));
       this.#cookies.set(idOf(cookie), cookie);
@@ -52,35 +39,23 @@ export class CookieJar {
   }
 
   headerFor(url: string): string | null {
-    try {
-      return this.#jar.getCookieStringSync(url) || null;
-    } catch {
-      return null;
-    }
-  }
-
-  save(): string {
-    return JSON.stringify([...this.#cookies.values()]);
+    return orNull(() => this.#jar.getCookieStringSync(url)) || null;
   }
 
   #set(url: string, value: string): ToughCookie.Cookie | undefined {
     if (value.length > MAX_SET_COOKIE_LENGTH || CONTROL.test(value)) return undefined;
-    try {
-      const cookie = library().Cookie.parse(value, { loose: true });
-      if (!cookie) return undefined;
-      // The library counts Max-Age from the last use, so a cookie in use would never expire.
-      if (typeof cookie.maxAge === 'number' && cookie.maxAge > 0) {
-        cookie.expires = new Date(Date.now() + Math.min(cookie.maxAge, 2 ** 31) * 1000);
-        cookie.maxAge = null;
-      }
-      // It also refuses an address or a bare name as a Domain, which browsers accept from that very host.
-      if (cookie.domain === new URL(url).hostname && /^(?:[\d.]+|[^.]+)$/.test(cookie.domain)) cookie.domain = null;
-      // Unknown attributes would take room without being counted.
-      cookie.extensions = null;
-      return this.#jar.setCookieSync(cookie, url, { ignoreError: true });
-    } catch {
-      return undefined;
+    const cookie = library().Cookie.parse(value, { loose: true });
+    if (!cookie) return undefined;
+    // The library counts Max-Age from the last use, so a cookie in use would never expire.
+    if (typeof cookie.maxAge === 'number' && cookie.maxAge > 0) {
+      cookie.expires = new Date(Date.now() + Math.min(cookie.maxAge, 2 ** 31) * 1000);
+      cookie.maxAge = null;
     }
+    // It also refuses an address or a bare name as a Domain, which browsers accept from that very host.
+    if (cookie.domain === new URL(url).hostname && /^(?:[\d.]+|[^.]+)$/.test(cookie.domain)) cookie.domain = null;
+    // Unknown attributes would take room without being counted.
+    cookie.extensions = null;
+    return this.#jar.setCookieSync(cookie, url, { ignoreError: true });
   }
 
   #values(): string {

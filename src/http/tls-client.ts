@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import { BoundedMap } from '../core/bounded-map.ts';
-import { codeOf, TreadlightError } from '../core/errors.ts';
+import { codeOf, orNull, TreadlightError } from '../core/errors.ts';
 import type { Connection } from './connection.ts';
 import type { Endpoint } from './endpoint.ts';
 import { Failure, failureFrom } from './failure.ts';
@@ -13,28 +13,19 @@ const MAX_SESSION_BYTES = 8192;
 const TRANSIENT = /alert|bad record mac|unexpected eof/;
 
 export function checkCertificates(pem: string): void {
-  try {
-    new X509Certificate(pem);
-  } catch {
-    throw new TreadlightError('invalid-setting', '--ca-file holds no certificate: give a file in PEM format.');
-  }
-}
-
-/** Node 20 drops NODE_EXTRA_CA_CERTS from a context once an authority is added to it. It has already warned of a file that cannot be read. */
-function extraAuthorities(): string[] {
-  const extra = process.env.NODE_EXTRA_CA_CERTS;
-  try {
-    return extra ? [readFileSync(extra, 'utf8')] : [];
-  } catch {
-    return [];
-  }
+  if (orNull(() => new X509Certificate(pem))) return;
+  throw new TreadlightError('invalid-setting', '--ca-file holds no certificate: give a file in PEM format.');
 }
 
 function contextTrusting(ca: string | null): SecureContext {
   // Browsers still talk to servers that predate secure renegotiation.
   const secure = createSecureContext({ secureOptions: constants.SSL_OP_LEGACY_SERVER_CONNECT });
+  if (ca === null) return secure;
   // The `ca` option would replace the authorities in use, and those of --use-openssl-ca cannot be listed.
-  if (ca !== null) for (const pem of [ca, ...extraAuthorities()]) secure.context.addCACert(pem);
+  secure.context.addCACert(ca);
+  // Node 20 drops NODE_EXTRA_CA_CERTS from a context once an authority is added. It has warned of an unreadable file.
+  const extra = orNull(() => readFileSync(process.env.NODE_EXTRA_CA_CERTS ?? '', 'utf8'));
+  if (extra !== null) secure.context.addCACert(extra);
   return secure;
 }
 

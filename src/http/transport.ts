@@ -10,8 +10,6 @@ export interface Transport {
   addressOf(hostname: string): Promise<string | null>;
   /** Why the proxy cannot be reached, or null if it can. It sends no request, and never rejects. */
   checkProxy(): Promise<string | null>;
-  /** Closes the origin's idle connection. */
-  release(origin: string): void;
   /** Aborts what is in flight, and closes every connection. */
   close(): Promise<void>;
 }

@@ -33,7 +33,7 @@ export interface KnownUrl {
  * - `relink`: amend it, and pass on its stored links at the new depth, without a request.
  * - `reject`: it stays skipped, now in this cycle.
  */
-export type Admission = 'queue' | 'amend' | 'relink' | 'reject' | 'ignore';
+type Admission = 'queue' | 'amend' | 'relink' | 'reject' | 'ignore';
 
 export interface AdmissionRules {
   cycle: OpenCycle;

@@ -17,15 +17,15 @@ const LEAST_EVIDENCE = 0.25;
 /** A sitemap is how changes to many pages are learned, so it is read this many times in one --revisit. */
 const SITEMAP_READS = 7;
 
-export type RevisitSettings = Pick<Settings, 'revisit' | 'minRevisit' | 'maxRevisit'>;
+type RevisitSettings = Pick<Settings, 'revisit' | 'minRevisit' | 'maxRevisit'>;
 
-export interface Observation {
+interface Observation {
   changed: boolean;
   /** Since the visit before. */
   elapsedMs: number;
 }
 
-export interface RevisitPlan {
+interface RevisitPlan {
   /** Stored with the URL, and given back at its next visit. */
   state: string | null;
   intervalMs: number;

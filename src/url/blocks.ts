@@ -1,4 +1,4 @@
-import { TreadlightError } from '../core/errors.ts';
+import { invalidUsage } from '../core/errors.ts';
 import { Blocklist } from './blocklist.ts';
 import { withoutFinalDot } from './host.ts';
 import { type ParsedUrl, parseUrl } from './parse-url.ts';
@@ -56,22 +56,21 @@ export const describeBlock = ({ pattern, reason }: BlockRule): string =>
 /** Checks a typed pattern, and gives the form in which it is stored. */
 export function readBlockPattern(typed: string): string {
   const pattern = typeof typed === 'string' ? typed.trim() : '';
-  const refuse = (problem: string): never => {
-    throw new TreadlightError('invalid-usage', problem);
-  };
-  if (/^(?!re:)([a-z*]+:\/\/)?[^/]*:[^/]*@/i.test(pattern)) refuse('The pattern holds a password. Leave it out.');
-  if (pattern.length > 2000) refuse('The pattern is over 2,000 characters long. Give its start, with * at the end.');
+  if (/^(?!re:)([a-z*]+:\/\/)?[^/]*:[^/]*@/i.test(pattern))
+    throw invalidUsage('The pattern holds a password. Leave it out.');
+  if (pattern.length > 2000)
+    throw invalidUsage('The pattern is over 2,000 characters long. Give its start, with * at the end.');
   const list = new Blocklist();
   const isUsable = isUrlPattern(pattern)
     ? !new UrlPatterns([pattern]).empty
     : !/\s/.test(pattern) && list.add(pattern) && list.size > 0;
   if (!isUsable || /\p{Cc}/u.test(pattern)) {
     const forms = 'a domain, a URL prefix, an address range, a glob such as "example.com/cart/*", or re:PATTERN';
-    refuse(`${JSON.stringify(pattern.slice(0, 200))} cannot be blocked. Give ${forms}.`);
+    throw invalidUsage(`${JSON.stringify(pattern.slice(0, 200))} cannot be blocked. Give ${forms}.`);
   }
   // A slip such as "block list" or "block com" would otherwise block a whole top-level domain.
   if (/^\.?[^./:*]+\.?$/.test(pattern) && pattern !== 'localhost') {
-    refuse(
+    throw invalidUsage(
       `${JSON.stringify(pattern)} is not a domain. Give one such as example.com, or a prefix such as http://wiki/.`,
     );
   }

@@ -107,8 +107,8 @@ describeWith(['s3'], 'S3', (servers) => {
   });
 
   test('an archive below the prefix gets its storage class, and is not listed with the rest', async () => {
-    const cold = await openBlobs(`${servers.s3.url}/crawl/cold/`, { ...direct(), storageClass: 'STANDARD_IA' });
-    const { files } = await cold.openWriter('w').append([plainRecord('a')]);
+    const cold = await openBlobs(`${servers.s3.url}/crawl/cold/`, direct());
+    const { files } = await cold.openWriter('w', { storageClass: 'STANDARD_IA' }).append([plainRecord('a')]);
     const client = await createS3Client(direct());
     const object = await client.headObject({ Bucket: servers.s3.bucket, Key: `crawl/cold/${files[0].name}` });
     client.destroy();

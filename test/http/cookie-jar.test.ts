@@ -4,15 +4,13 @@ import { CookieJar } from '../../src/http/cookie-jar.ts';
 
 const SITE = 'https://www.example.com/';
 
-test('sends a cookie only where it belongs, after a save too', () => {
+test('sends a cookie only where it belongs', () => {
   const jar = new CookieJar();
   jar.accept(SITE, ['a=1', 'b=2; Path=/shop', 'c=3; Secure', 'd=4; Domain=example.com', 'e=5; Domain=com']);
-  for (const each of [jar, new CookieJar(jar.save())]) {
-    expect(each.headerFor(`${SITE}shop/1`)).toBe('b=2; a=1; c=3; d=4');
-    expect(each.headerFor('http://www.example.com/')).toBe('a=1; d=4');
-    expect(each.headerFor('https://example.com/')).toBe('d=4');
-    expect(each.headerFor('https://other.com/')).toBe(null);
-  }
+  expect(jar.headerFor(`${SITE}shop/1`)).toBe('b=2; a=1; c=3; d=4');
+  expect(jar.headerFor('http://www.example.com/')).toBe('a=1; d=4');
+  expect(jar.headerFor('https://example.com/')).toBe('d=4');
+  expect(jar.headerFor('https://other.com/')).toBe(null);
 });
 
 test.each(['127.3.0.1', 'localhost', '[::1]', 'wiki', 'site.test'])('works on %s', (host) => {
@@ -53,19 +51,17 @@ test('keeps the newest cookies, within its bounds', () => {
   expect(jar.headerFor(SITE).split('; ')).toEqual(Array.from({ length: 50 }, (_, i) => `k${150 + i}=1`));
   for (let i = 0; i < 9; i++) jar.accept(SITE, [`big${i}=${'x'.repeat(3000)}`, `huge=${'x'.repeat(5000)}`]);
   expect(jar.headerFor(SITE).replaceAll('x', '')).toBe('big7=; big8=');
-  for (let i = 0; i < 60; i++) jar.accept(SITE, [`k${i}=1; ${'x'.repeat(4000)}`]);
-  expect(jar.save().length).toBeLessThan(30_000);
 });
 
-test('no cookie or saved text is fatal, or splits a header', () => {
+test('no cookie is fatal, or splits a header', () => {
   const part = fc.oneof(
     fc.string(),
     fc.constantFrom('=', ';', '\r\n', '__proto__', '; Domain=', '; Path=/', '; Max-Age='),
   );
   const text = fc.array(part).map((parts) => parts.join(''));
   fc.assert(
-    fc.property(fc.oneof(text, fc.json()), fc.array(text), (saved, values) => {
-      const jar = new CookieJar(saved);
+    fc.property(fc.array(text), (values) => {
+      const jar = new CookieJar();
       jar.accept(SITE, values);
       expect(jar.headerFor(SITE) ?? '').not.toMatch(/[\r\n]/);
     }),

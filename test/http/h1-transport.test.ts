@@ -80,19 +80,16 @@ describe('the request', () => {
 });
 
 describe('connections', () => {
-  test('are reused until they have been idle for a while, or are released', async () => {
+  test('are reused until they have been idle for a while', async () => {
     const site = await startSite(ok());
     const clock = manualClock();
-    const { get, fetcher } = await startFetcher({ clock });
+    const { get } = await startFetcher({ clock });
     await get(site.url);
     clock.advance(3000);
     await get(site.url);
     expect(site.sockets).toHaveLength(1);
     clock.advance(5000);
     await closed(site.sockets[0]);
-    await get(site.url);
-    fetcher.release(site.origin);
-    await closed(site.sockets[1]);
   });
 
   test('are dropped when bytes come unasked', async () => {

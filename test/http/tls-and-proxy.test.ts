@@ -12,10 +12,11 @@ describe('TLS', () => {
   test('names the site, keeps the connection and resumes the session', async () => {
     const body = 'abcdefg'.repeat(100_000);
     const site = await startSite(ok(body), { tls });
-    const { get, fetcher } = await trusting({ maxBytesInFlight: 1000 });
+    const clock = manualClock();
+    const { get } = await trusting({ maxBytesInFlight: 1000, clock });
     const origin = `https://site.test:${site.port}`;
     for (let i = 0; i < 2; i++) expect(bodyOf(await get(`${origin}/`)) === body).toBe(true);
-    fetcher.release(origin);
+    clock.advance(5000);
     const results = await Promise.all([get(`${origin}/`), get(site.url)]);
     expect(results.map((result) => bodyOf(result) === body)).toEqual([true, true]);
     const seen = site.sockets.map((socket) => `${socket.servername} ${socket.isSessionReused()}`);

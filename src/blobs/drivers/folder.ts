@@ -108,12 +108,6 @@ function folderDestination(directory: string, owner: string, rotateBytes: number
     if (length >= rotateBytes) await close();
   }
 
-  async function abandon(file: OpenFile): Promise<void> {
-    await close();
-    // If this fails too, the tail is truncated when the worker's files are next recovered.
-    await truncateFile(join(directory, file.name), file.durableLength).catch(() => {});
-  }
-
   return {
     async begin() {
       current ??= await create();
@@ -123,7 +117,11 @@ function folderDestination(directory: string, owner: string, rotateBytes: number
         offset: file.durableLength,
         write: (pieces) => writeAll(file.handle, pieces),
         commit: (length) => commit(file, length),
-        abandon: () => abandon(file),
+        async abandon() {
+          await close();
+          // If this fails too, the tail is truncated when the worker's files are next recovered.
+          await truncateFile(join(directory, file.name), file.durableLength).catch(() => {});
+        },
       };
     },
     toError: (error) => folderError(error, directory),

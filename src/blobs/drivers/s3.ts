@@ -1,8 +1,9 @@
 import { buffer } from 'node:stream/consumers';
 import type { BlobStore } from '../contract.ts';
-import { createS3Client, listObjects, parseS3Prefix, type S3Address, type S3Options } from '../s3/client.ts';
+import { createS3Client, listObjects, parseS3Prefix, type S3Address } from '../s3/client.ts';
 import { download } from '../s3/download.ts';
 import { s3Error } from '../s3/errors.ts';
+import type { S3Options } from '../s3/settings.ts';
 import { Upload } from '../s3/upload.ts';
 import { destroyOldVersions } from '../s3/versions.ts';
 import { readRecord, streamRecord } from '../warc/read-record.ts';
@@ -12,10 +13,7 @@ import { type Batch, checkedName, createWriter, isBlobName, newBlobName } from '
 const PART_BYTES = 8 * 1024 * 1024;
 
 /** WARC objects directly under `s3://bucket/prefix/`, one for each append. Opening makes no request. */
-export async function openS3Blobs(
-  url: string,
-  options: S3Options & { storageClass?: string } = {},
-): Promise<BlobStore> {
+export async function openS3Blobs(url: string, options: S3Options = {}): Promise<BlobStore> {
   const root = parseS3Prefix(url);
   const { Bucket, Key: prefix } = root;
   const addressOf = (file: string): S3Address => ({ Bucket, Key: prefix + checkedName(file) });
@@ -55,7 +53,7 @@ export async function openS3Blobs(
     commitIntervalMs: 3000,
     openWriter: (owner, { storageClass } = {}) =>
       createWriter({
-        begin: () => begin(owner, storageClass ?? options.storageClass),
+        begin: () => begin(owner, storageClass ?? undefined),
         toError: (error) => s3Error(error, root),
         close: async () => {},
       }),

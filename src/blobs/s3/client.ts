@@ -1,14 +1,6 @@
 import type { ListObjectsV2Request, S3, S3ClientConfig } from '@aws-sdk/client-s3';
 import { TreadlightError } from '../../core/errors.ts';
-import { readS3Settings } from './settings.ts';
-
-export interface S3Options {
-  /** Any S3-compatible server. The default is that of AWS_ENDPOINT_URL, or else AWS. */
-  endpoint?: string;
-  region?: string;
-  /** How long a server may stay silent before the attempt fails. */
-  timeoutMs?: number;
-}
+import { readS3Config, type S3Options } from './settings.ts';
 
 /** Spelled as the SDK's commands take it. */
 export interface S3Address {
@@ -17,7 +9,6 @@ export interface S3Address {
 }
 
 export const S3_RETRIES = 2;
-const DEFAULT_TIMEOUT_MS = 20_000;
 const DEFAULT_REGION = 'us-east-1';
 const QUIET_SDK = 'AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED';
 
@@ -42,29 +33,10 @@ export function urlOf(address: S3Address): string {
 
 /** Makes no request to S3. The caller uses the client for one bucket, and destroys it. */
 export async function createS3Client(options: S3Options): Promise<S3> {
-  const settings = await readS3Settings();
-  const endpoint = options.endpoint || settings.endpoint;
-  const current = {
-    region: options.region || settings.region || (endpoint ? DEFAULT_REGION : await regionOfMachine()),
-  };
-  const timeoutMs = options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
-  const style = settings.addressingStyle ?? 'auto';
-  const client = await construct({
-    ...(endpoint && { endpoint: checkedEndpoint(endpoint) }),
-    region: async () => current.region,
-    forcePathStyle: style === 'path' || (style === 'auto' && Boolean(endpoint)),
-    maxAttempts: 1 + S3_RETRIES,
-    expectContinueHeader: false,
-    // Not every other server knows AWS's newer checksums. Uploads to those carry Content-MD5.
-    requestChecksumCalculation: settings.checksums ?? (endpoint ? 'WHEN_REQUIRED' : 'WHEN_SUPPORTED'),
-    responseChecksumValidation: 'WHEN_REQUIRED',
-    requestHandler: {
-      connectionTimeout: timeoutMs,
-      socketTimeout: timeoutMs,
-      ...(settings.authorities && { httpsAgent: { ca: settings.authorities } }),
-    },
-  });
-  learnRegion(client, endpoint, current);
+  const { region, ...config } = await readS3Config(options);
+  const current = { region: region || (config.endpoint ? DEFAULT_REGION : await regionOfMachine()) };
+  const client = await construct({ ...config, region: async () => current.region, maxAttempts: 1 + S3_RETRIES });
+  learnRegion(client, config.endpoint, current);
   return client;
 }
 
@@ -82,12 +54,6 @@ export async function* listObjects(client: S3, query: ListObjectsV2Request, fail
 async function regionOfMachine(): Promise<string> {
   const { config } = await construct({});
   return config.region().catch(() => DEFAULT_REGION);
-}
-
-function checkedEndpoint(endpoint: string): string {
-  if (/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint)) return endpoint;
-  const message = 'The S3 endpoint (AWS_ENDPOINT_URL) must be a URL such as https://s3.example.com.';
-  throw new TreadlightError('invalid-setting', message);
 }
 
 /** On Node 20 the SDK prints a notice about its later releases. Ours is pinned, and the library prints nothing. */

@@ -1,9 +1,10 @@
 import { type Readable, Writable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { TreadlightError } from '../../core/errors.ts';
-import { createS3Client, listObjects, parseS3Prefix, parseS3Url, type S3Address, type S3Options } from './client.ts';
+import { createS3Client, listObjects, parseS3Prefix, parseS3Url, type S3Address } from './client.ts';
 import { download } from './download.ts';
 import { s3Error } from './errors.ts';
+import type { S3Options } from './settings.ts';
 import { putObject, Upload } from './upload.ts';
 
 /** Streams one object. A missing key is `not-found`. Read the stream to its end or destroy it. */

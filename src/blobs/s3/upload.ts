@@ -1,6 +1,6 @@
 import { getFips, hash } from 'node:crypto';
 import type { CompletedPart, S3, StorageClass } from '@aws-sdk/client-s3';
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
 import { type S3Address, urlOf } from './client.ts';
 
 const MAX_PARTS = 10_000;
@@ -58,11 +58,8 @@ export class Upload {
   }
 
   async finish(): Promise<void> {
-    if (this.#uploadId === undefined) {
-      const Body = this.#buffer.subarray(0, this.#filled);
-      await putObject(this.#client, this.#address, Body, this.#storageClass);
-      return;
-    }
+    if (this.#uploadId === undefined)
+      return putObject(this.#client, this.#address, this.#buffer.subarray(0, this.#filled), this.#storageClass);
     await this.#sendPart();
     const MultipartUpload = { Parts: this.#parts };
     await this.#client.completeMultipartUpload({ ...this.#address, UploadId: this.#uploadId, MultipartUpload });
@@ -78,7 +75,7 @@ export class Upload {
   async #makeRoom(): Promise<void> {
     if (this.#parts.length + 1 === MAX_PARTS) {
       const message = `${urlOf(this.#address)} would be too large for one object. Divide it with --split-size.`;
-      throw new TreadlightError('invalid-usage', message);
+      throw invalidUsage(message);
     }
     await this.#sendPart();
     const sent = this.#parts.length;

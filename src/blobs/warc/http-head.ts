@@ -18,12 +18,12 @@ export function formatHttpHead(head: ResponseHead, bodyLength: number, coded = t
     if (!name) continue;
     const value = (head.headers[i + 1] ?? '').replace(NOT_IN_A_VALUE, ' ');
     const lower = name.toLowerCase();
-    let isTrue = lower !== 'transfer-encoding' && (coded || lower !== 'content-encoding');
+    let stillHolds = lower !== 'transfer-encoding' && (coded || lower !== 'content-encoding');
     if (lower === 'content-length') {
-      isTrue = !hasLength && value === length;
-      hasLength ||= isTrue;
+      stillHolds = !hasLength && value === length;
+      hasLength ||= stillHolds;
     }
-    text += `${isTrue ? '' : RENAMED_PREFIX}${name}: ${value}\r\n`;
+    text += `${stillHolds ? '' : RENAMED_PREFIX}${name}: ${value}\r\n`;
   }
   return Buffer.from(hasLength ? `${text}\r\n` : `${text}Content-Length: ${length}\r\n\r\n`, 'latin1');
 }
@@ -32,7 +32,7 @@ export function formatHttpHead(head: ResponseHead, bodyLength: number, coded = t
 export function parseHttpHead(text: string): ResponseHead {
   const [statusLine = '', ...lines] = text.split('\r\n');
   const match = /^HTTP\/1\.1 (\d+) (.*)$/.exec(statusLine);
-  if (!match) throw new Error('it isTrue no HTTP response');
+  if (!match) throw new Error('it holds no HTTP response');
   const headers: string[] = [];
   for (const line of lines) {
     const colon = line.indexOf(':');

@@ -14,14 +14,14 @@ export function newRecordId(): string {
 export type Exchange = Pick<BodyRecord, 'url' | 'fetchedAt' | 'address' | 'truncated'>;
 
 /** The fields of a response record. Spread others over them to add digests or to make a revisit record. */
-export function responseFields(capture: Exchange): WarcFields {
+export function responseFields(exchange: Exchange): WarcFields {
   return {
     'WARC-Type': 'response',
     'WARC-Record-ID': newRecordId(),
-    'WARC-Date': new Date(capture.fetchedAt).toISOString(),
-    'WARC-Target-URI': capture.url,
-    'WARC-IP-Address': capture.address,
-    'WARC-Truncated': capture.truncated ? 'disconnect' : null,
+    'WARC-Date': new Date(exchange.fetchedAt).toISOString(),
+    'WARC-Target-URI': exchange.url,
+    'WARC-IP-Address': exchange.address,
+    'WARC-Truncated': exchange.truncated ? 'disconnect' : null,
     'Content-Type': 'application/http; msgtype=response',
   };
 }

@@ -68,7 +68,7 @@ export function createWriter(destination: Destination): BlobWriter {
   }
 
   return {
-    append: (records) => exclusively(() => store(records.length, encodeMembers(records))),
+    append: (records) => exclusively(() => store(records.length, mapInGroups(records, RECORDS_AT_ONCE, encodeMember))),
     copy: (source, locations) => exclusively(() => store(locations.length, copyMembers(source, locations))),
     close: () =>
       exclusively(() => {
@@ -118,10 +118,6 @@ type Member = Buffer[] | AsyncIterable<Buffer[]>;
 const RECORDS_AT_ONCE = 32;
 const COPIES_AT_ONCE = 16;
 const CHUNK_BYTES = 1024 * 1024;
-
-function encodeMembers(records: readonly BodyRecord[]): AsyncIterable<Member> {
-  return mapInGroups(records, RECORDS_AT_ONCE, encodeMember);
-}
 
 function copyMembers(source: BlobStore, locations: readonly BlobLocation[]): AsyncIterable<Member> {
   async function* stream(location: BlobLocation): AsyncIterable<Buffer[]> {

@@ -1,5 +1,4 @@
 import type { BlobStore, BlobWriter } from '../../blobs/contract.ts';
-import type { Candidate } from '../../policy/candidate.ts';
 import type { Transaction } from '../../store/database.ts';
 import type { Batch, CommitResult } from '../../store/frontier/commit.ts';
 import { BodyVanished } from '../../store/frontier/contents.ts';
@@ -8,7 +7,7 @@ import type { LeasedHost } from '../host/leased-host.ts';
 import { waitOutOutage } from '../worker/outage.ts';
 import type { Worker } from '../worker/worker.ts';
 import type { PendingWrites } from './commit-buffer.ts';
-import { filterLinks, withoutSeen } from './filter-links.ts';
+import { filterLinks } from './filter-links.ts';
 import { applyCommitResult, takeHostChanges, tasksOf, wantsRefill } from './host-changes.ts';
 import { writeBodies } from './write-bodies.ts';
 
@@ -39,21 +38,22 @@ async function writeExtensions({ deps }: Worker, tx: Transaction, { results, row
 
 /** Group commit: bodies first, then one transaction. Only one commit is under way at a time. */
 export class Committer {
+  readonly blobs: BlobStore;
+  readonly writer: BlobWriter;
+  readonly #worker: Worker;
   /** How long the last commit took. */
   #lastMs = 0;
   #lastAt = Number.NEGATIVE_INFINITY;
-  readonly #worker: Worker;
-  readonly #writer: BlobWriter;
-  readonly #giveUpSignal: AbortSignal;
 
-  constructor(worker: Worker, writer: BlobWriter, giveUpSignal: AbortSignal) {
+  constructor(worker: Worker, blobs: BlobStore) {
     this.#worker = worker;
-    this.#writer = writer;
-    this.#giveUpSignal = giveUpSignal;
+    this.blobs = blobs;
+    this.writer = blobs.openWriter(worker.identity.id);
   }
 
   /** When the next commit is due, on the monotonic clock. */
-  dueAt(blobs: BlobStore): number {
+  dueAt(): number {
+    const { blobs } = this;
     const worker = this.#worker;
     const { commitBuffer, hosts } = worker;
     const { hostsWaitingForCommit, saturated, stopping } = worker.state;
@@ -86,16 +86,12 @@ export class Committer {
     try {
       const commitResult = await this.#commit(entries, released);
       if (commitResult) reuseSlabs();
-      else await this.close();
+      // What has come since will never be committed either.
+      else await cleanUp(worker.commitBuffer.entries);
       return commitResult;
     } finally {
       await cleanUp(entries);
     }
-  }
-
-  /** Cleans up after results that will never be committed. */
-  close(): Promise<void> {
-    return cleanUp(this.#worker.commitBuffer.entries);
   }
 
   async #commit(entries: PendingWrites, released: ReadonlySet<LeasedHost>): Promise<CommitResult | null> {
@@ -104,8 +100,8 @@ export class Committer {
     const budgets = worker.budgets.map((budget) => budget.takeRequest());
     worker.limiter.recheck();
 
-    const files = await this.#retry(() => writeBodies(worker, this.#writer, entries.results));
-    const { links, remember } = await this.#retry(() => this.#route(entries));
+    const files = await waitOutOutage(worker, () => writeBodies(worker, this.writer, entries.results));
+    const { remember, ...links } = await waitOutOutage(worker, () => filterLinks(worker, entries.links));
     const { maxDepth, scope } = worker.rules.settings;
     const batch: Batch = {
       ...entries,
@@ -122,23 +118,16 @@ export class Committer {
     const commitResult = await this.#write(batch, entries);
     if (!commitResult) return null;
     if (commitResult.inCycle) remember();
-    const tasks = await this.#retry(() => tasksOf(worker, commitResult));
+    const tasks = await waitOutOutage(worker, () => tasksOf(worker, commitResult));
     applyCommitResult(worker, batch, commitResult, tasks);
     commitResult.budgets.forEach((state, i) => void worker.budgets[i]?.settle(state));
     worker.commitBuffer.committed = batch.number;
     this.#lastMs = worker.clock.monotonic() - startedAt;
-    const committed = {
-      results: commitResult.inCycle ? batch.results : [],
-      rejected: commitResult.rejected,
-      ms: this.#lastMs,
-    };
+    const { inCycle, rejected } = commitResult;
+    const committed = { results: inCycle ? batch.results : [], rejected, ms: this.#lastMs };
     for (const observer of worker.deps.observers) observer.committed?.(committed);
     worker.afterCommit.notify();
     return commitResult;
-  }
-
-  #retry<T>(work: () => Promise<T>): Promise<T> {
-    return waitOutOutage(this.#worker, this.#giveUpSignal, work);
   }
 
   /** Leaves the robots.txt redirects of a released host to its next lease owner. First requests start again anyway. */
@@ -148,29 +137,15 @@ export class Committer {
     }
   }
 
-  async #route(
-    entries: PendingWrites,
-  ): Promise<{ links: Pick<Batch, 'admitted' | 'foreignLinks' | 'scopes'>; remember(): void }> {
+  /** A body that the store already had may be deleted before the commit, and is then written again. */
+  async #write(batch: Batch, { results }: PendingWrites): Promise<CommitResult | null> {
     const worker = this.#worker;
-    const { accepted, rejected, scopes } = await filterLinks(worker, entries.links);
-    const admitted = rejected;
-    const foreign: Candidate[] = [];
-    for (const link of accepted) {
-      const host = worker.hosts.get(link.host);
-      if (host) host.refill ||= 'if-low';
-      (host ? admitted : foreign).push(link);
-    }
-    const { unseen, remember } = await withoutSeen(worker, foreign);
-    return { links: { admitted, foreignLinks: unseen, scopes }, remember };
-  }
-
-  async #write(batch: Batch, entries: PendingWrites): Promise<CommitResult | null> {
     for (;;) {
       try {
-        return await this.#retry(() => this.#worker.frontier.commit(batch));
+        return await waitOutOutage(worker, () => worker.frontier.commit(batch));
       } catch (error) {
         if (!(error instanceof BodyVanished)) throw error;
-        const more = await this.#retry(() => writeBodies(this.#worker, this.#writer, entries.results));
+        const more = await waitOutOutage(worker, () => writeBodies(worker, this.writer, results));
         batch.files = [...new Map([...batch.files, ...more].map((file) => [file.name, file])).values()];
       }
     }

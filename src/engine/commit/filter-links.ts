@@ -3,6 +3,7 @@ import { fetchesAssets } from '../../core/settings/assets.ts';
 import { URL_KINDS } from '../../core/url-kinds.ts';
 import { type Candidate, FLAG } from '../../policy/candidate.ts';
 import { rankOf, sitemapFactor } from '../../policy/priority.ts';
+import type { Batch } from '../../store/frontier/commit.ts';
 import { type ScopeEntry, scopeEntryOf } from '../../url/scope.ts';
 import { hasSeedRights } from '../rules/crawl-rules.ts';
 import { askHooks } from '../rules/link-hooks.ts';
@@ -17,11 +18,9 @@ const MAX_TOO_DEEP_ROWS = 100_000;
 const LAST_RANK = rankOf(Number.POSITIVE_INFINITY, 1);
 const SEEN_LIFETIME_MS = 24 * 3_600_000;
 
-export interface FilteredLinks {
-  accepted: Candidate[];
-  rejected: Candidate[];
-  /** What seeds' redirects brought into scope. */
-  scopes: ScopeEntry[];
+interface FilteredLinks extends Pick<Batch, 'admitted' | 'foreignLinks' | 'scopes'> {
+  /** Tells other workers of the foreign links. Call it only after the commit. */
+  remember(): void;
 }
 
 function widen(worker: Worker, { target, candidate }: FoundLink): ScopeEntry {
@@ -30,12 +29,14 @@ function widen(worker: Worker, { target, candidate }: FoundLink): ScopeEntry {
   return scopeEntryOf(target);
 }
 
+/** Applies the rules and hooks to links, and sorts them into those that get a row now and those for the inbox. */
 export async function filterLinks(worker: Worker, links: readonly FoundLink[]): Promise<FilteredLinks> {
   const { rules, steps, scope } = worker.state.revision;
   const outside = await scope.outside(links.map(({ target }) => target));
   const hasHooks = Boolean(rules.hooks.filter || rules.hooks.prioritize);
   const hasMoreThanPages = fetchesAssets(rules.settings);
-  const filtered: FilteredLinks = { accepted: [], rejected: [], scopes: [] };
+  const [rejected, own, foreign]: [Candidate[], Candidate[], Candidate[]] = [[], [], []];
+  const scopes: ScopeEntry[] = [];
   for (const link of links) {
     const { target, candidate, source } = link;
     const inScope = !outside.has(target);
@@ -49,12 +50,13 @@ export async function filterLinks(worker: Worker, links: readonly FoundLink[]): 
     if (typeof decision === 'number') {
       const priority = decision * candidate.weight * sitemapFactor(candidate.sitemapPriority ?? null);
       candidate.rank ||= rankOf(candidate.depth, priority);
-      filtered.accepted.push(candidate);
-      if (!inScope && candidate.flags & FLAG.viaSeed) filtered.scopes.push(widen(worker, link));
+      if (!inScope && candidate.flags & FLAG.viaSeed) scopes.push(widen(worker, link));
       const leased = worker.hosts.get(candidate.host);
-      leased?.linkedFrom(source.name);
+      (leased ? own : foreign).push(candidate);
+      if (!leased) continue;
+      leased.linkedFrom(source.name);
       const goesBeforeAssets = hasMoreThanPages && !isAsset;
-      if (leased && (candidate.front || decision > 1 || goesBeforeAssets)) leased.refill = 'now';
+      leased.refill = candidate.front || decision > 1 || goesBeforeAssets ? 'now' : leased.refill || 'if-low';
       continue;
     }
     const cap = decision.reason === 'depth' ? MAX_TOO_DEEP_ROWS : MAX_REJECTED_ROWS;
@@ -63,32 +65,27 @@ export async function filterLinks(worker: Worker, links: readonly FoundLink[]): 
       source.counts.rejected++;
       candidate.rank ||= rankOf(candidate.depth, candidate.weight);
       candidate.rejection = decision;
-      filtered.rejected.push(candidate);
+      rejected.push(candidate);
     }
     source.touch();
   }
-  return filtered;
+  return { admitted: rejected.concat(own), scopes, ...(await withoutSeen(worker, foreign)) };
 }
 
 /** Only a plain link is the same each time that it is found. */
 const isPlain = (link: Candidate): boolean =>
   link.kind === 'page' && !link.flags && !link.front && link.lastmod === undefined;
 
-/**
- * Spares the inbox the links that some worker has already committed in this cycle.
- * Call `remember` only after the commit.
- */
-export async function withoutSeen(
-  worker: Worker,
-  links: Candidate[],
-): Promise<{ unseen: Candidate[]; remember(): void }> {
+/** Spares the inbox the links that some worker has already committed in this cycle. */
+async function withoutSeen(worker: Worker, links: Candidate[]): Promise<Omit<FilteredLinks, 'admitted' | 'scopes'>> {
   const { redis, maxDepth } = worker.rules.settings;
   const incarnation = redis !== null && links.length > 0 ? await worker.frontier.incarnation() : null;
-  if (incarnation === null) return { unseen: links, remember: () => {} };
+  if (incarnation === null) return { foreignLinks: links, remember: () => {} };
   const { cache } = worker.deps;
   const set = `${incarnation}-${worker.cycle.id}`;
   const member = ({ key, depth }: Candidate): string => (maxDepth === null ? key : `${key}${depth}`);
   const seen = await cache.seen(set, links.map(member));
   const unseen = links.filter((link, i) => !seen[i] || !isPlain(link));
-  return { unseen, remember: () => void cache.markSeen(set, unseen.filter(isPlain).map(member), SEEN_LIFETIME_MS) };
+  const remember = (): void => void cache.markSeen(set, unseen.filter(isPlain).map(member), SEEN_LIFETIME_MS);
+  return { foreignLinks: unseen, remember };
 }

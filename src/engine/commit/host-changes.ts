@@ -1,5 +1,6 @@
 import { headStartMs } from '../../policy/priority.ts';
 import type { Batch, CommitResult } from '../../store/frontier/commit.ts';
+import type { QueuedUrl } from '../../store/frontier/read-queue.ts';
 import type { Release } from '../../store/frontier/write-hosts.ts';
 import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
@@ -21,12 +22,11 @@ function releaseOf(worker: Worker, host: LeasedHost): Release {
 export const wantsRefill = (host: LeasedHost): boolean =>
   host.phase === 'active' && (host.refill === 'now' || (host.refill === 'if-low' && host.queue.isLow));
 
+type HostChanges = Pick<Batch, 'hosts' | 'releases' | 'refills'>;
+
 /** `released` had left when the batch's entries were taken, so the batch holds their last results. */
-export function takeHostChanges(
-  worker: Worker,
-  released: ReadonlySet<LeasedHost>,
-): Pick<Batch, 'hosts' | 'releases' | 'refills'> {
-  const changes: Pick<Batch, 'hosts' | 'releases' | 'refills'> = { hosts: [], releases: [], refills: [] };
+export function takeHostChanges(worker: Worker, released: ReadonlySet<LeasedHost>): HostChanges {
+  const changes: HostChanges = { hosts: [], releases: [], refills: [] };
   for (const host of worker.hosts.values()) {
     if (host.dirty || released.has(host)) changes.hosts.push(host.takeUpdate());
     if (released.has(host)) changes.releases.push(releaseOf(worker, host));
@@ -40,13 +40,9 @@ export function takeHostChanges(
 }
 
 export async function tasksOf(worker: Worker, { queues }: CommitResult): Promise<Map<string, Task[]>> {
-  const tasks = new Map<string, Task[]>();
-  for (const [host, rows] of queues) {
-    tasks.set(
-      host,
-      rows.map((row) => Object.assign(row, { target: parseUrl(row.url) as ParsedUrl, inScope: true })),
-    );
-  }
+  const taskOf = (row: QueuedUrl): Task =>
+    Object.assign(row, { target: parseUrl(row.url) as ParsedUrl, inScope: true });
+  const tasks = new Map(Array.from(queues, ([host, rows]) => [host, rows.map(taskOf)]));
   const all = [...tasks.values()].flat();
   for (const task of all) dropUnsafeValidators(task, worker.rules.settings);
   const outside = await worker.state.revision.scope.outside(all.map(({ target }) => target));
@@ -92,11 +88,7 @@ export function applyCommitResult(
   }
   for (const { host, message } of commitResult.received.messages)
     receiveMessage(worker, hosts.get(host) as LeasedHost, message);
-  for (const name of new Set([
-    ...finished.map(({ host }) => host),
-    ...commitResult.grown,
-    ...batch.refills.map(({ host }) => host),
-  ])) {
+  for (const name of new Set([...[...finished, ...batch.refills].map(({ host }) => host), ...commitResult.grown])) {
     const host = hosts.get(name);
     if (host?.isWaitingForCommit || host?.robotsFetches.length) host.notifier.notify();
   }

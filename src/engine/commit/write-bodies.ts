@@ -1,11 +1,15 @@
 import type { Appended, BlobWriter, BodyRecord } from '../../blobs/contract.ts';
-import { isNearDuplicate, type NearFingerprint } from '../../parse/fingerprint/near-duplicate.ts';
-import type { NearCandidate } from '../../store/frontier/near-keys.ts';
+import { isNearDuplicate } from '../../parse/fingerprint/near-duplicate.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import type { Worker } from '../worker/worker.ts';
 import type { PendingResult } from './commit-buffer.ts';
 
 const versionOf = (result: PendingResult): NewVersion => result.version as NewVersion;
+
+function dropBody(result: PendingResult): void {
+  const version = result.queued.contentHash ? 'remove' : 'keep';
+  Object.assign(result, { version, body: null, etag: null, lastModified: null });
+}
 
 /** Makes durable each body that the store lacks, once. It may be called again for the same results. */
 export async function writeBodies(
@@ -24,18 +28,13 @@ export async function writeBodies(
   }
   const groups = [...copies.values()];
   const firsts = groups.map((group) => group[0] as PendingResult);
-  const { nearDuplicates } = worker.rules.settings;
-  if (nearDuplicates !== 'off') await markNearDuplicates(worker, firsts, nearDuplicates);
+  if (worker.rules.settings.nearDuplicates !== 'off') await markNearDuplicates(worker, firsts);
   for (const [first, ...rest] of groups) {
     if (first?.body !== null) continue;
-    const dropped = {
-      outcome: first.outcome,
-      nearOriginal: first.nearOriginal,
-      body: null,
-      etag: null,
-      lastModified: null,
-    };
-    for (const copy of rest) Object.assign(copy, dropped, { version: copy.queued.contentHash ? 'remove' : 'keep' });
+    for (const copy of rest) {
+      Object.assign(copy, { outcome: first.outcome, nearOriginal: first.nearOriginal });
+      dropBody(copy);
+    }
   }
   const toWrite = groups.filter(([first]) => first?.body);
   if (toWrite.length === 0) return [];
@@ -46,38 +45,24 @@ export async function writeBodies(
   return files;
 }
 
-function originalOf(
-  { keys, sketch }: NearFingerprint,
-  originals: Map<number, NearCandidate>,
-): NearCandidate | undefined {
-  return keys.map((key) => originals.get(key)).find((each) => each && isNearDuplicate(each.sketch, sketch));
-}
-
 /** Compares new bodies with the store's originals, and with earlier ones of the same batch. */
-async function markNearDuplicates(
-  { frontier }: Worker,
-  results: readonly PendingResult[],
-  mode: 'mark' | 'drop',
-): Promise<void> {
+async function markNearDuplicates({ frontier, rules }: Worker, results: readonly PendingResult[]): Promise<void> {
   const found = await frontier.contents.nearCandidates(
     new Set(results.flatMap((each) => versionOf(each).near?.keys ?? [])),
   );
   const ending = new Set(results.map(({ queued }) => queued.key));
   const originals = new Map(found.filter(({ key }) => !ending.has(key)).map((each) => [each.nearKey, each]));
-  for (const result of results) markOne(result, originals, mode);
-}
-
-function markOne(result: PendingResult, originals: Map<number, NearCandidate>, mode: 'mark' | 'drop'): void {
-  const { near, hash } = versionOf(result);
-  if (!near) return;
-  const { key, url, contentHash } = result.queued;
-  const original = originalOf(near, originals);
-  if (!original) {
-    for (const nearKey of near.keys) originals.set(nearKey, { nearKey, key, url, hash, sketch: near.sketch });
-    return;
+  for (const result of results) {
+    const { near, hash } = versionOf(result);
+    if (!near) continue;
+    const { key, url } = result.queued;
+    const { keys, sketch } = near;
+    const original = keys
+      .map((each) => originals.get(each))
+      .find((each) => each && isNearDuplicate(each.sketch, sketch));
+    if (original) {
+      Object.assign(result, { outcome: 'near-duplicate', nearOriginal: original });
+      if (rules.settings.nearDuplicates === 'drop') dropBody(result);
+    } else for (const nearKey of keys) originals.set(nearKey, { nearKey, key, url, hash, sketch });
   }
-  result.outcome = 'near-duplicate';
-  result.nearOriginal = original;
-  if (mode === 'mark') return;
-  Object.assign(result, { version: contentHash ? 'remove' : 'keep', body: null, etag: null, lastModified: null });
 }

@@ -1,4 +1,5 @@
 import { mediaTypeOf } from '../../core/content-type.ts';
+import { orNull } from '../../core/errors.ts';
 import { MAX_URL_CHARACTERS_PER_PAGE } from '../../core/limits.ts';
 import { headerValue } from '../../core/response.ts';
 import type { Settings } from '../../core/settings/settings.ts';
@@ -49,11 +50,7 @@ function comparableJson(source: string): string {
     if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
     return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
   };
-  try {
-    return JSON.stringify([JSON.parse(source), source.match(LONG_NUMBER)?.sort()], normalize);
-  } catch {
-    return source;
-  }
+  return orNull(() => JSON.stringify([JSON.parse(source), source.match(LONG_NUMBER)?.sort()], normalize)) ?? source;
 }
 
 /** What `markupHash` covers, in a form that does not depend on how URLs and JSON are spelt. */

@@ -40,6 +40,8 @@ export const sitemapHandler: ResourceHandler = {
   },
 };
 
+const typeOf = ({ headers }: ResponseHead): string | null => mediaTypeOf(headerValue(headers, 'content-type'));
+
 function mayBeSitemap(task: Task, type: string | null): boolean {
   if (task.kind === 'sitemap') return true;
   return (
@@ -49,20 +51,19 @@ function mayBeSitemap(task: Task, type: string | null): boolean {
   );
 }
 
-function planBody({ task, rules: { settings } }: VisitContext, { headers }: ResponseHead): BodyPlan {
-  const type = mediaTypeOf(headerValue(headers, 'content-type'));
+function planBody({ task, rules: { settings } }: VisitContext, head: ResponseHead): BodyPlan {
+  const type = typeOf(head);
   if (mayBeSitemap(task, type)) return { maxBytes: Math.max(MAX_SITEMAP_BYTES, settings.maxSize) };
   return mayBePage(type) || isAccepted(settings, type) ? { maxBytes: settings.maxSize } : { skip: true };
 }
 
 export async function readDocument(visit: VisitContext, content: Content): Promise<HandlerResult> {
-  const type = mediaTypeOf(headerValue(content.response.headers, 'content-type'));
-  if (content.skipped) return unwanted(type);
+  if (content.skipped) return unwanted(typeOf(content.response));
   // A hook may keep its page for as long as it likes, so it cannot borrow the buffer.
   const buffer = visit.rules.hooks.extract ? undefined : spareBuffer;
   if (buffer) spareBuffer = undefined;
   try {
-    return await decodeAndRead(visit, content, type, buffer);
+    return await decodeAndRead(visit, content, buffer);
   } finally {
     if (buffer) spareBuffer = buffer;
   }
@@ -74,14 +75,10 @@ function isTruncatedGzipFile(response: RawResponse, body: Buffer): boolean {
   return body[0] === 0x1f && decodeBody(asCoding, MAX_SITEMAP_BYTES).damaged;
 }
 
-async function decodeAndRead(
-  visit: VisitContext,
-  content: Content,
-  type: string | null,
-  buffer?: Buffer,
-): Promise<HandlerResult> {
+async function decodeAndRead(visit: VisitContext, content: Content, buffer?: Buffer): Promise<HandlerResult> {
   const { task } = visit;
   const { response } = content;
+  const type = typeOf(response);
   const { maxSize } = visit.rules.settings;
   const maxBytes = mayBeSitemap(task, type) ? Math.max(maxSize, MAX_SITEMAP_BYTES) : maxSize;
   const decoded = decodeBody(response, maxBytes, buffer);

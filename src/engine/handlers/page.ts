@@ -1,6 +1,7 @@
 import { hash as digest } from 'node:crypto';
 import { bodyToStore } from '../../blobs/warc/body-to-store.ts';
 import { mediaTypeOf } from '../../core/content-type.ts';
+import type { FetchedPage } from '../../core/hooks.ts';
 import { MAX_LINKS_PER_PAGE, MAX_URL_LENGTH } from '../../core/limits.ts';
 import { type HeaderList, headerValue, headerValues, type ResponseHead } from '../../core/response.ts';
 import type { Settings } from '../../core/settings/settings.ts';
@@ -9,7 +10,6 @@ import type { DecodedBody } from '../../http/codecs/decode-body.ts';
 import { decodeText } from '../../parse/charset.ts';
 import { type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
 import { type ParsedDocument, robotsDirectives } from '../../parse/read-page.ts';
-import { FLAG } from '../../policy/candidate.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import { parseUrl } from '../../url/parse-url.ts';
 import {
@@ -23,8 +23,8 @@ import {
 import type { Task } from '../host/host-queue.ts';
 import { skip } from '../rules/crawl-rules.ts';
 import { hookFailure } from '../rules/link-hooks.ts';
-import { fetchedPage, runExtractHook } from '../visit/extract.ts';
-import { noSitemap } from '../visit/failures.ts';
+import { runExtractHook } from '../visit/extract.ts';
+import { badResponse } from '../visit/failures.ts';
 import { hasNoNewText } from '../visit/traps.ts';
 import { hasSameContent, textHashOf } from './compare-versions.ts';
 import { baseOf, enqueuePageLinks } from './page-links.ts';
@@ -132,7 +132,7 @@ async function storeIfChanged(
   const version = versionOf(visit, page, hash, truncated);
   if (hooks.extract) {
     try {
-      const fetched = fetchedPage(task, response.status, version, body, reader);
+      const fetched = fetchedPage(task, response.status, version, page);
       const data = await runExtractHook(hooks, fetched, clock, visit.signal);
       if (data === undefined) return TRY_AGAIN;
       version.data = data;
@@ -172,6 +172,18 @@ function versionOf(
   };
 }
 
+function fetchedPage(task: Task, status: number, version: NewVersion, { body, reader }: Page): FetchedPage {
+  const { contentType, charset, size, title, description, language, canonical } = version;
+  const { url, depth, foundOn } = task;
+  return {
+    ...{ url, host: task.target.hostname, depth, foundOn, seed: task.seed === 1, status },
+    ...{ contentType, charset, size, title, description, language, canonical, contentHash: version.hash },
+    body: async () => Buffer.from(body),
+    html: async () => decodeText(body, charset ?? 'utf-8'),
+    text: async () => reader?.text({ bytes: body, charset: charset ?? 'utf-8' }) ?? '',
+  };
+}
+
 export function isAccepted({ accept }: Settings, type: string | null): boolean {
   const family = `${type?.split('/')[0]}/*`;
   return accept.some((each) => each === type || each === family || each === '*/*');
@@ -193,6 +205,5 @@ export function unwanted(type: string | null): VisitOutcome {
 
 export function unreadable(task: Task, { headers }: ResponseHead): VisitOutcome {
   const label = storableText(headerValues(headers, 'content-encoding').join(', '), 100);
-  const detail = `its compression${label && ` (${label})`} is damaged or not supported`;
-  return task.flags & FLAG.guess ? noSitemap(detail) : { outcome: 'failed', reason: 'bad-response', detail };
+  return badResponse(task, `its compression${label && ` (${label})`} is damaged or not supported`);
 }

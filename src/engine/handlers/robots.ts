@@ -1,3 +1,4 @@
+// robots.txt has no row in the queue and no outcome, so a host's loop calls these directly, and not as a handler.
 import { MAX_ROBOTS_BYTES } from '../../core/limits.ts';
 import { headerValue } from '../../core/response.ts';
 import { decodeBody } from '../../http/codecs/decode-body.ts';
@@ -8,11 +9,10 @@ import type { Message, RobotsAnswer, RobotsFetch } from '../../store/frontier/in
 import { ROBOTS_LIFETIME_MS, type StoredRobots } from '../../store/frontier/robots.ts';
 import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
-import { type ResourceHandler, TRY_AGAIN } from '../handler.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
-import { describeRefusal, type FetchFailure, handleUnreachable, originFailed } from '../visit/failures.ts';
+import { describeRefusal, handleUnreachable, originFailed } from '../visit/failures.ts';
 import { isRedirect } from '../visit/redirect.ts';
-import { checkSeeded, type Exchange, request } from '../visit/request.ts';
+import { checkSeeded, request } from '../visit/request.ts';
 import { describeStandIn } from '../visit/stand-in.ts';
 import type { Worker } from '../worker/worker.ts';
 
@@ -21,21 +21,6 @@ const MAX_HOPS = 5;
 const MAX_READ_BYTES = MAX_ROBOTS_BYTES + 64 * 1024;
 /** How long, besides --timeout, an origin waits for another host to answer a redirect of its robots.txt. */
 const ANSWER_WAIT_MS = 60_000;
-
-/** robots.txt has no row in the queue, so its handler has a context and results of its own. */
-interface RobotsContext {
-  job: RobotsFetch;
-  target: ParsedUrl;
-  /** Whether a proxy can read the request, and so may answer it itself. */
-  isSeenByProxy: boolean;
-  fetch(plan: () => BodyPlan): Promise<Exchange | null>;
-}
-
-type RobotsResult =
-  | { outcome: 'try-again' }
-  | { outcome: 'failed'; failure: FetchFailure }
-  | { outcome: 'redirect'; next: ParsedUrl }
-  | { outcome: 'answered'; answer: RobotsAnswer; isRedirect: boolean };
 
 const unreachable = (origin: string, detail: string, final = false): RobotsAnswer => ({
   origin,
@@ -48,7 +33,7 @@ export function hasRobots(worker: Worker, host: LeasedHost, origin: string): boo
   return (host.origins.get(origin)?.expiresAt ?? 0) > worker.clock.now();
 }
 
-function adopt(host: LeasedHost, { origin, rules, fetchedAt }: StoredRobots): void {
+function useRobots(host: LeasedHost, { origin, rules, fetchedAt }: StoredRobots): void {
   const isSeeded = host.origins.get(origin)?.isSeeded ?? null;
   host.origins.set(origin, { robots: rules, expiresAt: fetchedAt + ROBOTS_LIFETIME_MS, refusal: null, isSeeded });
   host.pace.setCrawlDelay(origin, rules.crawlDelayMs);
@@ -65,7 +50,7 @@ function isCurrent(worker: Worker, stored: StoredRobots | null): stored is Store
 export async function startRobots(worker: Worker, host: LeasedHost, { origin }: ParsedUrl): Promise<void> {
   const cached: StoredRobots | null = JSON.parse((await worker.deps.cache.getRobots(origin)) ?? 'null');
   const stored = isCurrent(worker, cached) ? cached : await worker.frontier.rules.robots(origin);
-  if (isCurrent(worker, stored)) adopt(host, stored);
+  if (isCurrent(worker, stored)) useRobots(host, stored);
   else if (!hasRobots(worker, host, origin))
     host.robotsFetches.push({ origin, asker: host.name, url: `${origin}/robots.txt`, hops: 0 });
 }
@@ -80,7 +65,7 @@ function applyAnswer(worker: Worker, host: LeasedHost, answer: RobotsAnswer): vo
     return;
   }
   const stored = { ...answer, host: host.name, fetchedAt: Math.floor(worker.clock.now()), cycle: worker.cycle.id };
-  adopt(host, stored);
+  useRobots(host, stored);
   host.health.reached(origin);
   worker.commitBuffer.entries.robots.push(stored);
   if (answer.rules.crawlDelayMs) worker.commitBuffer.commitNow();
@@ -102,13 +87,11 @@ function send(worker: Worker, from: LeasedHost, to: string, message: Message): v
 }
 
 export function robotsTimedOut(worker: Worker, host: LeasedHost): void {
-  applyAnswer(
-    worker,
-    host,
-    unreachable(host.asking?.origin ?? '', 'robots.txt redirects to a host that gave no answer in time'),
-  );
+  const detail = 'robots.txt redirects to a host that gave no answer in time';
+  applyAnswer(worker, host, unreachable(host.asking?.origin ?? '', detail));
 }
 
+/** `isSeenByProxy` says that a proxy could read the request, and so may have answered it itself. */
 function answerOf(origin: string, result: FetchResult & { ok: true }, isSeenByProxy: boolean): RobotsAnswer {
   const { response, truncated } = result;
   const { status, headers } = response;
@@ -125,18 +108,6 @@ function answerOf(origin: string, result: FetchResult & { ok: true }, isSeenByPr
   if (lacksRules || (body.length === 0 && tooLarge)) return unreachable(origin, 'robots.txt was cut short or damaged');
   return { origin, status, rules: parseRobots(body) };
 }
-
-const robotsHandler: ResourceHandler<RobotsContext, RobotsResult> = {
-  async visit({ job, target, isSeenByProxy, fetch }) {
-    const result = (await fetch(() => ({ maxBytes: MAX_READ_BYTES, keepStart: true })))?.result;
-    if (!result || (!result.ok && (result.kind === 'aborted' || result.kind === 'stale-connection'))) return TRY_AGAIN;
-    if (!result.ok) return { outcome: 'failed', failure: result };
-    const location = isRedirect(result.response.status) ? headerValue(result.response.headers, 'location') : null;
-    const next = location === null ? null : parseLocation(location, target.url);
-    if (next && job.hops < MAX_HOPS) return { outcome: 'redirect', next };
-    return { outcome: 'answered', answer: answerOf(job.origin, result, isSeenByProxy), isRedirect: next !== null };
-  },
-};
 
 function follow(worker: Worker, host: LeasedHost, job: RobotsFetch, next: ParsedUrl): void {
   const { politeBy, timeout } = worker.rules.settings;
@@ -159,25 +130,22 @@ export async function fetchRobots(worker: Worker, host: LeasedHost, job: RobotsF
     return reply(unreachable(origin, `robots.txt at ${target.url} cannot be fetched: ${obstacle.detail}`, true));
   }
   await checkSeeded(worker, host, target);
-  const result = await robotsHandler.visit({
-    job,
-    target,
-    isSeenByProxy: worker.proxy !== null && target.url.startsWith('http:'),
-    fetch: (plan) => request(worker, host, { target, key: null, headers: [], plan }),
-  });
-  if (result.outcome === 'try-again') return;
+  const plan = (): BodyPlan => ({ maxBytes: MAX_READ_BYTES, keepStart: true });
+  const result = (await request(worker, host, { target, key: null, headers: [], plan }))?.result;
+  if (!result || (!result.ok && (result.kind === 'aborted' || result.kind === 'stale-connection'))) return;
   host.robotsFetches.shift();
-  if (result.outcome === 'redirect') return follow(worker, host, job, result.next);
-  if (result.outcome === 'failed') {
-    const { failure } = result;
-    if (hops === 0 && handleUnreachable(worker, host, origin, failure)) return;
-    const isRefused = failure.kind === 'address' || failure.kind === 'blocked';
-    const detail = isRefused ? describeRefusal(worker, failure).detail : failure.detail;
+  if (!result.ok) {
+    if (hops === 0 && handleUnreachable(worker, host, origin, result)) return;
+    const isRefused = result.kind === 'address' || result.kind === 'blocked';
+    const detail = isRefused ? describeRefusal(worker, result).detail : result.detail;
     return reply(unreachable(origin, `${target.url}: ${detail}`, isRefused));
   }
-  const { answer } = result;
+  const location = isRedirect(result.response.status) ? headerValue(result.response.headers, 'location') : null;
+  const next = location === null ? null : parseLocation(location, target.url);
+  if (next && hops < MAX_HOPS) return follow(worker, host, job, next);
+  const answer = answerOf(origin, result, worker.proxy !== null && target.url.startsWith('http:'));
   reply(answer);
   // A redirect that ends at this origin's own robots.txt answers for this origin too.
-  const isAlsoOwn = !result.isRedirect && target.origin !== origin && target.path === '/robots.txt';
+  const isAlsoOwn = !next && target.origin !== origin && target.path === '/robots.txt';
   if (isAlsoOwn && 'rules' in answer) applyAnswer(worker, host, { ...answer, origin: target.origin });
 }

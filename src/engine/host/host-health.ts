@@ -1,4 +1,4 @@
-import { deferralMs, FailureStreak } from '../../policy/retry.ts';
+import { deferralMs } from '../../policy/retry.ts';
 
 export interface DeferralReason {
   reason: string;
@@ -16,6 +16,8 @@ export interface SavedHealth {
 export const WHOLE_HOST = '';
 
 const MAX_ORIGINS = 64;
+/** Six different URLs that fail in a row, or twelve if they only answer 500, which is often one page's own fault. */
+const FAILING_SCORE = 12;
 
 function setBounded<T>(map: Map<string, T>, origin: string, value: T): void {
   map.set(origin, value);
@@ -24,21 +26,32 @@ function setBounded<T>(map: Map<string, T>, origin: string, value: T): void {
 
 /** Which of a host's origins are down. One that cannot be reached, such as its https port, does not stop the others. */
 export class HostHealth {
-  readonly streak: FailureStreak;
   /** When deferred URLs are taken up again, on the monotonic clock. Null when there are none. */
   retryAt: number | null;
   latest: DeferralReason | null;
+  /** A score for each URL that has failed since the last good answer. It tells a failing host from a few broken pages. */
+  readonly #streak: Map<string, number>;
   readonly #failures: Map<string, number>;
   readonly #down: Map<string, DeferralReason>;
   #deferrals: number;
 
   constructor(saved: SavedHealth, latest: DeferralReason | null, retryAt: number | null) {
-    this.streak = new FailureStreak(saved.streak);
+    this.#streak = new Map(saved.streak);
     this.#failures = new Map(saved.failures);
     this.#down = new Map(saved.down);
     this.#deferrals = saved.deferrals ?? 0;
     this.latest = latest;
     this.retryAt = retryAt;
+  }
+
+  get isFailing(): boolean {
+    return this.#streak.size > 0;
+  }
+
+  /** Counts a URL that failed, and returns whether the host now counts as down. */
+  urlFailed(key: string, status: number | null): boolean {
+    this.#streak.set(key, status === 500 ? 1 : 2);
+    return [...this.#streak.values()].reduce((sum, score) => sum + score) >= FAILING_SCORE;
   }
 
   deferralOf(origin: string): DeferralReason | undefined {
@@ -57,7 +70,7 @@ export class HostHealth {
   }
 
   answeredWell(): void {
-    this.streak.clear();
+    if (this.isFailing) this.#streak.clear();
     if (this.retryAt === null) this.#deferrals = 0;
   }
 
@@ -72,7 +85,9 @@ export class HostHealth {
 
   recover(): void {
     this.#down.clear();
-    this.streak.restart();
+    // The score starts again, but `isFailing` stays true until a good answer.
+    this.#streak.clear();
+    this.#streak.set('', 0);
     this.latest = null;
     this.retryAt = null;
   }
@@ -80,7 +95,7 @@ export class HostHealth {
   save(): SavedHealth {
     const some = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
     return {
-      streak: some(this.streak.save()),
+      streak: some([...this.#streak]),
       failures: some([...this.#failures]),
       down: some([...this.#down]),
       deferrals: this.#deferrals || undefined,

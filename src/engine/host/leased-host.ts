@@ -41,6 +41,7 @@ const CACHED_ORIGINS = 64;
 /** A host that this worker has leased. Only one request to it is ever under way, because one loop serves it. */
 export class LeasedHost {
   readonly name: string;
+  /** Its number among the hosts of its domain, for --max-hosts-per-domain. */
   readonly ordinal: number;
   readonly queue = new HostQueue();
   readonly pace: HostPace;
@@ -48,6 +49,7 @@ export class LeasedHost {
   readonly robotsFetches: RobotsFetch[] = [];
   /** Wakes its loop, to look again at what to do. */
   readonly notifier: Notifier;
+  /** In this cycle. `shells` are pages that need JavaScript, and `unrecorded` are rejected links that got no row. */
   readonly counts: { fetched: number; shells: number; rejected: number; unrecorded: number; sitemaps: number };
   origins = new BoundedMap<Origin>(CACHED_ORIGINS);
   timeSliceEndsAt: number;
@@ -137,7 +139,7 @@ export class LeasedHost {
 
   /** Its row as the next commit should write it. */
   takeUpdate(): HostUpdate {
-    const { fetched, shells, rejected, unrecorded } = this.counts;
+    const { sitemaps: _savedInState, ...counts } = this.counts;
     const { retryAt, latest } = this.health;
     const withState = this.dirty === 'state' || this.phase === 'left';
     this.dirty = false;
@@ -150,10 +152,7 @@ export class LeasedHost {
       retryInMs: retryAt === null ? null : Math.ceil(retryAt - this.#clock.monotonic()),
       crashes: this.#crashes,
       cycle: this.#cycle,
-      fetched,
-      shells,
-      rejected,
-      unrecorded,
+      ...counts,
       state: withState ? JSON.stringify(this.#save()) : null,
     };
   }

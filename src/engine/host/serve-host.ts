@@ -1,4 +1,4 @@
-import { codeOf } from '../../core/errors.ts';
+import { isOutage } from '../../core/retry-on-outage.ts';
 import { fetchRobots, hasRobots, robotsTimedOut, startRobots } from '../handlers/robots.ts';
 import { deferOrigin } from '../visit/failures.ts';
 import { skipIfFiltered } from '../visit/skip-if-filtered.ts';
@@ -62,7 +62,7 @@ async function step(worker: Worker, host: LeasedHost): Promise<void> {
     if (host.refill === 'now' || host.isRefilling) return idle(worker, host);
     return host.asking.until <= now ? robotsTimedOut(worker, host) : host.leave();
   }
-  const task = host.queue.peek(now, host.health.streak.isRunning);
+  const task = host.queue.peek(now, host.health.isFailing);
   return task ? serveTask(worker, host, task) : idle(worker, host);
 }
 
@@ -72,7 +72,7 @@ export async function serveHost(worker: Worker, host: LeasedHost): Promise<void>
     try {
       await step(worker, host);
     } catch (error) {
-      if (codeOf(error) !== 'store-unavailable') throw error;
+      if (!isOutage(error)) throw error;
       await host.notifier.wait(OUTAGE_WAIT_MS);
     }
   }

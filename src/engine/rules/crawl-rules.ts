@@ -20,7 +20,7 @@ export interface DiscoveryInfo {
   seed?: number | true;
 }
 
-export interface RuleSources {
+interface RuleSources {
   settings: Settings;
   hooks: Hooks;
   /** From the `--blocklist` files. */

@@ -1,16 +1,13 @@
 import { messageOf } from '../../core/errors.ts';
-import type { Hooks } from '../../core/hooks.ts';
+import type { Hooks, Link } from '../../core/hooks.ts';
 import { storableText } from '../../core/text.ts';
-import type { Candidate, Rejection } from '../../policy/candidate.ts';
+import type { Rejection } from '../../policy/candidate.ts';
 import { hookFactor } from '../../policy/priority.ts';
 import { skip } from './crawl-rules.ts';
 
 export function hookFailure(hook: keyof Hooks, error: unknown): Rejection {
-  return {
-    outcome: 'failed',
-    reason: 'hook',
-    detail: storableText(`the ${hook} hook failed: ${messageOf(error)}`, 500),
-  };
+  const detail = storableText(`the ${hook} hook failed: ${messageOf(error)}`, 500);
+  return { outcome: 'failed', reason: 'hook', detail };
 }
 
 function refusePromise(value: unknown): void {
@@ -20,10 +17,7 @@ function refusePromise(value: unknown): void {
 }
 
 /** Asks the hooks about a link. The result is a rejection, or a factor for its priority. */
-export function askHooks(
-  hooks: Hooks,
-  { url, foundOn, depth }: Pick<Candidate, 'url' | 'foundOn' | 'depth'>,
-): Rejection | number {
+export function askHooks(hooks: Hooks, { url, foundOn, depth }: Link): Rejection | number {
   let hook: keyof Hooks = 'filter';
   try {
     const wanted = hooks.filter ? hooks.filter({ url, foundOn, depth }) : true;

@@ -35,11 +35,9 @@ export async function refilter(
 ): Promise<void> {
   const scope = new ScopeCache(frontier, rules.settings.scope);
   const { revision } = await frontier.control();
-  for (
-    let requests = await frontier.refilter.requests(olderThanMs);
-    requests.length > 0;
-    requests = await frontier.refilter.requests(olderThanMs)
-  ) {
+  for (;;) {
+    const requests = await frontier.refilter.requests(olderThanMs);
+    if (requests.length === 0) return;
     for (const request of requests) {
       for await (const skipped of frontier.refilter.skippedUrls(request.host)) {
         if (signal?.aborted) return;

@@ -27,7 +27,7 @@ async function stampOf(flag: string, path: string): Promise<string> {
   throw new TreadlightError('invalid-file', `The ${flag} file ${path} ${cause}. ${remedy}`);
 }
 
-function unreadable(flag: string, path: string): (error: unknown) => never {
+function loadFailure(flag: string, path: string): (error: unknown) => never {
   return (error) => {
     if (error instanceof TreadlightError) throw error;
     const cause = messageOf(error).split('\n')[0];
@@ -62,7 +62,7 @@ async function readBlocklist(blocklist: Blocklist, path: string, notify: Notify)
 
 async function importHooks(path: string): Promise<Hooks> {
   await stampOf('--hooks', path);
-  const module = await import(pathToFileURL(path).href).catch(unreadable('--hooks', path));
+  const module = await import(pathToFileURL(path).href).catch(loadFailure('--hooks', path));
   const exported: Record<string, unknown> = { ...module.default, ...module };
   const names = HOOK_NAMES.filter((name) => exported[name] !== undefined);
   if (names.length === 0 || names.some((name) => typeof exported[name] !== 'function')) {
@@ -76,7 +76,7 @@ async function importHooks(path: string): Promise<Hooks> {
 
 async function readAuthorities(path: string): Promise<string> {
   await stampOf('--ca-file', path);
-  const text = await readFile(path, 'utf8').catch(unreadable('--ca-file', path));
+  const text = await readFile(path, 'utf8').catch(loadFailure('--ca-file', path));
   (await import('../../http/tls-client.ts')).checkCertificates(text);
   return text;
 }
@@ -107,7 +107,7 @@ export class RuleLoader {
     const stamp = (await Promise.all(paths.map((path) => stampOf('--blocklist', path)))).join();
     if (stamp === this.#blocklist.stamp) return this.#blocklist.entries;
     const entries = new Blocklist();
-    for (const path of paths) await readBlocklist(entries, path, this.#notify).catch(unreadable('--blocklist', path));
+    for (const path of paths) await readBlocklist(entries, path, this.#notify).catch(loadFailure('--blocklist', path));
     this.#blocklist = { stamp, entries };
     return entries;
   }

@@ -1,31 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import type { Clock } from '../../core/clock.ts';
 import type { FetchedPage, Hooks } from '../../core/hooks.ts';
-import { decodeText } from '../../parse/charset.ts';
-import type { DocumentReader } from '../../parse/document-readers.ts';
-import type { NewVersion } from '../../store/frontier/visit-result.ts';
-import type { Task } from '../host/host-queue.ts';
 
 /** A hook that never returns would hold its host for ever. */
 const HOOK_TIME_LIMIT_MS = 300_000;
-
-export function fetchedPage(
-  task: Task,
-  status: number,
-  version: NewVersion,
-  body: Buffer,
-  reader: DocumentReader | undefined,
-): FetchedPage {
-  const { contentType, charset, size, title, description, language, canonical } = version;
-  const { url, depth, foundOn } = task;
-  return {
-    ...{ url, host: task.target.hostname, depth, foundOn, seed: task.seed === 1, status },
-    ...{ contentType, charset, size, title, description, language, canonical, contentHash: version.hash },
-    body: async () => Buffer.from(body),
-    html: async () => decodeText(body, charset ?? 'utf-8'),
-    text: async () => reader?.text({ bytes: body, charset: charset ?? 'utf-8' }) ?? '',
-  };
-}
 
 /** What the `extract` hook returns, as JSON. It throws what the hook throws, and resolves to undefined on a stop. */
 export async function runExtractHook(

@@ -11,7 +11,8 @@ import type { LeasedHost } from '../host/leased-host.ts';
 import { skip } from '../rules/crawl-rules.ts';
 import type { Worker } from '../worker/worker.ts';
 
-export type FetchFailure = FetchResult & { ok: false };
+type FetchFailure = FetchResult & { ok: false };
+type Visit = VisitContext & { worker: Worker; host: LeasedHost };
 
 const LOCAL_FAULT_WAIT_MS = 1000;
 const LOCAL_FAULT_TRIES = 60;
@@ -84,9 +85,12 @@ export function handleUnreachable(worker: Worker, host: LeasedHost, origin: stri
 
 export const noSitemap = (detail: string): VisitOutcome => ({ outcome: 'skipped', reason: 'no-sitemap', detail });
 
+export const badResponse = (task: Task, detail: string): VisitOutcome =>
+  task.flags & FLAG.guess ? noSitemap(detail) : { outcome: 'failed', reason: 'bad-response', detail };
+
 /** Queues the URL again after a wait, or gives it up when its retries are used. */
 export function retryOrGiveUp(
-  { rules, clock }: Pick<VisitContext, 'rules' | 'clock'>,
+  { rules, clock }: VisitContext,
   task: Task,
   reason: string,
   detail: string,
@@ -100,53 +104,41 @@ export function retryOrGiveUp(
 }
 
 /** Only first attempts count against the host, or the retries of its few broken pages would look like an outage. */
-function blameHostToo(
-  worker: Worker,
-  host: LeasedHost,
-  task: Task,
-  reason: string,
-  detail: string,
-  status: number | null,
-): VisitOutcome {
-  if (task.attempts === 0 && host.health.streak.add(task.key, status) && !host.health.deferralOf(WHOLE_HOST)) {
+function blameHostToo(visit: Visit, reason: string, detail: string, status: number | null): VisitOutcome {
+  const { worker, host, task } = visit;
+  if (task.attempts === 0 && host.health.urlFailed(task.key, status) && !host.health.deferralOf(WHOLE_HOST)) {
     deferOrigin(worker, host, WHOLE_HOST, { reason, detail: `one URL after another failed; the last: ${detail}` });
   }
-  const retry = retryOrGiveUp(worker, task, reason, detail);
+  const retry = retryOrGiveUp(visit, task, reason, detail);
   // While the site has asked for a long pause or is down, no URL is to blame.
   return retry.outcome === 'dead' && host.health.deferralOf(WHOLE_HOST)
     ? { outcome: 'queued', detail, queuePosition: -RETRY_OFFSET }
     : retry;
 }
 
-export function outcomeOfFailure(worker: Worker, host: LeasedHost, task: Task, failure: FetchFailure): VisitOutcome {
+export function outcomeOfFailure(visit: Visit, failure: FetchFailure): VisitOutcome {
   const detail = storableText(failure.detail, 300);
   if (failure.kind === 'too-large') return { outcome: 'failed', reason: 'too-large', detail };
-  if (failure.kind === 'malformed')
-    return task.flags & FLAG.guess ? noSitemap(detail) : { outcome: 'failed', reason: 'bad-response', detail };
-  return blameHostToo(worker, host, task, failure.kind, detail, null);
+  if (failure.kind === 'malformed') return badResponse(visit.task, detail);
+  return blameHostToo(visit, failure.kind, detail, null);
 }
 
 /** A 202 is as a rule a firewall's challenge, which the host's other URLs would get too. */
-export function outcomeOfStandIn(
-  worker: Worker,
-  host: LeasedHost,
-  task: Task,
-  status: number,
-  why: string,
-): VisitOutcome {
+export function outcomeOfStandIn(visit: Visit, status: number, why: string): VisitOutcome {
   const detail = `the server ${why}`;
   return status === 202
-    ? blameHostToo(worker, host, task, 'status', detail, status)
-    : retryOrGiveUp(worker, task, 'status', detail);
+    ? blameHostToo(visit, 'status', detail, status)
+    : retryOrGiveUp(visit, visit.task, 'status', detail);
 }
 
 /** 410 removes a page at once. One 404 may be a slip, so it takes two cycles running. */
-export function outcomeOfStatus(worker: Worker, host: LeasedHost, task: Task, status: number): VisitOutcome {
+export function outcomeOfStatus(visit: Visit, status: number): VisitOutcome {
+  const { task, clock } = visit;
   const detail = `the server answered ${status}`;
-  if (isRetryable(status)) return blameHostToo(worker, host, task, 'status', detail, status);
+  if (isRetryable(status)) return blameHostToo(visit, 'status', detail, status);
   if (task.flags & FLAG.guess) return noSitemap(detail);
   if (task.version === 0 || (status !== 404 && status !== 410)) return { outcome: 'failed', reason: 'status', detail };
   if (status === 410 || task.misses > 0 || task.contentHash === null)
     return { outcome: 'gone', reason: 'status', detail, version: 'remove' };
-  return { outcome: 'failed', reason: 'status', detail, misses: 1, nextVisitAt: Math.floor(worker.clock.now()) };
+  return { outcome: 'failed', reason: 'status', detail, misses: 1, nextVisitAt: Math.floor(clock.now()) };
 }

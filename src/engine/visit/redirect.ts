@@ -14,6 +14,8 @@ const HOST_AND_PORT = /^(?:localhost|[^:]*\.[^:]*):\d+(?:$|\/)/i;
 /** Such as `htps:`, which no application opens. */
 const MISSPELT_HTTP = /^(?:h*t+p+s*|ht+s|htt?sp):$/;
 
+const isMistake = (scheme: string): boolean => BROWSER_SCHEMES.includes(scheme) || MISSPELT_HTTP.test(scheme);
+
 export const isRedirect = (status: number): boolean => [301, 302, 303, 307, 308].includes(status);
 
 export const chainOf = (task: Task): Chain => (task.chain ? JSON.parse(task.chain) : { keys: [], newCookie: false });
@@ -36,12 +38,7 @@ export function enqueueRedirect(visit: VisitContext, next: ParsedUrl, newCookie:
 export function outcomeOfNonHttpRedirect(task: Task, location: string): VisitOutcome {
   if (task.flags & FLAG.guess) return { outcome: 'skipped', reason: 'no-sitemap' };
   const url = URL.parse(location);
-  if (
-    !url ||
-    BROWSER_SCHEMES.includes(url.protocol) ||
-    MISSPELT_HTTP.test(url.protocol) ||
-    HOST_AND_PORT.test(location)
-  )
+  if (!url || isMistake(url.protocol) || HOST_AND_PORT.test(location))
     return { outcome: 'failed', reason: 'bad-response', detail: 'a redirect without an http(s) Location' };
   const detail = `it redirects to ${storableText(url.href, 200)}, which another application opens`;
   return { ...skip('other-scheme', detail), version: 'remove' };

@@ -11,7 +11,7 @@ import type { LeasedHost } from '../host/leased-host.ts';
 import type { Worker } from '../worker/worker.ts';
 import { deferOrigin } from './failures.ts';
 
-export interface Request {
+interface Request {
   target: ParsedUrl;
   /** Null for robots.txt. */
   key: string | null;
@@ -90,8 +90,8 @@ function honourRetryAfter(worker: Worker, host: LeasedHost, { status, headers }:
 function learnFrom(worker: Worker, host: LeasedHost, result: FetchResult, durationMs: number): void {
   const head = result.ok ? result.response : result.head;
   const before = host.pace.delayMs;
-  const isTelling = result.ok || result.kind === 'timeout';
-  host.pace.requestEnded(isTelling ? { status: head?.status ?? null, durationMs } : null);
+  const showsHealth = result.ok || result.kind === 'timeout';
+  host.pace.requestEnded(showsHealth ? { status: head?.status ?? null, durationMs } : null);
   // Whoever takes the host over after a crash must know of a longer delay. Under load a reply only seems slow.
   if (host.pace.delayMs > before && (!worker.state.saturated || (head?.status ?? 0) >= 400))
     worker.commitBuffer.commitNow();
@@ -100,11 +100,8 @@ function learnFrom(worker: Worker, host: LeasedHost, result: FetchResult, durati
 
 /** What went wrong in an attempt. A pause is noted, so that shortening the host's delay does not cut it short. */
 function errorOf(result: FetchResult, pauseMs: number | null): string | null {
-  const error = result.ok
-    ? result.truncated
-      ? 'truncated'
-      : null
-    : storableText(`${result.kind}: ${result.detail}`, 300);
+  const truncation = result.ok && result.truncated ? 'truncated' : null;
+  const error = result.ok ? truncation : storableText(`${result.kind}: ${result.detail}`, 300);
   if (pauseMs === null) return error;
   return `${error === null ? '' : `${error}; `}Retry-After: ${Math.ceil(pauseMs / 1000)} s`;
 }

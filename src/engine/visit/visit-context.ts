@@ -40,6 +40,7 @@ function conditionalHeaders({ contentHash, etag, lastModified }: Task): [string,
 
 /** The engine's side of `VisitContext`. It holds back what is enqueued and recorded until `flush`. */
 export class Visit implements VisitContext {
+  readonly worker: Worker;
   readonly task: Task;
   readonly target: ParsedUrl;
   readonly host: LeasedHost;
@@ -47,11 +48,10 @@ export class Visit implements VisitContext {
   readonly notify: Notify;
   /** The latest request that was answered or failed. */
   exchange: Exchange | null = null;
-  readonly #worker: Worker;
   #pending: Pick<PendingWrites, 'links' | 'rows'> = { links: [], rows: [] };
 
   constructor(worker: Worker, host: LeasedHost, task: Task) {
-    this.#worker = worker;
+    this.worker = worker;
     this.host = host;
     this.task = task;
     this.target = task.requestUrl ? (parseUrl(task.requestUrl.url) as ParsedUrl) : task.target;
@@ -60,29 +60,29 @@ export class Visit implements VisitContext {
   }
 
   get rules(): CrawlRules {
-    return this.#worker.rules;
+    return this.worker.rules;
   }
 
   get signal(): AbortSignal {
-    return this.#worker.lease.signal;
+    return this.worker.lease.signal;
   }
 
   get seenLinks(): LinkMemory {
-    return this.#worker.state.revision.seenLinks;
+    return this.worker.state.revision.seenLinks;
   }
 
   get pageSteps(): readonly PageStep[] {
-    return this.#worker.state.revision.steps.pageSteps;
+    return this.worker.state.revision.steps.pageSteps;
   }
 
   async fetch({ headers = [], plan, statusOnly = false, onEnd }: ResourceRequest): ReturnType<VisitContext['fetch']> {
     const { task, target } = this;
     const all = [...conditionalHeaders(task), ...headers];
-    const exchange = await request(this.#worker, this.host, { target, key: task.key, headers: all, plan });
+    const exchange = await request(this.worker, this.host, { target, key: task.key, headers: all, plan });
     onEnd?.();
     if (!exchange) return { ok: false, result: TRY_AGAIN };
     this.exchange = exchange;
-    this.#worker.state.countFetch();
+    this.worker.state.countFetch();
     const result = this.#resultUnlessContent(exchange, statusOnly);
     return result
       ? { ok: false, result }
@@ -116,7 +116,7 @@ export class Visit implements VisitContext {
   }
 
   async readStored(): Promise<(RawResponse & { body: Buffer }) | null> {
-    const { frontier, blobs } = this.#worker.deps;
+    const { frontier, blobs } = this.worker.deps;
     const location = this.task.contentHash === null ? undefined : await frontier.contents.locate(this.task.contentHash);
     if (!location) return null;
     try {
@@ -129,27 +129,25 @@ export class Visit implements VisitContext {
   }
 
   readStoredData(): Promise<string | null> {
-    return this.#worker.frontier.contents.extractedData(this.task);
+    return this.worker.frontier.contents.extractedData(this.task);
   }
 
   readAsPage(content: Content): Promise<HandlerResult> {
-    this.#worker.commitBuffer.changeKind(this.task, 'page');
+    this.worker.commitBuffer.changeKind(this.task, 'page');
     return readDocument(this, content);
   }
 
   /** Passes the links and rows on to the next commit. Call it even after an error: `seenLinks` has noted the links. */
   flush(): void {
-    this.#worker.commitBuffer.addFindings(this.#pending);
+    this.worker.commitBuffer.addFindings(this.#pending);
     this.#pending = { links: [], rows: [] };
   }
 
   /** What every kind of URL makes of failures, redirects and statuses. Null leaves the reply to the handler. */
   #resultUnlessContent({ result, newCookie }: Exchange, statusOnly: boolean): HandlerResult | null {
-    const { host, task } = this;
-    const worker = this.#worker;
+    const { worker, host, task } = this;
     const { origin } = task.target;
-    if (!result.ok)
-      return handleUnreachable(worker, host, origin, result) ? TRY_AGAIN : outcomeOfFailure(worker, host, task, result);
+    if (!result.ok) return handleUnreachable(worker, host, origin, result) ? TRY_AGAIN : outcomeOfFailure(this, result);
     const { status, headers } = result.response;
     host.health.reached(origin);
     if (status < 500 && status !== 408 && status !== 429 && status !== 202) host.health.answeredWell();
@@ -163,11 +161,10 @@ export class Visit implements VisitContext {
       return { outcome: 'unchanged', etag: etag ?? task.etag, lastModified: lastModified ?? task.lastModified };
     }
     if (statusOnly && status >= 200 && status < 300) return null;
-    if (status >= 300 || status < 200 || status === 204 || status === 205)
-      return outcomeOfStatus(worker, host, task, status);
+    if (status >= 300 || status < 200 || status === 204 || status === 205) return outcomeOfStatus(this, status);
     // A partial reply is enough to tell that a file is of an unwanted type.
     const isUnwanted = status === 206 && result.skipped && task.contentHash === null;
     const standIn = isUnwanted ? null : describeStandIn(result);
-    return standIn ? outcomeOfStandIn(worker, host, task, status, standIn) : null;
+    return standIn ? outcomeOfStandIn(this, status, standIn) : null;
   }
 }

@@ -37,7 +37,7 @@ export async function visitTask(worker: Worker, host: LeasedHost, task: Task): P
 async function runVisit(worker: Worker, host: LeasedHost, task: Task): Promise<boolean> {
   if (yieldToPages(worker, host, task)) return true;
   const visit = new Visit(worker, host, task);
-  await prepareOrigin(worker, visit);
+  await prepareOrigin(visit);
   const budgets = takeBudgets(worker, task);
   if (!budgets) {
     worker.commitBuffer.commitWithin(worker.budgets.some((budget) => budget.wasDenied) ? 250 : 0);
@@ -74,8 +74,8 @@ function yieldToPages({ state, commitBuffer }: Worker, host: LeasedHost, task: T
   return true;
 }
 
-async function prepareOrigin(worker: Worker, visit: Visit): Promise<void> {
-  const { host, task } = visit;
+async function prepareOrigin(visit: Visit): Promise<void> {
+  const { worker, host, task } = visit;
   if (worker.rules.settings.header.length > 0) await checkSeeded(worker, host, task.target);
   const origin = host.origins.get(task.target.origin);
   if (task.kind !== 'page' || !origin?.robots || origin.sitemapsEnqueued) return;

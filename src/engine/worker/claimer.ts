@@ -29,7 +29,6 @@ export class Claimer {
   #load = performance.eventLoopUtilization();
   /** Set while a claim is under way, so that it stays set if the answer is lost. */
   #inDoubt = false;
-  peers: readonly Peer[] = [];
 
   constructor(worker: Worker, serve: (host: LeasedHost) => void) {
     this.#worker = worker;
@@ -37,28 +36,29 @@ export class Claimer {
   }
 
   /** False when the worker has been taken over. */
-  async balance(): Promise<boolean> {
+  async balance(peers: readonly Peer[]): Promise<boolean> {
     const worker = this.#worker;
     const { frontier, hosts, identity, rules } = worker;
     if (this.#inDoubt)
       this.#startServing((await frontier.hosts.leasedBy(identity.id)).filter(({ host }) => !hosts.has(host)));
     this.#inDoubt = false;
-    if (hosts.size > 0)
-      for (const name of await frontier.hosts.withUrgentInbox(identity.id)) this.#refillFromInbox(name);
-    const sleeping = await frontier.hosts.idleWithInbox(this.#cursor);
-    const waiting = (await frontier.hosts.countWaiting()) + sleeping.hosts.length;
-    this.#cursor = sleeping.cursor;
+    for (const name of hosts.size > 0 ? await frontier.hosts.withUrgentInbox(identity.id) : []) {
+      const host = hosts.get(name);
+      if (!host) continue;
+      host.refill = 'now';
+      worker.commitBuffer.commitWithin(0);
+    }
+    const idle = await frontier.hosts.idleWithInbox(this.#cursor);
+    const waiting = (await frontier.hosts.countWaiting()) + idle.hosts.length;
+    this.#cursor = idle.cursor;
     this.#measureLoad();
-    const share = this.#fairShare(waiting);
+    const share = this.#fairShare(peers, waiting);
     const capacity = hosts.size + waiting <= FEW_HOSTS ? FEW_HOSTS : this.#capacity;
     const room = Math.min(share, capacity, identity.concurrency * HOSTS_PER_SLOT) - hosts.size;
     this.#endTimeSlices(waiting - Math.max(0, room), hosts.size - Math.floor(share * SHARE_SLACK));
-    if (waiting === 0 || (room <= 0 && sleeping.hosts.length === 0)) return true;
+    if (waiting === 0 || (room <= 0 && idle.hosts.length === 0)) return true;
 
-    const wakings = sleeping.hosts.map((host) => ({
-      host,
-      headStartMs: Math.max(0, headStartMs(rules.weightOf(host))),
-    }));
+    const wakings = idle.hosts.map((host) => ({ host, headStartMs: Math.max(0, headStartMs(rules.weightOf(host))) }));
     this.#inDoubt = true;
     const claimed = await frontier.claim(identity.id, Math.max(0, room), wakings);
     this.#inDoubt = false;
@@ -81,13 +81,6 @@ export class Claimer {
     }
   }
 
-  #refillFromInbox(name: string): void {
-    const host = this.#worker.hosts.get(name);
-    if (!host) return;
-    host.refill = 'now';
-    this.#worker.commitBuffer.commitWithin(0);
-  }
-
   #measureLoad(): void {
     const worker = this.#worker;
     const { active, idle, utilization } = performance.eventLoopUtilization(this.#load);
@@ -99,9 +92,9 @@ export class Claimer {
     this.#capacity = Math.max(LEAST_CAPACITY, Math.floor(capacity));
   }
 
-  #fairShare(waiting: number): number {
+  #fairShare(peers: readonly Peer[], waiting: number): number {
     const { identity, hosts } = this.#worker;
-    const others = this.peers.filter(({ id }) => id !== identity.id);
+    const others = peers.filter(({ id }) => id !== identity.id);
     if (others.length === 0) return Number.POSITIVE_INFINITY;
     const active = others.reduce((sum, peer) => sum + peer.hosts, hosts.size + waiting);
     const slots = others.reduce((sum, peer) => sum + peer.concurrency, identity.concurrency);

@@ -1,16 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { codeOf } from '../../core/errors.ts';
+import { codeOf, orNull } from '../../core/errors.ts';
 import type { WorkerIdentity } from '../../store/frontier/workers.ts';
-
-function orNull<T>(read: () => T): T | null {
-  try {
-    return read();
-  } catch {
-    return null;
-  }
-}
 
 /** Linux's state and start time of a process. The start time tells it from a later process with the same id. */
 function processStatus(pid: number): { state: string; start: string } | null {

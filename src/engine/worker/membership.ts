@@ -4,8 +4,7 @@ import { isOutage } from '../../core/retry-on-outage.ts';
 import type { SettingName } from '../../core/settings/settings.ts';
 import type { Peer } from '../../store/frontier/workers.ts';
 import { isKnownDead } from './identity.ts';
-import type { Worker } from './worker.ts';
-import { loadRevision } from './worker.ts';
+import { loadRevision, type Worker } from './worker.ts';
 
 const HEARTBEAT_MS = 1000;
 /** After an outage every lease has expired. The others get this long to renew theirs. */
@@ -17,7 +16,7 @@ const UPKEEP_EVERY_BEATS = 5;
 export const IDLE_POLL_MS = 3 * HEARTBEAT_MS;
 
 /** A worker is built around these, so it starts afresh when one of them changes. */
-const BUILT_IN: SettingName[] = [
+const NEED_RESTART: SettingName[] = [
   'allowNet',
   'contact',
   'timeout',
@@ -27,25 +26,23 @@ const BUILT_IN: SettingName[] = [
   'maxPagesPerCycle',
 ];
 
-export interface MembershipEvents {
-  revoked(): void;
-  /** The cycle or a built-in setting has changed. */
-  outdated(): void;
-  peersRead(peers: Peer[]): void;
-}
+/** `outdated`: the cycle or a setting in `NEED_RESTART` has changed. `revoked`: others have taken the worker's hosts over. */
+type Stop = (why: 'outdated' | 'revoked') => void;
 
 /** Renews a worker's lease, follows pauses and changes of settings, and frees the hosts of dead workers. */
 export class Membership {
   /** It holds no host, so it may be a few beats behind. Call `leaveIdle` before it claims one. */
   isIdle = false;
+  /** The living workers, as last read. */
+  peers: readonly Peer[] = [];
   readonly #worker: Worker;
-  readonly #events: MembershipEvents;
+  readonly #stop: Stop;
   #trustsExpiryAt = 0;
   #lastBeat = { at: 0, fetched: 0, rate: 0 };
 
-  constructor(worker: Worker, events: MembershipEvents) {
+  constructor(worker: Worker, stop: Stop) {
     this.#worker = worker;
-    this.#events = events;
+    this.#stop = stop;
   }
 
   async join(): Promise<void> {
@@ -81,12 +78,12 @@ export class Membership {
       });
     }
     worker.state.followPause(control.paused);
-    if ((control.cycle?.id ?? 0) !== worker.cycle.id) return this.#events.outdated();
+    if ((control.cycle?.id ?? 0) !== worker.cycle.id) return this.#stop('outdated');
     if (control.revision <= worker.state.revision.number) return;
     const revision = await loadRevision(worker.deps, control.revision);
     const differs = (name: SettingName): boolean =>
       String(revision.rules.settings[name]) !== String(worker.rules.settings[name]);
-    if (BUILT_IN.some(differs)) this.#events.outdated();
+    if (NEED_RESTART.some(differs)) this.#stop('outdated');
     if (control.revision <= worker.state.revision.number) return;
     worker.adopt(revision);
     // A purge that follows a block must find what was fetched before it.
@@ -117,7 +114,7 @@ export class Membership {
     this.#lastBeat = { at, fetched, rate };
     if (!lease.holds) this.#trustsExpiryAt = at + GRACE_AFTER_OUTAGE_MS;
     const load = { hosts: hosts.size, fetched, rate: Math.round(rate * 100) / 100 };
-    if (!(await lease.renewBy(() => frontier.workers.heartbeat(identity.id, load)))) this.#events.revoked();
+    if (!(await lease.renewBy(() => frontier.workers.heartbeat(identity.id, load)))) this.#stop('revoked');
     limiter.recheck();
   }
 
@@ -126,13 +123,9 @@ export class Membership {
     await this.followControl();
     worker.limiter.recheck();
     const peers = await worker.frontier.workers.list();
-    const living = await takeOverDead(
-      worker,
-      peers,
-      worker.lease.holds && worker.clock.monotonic() >= this.#trustsExpiryAt,
-    );
-    this.#events.peersRead(living);
-    if (living.length < peers.length || beat % UPKEEP_EVERY_BEATS === 0) {
+    const trustsExpiry = worker.lease.holds && worker.clock.monotonic() >= this.#trustsExpiryAt;
+    this.peers = await takeOverDead(worker, peers, trustsExpiry);
+    if (this.peers.length < peers.length || beat % UPKEEP_EVERY_BEATS === 0) {
       await truncateUncommitted(worker);
       await worker.frontier.foldCounts();
     }

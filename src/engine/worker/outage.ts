@@ -1,3 +1,4 @@
+import type { Clock } from '../../core/clock.ts';
 import { messageOf, TreadlightError } from '../../core/errors.ts';
 import { retryOnOutage } from '../../core/retry-on-outage.ts';
 import type { Worker } from './worker.ts';
@@ -6,7 +7,7 @@ import type { Worker } from './worker.ts';
 const LAST_TRY_MS = 6500;
 
 /** Giving up is as safe as a crash: the try may still be applied, and the store then knows it. */
-async function tryOnce<T>({ clock }: Worker, giveUpSignal: AbortSignal, work: () => Promise<T>): Promise<T> {
+async function tryOnce<T>(clock: Clock, giveUpSignal: AbortSignal, work: () => Promise<T>): Promise<T> {
   let cancel = (): void => {};
   let startTimer = (): void => {};
   const silence = new Promise<never>((_, reject) => {
@@ -26,14 +27,15 @@ async function tryOnce<T>({ clock }: Worker, giveUpSignal: AbortSignal, work: ()
 }
 
 /** Tries `work` until the store is back. Meanwhile no request starts, and what was fetched stays in memory. */
-export async function waitOutOutage<T>(worker: Worker, giveUpSignal: AbortSignal, work: () => Promise<T>): Promise<T> {
+export async function waitOutOutage<T>(worker: Worker, work: () => Promise<T>): Promise<T> {
   const { state, clock, deps } = worker;
+  const giveUpSignal = worker.giveUp.signal;
   const onOutage = (error: unknown): void => {
     const message = `${messageOf(error)} Fetching waits until it is back.`;
     if (!state.isStoreUnavailable) deps.notify({ level: 'warning', code: 'store-away', message });
     state.storeFailed();
   };
-  const result = await retryOnOutage(() => tryOnce(worker, giveUpSignal, work), { clock, giveUpSignal, onOutage });
+  const result = await retryOnOutage(() => tryOnce(clock, giveUpSignal, work), { clock, giveUpSignal, onOutage });
   if (state.isStoreUnavailable && !state.stopping) {
     state.storeRecovered();
     worker.limiter.recheck();

@@ -1,31 +1,26 @@
-import type { Clock } from '../../core/clock.ts';
 import { TreadlightError } from '../../core/errors.ts';
-import type { Notify } from '../../core/notice.ts';
 import type { FailureKind, FetchResult, Transport } from '../../http/transport.ts';
+import type { WorkerDeps } from './deps.ts';
 
 const CHECK_EVERY_MS = 1000;
 /** What a proxy that goes down does to the requests that are under way. */
 const BREAKS: FailureKind[] = ['dns-unavailable', 'connect', 'reset', 'timeout'];
 
+type ProxiedWorker = { deps: WorkerDeps; transport: Transport; limiter: { recheck(): void } };
+
 /** Tells an outage of our own proxy from the failure of a site, and watches for its end. */
 export class ProxyWatch {
   /** No request starts while this is true. */
   isUnavailable = false;
-  readonly #transport: Transport;
-  readonly #clock: Clock;
-  readonly #notify: Notify;
-  readonly #onBack: () => void;
+  readonly #worker: ProxiedWorker;
   #checking: Promise<string | null> | null = null;
   #cancelTimer = (): void => {};
   #hasLetUsIn = false;
   #hasWarnedOfLogin = false;
   #isClosed = false;
 
-  constructor(transport: Transport, clock: Clock, notify: Notify, onBack: () => void) {
-    this.#transport = transport;
-    this.#clock = clock;
-    this.#notify = notify;
-    this.#onBack = onBack;
+  constructor(worker: ProxiedWorker) {
+    this.#worker = worker;
   }
 
   /** Whether an outage is to blame for this result. A site can break its own reply, so the proxy itself is checked. */
@@ -38,7 +33,7 @@ export class ProxyWatch {
     if (this.isUnavailable || this.#isClosed) return true;
     this.isUnavailable = true;
     const message = `The proxy cannot be reached (${outage}). Fetching waits until it is back; if it is not down, check --proxy.`;
-    this.#notify({ level: 'warning', code: 'proxy-away', message });
+    this.#worker.deps.notify({ level: 'warning', code: 'proxy-away', message });
     this.#checkLater();
     return true;
   }
@@ -52,25 +47,25 @@ export class ProxyWatch {
   #refusedLogin(mayBeFromSite: boolean): void {
     const message = 'The proxy refuses our login (407). Check the user name and password in --proxy.';
     if (!mayBeFromSite && !this.#hasLetUsIn) throw new TreadlightError('invalid-setting', message);
-    if (!this.#hasWarnedOfLogin) this.#notify({ level: 'warning', code: 'proxy-login', message });
+    if (!this.#hasWarnedOfLogin) this.#worker.deps.notify({ level: 'warning', code: 'proxy-login', message });
     this.#hasWarnedOfLogin = true;
   }
 
   #check(): Promise<string | null> {
-    this.#checking ??= this.#transport.checkProxy().finally(() => {
+    this.#checking ??= this.#worker.transport.checkProxy().finally(() => {
       this.#checking = null;
     });
     return this.#checking;
   }
 
   #checkLater(): void {
-    this.#cancelTimer = this.#clock.after(CHECK_EVERY_MS, async () => {
+    this.#cancelTimer = this.#worker.deps.clock.after(CHECK_EVERY_MS, async () => {
       const outage = await this.#check();
       if (this.#isClosed) return;
       if (outage !== null) return this.#checkLater();
       this.isUnavailable = false;
-      this.#notify({ level: 'info', code: 'proxy-back', message: 'The proxy is back. The crawl goes on.' });
-      this.#onBack();
+      this.#worker.deps.notify({ level: 'info', code: 'proxy-back', message: 'The proxy is back. The crawl goes on.' });
+      this.#worker.limiter.recheck();
     });
   }
 }

@@ -1,4 +1,4 @@
-import type { BlobStore, BlobWriter } from '../../blobs/contract.ts';
+import type { BlobStore } from '../../blobs/contract.ts';
 import { TreadlightError } from '../../core/errors.ts';
 import { isOutage } from '../../core/retry-on-outage.ts';
 import { Committer } from '../commit/committer.ts';
@@ -10,7 +10,7 @@ import { IDLE_POLL_MS, Membership } from './membership.ts';
 import { waitOutOutage } from './outage.ts';
 import type { Worker } from './worker.ts';
 
-export type SessionEnd = 'done' | 'max-pages' | 'stopped' | 'outdated' | 'revoked';
+type SessionEnd = 'done' | 'max-pages' | 'stopped' | 'outdated' | 'revoked';
 
 export interface SessionOptions {
   signal: AbortSignal;
@@ -31,12 +31,9 @@ const REFILTER_AFTER_MS = 10_000;
 export class WorkerSession {
   readonly #worker: Worker;
   readonly #options: SessionOptions;
-  readonly #blobs: BlobStore;
-  readonly #writer: BlobWriter;
   readonly #committer: Committer;
   readonly #claimer: Claimer;
   readonly #membership: Membership;
-  readonly #giveUpSignal = new AbortController();
   readonly #ended = new AbortController();
   readonly #background = new Set<Promise<void>>();
   readonly #timers: (() => void)[] = [];
@@ -49,17 +46,9 @@ export class WorkerSession {
   constructor(worker: Worker, blobs: BlobStore, options: SessionOptions) {
     this.#worker = worker;
     this.#options = options;
-    this.#blobs = blobs;
-    this.#writer = blobs.openWriter(worker.identity.id);
-    this.#committer = new Committer(worker, this.#writer, this.#giveUpSignal.signal);
+    this.#committer = new Committer(worker, blobs);
     this.#claimer = new Claimer(worker, (host) => this.#serve(host));
-    this.#membership = new Membership(worker, {
-      revoked: () => this.#stop('revoked'),
-      outdated: () => this.#stop('outdated'),
-      peersRead: (peers) => {
-        this.#claimer.peers = peers;
-      },
-    });
+    this.#membership = new Membership(worker, (why) => this.#stop(why));
   }
 
   async run(): Promise<SessionEnd> {
@@ -73,8 +62,8 @@ export class WorkerSession {
       worker.commitBuffer.notifier.notify();
     });
     try {
-      await this.#retry(() => checkBlobs(worker, this.#blobs));
-      await this.#retry(() => this.#membership.join());
+      await waitOutOutage(worker, () => checkBlobs(worker, this.#committer.blobs));
+      await waitOutOutage(worker, () => this.#membership.join());
       this.#inBackground(this.#membership.run(this.#ended.signal));
       while (!this.#failure && this.#end !== 'revoked' && (!this.#end || worker.hosts.size > 0)) await this.#step();
     } catch (error) {
@@ -87,10 +76,6 @@ export class WorkerSession {
     const isHarmless = isOutage(this.#failure?.error) && this.#end === 'stopped' && worker.hosts.size === 0;
     if (this.#failure && !(isHarmless && signal.aborted)) throw this.#failure.error;
     return this.#end as SessionEnd;
-  }
-
-  #retry<T>(work: () => Promise<T>): Promise<T> {
-    return waitOutOutage(this.#worker, this.#giveUpSignal.signal, work);
   }
 
   #inBackground(work: Promise<void>): void {
@@ -114,7 +99,7 @@ export class WorkerSession {
     if (end === 'revoked') worker.lease.end();
     if (!this.#ended.signal.aborted) {
       this.#timers.push(worker.clock.after(STOP_GRACE_MS, () => worker.lease.abortRequests()));
-      if (end === 'stopped') this.#timers.push(worker.clock.after(STOP_GIVE_UP_MS, () => this.#giveUpSignal.abort()));
+      if (end === 'stopped') this.#timers.push(worker.clock.after(STOP_GIVE_UP_MS, () => worker.giveUp.abort()));
     }
     worker.state.stop();
     for (const host of worker.hosts.values()) host.leave();
@@ -126,17 +111,16 @@ export class WorkerSession {
   async #step(): Promise<void> {
     const worker = this.#worker;
     const { clock, commitBuffer, hosts } = worker;
-    if (!this.#end && clock.monotonic() >= this.#balanceAt) await this.#retry(() => this.#balance());
-    if (clock.monotonic() >= this.#committer.dueAt(this.#blobs)) {
+    if (!this.#end && clock.monotonic() >= this.#balanceAt) await waitOutOutage(worker, () => this.#balance());
+    if (clock.monotonic() >= this.#committer.dueAt()) {
       const leased = hosts.size;
       if (this.#committer.beginRound()) await this.#commit();
       else commitBuffer.clearRequests();
       if (hosts.size < leased && !worker.state.saturated) this.#balanceAt = 0;
     }
     if (this.#end && (hosts.size === 0 || this.#end === 'revoked' || this.#failure)) return;
-    const waitMs =
-      Math.min(this.#committer.dueAt(this.#blobs), this.#end ? Number.POSITIVE_INFINITY : this.#balanceAt) -
-      clock.monotonic();
+    const balanceAt = this.#end ? Number.POSITIVE_INFINITY : this.#balanceAt;
+    const waitMs = Math.min(this.#committer.dueAt(), balanceAt) - clock.monotonic();
     // SQLite answers at once, so without this pause sockets and timers could starve.
     await (waitMs > 0 ? commitBuffer.notifier.wait(waitMs) : new Promise(setImmediate));
   }
@@ -155,7 +139,8 @@ export class WorkerSession {
     this.#balanceAt = now + BALANCE_MS;
     if (this.#membership.isIdle) await this.#membership.leaveIdle();
     if (this.#end) return;
-    if (isOpen && !worker.state.paused && !(await this.#claimer.balance())) return this.#stop('revoked');
+    if (isOpen && !worker.state.paused && !(await this.#claimer.balance(this.#membership.peers)))
+      return this.#stop('revoked');
     const isIdle = worker.hosts.size === 0;
     if (isIdle && !this.#options.untilDone && this.#balanceAt > 0) this.#balanceAt = now + IDLE_BALANCE_MS;
     if (isIdle) await this.#whenIdle();
@@ -188,15 +173,15 @@ export class WorkerSession {
     if (this.#isRefiltering || this.#end) return;
     this.#isRefiltering = true;
     this.#refilterAt = clock.monotonic() + REFILTER_AFTER_MS / 5;
-    const work = refilter(frontier, rules, olderThanMs, this.#ended.signal).catch((error: unknown) => {
-      if (!isOutage(error)) throw error;
-    });
-    this.#inBackground(
-      work.finally(() => {
+    const work = refilter(frontier, rules, olderThanMs, this.#ended.signal)
+      .catch((error: unknown) => {
+        if (!isOutage(error)) throw error;
+      })
+      .finally(() => {
         this.#isRefiltering = false;
         commitBuffer.notifier.notify();
-      }),
-    );
+      });
+    this.#inBackground(work);
   }
 
   async #leave(): Promise<void> {
@@ -210,7 +195,7 @@ export class WorkerSession {
     await worker.transport.close();
     await Promise.all(this.#background);
     worker.lease.end();
-    const closing = this.#writer.close().catch(() => {});
+    const closing = this.#committer.writer.close().catch(() => {});
     // After an outage it may be waiting for a write that was given up.
     if (!isOutage(this.#failure?.error)) await closing;
     // If this fails too, the lease runs out, which frees the same hosts.

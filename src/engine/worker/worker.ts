@@ -64,12 +64,14 @@ export class Worker {
   readonly afterCommit: Notifier;
   /** URLs under suspicion of killing workers are tried one at a time. */
   readonly isolationLock = new Semaphore(1);
+  /** Aborted soon after a stop: an unavailable store is then no longer waited for. */
+  readonly giveUp = new AbortController();
   readonly #recheckLimiter = (): void => this.limiter.recheck();
   readonly #notices = new Map<string, Set<string>>();
 
   constructor(deps: WorkerDeps, control: Control, revision: Revision) {
     const { rules } = revision;
-    const { frontier, clock, cache, runId } = deps;
+    const { frontier, clock, runId } = deps;
     const { settings } = rules;
     const { maxPages, maxPagesPerCycle, concurrency, timeout: timeoutMs } = settings;
     this.deps = deps;
@@ -87,14 +89,7 @@ export class Worker {
       maxPagesPerCycle === null
         ? null
         : new PageBudget({ name: `cycle:${cycle}:${maxPagesPerCycle}`, limit: maxPagesPerCycle, cycle });
-    this.limiter = new RequestLimiter({
-      clock,
-      cache,
-      concurrency,
-      ipConcurrency: settings.ipConcurrency,
-      isOpen: () => this.mayFetch,
-      isStopping: () => this.state.stopping,
-    });
+    this.limiter = new RequestLimiter(this);
     this.transport = deps.createTransport({
       clock,
       timeoutMs,
@@ -105,19 +100,14 @@ export class Worker {
       maxBytesInFlight: BYTES_IN_FLIGHT,
       isBlocked: (address) => this.rules.blockedAddress(address) !== null,
     });
-    this.proxy =
-      settings.proxy === null ? null : new ProxyWatch(this.transport, clock, deps.notify, this.#recheckLimiter);
+    this.proxy = settings.proxy === null ? null : new ProxyWatch(this);
   }
 
+  /** False while the crawl is paused, the lease is in doubt, or the store or the proxy is unavailable or behind. */
   get mayFetch(): boolean {
-    if (
-      this.state.paused ||
-      this.state.isStoreUnavailable ||
-      this.proxy?.isUnavailable ||
-      this.commitBuffer.isFull ||
-      !this.lease.holds
-    )
-      return false;
+    const { state, proxy, commitBuffer, lease } = this;
+    if (state.paused || state.isStoreUnavailable || proxy?.isUnavailable) return false;
+    if (commitBuffer.isFull || !lease.holds) return false;
     return !this.deps.observers.some((observer) => observer.isBehind?.(this.#recheckLimiter));
   }
 

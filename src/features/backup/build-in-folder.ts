@@ -1,13 +1,13 @@
 import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { syncFolder } from '../../blobs/sync-folder.ts';
-import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
+import { codeOf, invalidUsage, messageOf, TreadlightError } from '../../core/errors.ts';
 import { Drafts, isInUse } from '../../feature-support/drafts.ts';
 
 const DRAFTS = new Drafts('unfinished-backup');
 
 const notEmpty = (folder: string): TreadlightError =>
-  new TreadlightError('invalid-usage', `${folder} is not empty. Name a new folder for the backup.`);
+  invalidUsage(`${folder} is not empty. Name a new folder for the backup.`);
 
 /** Resolves to the drafts in it. */
 async function checkEmpty(folder: string): Promise<string[]> {
@@ -33,12 +33,11 @@ function explain(cause: unknown, folder: string): unknown {
  */
 export async function buildInFolder<T>(folder: string, last: string, build: (draft: string) => Promise<T>): Promise<T> {
   const draft = join(folder, DRAFTS.newName());
-  const discardDraft = (): Promise<void> => rm(draft, { recursive: true, force: true });
   try {
     await mkdir(folder, { recursive: true });
     await DRAFTS.clearAbandoned(folder);
     if ((await checkEmpty(folder)).some((name) => isInUse(name))) {
-      throw new TreadlightError('invalid-usage', `Another backup is being written to ${folder}. Name a new folder.`);
+      throw invalidUsage(`Another backup is being written to ${folder}. Name a new folder.`);
     }
     await mkdir(draft);
     try {
@@ -50,7 +49,7 @@ export async function buildInFolder<T>(folder: string, last: string, build: (dra
       await syncFolder(folder);
       return result;
     } finally {
-      await discardDraft();
+      await rm(draft, { recursive: true, force: true });
     }
   } catch (error) {
     throw explain(error, folder);

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
 import { resolveConfig } from '../../feature-support/commands/config.ts';
 import { counted } from '../../feature-support/commands/format.ts';
 import { withCrawl, withStore } from '../../feature-support/commands/open.ts';
@@ -23,7 +23,7 @@ function copiedLines({ to, urls, bodies, archivedFiles }: CopySummary): string[]
 function backup(folder: string | undefined, flags: StoreFlags & { to?: string }): Promise<void> {
   const [to, another] = [folder, flags.to].filter((each) => each !== undefined);
   if (to === undefined || another !== undefined) {
-    throw new TreadlightError('invalid-usage', 'Name one new folder for the backup, as in "backup --to DIR".');
+    throw invalidUsage('Name one new folder for the backup, as in "backup --to DIR".');
   }
   return withStore(flags, async (crawl) => report(flags, await crawl.backup(to), copiedLines));
 }

@@ -1,5 +1,5 @@
 import { join, resolve } from 'node:path';
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage, orNull, TreadlightError } from '../../core/errors.ts';
 import { maskSecrets } from '../../core/settings/secrets.ts';
 import { SETTINGS } from '../../core/settings/setting-table.ts';
 import type { Settings } from '../../core/settings/settings.ts';
@@ -38,34 +38,26 @@ async function using<Open extends { close(): Promise<void> }, T>(
 
 function folderOf({ folder }: CrawlContext, command: string): string {
   if (folder !== null) return folder;
-  throw new TreadlightError(
-    'invalid-usage',
+  throw invalidUsage(
     `"${command}" reads a folder store. For one in PostgreSQL use pg_dump, as docs/guides/cluster.md shows.`,
   );
 }
 
 function readBlobLocation(value = 'db'): string {
-  try {
-    return SETTINGS.blobs.read(value) as string;
-  } catch {
-    throw new TreadlightError('invalid-setting', '--blobs must be db, s3://bucket/prefix or a folder.');
-  }
+  const location = orNull(() => SETTINGS.blobs.read(value));
+  if (location !== null) return location;
+  throw new TreadlightError('invalid-setting', '--blobs must be db, s3://bucket/prefix or a folder.');
 }
 
-async function detach(
-  context: CrawlContext,
-  copy: Database,
-  delayMs: number,
-  blobSettings: Partial<Settings>,
-): Promise<void> {
-  await detachCopy(copy, delayMs, blobSettings);
+async function detach(context: CrawlContext, copy: Database, blobSettings: Partial<Settings>): Promise<void> {
+  await detachCopy(copy, (await context.settings()).delay, blobSettings);
   for (const feature of context.features) await copy.transaction(async (tx) => feature.detachCopy?.(tx));
 }
 
 export async function backup(context: CrawlContext, to: string): Promise<CopySummary> {
   const folder = folderOf(context, 'backup');
   if (to === '' || to.includes('://')) {
-    throw new TreadlightError('invalid-usage', 'A backup goes to a folder. For PostgreSQL, use "copy --to".');
+    throw invalidUsage('A backup goes to a folder. For PostgreSQL, use "copy --to".');
   }
   await context.database();
   const stores = await context.drivers.folderStores();
@@ -74,7 +66,7 @@ export async function backup(context: CrawlContext, to: string): Promise<CopySum
     await stores.snapshot(folder, join(draft, stores.databaseFile), context.closing);
     return using(await stores.open(draft), async (copy) => {
       // With `--blobs db` too, a backup's bodies are WARC files.
-      await detach(context, copy, settings.delay, { blobs: undefined });
+      await detach(context, copy, { blobs: undefined });
       const blobs = await context.drivers.openBlobs(join(draft, stores.blobFolder), copy, settings);
       return copyBodies(context, copy, blobs, { archived: true });
     });
@@ -98,15 +90,12 @@ async function copyStore(
     await tx.script('SET LOCAL idle_in_transaction_session_timeout = 0');
     await tx.lock('migrate', 'exclusive');
     if ((await formatOf(tx, target.label)) !== 0) {
-      throw new TreadlightError(
-        'invalid-usage',
-        `${target.label} already holds a crawl. Name a new one with --schema.`,
-      );
+      throw invalidUsage(`${target.label} already holds a crawl. Name a new one with --schema.`);
     }
     const copy = within(target, tx);
     await migrate(copy);
     await copyTables(source, tx, rebuildable, context.closing);
-    await detach(context, copy, settings.delay, { blobs, s3Endpoint });
+    await detach(context, copy, { blobs, s3Endpoint });
     return using(await context.drivers.openBlobs(blobs, tx, settings), async (targetBlobs) => ({
       to: target.label,
       ...(await copyBodies(context, tx, targetBlobs, { archived: false })),
@@ -118,13 +107,13 @@ export async function copyTo(context: CrawlContext, url: string, options: CopyOp
   const { drivers } = context;
   const folder = folderOf(context, 'copy');
   if (!/^postgres(ql)?:\/\//i.test(url)) {
-    throw new TreadlightError('invalid-usage', '"copy --to" takes a postgres:// URL. For a folder, use "backup".');
+    throw invalidUsage('"copy --to" takes a postgres:// URL. For a folder, use "backup".');
   }
   const blobs = readBlobLocation(options.blobs);
   const original = await context.database();
   const own = drivers.blobLocation(await context.settings());
   if (blobs !== 'db' && blobs.replace(/\/$/, '') === own.replace(/\/$/, '')) {
-    throw new TreadlightError('invalid-usage', `The original keeps its bodies in ${own}. Give --blobs another place.`);
+    throw invalidUsage(`The original keeps its bodies in ${own}. Give --blobs another place.`);
   }
   if ((await listWorkers(original)).some(({ expired }) => !expired)) {
     const message = 'The folder store has workers. Stop them before the copy gets its own, or sites will see both.';

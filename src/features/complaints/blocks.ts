@@ -1,4 +1,4 @@
-import { messageOf, TreadlightError } from '../../core/errors.ts';
+import { invalidUsage, messageOf, TreadlightError } from '../../core/errors.ts';
 import { text } from '../../core/settings/setting-values.ts';
 import { isoTime } from '../../core/time.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
@@ -17,7 +17,7 @@ function readReason(value: string | undefined): string | null {
     if (reason && reason.length > MAX_REASON_LENGTH) throw new Error(`at most ${MAX_REASON_LENGTH} characters`);
     return reason;
   } catch (error) {
-    throw new TreadlightError('invalid-usage', `--reason takes ${messageOf(error)}.`);
+    throw invalidUsage(`--reason takes ${messageOf(error)}.`);
   }
 }
 
@@ -28,13 +28,9 @@ export async function blocks(context: CrawlContext): Promise<Block[]> {
 function checkPurgeOptions(options: BlockOptions): void {
   // A misspelt dryRun must not delete anything.
   const misspelt = Object.keys(options).find((name) => name !== 'dryRun' && /^dry/i.test(name));
-  if (misspelt)
-    throw new TreadlightError('invalid-usage', `block has no option ${JSON.stringify(misspelt)}. Write dryRun.`);
+  if (misspelt) throw invalidUsage(`block has no option ${JSON.stringify(misspelt)}. Write dryRun.`);
   if (options.purge || !(options.forget || options.dryRun)) return;
-  throw new TreadlightError(
-    'invalid-usage',
-    `${options.forget ? '--forget' : '--dry-run'} is for a purge. Add --purge.`,
-  );
+  throw invalidUsage(`${options.forget ? '--forget' : '--dry-run'} is for a purge. Add --purge.`);
 }
 
 export async function block(context: CrawlContext, input: string, options: BlockOptions): Promise<BlockResult> {

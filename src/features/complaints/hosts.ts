@@ -1,5 +1,5 @@
 import { sleep } from '../../core/clock.ts';
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
 import { readSettings } from '../../core/settings/settings.ts';
 import { isoTime, readTime } from '../../core/time.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
@@ -51,8 +51,7 @@ export async function hostDelays(context: CrawlContext, input?: string): Promise
 }
 
 export async function setHostDelay(context: CrawlContext, input: string, delay: string | 0 | null): Promise<HostDelay> {
-  if (delay === undefined)
-    throw new TreadlightError('invalid-usage', 'Give a delay such as "20s", or null to clear it.');
+  if (delay === undefined) throw invalidUsage('Give a delay such as "20s", or null to clear it.');
   const delayMs = readSettings({ delay }).delay ?? null;
   const host = await politeHostOf(context, input);
   const db = await context.database();

@@ -1,7 +1,13 @@
 import { createRoute, z } from '@hono/zod-openapi';
 import { MAX_URL_LENGTH } from '../../core/limits.ts';
-import type { RouteDeps } from '../../feature-support/routes/describe.ts';
-import { gives, listOf, NO_INPUT, takesBody, takesQuery } from '../../feature-support/routes/describe.ts';
+import {
+  gives,
+  listOf,
+  NO_INPUT,
+  type RouteDeps,
+  takesBody,
+  takesQuery,
+} from '../../feature-support/routes/describe.ts';
 import { host, text, time } from '../../feature-support/routes/input.ts';
 import { maybeInt, maybeText, moment } from '../../feature-support/routes/records.ts';
 

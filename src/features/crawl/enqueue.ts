@@ -7,11 +7,9 @@ import { ScopeCache } from '../../engine/rules/scope-cache.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Candidate, Rejection } from '../../policy/candidate.ts';
 import { rankOf } from '../../policy/priority.ts';
-import { betweenCommits, readControl } from '../../store/control/control.ts';
-import { readLatestCycle } from '../../store/cycles/close-cycle.ts';
+import { readControl } from '../../store/control/control.ts';
 import type { Database } from '../../store/database.ts';
 import { frontierOf } from '../../store/frontier/frontier.ts';
-import { admitAndWake, reopenCycle } from '../../store/frontier/requeue.ts';
 import { recordsOf } from '../../store/read/records.ts';
 import { followRedirects } from '../../store/read/redirects.ts';
 import type { UrlRow } from '../../store/read/url-rows.ts';
@@ -19,6 +17,7 @@ import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import { hasWorkers, rowsOf } from '../inspect/index.ts';
 import { enterCycle } from './enter-cycle.ts';
+import { admit } from './seeds/add-seeds.ts';
 import { seedLineOf } from './seeds/seed-input.ts';
 import { seed } from './seeds/seeding.ts';
 import type { Enqueued, EnqueueOptions, FetchNowOptions, FetchNowResult } from './types.ts';
@@ -53,24 +52,8 @@ async function candidatesOf(
   });
 }
 
-async function admit(context: CrawlContext, rules: CrawlRules, candidates: readonly Candidate[]): Promise<void> {
-  const db = await context.database();
-  const id = await enterCycle(context, { hasSeeds: true, signal: context.closing });
-  await betweenCommits(db, async (tx) => {
-    const cycle = await readLatestCycle(tx);
-    if (cycle?.id !== id) {
-      throw new TreadlightError('invalid-usage', 'Another cycle has been opened meanwhile. Add the URLs again.');
-    }
-    // A URL that is named now is fetched in this cycle, even if no revisit is due.
-    const admission = {
-      cycle: { id, mode: 'all' },
-      now: context.clock.now(),
-      depthMatters: rules.settings.maxDepth !== null,
-    } as const;
-    const { hosts } = await admitAndWake(tx, candidates, admission, rules.weightOf);
-    if (hosts.size > 0) await reopenCycle(tx);
-  });
-  db.wake();
+async function admitNow(context: CrawlContext, rules: CrawlRules, candidates: readonly Candidate[]): Promise<void> {
+  await admit(context, await enterCycle(context, { hasSeeds: true, signal: context.closing }), rules, candidates);
 }
 
 export async function enqueue(
@@ -85,7 +68,7 @@ export async function enqueue(
   }
   const [db, rules] = [await context.database(), await context.rules()];
   const candidates = await candidatesOf(db, rules, targets, priority ?? 1);
-  if (!asSeeds) await admit(context, rules, candidates);
+  if (!asSeeds) await admitNow(context, rules, candidates);
   const rows = await rowsOf(db, targets);
   return candidates.map(({ url, rejection }, i) => {
     const { outcome = 'skipped', reason = null, detail = null } = rejection ?? rows[i] ?? {};
@@ -114,7 +97,7 @@ async function endOf(db: Database, target: ParsedUrl): Promise<ChainEnd> {
 async function enqueueAtFront(context: CrawlContext, target: ParsedUrl): Promise<Rejection | undefined> {
   const rules = await context.rules();
   const candidate = (await candidatesOf(await context.database(), rules, [target], 1))[0] as Candidate;
-  if (!candidate.rejection) await admit(context, rules, [{ ...candidate, front: true, again: true }]);
+  if (!candidate.rejection) await admitNow(context, rules, [{ ...candidate, front: true, again: true }]);
   return candidate.rejection;
 }
 

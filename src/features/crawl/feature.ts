@@ -32,7 +32,7 @@ export const crawl: Feature<CrawlApi> = {
   commands: {
     crawl: () => import('./commands/crawl.ts'),
     seed: () => import('./commands/seed.ts'),
-    work: () => import('./commands/work.ts'),
+    work: () => import('./commands/work-and-report.ts'),
     reextract: () => import('./commands/reextract.ts'),
     settings: () => import('./commands/settings.ts'),
     demo: () => import('./commands/demo.ts'),

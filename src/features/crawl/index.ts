@@ -1,9 +1,9 @@
-export { seedSources } from './commands/seed-sources.ts';
+export { seedSources } from './commands/seed.ts';
 export { workAndReport } from './commands/work-and-report.ts';
 export { applyDeadline, isOver, prepareLatestCycle } from './enter-cycle.ts';
 export { addSeeds } from './seeds/add-seeds.ts';
-export { openSeedInput, seedLineOf } from './seeds/seed-input.ts';
-export { checkSecrets, checkSettings, storeSettings } from './stored-settings.ts';
+export { seedLineOf, withSeeds } from './seeds/seed-input.ts';
+export { applySettings, checkSecrets, checkSettings, storeSettings } from './stored-settings.ts';
 
 /** Lazy, so that the other exports do not load the engine. */
 export const loadChild = () => import('./worker/child.ts');

@@ -1,6 +1,7 @@
-import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
+import { invalidUsage, messageOf } from '../../core/errors.ts';
 import { readAhead } from '../../core/read-ahead.ts';
 import type { CrawlRecord } from '../../core/record.ts';
+import { isOutage } from '../../core/retry-on-outage.ts';
 import { runExtractHook } from '../../engine/visit/extract.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { pageOf } from '../../feature-support/pages.ts';
@@ -18,7 +19,7 @@ export async function reextract(context: CrawlContext, options: ReextractOptions
   const { clock, notify, closing } = context;
   const [db, { hooks }] = [await context.database(), await context.rules()];
   if (!hooks.extract) {
-    throw new TreadlightError('invalid-usage', 'This crawl has no extract hook. Give --hooks a file that exports one.');
+    throw invalidUsage('This crawl has no extract hook. Give --hooks a file that exports one.');
   }
   const selection = await selectionOf(db, { host: options.host }, clock.now());
   await storeSettings(context, db);
@@ -37,7 +38,7 @@ export async function reextract(context: CrawlContext, options: ReextractOptions
       if (json === undefined || json === row.data) return null;
       return { pageHost: row.host, pageKey: row.key, bodyHash: row.content_hash as string, json };
     } catch (error) {
-      if (codeOf(error) === 'store-unavailable') throw error;
+      if (isOutage(error)) throw error;
       const message = `${page.url} keeps its data: ${messageOf(error)}`;
       if (++summary.failed <= MAX_FAILURES_NAMED) notify({ level: 'warning', code: 'reextract-failed', message });
       return null;

@@ -90,6 +90,15 @@ export async function storeSettings(context: CrawlContext, db: Database): Promis
   context.settingsAreStored = true;
 }
 
+/** Checks the settings, secrets included, and stores the explicit ones. It makes the store if there is none. */
+export async function applySettings(context: CrawlContext): Promise<Database> {
+  await checkSettings(context);
+  const db = await context.database({ create: true });
+  checkSecrets(await context.settings());
+  await storeSettings(context, db);
+  return db;
+}
+
 export function checkSecrets(settings: Settings): void {
   const name = SETTING_NAMES.find((each) => isMasked(each, settings[each]));
   if (!name) return;

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage } from '../../core/errors.ts';
 import { isOutage } from '../../core/retry-on-outage.ts';
 import { refilter } from '../../engine/rules/refilter.ts';
 import type { WorkerObserver } from '../../engine/worker/deps.ts';
@@ -12,7 +12,7 @@ import { frontierOf } from '../../store/frontier/frontier.ts';
 import { admitInboxLinks, retryDeferredHosts } from '../../store/frontier/requeue.ts';
 import { listWorkers } from '../../store/frontier/workers.ts';
 import { enterCycle } from './enter-cycle.ts';
-import { checkSecrets, checkSettings, storeSettings } from './stored-settings.ts';
+import { applySettings } from './stored-settings.ts';
 import type { WorkOptions, WorkSummary } from './types.ts';
 import { runWorker } from './worker/run-worker.ts';
 
@@ -23,10 +23,7 @@ const hasNoWorkers = async (db: Database): Promise<boolean> => (await listWorker
 
 /** False when `--cycle` names one that is past. */
 async function prepareRun(context: CrawlContext, signal: AbortSignal): Promise<boolean> {
-  await checkSettings(context);
-  const db = await context.database({ create: true });
-  checkSecrets(await context.settings());
-  await storeSettings(context, db);
+  const db = await applySettings(context);
   const cycle = await enterCycle(context, { hasSeeds: false, signal });
   const rules = await context.rules();
   if (cycle === null && rules.settings.cycle !== null) return false;
@@ -71,7 +68,7 @@ export async function work(
   if (workers > 1 && (observer || Object.keys(hooks).length > 0)) {
     const message =
       'Pages and hook functions cannot pass between processes. With workers, use work(), feed() and a hooks file.';
-    throw new TreadlightError('invalid-usage', message);
+    throw invalidUsage(message);
   }
   const startedAt = clock.monotonic();
   const timeUp = new AbortController();

@@ -1,5 +1,5 @@
 import { Cron } from 'croner';
-import { messageOf, TreadlightError } from '../../core/errors.ts';
+import { invalidUsage, messageOf, orNull } from '../../core/errors.ts';
 
 export interface Timing {
   cron: string;
@@ -31,22 +31,20 @@ export function localTime(timeZone: string, at: number): { date: string; time: s
 
 /** Throws for a zone or a pattern that cannot work. */
 export function firstTime(timing: Timing, now: number): number {
-  const refuse = (message: string): TreadlightError => new TreadlightError('invalid-usage', message);
-  try {
-    localTime(timing.timeZone, now);
-  } catch {
-    throw refuse(`There is no time zone ${JSON.stringify(timing.timeZone)}. Give a name such as Europe/Berlin or UTC.`);
-  }
+  if (!orNull(() => localTime(timing.timeZone, now)))
+    throw invalidUsage(
+      `There is no time zone ${JSON.stringify(timing.timeZone)}. Give a name such as Europe/Berlin or UTC.`,
+    );
   const subject = `--cron ${JSON.stringify(timing.cron)}`;
   // Croner would read text with a colon as a single date.
-  if (timing.cron.includes(':')) throw refuse(`${subject} is no cron pattern. ${EXAMPLE}`);
+  if (timing.cron.includes(':')) throw invalidUsage(`${subject} is no cron pattern. ${EXAMPLE}`);
   let first: number | null;
   try {
     first = nextTime(timing, now);
   } catch (error) {
     const cause = /separated parts/.test(messageOf(error)) ? '' : ` (${messageOf(error).replace(/^Cron\w+: /, '')})`;
-    throw refuse(`${subject} is no cron pattern${cause}. ${EXAMPLE}`);
+    throw invalidUsage(`${subject} is no cron pattern${cause}. ${EXAMPLE}`);
   }
-  if (first === null) throw refuse(`${subject} names no time that is still to come. ${EXAMPLE}`);
+  if (first === null) throw invalidUsage(`${subject} names no time that is still to come. ${EXAMPLE}`);
   return first;
 }

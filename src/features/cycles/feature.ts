@@ -1,17 +1,8 @@
-import { messageOf, TreadlightError } from '../../core/errors.ts';
-import { wholeNumber } from '../../core/settings/setting-values.ts';
+import { readOption, wholeNumber } from '../../core/settings/setting-values.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Feature } from '../../feature-support/feature.ts';
 import { readCycles } from '../../store/read/cycles.ts';
 import type { CyclesApi } from './types.ts';
-
-function checkedLimit(limit: number): number {
-  try {
-    return wholeNumber(1)(limit);
-  } catch (error) {
-    throw new TreadlightError('invalid-usage', `The limit must be ${messageOf(error)}.`);
-  }
-}
 
 function api(context: CrawlContext): CyclesApi {
   const scheduling = () => import('./schedules.ts');
@@ -21,7 +12,8 @@ function api(context: CrawlContext): CyclesApi {
     removeSchedule: async (name) => (await scheduling()).removeSchedule(context, name),
     recrawl: (options = {}) =>
       context.finishBeforeClose(import('./recrawl.ts').then(({ recrawl }) => recrawl(context, options))),
-    cycles: async ({ limit = 100 } = {}) => readCycles(await context.database(), null, checkedLimit(limit)),
+    cycles: async ({ limit = 100 } = {}) =>
+      readCycles(await context.database(), null, readOption('limit', limit, wholeNumber(1))),
   };
 }
 

@@ -5,23 +5,14 @@ import { completeCycle, readLatestCycle } from '../../store/cycles/close-cycle.t
 import { nextDueTime } from '../../store/cycles/known-urls.ts';
 import { enforceMaxRevisit } from '../../store/cycles/longest-revisit.ts';
 import { beginRecrawl } from '../../store/cycles/recrawl.ts';
-import {
-  applyDeadline,
-  checkSecrets,
-  checkSettings,
-  isOver,
-  prepareLatestCycle,
-  storeSettings,
-} from '../crawl/index.ts';
+import { applyDeadline, applySettings, isOver, prepareLatestCycle } from '../crawl/index.ts';
 import type { RecrawlOptions, RecrawlSummary } from './types.ts';
 
 export async function recrawl(context: CrawlContext, options: RecrawlOptions): Promise<RecrawlSummary> {
   const label = readSettings({ cycle: options.cycle }).cycle ?? context.explicitSettings.cycle ?? null;
   const signal = AbortSignal.any([context.closing, ...(options.signal ? [options.signal] : [])]);
   const db = await context.database();
-  await checkSettings(context);
-  checkSecrets(await context.settings());
-  await storeSettings(context, db);
+  await applySettings(context);
   await completeCycle(db);
   await applyDeadline(context, signal);
   if (options.due) await enforceMaxRevisit(db, context.clock, (await context.settings()).maxRevisit);

@@ -4,14 +4,7 @@ import { isOutage } from '../../core/retry-on-outage.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { readLatestCycle } from '../../store/cycles/close-cycle.ts';
 import { enforceMaxRevisit } from '../../store/cycles/longest-revisit.ts';
-import {
-  addSeeds,
-  checkSecrets,
-  checkSettings,
-  openSeedInput,
-  prepareLatestCycle,
-  seedLineOf,
-} from '../crawl/index.ts';
+import { addSeeds, checkSecrets, checkSettings, prepareLatestCycle, seedLineOf, withSeeds } from '../crawl/index.ts';
 import { withScheduleSettings } from './settings.ts';
 import {
   beginScheduledCycle,
@@ -36,24 +29,21 @@ async function seedCycle(context: CrawlContext, run: ScheduledRun<CycleTask>, si
   checkSecrets(await own.settings());
   await checkSettings(own);
   if (run.task.mode === 'due') await enforceMaxRevisit(db, context.clock, (await own.settings()).maxRevisit);
-  const input = await openSeedInput(own, run.task.urls.map(seedLineOf), run.task.files);
-  try {
+  await withSeeds(own, run.task.urls.map(seedLineOf), run.task.files, async (batches) => {
     if (signal.aborted || !(await beginScheduledCycle(db, run))) return;
     context.notify({ level: 'info', code: 'schedule-fired', message: `Cycle ${run.label} has begun.` });
     await prepareLatestCycle(context, signal);
     const rules = await context.rules();
-    for await (const batch of input.batches) {
+    for await (const batch of batches) {
       if (signal.aborted) return;
       if ((await readLatestCycle(db))?.pastDeadline) {
         await failScheduledRun(db, run, 'its deadline passed before all of its seeds were read', 0);
         return;
       }
-      await addSeeds(db, run.cycle as number, batch, rules, context.clock.now());
+      await addSeeds(context, run.cycle as number, batch, rules);
     }
     if (!signal.aborted) await endScheduledRun(db, run);
-  } finally {
-    await input.close();
-  }
+  });
 }
 
 async function archive(context: CrawlContext, run: ScheduledRun<ArchiveTask>, signal: AbortSignal): Promise<void> {

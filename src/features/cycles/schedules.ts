@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
-import { messageOf, TreadlightError } from '../../core/errors.ts';
+import { invalidUsage, TreadlightError } from '../../core/errors.ts';
 import { isMasked, maskPasswords } from '../../core/settings/secrets.ts';
 import { SETTINGS } from '../../core/settings/setting-table.ts';
-import { duration, formatDuration } from '../../core/settings/setting-values.ts';
+import { duration, formatDuration, readOption } from '../../core/settings/setting-values.ts';
 import {
   flagOf,
   readSettings,
@@ -35,32 +35,22 @@ const NAME = /^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/u;
 /** These describe the store and its workers, so they cannot differ from one cycle to the next. */
 const STORE_WIDE: readonly string[] = ['blobs', 's3Endpoint', 'redis', 'politeBy', 'index'] satisfies SettingName[];
 
-const usageError = (message: string): TreadlightError => new TreadlightError('invalid-usage', message);
-
 function seedFileOf(file: string): string {
-  if (file === '-') throw usageError('A schedule cannot read standard input. Give --seeds a file or an s3:// URL.');
+  if (file === '-') throw invalidUsage('A schedule cannot read standard input. Give --seeds a file or an s3:// URL.');
   const unknown = /\{(?!date\})[^}]*\}/.exec(file);
-  if (unknown) throw usageError(`A schedule fills in only {date}, and not ${JSON.stringify(unknown[0])}.`);
+  if (unknown) throw invalidUsage(`A schedule fills in only {date}, and not ${JSON.stringify(unknown[0])}.`);
   if (/^s3:\/\/[^/]+\/./.test(file)) return file;
   if (file.includes('://') || file.trim() === '') {
-    throw usageError(`--seeds takes a path or s3://bucket/key, not ${JSON.stringify(maskPasswords(file))}.`);
+    throw invalidUsage(`--seeds takes a path or s3://bucket/key, not ${JSON.stringify(maskPasswords(file))}.`);
   }
   return resolve(file);
 }
 
 function seedUrlOf(url: string): string {
   if (maskPasswords(url) !== url)
-    throw usageError('A seed has a password in it, and those are never kept. Leave it out.');
+    throw invalidUsage('A seed has a password in it, and those are never kept. Leave it out.');
   seedLineOf(withDate(url, '2000-01-01'));
   return url;
-}
-
-function seedWaitOf(written: string): number {
-  try {
-    return duration(written);
-  } catch (error) {
-    throw usageError(`--seed-wait takes ${messageOf(error)}, not ${JSON.stringify(written)}.`);
-  }
 }
 
 async function taskOf(options: ScheduleOptions): Promise<ScheduledTask> {
@@ -68,24 +58,29 @@ async function taskOf(options: ScheduleOptions): Promise<ScheduledTask> {
   const urls = [options.urls ?? []].flat().map(String).map(seedUrlOf);
   const files = [options.seeds ?? []].flat().map(String).map(seedFileOf);
   const crawls = recrawl || due || urls.length + files.length > 0;
-  if (archive && crawls) throw usageError('A schedule either archives or crawls. Add one for each.');
+  if (archive && crawls) throw invalidUsage('A schedule either archives or crawls. Add one for each.');
   if (archive) {
     const { move } = (await import('../history/index.ts')).checkArchiveOptions(archive);
     return { archive: { ...archive, ...(move && { to: move.tier }) } };
   }
-  if (!crawls) throw usageError('A schedule needs something to do. Give it --seeds, URLs, --recrawl or --archive.');
-  return { mode: due ? 'due' : recrawl ? 'all' : 'seeds', urls, files, seedWaitMs: seedWaitOf(seedWait) };
+  if (!crawls) throw invalidUsage('A schedule needs something to do. Give it --seeds, URLs, --recrawl or --archive.');
+  return {
+    mode: due ? 'due' : recrawl ? 'all' : 'seeds',
+    urls,
+    files,
+    seedWaitMs: readOption('--seed-wait', seedWait, duration),
+  };
 }
 
 function refuseUnusable(settings: Partial<Settings>, task: ScheduledTask): void {
   for (const name of SETTING_NAMES.filter((each) => each in settings)) {
-    if (name === 'cycle') throw usageError("A schedule's cycles are labelled NAME/DATE. Leave --cycle out.");
+    if (name === 'cycle') throw invalidUsage("A schedule's cycles are labelled NAME/DATE. Leave --cycle out.");
     if (SETTINGS[name].transient) {
       const remedy = 'Give it to "work", or limit each cycle with --max-pages-per-cycle or --deadline.';
-      throw usageError(`${flagOf(name)} holds for one command, so a schedule cannot keep it. ${remedy}`);
+      throw invalidUsage(`${flagOf(name)} holds for one command, so a schedule cannot keep it. ${remedy}`);
     }
     if ('archive' in task && !STORE_WIDE.includes(name)) {
-      throw usageError(`${flagOf(name)} has no effect on archiving. Leave it out.`);
+      throw invalidUsage(`${flagOf(name)} has no effect on archiving. Leave it out.`);
     }
   }
 }
@@ -113,7 +108,7 @@ export async function listSchedules(context: CrawlContext): Promise<Schedule[]> 
 
 export async function addSchedule(context: CrawlContext, name: string, options: ScheduleOptions): Promise<Schedule> {
   if (typeof name !== 'string' || !NAME.test(name)) {
-    throw usageError(`${JSON.stringify(name)} cannot name a schedule. Use up to 64 letters, digits, dots, - and _.`);
+    throw invalidUsage(`${JSON.stringify(name)} cannot name a schedule. Use up to 64 letters, digits, dots, - and _.`);
   }
   const timing = { cron: String(options.cron ?? '').trim(), timeZone: options.timeZone ?? 'UTC' };
   const nextAt = firstTime(timing, context.clock.now());

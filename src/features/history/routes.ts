@@ -1,6 +1,5 @@
 import { createRoute, z } from '@hono/zod-openapi';
-import type { RouteDeps } from '../../feature-support/routes/describe.ts';
-import { gives, givesFile, listOf, takesQuery } from '../../feature-support/routes/describe.ts';
+import { gives, givesFile, listOf, type RouteDeps, takesQuery } from '../../feature-support/routes/describe.ts';
 import { url, version } from '../../feature-support/routes/input.ts';
 import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
 import { knownPage } from '../inspect/index.ts';

@@ -1,6 +1,6 @@
 import { type HeaderList, headerValue, headerValues, type RawResponse } from '../../core/response.ts';
 import { codecFor, GZIP } from './codecs.ts';
-import { isGzipAt, looksBinary } from './lenient.ts';
+import { isGzipAt, looksBinary, NO_BYTES } from './lenient.ts';
 
 export interface DecodedBody {
   body: Buffer;
@@ -15,7 +15,6 @@ export interface DecodedBody {
 }
 
 const MAX_LAYERS = 4;
-const NO_BYTES = Buffer.alloc(0);
 /** Zstandard and `compress`, whose short streams can pass for text. */
 const UNSUPPORTED_SIGNATURE = /^(?:28b52ffd|1f9d)/;
 const TEXT_TYPE = /^(?:$|text\/|application\/(?:[\w.-]+\+)?(?:xml|json)\b)/i;

@@ -32,7 +32,7 @@ const MAX_CHEAP_PREFIX_BYTES = 1024 * 1024;
 const MAX_TRUSTED_RATIO = 64;
 /** Less output than this, with input left over, means that plain bytes decoded by accident. */
 const MIN_CONVINCING_BYTES = 16;
-const NO_BYTES = Buffer.alloc(0);
+export const NO_BYTES = Buffer.alloc(0);
 /** Fewer bytes than this do not show whether they are text. */
 const MIN_SNIFF_BYTES = 64;
 

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { BoundedMap } from '../../core/bounded-map.ts';
 import type { Clock } from '../../core/clock.ts';
-import { codeOf } from '../../core/errors.ts';
+import { codeOf, orNull } from '../../core/errors.ts';
 import { withoutFinalDot } from '../../url/host.ts';
 import { Failure, failureFrom } from '../failure.ts';
 import type { TransportOptions } from '../transport.ts';
@@ -17,12 +17,7 @@ const HOSTS_PATH =
 /** Addresses by lower-case name. */
 export function readHostsFile(path: string = HOSTS_PATH): Map<string, string[]> {
   const hosts = new Map<string, string[]>();
-  let text: string;
-  try {
-    text = readFileSync(path, 'utf8');
-  } catch {
-    return hosts;
-  }
+  const text = orNull(() => readFileSync(path, 'utf8')) ?? '';
   for (const line of text.toLowerCase().split('\n')) {
     const [address = '', ...names] = (line.split('#')[0] ?? '').trim().split(/\s+/);
     if (isIP(address) === 0) continue;

@@ -69,10 +69,6 @@ export class H1Transport implements Transport {
     return proxy && checkProxy(this.#context, proxy, this.#closing.signal);
   }
 
-  release(origin: string): void {
-    this.#context.pool.drop(origin);
-  }
-
   async close(): Promise<void> {
     this.#closing.abort();
     for (const exchange of [...this.#waiting, ...this.#running]) exchange.abort();

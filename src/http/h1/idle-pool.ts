@@ -32,7 +32,7 @@ export class IdlePool {
       connection.close();
       return;
     }
-    const drop = (): void => this.drop(origin);
+    const drop = (): void => this.#drop(origin);
     drop();
     connection.listener = { onData: drop, onClose: drop };
     this.#idle.set(origin, { connection, since: this.#clock.monotonic() });
@@ -45,13 +45,13 @@ export class IdlePool {
     else this.#staleInARow.delete(origin);
   }
 
-  drop(origin: string): void {
+  #drop(origin: string): void {
     this.take(origin)?.close();
   }
 
   /** Closes the oldest connections until at most `count` are left. */
   trimTo(count: number): void {
-    while (this.#idle.size > Math.max(0, count)) this.drop(this.#idle.keys().next().value as string);
+    while (this.#idle.size > Math.max(0, count)) this.#drop(this.#idle.keys().next().value as string);
   }
 
   close(): void {
@@ -65,7 +65,7 @@ export class IdlePool {
       const expired = this.#clock.monotonic() - IDLE_MS;
       for (const [origin, { since }] of this.#idle) {
         if (since > expired) break;
-        this.drop(origin);
+        this.#drop(origin);
       }
       if (this.#idle.size > 0) this.#scheduleSweep();
     });

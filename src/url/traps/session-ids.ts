@@ -37,7 +37,7 @@ export interface SavedSessionIds {
 }
 
 /** A fetched URL's stem that is worth comparing. */
-export interface StemMatch {
+interface StemMatch {
   position: string;
   stem: number;
   ids: number;

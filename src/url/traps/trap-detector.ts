@@ -191,7 +191,7 @@ export class TrapDetector {
   }
 
   blockingPattern(target: ParsedUrl): string | null {
-    const blocked = this.#blockOver(target);
+    const blocked = this.#blockedPatternOf(target);
     return blocked && !this.#exempt.get(kindOf(target)) ? blocked : null;
   }
 
@@ -200,15 +200,7 @@ export class TrapDetector {
     const scores = [...this.#scores].filter(([, score]) => text || score > 1);
     const [pieces, urlWords, ids] = [this.#pieces.save(), this.#urlWords.save(), this.#ids.save()];
     if (!text && !pieces && !urlWords && !ids && scores.length === 0 && this.#blocked.size === 0) return undefined;
-    return {
-      scores,
-      cuts: [...this.#blocked],
-      spared: [...this.#exempt],
-      ...(text && { text }),
-      ...(pieces && { pieces }),
-      ...(urlWords && { urlWords }),
-      ...(ids && { ids }),
-    };
+    return { scores, cuts: [...this.#blocked], spared: [...this.#exempt], text, pieces, urlWords, ids };
   }
 
   /** Whether a URL combines parameters, or only words of earlier URLs, as filters do however they are written. */
@@ -219,13 +211,13 @@ export class TrapDetector {
     return words.filter((word) => this.#urlWords.add(hashText(word))).length === 0;
   }
 
-  #blockOver(target: ParsedUrl): string | null {
+  #blockedPatternOf(target: ParsedUrl): string | null {
     if (this.#blocked.size === 0) return null;
     return patternsOf(target).find((pattern) => this.#blocked.has(pattern)) ?? null;
   }
 
   #grantExemption(target: ParsedUrl): void {
-    if (this.#blockOver(target)) setNewest(this.#exempt, kindOf(target), GRACE_PAGES, MAX_EXEMPTIONS);
+    if (this.#blockedPatternOf(target)) setNewest(this.#exempt, kindOf(target), GRACE_PAGES, MAX_EXEMPTIONS);
   }
 
   #credit(target: ParsedUrl, credit: number): void {
@@ -237,7 +229,7 @@ export class TrapDetector {
   }
 
   #penalize(target: ParsedUrl, shingles: Uint32Array): string | null {
-    if (this.#blockOver(target)) {
+    if (this.#blockedPatternOf(target)) {
       const kind = kindOf(target);
       const grace = this.#exempt.get(kind);
       if (grace) this.#exempt.set(kind, grace - 1);

@@ -8,7 +8,7 @@ const MAX_IDS = 4;
 const MAX_NAME_LENGTH = 40;
 
 /** A URL with an id taken out. */
-export interface Stem {
+interface Stem {
   /** Where the id stood: a parameter's name, or its number among the ids of the path. */
   position: string;
   /** The path and query, with a star for the id. */

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { TreadlightError } from '../../../core/errors.ts';
+import { invalidUsage } from '../../../core/errors.ts';
 import { formatDuration } from '../../../core/settings/setting-values.ts';
 import { EXIT } from '../../../feature-support/commands/failure.ts';
 import { counted, table, time } from '../../../feature-support/commands/format.ts';
@@ -40,7 +40,7 @@ async function block(pattern: string | undefined, flags: BlockFlags): Promise<vo
     return report(flags, result, () => resultLines(result, flags));
   }
   if (reason !== undefined || purge || forget || dryRun) {
-    throw new TreadlightError('invalid-usage', 'The pattern is missing. Say what to block, as in "block example.com".');
+    throw invalidUsage('The pattern is missing. Say what to block, as in "block example.com".');
   }
   return report(flags, await withStore(flags, (crawl) => crawl.blocks()), blockLines);
 }
@@ -77,9 +77,9 @@ const delayLines = (delays: HostDelay[]): string[] =>
 async function host(name: string | undefined, flags: HostFlags): Promise<void> {
   const { delay, clear } = flags;
   const isChange = delay !== undefined || clear;
-  if (delay !== undefined && clear) throw new TreadlightError('invalid-usage', 'Give --delay or --clear, not both.');
+  if (delay !== undefined && clear) throw invalidUsage('Give --delay or --clear, not both.');
   if (name === undefined) {
-    if (isChange) throw new TreadlightError('invalid-usage', 'The host is missing. Name it, as in "host example.com".');
+    if (isChange) throw invalidUsage('The host is missing. Name it, as in "host example.com".');
     return report(flags, await withStore(flags, (crawl) => crawl.hostDelays()), delayLines);
   }
   const result = await withStore(flags, async (crawl) =>

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { sleep, systemClock } from '../../../core/clock.ts';
-import { codeOf, TreadlightError } from '../../../core/errors.ts';
+import { codeOf, invalidUsage } from '../../../core/errors.ts';
 import { maskPasswords } from '../../../core/settings/secrets.ts';
 import { resolveConfig } from '../../../feature-support/commands/config.ts';
 import { shellLine } from '../../../feature-support/commands/next-steps.ts';
@@ -15,7 +15,7 @@ import {
 } from '../../../feature-support/commands/serving.ts';
 import { stopSignal } from '../../../feature-support/commands/signals.ts';
 import type { Crawl } from '../../../feature-support/crawl.ts';
-import { seedSources } from './seed-sources.ts';
+import { seedSources } from './seed.ts';
 import { workAndReport } from './work-and-report.ts';
 
 type Flags = StoreFlags & ServerFlags & { seeds?: string[]; serve?: boolean; untilDone?: boolean };
@@ -33,7 +33,7 @@ async function untilWorkerRuns(crawl: Crawl, working: Promise<void>): Promise<vo
 async function crawlSites(typed: string[], flags: Flags): Promise<void> {
   const signal = stopSignal();
   if (!flags.serve && [flags.port, flags.bind, flags.token, flags.allowHost].some((flag) => flag !== undefined)) {
-    throw new TreadlightError('invalid-usage', '--port, --bind, --token and --allow-host need --serve. Add it.');
+    throw invalidUsage('--port, --bind, --token and --allow-host need --serve. Add it.');
   }
   const serving = flags.serve ? await serverOptionsOf(flags) : null;
   const config = await resolveConfig(flags);
@@ -65,10 +65,7 @@ async function crawlSites(typed: string[], flags: Flags): Promise<void> {
     if (!isEmpty || codeOf(error) !== 'store-missing') throw error;
     const example = shellLine(['crawl', 'https://example.com/'], flags);
     const store = maskPasswords(config.store ?? './crawl-data');
-    throw new TreadlightError(
-      'invalid-usage',
-      `There is no crawl to resume in ${store}. Give a URL or --seeds, as in: ${example}`,
-    );
+    throw invalidUsage(`There is no crawl to resume in ${store}. Give a URL or --seeds, as in: ${example}`);
   }
 }
 

@@ -2,7 +2,7 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { codeOf, TreadlightError } from '../../../core/errors.ts';
+import { codeOf, invalidUsage } from '../../../core/errors.ts';
 import { shellLine } from '../../../feature-support/commands/next-steps.ts';
 import { withCrawl } from '../../../feature-support/commands/open.ts';
 import { logFormatOption, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
@@ -18,7 +18,7 @@ async function refuseUsedStore(store: string, schema: string | undefined): Promi
     if (codeOf(error) === 'store-missing') return;
     throw error;
   }
-  throw new TreadlightError('invalid-usage', `${store} already holds a crawl. Give the demo a new --store, or none.`);
+  throw invalidUsage(`${store} already holds a crawl. Give the demo a new --store, or none.`);
 }
 
 async function demo(flags: StoreFlags): Promise<void> {

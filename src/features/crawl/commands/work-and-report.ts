@@ -1,9 +1,12 @@
+import { type Command, Option } from 'commander';
 import { DEADLINE_PASSED } from '../../../core/cycle.ts';
 import { tuneHeap } from '../../../core/tune-heap.ts';
+import { resolveConfig } from '../../../feature-support/commands/config.ts';
 import { EXIT } from '../../../feature-support/commands/failure.ts';
 import { counted, number, outcomePhrase, section, table, timeSpan } from '../../../feature-support/commands/format.ts';
 import { shellLine } from '../../../feature-support/commands/next-steps.ts';
-import type { StoreFlags } from '../../../feature-support/commands/options.ts';
+import { withCrawl } from '../../../feature-support/commands/open.ts';
+import { type StoreFlags, settingsCommand } from '../../../feature-support/commands/options.ts';
 import { report, setLiveLine, tell } from '../../../feature-support/commands/output.ts';
 import { markDrained, stopSignal } from '../../../feature-support/commands/signals.ts';
 import type { Crawl } from '../../../feature-support/crawl.ts';
@@ -11,7 +14,7 @@ import { findingLines, outcomeLines, type SeedOutcome, type Status } from '../..
 import type { SeedSummary, WorkOptions, WorkSummary } from '../types.ts';
 import { showProgress } from './progress.ts';
 
-export interface Run extends Omit<WorkOptions, 'signal'> {
+interface Run extends Omit<WorkOptions, 'signal'> {
   /** This command's seeds. If none of them can be fetched, the exit code is 3. */
   seeds?: SeedSummary;
   /** Replaces the usual next steps: a command's words, and what it does. */
@@ -119,4 +122,20 @@ export async function workAndReport(crawl: Crawl, flags: StoreFlags, run: Run = 
     tell(...section('treadlight: No seed could be fetched.', lines, failedSeeds.length).slice(1));
   }
   await report(flags, result, () => summaryLines(result, flags, nextSteps ?? usualSteps(result)));
+}
+
+async function work(flags: StoreFlags & { untilDone?: boolean; continuous?: boolean }): Promise<void> {
+  stopSignal();
+  await withCrawl(await resolveConfig(flags), { create: false }, (crawl) =>
+    workAndReport(crawl, flags, { untilDone: flags.untilDone === true, continuous: flags.continuous === true }),
+  );
+}
+
+export function register(program: Command): void {
+  settingsCommand(program, 'work', 'Join a crawl as a worker')
+    .option('--until-done', 'End when the crawl is done, instead of waiting for more')
+    .addOption(
+      new Option('--continuous', 'Keep opening cycles over the URLs that are due a revisit').conflicts('untilDone'),
+    )
+    .action(work);
 }

@@ -5,7 +5,7 @@ import { demoSites, NOT_FOUND, type SiteName } from './sites.ts';
 
 const ADDRESSES: Record<SiteName, string> = { garden: '127.0.0.1', journal: '127.0.0.2', shop: '127.0.0.3' };
 
-export interface DemoWeb {
+interface DemoWeb {
   origins: Record<SiteName, string>;
   addresses: string[];
   close(): Promise<void>;

@@ -1,6 +1,6 @@
 export type SiteName = 'garden' | 'journal' | 'shop';
 
-export interface Reply {
+interface Reply {
   status: number;
   headers: Record<string, string>;
   body: string;

@@ -1,16 +1,16 @@
-import { TreadlightError } from '../../../core/errors.ts';
+import { invalidUsage } from '../../../core/errors.ts';
 import type { CrawlRules } from '../../../engine/rules/crawl-rules.ts';
+import type { CrawlContext } from '../../../feature-support/context.ts';
+import type { OpenCycle } from '../../../policy/admission.ts';
 import { type Candidate, FLAG } from '../../../policy/candidate.ts';
 import { rankOf } from '../../../policy/priority.ts';
 import { betweenCommits } from '../../../store/control/control.ts';
 import { readLatestCycle } from '../../../store/cycles/close-cycle.ts';
-import type { Database } from '../../../store/database.ts';
 import { admitAndWake, reopenCycle } from '../../../store/frontier/requeue.ts';
 import { addScopes } from '../../../store/frontier/scopes.ts';
-import { unseed } from '../../../store/frontier/seeds.ts';
 import { hostOf } from '../../../url/host.ts';
 import { type ParsedUrl, parseUrl } from '../../../url/parse-url.ts';
-import { type ScopeEntry, scopeEntryOf } from '../../../url/scope.ts';
+import { scopeEntryOf } from '../../../url/scope.ts';
 import type { SeedLine } from './seed-text.ts';
 
 function candidateOf(target: ParsedUrl, { bare, priority }: SeedLine, rules: CrawlRules): Candidate {
@@ -18,48 +18,31 @@ function candidateOf(target: ParsedUrl, { bare, priority }: SeedLine, rules: Cra
   const weight = priority ?? 1;
   const host = hostOf(hostname, rules.settings.politeBy);
   const discovery = { kind: 'page', depth: 0, flags: bare ? FLAG.bare : 0, seed: true } as const;
+  const candidate = { host, key, url, foundOn: null, weight, rank: rankOf(0, weight), ...discovery };
   const rejection = rules.rejectionOf(target, discovery, true);
-  return {
-    host,
-    key,
-    url,
-    foundOn: null,
-    weight,
-    rank: rankOf(0, weight),
-    ...discovery,
-    ...(rejection && { rejection }),
-  };
+  return rejection ? { ...candidate, rejection } : candidate;
 }
 
-/** Adds one batch of seeds to the cycle `cycleId`, and resolves to how many were not seeds before. */
-export async function addSeeds(
-  db: Database,
-  cycleId: number,
-  seeds: readonly SeedLine[],
+/** Adds URLs that the user named to the cycle `cycleId`, and `seeds` to the scope. Resolves to how many became seeds. */
+export async function admit(
+  context: CrawlContext,
+  cycleId: number | null,
   rules: CrawlRules,
-  now: number,
+  candidates: readonly Candidate[],
+  seeds: readonly ParsedUrl[] = [],
 ): Promise<number> {
-  const targets = seeds.map(({ url }) => parseUrl(url));
-  const candidates = targets.flatMap((target, i) => (target ? candidateOf(target, seeds[i] as SeedLine, rules) : []));
-  const scopesOf = (scheme: string): ScopeEntry[] =>
-    targets.flatMap((target) => (target?.url.startsWith(scheme) ? scopeEntryOf(target) : []));
+  const db = await context.database();
   const { scope, maxDepth } = rules.settings;
   const added = await betweenCommits(db, async (tx) => {
-    const cycle = await readLatestCycle(tx);
-    if (cycle?.id !== cycleId) {
-      throw new TreadlightError(
-        'invalid-usage',
-        'Another cycle was opened while these seeds were being added. Add them again.',
-      );
+    const latest = await readLatestCycle(tx);
+    if (latest?.id !== cycleId) throw invalidUsage('Another cycle has been opened meanwhile. Add the URLs again.');
+    for (const scheme of ['https', 'http'] as const) {
+      const entries = seeds.filter(({ url }) => url.startsWith(`${scheme}:`)).map(scopeEntryOf);
+      await addScopes(tx, scope, entries, `${scheme}-seed`);
     }
-    await addScopes(tx, scope, scopesOf('https:'), 'https-seed');
-    await addScopes(tx, scope, scopesOf('http:'), 'http-seed');
-    // A seed that is named now is fetched in this cycle, whether it is due a revisit or not.
-    const admission = {
-      cycle: { id: cycleId, mode: cycle.mode === 'due' ? 'all' : cycle.mode },
-      now,
-      depthMatters: maxDepth !== null,
-    } as const;
+    // A URL that is named now is fetched in this cycle, even if no revisit is due.
+    const cycle: OpenCycle = { id: latest.id, mode: seeds.length > 0 && latest.mode === 'seeds' ? 'seeds' : 'all' };
+    const admission = { cycle, now: context.clock.now(), depthMatters: maxDepth !== null };
     const { hosts, newSeeds } = await admitAndWake(tx, candidates, admission, rules.weightOf);
     if (hosts.size > 0) await reopenCycle(tx);
     return newSeeds;
@@ -68,13 +51,15 @@ export async function addSeeds(
   return added;
 }
 
-/** Resolves to how many of them were seeds. */
-export function removeSeeds(db: Database, seeds: readonly SeedLine[], rules: CrawlRules): Promise<number> {
-  const urls = seeds.flatMap(({ url, bare }) => (bare ? [url, url.replace('https:', 'http:')] : url));
-  const targets = new Map(urls.flatMap((url) => parseUrl(url) ?? []).map((target) => [target.key, target]));
-  const keys = [...targets.values()].map(({ hostname, key }) => ({
-    host: hostOf(hostname, rules.settings.politeBy),
-    key,
-  }));
-  return unseed(db, keys, rules.settings.politeBy);
+/** Adds one batch of seeds to the cycle `cycleId`, and resolves to how many were not seeds before. */
+export function addSeeds(
+  context: CrawlContext,
+  cycleId: number,
+  seeds: SeedLine[],
+  rules: CrawlRules,
+): Promise<number> {
+  const targets = seeds.map(({ url }) => parseUrl(url));
+  const candidates = targets.flatMap((target, i) => (target ? candidateOf(target, seeds[i] as SeedLine, rules) : []));
+  const inScope = targets.filter((target) => target !== null);
+  return admit(context, cycleId, rules, candidates, inScope);
 }

@@ -9,65 +9,16 @@ const BATCH_LINES = 2000;
 const BATCH_CHARACTERS = 4 * 1024 * 1024;
 const MAX_WARNINGS = 20;
 
-/** Turns lines into seeds, a batch at a time. The first batch that holds a seed decides the layout. */
-class SeedReader {
-  readonly #name: string;
-  #layout: Layout | null = null;
-  #lines: string[] = [];
-  #characters = 0;
-  #firstLine = 1;
-  #firstFault: Row | undefined;
-  seedCount = 0;
-  faultCount = 0;
-  readonly warnings: string[] = [];
-
-  constructor(name: string) {
-    this.#name = name;
-  }
-
-  /** Returns whether a batch is ready. */
-  add(line: string): boolean {
-    this.#lines.push(line);
-    this.#characters += line.length;
-    return this.#lines.length >= BATCH_LINES || this.#characters >= BATCH_CHARACTERS;
-  }
-
-  takeBatch(isEnd: boolean): SeedLine[] {
-    const layout = this.#layout ?? this.#detectLayout() ?? PLAIN_LIST;
-    const { rows, linesUsed } = splitRows(this.#lines, this.#firstLine, layout.separator, isEnd);
-    this.#lines = this.#lines.slice(linesUsed);
-    this.#firstLine += linesUsed;
-    this.#characters = 0;
-    const seeds = rows.flatMap((row) => seedsOfRow(row, layout, this.#report));
-    this.seedCount += seeds.length;
-    return seeds;
-  }
-
-  whyEmpty(): string {
-    const row = this.#firstFault;
-    const cause = row
-      ? `no usable line (line ${row.line} is ${quoteSafely(row.text)})`
-      : 'no seeds, only blanks, comments or a header';
-    return `${this.#name} has ${cause}. Give one URL or domain a line, or a CSV file with a "url" column.`;
-  }
-
-  #detectLayout(): Layout | null {
-    this.#layout = detectLayout(this.#lines, this.#firstLine, this.#name);
-    const doubt = this.#layout?.doubt;
-    if (doubt) {
-      this.warnings.push(
-        `${this.#name}: every line has ${doubt === SPACES ? 'a space' : `"${doubt}"`} in it, which was read as part of the URL. ` +
-          'If these are columns, add a header row that calls one "url".',
-      );
-    }
-    return this.#layout;
-  }
-
-  readonly #report = (row: Row, fault: string): void => {
-    this.#firstFault ??= row;
-    if (++this.faultCount <= MAX_WARNINGS) this.warnings.push(`${this.#name}, line ${row.line}: ${fault}.`);
-  };
+function whyEmpty(name: string, firstFault: Row | undefined): string {
+  const cause = firstFault
+    ? `no usable line (line ${firstFault.line} is ${quoteSafely(firstFault.text)})`
+    : 'no seeds, only blanks, comments or a header';
+  return `${name} has ${cause}. Give one URL or domain a line, or a CSV file with a "url" column.`;
 }
+
+const describeDoubt = (name: string, separator: string): string =>
+  `${name}: every line has ${separator === SPACES ? 'a space' : `"${separator}"`} in it, which was read as part of the URL. ` +
+  'If these are columns, add a header row that calls one "url".';
 
 /**
  * The seeds in a list or a table, in batches. Throws `invalid-seeds` before the first batch, and with no warning,
@@ -75,18 +26,41 @@ class SeedReader {
  */
 export async function* readSeeds(
   source: AsyncIterable<Buffer>,
-  options: { name: string; warn(message: string): void },
+  { name, warn }: { name: string; warn(message: string): void },
 ): AsyncGenerator<SeedLine[]> {
-  const reader = new SeedReader(options.name);
+  const warnings: string[] = [];
+  let layout: Layout | null = null;
+  let lines: string[] = [];
+  let firstFault: Row | undefined;
+  let [firstLine, characters, seedCount, faultCount] = [1, 0, 0, 0];
+
+  function report(row: Row, fault: string): void {
+    firstFault ??= row;
+    if (++faultCount <= MAX_WARNINGS) warnings.push(`${name}, line ${row.line}: ${fault}.`);
+  }
+
   function* batch(isEnd: boolean): Generator<SeedLine[]> {
-    const seeds = reader.takeBatch(isEnd);
-    if (reader.seedCount > 0) for (const warning of reader.warnings.splice(0)) options.warn(warning);
+    // The first batch that holds a seed decides the layout.
+    if (!layout) {
+      layout = detectLayout(lines, firstLine, name);
+      if (layout?.doubt) warnings.push(describeDoubt(name, layout.doubt));
+    }
+    const { rows, linesUsed } = splitRows(lines, firstLine, (layout ?? PLAIN_LIST).separator, isEnd);
+    lines = lines.slice(linesUsed);
+    firstLine += linesUsed;
+    characters = 0;
+    const seeds = rows.flatMap((row) => seedsOfRow(row, layout ?? PLAIN_LIST, report));
+    seedCount += seeds.length;
+    if (seedCount > 0) for (const warning of warnings.splice(0)) warn(warning);
     if (seeds.length > 0) yield seeds;
   }
 
   try {
-    for await (const lines of readLines(source, options.name)) {
-      for (const line of lines) if (reader.add(line)) yield* batch(false);
+    for await (const read of readLines(source, name)) {
+      for (const line of read) {
+        characters += line.length;
+        if (lines.push(line) >= BATCH_LINES || characters >= BATCH_CHARACTERS) yield* batch(false);
+      }
     }
   } catch (error) {
     const isUnreadable = error instanceof TreadlightError && error.code === 'invalid-file';
@@ -94,10 +68,9 @@ export async function* readSeeds(
   }
   yield* batch(true);
 
-  const { seedCount, faultCount } = reader;
-  if (seedCount === 0) throw new TreadlightError('invalid-seeds', reader.whyEmpty());
+  if (seedCount === 0) throw new TreadlightError('invalid-seeds', whyEmpty(name, firstFault));
   if (faultCount > 0) {
     const listed = faultCount > MAX_WARNINGS ? `; the first ${MAX_WARNINGS} are listed` : '';
-    options.warn(`${options.name}: ${faultCount} ${faultCount === 1 ? 'line has' : 'lines have'} a fault${listed}.`);
+    warn(`${name}: ${faultCount} ${faultCount === 1 ? 'line has' : 'lines have'} a fault${listed}.`);
   }
 }

@@ -44,32 +44,23 @@ async function* bytesOf(context: CrawlContext, path: string): AsyncGenerator<Buf
   }
 }
 
-export interface SeedInput {
-  batches: AsyncIterable<SeedLine[]>;
-  close(): Promise<void>;
-}
-
-/** Reads the start of every file first, so that one which is missing or unusable is refused before anything changes. */
-export async function openSeedInput(
+/**
+ * Gives `use` the typed seeds and then those of the files, in batches. It reads the start of every file first,
+ * so that one which is missing or unusable is refused before anything changes.
+ */
+export async function withSeeds<T>(
   context: CrawlContext,
   typed: SeedLine[],
-  files: SeedOptions['files'] = [],
-): Promise<SeedInput> {
+  files: SeedOptions['files'],
+  use: (batches: AsyncIterable<SeedLine[]>) => Promise<T>,
+): Promise<T> {
   const warn = (message: string): void => context.notify({ level: 'warning', code: 'seed-line', message });
-  const readers = files.map((file) =>
+  const readers = (files ?? []).map((file) =>
     typeof file === 'string'
       ? readSeeds(bytesOf(context, file), { name: file, warn })
       : readSeeds(file, { name: 'The input', warn }),
   );
-  const close = async (): Promise<void> =>
-    void (await Promise.allSettled(readers.map((reader) => reader.return(undefined))));
   const starts: SeedLine[][] = [];
-  try {
-    for (const reader of readers) starts.push((await reader.next()).value ?? []);
-  } catch (error) {
-    await close();
-    throw error;
-  }
   async function* batches(): AsyncGenerator<SeedLine[]> {
     for (let i = 0; i < typed.length; i += BATCH) yield typed.slice(i, i + BATCH);
     for (const reader of readers) {
@@ -77,5 +68,10 @@ export async function openSeedInput(
       yield* reader;
     }
   }
-  return { batches: batches(), close };
+  try {
+    for (const reader of readers) starts.push((await reader.next()).value ?? []);
+    return await use(batches());
+  } finally {
+    await Promise.allSettled(readers.map((reader) => reader.return(undefined)));
+  }
 }

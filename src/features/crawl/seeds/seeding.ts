@@ -1,11 +1,14 @@
-import { TreadlightError } from '../../../core/errors.ts';
+import { invalidUsage } from '../../../core/errors.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
+import { unseed } from '../../../store/frontier/seeds.ts';
+import { hostOf } from '../../../url/host.ts';
+import { parseUrl } from '../../../url/parse-url.ts';
 import { siteOf } from '../../../url/scope.ts';
 import { enterCycle } from '../enter-cycle.ts';
 import { checkSettings, storeSettings } from '../stored-settings.ts';
 import type { Seed, SeedOptions, SeedSummary } from '../types.ts';
-import { addSeeds, removeSeeds as removeSeedBatch } from './add-seeds.ts';
-import { openSeedInput, type SeedInput, seedLineOf } from './seed-input.ts';
+import { addSeeds } from './add-seeds.ts';
+import { seedLineOf, withSeeds } from './seed-input.ts';
 import type { SeedLine } from './seed-text.ts';
 
 const SAMPLE = 1000;
@@ -24,16 +27,16 @@ async function refuseOtherSites(context: CrawlContext, typed: readonly SeedLine[
   for (const site of sites) if (await db.get('SELECT 1 FROM scopes WHERE site = ? LIMIT 1', [site])) return;
   const other = (await db.get<{ site: string }>('SELECT site FROM scopes LIMIT 1'))?.site ?? 'another site';
   const remedy = `Add --store ${sites[0]}-data to keep ${sites[0]} apart, or --store crawl-data to mix them.`;
-  throw new TreadlightError('invalid-usage', `${db.label} holds a crawl of ${other}. ${remedy}`);
+  throw invalidUsage(`${db.label} holds a crawl of ${other}. ${remedy}`);
 }
 
 async function applySeeds(
-  input: SeedInput,
+  batches: AsyncIterable<SeedLine[]>,
   signals: readonly (AbortSignal | undefined)[],
   apply: (batch: SeedLine[]) => Promise<number>,
 ): Promise<SeedSummary> {
   const summary: SeedSummary = { read: 0, changed: 0, sample: [] };
-  for await (const batch of input.batches) {
+  for await (const batch of batches) {
     if (signals.some((signal) => signal?.aborted)) break;
     summary.read += batch.length;
     summary.changed += await apply(batch);
@@ -50,8 +53,7 @@ export async function seed(
   const typed = linesOf(seeds);
   await checkSettings(context);
   if (options.sameSitesOnly) await refuseOtherSites(context, typed);
-  const input = await openSeedInput(context, typed, options.files);
-  try {
+  return withSeeds(context, typed, options.files, async (batches) => {
     const db = await context.database({ create: true });
     await storeSettings(context, db);
     const cycle = await enterCycle(context, {
@@ -60,13 +62,11 @@ export async function seed(
     });
     const rules = await context.rules();
     const add = async (batch: SeedLine[]): Promise<number> =>
-      cycle === null ? 0 : addSeeds(db, cycle, batch, rules, context.clock.now());
-    const summary = await applySeeds(input, [options.signal, context.closing], add);
+      cycle === null ? 0 : addSeeds(context, cycle, batch, rules);
+    const summary = await applySeeds(batches, [options.signal, context.closing], add);
     latestSeeds.set(context, summary.sample);
     return summary;
-  } finally {
-    await input.close();
-  }
+  });
 }
 
 export async function removeSeeds(
@@ -75,9 +75,14 @@ export async function removeSeeds(
   options: SeedOptions = {},
 ): Promise<SeedSummary> {
   const typed = linesOf(seeds);
-  const [db, rules] = [await context.database(), await context.rules()];
-  const input = await openSeedInput(context, typed, options.files);
-  return applySeeds(input, [options.signal, context.closing], (batch) => removeSeedBatch(db, batch, rules)).finally(
-    input.close,
-  );
+  const db = await context.database();
+  const { politeBy } = (await context.rules()).settings;
+  function remove(batch: SeedLine[]): Promise<number> {
+    const urls = batch.flatMap(({ url, bare }) => (bare ? [url, url.replace('https:', 'http:')] : url));
+    const targets = new Map(urls.flatMap((url) => parseUrl(url) ?? []).map((target) => [target.key, target]));
+    const keys = [...targets.values()].map(({ hostname, key }) => ({ host: hostOf(hostname, politeBy), key }));
+    return unseed(db, keys, politeBy);
+  }
+  const signals = [options.signal, context.closing];
+  return withSeeds(context, typed, options.files, (batches) => applySeeds(batches, signals, remove));
 }

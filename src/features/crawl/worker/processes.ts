@@ -2,10 +2,9 @@ import { fork } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
 import { sleep } from '../../../core/clock.ts';
 import { TreadlightError } from '../../../core/errors.ts';
-import type { Notify } from '../../../core/notice.ts';
 import type { WorkResult } from '../../../engine/worker/work.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
-import { type Measured, measureWorkers } from '../../telemetry/index.ts';
+import { measureWorkers } from '../../telemetry/index.ts';
 import type { FromWorker, ToWorker } from './child.ts';
 import type { WorkerPlan } from './run-worker.ts';
 
@@ -19,14 +18,10 @@ const MAX_DEATHS = 30;
 const DEATHS_WITHIN_MS = 120_000;
 const MAX_NOTICES_REMEMBERED = 1000;
 
-type Ending = Exclude<FromWorker, { notice: object } | { measured: object }> | { died: string };
+type Report = Extract<FromWorker, { notice: object } | { measured: object }>;
+type Ending = Exclude<FromWorker, Report> | { died: string };
 
-function runProcess(
-  start: ToWorker,
-  signal: AbortSignal,
-  notify: Notify,
-  measure: ((measured: Measured) => void) | null,
-): Promise<Ending> {
+function runProcess(start: ToWorker, signal: AbortSignal, onReport: (report: Report) => void): Promise<Ending> {
   return new Promise((resolve, reject) => {
     const execArgv = process.execArgv.filter((argument) => INHERITED.test(argument));
     const child = fork(ENTRY, { execArgv, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
@@ -34,8 +29,7 @@ function runProcess(
     const stop = (): void => send({ stop: true });
     let ending: Ending | undefined;
     child.on('message', (message: FromWorker) => {
-      if ('notice' in message) notify(message.notice);
-      else if ('measured' in message) measure?.(message.measured);
+      if ('notice' in message || 'measured' in message) onReport(message);
       else ending = message;
     });
     child.on('error', reject).on('close', (code, killedBy) => {
@@ -62,7 +56,9 @@ export async function runWorkerProcesses(context: CrawlContext, plan: WorkerPlan
     isMeasured: measure !== null,
   };
   const seenNotices = new Set<string>();
-  const notify: Notify = (notice) => {
+  const onReport = (report: Report): void => {
+    if ('measured' in report) return void measure?.(report.measured);
+    const { notice } = report;
     if (seenNotices.size > MAX_NOTICES_REMEMBERED) seenNotices.clear();
     if (!seenNotices.has(notice.message)) context.notify(notice);
     seenNotices.add(notice.message);
@@ -71,7 +67,7 @@ export async function runWorkerProcesses(context: CrawlContext, plan: WorkerPlan
 
   async function keepOneRunning(): Promise<WorkResult> {
     while (!signal.aborted) {
-      const ending = await runProcess({ start }, signal, notify, measure);
+      const ending = await runProcess({ start }, signal, onReport);
       if ('result' in ending) return ending.result;
       if ('failure' in ending) {
         const { code, message } = ending.failure;

@@ -1,12 +1,11 @@
 import { once } from 'node:events';
 import { isOutage, retryOnOutage } from '../../../core/retry-on-outage.ts';
 import type { CrawlRules } from '../../../engine/rules/crawl-rules.ts';
-import type { WorkerObserver } from '../../../engine/worker/deps.ts';
+import type { WorkerDeps, WorkerObserver } from '../../../engine/worker/deps.ts';
 import { type WorkResult, work } from '../../../engine/worker/work.ts';
 import type { BackgroundJob } from '../../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import { H1Transport } from '../../../http/h1/h1-transport.ts';
-import type { Transport, TransportOptions } from '../../../http/transport.ts';
 import { completeCycle } from '../../../store/cycles/close-cycle.ts';
 import { frontierOf } from '../../../store/frontier/frontier.ts';
 import { prepareLatestCycle } from '../enter-cycle.ts';
@@ -49,14 +48,13 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
     return rules;
   }
   const extensions = await Promise.all(context.features.flatMap(({ extension }) => extension?.() ?? []));
-  const createTransport = (options: TransportOptions): Transport => new H1Transport(options);
   const cache = await context.drivers.openCache();
   const observers = [contactCheck, ...[plan, ...jobs].flatMap(({ observer }) => observer ?? [])];
-  const parts = {
+  const deps: WorkerDeps = {
     frontier: frontierOf(db),
     sql: db,
     extensions,
-    createTransport,
+    createTransport: (options) => new H1Transport(options),
     blobs,
     cache,
     clock,
@@ -65,7 +63,7 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
     observers,
     runId,
   };
-  return work(parts, { signal, untilDone: plan.options.untilDone ?? true, onFinished }).finally(() => cache.close());
+  return work(deps, { signal, untilDone: plan.options.untilDone ?? true, onFinished }).finally(() => cache.close());
 }
 
 /** One worker in this process: the engine, unless its role leaves that out, and the jobs beside it. */

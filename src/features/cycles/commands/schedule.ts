@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { TreadlightError } from '../../../core/errors.ts';
+import { invalidUsage } from '../../../core/errors.ts';
 import { SETTINGS } from '../../../core/settings/setting-table.ts';
 import { flagOf, SETTING_NAMES, type SettingName } from '../../../core/settings/settings.ts';
 import { resolveConfig } from '../../../feature-support/commands/config.ts';
@@ -28,7 +28,7 @@ type AddFlags = StoreFlags &
 function archiveOptionsOf(flags: AddFlags): ScheduleOptions['archive'] {
   const named = ARCHIVE_FLAGS.filter((name) => flags[name] !== undefined);
   if (flags.archive) return Object.fromEntries(named.map((name) => [name, flags[name]]));
-  if (named[0]) throw new TreadlightError('invalid-usage', `${flagOf(named[0])} is for archiving. Add --archive.`);
+  if (named[0]) throw invalidUsage(`${flagOf(named[0])} is for archiving. Add --archive.`);
   return undefined;
 }
 

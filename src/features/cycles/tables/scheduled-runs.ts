@@ -36,7 +36,7 @@ const MAY_START: Record<ScheduledRunKind, string> = {
 };
 
 /** What a worker has to watch. Each wait is null when there is nothing to wait for. */
-export interface DueTimes extends Record<ScheduledRunKind, number | null> {
+interface DueTimes extends Record<ScheduledRunKind, number | null> {
   nextRunAt: number | null;
   deadlineInMs: number | null;
 }

@@ -1,4 +1,4 @@
-import { TreadlightError } from '../../../core/errors.ts';
+import { invalidUsage } from '../../../core/errors.ts';
 import type { Settings } from '../../../core/settings/settings.ts';
 import type { CycleMode } from '../../../policy/admission.ts';
 import { betweenCommits } from '../../../store/control/control.ts';
@@ -58,7 +58,7 @@ export async function refuseTakenName(sql: Sql, schedule: NewSchedule): Promise<
   );
   if (!differs) return;
   const message = `There is another schedule named ${schedule.name}. Remove it first, or choose a new name.`;
-  throw new TreadlightError('invalid-usage', message);
+  throw invalidUsage(message);
 }
 
 export async function insertSchedule(db: Database, schedule: NewSchedule): Promise<void> {

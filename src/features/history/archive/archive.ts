@@ -1,4 +1,4 @@
-import { TreadlightError } from '../../../core/errors.ts';
+import { invalidUsage } from '../../../core/errors.ts';
 import { isKnownDead, newIdentity } from '../../../engine/worker/identity.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import { listWorkers, removeWorker } from '../../../store/frontier/workers.ts';
@@ -53,12 +53,8 @@ async function tally(bodies: AsyncIterable<StoredBody>): Promise<ArchiveSummary[
   return total;
 }
 
-async function moveToCold(
-  run: ArchiveRun,
-  plan: ArchivePlan,
-  now: number,
-): Promise<Pick<Mover, 'moved' | 'unreadable'>> {
-  if (!plan.move) return { moved: { bodies: 0, bytes: 0 }, unreadable: 0 };
+async function moveToCold(run: ArchiveRun, plan: ArchivePlan, now: number): Promise<Mover | null> {
+  if (!plan.move) return null;
   const mover = new Mover(run, null, plan.move);
   try {
     for await (const body of bodiesTo('move', run, plan, now)) await mover.add(body);
@@ -86,7 +82,7 @@ export async function archive(deps: ArchiveDeps, plan: ArchivePlan): Promise<Arc
     return { dryRun, moved, deleted, freedBytes: 0, unreadable: 0 };
   }
   return inRun(deps, async (run) => {
-    const { moved, unreadable } = await moveToCold(run, plan, now);
+    const { moved = { bodies: 0, bytes: 0 }, unreadable = 0 } = (await moveToCold(run, plan, now)) ?? {};
     const rows = await deleteHistory();
     const { bodies, bytes } = await deleteBodies(run, bodiesTo('delete', run, plan, now));
     if (bodies > 0) await deleteOrphanedNearKeys(run);
@@ -122,7 +118,7 @@ export async function runArchive(context: CrawlContext, options: ArchiveOptions 
   const deps = await archiveDepsOf(context, options.signal);
   if (plan.move?.tier === context.drivers.blobLocation(await context.settings()).replace(/\/+$/, '')) {
     const message = `${plan.move.tier} is where the crawl keeps its current bodies. Give --to another place.`;
-    throw new TreadlightError('invalid-usage', message);
+    throw invalidUsage(message);
   }
   if (!plan.dryRun) await makeRoom(context);
   return context.finishBeforeClose(archive(deps, plan));

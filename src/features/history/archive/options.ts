@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { parseS3Url } from '../../../blobs/s3/client.ts';
-import { messageOf, TreadlightError } from '../../../core/errors.ts';
+import { invalidUsage } from '../../../core/errors.ts';
 import { maskPasswords } from '../../../core/settings/secrets.ts';
-import { duration } from '../../../core/settings/setting-values.ts';
+import { duration, readOption } from '../../../core/settings/setting-values.ts';
 import type { StorageTier } from '../../../store/maintenance/bodies.ts';
 import type { ArchiveOptions } from '../types.ts';
 
@@ -16,16 +16,6 @@ export interface ArchivePlan {
 
 const NAMES = ['to', 'olderThan', 'storageClass', 'keep', 'grace', 'dryRun', 'signal'];
 
-const usageError = (message: string): TreadlightError => new TreadlightError('invalid-usage', message);
-
-function readDuration(flag: string, value: unknown): number {
-  try {
-    return duration(value);
-  } catch (error) {
-    throw usageError(`${flag} takes ${messageOf(error)}, not ${JSON.stringify(String(value))}.`);
-  }
-}
-
 /** One name for each destination, which means the same from any working directory. */
 function tierOf(to: unknown): string {
   if (typeof to === 'string' && /^s3:/i.test(to)) {
@@ -33,37 +23,37 @@ function tierOf(to: unknown): string {
     return `s3://${Bucket}/${Key}`.replace(/\/+$/, '');
   }
   if (typeof to === 'string' && /^\P{Cc}+$/u.test(to) && !/^[a-z][a-z\d+.-]+:\/\//i.test(to)) return resolve(to);
-  throw usageError(`--to takes a folder or an s3:// URL, not ${JSON.stringify(maskPasswords(String(to)))}.`);
+  throw invalidUsage(`--to takes a folder or an s3:// URL, not ${JSON.stringify(maskPasswords(String(to)))}.`);
 }
 
 function storageClassOf(value: string | undefined, tier: string): string | null {
   if (value === undefined) return null;
   if (!tier.startsWith('s3://'))
-    throw usageError('--storage-class is for S3. Leave it out, or give --to s3://BUCKET/PATH.');
+    throw invalidUsage('--storage-class is for S3. Leave it out, or give --to s3://BUCKET/PATH.');
   if (/^[\w-]{1,64}$/.test(value)) return String(value).toUpperCase();
-  throw usageError(`--storage-class takes a name such as GLACIER_IR, not ${JSON.stringify(value)}.`);
+  throw invalidUsage(`--storage-class takes a name such as GLACIER_IR, not ${JSON.stringify(value)}.`);
 }
 
 /** Throws for wrong options, and opens nothing. */
 export function checkArchiveOptions(options: ArchiveOptions = {}): ArchivePlan {
   // A misspelt dryRun must not delete anything.
   const unknown = Object.keys(options).find((name) => !NAMES.includes(name));
-  if (unknown) throw usageError(`archive has no option ${JSON.stringify(unknown)}. It takes ${NAMES.join(', ')}.`);
+  if (unknown) throw invalidUsage(`archive has no option ${JSON.stringify(unknown)}. It takes ${NAMES.join(', ')}.`);
   const { to, olderThan, storageClass, keep, grace = '2s' } = options;
-  const olderThanMs = readDuration('--older-than', olderThan ?? '30d');
+  const olderThanMs = readOption('--older-than', olderThan ?? '30d', duration);
   if (to === undefined && (olderThan !== undefined || storageClass !== undefined)) {
-    throw usageError('There is nowhere to move old bodies to. Add --to DIR or --to s3://BUCKET/PATH.');
+    throw invalidUsage('There is nowhere to move old bodies to. Add --to DIR or --to s3://BUCKET/PATH.');
   }
   if (to === undefined && keep === undefined) {
-    throw usageError(
+    throw invalidUsage(
       'There is nothing to do. Add --to DIR|s3://… to move old bodies, or --keep 365d to delete older history.',
     );
   }
   const tier = to === undefined ? null : tierOf(to);
   return {
     move: tier === null ? null : { tier, storageClass: storageClassOf(storageClass, tier), olderThanMs },
-    keepMs: keep === undefined ? null : readDuration('--keep', keep),
-    graceMs: readDuration('--grace', grace),
+    keepMs: keep === undefined ? null : readOption('--keep', keep, duration),
+    graceMs: readOption('--grace', grace, duration),
     dryRun: Boolean(options.dryRun),
   };
 }

@@ -42,7 +42,7 @@ const isWorthRewriting = ({ length, liveBytes, tier }: BlobFile): boolean =>
   length - liveBytes >= length * GARBAGE_SHARE || (liveBytes <= CHEAP_COPY_BYTES && !tier?.startsWith('s3://'));
 
 /** Why an object cannot be read until it is restored, or null. Such an object is deleted only once it holds no body. */
-async function whyFrozen(store: BlobStore, file: string): Promise<string | null> {
+async function whyNeedsRestoring(store: BlobStore, file: string): Promise<string | null> {
   try {
     (await store.readRecordBytes({ file, offset: 0, length: 1 })).destroy();
     return null;
@@ -100,9 +100,9 @@ async function separateGarbage(run: ArchiveRun, { purge, graceMs }: ReclaimOptio
         continue;
       }
       if (file.liveBytes === 0 || mayGrow(file, store) || !(purge || isWorthRewriting(file))) continue;
-      const frozen = file.tier === null ? null : await whyFrozen(store, file.name);
-      if (frozen) {
-        const message = `Deleted bodies remain in cold storage until "archive" can rewrite their object. ${frozen}`;
+      const cause = file.tier === null ? null : await whyNeedsRestoring(store, file.name);
+      if (cause) {
+        const message = `Deleted bodies remain in cold storage until "archive" can rewrite their object. ${cause}`;
         if (purge) run.notify({ level: 'warning', code: 'archive-frozen', message });
         continue;
       }

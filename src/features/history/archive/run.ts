@@ -71,17 +71,16 @@ async function endRun({ db, blobs }: ArchiveDeps, { id, store }: Pick<RunRow, 'i
 }
 
 /** What cannot be removed now is harmless, and the next run tries again. */
-const tryToEnd = (deps: ArchiveDeps, run: Pick<RunRow, 'id' | 'store'>): Promise<void> =>
-  endRun(deps, run).catch((error: unknown) => {
-    if (!(error instanceof TreadlightError)) throw error;
-  });
+function leaveForLater(error: unknown): void {
+  if (!(error instanceof TreadlightError)) throw error;
+}
 
 /** Clears up after runs that were killed, does `work`, and clears up after it. */
 export async function inRun<T>(deps: ArchiveDeps, work: (run: ArchiveRun) => Promise<T>): Promise<T> {
   const { db } = deps;
   const self = newIdentity(0);
   for (const run of await db.all<RunRow>(RUNS)) {
-    if (run.ended || isKnownDead({ ...self, ...run }, self)) await tryToEnd(deps, run);
+    if (run.ended || isKnownDead({ ...self, ...run }, self)) await endRun(deps, run).catch(leaveForLater);
   }
   const id = `archive_${self.id}`;
   const tiers = new Set<string | null>();
@@ -103,6 +102,6 @@ export async function inRun<T>(deps: ArchiveDeps, work: (run: ArchiveRun) => Pro
   try {
     return await work({ ...deps, id, commit, willWriteTo });
   } finally {
-    await tryToEnd(deps, { id, store: db.label });
+    await endRun(deps, { id, store: db.label }).catch(leaveForLater);
   }
 }
