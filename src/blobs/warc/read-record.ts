@@ -23,6 +23,10 @@ interface Layout {
   bodyEnd: number;
 }
 
+const notOneRecord = (): Error => new Error('it is not one whole WARC record');
+const damaged = (cause: unknown, { file, offset }: BlobLocation): Error =>
+  unreadable(cause, `${file} at byte ${offset}`);
+
 export async function readRecord(member: Buffer, location: BlobLocation): Promise<StoredResponse> {
   try {
     const options = { chunkSize: Math.max(member.length, 16 * 1024) };
@@ -32,7 +36,7 @@ export async function readRecord(member: Buffer, location: BlobLocation): Promis
     if (!layout || layout.bodyEnd + RECORD_END.length !== record.length) throw notOneRecord();
     return { ...layout.head, warcHeader: layout.warcHeader, wire: record.subarray(layout.bodyStart, layout.bodyEnd) };
   } catch (error) {
-    throw unreadable(error, describeLocation(location));
+    throw damaged(error, location);
   }
 }
 
@@ -52,7 +56,7 @@ export async function streamRecord(member: Readable, location: BlobLocation): Pr
       }
       if (at !== bodyEnd + RECORD_END.length) throw notOneRecord();
     } catch (error) {
-      throw unreadable(error, describeLocation(location));
+      throw damaged(error, location);
     }
   }
 
@@ -69,7 +73,7 @@ export async function streamRecord(member: Readable, location: BlobLocation): Pr
     }
   } catch (error) {
     record.destroy();
-    throw unreadable(error, describeLocation(location));
+    throw damaged(error, location);
   }
 }
 
@@ -88,12 +92,4 @@ function findLayout(record: Buffer): Layout | null {
     bodyStart: httpEnd + BLANK_LINE.length,
     bodyEnd: blockStart + Number(blockLength),
   };
-}
-
-function notOneRecord(): Error {
-  return new Error('it is not one whole WARC record');
-}
-
-function describeLocation(location: BlobLocation): string {
-  return `${location.file} at byte ${location.offset}`;
 }

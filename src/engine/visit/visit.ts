@@ -86,15 +86,11 @@ async function prepareOrigin(visit: Visit): Promise<void> {
 
 /** Null when a budget has no page for this worker just now. */
 function takeBudgets(worker: Worker, task: Task): PageBudget[] | null {
-  const taken: PageBudget[] = [];
-  for (const budget of task.kind === 'page' ? worker.budgets : []) {
-    if (!budget.tryTake()) {
-      for (const each of taken) each.finish(false);
-      return null;
-    }
-    taken.push(budget);
-  }
-  return taken;
+  const budgets = task.kind === 'page' ? worker.budgets : [];
+  const refusing = budgets.findIndex((budget) => !budget.tryTake());
+  if (refusing < 0) return budgets;
+  for (const taken of budgets.slice(0, refusing)) taken.finish(false);
+  return null;
 }
 
 /** Adds the request's status and time to the outcome, and counts the visit. */

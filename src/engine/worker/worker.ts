@@ -66,7 +66,6 @@ export class Worker {
   readonly isolationLock = new Semaphore(1);
   /** Aborted soon after a stop: an unavailable store is then no longer waited for. */
   readonly giveUp = new AbortController();
-  readonly #recheckLimiter = (): void => this.limiter.recheck();
   readonly #notices = new Map<string, Set<string>>();
 
   constructor(deps: WorkerDeps, control: Control, revision: Revision) {
@@ -108,7 +107,7 @@ export class Worker {
     const { state, proxy, commitBuffer, lease } = this;
     if (state.paused || state.isStoreUnavailable || proxy?.isUnavailable) return false;
     if (commitBuffer.isFull || !lease.holds) return false;
-    return !this.deps.observers.some((observer) => observer.isBehind?.(this.#recheckLimiter));
+    return !this.deps.observers.some((observer) => observer.isBehind?.(() => this.limiter.recheck()));
   }
 
   get budgets(): PageBudget[] {

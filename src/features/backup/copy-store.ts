@@ -4,8 +4,8 @@ import { maskSecrets } from '../../core/settings/secrets.ts';
 import { SETTINGS } from '../../core/settings/setting-table.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
+import { hasLiveWorkers } from '../../store/control/operator.ts';
 import type { Database, Transaction } from '../../store/database.ts';
-import { listWorkers } from '../../store/frontier/workers.ts';
 import { copyTables } from '../../store/maintenance/copy-tables.ts';
 import { detachCopy } from '../../store/maintenance/detach-copy.ts';
 import { formatOf, migrate } from '../../store/migrations/migrate.ts';
@@ -115,7 +115,7 @@ export async function copyTo(context: CrawlContext, url: string, options: CopyOp
   if (blobs !== 'db' && blobs.replace(/\/$/, '') === own.replace(/\/$/, '')) {
     throw invalidUsage(`The original keeps its bodies in ${own}. Give --blobs another place.`);
   }
-  if ((await listWorkers(original)).some(({ expired }) => !expired)) {
+  if (await hasLiveWorkers(original)) {
     const message = 'The folder store has workers. Stop them before the copy gets its own, or sites will see both.';
     context.notify({ level: 'warning', code: 'copy-while-running', message });
   }

@@ -5,12 +5,12 @@ import { refilter } from '../../engine/rules/refilter.ts';
 import type { WorkerObserver } from '../../engine/worker/deps.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { betweenCommits, readControl } from '../../store/control/control.ts';
+import { hasLiveWorkers } from '../../store/control/operator.ts';
 import { deleteRunBudget } from '../../store/control/resets.ts';
 import type { Database } from '../../store/database.ts';
 import { readPendingWork } from '../../store/frontier/claim.ts';
 import { frontierOf } from '../../store/frontier/frontier.ts';
 import { admitInboxLinks, retryDeferredHosts } from '../../store/frontier/requeue.ts';
-import { listWorkers } from '../../store/frontier/workers.ts';
 import { enterCycle } from './enter-cycle.ts';
 import { applySettings } from './stored-settings.ts';
 import type { WorkOptions, WorkSummary } from './types.ts';
@@ -19,15 +19,13 @@ import { runWorker } from './worker/run-worker.ts';
 /** After a stop, cleanup may take this long. What is left stays in the inbox for the next run. */
 const CLEANUP_AFTER_STOP_MS = 700;
 
-const hasNoWorkers = async (db: Database): Promise<boolean> => (await listWorkers(db)).every(({ expired }) => expired);
-
 /** False when `--cycle` names one that is past. */
 async function prepareRun(context: CrawlContext, signal: AbortSignal): Promise<boolean> {
   const db = await applySettings(context);
   const cycle = await enterCycle(context, { hasSeeds: false, signal });
   const rules = await context.rules();
   if (cycle === null && rules.settings.cycle !== null) return false;
-  if (await hasNoWorkers(db)) await refilter(frontierOf(db), rules, -1000, signal);
+  if (!(await hasLiveWorkers(db))) await refilter(frontierOf(db), rules, -1000, signal);
   await retryDeferredHosts(db, rules.settings.maxWait);
   return true;
 }
@@ -36,7 +34,7 @@ async function prepareRun(context: CrawlContext, signal: AbortSignal): Promise<b
 async function cleanUp(context: CrawlContext, db: Database, runId: string, stop: AbortSignal): Promise<void> {
   const { clock } = context;
   await deleteRunBudget(db, runId);
-  if (!(await hasNoWorkers(db))) return;
+  if (await hasLiveWorkers(db)) return;
   const depthMatters = (await context.settings()).maxDepth !== null;
   const admitBatch = (): Promise<boolean> =>
     betweenCommits(db, async (tx) => {

@@ -8,7 +8,8 @@ import { withCrawl } from '../../../feature-support/commands/open.ts';
 import { logFormatOption, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
 import { print, tell } from '../../../feature-support/commands/output.ts';
 import { stopSignal } from '../../../feature-support/commands/signals.ts';
-import { workAndReport } from './work-and-report.ts';
+import type { SiteName } from '../demo/sites.ts';
+import { type Step, workAndReport } from './work-and-report.ts';
 
 /** The demo's short delay must never become a setting of a real crawl. */
 async function refuseUsedStore(store: string, schema: string | undefined): Promise<void> {
@@ -21,41 +22,29 @@ async function refuseUsedStore(store: string, schema: string | undefined): Promi
   throw invalidUsage(`${store} already holds a crawl. Give the demo a new --store, or none.`);
 }
 
+async function crawlDemo(origins: Record<SiteName, string>, flags: StoreFlags & { store: string }): Promise<void> {
+  const seeds = Object.values(origins).map((origin) => `${origin}/`);
+  const allowNet = [...new Set(seeds.map((seed) => `${new URL(seed).hostname}/32`))];
+  const settings = { allowNet, delay: '100ms', retries: 1, retryDelay: '200ms', contact: 'demo@example.com' };
+  const nextSteps: Step[] = [
+    [['status'], 'see the counts again'],
+    [['export', '--format', 'csv'], 'list the pages'],
+    [['why', `${origins.garden}/members/`], 'see the robots.txt line that kept us out'],
+    [['show', `${origins.garden}/moss`], 'print a stored page'],
+    [['dead', 'list'], 'find the broken page'],
+  ];
+  tell(`Crawling three small sites that are served on this machine: ${seeds.join(' ')}`);
+  await withCrawl({ store: flags.store, schema: flags.schema, settings }, { create: true }, async (crawl) =>
+    workAndReport(crawl, flags, { seeds: await crawl.seed(seeds, { signal: stopSignal() }), nextSteps }),
+  );
+}
+
 async function demo(flags: StoreFlags): Promise<void> {
-  const signal = stopSignal();
+  stopSignal();
   if (flags.store !== undefined) await refuseUsedStore(flags.store, flags.schema);
   const store = flags.store ?? (await mkdtemp(join(tmpdir(), 'treadlight-demo-')));
-  const { serveDemoWeb } = await import('../demo/serve.ts');
-  const { origins, addresses, close } = await serveDemoWeb();
-  const seeds = Object.values(origins).map((origin) => `${origin}/`);
-  const settings = {
-    allowNet: addresses,
-    delay: '100ms',
-    retries: 1,
-    retryDelay: '200ms',
-    contact: 'demo@example.com',
-  };
-  tell(`Crawling three small sites that are served on this machine: ${seeds.join(' ')}`);
-  try {
-    await withCrawl({ store, schema: flags.schema, settings }, { create: true }, async (crawl) =>
-      workAndReport(
-        crawl,
-        { ...flags, store },
-        {
-          seeds: await crawl.seed(seeds, { signal }),
-          nextSteps: [
-            [['status'], 'see the counts again'],
-            [['export', '--format', 'csv'], 'list the pages'],
-            [['why', `${origins.garden}/members/`], 'see the robots.txt line that kept us out'],
-            [['show', `${origins.garden}/moss`], 'print a stored page'],
-            [['dead', 'list'], 'find the broken page'],
-          ],
-        },
-      ),
-    );
-  } finally {
-    await close();
-  }
+  const { withDemoWeb } = await import('../demo/serve.ts');
+  await withDemoWeb((origins) => crawlDemo(origins, { ...flags, store }));
   if (!flags.json) await print(['', `Then crawl a site of your own: ${shellLine(['crawl', 'https://example.com/'])}`]);
 }
 

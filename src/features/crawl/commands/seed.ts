@@ -8,12 +8,7 @@ import { withCrawl } from '../../../feature-support/commands/open.ts';
 import { type StoreFlags, seedsOption, settingsCommand } from '../../../feature-support/commands/options.ts';
 import { report, tell } from '../../../feature-support/commands/output.ts';
 import { stopSignal } from '../../../feature-support/commands/signals.ts';
-
-interface SeedSources {
-  urls: string[];
-  files: (string | AsyncIterable<Buffer>)[];
-  isEmpty: boolean;
-}
+import type { SeedOptions } from '../types.ts';
 
 const FILE_NAME = /^(?:-$|s3:\/\/|[./~\\])|\\|\.(?:txt|csv|tsv|gz|list|lst)$|^[^.:]*$/i;
 
@@ -24,7 +19,7 @@ export function seedSources(
   urls: readonly string[],
   flag: readonly string[] | undefined,
   configured: readonly string[],
-): SeedSources {
+): { urls: string[]; files: NonNullable<SeedOptions['files']>; isEmpty: boolean } {
   const names = [...new Set(flag ?? configured.filter(namesFile))];
   const allUrls = [...urls, ...(flag ? [] : configured.filter((item) => !namesFile(item)))];
   if (names.includes('-') && process.stdin.isTTY) tell('Type the seeds, one a line, and end with Ctrl-D.');

@@ -21,7 +21,7 @@ interface Run extends Omit<WorkOptions, 'signal'> {
   nextSteps?: Step[];
 }
 
-type Step = [words: string[], purpose: string];
+export type Step = [words: string[], purpose: string];
 
 interface RunReport extends WorkSummary, Status {
   /** There was nothing left to do when this run began. */

@@ -5,12 +5,6 @@ import { demoSites, NOT_FOUND, type SiteName } from './sites.ts';
 
 const ADDRESSES: Record<SiteName, string> = { garden: '127.0.0.1', journal: '127.0.0.2', shop: '127.0.0.3' };
 
-interface DemoWeb {
-  origins: Record<SiteName, string>;
-  addresses: string[];
-  close(): Promise<void>;
-}
-
 async function listen(address: string): Promise<Server> {
   const server = createServer().listen(0, address);
   await once(server, 'listening');
@@ -18,16 +12,14 @@ async function listen(address: string): Promise<Server> {
 }
 
 /** Each site gets a loopback address of its own or, where only 127.0.0.1 can be bound (as on macOS), a port on that. */
-export async function serveDemoWeb(): Promise<DemoWeb> {
+export async function withDemoWeb(use: (origins: Record<SiteName, string>) => Promise<void>): Promise<void> {
   const servers = new Map<SiteName, Server>();
   const origins = {} as Record<SiteName, string>;
-  const addresses = new Set<string>();
   for (const [name, wanted] of Object.entries(ADDRESSES) as [SiteName, string][]) {
     const server = await listen(wanted).catch(() => listen('127.0.0.1'));
     const { address, port } = server.address() as AddressInfo;
     servers.set(name, server);
     origins[name] = `http://${address}:${port}`;
-    addresses.add(`${address}/32`);
   }
   const sites = demoSites(origins);
   for (const [name, server] of servers) {
@@ -37,11 +29,7 @@ export async function serveDemoWeb(): Promise<DemoWeb> {
       response.writeHead(status, headers).end(body);
     });
   }
-  const close = async (): Promise<void> => {
-    for (const server of servers.values()) {
-      server.close().closeAllConnections();
-      await once(server, 'close');
-    }
-  };
-  return { origins, addresses: [...addresses], close };
+  await use(origins).finally(() => {
+    for (const server of servers.values()) server.close().closeAllConnections();
+  });
 }

@@ -156,18 +156,14 @@ async function deleteEmptied(run: ArchiveRun, options: ReclaimOptions): Promise<
   return freedBytes;
 }
 
-/** Removes what a killed worker, or a killed compaction, left after the committed end of a closed file. */
-async function truncateUncommitted(run: ArchiveRun, { purge }: ReclaimOptions): Promise<void> {
-  for await (const { name, length, tier, open } of blobFiles(run, purge)) {
-    if (tier === null && !open) await (await run.blobs(null)).truncate(name, length);
-  }
-}
-
 /** Frees the space that no body uses. On a full disk, what needs no copying comes first. */
 export async function reclaimFiles(run: ArchiveRun, options: ReclaimOptions): Promise<Reclaimed> {
   let freedBytes = 0;
   if (lacksRoom(run, 0)) {
-    await truncateUncommitted(run, options);
+    // A killed worker, or a killed compaction, may have left bytes after the committed end of a closed file.
+    for await (const { name, length, tier, open } of blobFiles(run, options.purge)) {
+      if (tier === null && !open) await (await run.blobs(null)).truncate(name, length);
+    }
     freedBytes += await deleteEmptied(run, options);
   }
   const separated = await separateGarbage(run, options);
