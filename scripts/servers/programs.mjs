@@ -8,6 +8,8 @@ const CACHED_TOOLS = fileURLToPath(new URL('../../node_modules/.cache/treadlight
 const PROGRAMS = {
   postgres: { names: ['initdb'], title: 'PostgreSQL', remedy: 'apt-get install postgresql' },
   pgbouncer: { names: ['pgbouncer'], title: 'PgBouncer', remedy: 'apt-get install pgbouncer' },
+  patroni: { names: ['patroni'], title: 'Patroni', remedy: 'apt-get install patroni python3-etcd' },
+  etcd: { names: ['etcd'], title: 'etcd', remedy: 'apt-get install etcd-server' },
   redis: { names: ['redis-server', 'valkey-server'], title: 'Redis or Valkey', remedy: 'apt-get install redis-server' },
   s3: {
     names: ['weed'],
@@ -16,7 +18,7 @@ const PROGRAMS = {
   },
 };
 
-export const SERVER_KINDS = Object.keys(PROGRAMS);
+export const SERVER_KINDS = ['postgres', 'pgbouncer', 'redis', 's3'];
 export const CLUSTER_KINDS = ['postgres', 'redis', 's3'];
 
 function searchFolders() {

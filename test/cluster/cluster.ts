@@ -25,8 +25,8 @@ function watchCommits(db) {
   return committedAt;
 }
 
-/** A crawl by worker processes on servers of their own. It goes on until `finish()`, which judges it. */
-export async function startCluster({ hosts = 12, delayMs = 150, workers = 3, s3 = false, standby = false, ahead = 8 }) {
+/** A crawl on servers of its own. The other options are those of `startCrawl`. */
+export async function startCluster({ s3 = false, standby = false, ...options }) {
   const servers = await startServers(['postgres', 'redis', ...(s3 ? ['s3'] : [])], {
     postgres: { settings: { fsync: 'off' } },
   });
@@ -35,13 +35,20 @@ export async function startCluster({ hosts = 12, delayMs = 150, workers = 3, s3 
   const replica = standby ? await postgres.startStandby() : null;
   const relay = await startRelay(postgres.port);
   onTestFinished(relay.stop);
-  const sites = await startSites({ hosts, delayMs, ahead });
-  onTestFinished(sites.stop);
 
   const url = replica?.failoverUrl ?? postgres.url;
   const workerUrl = replica?.failoverUrl ?? `postgres://postgres@127.0.0.1:${relay.port}/postgres`;
   const blobs = s3 ? `${servers.s3.url}/bodies` : 'db';
-  await succeed(['seed', '--store', url, '--redis', redis.url, '--blobs', blobs, ...seedFlags(sites, delayMs)], env);
+  const flags = ['--redis', redis.url, '--blobs', blobs];
+  return { ...servers, replica, relay, ...(await startCrawl({ url, workerUrl, flags, env, ...options })) };
+}
+
+/** A crawl by worker processes in the database at `url`. It goes on until `finish()`, which judges it. */
+export async function startCrawl({ url, workerUrl = url, flags = [], env = {}, ...size }) {
+  const { hosts = 12, delayMs = 150, workers = 3, ahead = 8 } = size;
+  const sites = await startSites({ hosts, delayMs, ahead });
+  onTestFinished(sites.stop);
+  await succeed(['seed', '--store', url, ...flags, ...seedFlags(sites, delayMs)], env);
   const db = await openPostgres(url, { schema: 'treadlight', create: false });
   const committedAt = watchCommits(db);
   const running = [];
@@ -84,5 +91,5 @@ export async function startCluster({ hosts = 12, delayMs = 150, workers = 3, s3 
   for (let i = 0; i < workers; i++) addWorker();
   for (const worker of running) await until(() => hostsOf(worker));
   await inFullSwing();
-  return { ...servers, replica, relay, sites, workers: running, committedAt, addWorker, hostsOf, inFullSwing, finish };
+  return { sites, workers: running, committedAt, addWorker, hostsOf, inFullSwing, finish };
 }
