@@ -1,24 +1,31 @@
 #!/usr/bin/env node
-// Throwaway PostgreSQL, PgBouncer, Redis and S3 servers on loopback, for tests, benchmarks and demos.
+// Throwaway PostgreSQL, Citus, PgBouncer, Redis and S3 servers on loopback, for tests, benchmarks and demos.
 // Each handle has `url`, `port`, `pid`, `kill()`, `restart()` and `stop()`; see servers/ for what each kind adds.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, realpathSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { startCitus } from './servers/citus.mjs';
 import { startPgbouncer } from './servers/pgbouncer.mjs';
 import { startPostgres } from './servers/postgres.mjs';
 import { CLUSTER_KINDS, missingServers, postgresProgram, SERVER_KINDS } from './servers/programs.mjs';
 import { startRedis } from './servers/redis.mjs';
 import { openBucket, startS3 } from './servers/s3.mjs';
 
-export { missingServers, openBucket, postgresProgram, startPgbouncer, startPostgres, startRedis, startS3 };
+export { missingServers, openBucket, postgresProgram, startCitus, startPgbouncer, startPostgres, startRedis, startS3 };
 
-const STARTERS = { postgres: startPostgres, pgbouncer: startPgbouncer, redis: startRedis, s3: startS3 };
+const STARTERS = {
+  postgres: startPostgres,
+  citus: startCitus,
+  pgbouncer: startPgbouncer,
+  redis: startRedis,
+  s3: startS3,
+};
 
-const USAGE = `Usage: node scripts/servers.mjs [postgres] [pgbouncer] [redis] [s3] [-- COMMAND...]
+const USAGE = `Usage: node scripts/servers.mjs [postgres] [citus] [pgbouncer] [redis] [s3] [-- COMMAND...]
 
-Starts the servers named, or all but pgbouncer, and removes them afterwards. With a command, runs it with
-POSTGRES_URL, PGBOUNCER_URL, REDIS_URL, S3_URL and the AWS variables set. Without one, prints those and waits for Ctrl-C.`;
+Starts the servers named, or postgres, redis and s3, and removes them afterwards. With a command, runs it with
+POSTGRES_URL, CITUS_URL, PGBOUNCER_URL, REDIS_URL, S3_URL and the AWS variables set. Without one, prints those and waits for Ctrl-C.`;
 
 /** Starts several kinds at once, or none if one fails. Gives a handle for each kind, `env` and `stop()`. */
 export async function startServers(kinds = CLUSTER_KINDS, options = {}) {

@@ -27,7 +27,8 @@ async function startServer({ tls = false, settings = {} }, program, argsFor) {
       ...settings,
     };
     /** Runs SQL through psql, and gives its bare output. */
-    const sql = async (text) => (await run(postgresProgram('psql'), ['-XAtq', '-c', text, url])).stdout.trim();
+    const sql = async (text, database = 'postgres') =>
+      (await run(postgresProgram('psql'), ['-XAtq', '-c', text, url.replace(/postgres$/, database)])).stdout.trim();
     return {
       command: postgresProgram('postgres'),
       args: ['-D', data, ...Object.entries(all).flatMap(([name, value]) => ['-c', `${name}=${value}`])],

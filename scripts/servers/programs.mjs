@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync, readdirSync, realpathSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -7,6 +8,7 @@ const CACHED_TOOLS = fileURLToPath(new URL('../../node_modules/.cache/treadlight
 
 const PROGRAMS = {
   postgres: { names: ['initdb'], title: 'PostgreSQL', remedy: 'apt-get install postgresql' },
+  citus: { names: ['initdb'], extension: 'citus', title: 'Citus', remedy: "its makers' package for this PostgreSQL" },
   pgbouncer: { names: ['pgbouncer'], title: 'PgBouncer', remedy: 'apt-get install pgbouncer' },
   patroni: { names: ['patroni'], title: 'Patroni', remedy: 'apt-get install patroni python3-etcd' },
   etcd: { names: ['etcd'], title: 'etcd', remedy: 'apt-get install etcd-server' },
@@ -44,10 +46,18 @@ function findProgram(kind) {
     .find(isExecutable);
 }
 
+function isInstalled(kind) {
+  if (!findProgram(kind)) return false;
+  const { extension } = PROGRAMS[kind];
+  if (!extension) return true;
+  const { stdout } = spawnSync(postgresProgram('pg_config'), ['--sharedir'], { encoding: 'utf8' });
+  return existsSync(join(stdout?.trim() ?? '', 'extension', `${extension}.control`));
+}
+
 /** One sentence for each of these kinds of server that is not installed, which says how to get it. */
 export function missingServers(kinds = CLUSTER_KINDS) {
   return kinds
-    .filter((kind) => !findProgram(kind))
+    .filter((kind) => !isInstalled(kind))
     .map((kind) => `${PROGRAMS[kind].title} is not installed. Get it with: ${PROGRAMS[kind].remedy}`);
 }
 
