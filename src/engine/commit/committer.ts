@@ -57,7 +57,7 @@ export class Committer {
     const worker = this.#worker;
     const { commitBuffer, hosts } = worker;
     const { hostsWaitingForCommit, saturated, stopping } = worker.state;
-    const usual = this.#lastAt + blobs.commitIntervalMs;
+    const usual = this.#lastAt + Math.max(blobs.commitIntervalMs, worker.frontier.leastIntervalMs);
     if (commitBuffer.isUrgent) return 0;
     if (hostsWaitingForCommit >= hosts.size || stopping) return Math.min(usual, commitBuffer.wantedBy);
     if (saturated)

@@ -1,3 +1,4 @@
+import { waitForDataNodes } from '../citus.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import type { CycleMode, OpenCycle } from '../../policy/admission.ts';
 import type { Database, Sql, Transaction } from '../database.ts';
@@ -25,6 +26,7 @@ export async function readControl(sql: Sql): Promise<Control> {
 export function betweenCommits<T>(db: Database, work: (tx: Transaction) => Promise<T>): Promise<T> {
   return db.transaction(async (tx) => {
     await tx.lock('commits', 'exclusive');
+    await waitForDataNodes(tx);
     return work(tx);
   });
 }

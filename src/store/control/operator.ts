@@ -78,7 +78,7 @@ export function writeHostDelay(db: Database, host: string, delayMs: number | nul
 export async function shortenWait(db: Database, host: string, delayMs: number): Promise<void> {
   await betweenCommits(db, async (tx) => {
     const last = await tx.get<{ error: string | null }>(
-      'SELECT error FROM attempts WHERE host = ? ORDER BY started_at DESC LIMIT 1',
+      'SELECT error FROM attempts WHERE host = ? ORDER BY started_at / 60000 DESC, started_at DESC LIMIT 1',
       [host],
     );
     if (last?.error?.includes('Retry-After')) return;

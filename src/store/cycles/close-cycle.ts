@@ -1,6 +1,7 @@
+import { urlUpdate } from '../frontier/update-urls.ts';
 import type { CycleMode } from '../../policy/admission.ts';
 import { betweenCommits } from '../control/control.ts';
-import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
+import type { Database, Sql, Transaction } from '../database.ts';
 import { readPendingWork } from '../frontier/claim.ts';
 import { admitInboxLinks, REQUEUE_BATCH, type UrlKey } from '../frontier/requeue.ts';
 
@@ -33,15 +34,14 @@ export const isOpen = (cycle: LatestCycle | undefined): boolean =>
   cycle?.status === 'queued' || cycle?.status === 'running';
 
 // What was never reached stays due, so that a cycle over due URLs takes it up.
-const CLOSE: BulkStatement<UrlKey & { now: number }> = {
-  columns: { host: 'text', key: 'text', now: 'bigint' },
-  sql: `UPDATE urls SET place = NULL,
-          outcome = CASE WHEN outcome = 'queued' THEN 'skipped' ELSE outcome END,
-          reason = CASE WHEN outcome = 'queued' THEN 'cycle-closed' ELSE reason END,
-          detail = CASE WHEN outcome = 'queued' THEN 'its cycle ended before its turn came' ELSE detail END,
-          next_visit_at = CASE WHEN outcome = 'queued' THEN LEAST(coalesce(next_visit_at, r.now), r.now) ELSE next_visit_at END
-        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
-};
+const close = urlUpdate<UrlKey & { now: number }>({
+  columns: { now: 'bigint' },
+  set: `place = NULL,
+    outcome = CASE WHEN outcome = 'queued' THEN 'skipped' ELSE outcome END,
+    reason = CASE WHEN outcome = 'queued' THEN 'cycle-closed' ELSE reason END,
+    detail = CASE WHEN outcome = 'queued' THEN 'its cycle ended before its turn came' ELSE detail END,
+    next_visit_at = CASE WHEN outcome = 'queued' THEN LEAST(coalesce(next_visit_at, r.now), r.now) ELSE next_visit_at END`,
+});
 
 /** Ends one batch of what is still queued, the inbox included. No cycle may be accepting. False when nothing is left. */
 export async function closeLeftovers(tx: Transaction, time: number): Promise<boolean> {
@@ -51,10 +51,10 @@ export async function closeLeftovers(tx: Transaction, time: number): Promise<boo
   );
   if (inboxRow) return admitInboxLinks(tx, { cycle: { id: inboxRow.cycle, mode: 'due' }, now, depthMatters: false });
   const left = await tx.all<UrlKey>(
-    `SELECT host, key FROM urls WHERE place IS NOT NULL ORDER BY host, place LIMIT ${REQUEUE_BATCH}`,
+    `SELECT host, key FROM urls WHERE place IS NOT NULL ORDER BY host, QUEUE_ORDER(place) LIMIT ${REQUEUE_BATCH}`,
   );
-  await tx.bulk(
-    CLOSE,
+  await close(
+    tx,
     left.map((url) => ({ ...url, now })),
   );
   if (left.length > 0) return true;

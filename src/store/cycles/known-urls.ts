@@ -8,7 +8,7 @@ export interface KnownUrl extends UrlKey {
   passedOverAt: number | null;
 }
 
-const COLUMNS = `host, key, weight, CASE WHEN reason = 'cycle-closed' THEN next_visit_at END AS "passedOverAt"`;
+const COLUMNS = `host, key, coalesce(weight, 1) AS weight, CASE WHEN reason = 'cycle-closed' THEN next_visit_at END AS "passedOverAt"`;
 
 /**
  * Reads one batch of the known URLs that a cycle starts with, and says how to read the next.

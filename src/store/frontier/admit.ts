@@ -1,3 +1,6 @@
+import { sharedPrefix, shortUrl } from '../short-urls.ts';
+import { CountChanges } from './counts.ts';
+import { LAST_VISIT, urlUpdate } from './update-urls.ts';
 import type { Outcome } from '../../core/record.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
 import { type AdmissionRules, admissionOf, hasNewerLastmod, type KnownUrl } from '../../policy/admission.ts';
@@ -26,6 +29,7 @@ export interface AdmittedRow extends UrlKey {
   detail: string | null;
 }
 
+type NewRow = AdmittedRow & { shortUrl: string; foundOnPrefix: number; foundOnSuffix: string | null; hasContent: 0 };
 type ChangedRow = AdmittedRow & { was: Outcome; restarts: number; nextVisitAt: number | null };
 
 export interface Admitted {
@@ -40,9 +44,9 @@ export interface Admitted {
 
 // biome-ignore format: a table
 const ROW_COLUMNS = {
-  host: 'text', key: 'text', kind: 'text', depth: 'bigint', foundOn: 'text', seed: 'bigint', flags: 'bigint',
-  weight: 'double precision', rank: 'bigint', queuePosition: 'bigint', chain: 'text', lastmod: 'bigint',
-  sitemapPriority: 'double precision', cycle: 'bigint', outcome: 'text', reason: 'text', detail: 'text',
+  kind: 'text', depth: 'bigint', seed: 'bigint', flags: 'bigint', weight: 'double precision', rank: 'bigint',
+  queuePosition: 'bigint', chain: 'text', lastmod: 'bigint', sitemapPriority: 'double precision', cycle: 'bigint',
+  outcome: 'text', reason: 'text', detail: 'text',
 } as const;
 
 const FIND: BulkStatement<Candidate> = {
@@ -53,31 +57,34 @@ const FIND: BulkStatement<Candidate> = {
         FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key`,
 };
 
-// Any worker may insert a rejected link, so a row can appear after FIND. An accepted link then wins.
-const INSERT: BulkStatement<AdmittedRow> = {
-  columns: { ...ROW_COLUMNS, url: 'text' },
-  sql: `INSERT INTO urls (host, key, url, kind, depth, found_on, seed, flags, weight, rank, place, chain, lastmod,
-          sitemap_priority, cycle, outcome, reason, detail)
-        SELECT r.host, r.key, r.url, r.kind, r.depth, r.foundOn, r.seed, r.flags, r.weight, r.rank, r.queuePosition,
-          r.chain, r.lastmod, r.sitemapPriority, r.cycle, r.outcome, r.reason, r.detail FROM rows r WHERE true
-        ON CONFLICT (host, key) DO UPDATE SET kind = excluded.kind, depth = excluded.depth, flags = excluded.flags,
-          found_on = excluded.found_on, rank = excluded.rank, place = excluded.place, chain = excluded.chain,
-          outcome = excluded.outcome, reason = NULL, detail = NULL
-        WHERE excluded.outcome = 'queued' AND urls.outcome = 'skipped'`,
-};
+const insertWith = (ending: string): BulkStatement<NewRow> => ({
+  columns: { ...ROW_COLUMNS, host: 'text', key: 'text', shortUrl: 'text', foundOnPrefix: 'bigint', foundOnSuffix: 'text' },
+  sql: `INSERT INTO urls (host, key, short_url, kind, depth, found_on_prefix, found_on_suffix, seed, flags, weight, rank,
+          place, chain, lastmod, sitemap_priority, cycle, outcome, reason, detail)
+        SELECT r.host, r.key, r.shortUrl, r.kind, r.depth, r.foundOnPrefix, r.foundOnSuffix, r.seed, r.flags,
+          NULLIF(r.weight, 1), r.rank, r.queuePosition, r.chain, r.lastmod, r.sitemapPriority, r.cycle, r.outcome,
+          r.reason, r.detail FROM rows r ${ending}`,
+});
 
-const CHANGE: BulkStatement<ChangedRow> = {
-  columns: { ...ROW_COLUMNS, was: 'text', restarts: 'bigint', nextVisitAt: 'bigint' },
-  sql: `UPDATE urls SET kind = r.kind, depth = r.depth, found_on = coalesce(r.foundOn, urls.found_on), seed = r.seed,
-          flags = r.flags, rank = r.rank, place = r.queuePosition, lastmod = r.lastmod, cycle = r.cycle, outcome = r.outcome,
-          reason = r.reason, next_visit_at = r.nextVisitAt,
-          sitemap_priority = coalesce(r.sitemapPriority, urls.sitemap_priority),
-          weight = CASE WHEN r.restarts = 1 THEN r.weight ELSE GREATEST(r.weight, urls.weight) END,
-          chain = CASE WHEN r.restarts = 1 THEN r.chain ELSE coalesce(r.chain, urls.chain) END,
-          detail = CASE WHEN r.restarts = 1 THEN r.detail ELSE urls.detail END,
-          attempts = CASE WHEN r.restarts = 1 THEN 0 ELSE urls.attempts END
-        FROM rows r WHERE urls.host = r.host AND urls.key = r.key AND (urls.outcome = r.was OR r.outcome = 'queued')`,
-};
+const INSERT_ALONE = insertWith('');
+// Any worker may insert a rejected link, so with several writers a row can appear after FIND.
+const INSERT_AMONG_WRITERS = insertWith('ON CONFLICT (host, key) DO NOTHING RETURNING key');
+
+// The stored URL may be spelled otherwise than the link, so a new `foundOn` is stored whole.
+const change = urlUpdate<ChangedRow>({
+  columns: { ...ROW_COLUMNS, foundOn: 'text', was: 'text', restarts: 'bigint', nextVisitAt: 'bigint' },
+  set: `kind = r.kind, depth = r.depth, found_on_suffix = coalesce(r.foundOn, urls.found_on_suffix),
+    found_on_prefix = CASE WHEN r.foundOn IS NULL THEN urls.found_on_prefix ELSE 0 END, seed = r.seed,
+    flags = r.flags, rank = r.rank, place = r.queuePosition, lastmod = r.lastmod, cycle = r.cycle, outcome = r.outcome,
+    reason = r.reason, next_visit_at = r.nextVisitAt,
+    sitemap_priority = coalesce(r.sitemapPriority, urls.sitemap_priority),
+    weight = NULLIF(CASE WHEN r.restarts = 1 THEN r.weight ELSE GREATEST(r.weight, coalesce(urls.weight, 1)) END, 1),
+    chain = CASE WHEN r.restarts = 1 THEN r.chain ELSE coalesce(r.chain, urls.chain) END,
+    detail = CASE WHEN r.restarts = 1 THEN r.detail ELSE urls.detail END,
+    attempts = CASE WHEN r.restarts = 1 THEN 0 ELSE urls.attempts END`,
+  where: "urls.outcome = r.was OR r.outcome = 'queued'",
+  returning: LAST_VISIT,
+});
 
 /** Orders URLs of one rank by discovery. Starting from the time keeps that roughly true across processes. */
 let sequence = Math.floor(Date.now() / 32);
@@ -86,15 +93,20 @@ function queuePositionOf({ front, rank }: Candidate): number {
   return (front ? 0 : rank) * POSITIONS_PER_RANK + (sequence++ % POSITIONS_PER_RANK);
 }
 
-function newRow(candidate: Candidate, cycle: number): AdmittedRow {
-  const { rejection } = candidate;
+function newRow(candidate: Candidate, cycle: number): NewRow {
+  const { rejection, url, foundOn } = candidate;
+  const foundOnPrefix = foundOn === null ? 0 : sharedPrefix(url, foundOn);
   return {
     host: candidate.host,
     key: candidate.key,
-    url: candidate.url,
+    url,
+    shortUrl: shortUrl(url, candidate.host),
     kind: candidate.kind,
     depth: candidate.depth,
-    foundOn: candidate.foundOn,
+    foundOn,
+    foundOnPrefix,
+    foundOnSuffix: foundOn?.slice(foundOnPrefix) ?? null,
+    hasContent: 0,
     seed: candidate.seed ? 1 : 0,
     flags: candidate.flags,
     weight: candidate.weight,
@@ -139,30 +151,65 @@ export function byHostAndKey(a: UrlKey, b: UrlKey): number {
   return a.key < b.key ? -1 : 1;
 }
 
+/** Resolves to the keys that got a row, or to null if all did. */
+async function insert(tx: Transaction, rows: NewRow[]): Promise<Set<string> | null> {
+  const isAlone = tx.dialect === 'sqlite';
+  const keys = await tx.bulk<NewRow, UrlKey>(isAlone ? INSERT_ALONE : INSERT_AMONG_WRITERS, rows.sort(byHostAndKey));
+  const inserted = isAlone || keys.length === rows.length ? null : new Set(keys.map(({ key }) => key));
+  const counts = new CountChanges();
+  for (const row of rows) if (inserted?.has(row.key) ?? true) counts.add(row, 1);
+  await counts.write(tx);
+  return inserted;
+}
+
+/** Host by host, so that a host's new URLs get queue positions that lie together, and so share index entries. */
+function merged(found: Iterable<Candidate>): Candidate[] {
+  const byHost = new Map<string, Map<string, Candidate>>();
+  for (const candidate of found) {
+    let byKey = byHost.get(candidate.host);
+    if (!byKey) {
+      byKey = new Map();
+      byHost.set(candidate.host, byKey);
+    }
+    const earlier = byKey.get(candidate.key);
+    byKey.set(candidate.key, earlier ? mergeCandidates(earlier, candidate) : candidate);
+  }
+  return [...byHost.values()].flatMap((byKey) => [...byKey.values()]);
+}
+
 /** Gives each candidate a row, or updates its row. The caller has leased their hosts, or runs between commits. */
 export async function admit(tx: Transaction, found: Iterable<Candidate>, rules: AdmissionRules): Promise<Admitted> {
-  const candidates = new Map<string, Candidate>();
-  for (const candidate of found) {
-    const earlier = candidates.get(candidate.key);
-    candidates.set(candidate.key, earlier ? mergeCandidates(earlier, candidate) : candidate);
+  const admitted: Admitted = { hosts: new Set(), changed: [], rejected: [], newSeeds: 0 };
+  const note = (candidate: Candidate, row: AdmittedRow | null, before?: KnownUrl): void => {
+    if (candidate.seed && !before?.seed) admitted.newSeeds++;
+    if (!row) return;
+    if (row.queuePosition !== null) admitted.hosts.add(row.host);
+    else if (candidate.rejection && before?.cycle !== rules.cycle.id) admitted.rejected.push(row);
+  };
+  for (let candidates = merged(found); candidates.length > 0; ) {
+    const rows = await tx.bulk<Candidate, KnownUrl & { key: string }>(FIND, candidates);
+    const known = new Map(rows.map((row) => [row.key, row]));
+    const added: [Candidate, NewRow][] = [];
+    const changed: ChangedRow[] = [];
+    for (const candidate of candidates) {
+      const before = known.get(candidate.key);
+      const row = before && changedRow(candidate, before, rules);
+      if (row) changed.push(row);
+      if (before) note(candidate, row ?? null, before);
+      else added.push([candidate, newRow(candidate, rules.cycle.id)]);
+    }
+    const inserted = await insert(
+      tx,
+      added.map(([, row]) => row),
+    );
+    await change(tx, changed.sort(byHostAndKey));
+    admitted.changed = admitted.changed.concat(changed);
+    // Those that another worker inserted first are known now, and go round again.
+    candidates = [];
+    for (const [candidate, row] of added) {
+      if (inserted?.has(row.key) ?? true) note(candidate, row);
+      else candidates.push(candidate);
+    }
   }
-  const rows = await tx.bulk<Candidate, KnownUrl & { key: string }>(FIND, [...candidates.values()]);
-  const known = new Map(rows.map((row) => [row.key, row]));
-  const added: AdmittedRow[] = [];
-  const changed: ChangedRow[] = [];
-  const hosts = new Set<string>();
-  const rejected: AdmittedRow[] = [];
-  let newSeeds = 0;
-  for (const candidate of candidates.values()) {
-    const before = known.get(candidate.key);
-    if (candidate.seed && !before?.seed) newSeeds++;
-    const row = before ? changedRow(candidate, before, rules) : newRow(candidate, rules.cycle.id);
-    if (!row) continue;
-    (before ? changed : added).push(row as ChangedRow);
-    if (row.queuePosition !== null) hosts.add(row.host);
-    else if (candidate.rejection && before?.cycle !== rules.cycle.id) rejected.push(row);
-  }
-  await tx.bulk(INSERT, added.sort(byHostAndKey));
-  await tx.bulk(CHANGE, changed.sort(byHostAndKey));
-  return { hosts, changed, rejected, newSeeds };
+  return admitted;
 }

@@ -26,11 +26,9 @@ export async function updateBudget(tx: Transaction, worker: string, request: Bud
   const spend = 'UPDATE budgets SET used = used + ? WHERE name = ? RETURNING used';
   let budget = await tx.get<{ used: number }>(spend, [spent, name]);
   if (!budget) {
-    await tx.run(
-      `INSERT INTO budgets (name, used) SELECT ?, coalesce(sum(fetched), 0) FROM hosts
-       WHERE ${cycle === null ? 'false' : `cycle = ${cycle}`} ON CONFLICT (name) DO NOTHING`,
-      [name],
-    );
+    const fetched = 'SELECT coalesce(sum(fetched), 0) AS used FROM hosts WHERE cycle = ?';
+    const used = cycle === null ? 0 : ((await tx.get<{ used: number }>(fetched, [cycle]))?.used ?? 0);
+    await tx.run('INSERT INTO budgets (name, used) VALUES (?, ?) ON CONFLICT (name) DO NOTHING', [name, used]);
     budget = (await tx.get<{ used: number }>(spend, [spent, name])) as { used: number };
   }
   const blocks = await tx.all<{ worker: string; pages: number }>(

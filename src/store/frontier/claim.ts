@@ -1,4 +1,7 @@
-import type { Database, Sql } from '../database.ts';
+import { TIME_SLICE_MS } from '../../policy/priority.ts';
+import { shardsOf } from '../citus.ts';
+import { betweenCommits } from '../control/control.ts';
+import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
 import { type Waking, wakeHosts } from './wake-hosts.ts';
 import { lockWorker } from './workers.ts';
 
@@ -21,32 +24,80 @@ export interface ClaimedHost {
   state: string | null;
 }
 
-const MOST_COUNTED = 20_000;
+/** On Citus each shard reads up to the limit. */
+const mostCounted = (sql: Sql): number => (sql.isDistributed ? 2000 : 20_000);
 
-const CLAIMED_COLUMNS = `host, not_before - NOW_MS AS "waitMs", delay_ms AS "delayMs", deferred, detail,
+const CLAIMED_COLUMNS = `hosts.host, not_before - NOW_MS AS "waitMs", delay_ms AS "delayMs", deferred, detail,
   retry_at - NOW_MS AS "retryInMs", crashes, ordinal, cycle, fetched, shells, rejected, unrecorded, state`;
 
-/** Makes the hosts in `idle` due, then leases up to `count` due hosts. Null when the worker has been taken over. */
-export function claim(
-  db: Database,
-  worker: string,
-  count: number,
-  idle: readonly Waking[],
-): Promise<ClaimedHost[] | null> {
+const IS_DUE = 'due_at <= (SELECT NOW_MS)';
+/** Its deferred URLs are to be taken up again. */
+const IS_RECOVERING = 'retry_at <= (SELECT NOW_MS) AND owner IS NULL AND due_at IS NULL';
+
+async function leaseFirst(tx: Transaction, worker: string, count: number): Promise<ClaimedHost[]> {
+  await tx.run(
+    `UPDATE hosts SET due_at = retry_at WHERE host IN (
+       SELECT host FROM hosts WHERE ${IS_RECOVERING} LIMIT 1000 FOR UPDATE SKIP LOCKED)`,
+  );
+  return tx.all<ClaimedHost>(
+    `UPDATE hosts SET owner = ?, due_at = NULL WHERE host IN (
+       SELECT host FROM hosts WHERE ${IS_DUE} ORDER BY due_at LIMIT ? FOR UPDATE SKIP LOCKED)
+     RETURNING ${CLAIMED_COLUMNS}`,
+    [worker, count],
+  );
+}
+
+const LEASE: BulkStatement<{ host: string; worker: string }> = {
+  columns: { host: 'text', worker: 'text' },
+  sql: `UPDATE hosts SET owner = r.worker, due_at = NULL FROM rows r
+        WHERE hosts.host = r.host AND owner IS NULL AND coalesce(due_at, retry_at) <= NOW_MS RETURNING ${CLAIMED_COLUMNS}`,
+};
+
+/** How many due hosts are looked at for each one that is wanted, and in all. */
+const CHOICES_PER_HOST = 48;
+const MOST_CHOICES = 4096;
+/** A host may be taken before one that was due this much earlier. It is less than what a doubled priority gives. */
+const MOST_OVERTAKING_MS = TIME_SLICE_MS / 2;
+
+/**
+ * On Citus a commit costs about as much again for each shard that it writes. So of the hosts that are first in line,
+ * a worker takes those in the shards that it writes already, and then a shard at a time.
+ * Rows cannot be locked across shards, so a host that another worker takes first is left out.
+ */
+async function leaseByShard(tx: Transaction, { worker, count, leased }: Claim): Promise<ClaimedHost[]> {
+  if (count === 0) return [];
+  const limit = Math.max(count, Math.min(MOST_CHOICES, count * CHOICES_PER_HOST));
+  const first = (time: string, condition: string): Promise<{ host: string; at: number }[]> =>
+    tx.all(`SELECT host, ${time} AS at FROM hosts WHERE ${condition} ORDER BY ${time} LIMIT ${limit}`);
+  const due = [...(await first('due_at', IS_DUE)), ...(await first('retry_at', IS_RECOVERING))];
+  due.sort((a, b) => a.at - b.at);
+  const latest = (due[count - 1]?.at ?? Number.POSITIVE_INFINITY) + MOST_OVERTAKING_MS;
+  const choices = due.filter(({ at }) => at <= latest).map(({ host }) => host);
+  const shards = await shardsOf(tx, 'text', [...leased, ...choices]);
+  const byShard = new Map<number | undefined, string[]>([...leased, ...choices].map((host) => [shards.get(host), []]));
+  for (const host of choices) byShard.get(shards.get(host))?.push(host);
+  const chosen = [...new Set([...byShard.values()].flat())].slice(0, count).sort();
+  return tx.bulk(
+    LEASE,
+    chosen.map((host) => ({ host, worker })),
+  );
+}
+
+export interface Claim {
+  worker: string;
+  count: number;
+  /** Hosts to make due first. */
+  idle: readonly Waking[];
+  /** The hosts that the worker has already. */
+  leased: readonly string[];
+}
+
+/** Leases up to `count` due hosts. Null when the worker has been taken over. */
+export function claim(db: Database, request: Claim): Promise<ClaimedHost[] | null> {
   return db.transaction(async (tx) => {
-    if ((await lockWorker(tx, worker)) === null) return null;
-    await wakeHosts(tx, idle);
-    await tx.run(
-      `UPDATE hosts SET due_at = retry_at WHERE host IN (
-         SELECT host FROM hosts WHERE retry_at <= (SELECT NOW_MS) AND owner IS NULL AND due_at IS NULL
-         LIMIT 1000 FOR UPDATE SKIP LOCKED)`,
-    );
-    return tx.all<ClaimedHost>(
-      `UPDATE hosts SET owner = ?, due_at = NULL WHERE host IN (
-         SELECT host FROM hosts WHERE due_at <= (SELECT NOW_MS) ORDER BY due_at LIMIT ? FOR UPDATE SKIP LOCKED)
-       RETURNING ${CLAIMED_COLUMNS}`,
-      [worker, count],
-    );
+    if ((await lockWorker(tx, request.worker)) === null) return null;
+    await wakeHosts(tx, request.idle);
+    return tx.isDistributed ? leaseByShard(tx, request) : leaseFirst(tx, request.worker, request.count);
   });
 }
 
@@ -62,9 +113,8 @@ export function hostsOf(db: Database, worker: string): Promise<ClaimedHost[]> {
 /** Hosts that could be claimed now, counted up to a limit. */
 export async function countWaiting(sql: Sql): Promise<number> {
   const row = await sql.get<{ waiting: number }>(
-    `SELECT (SELECT count(*) FROM (SELECT 1 FROM hosts WHERE due_at <= (SELECT NOW_MS) LIMIT ${MOST_COUNTED}) due)
-       + (SELECT count(*) FROM (SELECT 1 FROM hosts WHERE retry_at <= (SELECT NOW_MS) AND owner IS NULL
-                                AND due_at IS NULL LIMIT 100) recovering) AS waiting`,
+    `SELECT (SELECT count(*) FROM (SELECT 1 FROM hosts WHERE ${IS_DUE} LIMIT ${mostCounted(sql)}) due)
+       + (SELECT count(*) FROM (SELECT 1 FROM hosts WHERE ${IS_RECOVERING} LIMIT 100) recovering) AS waiting`,
   );
   return row?.waiting ?? 0;
 }
@@ -80,10 +130,17 @@ export interface PendingWork {
 /** One statement, so that work which moves from a worker to the inbox or a queue is seen in one of them. */
 export async function readPendingWork(sql: Sql): Promise<PendingWork> {
   const row = await sql.get<{ busy: number; refilter: number; due: number | null }>(
-    `SELECT CASE WHEN EXISTS (SELECT 1 FROM hosts WHERE owner IS NOT NULL) OR EXISTS (SELECT 1 FROM inbox)
+    `SELECT CASE WHEN EXISTS (SELECT 1 FROM (SELECT 1 FROM hosts WHERE owner IS NOT NULL LIMIT 1) leased)
+              OR EXISTS (SELECT 1 FROM (SELECT 1 FROM inbox LIMIT 1) sent)
               THEN 1 ELSE 0 END AS busy,
             CASE WHEN EXISTS (SELECT 1 FROM rejudge) THEN 1 ELSE 0 END AS refilter,
             (SELECT min(due_at) FROM hosts WHERE due_at IS NOT NULL) - NOW_MS AS due`,
   );
   return { busy: row?.busy === 1, mustRefilter: row?.refilter === 1, nextDueInMs: row?.due ?? null };
+}
+
+/** On Citus even one statement reads each shard at another moment, so a quiet store is read again between commits. */
+export async function confirmPendingWork(db: Database): Promise<PendingWork> {
+  const work = await readPendingWork(db);
+  return work.busy || !db.isDistributed ? work : betweenCommits(db, readPendingWork);
 }

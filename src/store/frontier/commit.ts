@@ -1,3 +1,5 @@
+import { recordAttempts } from './attempts.ts';
+import { urlUpdate } from './update-urls.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
 import type { AdmissionRules } from '../../policy/admission.ts';
 import type { Candidate } from '../../policy/candidate.ts';
@@ -16,11 +18,11 @@ import { addScopes } from './scopes.ts';
 import type { Attempt, VisitResult } from './visit-result.ts';
 import { lockWorker } from './workers.ts';
 import {
-  DEFER_URLS,
+  deferUrls,
   type Deferral,
   type HostUpdate,
   RELEASE_HOST,
-  RESUME_URLS,
+  resumeUrls,
   type Release,
   UPDATE_HOST,
 } from './write-hosts.ts';
@@ -84,17 +86,6 @@ export interface CommitResult {
   budgets: BudgetState[];
 }
 
-// biome-ignore format: a table
-const RECORD_ATTEMPT: BulkStatement<Attempt & { worker: string }> = {
-  columns: {
-    host: 'text', key: 'text', url: 'text', cycle: 'bigint', worker: 'text', startedAt: 'bigint', durationMs: 'bigint',
-    sent: 'bigint', status: 'bigint', error: 'text', bytes: 'bigint',
-  },
-  sql: `INSERT INTO attempts (host, key, url, cycle, worker, started_at, duration_ms, sent, status, error, bytes)
-        SELECT r.host, r.key, r.url, r.cycle, r.worker, r.startedAt, r.durationMs, r.sent, r.status, r.error, r.bytes
-        FROM rows r`,
-};
-
 const MARK: BulkStatement<Mark> = {
   columns: { host: 'text', key: 'text', strikes: 'bigint', done: 'bigint' },
   sql: `UPDATE urls SET strikes = r.strikes,
@@ -108,11 +99,11 @@ const CHANGE_KIND: BulkStatement<KindChange> = {
 };
 
 // The URL became another kind while its request was under way, so its body is needed after all.
-const REQUEUE_UNREAD: BulkStatement<UrlOfKind> = {
-  columns: { host: 'text', key: 'text', kind: 'text' },
-  sql: `UPDATE urls SET outcome = 'queued', reason = NULL, detail = NULL, attempts = 0, place = rank * ${POSITIONS_PER_RANK}
-        FROM rows r WHERE urls.host = r.host AND urls.key = r.key AND urls.kind <> r.kind`,
-};
+const requeueUnread = urlUpdate<UrlOfKind>({
+  columns: { kind: 'text' },
+  set: `outcome = 'queued', reason = NULL, detail = NULL, attempts = 0, place = rank * ${POSITIONS_PER_RANK}`,
+  where: 'urls.kind <> r.kind',
+});
 
 const RECORD_TRAP: BulkStatement<Batch['traps'][number]> = {
   columns: { host: 'text', pattern: 'text' },
@@ -125,11 +116,10 @@ async function writeWork(tx: Transaction, batch: Batch): Promise<void> {
   await tx.bulk(MARK, batch.marks);
   await writeResults(tx, batch.results, batch.rules);
   await tx.bulk(CHANGE_KIND, [...new Map(batch.kindChanges?.map((change) => [change.key, change])).values()]);
-  await tx.bulk(REQUEUE_UNREAD, batch.unreadResponses ?? []);
+  await requeueUnread(tx, batch.unreadResponses ?? []);
   await batch.writeExtensions?.(tx);
-  const resumed = batch.resumed.map((host) => ({ host, cycle }));
-  await tx.bulk(RESUME_URLS, resumed);
-  await tx.bulk(DEFER_URLS, batch.deferrals);
+  await resumeUrls(tx, cycle, batch.resumed);
+  await deferUrls(tx, batch.deferrals);
   await addScopes(tx, batch.scopeMode, batch.scopes, 'redirect');
   await sendToInbox(tx, cycle, batch.foreignLinks, batch.messages);
 }
@@ -139,10 +129,7 @@ async function writeBookkeeping(tx: Transaction, batch: Batch): Promise<void> {
   const { worker } = batch;
   await tx.run('UPDATE workers SET batch = ? WHERE id = ?', [batch.number, worker]);
   await recordFiles(tx, worker, batch.files);
-  await tx.bulk(
-    RECORD_ATTEMPT,
-    batch.attempts.map((attempt) => ({ ...attempt, worker })),
-  );
+  await recordAttempts(tx, worker, batch.attempts, batch.results);
   await writeRobots(tx, batch.robots);
   await tx.bulk(RECORD_TRAP, batch.traps);
   await tx.bulk(UPDATE_HOST, batch.hosts);

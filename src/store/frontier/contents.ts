@@ -1,3 +1,4 @@
+import { withTiers, withUrls } from '../read/lookups.ts';
 import type { BlobLocation } from '../../blobs/contract.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
 import type { UrlKey } from '../read/url-keys.ts';
@@ -15,19 +16,19 @@ export interface ContentUse extends UrlKey {
 /** The body that `storedHashes` found was deleted before the commit. The caller writes it and tries again. */
 export class BodyVanished extends Error {}
 
-const BY_HASH = { hash: 'text' } as const;
+const BY_HASH = { hash: 'hash' } as const;
 
 const STORED: BulkStatement<{ hash: string }> = {
   columns: BY_HASH,
-  sql: `SELECT c.hash FROM rows r, contents c
-        WHERE c.hash = r.hash AND (SELECT tier FROM files f WHERE f.name = c.file) IS NULL`,
+  shardBy: 'hash',
+  sql: 'SELECT c.hash, c.file FROM rows r, contents c WHERE c.hash = r.hash',
 };
 
 type NewContent = Omit<ContentUse, 'location' | 'url'> & BodyLocation;
 
 // biome-ignore format: a table
 const NEW_COLUMNS = {
-  hash: 'text', host: 'text', key: 'text', file: 'text', offset: 'bigint', length: 'bigint', sketch: 'bytea',
+  hash: 'hash', host: 'text', key: 'text', file: 'text', offset: 'bigint', length: 'bigint', sketch: 'bytea',
 } as const;
 
 const INSERT: BulkStatement<NewContent> = {
@@ -39,20 +40,22 @@ const INSERT: BulkStatement<NewContent> = {
 
 const LOCK: BulkStatement<{ hash: string }> = {
   columns: BY_HASH,
-  sql: `SELECT c.id, c.hash, c.key, (SELECT url FROM urls u WHERE u.host = c.host AND u.key = c.key) AS url,
-          (SELECT tier FROM files f WHERE f.name = c.file) AS tier
-        FROM rows r, LATERAL (SELECT * FROM contents WHERE contents.hash = r.hash FOR UPDATE) c`,
+  shardBy: 'hash',
+  sql: `SELECT one.* FROM rows r, LATERAL (
+          SELECT c.id, c.hash, c.host, c.key, c.file FROM contents c WHERE c.hash = r.hash FOR UPDATE) one`,
 };
 
 // The body is stored, but no current version has it, so this URL becomes its original.
 const ADOPT: BulkStatement<ContentUse> = {
-  columns: { hash: 'text', host: 'text', key: 'text' },
+  columns: { hash: 'hash', host: 'text', key: 'text' },
+  shardBy: 'hash',
   sql: 'UPDATE contents SET host = r.host, key = r.key FROM rows r WHERE contents.hash = r.hash',
 };
 
 // An archived body that was fetched again is read from its new copy.
 const REPOINT: BulkStatement<NewContent> = {
   columns: NEW_COLUMNS,
+  shardBy: 'hash',
   sql: 'UPDATE contents SET file = r.file, start = r.offset, length = r.length FROM rows r WHERE contents.hash = r.hash',
 };
 
@@ -64,19 +67,11 @@ const RECORD_FILE: BulkStatement<{ name: string; owner: string; length: number }
 
 /** Which of these bodies need no writing. One that was archived is written again. */
 export async function storedHashes(sql: Sql, hashes: readonly string[]): Promise<Set<string>> {
-  const rows = await sql.bulk<{ hash: string }, { hash: string }>(
+  const rows = await sql.bulk<{ hash: string }, { hash: string; file: string }>(
     STORED,
     hashes.map((hash) => ({ hash })),
   );
-  return new Set(rows.map(({ hash }) => hash));
-}
-
-export function locateBody(sql: Sql, hash: string): Promise<(BodyLocation & { tier: string | null }) | undefined> {
-  return sql.get(
-    `SELECT file, start AS "offset", length, (SELECT tier FROM files f WHERE f.name = c.file) AS tier
-     FROM contents c WHERE hash = ?`,
-    [hash],
-  );
+  return new Set((await withTiers(sql, rows)).filter(({ tier }) => tier === null).map(({ hash }) => hash));
 }
 
 export async function recordFiles(
@@ -117,12 +112,12 @@ export async function resolveOriginals(tx: Transaction, uses: readonly ContentUs
     setOriginal(id, hash);
 
   const others = ordered.filter(({ hash }) => !originals.has(hash));
-  type Existing = { id: number; hash: string; key: string; url: string | null; tier: string | null };
-  const existing = await tx.bulk<ContentUse, Existing>(LOCK, others);
+  type Existing = { id: number; hash: string; host: string | null; key: string | null; file: string };
+  const existing = await withUrls(tx, await withTiers(tx, await tx.bulk<ContentUse, Existing>(LOCK, others)));
   const useOf = ({ hash }: Existing): ContentUse => firsts.get(hash) as ContentUse;
   const archived = existing.filter(({ tier }) => tier !== null).map(useOf);
   if (existing.length < others.length || archived.some(({ location }) => !location)) throw new BodyVanished();
-  for (const { id, hash, key, url } of existing) setOriginal(id, hash, url === null ? undefined : { key, url });
+  for (const { id, hash, key, url } of existing) setOriginal(id, hash, url === null ? undefined : { key: key as string, url });
   await tx.bulk(ADOPT, existing.filter(({ url }) => url === null).map(useOf));
   await tx.bulk(REPOINT, written(archived));
   return originals;

@@ -1,3 +1,4 @@
+import { locateBody } from '../read/bodies.ts';
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
 import {
   betweenCommits,
@@ -16,15 +17,18 @@ import * as refilter from './refilter.ts';
 import { reopenCycle, requeue, type UrlKey } from './requeue.ts';
 import { readRobots, type StoredRobots } from './robots.ts';
 import { readHttpSeeds, readScopes, readSeededScopes } from './scopes.ts';
-import { foldCounts, incarnationOf } from './upkeep.ts';
-import { idleHostsWithInbox, type Waking } from './wake-hosts.ts';
+import { foldCounts } from './counts.ts';
+import { incarnationOf } from './incarnation.ts';
+import { idleHostsWithInbox } from './wake-hosts.ts';
 import * as workers from './workers.ts';
 
 /** All that a worker asks of the store. Each operation is described where it is written, in the files of this folder. */
 export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
   /** Whether workers on other machines may share it. */
   readonly isShared: boolean;
-  claim(worker: string, count: number, sleeping: readonly Waking[]): Promise<claims.ClaimedHost[] | null>;
+  /** The usual time between a worker's commits, and between its looks for hosts, is at least this. */
+  readonly leastIntervalMs: number;
+  claim(request: claims.Claim): Promise<claims.ClaimedHost[] | null>;
   commit(batch: Batch): Promise<CommitResult | null>;
   control(): Promise<Control>;
   pendingWork(): Promise<claims.PendingWork>;
@@ -53,7 +57,7 @@ export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
   };
   readonly contents: {
     storedHashes(hashes: readonly string[]): Promise<Set<string>>;
-    locate(hash: string): ReturnType<typeof contents.locateBody>;
+    locate(hash: string): ReturnType<typeof locateBody>;
     nearCandidates(keys: Iterable<number>): Promise<NearCandidate[]>;
     extractedData(url: UrlKey): Promise<string | null>;
     committedLength(file: string): Promise<number>;
@@ -68,15 +72,19 @@ export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
   };
 }
 
+/** On Citus a commit and a look for hosts each reach every shard, however little they carry. */
+const DISTRIBUTED_INTERVAL_MS = 2000;
+
 export function frontierOf(db: Database): Frontier {
   return {
     isShared: db.dialect === 'postgres',
+    leastIntervalMs: db.isDistributed ? DISTRIBUTED_INTERVAL_MS : 0,
     wake: () => db.wake(),
     onWake: (listener) => db.onWake(listener),
     claim: claims.claim.bind(null, db),
     commit: commit.bind(null, db),
     control: () => readControl(db),
-    pendingWork: () => claims.readPendingWork(db),
+    pendingWork: () => claims.confirmPendingWork(db),
     foldCounts: () => foldCounts(db),
     incarnation: () => incarnationOf(db),
     workers: {
@@ -102,7 +110,7 @@ export function frontierOf(db: Database): Frontier {
     },
     contents: {
       storedHashes: contents.storedHashes.bind(null, db),
-      locate: contents.locateBody.bind(null, db),
+      locate: locateBody.bind(null, db),
       nearCandidates: findNearCandidates.bind(null, db),
       extractedData: contents.readData.bind(null, db),
       committedLength: workers.committedLength.bind(null, db),

@@ -44,9 +44,9 @@ const SEND_TO_INBOX: BulkStatement<InboxRow> = {
 
 const DRAIN: BulkStatement<{ host: string; count: number }> = {
   columns: { host: 'text', count: 'bigint' },
-  sql: `DELETE FROM inbox WHERE id IN (SELECT oldest.id FROM rows r,
-          LATERAL (SELECT id FROM inbox i WHERE i.host = r.host ORDER BY id LIMIT r.count) oldest)
-        RETURNING host, cycle, links, message`,
+  sql: `DELETE FROM inbox USING rows r WHERE inbox.host = r.host AND inbox.id <= (
+          SELECT max(id) FROM (SELECT id FROM inbox i WHERE i.host = r.host ORDER BY id LIMIT r.count) oldest)
+        RETURNING inbox.host, cycle, links, message`,
 };
 
 export async function sendToInbox(
@@ -117,8 +117,7 @@ export async function takeLinks(tx: Transaction, cycle: number): Promise<Candida
 
 export async function hostsWithUrgentInbox(sql: Sql, worker: string): Promise<string[]> {
   const rows = await sql.all<{ host: string }>(
-    `SELECT DISTINCT i.host FROM inbox i
-     WHERE i.urgent = 1 AND (SELECT owner FROM hosts h WHERE h.host = i.host) = ?`,
+    'SELECT DISTINCT i.host FROM inbox i CROSS JOIN hosts h WHERE i.urgent = 1 AND h.host = i.host AND h.owner = ?',
     [worker],
   );
   return rows.map(({ host }) => host);

@@ -1,3 +1,5 @@
+import { QUEUE_RUN } from '../../core/sql.ts';
+import { foundOnSql, urlSql } from '../short-urls.ts';
 import type { Outcome } from '../../core/record.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
 import type { BulkStatement, Sql } from '../database.ts';
@@ -36,25 +38,29 @@ export interface Refill {
   count: number;
 }
 
-const COLUMNS = `host, key, url, kind, depth, found_on AS "foundOn", seed, flags, weight, rank,
-  place AS "queuePosition", chain, strikes, cycle, outcome, attempts, fetched_at AS "fetchedAt",
-  redirect_to AS "redirectTo", misses, revisit_state AS "revisitState", version, content_hash AS "contentHash",
-  text_hash AS "textHash", etag, last_modified AS "lastModified"`;
+const COLUMNS = `host, key, ${urlSql('u')} AS url, kind, depth, ${foundOnSql('u')} AS "foundOn", seed, flags,
+  coalesce(weight, 1) AS weight, rank, place AS "queuePosition", chain, strikes, cycle, outcome, attempts,
+  fetched_at AS "fetchedAt", redirect_to AS "redirectTo", misses, revisit_state AS "revisitState", version,
+  content_hash AS "contentHash", text_hash AS "textHash", etag, last_modified AS "lastModified"`;
 
-const head = (condition: string): BulkStatement<Refill> => ({
-  columns: { host: 'text', count: 'bigint' },
-  sql: `SELECT head.* FROM rows r, LATERAL (
-          SELECT ${COLUMNS} FROM urls u WHERE u.host = r.host AND u.place ${condition} ORDER BY u.place LIMIT r.count
-        ) head`,
-});
+function head(condition: string, isIndexedByRuns: boolean): BulkStatement<Refill> {
+  const first = (columns: string, count: string): string =>
+    `SELECT ${columns} FROM urls u WHERE u.host = r.host AND u.place IS NOT NULL AND QUEUE_ORDER(u.place) ${condition}
+     ORDER BY QUEUE_ORDER(u.place) LIMIT ${count}`;
+  // A run is in no order, so the last one is read to its end.
+  const query = isIndexedByRuns
+    ? `SELECT ${COLUMNS} FROM (${first('*', `r.count + ${QUEUE_RUN - 1}`)}) u ORDER BY place LIMIT r.count`
+    : first(COLUMNS, 'r.count');
+  return { columns: { host: 'text', count: 'bigint' }, sql: `SELECT head.* FROM rows r, LATERAL (${query}) head` };
+}
 
-const FRESH = head('>= 0');
-const RETRIES = head('< 0');
+/** Retries have negative positions. */
+const HEADS = { sqlite: [head('< 0', false), head('>= 0', false)], postgres: [head('< 0', true), head('>= 0', true)] };
 
 /** The first `count` URLs and the first `count` retries of each host, in order. */
 export async function readQueues(sql: Sql, refills: readonly Refill[]): Promise<Map<string, QueuedUrl[]>> {
   const queues = new Map<string, QueuedUrl[]>(refills.map(({ host }) => [host, []]));
-  for (const statement of [RETRIES, FRESH]) {
+  for (const statement of HEADS[sql.dialect]) {
     for (const row of await sql.bulk<Refill, QueuedUrl>(statement, refills)) queues.get(row.host)?.push(row);
   }
   for (const queue of queues.values()) queue.sort((a, b) => a.queuePosition - b.queuePosition);

@@ -1,3 +1,4 @@
+import { foundOnSql, urlSql } from '../short-urls.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
 import type { Sql } from '../database.ts';
 import { REQUEUE_BATCH, type UrlKey } from './requeue.ts';
@@ -38,7 +39,7 @@ export async function* skippedUrls(sql: Sql, host: string): AsyncGenerator<Skipp
   const range = host === '*' ? '(host, key) > (?, ?)' : 'host = ? AND key > ?';
   for (let after = [host === '*' ? '' : host, '']; ; ) {
     const rows = await sql.all<SkippedUrl & { wanted: number }>(
-      `SELECT host, key, url, kind, depth, found_on AS "foundOn", seed, flags, reason,
+      `SELECT host, key, ${urlSql('urls')} AS url, kind, depth, ${foundOnSql('urls')} AS "foundOn", seed, flags, reason,
          CASE WHEN outcome = 'skipped' AND cycle >= ? THEN 1 ELSE 0 END AS wanted
        FROM urls WHERE ${range} ORDER BY host, key LIMIT ${REQUEUE_BATCH}`,
       [first?.id ?? 0, ...after],

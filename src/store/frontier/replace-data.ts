@@ -13,9 +13,11 @@ export interface NewData {
 
 // A page that got another body meanwhile keeps the data that came with it.
 const REPLACE: BulkStatement<NewData> = {
-  columns: { pageHost: 'text', pageKey: 'text', bodyHash: 'text', json: 'text' },
+  columns: { pageHost: 'text', pageKey: 'text', bodyHash: 'hash', json: 'text' },
+  shardBy: 'pageHost',
   sql: `UPDATE urls SET data = r.json FROM rows r
-        WHERE urls.host = r.pageHost AND urls.key = r.pageKey AND urls.content_hash = r.bodyHash ${AS_CHANGE}`,
+        WHERE urls.host = r.pageHost AND urls.key = r.pageKey AND urls.content_hash = r.bodyHash
+        RETURNING outcome, reason, ${AS_CHANGE}`,
 };
 
 /** Replaces the data of current versions, and tells the feed. Resolves to how many it replaced. */

@@ -1,8 +1,9 @@
+import { LAST_VISIT, urlUpdate } from './update-urls.ts';
 import type { AdmissionRules } from '../../policy/admission.ts';
 import type { Candidate } from '../../policy/candidate.ts';
 import { headStartMs, POSITIONS_PER_RANK, RANKS_PER_LEVEL } from '../../policy/priority.ts';
 import { betweenCommits } from '../control/control.ts';
-import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
+import type { Database, Sql, Transaction } from '../database.ts';
 import type { UrlKey } from '../read/url-keys.ts';
 import { type Admitted, admit } from './admit.ts';
 import { requestRefill, takeLinks } from './inbox.ts';
@@ -21,12 +22,12 @@ export interface Requeued extends UrlKey {
   missed?: number;
 }
 
-const REQUEUE: BulkStatement<UrlKey & { cycle: number; missed: number }> = {
-  columns: { host: 'text', key: 'text', cycle: 'bigint', missed: 'bigint' },
-  sql: `UPDATE urls SET cycle = r.cycle, outcome = 'queued', reason = NULL, detail = NULL, attempts = 0, strikes = 0,
-          chain = NULL, place = GREATEST(1, rank - r.missed * ${RANKS_PER_LEVEL}) * ${POSITIONS_PER_RANK}
-        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
-};
+const moveToQueue = urlUpdate<UrlKey & { cycle: number; missed: number }>({
+  columns: { cycle: 'bigint', missed: 'bigint' },
+  set: `cycle = r.cycle, outcome = 'queued', reason = NULL, detail = NULL, attempts = 0, strikes = 0, chain = NULL,
+    place = GREATEST(1, rank - r.missed * ${RANKS_PER_LEVEL}) * ${POSITIONS_PER_RANK}`,
+  returning: LAST_VISIT,
+});
 
 async function wakeOrRefill(
   tx: Transaction,
@@ -64,8 +65,8 @@ export async function requeue(
   urls: readonly Requeued[],
   weightOf: (host: string) => number = () => 1,
 ): Promise<void> {
-  await tx.bulk(
-    REQUEUE,
+  await moveToQueue(
+    tx,
     urls.map(({ host, key, missed = 0 }) => ({ host, key, missed, cycle })),
   );
   const priorities = new Map<string, number>();

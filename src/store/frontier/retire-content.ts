@@ -1,3 +1,5 @@
+import { urlSql } from '../short-urls.ts';
+import { KEEP_STATE, recordUpdates, STATES, type UpdatedUrl, urlUpdate } from './update-urls.ts';
 import { URL_KINDS, type UrlKind } from '../../core/url-kinds.ts';
 import { isNearDuplicate } from '../../parse/fingerprint/near-duplicate.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
@@ -26,13 +28,12 @@ const KEEP_VERSION: BulkStatement<Retirement> = {
         ON CONFLICT DO NOTHING RETURNING host, key, content_hash AS hash`,
 };
 
-const CLEAR: BulkStatement<Retirement> = {
-  columns: COLUMNS,
-  sql: `UPDATE urls SET content_hash = NULL, text_hash = NULL, changed_at = NULL, content_type = NULL, charset = NULL,
-          size = NULL, title = NULL, description = NULL, language = NULL, canonical = NULL, duplicate_of = NULL,
-          duplicate_key = NULL, data = NULL, etag = NULL, last_modified = NULL
-        FROM rows r WHERE urls.host = r.host AND urls.key = r.key RETURNING urls.key, urls.kind, urls.version`,
-};
+const clear = urlUpdate<Retirement, Cleared>({
+  set: `content_hash = NULL, text_hash = NULL, changed_at = NULL, content_type = NULL, charset = NULL, size = NULL,
+    title = NULL, description = NULL, language = NULL, canonical = NULL, duplicate_of = NULL, duplicate_key = NULL,
+    data = NULL, etag = NULL, last_modified = NULL`,
+  returning: 'urls.key, urls.kind, urls.version',
+});
 
 interface Cleared {
   key: string;
@@ -45,20 +46,21 @@ interface Retired extends UrlKey {
 }
 
 const DISOWN: BulkStatement<Retired> = {
-  columns: { key: 'text', hash: 'text' },
+  columns: { key: 'text', hash: 'hash' },
+  shardBy: 'hash',
   sql: 'UPDATE contents SET host = NULL, key = NULL FROM rows r WHERE contents.hash = r.hash AND contents.key = r.key',
 };
 
 const HAS_DUPLICATES: BulkStatement<Retired> = {
   columns: { key: 'text' },
-  sql: `SELECT one.key FROM rows r,
-          LATERAL (SELECT duplicate_key AS key FROM urls u WHERE u.duplicate_key = r.key LIMIT 1) one`,
+  sql: 'SELECT DISTINCT u.duplicate_key AS key FROM rows r, urls u WHERE u.duplicate_key = r.key',
 };
 
 const UNMARK_DUPLICATE = `duplicate_of = NULL, duplicate_key = NULL,
   outcome = CASE WHEN outcome IN ('duplicate', 'near-duplicate') THEN 'stored' ELSE outcome END`;
 
-export const AS_CHANGE = `RETURNING host, key, kind, version, outcome, reason, status, attempts, fetched_at AS "fetchedAt",
+/** With `outcome` and `reason`, the columns of a `Repointed`. */
+export const AS_CHANGE = `host, key, kind, version, status, attempts, fetched_at AS "fetchedAt",
   redirect_to AS "redirectTo", duplicate_of AS "duplicateOf", content_hash AS hash`;
 
 export type Repointed = Omit<NewChange, 'change' | 'cycle' | 'at'> & { kind: UrlKind; hash: string | null };
@@ -67,21 +69,30 @@ export type Repointed = Omit<NewChange, 'change' | 'cycle' | 'at'> & { kind: Url
 async function staysNear(tx: Transaction, hash: string, { visit }: Retirement): Promise<boolean> {
   const next = typeof visit?.version === 'object' ? visit.version.near : null;
   if (!next) return false;
-  const old = await tx.get<{ sketch: Buffer | null }>('SELECT sketch FROM contents WHERE hash = ?', [hash]);
+  const old = await tx.get<{ sketch: Buffer | null }>('SELECT sketch FROM contents WHERE hash = HASH(?)', [hash]);
   return old?.sketch ? isNearDuplicate(old.sketch, next.sketch) : false;
 }
 
 /** Resolves to the URLs whose `duplicateOf` it changed. */
 async function promoteDuplicate(tx: Transaction, { key, hash }: Retired, retirement: Retirement): Promise<Repointed[]> {
-  const successor = await tx.get<{ host: string; key: string; url: string }>(
-    'SELECT host, key, url FROM urls WHERE duplicate_key = ? AND content_hash = ? ORDER BY depth, url LIMIT 1 FOR UPDATE',
-    [key, hash],
-  );
-  const update = (rest: string, parameters: string[]): Promise<Repointed[]> =>
-    tx.all(`UPDATE urls SET ${rest} ${AS_CHANGE}`, parameters);
-  if (successor) {
-    const promoted = await update(`${UNMARK_DUPLICATE} WHERE host = ? AND key = ?`, [successor.host, successor.key]);
-    await tx.run('UPDATE contents SET host = ?, key = ? WHERE hash = ?', [successor.host, successor.key, hash]);
+  const firstDuplicate = `SELECT host, key, ${urlSql('urls')} AS url FROM urls
+    WHERE duplicate_key = ? AND content_hash = HASH(?) ORDER BY depth, url LIMIT 1`;
+  async function update(rest: string, parameters: string[]): Promise<Repointed[]> {
+    const query = `UPDATE urls SET ${KEEP_STATE}, ${rest} RETURNING ${STATES}, ${AS_CHANGE}`;
+    const rows = await tx.all<Repointed & UpdatedUrl>(query, parameters);
+    await recordUpdates(tx, rows);
+    return rows;
+  }
+  for (;;) {
+    const successor = await tx.get<UrlKey & { url: string }>(firstDuplicate, [key, hash]);
+    if (!successor) break;
+    const promoted = await update(
+      `${UNMARK_DUPLICATE} WHERE host = ? AND key = ? AND duplicate_key = ? AND content_hash = HASH(?)`,
+      [successor.host, successor.key, key, hash],
+    );
+    // Its own worker has changed it since it was read.
+    if (promoted.length === 0) continue;
+    await tx.run('UPDATE contents SET host = ?, key = ? WHERE hash = HASH(?)', [successor.host, successor.key, hash]);
     const others = await update('duplicate_of = ?, duplicate_key = ? WHERE duplicate_key = ?', [
       successor.url,
       successor.key,
@@ -113,7 +124,7 @@ function removalOf({ host, key, cycle, at, visit }: Retirement, version: number)
  */
 export async function retireContent(tx: Transaction, retirements: readonly Retirement[]): Promise<void> {
   const retired = await tx.bulk<Retirement, Retired>(KEEP_VERSION, retirements);
-  const cleared = new Map((await tx.bulk<Retirement, Cleared>(CLEAR, retirements)).map((row) => [row.key, row]));
+  const cleared = new Map((await clear(tx, retirements)).map((row) => [row.key, row]));
   await tx.bulk(DISOWN, retired);
   const copied = new Set((await tx.bulk<Retired, { key: string }>(HAS_DUPLICATES, retired)).map(({ key }) => key));
   const byKey = new Map(retirements.map((retirement) => [retirement.key, retirement]));

@@ -1,3 +1,4 @@
+import { foundOnSql, urlSql } from '../short-urls.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
 import { requestRefilter } from '../control/control.ts';
@@ -15,14 +16,26 @@ const ADD: BulkStatement<ScopeEntry & { seeded: number }> = {
         RETURNING site, domain`,
 };
 
-const find = (sql: string): BulkStatement<{ name: string }> => ({ columns: { name: 'text' }, sql });
+const find = (sql: string, shardBy: 'name' | null): BulkStatement<{ name: string }> => ({
+  columns: { name: 'text' },
+  sql,
+  shardBy,
+});
+
+const ENTRY = 's.site, s.domain, s.port, s.folder';
 
 /** Each mode reads no more entries than it needs, however many seeds a site has. */
 const FIND = {
-  site: find("SELECT DISTINCT s.site, s.domain, s.port, '/' AS folder FROM rows r, scopes s WHERE s.site = r.name"),
-  path: find('SELECT s.site, s.domain, s.port, s.folder FROM rows r, scopes s WHERE s.site = r.name'),
-  domain: find('SELECT one.* FROM rows r, LATERAL (SELECT * FROM scopes s WHERE s.domain = r.name LIMIT 1) one'),
+  site: find("SELECT DISTINCT s.site, s.domain, s.port, '/' AS folder FROM rows r, scopes s WHERE s.site = r.name", 'name'),
+  path: find(`SELECT ${ENTRY} FROM rows r, scopes s WHERE s.site = r.name`, 'name'),
+  domain: find(`SELECT one.* FROM rows r, LATERAL (SELECT ${ENTRY} FROM scopes s WHERE s.domain = r.name LIMIT 1) one`, null),
 };
+
+// A domain's sites lie in any shard, and across shards Citus cannot limit a subquery.
+const FIND_DOMAINS_ACROSS_SHARDS = find(
+  `SELECT DISTINCT ON (s.domain) ${ENTRY} FROM rows r, scopes s WHERE s.domain = r.name`,
+  null,
+);
 
 /** PostgreSQL refuses an index entry that is much longer. */
 const MAX_FOLDER_LENGTH = 2000;
@@ -30,7 +43,7 @@ const MAX_FOLDER_LENGTH = 2000;
 /** `names` are sites, or domains in domain mode. */
 export function readScopes(sql: Sql, mode: Exclude<ScopeMode, 'any'>, names: readonly string[]): Promise<ScopeEntry[]> {
   return sql.bulk<{ name: string }, ScopeEntry>(
-    FIND[mode],
+    mode === 'domain' && sql.isDistributed ? FIND_DOMAINS_ACROSS_SHARDS : FIND[mode],
     names.map((name) => ({ name })),
   );
 }
@@ -51,8 +64,8 @@ export async function readSeededScopes(
 /** The http seeds of two hosts, less those that stand in for a seed without a scheme. It reads all the hosts' rows. */
 export async function readHttpSeeds(sql: Sql, hosts: [string, string]): Promise<string[]> {
   const rows = await sql.all<{ url: string; found_on: string | null }>(
-    `SELECT url, found_on FROM urls
-     WHERE host IN (?, ?) AND seed = 1 AND (url LIKE 'http:%' OR (flags & ${FLAG.bare}) <> 0)`,
+    `SELECT ${urlSql('urls')} AS url, ${foundOnSql('urls')} AS found_on FROM urls
+     WHERE host IN (?, ?) AND seed = 1 AND (${urlSql('urls')} LIKE 'http:%' OR (flags & ${FLAG.bare}) <> 0)`,
     hosts,
   );
   const urls = new Set(rows.map(({ url }) => url));

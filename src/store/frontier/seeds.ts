@@ -1,3 +1,4 @@
+import { urlSql } from '../short-urls.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
@@ -9,13 +10,14 @@ import { addScopes } from './scopes.ts';
 
 const UNSEED: BulkStatement<UrlKey> = {
   columns: { host: 'text', key: 'text' },
-  sql: `UPDATE urls SET seed = 0 FROM rows r WHERE urls.host = r.host AND urls.key = r.key AND seed = 1 RETURNING url`,
+  sql: `UPDATE urls SET seed = 0 FROM rows r WHERE urls.host = r.host AND urls.key = r.key AND seed = 1
+        RETURNING ${urlSql('urls')} AS url`,
 };
 
 /** Rebuilds a site's scope from the seeds that it has left. */
 async function narrowScope(tx: Transaction, site: string, politeBy: Settings['politeBy']): Promise<void> {
   const hosts = [site, `www.${site}`].map((hostname) => hostOf(hostname, politeBy));
-  const rows = await tx.all<{ url: string }>('SELECT url FROM urls WHERE host IN (?, ?) AND seed = 1', hosts);
+  const rows = await tx.all<{ url: string }>(`SELECT ${urlSql('urls')} AS url FROM urls WHERE host IN (?, ?) AND seed = 1`, hosts);
   const entries = rows
     .map(({ url }) => scopeEntryOf(parseUrl(url) as ParsedUrl))
     .filter((entry) => entry.site === site);

@@ -69,23 +69,33 @@ export async function wakeHosts(tx: Transaction, hosts: readonly Waking[]): Prom
   return found.filter((row) => row.owner !== null).map((row) => row.host);
 }
 
+const IS_IDLE = 'CASE WHEN h.owner IS NOT NULL OR h.due_at <= NOW_MS THEN 0 ELSE 1 END';
+
+/** It takes one index step a host, however many rows each has. */
+const SWEEP = `WITH RECURSIVE walk (host, step) AS (
+    SELECT (SELECT min(host) FROM inbox WHERE host > ?), 1
+    UNION ALL
+    SELECT (SELECT min(i.host) FROM inbox i WHERE i.host > walk.host), step + 1 FROM walk
+    WHERE walk.host IS NOT NULL AND step < ${HOSTS_PER_SWEEP})
+  SELECT * FROM (
+    SELECT host, step, (SELECT ${IS_IDLE} FROM hosts h WHERE h.host = walk.host) AS idle
+    FROM walk WHERE host IS NOT NULL) found
+  WHERE coalesce(idle, 1) = 1 OR step = ${HOSTS_PER_SWEEP}`;
+
+/** Citus runs no recursive query across shards. */
+const SWEEP_ACROSS_SHARDS = `SELECT * FROM (
+    SELECT host, idle, row_number() OVER (ORDER BY host) AS step FROM (
+      SELECT i.host, ${IS_IDLE} AS idle FROM (SELECT host FROM inbox WHERE host > ? GROUP BY host) i
+      LEFT JOIN hosts h ON h.host = i.host ORDER BY i.host LIMIT ${HOSTS_PER_SWEEP}) first) found
+  WHERE idle = 1 OR step = ${HOSTS_PER_SWEEP}`;
+
 /**
  * Hosts after `cursor` that have inbox rows, and are neither leased nor due.
  * It reads the inbox itself, so a link that arrives as its host goes idle cannot be stranded.
- * It takes one index step a host, however many rows each has.
  */
 export async function idleHostsWithInbox(sql: Sql, cursor: string): Promise<{ hosts: string[]; cursor: string }> {
   const rows = await sql.all<{ host: string; idle: number | null; step: number }>(
-    `WITH RECURSIVE walk (host, step) AS (
-       SELECT (SELECT min(host) FROM inbox WHERE host > ?), 1
-       UNION ALL
-       SELECT (SELECT min(i.host) FROM inbox i WHERE i.host > walk.host), step + 1 FROM walk
-       WHERE walk.host IS NOT NULL AND step < ${HOSTS_PER_SWEEP})
-     SELECT * FROM (
-       SELECT host, step, (SELECT CASE WHEN owner IS NOT NULL OR due_at <= NOW_MS THEN 0 ELSE 1 END
-                           FROM hosts h WHERE h.host = walk.host) AS idle
-       FROM walk WHERE host IS NOT NULL) found
-     WHERE coalesce(idle, 1) = 1 OR step = ${HOSTS_PER_SWEEP}`,
+    sql.isDistributed ? SWEEP_ACROSS_SHARDS : SWEEP,
     [cursor],
   );
   return {

@@ -1,3 +1,4 @@
+import { waitForDataNodes } from '../citus.ts';
 import type { Database, Sql, Transaction } from '../database.ts';
 
 export const LEASE_MS = 15_000;
@@ -79,6 +80,7 @@ export function removeWorker(db: Database, worker: string, removal: Removal): Pr
     const condition = removal.onlyIfExpired ? 'AND expires_at < NOW_MS' : '';
     if (!(await tx.get(`SELECT id FROM workers WHERE id = ? ${condition} FOR UPDATE SKIP LOCKED`, [worker])))
       return false;
+    await waitForDataNodes(tx);
     await tx.run(
       `UPDATE hosts SET owner = NULL, due_at = NOW_MS, crashes = crashes + ?,
          not_before = GREATEST(not_before, NOW_MS + GREATEST(delay_ms, ?)) WHERE owner = ?`,

@@ -1,5 +1,6 @@
+import { urlUpdate } from './update-urls.ts';
 import { URL_KINDS } from '../../core/url-kinds.ts';
-import type { BulkStatement, Transaction } from '../database.ts';
+import type { Transaction } from '../database.ts';
 import { announce, type NewChange } from '../feed/announce.ts';
 import { byHostAndKey } from './admit.ts';
 import { type ContentUse, type Original, resolveOriginals } from './contents.ts';
@@ -20,39 +21,41 @@ type VersionRow = VisitRow & Omit<NewVersion, 'near' | 'location'>;
 
 // biome-ignore format: a table
 const VISIT_COLUMNS = {
-  host: 'text', key: 'text', outcome: 'text', reason: 'text', detail: 'text', status: 'bigint', fetchedAt: 'bigint',
+  outcome: 'text', reason: 'text', detail: 'text', status: 'bigint', fetchedAt: 'bigint',
   attempts: 'bigint', redirectTo: 'text', queuePosition: 'bigint', misses: 'bigint', revisitState: 'text',
   nextVisitAt: 'bigint', etag: 'text', lastModified: 'text', linkedAtDepth: 'bigint', duplicateOf: 'text',
   duplicateKey: 'text', textHash: 'text',
 } as const;
 
+/** What a SMALLINT holds. */
+const MOST_COUNTED = 32_767;
+
 // A URL that got a shorter path during its visit stays in the queue, to pass on its links again.
 const SET_VISIT = `outcome = r.outcome, reason = r.reason, detail = r.detail, attempts = r.attempts, strikes = 0,
   status = r.status, fetched_at = coalesce(r.fetchedAt, urls.fetched_at), redirect_to = r.redirectTo,
-  place = CASE WHEN urls.depth < r.linkedAtDepth THEN urls.rank ELSE r.queuePosition END, misses = r.misses,
+  place = CASE WHEN urls.depth < r.linkedAtDepth THEN urls.rank ELSE r.queuePosition END, 
+  misses = LEAST(r.misses, ${MOST_COUNTED}),
   revisit_state = r.revisitState, next_visit_at = r.nextVisitAt, etag = r.etag, last_modified = r.lastModified`;
 
-const WRITE_VISIT: BulkStatement<VisitRow> = {
+const writeVisits = urlUpdate<VisitRow>({
   columns: VISIT_COLUMNS,
-  sql: `UPDATE urls SET ${SET_VISIT},
-          text_hash = CASE WHEN urls.content_hash IS NOT NULL THEN coalesce(r.textHash, urls.text_hash) END,
-          duplicate_of = CASE WHEN urls.content_hash IS NULL THEN r.duplicateOf ELSE urls.duplicate_of END,
-          duplicate_key = CASE WHEN urls.content_hash IS NULL THEN r.duplicateKey ELSE urls.duplicate_key END
-        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
-};
+  set: `${SET_VISIT},
+    text_hash = CASE WHEN urls.content_hash IS NOT NULL THEN coalesce(r.textHash, urls.text_hash) END,
+    duplicate_of = CASE WHEN urls.content_hash IS NULL THEN r.duplicateOf ELSE urls.duplicate_of END,
+    duplicate_key = CASE WHEN urls.content_hash IS NULL THEN r.duplicateKey ELSE urls.duplicate_key END`,
+});
 
 // biome-ignore format: a table
-const WRITE_VERSION: BulkStatement<VersionRow> = {
+const writeVersions = urlUpdate<VersionRow>({
   columns: {
-    ...VISIT_COLUMNS, hash: 'text', contentType: 'text', charset: 'text', size: 'bigint',
+    ...VISIT_COLUMNS, hash: 'hash', contentType: 'text', charset: 'text', size: 'bigint',
     title: 'text', description: 'text', language: 'text', canonical: 'text', data: 'text',
   },
-  sql: `UPDATE urls SET ${SET_VISIT}, version = urls.version + 1, content_hash = r.hash, text_hash = r.textHash,
-          changed_at = r.fetchedAt, content_type = r.contentType, charset = r.charset, size = r.size, title = r.title,
-          description = r.description, language = r.language, canonical = r.canonical, data = r.data,
-          duplicate_of = r.duplicateOf, duplicate_key = r.duplicateKey
-        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
-};
+  set: `${SET_VISIT}, version = urls.version + 1, content_hash = r.hash, text_hash = r.textHash,
+    changed_at = r.fetchedAt, content_type = r.contentType, charset = r.charset, size = r.size, title = r.title,
+    description = r.description, language = r.language, canonical = r.canonical, data = r.data,
+    duplicate_of = r.duplicateOf, duplicate_key = r.duplicateKey`,
+});
 
 function visitRow(result: VisitResult, depthMatters: boolean): VisitRow {
   const { queued, nearOriginal, outcome } = result;
@@ -128,8 +131,8 @@ export async function writeResults(
     return row;
   });
   const visitRows = results.filter((result) => !isVersioned(result)).map((result) => visitRow(result, depthMatters));
-  await tx.bulk(WRITE_VERSION, [...versionRows].sort(byHostAndKey));
-  await tx.bulk(WRITE_VISIT, visitRows.sort(byHostAndKey));
+  await writeVersions(tx, [...versionRows].sort(byHostAndKey));
+  await writeVisits(tx, visitRows.sort(byHostAndKey));
   await indexNearKeys(tx, nearKeys);
   const marks = results.flatMap(({ queued: { host, key }, nearOriginal: original }) =>
     original ? { host, key, originalKey: original.key, originalHash: original.hash } : [],

@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { TreadlightError } from '../../core/errors.ts';
 import type { Database, Sql } from '../database.ts';
-import { SCHEMA_DIALECTS } from './dialect.ts';
-import { MIGRATIONS } from './migrations.ts';
+import { createTables, FORMAT } from '../schema/create-tables.ts';
 
 const TABLE_NAMES = {
   sqlite: "SELECT name FROM sqlite_master WHERE type = 'table'",
@@ -17,7 +16,7 @@ export async function formatOf(sql: Sql, label: string): Promise<number> {
     throw new TreadlightError('store-unusable', `${label} holds another program's tables. Choose an empty store.`);
   }
   const format = (await sql.get<{ format: number }>('SELECT format FROM crawl'))?.format ?? 0;
-  if (format > MIGRATIONS.length) {
+  if (format > FORMAT) {
     throw new TreadlightError('store-too-new', `${label} was written by a newer Treadlight. Upgrade to open it.`);
   }
   return format;
@@ -25,12 +24,11 @@ export async function formatOf(sql: Sql, label: string): Promise<number> {
 
 /** Brings a store to the current format. Processes that start together do it once. */
 export async function migrate(db: Database): Promise<void> {
-  if ((await formatOf(db, db.label)) === MIGRATIONS.length) return;
+  if ((await formatOf(db, db.label)) === FORMAT) return;
   await db.transaction(async (tx) => {
     await tx.lock('migrate', 'exclusive');
-    const format = await formatOf(tx, db.label);
-    for (const step of MIGRATIONS.slice(format).flat()) await tx.script(step(SCHEMA_DIALECTS[tx.dialect]));
-    if (format === 0) await tx.run('INSERT INTO crawl (id, format) VALUES (?, 0)', [randomBytes(8).toString('hex')]);
-    await tx.run('UPDATE crawl SET format = ?', [MIGRATIONS.length]);
+    if ((await formatOf(tx, db.label)) !== 0) return;
+    await createTables(tx);
+    await tx.run('INSERT INTO crawl (id, format) VALUES (?, ?)', [randomBytes(8).toString('hex'), FORMAT]);
   });
 }

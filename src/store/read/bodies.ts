@@ -1,3 +1,4 @@
+import { withTiers } from './lookups.ts';
 import type { BlobLocation, BlobStore } from '../../blobs/contract.ts';
 import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
 import type { Notify } from '../../core/notice.ts';
@@ -22,12 +23,13 @@ export interface BodyLocation extends BlobLocation {
   key: string | null;
 }
 
+export async function locateBody(sql: Sql, hash: string): Promise<BodyLocation | undefined> {
+  const query = 'SELECT file, start AS "offset", length, host, key FROM contents WHERE hash = HASH(?)';
+  return (await withTiers(sql, await sql.all<Omit<BodyLocation, 'tier'>>(query, [hash])))[0];
+}
+
 async function locate(sql: Sql, hash: string): Promise<BodyLocation> {
-  const location = await sql.get<BodyLocation>(
-    `SELECT c.file, c.start AS "offset", c.length, c.host, c.key, f.tier
-     FROM contents c LEFT JOIN files f ON f.name = c.file WHERE c.hash = ?`,
-    [hash],
-  );
+  const location = await locateBody(sql, hash);
   if (location) return location;
   throw new TreadlightError('body-unreadable', `The store has no body with the hash ${hash}. Run "verify".`);
 }

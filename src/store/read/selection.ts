@@ -6,7 +6,7 @@ import type { Sql } from '../database.ts';
 import { cycleIdOf } from './counts.ts';
 import { hostnameIn, recordsOf } from './records.ts';
 import { hostnameOf, locatorOf, type UrlKey } from './url-keys.ts';
-import { selectUrls, type UrlRow } from './url-rows.ts';
+import { readUrlRows, type UrlRow } from './url-rows.ts';
 
 export interface RecordFilter {
   /** Every known URL. By default only pages that have content are given. */
@@ -81,12 +81,11 @@ const isOnHosts = ({ hostnames }: Selection, row: UrlRow): boolean =>
 export async function* selectedRows(sql: Sql, selection: Selection): AsyncGenerator<UrlRow[]> {
   const units = [...new Set(selection.hostnames.map((await locatorOf(sql)).unitOf))].sort();
   const range = units.length > 0 ? 'u.host = ? AND u.key > ?' : '(u.host, u.key) > (?, ?)';
-  const query = `${selectUrls(selection.cycle)} WHERE ${range} AND ${selection.condition}
-                 ORDER BY u.host, u.key LIMIT ${PAGE_ROWS}`;
+  const query = `WHERE ${range} AND ${selection.condition} ORDER BY u.host, u.key LIMIT ${PAGE_ROWS}`;
   for (const host of units.length > 0 ? units : ['']) {
     let after: UrlKey | undefined = { host, key: '' };
     while (after) {
-      const rows: UrlRow[] = await sql.all<UrlRow>(query, [after.host, after.key]);
+      const rows: UrlRow[] = await readUrlRows(sql, selection.cycle, query, [after.host, after.key]);
       yield rows.filter((row) => isOnHosts(selection, row));
       after = rows[PAGE_ROWS - 1];
     }
@@ -99,7 +98,7 @@ export async function* selectedRecords(sql: Sql, selection: Selection): AsyncGen
 
 /** The row with this key, if the selection holds it. */
 export async function selectedRow(sql: Sql, selection: Selection, { host, key }: UrlKey): Promise<UrlRow | undefined> {
-  const query = `${selectUrls(selection.cycle)} WHERE u.host = ? AND u.key = ? AND ${selection.condition}`;
-  const row = await sql.get<UrlRow>(query, [host, key]);
+  const query = `WHERE u.host = ? AND u.key = ? AND ${selection.condition}`;
+  const [row] = await readUrlRows(sql, selection.cycle, query, [host, key]);
   return row && isOnHosts(selection, row) ? row : undefined;
 }

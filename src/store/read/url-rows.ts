@@ -1,6 +1,9 @@
+import { hasCycleSql, pastFieldSql } from '../past-outcomes.ts';
+import { foundOnSql, urlSql } from '../short-urls.ts';
+import { withLabels } from './lookups.ts';
 import type { Outcome } from '../../core/record.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
-import type { Sql } from '../database.ts';
+import type { Sql, SqlValue } from '../database.ts';
 import { idOf, type UrlKey } from './url-keys.ts';
 
 /** The columns of `urls` that reports read. */
@@ -10,6 +13,7 @@ export interface UrlRow extends UrlKey {
   depth: number;
   found_on: string | null;
   seed: number;
+  cycle: number;
   label: string | null;
   outcome: Outcome;
   reason: string | null;
@@ -31,38 +35,59 @@ export interface UrlRow extends UrlKey {
   data: string | null;
 }
 
-const OF_URL = 'host key url kind depth found_on seed'.split(' ');
-const OF_VISIT = 'outcome reason status attempts fetched_at redirect_to'.split(' ');
+const OF_URL = 'host key short_url kind depth found_on_prefix found_on_suffix seed'.split(' ');
+/** The columns of a visit, and their names in a past outcome. */
+// biome-ignore format: a table
+const OF_VISIT = {
+  outcome: 'outcome', reason: 'reason', status: 'status', attempts: 'attempts', fetched_at: 'fetchedAt',
+  redirect_to: 'redirectTo',
+} as const;
 /** The columns that `urls` and `versions` share. */
 // biome-ignore format: a table
 export const OF_VERSION = [
   'content_hash', 'changed_at', 'content_type', 'charset', 'size', 'title', 'description', 'language', 'canonical', 'data',
 ] as const;
-const COLUMNS = [...OF_URL, ...OF_VISIT, ...OF_VERSION, 'detail', 'duplicate_of'].map((name) => `u.${name}`).join(', ');
-const SELECT = `SELECT ${COLUMNS}, (SELECT label FROM cycles c WHERE c.id = u.cycle) AS label`;
+const AS_STORED = [
+  ...'host key kind depth seed cycle detail duplicate_of'.split(' '),
+  ...Object.keys(OF_VISIT),
+  ...OF_VERSION,
+];
+const SELECT = `SELECT ${AS_STORED.map((name) => `u.${name}`).join(', ')}, ${urlSql('u')} AS url, ${foundOnSql('u')} AS found_on`;
 
-/** `urls` as it stood in one cycle. It is one statement, so a URL that moves on meanwhile is still seen once. */
-function urlsInCycle(cycle: number): string {
+/**
+ * `urls` as it stood in one cycle. It is one statement, so a URL that moves on meanwhile is still seen once.
+ * Each table is restricted to `host`, which is SQL.
+ */
+function urlsInCycle(cycle: number, host: string, condition: string): string {
   const isLatest = `n.cycle = ${cycle}`;
-  const sameVersion = `${isLatest} OR (p.version = n.version AND n.content_hash IS NOT NULL)`;
+  const version = pastFieldSql('p', cycle, 'version');
+  const sameVersion = `${isLatest} OR (${version} = n.version AND n.content_hash IS NOT NULL)`;
   const columns = [
     ...OF_URL.map((name) => `n.${name}`),
-    ...OF_VISIT.map((name) => `CASE WHEN ${isLatest} THEN n.${name} ELSE p.${name} END AS ${name}`),
+    ...Object.entries(OF_VISIT).map(
+      ([name, field]) => `CASE WHEN ${isLatest} THEN n.${name} ELSE ${pastFieldSql('p', cycle, field)} END AS ${name}`,
+    ),
     ...OF_VERSION.map((name) => `CASE WHEN ${sameVersion} THEN n.${name} ELSE v.${name} END AS ${name}`),
     `CASE WHEN ${isLatest} THEN n.detail END AS detail`,
     `CASE WHEN ${sameVersion} THEN n.duplicate_of END AS duplicate_of`,
     `${cycle} AS cycle`,
   ];
   return `(SELECT ${columns.join(', ')} FROM urls n
-    LEFT JOIN past_outcomes p ON p.cycle = ${cycle} AND p.host = n.host AND p.key = n.key
-    LEFT JOIN versions v ON v.host = n.host AND v.key = n.key AND v.version = p.version
-    WHERE ${isLatest} OR p.key IS NOT NULL)`;
+    LEFT JOIN past_outcomes p ON p.host = ${host} AND p.key = n.key AND ${hasCycleSql('p', cycle)}
+    LEFT JOIN versions v ON v.host = ${host} AND v.key = n.key AND v.version = ${version}
+    WHERE ${condition} AND (${isLatest} OR p.key IS NOT NULL))`;
 }
 
-const sourceOf = (cycle: number | null): string => `${cycle === null ? 'urls' : urlsInCycle(cycle)} u`;
-
-/** The start of a query for UrlRows, which it calls `u`: as they are now, or as they were in a cycle. */
-export const selectUrls = (cycle: number | null): string => `${SELECT} FROM ${sourceOf(cycle)}`;
+/** UrlRows as they are now, or as they were in a cycle. `rest` is SQL from WHERE on, which calls a row `u`. */
+export async function readUrlRows(
+  sql: Sql,
+  cycle: number | null,
+  rest: string,
+  parameters: readonly SqlValue[],
+): Promise<UrlRow[]> {
+  const source = cycle === null ? 'urls' : urlsInCycle(cycle, 'n.host', 'true');
+  return withLabels(sql, await sql.all<UrlRow>(`${SELECT} FROM ${source} u ${rest}`, parameters));
+}
 
 /** The rows that exist, by `idOf`. */
 export async function urlRowsByKey(
@@ -70,8 +95,11 @@ export async function urlRowsByKey(
   keys: readonly UrlKey[],
   cycle: number | null = null,
 ): Promise<Map<string, UrlRow>> {
-  if (keys.length === 0) return new Map();
-  const lookup = `${SELECT} FROM rows r, ${sourceOf(cycle)} WHERE u.host = r.host AND u.key = r.key`;
-  const rows = await sql.bulk<UrlKey, UrlRow>({ columns: { host: 'text', key: 'text' }, sql: lookup }, keys);
+  const source =
+    cycle === null
+      ? 'urls u WHERE u.host = r.host AND u.key = r.key'
+      : `LATERAL ${urlsInCycle(cycle, 'r.host', 'n.host = r.host AND n.key = r.key')} u`;
+  const lookup = { columns: { host: 'text', key: 'text' }, sql: `${SELECT} FROM rows r, ${source}` } as const;
+  const rows = await withLabels(sql, await sql.bulk<UrlKey, UrlRow>(lookup, keys));
   return new Map(rows.map((row) => [idOf(row), row]));
 }

@@ -1,3 +1,4 @@
+import { withTiers } from './lookups.ts';
 import type { BulkStatement, Sql } from '../database.ts';
 import { idOf, type UrlKey } from './url-keys.ts';
 import { OF_VERSION, type UrlRow } from './url-rows.ts';
@@ -44,15 +45,23 @@ export async function versionsByNumber(
   return (each) => found.get(nameOf(each));
 }
 
-const TIER = '(SELECT f.tier FROM contents c JOIN files f ON f.name = c.file WHERE c.hash = v.content_hash) AS tier';
+const FILES: BulkStatement<{ hash: string }> = {
+  columns: { hash: 'hash' },
+  shardBy: 'hash',
+  sql: 'SELECT c.hash, c.file FROM rows r, contents c WHERE c.hash = r.hash',
+};
 
 /** Every version of a URL that is stored, oldest first. */
-export function versionsOf(sql: Sql, { host, key }: UrlKey): Promise<VersionRow[]> {
-  return sql.all(
-    `SELECT ${COLUMNS}, v.ended_at, v.ended_by, ${TIER} FROM versions v WHERE v.host = ? AND v.key = ?
+export async function versionsOf(sql: Sql, { host, key }: UrlKey): Promise<VersionRow[]> {
+  const rows = await sql.all<VersionRow>(
+    `SELECT ${COLUMNS}, v.ended_at, v.ended_by FROM versions v WHERE v.host = ? AND v.key = ?
      UNION ALL
-     SELECT ${COLUMNS}, NULL, NULL, ${TIER} FROM urls v WHERE v.host = ? AND v.key = ? AND v.content_hash IS NOT NULL
+     SELECT ${COLUMNS}, NULL, NULL FROM urls v WHERE v.host = ? AND v.key = ? AND v.content_hash IS NOT NULL
      ORDER BY 1`,
     [host, key, host, key],
   );
+  const hashes = Array.from(new Set(rows.map((row) => row.content_hash)), (hash) => ({ hash }));
+  const bodies = await withTiers(sql, await sql.bulk<{ hash: string }, { hash: string; file: string }>(FILES, hashes));
+  const tiers = new Map(bodies.map(({ hash, tier }) => [hash, tier]));
+  return rows.map((row) => ({ ...row, tier: tiers.get(row.content_hash) ?? null }));
 }

@@ -1,3 +1,4 @@
+import { bulkOnCitus, toCitus } from './citus.ts';
 import { createHash } from 'node:crypto';
 import type pg from 'pg';
 import { codeOf, TreadlightError } from '../../../core/errors.ts';
@@ -6,8 +7,8 @@ import type { BulkStatement, SqlValue, Transaction } from '../../database.ts';
 import { hangUp, socketOf } from './dial.ts';
 import { explainPostgresError, unavailable } from './errors.ts';
 import { type Backend, lastRow, settingsScript } from './session.ts';
-import { type ArrayStatement, quoteName, toArrayStatement, toPostgres } from './translate.ts';
-import { binaryArray, storable } from './values.ts';
+import { arraysOf, quoteName, toArrayStatement, toPostgres } from './translate.ts';
+import { rowsOf, storable } from './values.ts';
 import { watch } from './watchdog.ts';
 
 /** Each plan takes memory on the server, so statements past these are planned each time. */
@@ -18,7 +19,7 @@ const LEAST_PLAN_AGE_MS = 2000;
 
 const LOCK = { shared: 'SELECT pg_advisory_xact_lock_shared(?)', exclusive: 'SELECT pg_advisory_xact_lock(?)' };
 
-const arrayStatements = new WeakMap<object, ArrayStatement>();
+const arrayStatements = new WeakMap<object, string>();
 
 /** One session with the primary. */
 export class Connection implements Transaction {
@@ -28,6 +29,7 @@ export class Connection implements Transaction {
   readonly #prepared = new Map<string, { name: string; text: string }>();
   readonly #inTurn = createMutex();
   #failure: unknown;
+  #unfinishedCommit: string | undefined;
   #plannedAt = performance.now();
 
   constructor(client: pg.Client, backend: Backend) {
@@ -37,6 +39,14 @@ export class Connection implements Transaction {
       this.#failure ??= unavailable(backend.target.label, error.message, error);
       socketOf(client).destroy();
     });
+    // Citus only warns when a data node has failed halfway through a commit.
+    client.on('notice', ({ message }) => {
+      if (message?.includes('failed to commit')) this.#unfinishedCommit = message;
+    });
+  }
+
+  get isDistributed(): boolean {
+    return this.#backend.isDistributed;
   }
 
   get usable(): boolean {
@@ -65,7 +75,9 @@ export class Connection implements Transaction {
     if (!this.usable) throw this.#failure;
     const endWatch = watch(this.client, this.#backend, query.text);
     try {
-      return await this.client.query(query);
+      const result = await this.client.query(query);
+      if (this.#unfinishedCommit) throw unavailable(this.#backend.target.label, this.#unfinishedCommit);
+      return result;
     } catch (cause) {
       const error = explainPostgresError(cause, this.#backend.target.label);
       if (codeOf(error) === 'store-unavailable' || (cause as pg.DatabaseError).severity === 'FATAL') {
@@ -82,7 +94,11 @@ export class Connection implements Transaction {
     return this.#inTurn(() => this.#sendNow(query));
   }
 
+  readonly #sendPrepared = (query: pg.QueryConfig): Promise<pg.QueryResult> =>
+    this.send(this.shared ? { text: query.text } : query);
+
   async #execute(sql: string, translate: (sql: string) => string, values: SqlValue[]): Promise<pg.QueryResult> {
+    if (this.isDistributed) return this.send({ text: await toCitus(this.#sendPrepared, sql), values });
     let statement = this.#prepared.get(sql);
     if (!statement) {
       if (this.shared || this.#prepared.size >= MAX_PREPARED) return this.send({ text: translate(sql), values });
@@ -102,7 +118,7 @@ export class Connection implements Transaction {
   }
 
   async all<Result>(sql: string, parameters: readonly SqlValue[] = []): Promise<Result[]> {
-    return (await this.#execute(sql, toPostgres, parameters.map(storable))).rows;
+    return rowsOf(await this.#execute(sql, toPostgres, parameters.map(storable)));
   }
 
   async get<Result>(sql: string, parameters?: readonly SqlValue[]): Promise<Result | undefined> {
@@ -115,11 +131,16 @@ export class Connection implements Transaction {
 
   async bulk<Row, Result = never>(bulk: BulkStatement<Row>, rows: readonly Row[]): Promise<Result[]> {
     if (rows.length === 0) return [];
-    const statement = arrayStatements.get(bulk) ?? toArrayStatement(bulk);
-    arrayStatements.set(bulk, statement);
-    const valuesOf = (name: string): SqlValue[] => rows.map((row) => row[name as keyof Row] as SqlValue);
-    const arrays = statement.columns.map(([name, type]) => binaryArray(type, valuesOf(name)));
-    return (await this.#execute(statement.text, (text) => text, [...arrays, rows.length])).rows;
+    if (this.isDistributed) {
+      const results: Result[][] = [];
+      for (const query of await bulkOnCitus(this.#sendPrepared, this, bulk, rows)) {
+        results.push(rowsOf(await this.send(query)));
+      }
+      return results.flat();
+    }
+    const text = arrayStatements.get(bulk) ?? toArrayStatement(bulk);
+    arrayStatements.set(bulk, text);
+    return rowsOf(await this.#execute(text, (same) => same, [...arraysOf(bulk, rows), rows.length]));
   }
 
   async lock(name: string, mode: 'shared' | 'exclusive'): Promise<void> {

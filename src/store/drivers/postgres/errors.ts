@@ -45,6 +45,10 @@ const POOLER_REFUSALS: readonly (readonly [RegExp, string])[] = [
   [/statement pooling/, 'Set pool_mode to session or transaction in the pooler.'],
 ];
 
+/** Citus gives no state of their own to some failures of a data node, and of a shard that has just been moved. */
+const DATA_NODE_FAILURE =
+  /remote node|connection (error|not open|marked as essential)|could not (receive|send)|failed to (COPY|execute)|placement|entry for shard|relation "\S+_\d{6,}" does not exist/;
+
 const TIME_LIMIT = /due to (statement|lock|transaction) timeout/;
 
 /** Gives failures of the server or the network a cause and a remedy. A mistake in our own SQL passes through. */
@@ -62,6 +66,7 @@ export function explainPostgresError(error: unknown, label: string): unknown {
   if (state && TIME_LIMIT.test(why)) {
     return fail('store-unusable', "Raise or remove that limit: see the URL's options, PGOPTIONS and the role.");
   }
+  if (state && DATA_NODE_FAILURE.test(why)) return unavailable(label, why, error);
   if (state) {
     const known = BY_STATE.find(([pattern]) => pattern.test(state));
     if (known) return fail(known[1], known[2]);

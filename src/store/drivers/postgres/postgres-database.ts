@@ -1,3 +1,5 @@
+import { codeOf } from '../../../core/errors.ts';
+import { waitForDataNodes } from '../../citus.ts';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Database, Transaction } from '../../database.ts';
 import type { Connection } from './connection.ts';
@@ -49,12 +51,26 @@ export async function openPostgres(url: string, options: { schema: string; creat
   const channel = new WakeChannel(target.schema, shared, connect);
   const poolFor = (sql: string): Pool => (HEARTBEAT.test(sql) ? heartbeats : shared);
 
+  let isDistributed = false;
+  let outages = 0;
+  let outagesWaitedOut = 0;
+
+  /** After an outage of Citus, a commit may have reached only some of the data nodes. */
+  async function catchUp(connection: Connection): Promise<void> {
+    const seen = outages;
+    if (seen > outagesWaitedOut) await waitForDataNodes(connection);
+    outagesWaitedOut = seen;
+  }
+
   const retrying = <T>(pool: Pool, work: (connection: Connection) => Promise<T>): Promise<T> =>
     pool.use(async (connection) => {
+      isDistributed = connection.isDistributed;
+      if (pool === shared) await catchUp(connection);
       for (let tries = 1; ; tries++) {
         try {
           return await work(connection);
         } catch (error) {
+          if (codeOf(error) === 'store-unavailable') outages++;
           if (!isDeadlock(error)) throw error;
           if (tries === MAX_DEADLOCKS) throw unavailable(target.label, 'a transaction keeps deadlocking', error);
           await pause(Math.random() * 20 * tries);
@@ -65,9 +81,15 @@ export async function openPostgres(url: string, options: { schema: string; creat
   const single = <T>(pool: Pool, work: (tx: Transaction) => Promise<T>): Promise<T> =>
     retrying(pool, (connection) => (connection.shared ? atomically(connection, work) : work(connection)));
 
+  const transaction = <T>(work: (tx: Transaction) => Promise<T>): Promise<T> =>
+    retrying(shared, (connection) => atomically(connection, work));
+
   const db: Database = {
     dialect: 'postgres',
     label: target.label,
+    get isDistributed() {
+      return isDistributed;
+    },
     all: (sql, parameters) => single(poolFor(sql), (tx) => tx.all(sql, parameters)),
     get: (sql, parameters) => single(poolFor(sql), (tx) => tx.get(sql, parameters)),
     run(sql, parameters) {
@@ -75,8 +97,13 @@ export async function openPostgres(url: string, options: { schema: string; creat
       if (command && table) return shared.use((connection) => connection.vacuum(command, table));
       return single(poolFor(sql), (tx) => tx.run(sql, parameters));
     },
-    bulk: async (statement, rows) => (rows.length === 0 ? [] : single(shared, (tx) => tx.bulk(statement, rows))),
-    transaction: (work) => retrying(shared, (connection) => atomically(connection, work)),
+    async bulk(statement, rows) {
+      if (rows.length === 0) return [];
+      // On Citus it becomes several statements.
+      if (isDistributed) return transaction((tx) => tx.bulk(statement, rows));
+      return single(shared, (tx) => tx.bulk(statement, rows));
+    },
+    transaction,
     wake: () => channel.wake(),
     onWake: (listener) => channel.onWake(listener),
     async close() {
@@ -85,7 +112,7 @@ export async function openPostgres(url: string, options: { schema: string; creat
     },
   };
   try {
-    await (options.create ? createSchema(db, target.schema) : shared.use(async () => {}));
+    await (options.create ? createSchema(db, target.schema) : retrying(shared, async () => {}));
     return db;
   } catch (error) {
     await db.close();

@@ -1,3 +1,4 @@
+import { quoteName } from './translate.ts';
 import { codeOf, TreadlightError } from '../../../core/errors.ts';
 import { Connection } from './connection.ts';
 import { dial, hangUp, socketOf } from './dial.ts';
@@ -8,13 +9,19 @@ import type { Server, Target } from './target.ts';
 /** Changes nothing, since it is not yet known whose session this is. */
 const INSPECT = `SET LOCAL statement_timeout = 0;
   SELECT pg_backend_pid() AS pid, current_setting('server_version_num')::int AS version,
-  current_setting('transaction_read_only') AS read_only, current_setting('server_encoding') AS encoding`;
+  current_setting('transaction_read_only') AS read_only, current_setting('server_encoding') AS encoding,
+  EXISTS (SELECT FROM pg_extension WHERE extname = 'citus') AS has_citus`;
+
+/** A store that was made before the extension was added stays as it is. One that is yet to be made will be distributed. */
+const IS_DISTRIBUTED = `SELECT FROM to_regclass($1) AS urls
+  WHERE urls IS NULL OR EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = urls AND partmethod = 'h')`;
 
 interface Session {
   pid: number;
   version: number;
   read_only: string;
   encoding: string;
+  has_citus: boolean;
 }
 
 const READ_ONLY = 'it is read-only: a standby, or default_transaction_read_only is on';
@@ -33,7 +40,10 @@ async function startSession(target: Target, server: Server): Promise<Connection>
     // A pooler makes up the process id that it gives at login. No question reliably tells its mode.
     const pooled = session.pid !== (client as typeof client & { processID: number }).processID;
     const shared = target.poolMode ? target.poolMode === 'transaction' : pooled;
-    const backend: Backend = { target, server, pid: session.pid, version: session.version, pooled, shared };
+    const urls = `${quoteName(target.schema)}.urls`;
+    const isDistributed = session.has_citus && (await client.query(IS_DISTRIBUTED, [urls])).rowCount === 1;
+    const { pid, version } = session;
+    const backend: Backend = { target, server, pid, version, pooled, shared, isDistributed };
     if (!shared) await client.query(settingsScript(backend, 'SESSION'));
     return new Connection(client, backend);
   } catch (error) {

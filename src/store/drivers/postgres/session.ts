@@ -14,6 +14,7 @@ export interface Backend {
   pooled: boolean;
   /** Other clients may get the same process between our transactions, so nothing of ours may outlast one. */
   shared: boolean;
+  isDistributed: boolean;
 }
 
 const SETTINGS = {
@@ -39,6 +40,16 @@ const SETTINGS = {
   jit: 'off',
 };
 
+const CITUS_SETTINGS = {
+  // Citus plans a statement for its values.
+  plan_cache_mode: 'auto',
+  client_min_messages: 'warning',
+  // Row locks order our writes. Without this, two statements that each write several shards would take turns.
+  'citus.all_modifications_commutative': 'on',
+  // Our statements are short, and each further connection to a node would join the two-phase commit.
+  'citus.max_adaptive_executor_pool_size': '1',
+};
+
 /** Limits that a role or a database may set for other programs, with the first version that has each. */
 const TIME_LIMITS = {
   statement_timeout: 0,
@@ -48,12 +59,12 @@ const TIME_LIMITS = {
 };
 
 /** The statements that set up a session, or only its present transaction. A time limit in `options` stays. */
-export function settingsScript({ target, version }: Backend, scope: 'SESSION' | 'LOCAL'): string {
+export function settingsScript({ target, version, isDistributed }: Backend, scope: 'SESSION' | 'LOCAL'): string {
   const options = target.options?.toLowerCase().replaceAll('-', '_') ?? '';
   const lifted = Object.entries(TIME_LIMITS).filter(([name, since]) => version >= since && !options.includes(name));
   return [
     ...lifted.map(([name]) => `${name} = 0`),
-    ...Object.entries(SETTINGS).map(([name, value]) => `${name} = ${pg.escapeLiteral(value)}`),
+    ...Object.entries({ ...SETTINGS, ...(isDistributed && CITUS_SETTINGS) }).map(([name, value]) => `${name} = ${pg.escapeLiteral(value)}`),
     `search_path = ${quoteName(target.schema)}`,
   ]
     .map((setting) => `SET ${scope} ${setting}`)

@@ -1,6 +1,7 @@
+import type pg from 'pg';
 import type { ColumnType, SqlValue } from '../../database.ts';
 
-const TYPE_IDS: Record<ColumnType, number> = { text: 25, bigint: 20, 'double precision': 701, bytea: 17 };
+const TYPE_IDS: Record<ColumnType, number> = { text: 25, bigint: 20, 'double precision': 701, bytea: 17, hash: 17 };
 const HEADER_BYTES = 20;
 
 /** PostgreSQL's text cannot hold a NUL. */
@@ -9,6 +10,7 @@ export const storable = (value: SqlValue | undefined): SqlValue =>
 
 function writeElement(out: Buffer, at: number, type: ColumnType, value: string | number | Buffer): number {
   if (type === 'text') return out.write(String(value), at);
+  if (type === 'hash') return out.write(String(value), at, 'hex');
   if (type === 'bytea') return (value as Buffer).copy(out, at);
   if (type === 'bigint') return out.writeBigInt64BE(BigInt(Math.round(Number(value))), at) - at;
   return out.writeDoubleBE(Number(value), at) - at;
@@ -17,6 +19,7 @@ function writeElement(out: Buffer, at: number, type: ColumnType, value: string |
 function sizeOf(type: ColumnType, value: SqlValue): number {
   if (value === null) return 0;
   if (type === 'text') return Buffer.byteLength(String(value));
+  if (type === 'hash') return String(value).length >> 1;
   return type === 'bytea' ? (value as Buffer).length : 8;
 }
 
@@ -31,5 +34,14 @@ export function binaryArray(type: ColumnType, items: readonly (SqlValue | undefi
     const length = value === null ? -1 : writeElement(out, at + 4, type, value);
     at = out.writeInt32BE(length, at) + Math.max(length, 0);
   }
-  return out;
+  return out.subarray(0, at);
+}
+
+/** The rows of a result, with hashes as hex. */
+export function rowsOf({ fields, rows }: pg.QueryResult): pg.QueryResult['rows'] {
+  for (const { name, dataTypeID } of fields) {
+    if (dataTypeID !== TYPE_IDS.hash || !/hash$/i.test(name)) continue;
+    for (const row of rows) row[name] &&= row[name].toString('hex');
+  }
+  return rows;
 }

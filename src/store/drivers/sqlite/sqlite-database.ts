@@ -26,6 +26,7 @@ const changedMeanwhile = (folder: string): TreadlightError =>
 /** Runs statements at once, on a connection that the caller has to itself. */
 class Connection implements Transaction {
   readonly dialect = 'sqlite';
+  readonly isDistributed = false;
   readonly file: OpenFile;
   readonly handle: Handle;
   readonly #statements = new Map<string, Statement>();
@@ -199,6 +200,7 @@ export async function openSqlite(folder: string, clock: Clock, options: SqliteOp
 
   return {
     dialect: 'sqlite',
+    isDistributed: false,
     label: folder,
     all: (sql, parameters) => exclusively(() => connection.all(sql, parameters)),
     get: (sql, parameters) => exclusively(() => connection.get(sql, parameters)),

@@ -6,6 +6,7 @@ export function toSqlite(sql: string): string {
     .replaceAll('GREATEST(', 'max(')
     .replaceAll('LEAST(', 'min(')
     .replaceAll('LATERAL ', '')
+    .replace(/\b(HASH|QUEUE_ORDER)\(/g, '(')
     .replace(/FOR UPDATE( SKIP LOCKED)?/g, '');
 }
 
@@ -14,7 +15,7 @@ export function toSingleRow<Row>({ sql }: BulkStatement<Row>): { sql: string; fi
   const fields: (keyof Row)[] = [];
   const single = sql
     .replace(/FROM rows r,/g, 'FROM')
-    .replace(/FROM rows r\b/g, '')
+    .replace(/(FROM|USING) rows r\b/g, '')
     .replace(/\br\.(\w+)/g, (_, field: string) => {
       fields.push(field as keyof Row);
       return '?';

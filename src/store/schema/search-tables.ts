@@ -1,4 +1,4 @@
-import type { SchemaDialect } from '../dialect.ts';
+import type { SchemaDialect } from './dialect.ts';
 
 const fts5Table = (name: string): string => `
 CREATE VIRTUAL TABLE ${name} USING fts5 (
@@ -19,6 +19,7 @@ CREATE TABLE search_state (
   walk_key TEXT,
   queued BIGINT NOT NULL                 -- the rows of search_queue
 );
+${d.identifyByAllColumns('search_state')}
 
 -- URLs whose entries may be out of date.
 CREATE TABLE search_queue (

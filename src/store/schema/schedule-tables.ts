@@ -1,4 +1,4 @@
-import type { SchemaDialect } from '../dialect.ts';
+import type { SchemaDialect } from './dialect.ts';
 
 /** What opens cycles by the clock. */
 export const scheduleTables = (d: SchemaDialect): string => `

@@ -1,8 +1,12 @@
-import type { SchemaDialect } from '../dialect.ts';
+import type { SchemaDialect } from './dialect.ts';
 
 const POSITION_INDEXES = `
-CREATE UNIQUE INDEX changes_in_order ON changes (position) WHERE position IS NOT NULL;
-CREATE INDEX changes_to_number ON changes (id) WHERE position IS NULL;`;
+CREATE INDEX changes_in_order ON changes (position) WHERE position IS NOT NULL;
+CREATE INDEX changes_to_number ON changes (id) WHERE position IS NULL;
+
+-- One row: the last position that was given out.
+CREATE TABLE feed_head (position BIGINT PRIMARY KEY);
+INSERT INTO feed_head VALUES (0);`;
 
 /**
  * The change feed, and the archiving of history.
@@ -13,18 +17,18 @@ export const feedTables = (d: SchemaDialect): string => `
 CREATE TABLE changes (
   id ${d.isPostgres ? d.serial : 'INTEGER PRIMARY KEY AUTOINCREMENT'},
   position BIGINT,                       -- on PostgreSQL, numbered after the commit; SQLite's ids are in commit order
+  at BIGINT NOT NULL,
+  fetched_at BIGINT,
+  version INTEGER NOT NULL,
+  cycle INTEGER NOT NULL,
+  status SMALLINT,
+  attempts SMALLINT,
   host ${d.name} NOT NULL,
   key ${d.name} NOT NULL,
   change TEXT NOT NULL,                  -- added, changed or removed
-  version INTEGER NOT NULL,
-  cycle BIGINT NOT NULL,
-  at BIGINT NOT NULL,
-  -- What the URL's row said then, and its version does not keep. No outcome: the row still says it.
+  -- With the visit's other columns, what the URL's row said then. No outcome: the row still says it.
   outcome TEXT,
   reason TEXT,
-  status INTEGER,
-  attempts INTEGER,
-  fetched_at BIGINT,
   redirect_to TEXT,
   duplicate_of TEXT
 );

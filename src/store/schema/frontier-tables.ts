@@ -1,4 +1,4 @@
-import type { SchemaDialect } from '../dialect.ts';
+import type { SchemaDialect } from './dialect.ts';
 
 /** Who works on what. A `host` here is the unit of politeness: a host name, or a domain with --polite-by domain. */
 export const frontierTables = (d: SchemaDialect): string => `

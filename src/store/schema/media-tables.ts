@@ -1,4 +1,4 @@
-import type { SchemaDialect } from '../dialect.ts';
+import type { SchemaDialect } from './dialect.ts';
 
 /** A media URL is a row of `urls` with the kind `media`. These tables hold its tags and what is made from its body. */
 export const mediaTables = (d: SchemaDialect): string => `
@@ -26,7 +26,7 @@ CREATE TABLE media_changes (id ${d.serial}, host ${d.name} NOT NULL, key ${d.nam
 
 -- One row for each distinct body. It is also the processing queue.
 CREATE TABLE media_files (
-  hash ${d.name} PRIMARY KEY REFERENCES contents (hash) ON DELETE CASCADE,
+  hash ${d.hash} PRIMARY KEY REFERENCES contents (hash) ON DELETE CASCADE,
   kind TEXT NOT NULL,                    -- images, video or audio
   type TEXT NOT NULL,
   extension TEXT NOT NULL,
@@ -45,9 +45,9 @@ CREATE INDEX media_queue ON media_files (state, since, hash) WHERE state <> 'don
 
 -- A rendition's body is a row of contents that no URL need have.
 CREATE TABLE renditions (
-  hash ${d.name} NOT NULL REFERENCES media_files (hash) ON DELETE CASCADE,
+  hash ${d.hash} NOT NULL REFERENCES media_files (hash) ON DELETE CASCADE,
   name ${d.name} NOT NULL,
-  content_hash ${d.name} NOT NULL,
+  content_hash ${d.hash} NOT NULL,
   type TEXT NOT NULL,
   size BIGINT NOT NULL,
   width INTEGER NOT NULL,

@@ -1,4 +1,4 @@
-import type { SchemaDialect } from '../dialect.ts';
+import type { SchemaDialect } from './dialect.ts';
 
 /** What the crawl is told to do. Every time in the schema is in milliseconds since the epoch. */
 export const controlTables = (d: SchemaDialect): string => `
@@ -12,6 +12,7 @@ CREATE TABLE crawl (
   cycle BIGINT,                          -- the latest cycle that was opened
   accepting INTEGER NOT NULL DEFAULT 0   -- 0 while that cycle is being prepared, and once it is closed
 );
+${d.identifyByAllColumns('crawl')}
 
 CREATE TABLE cycles (
   id ${d.serial},
@@ -44,6 +45,6 @@ CREATE TABLE rejudge (host ${d.name} PRIMARY KEY, asked_at BIGINT NOT NULL) ${d.
 
 CREATE TABLE blocks (pattern TEXT PRIMARY KEY, reason TEXT, created_at BIGINT NOT NULL);
 -- Bodies that a purge has dropped, until their bytes are destroyed.
-CREATE TABLE purged_bodies (hash ${d.name} PRIMARY KEY, file ${d.name} NOT NULL);
+CREATE TABLE purged_bodies (hash ${d.hash} PRIMARY KEY, file ${d.name} NOT NULL);
 CREATE TABLE host_delays (host ${d.name} PRIMARY KEY, delay_ms BIGINT NOT NULL);
 `;

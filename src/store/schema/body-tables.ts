@@ -1,4 +1,4 @@
-import type { SchemaDialect } from '../dialect.ts';
+import type { SchemaDialect } from './dialect.ts';
 
 // lz4 is several times faster than the default, but a server may have been built without it.
 const PREFER_LZ4 = `
