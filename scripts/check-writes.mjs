@@ -74,7 +74,7 @@ const errors = paths.flatMap((path) => {
   const source = readFileSync(`src/${path}`, 'utf8');
   return [
     ...(path.startsWith('store/') ? [] : wrongWrites(path, source)),
-    ...(/^(engine|store)\/(?!migrations\/)/.test(path) ? mentions(source) : []),
+    ...(/^(engine|store)\/(?!migrations\/|schema\/)/.test(path) ? mentions(source) : []),
   ].map(([line, fault]) => `src/${path}:${line + 1} ${fault}`);
 });
 console.log([...errors, `${errors.length} faults in ${paths.length} files`].join('\n'));

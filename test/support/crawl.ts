@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { describe, onTestFinished } from 'vitest';
 import { systemClock } from '../../src/core/clock.ts';
 import { openCrawl } from '../../src/index.ts';
-import { describeWith } from './servers.ts';
+import { describeOnCitus, describeWith } from './servers.ts';
 
 const QUICK = { allowNet: '127.0.0.0/24', delay: 0, retryDelay: '1ms', contact: 'ops@example.com', sitemaps: false };
 
@@ -74,8 +74,9 @@ export function newStore(postgresUrl = null) {
   return { ...place, folder, flags, notices, open, crawl };
 }
 
-/** Runs a suite on SQLite and on PostgreSQL. `define` gets the function that makes a store. */
+/** Runs a suite on SQLite and on PostgreSQL, plain and with Citus. `define` gets the function that makes a store. */
 export function describeOnBothStores(name, define) {
   describe(`${name} on SQLite`, () => define(() => newStore()));
   describeWith(['postgres'], `${name} on PostgreSQL`, (servers) => define(() => newStore(servers.postgres.url)));
+  describeOnCitus(`${name} on Citus`, (cluster) => define(() => newStore(cluster.url)));
 }

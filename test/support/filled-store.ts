@@ -1,3 +1,6 @@
+import { CountChanges } from '../../src/store/frontier/counts.ts';
+import { KEEP_STATE, LAST_VISIT, recordUpdates, STATES } from '../../src/store/frontier/update-urls.ts';
+import { shortUrl } from '../../src/store/short-urls.ts';
 import { createHash, randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -14,10 +17,13 @@ import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
 import { migrate } from '../../src/store/migrations/migrate.ts';
 import { hostOf } from '../../src/url/host.ts';
 import { parseUrl } from '../../src/url/parse-url.ts';
-import { describeWith } from './servers.ts';
+import { describeOnCitus, describeWith } from './servers.ts';
 
 export const MARCH = Date.parse('2026-03-01T12:00:00Z');
 export const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
+
+const parameterFor = (column) => (/^(content_)?hash$/.test(column) ? 'HASH(?)' : '?');
+const asStored = ({ found_on, ...row }) => (found_on === undefined ? row : { ...row, found_on_suffix: found_on });
 
 export async function collect(items) {
   const all = [];
@@ -25,12 +31,13 @@ export async function collect(items) {
   return all;
 }
 
-/** Runs a suite on SQLite and on PostgreSQL. `define` gets the function that makes a store. */
+/** Runs a suite on SQLite and on PostgreSQL, plain and with Citus. `define` gets the function that makes a store. */
 export function describeOnBothStores(name, define) {
   describe(`${name} on SQLite`, () => define((kept) => filledStore(null, kept)));
   describeWith(['postgres'], `${name} on PostgreSQL`, (servers) =>
     define((kept) => filledStore(servers.postgres.url, kept)),
   );
+  describeOnCitus(`${name} on Citus`, (cluster) => define((kept) => filledStore(cluster.url, kept)));
 }
 
 /** A real store whose rows a test writes itself, so that it can hold any history. Its first cycle is called `one`. */
@@ -51,17 +58,26 @@ export async function filledStore(postgresUrl = null, kept = {}) {
 
   const insert = (table, row, more = '') =>
     db.run(
-      `INSERT INTO ${table} (${Object.keys(row)}) VALUES (${Object.keys(row).map(() => '?')}) ${more}`,
+      `INSERT INTO ${table} (${Object.keys(row)}) VALUES (${Object.keys(row).map(parameterFor)}) ${more}`,
       Object.values(row),
     );
   const keyOf = (url) => ({ host: hostOf(new URL(url).hostname, kept.politeBy ?? 'host'), key: parseUrl(url).key });
-  const add = (url, row = {}) =>
-    insert('urls', { ...keyOf(url), url, kind: 'page', depth: 0, cycle: 1, outcome: 'queued', ...row });
-  const update = (url, row) =>
-    db.run(`UPDATE urls SET ${Object.keys(row).map((name) => `${name} = ?`)} WHERE key = ?`, [
-      ...Object.values(row),
-      keyOf(url).key,
-    ]);
+  async function add(url, given = {}) {
+    const { host, key } = keyOf(url);
+    const row = { host, key, short_url: shortUrl(url, host), kind: 'page', depth: 0, cycle: 1, outcome: 'queued', ...given };
+    await insert('urls', asStored(row));
+    const counts = new CountChanges();
+    counts.add({ reason: null, ...row, hasContent: row.content_hash ? 1 : 0 }, 1);
+    await counts.write(db);
+  }
+  async function update(url, given) {
+    const row = asStored(given);
+    const set = Object.keys(row).map((name) => `${name} = ${parameterFor(name)}`);
+    const where = [keyOf(url).host, keyOf(url).key];
+    const visit = await db.get(`SELECT ${LAST_VISIT} FROM urls WHERE host = ? AND key = ?`, where);
+    const query = `UPDATE urls SET ${KEEP_STATE}, ${set} WHERE host = ? AND key = ? RETURNING ${STATES}`;
+    await recordUpdates(db, [{ ...visit, ...(await db.get(query, [...Object.values(row), ...where])) }]);
+  }
 
   /** Stores a body, and gives the columns of a version that uses it. */
   async function keep(url, content, { type = 'text/html', charset = 'utf-8', gzip = false } = {}) {

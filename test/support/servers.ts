@@ -5,12 +5,16 @@ import { missingServers, openBucket, startServers } from '../../scripts/servers.
 // Tests crash processes, never the machine, so nothing is gained by waiting for the disk.
 const QUICK = { postgres: { settings: { fsync: 'off' } } };
 
+async function askFor(kind) {
+  const answer = await fetch(`${inject('sharedServers')}${kind}`);
+  if (!answer.ok) throw new Error(await answer.text());
+  return answer.text();
+}
+
 async function serversFor(kinds) {
   const own = kinds.filter((kind) => kind !== 's3');
   if (!kinds.includes('s3')) return startServers(own, QUICK);
-  const answer = await fetch(inject('sharedS3'));
-  if (!answer.ok) throw new Error(await answer.text());
-  const s3 = await openBucket(await answer.json(), `suite-${randomUUID()}`);
+  const s3 = await openBucket(Number(await askFor('s3')), `suite-${randomUUID()}`);
   const servers = await startServers(own, QUICK);
   return { ...servers, s3, env: { ...servers.env, ...s3.env, S3_URL: s3.url } };
 }
@@ -41,12 +45,24 @@ export function describeWith(kinds, name, define) {
   });
 }
 
-/** A suite that starts its servers itself. If one is not installed, it is skipped aloud, or fails under CI=true. */
+/** Runs a suite on a Citus cluster that the whole run shares. Its `url` is there in hooks and tests, and not before. */
+export function describeOnCitus(name, define) {
+  describeIfInstalled(['citus'], name, () => {
+    const cluster = {};
+    beforeAll(async () => {
+      cluster.url = await askFor('citus');
+    });
+    define(cluster);
+  });
+}
+
+/** A suite that starts its servers itself. If one is not installed, it is skipped aloud, or, but for Citus, fails under CI=true. */
 export function describeIfInstalled(kinds, name, define) {
   const missing = missingServers(kinds).join('\n');
   if (!missing) {
     describe(name, define);
-  } else if (process.env.CI === 'true') {
+    // Citus is in no registry that CI has.
+  } else if (process.env.CI === 'true' && missingServers(kinds.filter((kind) => kind !== 'citus')).length > 0) {
     test(name, () => {
       throw new Error(missing);
     });

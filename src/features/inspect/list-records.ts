@@ -4,7 +4,7 @@ import { type Listing, listingOf, type Paging, pageSize, positionIn } from '../.
 import { hostnameIn, recordsByKey, recordsOf } from '../../store/read/records.ts';
 import { type RecordFilter, selectionOf } from '../../store/read/selection.ts';
 import { locatorOf, type UrlKey } from '../../store/read/url-keys.ts';
-import { selectUrls, type UrlRow } from '../../store/read/url-rows.ts';
+import { readUrlRows } from '../../store/read/url-rows.ts';
 
 export interface RecordQuery extends Paging, Omit<RecordFilter, 'host'> {
   host?: string;
@@ -30,8 +30,10 @@ export async function listRecords(sql: Sql, query: RecordQuery, now: number): Pr
         start,
       );
   const bound = hostname === undefined ? '(u.host, u.key) <= (?, ?)' : 'u.host = ? AND u.key <= ?';
-  const found = await sql.all<UrlRow>(
-    `${selectUrls(cycle)} WHERE ${range} AND ${edge ? bound : 'true'} AND ${condition}
+  const found = await readUrlRows(
+    sql,
+    cycle,
+    `WHERE ${range} AND ${edge ? bound : 'true'} AND ${condition}
      ORDER BY u.host, u.key LIMIT ${limit + 1}`,
     edge ? [...start, edge.host, edge.key] : start,
   );

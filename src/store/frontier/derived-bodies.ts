@@ -6,7 +6,7 @@ type DerivedBody = BodyLocation & { contentHash: string };
 
 // A URL's own record of the same bytes stays, with its headers.
 const UPSERT: BulkStatement<DerivedBody> = {
-  columns: { contentHash: 'text', file: 'text', offset: 'bigint', length: 'bigint' },
+  columns: { contentHash: 'hash', file: 'text', offset: 'bigint', length: 'bigint' },
   sql: `INSERT INTO contents (hash, file, start, length) SELECT r.contentHash, r.file, r.offset, r.length FROM rows r WHERE true
         ON CONFLICT (hash) DO UPDATE SET file = excluded.file, start = excluded.start, length = excluded.length
         WHERE contents.key IS NULL`,
