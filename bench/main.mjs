@@ -3,11 +3,11 @@ import { parseArgs } from 'node:util';
 import { rounded, summary } from './summary.mjs';
 import { TOOLS } from './tools.mjs';
 import { runTrial } from './trial.mjs';
-import { corpus, hosts, open } from './workloads/size.mjs';
-import { cluster, flat, https, large, plain, polite, realSite, render } from './workloads/speed.mjs';
+import { corpus, hosts, open, revisits } from './workloads/size.mjs';
+import { citus, cluster, flat, https, large, plain, polite, realSite, render } from './workloads/speed.mjs';
 
-const WORKLOADS = { flat, 'real-site': realSite, polite, cluster, open, hosts, https, plain, large, corpus, render };
-const RUN_ONCE = ['open', 'hosts', 'corpus'];
+const WORKLOADS = { flat, 'real-site': realSite, polite, cluster, citus, open, revisits, hosts, https, plain, large, corpus, render };
+const RUN_ONCE = ['citus', 'open', 'revisits', 'hosts', 'corpus'];
 
 const USAGE = `Usage: npm run bench -- [WORKLOAD...] [OPTIONS]
 
@@ -20,6 +20,8 @@ With no workload: flat, beside wget2 and the floor. Linux only.
   large      1,000 pages of 2 MB
   polite     2,000 slow hosts with the default delay and two workers, beside flat
   cluster    polite, on PostgreSQL and on the folder store
+  citus      polite, on one primary and on Citus with two, three and four data nodes
+  revisits   4,000 pages on PostgreSQL, crawled again 52 times with no change
   open       an endless web, until about 10 million URLs are known; then status, why and a resume
   hosts      100,000 hosts of one page, a third of them refusing connections
   corpus     100,000 pages of 50 KB; then export and search

@@ -21,13 +21,31 @@ function corePrefixes() {
 
 const transactionId = async (sql) => Number(await sql('SELECT pg_current_xact_id()'));
 
-async function startStore(store, folder) {
+/** Citus has its default number of shards. Its servers share the memory that one primary gets. */
+async function startDatabase(dataNodes) {
+  if (!dataNodes) return (await import('../scripts/servers.mjs')).startPostgres({ settings: POSTGRES_SETTINGS });
+  const { startCitus } = await import('../scripts/servers/citus.mjs');
+  const settings = { ...POSTGRES_SETTINGS, shared_buffers: '1GB', jit: 'off' };
+  return startCitus({ nodes: dataNodes, shards: 32, settings });
+}
+
+const serversOf = (postgres) => [postgres, ...(postgres.nodes ?? [])];
+const cpuOfServers = (postgres) => serversOf(postgres).map(({ pid }) => cpuSecondsOf(pid));
+
+async function sumOverServers(postgres, query) {
+  const values = await Promise.all(serversOf(postgres).map(({ sql }) => sql(query)));
+  return values.reduce((sum, value) => sum + Number(value), 0);
+}
+
+async function startStore({ store = 'folder', dataNodes }, folder) {
   if (store === 'folder') return { flags: ['--store', join(folder, 'store')], crawlFlags: [] };
-  const { startPostgres } = await import('../scripts/servers.mjs');
-  const postgres = await startPostgres({ settings: POSTGRES_SETTINGS });
+  const postgres = await startDatabase(dataNodes);
   const blobs = store === 'postgres' ? join(folder, 'store') : 'db';
-  const firstTransaction = await transactionId(postgres.sql);
-  return { postgres, firstTransaction, flags: ['--store', postgres.url], crawlFlags: ['--blobs', blobs] };
+  // Making the tables is no cost of a page.
+  const { openDatabase } = await import('../dist/app/drivers.js');
+  await (await openDatabase({ folder: null, url: postgres.url, schema: 'treadlight' }, null, true)).close();
+  const before = { transaction: await transactionId(postgres.sql), cpu: cpuOfServers(postgres) };
+  return { postgres, before, flags: ['--store', postgres.url], crawlFlags: ['--blobs', blobs] };
 }
 
 async function storeBytes(folder, postgres) {
@@ -36,16 +54,19 @@ async function storeBytes(folder, postgres) {
   // The reserve is space that is held back, and no data.
   const files = existsSync(folder) ? filesIn(folder).filter(({ name }) => name !== 'reserve') : [];
   for (const { name, size } of files) bytes[name.includes('.warc') ? 'blob' : 'database'] += size;
-  if (postgres) bytes.database = Number(await postgres.sql('SELECT pg_database_size(current_database())'));
+  if (postgres) bytes.database = await sumOverServers(postgres, 'SELECT pg_database_size(current_database())');
   return bytes;
 }
 
-/** What the crawl has cost a server that served nothing else. */
-async function postgresCosts({ postgres: { pid, sql }, firstTransaction }, pages) {
+/** What the crawl has cost servers that served nothing else. */
+async function postgresCosts({ postgres, before }, pages) {
+  const cpu = cpuOfServers(postgres).map((seconds, i) => seconds - before.cpu[i]);
+  const total = cpu.reduce((sum, seconds) => sum + seconds);
   return {
-    'PostgreSQL CPU ms a page': (cpuSecondsOf(pid) * 1000) / pages,
-    'WAL bytes a page': Number(await sql('SELECT wal_bytes FROM pg_stat_wal')) / pages,
-    'pages a write transaction': pages / ((await transactionId(sql)) - firstTransaction),
+    'PostgreSQL CPU ms a page': (total * 1000) / pages,
+    ...(postgres.nodes && { "coordinator's share": cpu[0] / total, "busiest node's share": Math.max(...cpu) / total }),
+    'WAL bytes a page': (await sumOverServers(postgres, 'SELECT wal_bytes FROM pg_stat_wal')) / pages,
+    'pages a write transaction': pages / ((await transactionId(postgres.sql)) - before.transaction),
   };
 }
 
@@ -67,7 +88,7 @@ function verdictOf(report, run, { expected }, { isPartial, hasBrokenLinks }, kep
 
 /**
  * A `trial` has a `tool`, a `web` (see startLab) and optionally `oneCore`, `store` (folder, postgres or postgres-db),
- * `flags`, `isPartial` if not every page is to be fetched, and `after`, which measures more while the store still exists.
+ * `dataNodes` to put Citus under that store, `flags`, `isPartial` if not every page is to be fetched, and `after`, which measures more while the store still exists.
  */
 export async function runTrial(trial, { peerSeconds }) {
   const { tool, web, oneCore, flags = [], after } = trial;
@@ -79,7 +100,7 @@ export async function runTrial(trial, { peerSeconds }) {
   let store;
   try {
     lab = await startLab(web, folder, cores.server);
-    store = tool === 'treadlight' ? await startStore(trial.store ?? 'folder', folder) : { flags: [], crawlFlags: [] };
+    store = tool === 'treadlight' ? await startStore(trial, folder) : { flags: [], crawlFlags: [] };
     const { command, isSlow } = TOOLS[tool];
     const limits = { cwd: folder, limitSeconds: isSlow ? peerSeconds : LIMIT_SECONDS };
     const line = [...cores.crawler, ...command(lab, folder), ...store.flags, ...store.crawlFlags, ...flags];

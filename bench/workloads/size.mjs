@@ -43,6 +43,35 @@ export const open = ({ scale, stores }) =>
     after: measureGrownStore,
   }));
 
+const RECRAWLS = 52;
+
+/** VACUUM stands in for the autovacuum that would run between weekly crawls. */
+async function measureRevisits({ report, postgres, treadlight }) {
+  async function databaseBytes() {
+    await postgres.sql('VACUUM');
+    return Number(await postgres.sql('SELECT pg_database_size(current_database())'));
+  }
+  const first = await databaseBytes();
+  let last;
+  for (let round = 0; round < RECRAWLS; round++) {
+    await treadlight('recrawl');
+    last = await databaseBytes();
+  }
+  const { outcomes } = JSON.parse((await treadlight('status', '--json')).stdout);
+  if (outcomes.unchanged !== report.pages) throw new Error(`only ${outcomes.unchanged} pages were unchanged`);
+  return { 'database bytes a revisit': (last - first) / (RECRAWLS * report.pages) };
+}
+
+export const revisits = ({ scale }) => [
+  {
+    name: 'postgres',
+    tool: 'treadlight',
+    store: 'postgres',
+    web: { ...scaledWeb(4, 1000, scale), sections: 0 },
+    after: measureRevisits,
+  },
+];
+
 /** The most memory and open files in each fifth of the run. */
 function overTime({ run: { samples } }) {
   const figures = {};

@@ -44,6 +44,9 @@ const politeTrial = (name, store, scale) => ({
   web: politeWeb(scale),
   store,
   flags: ['--workers', '2'],
+  after: async ({ treadlight, report }) => ({
+    'known URLs a page': JSON.parse((await treadlight('status', '--json')).stdout).known / report.pages,
+  }),
 });
 
 export const polite = ({ scale }) => [
@@ -55,4 +58,9 @@ export const cluster = ({ scale }) => [
   politeTrial('PostgreSQL, bodies in a folder', 'postgres', scale),
   politeTrial('PostgreSQL, bodies in it', 'postgres-db', scale),
   politeTrial('folder store', 'folder', scale),
+];
+
+export const citus = ({ scale }) => [
+  politeTrial('one primary', 'postgres', scale),
+  ...[2, 3, 4].map((dataNodes) => ({ ...politeTrial(`Citus, ${dataNodes} data nodes`, 'postgres', scale), dataNodes })),
 ];
