@@ -8,7 +8,7 @@ export interface SearchableMedia {
   describe(sql: Sql, urls: readonly UrlKey[]): Promise<Map<string, { title: string | null; texts: Texts }>>;
   /** The URLs whose descriptions have changed. Each change is given again until it is forgotten. */
   readChanges(sql: Sql, limit: number): Promise<(UrlKey & { id: number })[]>;
-  forgetChanges(tx: Sql, changes: readonly { id: number }[]): Promise<unknown>;
+  forgetChanges(tx: Sql, changes: readonly (UrlKey & { id: number })[]): Promise<unknown>;
 }
 
 declare module '../../feature-support/context.ts' {

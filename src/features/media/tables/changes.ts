@@ -4,13 +4,17 @@ import { byKey } from '../../../store/maintenance/batches.ts';
 
 const INSERT = byKey('INSERT INTO media_changes (host, key) SELECT r.host, r.key FROM rows r');
 
-export const REDIRECT_TARGETS = byKey(
-  'SELECT m.to_host AS host, m.to_key AS key FROM rows r, media_redirects m WHERE m.key = r.key',
-);
+export const REDIRECT_TARGETS: BulkStatement<UrlKey> = {
+  columns: { key: 'text' },
+  shardBy: 'key',
+  sql: 'SELECT m.to_host AS host, m.to_key AS key FROM rows r, media_redirects m WHERE m.key = r.key',
+};
 
-const FORGET: BulkStatement<{ id: number }> = {
-  columns: { id: 'bigint' },
-  sql: 'DELETE FROM media_changes WHERE id IN (SELECT r.id FROM rows r)',
+type Change = UrlKey & { id: number };
+
+const FORGET: BulkStatement<Change> = {
+  columns: { host: 'text', id: 'bigint' },
+  sql: 'DELETE FROM media_changes USING rows r WHERE media_changes.host = r.host AND media_changes.id = r.id',
 };
 
 /** Records that the tags or bodies of these URLs have changed, and so those of the URLs that they redirect to. */
@@ -24,10 +28,10 @@ export async function recordChanges(tx: Sql, urls: readonly UrlKey[]): Promise<v
 }
 
 /** Ids are not in commit order, so a reader keeps no position: it forgets exactly the changes that it has read. */
-export function readChanges(sql: Sql, limit: number): Promise<(UrlKey & { id: number })[]> {
+export function readChanges(sql: Sql, limit: number): Promise<Change[]> {
   return sql.all('SELECT id, host, key FROM media_changes ORDER BY id LIMIT ?', [limit]);
 }
 
-export async function forgetChanges(tx: Sql, changes: readonly { id: number }[]): Promise<void> {
+export async function forgetChanges(tx: Sql, changes: readonly Change[]): Promise<void> {
   await tx.bulk(FORGET, changes);
 }

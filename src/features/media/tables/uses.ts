@@ -1,6 +1,5 @@
 import type { BulkStatement, Sql } from '../../../store/database.ts';
 import type { UrlKey } from '../../../store/frontier/requeue.ts';
-import { byKey } from '../../../store/maintenance/batches.ts';
 import { recordChanges } from './changes.ts';
 
 export interface Use extends UrlKey {
@@ -15,12 +14,18 @@ export interface PageUses extends UrlKey {
 
 type UseRow = Use & { pageHost: string; pageKey: string };
 
-const READ = byKey(`SELECT m.page_host AS "pageHost", m.page_key AS "pageKey", m.host, m.key, m.alt, m.caption
-  FROM rows r, media_uses m WHERE m.page_host = r.host AND m.page_key = r.key`);
+const READ: BulkStatement<UrlKey> = {
+  columns: { host: 'text', key: 'text' },
+  shardBy: 'host',
+  sql: `SELECT m.page_host AS "pageHost", m.page_key AS "pageKey", m.host, m.key, m.alt, m.caption
+        FROM rows r, media_uses m WHERE m.page_host = r.host AND m.page_key = r.key`,
+};
 
 const DROP: BulkStatement<UseRow> = {
   columns: { pageHost: 'text', pageKey: 'text', key: 'text' },
-  sql: `DELETE FROM media_uses WHERE (page_host, page_key, key) IN (SELECT r.pageHost, r.pageKey, r.key FROM rows r)`,
+  shardBy: 'pageHost',
+  sql: `DELETE FROM media_uses USING rows r
+        WHERE media_uses.page_host = r.pageHost AND media_uses.page_key = r.pageKey AND media_uses.key = r.key`,
 };
 
 const ADD: BulkStatement<UseRow> = {

@@ -22,14 +22,15 @@ export const MEDIA_FILES: RowType<MediaFile> = {};
 export const MEDIA_REDIRECTS: RowType<MediaRedirect> = {};
 
 const ENQUEUE: BulkStatement<MediaFile> = {
-  columns: { hash: 'text', kind: 'text', type: 'text', extension: 'text' },
+  columns: { hash: 'hash', kind: 'text', type: 'text', extension: 'text' },
   sql: `INSERT INTO media_files (hash, kind, type, extension, state, since)
         SELECT r.hash, r.kind, r.type, r.extension, 'queued', NOW_MS FROM rows r WHERE true ON CONFLICT DO NOTHING`,
 };
 
-const DROP_REDIRECT: BulkStatement<{ key: string }> = {
+export const DROP_REDIRECT: BulkStatement<{ key: string }> = {
   columns: { key: 'text' },
-  sql: 'DELETE FROM media_redirects WHERE key IN (SELECT r.key FROM rows r) RETURNING to_host AS host, to_key AS key',
+  shardBy: 'key',
+  sql: 'DELETE FROM media_redirects USING rows r WHERE media_redirects.key = r.key RETURNING to_host AS host, to_key AS key',
 };
 
 const ADD_REDIRECT: BulkStatement<MediaRedirect> = {
@@ -38,7 +39,7 @@ const ADD_REDIRECT: BulkStatement<MediaRedirect> = {
 };
 
 export async function isMediaFile(sql: Sql, hash: string): Promise<boolean> {
-  return (await sql.get('SELECT 1 FROM media_files WHERE hash = ?', [hash])) !== undefined;
+  return (await sql.get('SELECT 1 FROM media_files WHERE hash = HASH(?)', [hash])) !== undefined;
 }
 
 /** Runs even without --media, since a page that is removed loses the uses that an earlier run recorded. */
