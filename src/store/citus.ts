@@ -19,10 +19,17 @@ const SHARD_OF: Partial<Record<ColumnType, BulkStatement<{ value: SqlValue }>>> 
 };
 
 /** A number for each value. Values with the same number lie in the same shard. */
-export async function shardsOf(sql: Sql, type: ColumnType, values: readonly SqlValue[]): Promise<Map<SqlValue, number>> {
+export async function shardsOf(
+  sql: Sql,
+  type: ColumnType,
+  values: readonly SqlValue[],
+): Promise<Map<SqlValue, number>> {
   const distinct = [...new Set(values)];
   const rows = distinct.length > 1 ? distinct.map((value) => ({ value })) : [];
-  const [found] = await sql.bulk<{ value: SqlValue }, { shards: number[] }>(SHARD_OF[type] as BulkStatement<object>, rows);
+  const [found] = await sql.bulk<{ value: SqlValue }, { shards: number[] }>(
+    SHARD_OF[type] as BulkStatement<object>,
+    rows,
+  );
   return new Map(distinct.map((value, i) => [value, found?.shards[i] ?? 0]));
 }
 
@@ -30,6 +37,10 @@ const PREPARED = `SELECT nodename || ':' || nodeport AS node, success, result FR
   SELECT string_agg(gid, ' ') FROM pg_prepared_xacts WHERE database = current_database() AND starts_with(gid, 'citus_')$$)`;
 
 const MAY_RECOVER = "SELECT has_function_privilege('recover_prepared_transactions()', 'EXECUTE') AS may";
+
+/** It reaches every data node, and fails with the reason that `run_command_on_workers` leaves out. */
+const REACH_ALL_NODES = `DO $$ BEGIN
+  IF to_regclass('hosts') IS NOT NULL THEN LOCK hosts IN ACCESS SHARE MODE; END IF; END $$`;
 
 /** The waits between looks. A commit that is under way ends within the first few. */
 const WAITS_MS = [2, 10, 50, 200, 500, 1000, 1000, 1000];
@@ -39,6 +50,8 @@ async function preparedTransactions(sql: Sql): Promise<string[]> {
   const nodes = await sql.all<{ node: string; success: boolean; result: string }>(PREPARED);
   const down = nodes.find(({ success }) => !success);
   if (!down) return nodes.flatMap(({ result }) => (result ? result.split(' ') : []));
+  // A node that refuses our password is no outage.
+  await sql.run(REACH_ALL_NODES);
   throw new TreadlightError('store-unavailable', `The data node ${down.node} is unavailable (${down.result}).`);
 }
 

@@ -11,7 +11,7 @@ import { openDatabaseBlobs } from '../../src/store/drivers/database-blobs/databa
 import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
 import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
 import { migrate } from '../../src/store/migrations/migrate.ts';
-import { describeWith } from '../support/servers.ts';
+import { describeOnCitus, describeWith } from '../support/servers.ts';
 import { codedRecord, collect, plainRecord, sha256, spooledRecord, tempFolder } from './records.ts';
 
 const typed = (bytes, type) => plainRecord(bytes, ['Content-Type', type]);
@@ -51,15 +51,15 @@ function suite(openDatabase) {
       const read = await blobs.read(locations[i]);
       expect(read.wire).toEqual(record.decoded ?? record.body.bytes);
       expect(headerValue(read.headers, 'content-encoding')).toBeNull();
-      await db.run('INSERT INTO contents (hash, file, start, length) VALUES (?, ?, ?, ?)', [
+      await db.run('INSERT INTO contents (hash, file, start, length) VALUES (HASH(?), ?, ?, ?)', [
         record.hash,
         file,
         offset,
         length,
       ]);
       await db.run(
-        `INSERT INTO urls (host, key, url, kind, depth, cycle, outcome, content_hash, fetched_at)
-         VALUES ('h', ?, ?, 'page', 0, 1, 'stored', ?, ?)`,
+        `INSERT INTO urls (host, key, short_url, kind, depth, cycle, outcome, content_hash, fetched_at)
+         VALUES ('h', ?, ?, 'page', 0, 1, 'stored', HASH(?), ?)`,
         [`${i}`, `${i}`, record.hash, record.fetchedAt],
       );
       const page = await db.get('SELECT * FROM crawled_pages WHERE url = ?', [`${i}`]);
@@ -135,4 +135,8 @@ describe('blobs in SQLite', () => suite(() => openSqlite(tempFolder(), systemClo
 
 describeWith(['postgres'], 'blobs in PostgreSQL', (servers) =>
   suite(() => openPostgres(servers.postgres.url, { schema: randomUUID(), create: true })),
+);
+
+describeOnCitus('blobs in the database on Citus', (cluster) =>
+  suite(() => openPostgres(cluster.url, { schema: randomUUID(), create: true })),
 );

@@ -2,9 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
 import { startServers } from '../../scripts/servers.mjs';
 import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
+import { urlSql } from '../../src/store/short-urls.ts';
 import { expectWhole, seedFlags, start, succeed, until } from './commands.ts';
 import { startRelay } from './relay.ts';
 import { startSites } from './sites.ts';
+
+const COMMITTED = `SELECT ${urlSql('u')} AS url FROM urls u WHERE content_hash IS NOT NULL`;
+
+const GROUP = `cycle, outcome, coalesce(reason, '') AS reason`;
+const COUNTED = `SELECT ${GROUP}, has_content, sum(latest) AS urls FROM counts
+  GROUP BY 1, 2, 3, 4 HAVING sum(latest) <> 0 ORDER BY 1, 2, 3, 4`;
+const ROWS = `SELECT ${GROUP}, (content_hash IS NOT NULL)::int AS has_content, count(*) AS urls FROM urls
+  GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4`;
 
 /** Notes when each page is first seen to be committed. From then on nobody may ask for it again. */
 function watchCommits(db) {
@@ -12,7 +21,7 @@ function watchCommits(db) {
   let watching = true;
   const ended = (async () => {
     while (watching) {
-      const rows = await db.all('SELECT url FROM urls WHERE content_hash IS NOT NULL').catch(() => []);
+      const rows = await db.all(COMMITTED).catch(() => []);
       for (const { url } of rows) if (!committedAt.has(url)) committedAt.set(url, performance.now());
       await sleep(200);
     }
@@ -45,8 +54,8 @@ export async function startCluster({ s3 = false, standby = false, ...options }) 
 
 /** A crawl by worker processes in the database at `url`. It goes on until `finish()`, which judges it. */
 export async function startCrawl({ url, workerUrl = url, flags = [], env = {}, ...size }) {
-  const { hosts = 12, delayMs = 150, workers = 3, ahead = 8 } = size;
-  const sites = await startSites({ hosts, delayMs, ahead });
+  const { hosts = 12, delayMs = 150, workers = 3, ahead = 8, singleLinks = false } = size;
+  const sites = await startSites({ hosts, delayMs, ahead, singleLinks });
   onTestFinished(sites.stop);
   await succeed(['seed', '--store', url, ...flags, ...seedFlags(sites, delayMs)], env);
   const db = await openPostgres(url, { schema: 'treadlight', create: false });
@@ -59,7 +68,7 @@ export async function startCrawl({ url, workerUrl = url, flags = [], env = {}, .
   }
 
   async function hostsOf({ child }) {
-    const sql = 'SELECT count(*) AS held FROM hosts, workers WHERE workers.id = owner AND pid = ?';
+    const sql = 'SELECT count(*) AS held FROM hosts WHERE owner IN (SELECT id FROM workers WHERE pid = ?)';
     return (await db.get(sql, [child.pid]).catch(() => null))?.held ?? 0;
   }
 
@@ -83,6 +92,7 @@ export async function startCrawl({ url, workerUrl = url, flags = [], env = {}, .
     await expectWhole(['--store', url], sites, env);
     const pages = Object.keys(sites.expected()).length;
     expect(await db.get('SELECT count(*) AS changes FROM changes')).toEqual({ changes: pages });
+    expect(await db.all(COUNTED)).toEqual(await db.all(ROWS));
     expect(sites.requests.filter(({ url, at }) => at > committedAt.get(url))).toEqual([]);
     expect(sites.requests.length - pages).toBeLessThanOrEqual(mostRepeats);
     return ends;

@@ -1,6 +1,9 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 
+/** As Treadlight begins a transaction, and as a Citus coordinator does. */
+const BEGINS = ['BEGIN\0', 'BEGIN TRANSACTION'];
+
 /** Stands between clients and a server on loopback, and fails as a network does. */
 export async function startRelay(serverPort) {
   const links = new Set();
@@ -19,9 +22,9 @@ export async function startRelay(serverPort) {
     client.on('data', (bytes) => {
       if (link.silent) return;
       statements++;
-      if (bytes.includes('BEGIN\0')) link.marked = false;
+      if (BEGINS.some((begin) => bytes.includes(begin))) link.marked = false;
       if (cutting && bytes.includes(cutting.mark)) link.marked = true;
-      if (cutting && link.marked && bytes.includes('COMMIT\0')) {
+      if (cutting && link.marked && bytes.includes(cutting.command)) {
         const { applied, done } = cutting;
         cutting = null;
         done();
@@ -47,7 +50,12 @@ export async function startRelay(serverPort) {
     /** Cuts the next transaction that sends `mark`, at its COMMIT: after the server has `applied` it, or before. */
     cutCommit: (mark, applied) =>
       new Promise((done) => {
-        cutting = { mark, applied, done };
+        cutting = { mark, applied, done, command: 'COMMIT\0' };
+      }),
+    /** Cuts the next two-phase commit that sends `mark`, once the server has prepared it. */
+    cutPrepared: (mark) =>
+      new Promise((done) => {
+        cutting = { mark, applied: false, done, command: 'COMMIT PREPARED' };
       }),
     async stop() {
       for (const link of links) link.cut();

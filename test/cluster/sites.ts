@@ -8,9 +8,10 @@ export const sha256 = (text) => createHash('sha256').update(text).digest('hex');
 
 /**
  * Sites that judge the crawler from their side. Each page links to the next `ahead`, and some to another site.
+ * With `singleLinks`, each page has exactly one link to it, from another site, so that one lost link shows.
  * They grow until `stopGrowing()`, so a crawl lasts as long as a test needs it to.
  */
-export async function startSites({ hosts, delayMs, ahead = 8 }) {
+export async function startSites({ hosts, delayMs, ahead = 8, singleLinks = false }) {
   const origins = [];
   const bodies = new Map();
   const linked = new Set();
@@ -21,6 +22,10 @@ export async function startSites({ hosts, delayMs, ahead = 8 }) {
   function linksOf(site, path) {
     const n = Number(/^\/page-(\d+)$/.exec(path)?.[1]);
     if (!growing || Number.isNaN(n)) return [];
+    if (singleLinks) {
+      const numbers = n === 0 ? Array.from({ length: ahead }, (_, i) => i + 1) : [n + ahead];
+      return numbers.map((number) => `${origins[(site + 1) % hosts]}/page-${number}`);
+    }
     const next = Array.from({ length: ahead }, (_, i) => `${origins[site]}/page-${n + i + 1}`);
     return n % 4 === 0 ? [...next, `${origins[(site + 1) % hosts]}/guest-${n}`] : next;
   }

@@ -6,17 +6,22 @@ import { systemClock } from '../../src/core/clock.ts';
 import { requestRefilter } from '../../src/store/control/control.ts';
 import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
 import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
+import { CountChanges } from '../../src/store/frontier/counts.ts';
 import { frontierOf } from '../../src/store/frontier/frontier.ts';
+import { LAST_VISIT, urlUpdate } from '../../src/store/frontier/update-urls.ts';
 import { formatOf, migrate } from '../../src/store/migrations/migrate.ts';
-import { MIGRATIONS } from '../../src/store/migrations/migrations.ts';
-import { describeWith } from '../support/servers.ts';
+import { decodeEntries } from '../../src/store/past-outcomes.ts';
+import { FORMAT } from '../../src/store/schema/create-tables.ts';
+import { describeOnCitus, describeWith } from '../support/servers.ts';
 
 const ADD_URLS = {
   columns: { host: 'text', key: 'text', foundOn: 'text', weight: 'double precision', place: 'bigint' },
-  sql: `INSERT INTO urls (host, key, url, kind, depth, cycle, outcome, found_on, weight, place)
-    SELECT r.host, r.key, r.key, 'page', 0, 1, 'queued', r.foundOn, coalesce(r.weight, 1), r.place FROM rows r
+  sql: `INSERT INTO urls (host, key, short_url, kind, depth, cycle, outcome, found_on_suffix, weight, place)
+    SELECT r.host, r.key, r.key, 'page', 0, 1, 'queued', r.foundOn, r.weight, r.place FROM rows r
     WHERE true ON CONFLICT DO NOTHING RETURNING key`,
 };
+
+const HASH = '005c'.repeat(16);
 
 function contract(openNamed) {
   let stores = 0;
@@ -41,7 +46,7 @@ function contract(openNamed) {
   test('processes that start together migrate once', async () => {
     const together = await Promise.all([1, 2, 3, 4].map(() => open('together')));
     await Promise.all(together.map(migrate));
-    expect(await together[0].all('SELECT format FROM crawl')).toEqual([{ format: MIGRATIONS.length }]);
+    expect(await together[0].all('SELECT format FROM crawl')).toEqual([{ format: FORMAT }]);
   });
 
   test('a refilter request is pending work until it is finished', async () => {
@@ -83,18 +88,32 @@ function contract(openNamed) {
     const columns = { host: 'text', key: 'text' };
     const where = 'WHERE urls.host = r.host AND urls.key = r.key';
     await db.bulk({ columns, sql: `UPDATE urls SET depth = 7 FROM rows r ${where}` }, rows.slice(1));
-    const select = `SELECT depth, found_on, urls.weight, urls.place FROM rows r, urls ${where}`;
-    expect(await db.bulk({ columns, sql: select }, rows)).toEqual([
+    const select = `SELECT depth, found_on_suffix AS found_on, urls.weight, urls.place FROM rows r, urls ${where}`;
+    const selected = await db.bulk({ columns, sql: select }, rows);
+    expect(selected.sort((a, b) => a.depth - b.depth)).toEqual([
       { depth: 0, found_on: '"\\{é}', weight: 0.25, place: -(2 ** 50) },
-      { depth: 7, found_on: null, weight: 1, place: null },
+      { depth: 7, found_on: null, weight: null, place: null },
     ]);
   });
 
-  test('bytes survive', async () => {
-    const sketch = Buffer.from([0, 255, 92, 0]);
-    const sql = "INSERT INTO contents (hash, file, start, length, sketch) SELECT 'h', 'f', 0, 0, r.sketch FROM rows r";
-    await db.bulk({ columns: { sketch: 'bytea' }, sql }, [{ sketch }]);
-    expect(await db.all('SELECT sketch FROM contents WHERE sketch = ?', [sketch])).toEqual([{ sketch }]);
+  test('a bulk statement finds the rows of any host name', async () => {
+    const rows = ["it's", '"\\', '{a,b}', 'NULL', '$& $1 ?', ' é😀 ', 'NOW_MS', ''].map((host) => ({
+      host,
+      key: host,
+    }));
+    await db.bulk(ADD_URLS, rows);
+    const sql = 'SELECT u.key FROM rows r, urls u WHERE u.host = r.host';
+    const found = await db.bulk({ columns: { host: 'text' }, sql }, rows);
+    expect(found.map(({ key }) => key).sort()).toEqual(rows.map(({ key }) => key).sort());
+  });
+
+  test('bytes and hashes survive', async () => {
+    const row = { hash: HASH, sketch: Buffer.from([0, 255, 92, 0]) };
+    const sql = `INSERT INTO contents (hash, file, start, length, sketch)
+      SELECT r.hash, 'f', 0, 0, r.sketch FROM rows r`;
+    await db.bulk({ columns: { hash: 'hash', sketch: 'bytea' }, sql }, [row]);
+    const select = 'SELECT hash, sketch FROM contents WHERE sketch = ? AND hash = HASH(?)';
+    expect(await db.all(select, [row.sketch, row.hash])).toEqual([row]);
   });
 
   test('a transaction that throws leaves nothing', async () => {
@@ -118,14 +137,21 @@ function contract(openNamed) {
     expect(await used()).toBe(30);
   });
 
-  test('triggers keep the counts and the past outcomes', async () => {
-    await db.bulk(
-      ADD_URLS,
-      ['a', 'b', 'c', 'd'].map((host) => ({ host, key: '/' })),
-    );
-    await db.run("UPDATE urls SET outcome = 'stored', content_hash = 'h', version = 1 WHERE host < 'c'");
-    await db.run("UPDATE urls SET cycle = 2, outcome = 'failed', reason = 'status' WHERE host = 'a'");
-    await db.run("DELETE FROM urls WHERE host = 'd'");
+  test('an update of URLs keeps the counts and the past outcomes', async () => {
+    const [a, b, c] = ['a', 'b', 'c'].map((host) => ({ host, key: host, hash: HASH }));
+    const store = urlUpdate({
+      columns: { hash: 'hash' },
+      set: "outcome = 'stored', content_hash = r.hash, version = 1",
+    });
+    const fail = urlUpdate({ set: "cycle = 2, outcome = 'failed', reason = 'status'", returning: LAST_VISIT });
+    await db.transaction(async (tx) => {
+      await tx.bulk(ADD_URLS, [a, b, c]);
+      const added = new CountChanges();
+      added.add({ cycle: 1, outcome: 'queued', reason: null, hasContent: 0 }, 3);
+      await added.write(tx);
+      await store(tx, [a, b]);
+      await fail(tx, [a]);
+    });
     const counts = await db.all(`SELECT cycle, outcome, reason, has_content, sum(latest) AS latest, sum(past) AS past
       FROM counts GROUP BY 1, 2, 3, 4 ORDER BY 1, 2`);
     expect(counts.map(Object.values)).toEqual([
@@ -133,8 +159,9 @@ function contract(openNamed) {
       [1, 'stored', '', 1, 1, 1],
       [2, 'failed', 'status', 1, 1, 0],
     ]);
-    expect(await db.all('SELECT cycle, host, outcome, version FROM past_outcomes')).toEqual([
-      { cycle: 1, host: 'a', outcome: 'stored', version: 1 },
+    const past = await db.all('SELECT host, entries FROM past_outcomes');
+    expect(past.map(({ host, entries }) => [host, decodeEntries(entries)])).toMatchObject([
+      ['a', [{ cycle: 1, outcome: 'stored', version: 1 }]],
     ]);
   });
 
@@ -160,4 +187,8 @@ describe('the database contract on SQLite', () => {
 
 describeWith(['postgres'], 'the database contract on PostgreSQL', (servers) => {
   contract((schema) => openPostgres(servers.postgres.url, { schema, create: true }));
+});
+
+describeOnCitus('the database contract on Citus', (cluster) => {
+  contract((name) => openPostgres(cluster.url, { schema: `contract_${name}`, create: true }));
 });

@@ -45,9 +45,29 @@ const POOLER_REFUSALS: readonly (readonly [RegExp, string])[] = [
   [/statement pooling/, 'Set pool_mode to session or transaction in the pooler.'],
 ];
 
-/** Citus gives no state of their own to some failures of a data node, and of a shard that has just been moved. */
-const DATA_NODE_FAILURE =
-  /remote node|connection (error|not open|marked as essential)|could not (receive|send)|failed to (COPY|execute)|placement|entry for shard|relation "\S+_\d{6,}" does not exist/;
+/** Citus reports any failure to reach a data node as a lost connection. These ones do not pass by themselves. */
+const DATA_NODE_REFUSALS: readonly (readonly [RegExp, string])[] = [
+  [
+    /no password supplied|authentication failed|pg_hba\.conf|role ".*" (does not exist|is not permitted)/,
+    "Check this user's password in pg_dist_authinfo, and pg_hba.conf on the data node.",
+  ],
+  [/database ".*" does not exist/, 'Create the database and the citus extension on the data node.'],
+  [/does not support SSL|certificate (verify failed|file)/, 'Check citus.node_conninfo on the coordinator.'],
+];
+
+/** A data node that fails during a statement, or a shard that has just been moved, mostly gives an internal error. */
+const DATA_NODE_FAILURES = [
+  /server closed the connection|connection (error|not open|to server was lost|pointer is NULL)|no connection to the/,
+  /SSL (SYSCALL|connection has been closed)|invalid socket|could not (receive|send) data|lost synchronization/,
+  /marked as essential|failed to (send|COPY|complete COPY|connect|prepare)|could not (connect to|establish)/,
+  /valid entry for shard|any (shard|healthy) placement|no active placements|shard for the given value does not exist/,
+  /relation "\S+_\d{6,}" does not exist|is a metadata node, but is out of sync/,
+];
+
+const isDataNodeFailure = (state: string, why: string): boolean =>
+  /^(XX000|58030|55000|42P01)$/.test(state) && DATA_NODE_FAILURES.some((words) => words.test(why));
+
+const NO_DATA_NODES = /exceeds number of worker nodes/;
 
 const TIME_LIMIT = /due to (statement|lock|transaction) timeout/;
 
@@ -66,7 +86,12 @@ export function explainPostgresError(error: unknown, label: string): unknown {
   if (state && TIME_LIMIT.test(why)) {
     return fail('store-unusable', "Raise or remove that limit: see the URL's options, PGOPTIONS and the role.");
   }
-  if (state && DATA_NODE_FAILURE.test(why)) return unavailable(label, why, error);
+  const refusal = state === '08006' && DATA_NODE_REFUSALS.find(([words]) => words.test(why));
+  if (refusal) return fail('store-unusable', refusal[1]);
+  if (isDataNodeFailure(state, why)) return unavailable(label, why, error);
+  if (state && NO_DATA_NODES.test(why)) {
+    return fail('store-unusable', 'Add a data node with citus_add_node, or set shouldhaveshards for the coordinator.');
+  }
   if (state) {
     const known = BY_STATE.find(([pattern]) => pattern.test(state));
     if (known) return fail(known[1], known[2]);
