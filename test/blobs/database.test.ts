@@ -103,6 +103,16 @@ function suite(openDatabase) {
     await expect(writer.copy(blobs, first.locations)).rejects.toMatchObject({ code: 'body-unreadable' });
   });
 
+  test('starts another file after tens of megabytes', async () => {
+    const { blobs, writer } = await open();
+    const names = [];
+    for (const megabytes of [1, 32, 1]) {
+      names.push((await writer.append([typed(Buffer.alloc(megabytes << 20), 'video/mp4')])).files[0].name);
+    }
+    expect(names[1]).toBe(names[0]);
+    expect((await collect(blobs.list())).map(({ name }) => name)).toEqual([names[0], names[2]]);
+  });
+
   test('a failed append leaves nothing, and can be tried again', async () => {
     const { blobs, writer } = await open();
     const first = await writer.append([plainRecord('kept')]);

@@ -4,7 +4,7 @@ import { isoTime } from '../../core/time.ts';
 import { isKnownDead, newIdentity } from '../../engine/worker/identity.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { readControl } from '../../store/control/control.ts';
-import type { Sql, SqlValue } from '../../store/database.ts';
+import type { BulkStatement, Sql, SqlValue } from '../../store/database.ts';
 import { listWorkers } from '../../store/frontier/workers.ts';
 import { type Listing, listingOf, type Paging, pageSize, positionIn } from '../../store/read/listing.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
@@ -61,8 +61,8 @@ function chosen<T>(option: string, table: Record<string, T>, name: string): T {
 interface HostRow {
   host: string;
   owner: string | null;
-  /** 0 when it has no owner, or that worker's lease has run out. */
-  isLeased: number;
+  /** False when it has no owner, or that worker's lease has run out. */
+  isLeased: boolean;
   dueAt: number | null;
   notBefore: number;
   delayMs: number;
@@ -76,6 +76,13 @@ interface HostRow {
   /** By the database's clock. */
   now: number;
 }
+
+const COUNT_QUEUED: BulkStatement<{ host: string }> = {
+  columns: { host: 'text' },
+  sql: `SELECT head.host, count(*) AS queued FROM rows r, LATERAL (
+          SELECT u.host FROM urls u WHERE u.host = r.host AND u.place IS NOT NULL LIMIT ${MAX_QUEUED}) head
+        GROUP BY head.host`,
+};
 
 async function readRows(sql: Sql, query: HostQuery, list: string, limit: number): Promise<HostRow[]> {
   const { sort = 'host', order = 'asc', only, prefix, cursor } = query;
@@ -94,16 +101,16 @@ async function readRows(sql: Sql, query: HostQuery, list: string, limit: number)
     parameters.push(host as string);
   }
   const ordering = `ORDER BY ${sort === 'host' ? '' : `value ${order}, `}host ${order}`;
-  return sql.all<HostRow>(
-    `SELECT h.*, (SELECT count(*) FROM (SELECT 1 FROM urls u WHERE u.host = h.host AND u.place IS NOT NULL
-                                        LIMIT ${MAX_QUEUED}) AS head) AS queued,
-       (SELECT count(*) FROM workers w WHERE w.id = h.owner AND w.expires_at > NOW_MS) AS "isLeased"
-     FROM (SELECT host, ${value} AS value, ${SORT_VALUES.fetched} AS fetched, ${SORT_VALUES.next} AS next, owner,
-             due_at AS "dueAt", not_before AS "notBefore", delay_ms AS "delayMs", deferred, detail, NOW_MS AS now
-           FROM hosts WHERE ${conditions.join(' AND ')} ${ordering} LIMIT ${limit}) h
-     ${ordering}`,
+  const rows = await sql.all<Omit<HostRow, 'queued' | 'isLeased'>>(
+    `SELECT host, ${value} AS value, ${SORT_VALUES.fetched} AS fetched, ${SORT_VALUES.next} AS next, owner,
+       due_at AS "dueAt", not_before AS "notBefore", delay_ms AS "delayMs", deferred, detail, NOW_MS AS now
+     FROM hosts WHERE ${conditions.join(' AND ')} ${ordering} LIMIT ${limit}`,
     parameters,
   );
+  const counts = await sql.bulk<{ host: string }, { host: string; queued: number }>(COUNT_QUEUED, rows);
+  const queued = new Map(counts.map((count) => [count.host, count.queued]));
+  const living = new Set<string | null>((await listWorkers(sql)).filter(({ expired }) => !expired).map(({ id }) => id));
+  return rows.map((row) => ({ ...row, queued: queued.get(row.host) ?? 0, isLeased: living.has(row.owner) }));
 }
 
 export async function hasWorkers(sql: Sql): Promise<boolean> {

@@ -103,7 +103,11 @@ export async function filterUrls(context: CrawlContext, urls: readonly string[])
   const targets = urls.map((url) => parseUrl(url));
   const origins = targets.map((target) => target?.origin);
   const withRobots = await (await context.database()).bulk<{ origin: string }, { origin: string }>(
-    { columns: { origin: 'text' }, sql: 'SELECT k.origin FROM rows r, robots k WHERE k.origin = r.origin' },
+    {
+      columns: { origin: 'text' },
+      shardBy: 'origin',
+      sql: 'SELECT k.origin FROM rows r, robots k WHERE k.origin = r.origin',
+    },
     [...new Set(origins)].flatMap((origin) => (origin ? { origin } : [])),
   );
   const known = new Set<string | undefined>(withRobots.map(({ origin }) => origin));

@@ -4,9 +4,11 @@ import { needsRestoring } from '../../blobs/errors.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
 import { readAhead } from '../../core/read-ahead.ts';
 import { headerValue } from '../../core/response.ts';
+import { waitForDataNodes } from '../../store/citus.ts';
 import type { Sql, SqlValue } from '../../store/database.ts';
 import { type BodyLocation, type BodySource, decodedBody, withBody } from '../../store/read/bodies.ts';
 import type { UrlKey } from '../../store/read/url-keys.ts';
+import { urlSql } from '../../store/short-urls.ts';
 
 export interface BodyProblem {
   url: string;
@@ -35,8 +37,9 @@ export interface Verification {
 
 interface VersionRow extends UrlKey {
   url: string | null;
-  /** Only of a rendition. */
+  /** These two only of a rendition. */
   name?: string;
+  originalHash?: string;
   version: number;
   content_hash: string;
   size: number | null;
@@ -51,26 +54,37 @@ const STREAMED_FROM_BYTES = 4 * 1024 * 1024;
 /** So that a body which many URLs share is seldom read twice. */
 const MAX_REMEMBERED = 50_000;
 
-const CURRENT = `SELECT host, key, url, version, content_hash, size FROM urls
+const CURRENT = `SELECT host, key, ${urlSql('urls')} AS url, version, content_hash, size FROM urls
   WHERE (host, key) > (?, ?) AND content_hash IS NOT NULL ORDER BY host, key LIMIT ${PAGE_ROWS}`;
-const PAST = `SELECT v.host, v.key, (SELECT url FROM urls u WHERE u.host = v.host AND u.key = v.key) AS url,
-    v.version, v.content_hash, v.size
-  FROM versions v WHERE (v.host, v.key, v.version) > (?, ?, ?) ORDER BY v.host, v.key, v.version LIMIT ${PAGE_ROWS}`;
-
-/** Each is reported under its original's URL, with its name as the fragment. */
-const RENDITIONS = `SELECT r.hash AS key, r.name, r.content_hash, r.size, 1 AS version, '' AS host,
-    coalesce((SELECT url FROM urls u WHERE u.content_hash = r.hash AND kind = 'media' LIMIT 1), r.hash)
-      || '#' || r.name AS url
-  FROM renditions r WHERE (r.hash, r.name) > (?, ?) ORDER BY r.hash, r.name LIMIT ${PAGE_ROWS}`;
+const PAST = `SELECT v.host, v.key, ${urlSql('u')} AS url, v.version, v.content_hash, v.size
+  FROM versions v LEFT JOIN urls u ON u.host = v.host AND u.key = v.key
+  WHERE (v.host, v.key, v.version) > (?, ?, ?) ORDER BY v.host, v.key, v.version LIMIT ${PAGE_ROWS}`;
+const RENDITIONS = `SELECT hash AS "originalHash", name, content_hash, size, 1 AS version, '' AS host, '' AS key
+  FROM renditions WHERE (hash, name) > (HASH(?), ?) ORDER BY hash, name LIMIT ${PAGE_ROWS}`;
 
 /** Workers and archive runs that may be about to commit a file that is named after them. */
 const WRITERS = `SELECT id FROM workers WHERE expires_at > NOW_MS
   UNION ALL SELECT id FROM media_workers WHERE expires_at > NOW_MS
   UNION ALL SELECT id FROM archive_runs WHERE revoked = 0`;
 
-const STILL_WANTED = `SELECT 1 FROM urls WHERE host = ? AND key = ? AND content_hash = ?
-  UNION ALL SELECT 1 FROM versions WHERE host = ? AND key = ? AND content_hash = ?
-  UNION ALL SELECT 1 FROM renditions WHERE content_hash = ?`;
+const HAS_VERSION = `SELECT 1 FROM urls WHERE host = ? AND key = ? AND content_hash = HASH(?)
+  UNION ALL SELECT 1 FROM versions WHERE host = ? AND key = ? AND content_hash = HASH(?)`;
+
+/** Archiving or a purge may have deleted the version since its row was read. */
+async function isStillWanted(sql: Sql, { host, key, content_hash }: VersionRow): Promise<boolean> {
+  if (await sql.get(HAS_VERSION, [host, key, content_hash, host, key, content_hash])) return true;
+  return Boolean(await sql.get('SELECT 1 FROM renditions WHERE content_hash = HASH(?) LIMIT 1', [content_hash]));
+}
+
+/** A rendition is reported under its original's URL, with its name as the fragment. */
+async function urlOf(sql: Sql, { url, host, name, originalHash }: VersionRow): Promise<string> {
+  if (originalHash === undefined) return url ?? host;
+  const original = await sql.get<{ url: string }>(
+    `SELECT ${urlSql('urls')} AS url FROM urls WHERE content_hash = HASH(?) AND kind = 'media' LIMIT 1`,
+    [originalHash],
+  );
+  return `${original?.url ?? originalHash}#${name}`;
+}
 
 /** Pages through a query, whose parameters are the position after the last row. */
 async function* rowsOf(
@@ -80,6 +94,8 @@ async function* rowsOf(
 ): AsyncGenerator<VersionRow> {
   for (let last: VersionRow | undefined = BEFORE_ALL; last; ) {
     const rows: VersionRow[] = await sql.all(query, positionOf(last));
+    // Or a body that was committed with one of these rows could seem to be missing.
+    if (rows.length > 0) await waitForDataNodes(sql);
     yield* rows;
     last = rows[PAGE_ROWS - 1];
   }
@@ -110,16 +126,15 @@ async function faultOf(source: BodySource, row: VersionRow): Promise<Fault> {
   } catch (error) {
     if (codeOf(error) !== 'body-unreadable') throw error;
     if (needsRestoring(error)) return 'frozen';
-    // Archiving or a purge may have deleted the version since its row was read.
-    const version = [row.host, row.key, row.content_hash];
-    const isWanted = await source.sql.get(STILL_WANTED, [...version, ...version, row.content_hash]);
-    return isWanted ? { problem: 'unreadable', message: messageOf(error) } : null;
+    await waitForDataNodes(source.sql);
+    return (await isStillWanted(source.sql, row)) ? { problem: 'unreadable', message: messageOf(error) } : null;
   }
 }
 
 async function findUnreferenced({ sql, blobs }: BodySource, result: Verification): Promise<void> {
   const tiers = await sql.all<{ tier: string }>('SELECT DISTINCT tier FROM files WHERE tier IS NOT NULL');
   const workers = await sql.all<{ id: string }>(WRITERS);
+  await waitForDataNodes(sql);
   for (const tier of [null, ...tiers.map((row) => row.tier)]) {
     for await (const { name, length } of (await blobs(tier)).list()) {
       // A live worker may be about to commit its file.
@@ -148,7 +163,7 @@ export async function verifyBodies(source: BodySource, signal?: AbortSignal): Pr
   const walks = [
     { rows: rowsOf(source.sql, CURRENT, ({ host, key }) => [host, key]), current: true },
     { rows: rowsOf(source.sql, PAST, ({ host, key, version }) => [host, key, version]), current: false },
-    { rows: rowsOf(source.sql, RENDITIONS, ({ key, name = '' }) => [key, name]), current: true },
+    { rows: rowsOf(source.sql, RENDITIONS, ({ originalHash = '', name = '' }) => [originalHash, name]), current: true },
   ];
   for (const { rows, current } of walks) {
     for await (const { row, fault } of readAhead(rows, check)) {
@@ -158,8 +173,8 @@ export async function verifyBodies(source: BodySource, signal?: AbortSignal): Pr
       if (!fault) verified.add(row.content_hash);
       else if (fault === 'frozen') result.frozen++;
       else if (result.damaged++ < MAX_LISTED) {
-        const { url, host, version, content_hash: contentHash } = row;
-        result.problems.push({ url: url ?? host, version, current, contentHash, ...fault });
+        const { version, content_hash: contentHash } = row;
+        result.problems.push({ url: await urlOf(source.sql, row), version, current, contentHash, ...fault });
       }
     }
   }

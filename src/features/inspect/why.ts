@@ -3,9 +3,11 @@ import { isoTime } from '../../core/time.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Sql } from '../../store/database.ts';
 import { readRobots } from '../../store/frontier/robots.ts';
+import { withLabels } from '../../store/read/lookups.ts';
 import { recordsOf, rowByUrl } from '../../store/read/records.ts';
 import { followRedirects } from '../../store/read/redirects.ts';
 import { locatorOf, parseTypedUrl, type UrlKey } from '../../store/read/url-keys.ts';
+import { attemptUrlSql, urlSql } from '../../store/short-urls.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import { rejectionsOf } from './url-checks.ts';
 
@@ -72,14 +74,24 @@ export async function findInInbox(sql: Sql, { host, key }: UrlKey): Promise<Inbo
   return rows.flatMap(({ links }) => JSON.parse(links) as InboxLink[]).find((link) => link.key === key);
 }
 
+/** SQL for a request that has no row in `urls`. Its parameter is the URL. */
+const WITHOUT_ROW = `a.key = '' AND ${urlSql('a')} = ?`;
+
 async function readAttempts(sql: Sql, condition: string, parameters: string[], limit: number): Promise<Attempt[]> {
-  const rows = await sql.all<Omit<Attempt, 'startedAt' | 'sent'> & { startedAt: number; sent: number }>(
-    `SELECT url, (SELECT label FROM cycles c WHERE c.id = a.cycle) AS cycle, worker, started_at AS "startedAt",
-       duration_ms AS "durationMs", sent, status, error, bytes
-     FROM attempts a WHERE host = ? AND ${condition} ORDER BY started_at DESC LIMIT ${limit}`,
+  type Row = Omit<Attempt, 'cycle' | 'startedAt' | 'sent'> & Record<'cycle' | 'startedAt' | 'sent', number>;
+  const rows = await sql.all<Row>(
+    `SELECT ${attemptUrlSql('a', 'u')} AS url, a.cycle, a.worker, a.started_at AS "startedAt",
+       a.duration_ms AS "durationMs", a.sent, NULLIF(a.status, 0) AS status, NULLIF(a.error, '') AS error, a.bytes
+     FROM attempts a LEFT JOIN urls u ON u.host = a.host AND u.key = a.key
+     WHERE a.host = ? AND (${condition}) ORDER BY a.started_at / 60000 DESC, a.started_at DESC LIMIT ${limit}`,
     parameters,
   );
-  return rows.reverse().map((row) => ({ ...row, startedAt: isoTime(row.startedAt), sent: row.sent !== 0 }));
+  return (await withLabels(sql, rows.reverse())).map(({ label, ...row }) => ({
+    ...row,
+    cycle: label,
+    startedAt: isoTime(row.startedAt),
+    sent: row.sent !== 0,
+  }));
 }
 
 async function pathTo(sql: Sql, url: string, foundOn: string | null): Promise<string[]> {
@@ -121,10 +133,8 @@ export async function explain(context: CrawlContext, typed: string): Promise<Exp
     foundOn,
     path: await pathTo(sql, target.url, foundOn),
     redirects: (await followRedirects(sql, rows))[0]?.hops ?? [],
-    attempts: await readAttempts(sql, '(key = ? OR (key IS NULL AND url = ?))', [host, key, target.url], MAX_ATTEMPTS),
-    robotsAttempts: isWaiting
-      ? await readAttempts(sql, 'key IS NULL AND url = ?', [host, robotsUrl], MAX_ROBOTS_ATTEMPTS)
-      : [],
+    attempts: await readAttempts(sql, `a.key = ? OR (${WITHOUT_ROW})`, [host, key, target.url], MAX_ATTEMPTS),
+    robotsAttempts: isWaiting ? await readAttempts(sql, WITHOUT_ROW, [host, robotsUrl], MAX_ROBOTS_ATTEMPTS) : [],
     ...((await readRobots(sql, target.origin))?.rules.truncated && { robotsTruncated: true }),
     host: await readHost(sql, host),
     record: (await recordsOf(sql, rows))[0] ?? null,

@@ -9,7 +9,12 @@ const LOOKUP_ROWS = 500;
 const LOG_BYTES_PER_ROW = 32 * 1024;
 
 export const byKey = (sql: string): BulkStatement<UrlKey> => ({ columns: { host: 'text', key: 'text' }, sql });
-export const byHash = (sql: string): BulkStatement<{ hash: string }> => ({ columns: { hash: 'text' }, sql });
+/** Pass null as `shardBy` unless the SQL compares `r.hash` with its table's distribution column. */
+export const byHash = (sql: string, shardBy: 'hash' | null = 'hash'): BulkStatement<{ hash: string }> => ({
+  columns: { hash: 'hash' },
+  shardBy,
+  sql,
+});
 
 /** The results of each statement for any number of rows. */
 export async function readAll<Row, Result>(sql: Sql, statements: BulkStatement<Row>[], rows: Row[]): Promise<Result[]> {

@@ -63,7 +63,7 @@ describeOnBothStores('records', (newStore) => {
   test('a long read gives each row once', async () => {
     const { crawl, db } = await newStore();
     await db.run(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1500)
-      INSERT INTO urls (host, key, url, kind, depth, cycle, outcome)
+      INSERT INTO urls (host, key, short_url, kind, depth, cycle, outcome)
       SELECT 'h' || (i % 2), 'k' || i, 'http://h' || (i % 2) || '/' || i, 'page', 0, 1, 'queued' FROM n`);
     for (const [filter, count] of [
       [{}, 1500],

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { listHosts } from '../../../src/features/inspect/hosts.ts';
 import { describeOnBothStores, MARCH } from '../../support/filled-store.ts';
 
 describeOnBothStores('status and why', (newStore) => {
@@ -33,21 +34,47 @@ describeOnBothStores('status and why', (newStore) => {
     });
   });
 
+  test('hosts are listed in any order, each with its queue and its live worker', async () => {
+    const { db, add, insert } = await newStore();
+    const worker = { name: 'box', machine: 'm', pid: 7, concurrency: 1, started_at: MARCH };
+    await insert('workers', { ...worker, id: 'live', expires_at: Date.now() + 1e6 });
+    await insert('workers', { ...worker, id: 'expired', expires_at: 1 });
+    await insert('hosts', { host: 'a.test', owner: 'live', cycle: 1, fetched: 2 });
+    await insert('hosts', { host: 'b.test', owner: 'expired', cycle: 1, fetched: 5, delay_ms: 9 });
+    await insert('hosts', { host: 'c.test', cycle: 0, fetched: 7 });
+    for (const [place, url] of ['a.test/1', 'a.test/2', 'b.test/'].entries()) await add(`http://${url}`, { place });
+    const rules = async () => ({ blocked: () => null });
+    const list = (query) => listHosts({ database: async () => db, rules }, query);
+    expect((await list({})).items).toMatchObject([
+      { host: 'a.test', queued: 2, worker: 'live', state: 'fetching' },
+      { host: 'b.test', queued: 1, worker: null, state: 'ready' },
+      { host: 'c.test', queued: 0, fetched: 0, state: 'idle' },
+    ]);
+    for (const [sort, order] of Object.entries({ host: 'cba', fetched: 'bac', delay: 'bca', next: 'cba' })) {
+      const first = await list({ sort, order: 'desc', limit: 2 });
+      const second = await list({ sort, order: 'desc', cursor: first.next });
+      expect([...first.items, ...second.items].map(({ host }) => host[0]).join('')).toBe(order);
+    }
+  });
+
   test('why gives the path from the seed and every attempt, and calls a link in the inbox queued', async () => {
     const { crawl, add, insert, keyOf } = await newStore();
     const url = 'http://a.test/deep';
     await add('http://a.test/', { seed: 1 });
     await add('http://a.test/mid', { found_on: 'http://a.test/' });
     await add(url, { found_on: 'http://a.test/mid', outcome: 'dead', reason: 'status', detail: 'it kept failing' });
-    const attempt = { ...keyOf(url), url, cycle: 1, worker: 'w', duration_ms: 3, sent: 1, bytes: 0 };
-    await insert('attempts', { ...attempt, started_at: MARCH + 1, status: 503 });
-    await insert('attempts', { ...attempt, started_at: MARCH, error: 'reset' });
+    const attempt = { ...keyOf(url), cycle: 1, worker: 'w', duration_ms: 3, sent: 1, bytes: 0, status: 0, error: '' };
+    await insert('attempts', { ...attempt, short_url: '', started_at: MARCH + 1, status: 503 });
+    await insert('attempts', { ...attempt, short_url: 'P/deep?as=asked', started_at: MARCH, error: 'reset' });
     expect(await crawl.why('HTTP://A.test/deep#top')).toMatchObject({
       url,
       outcome: 'dead',
       detail: 'it kept failing',
       path: ['http://a.test/', 'http://a.test/mid'],
-      attempts: [{ error: 'reset', cycle: 'one', sent: true }, { status: 503 }],
+      attempts: [
+        { url: `${url}?as=asked`, status: null, error: 'reset', cycle: 'one', sent: true },
+        { url, status: 503, error: null },
+      ],
     });
     const link = { url: 'http://b.test/', key: keyOf('http://b.test/').key, depth: 3, foundOn: url };
     await insert('inbox', { host: 'b.test', cycle: 1, urgent: 0, links: JSON.stringify([link]) });

@@ -37,8 +37,8 @@ describeOnBothStores('verify', (newStore) => {
   test('finds damaged, swapped and missing bodies, in past versions too', async () => {
     const { crawl, db, addPage, insert, keyOf, folder } = await newStore();
     for (const name of ['damaged', 'whole', 'swapped']) await addPage(`http://a.test/${name}`, name);
-    const whole = await db.get('SELECT start, length FROM contents WHERE hash = ?', [sha256('whole')]);
-    await db.run('UPDATE contents SET start = ?, length = ? WHERE hash = ?', [
+    const whole = await db.get('SELECT start, length FROM contents WHERE hash = HASH(?)', [sha256('whole')]);
+    await db.run('UPDATE contents SET start = ?, length = ? WHERE hash = HASH(?)', [
       whole.start,
       whole.length,
       sha256('swapped'),

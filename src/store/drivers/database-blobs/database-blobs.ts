@@ -13,8 +13,10 @@ const BLANK_LINE = '\r\n\r\n';
 const READ_PART = `SELECT heads, bytes, CASE WHEN bytes IS NULL THEN text END AS text FROM bodies
   WHERE file = ? AND start = ? AND length = ? AND part = ?`;
 
-const NEXT_FILE = `SELECT file AS name, start + length AS length, stored_at AS "modifiedAt" FROM bodies
-  WHERE file = (SELECT min(file) FROM bodies WHERE file > ?) ORDER BY start DESC, part DESC LIMIT 1`;
+const NEXT_FILE = 'SELECT file FROM bodies WHERE file > ? ORDER BY file LIMIT 1';
+
+const FILE_END = `SELECT file AS name, start + length AS length, stored_at AS "modifiedAt" FROM bodies
+  WHERE file = ? ORDER BY start DESC, part DESC LIMIT 1`;
 
 const ERASE = 'DELETE FROM bodies WHERE file = ? AND start >= ? AND start < ? RETURNING part, length';
 
@@ -88,10 +90,10 @@ export function openDatabaseBlobs(db: Sql): BlobStore {
     },
     async *list(prefix = '') {
       for (let after = prefix; ; ) {
-        const file = await db.get<{ name: string; length: number; modifiedAt: number }>(NEXT_FILE, [after]);
-        if (!file?.name.startsWith(prefix)) return;
-        after = file.name;
-        yield file;
+        const next = await db.get<{ file: string }>(NEXT_FILE, [after]);
+        if (!next?.file.startsWith(prefix)) return;
+        after = next.file;
+        yield* await db.all<{ name: string; length: number; modifiedAt: number }>(FILE_END, [after]);
       }
     },
     truncate: (file, length) => cutRows(db, file, length),

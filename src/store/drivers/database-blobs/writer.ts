@@ -8,7 +8,8 @@ import { type DecodedRecord, fromFetched, fromStored, PART_BYTES, STREAMED_PART_
 
 const STATEMENT_BYTES = 8 * 1024 * 1024;
 const STREAMED_STATEMENT_BYTES = 256 * 1024;
-const ROTATE_BYTES = 1024 * 1024 * 1024;
+/** On Citus all the rows of a file lie on one node, so it takes many files to fill the nodes evenly. */
+const ROTATE_BYTES = 32 * 1024 * 1024;
 
 interface Row {
   file: string;
