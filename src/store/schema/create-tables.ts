@@ -1,7 +1,7 @@
 import type { Transaction } from '../database.ts';
 import { bodyTables } from './body-tables.ts';
 import { controlTables } from './control-tables.ts';
-import { SCHEMA_DIALECTS } from './dialect.ts';
+import { SCHEMA_DIALECTS, type SchemaDialect } from './dialect.ts';
 import { distributeTables } from './distribution.ts';
 import { feedTables } from './feed-tables.ts';
 import { frontierTables } from './frontier-tables.ts';
@@ -19,9 +19,12 @@ const TABLES = [
   controlTables, frontierTables, urlTables, bodyTables, scheduleTables, feedTables, mediaTables, searchTables,
 ];
 
+/** The statements that make the tables and their indexes. A table comes after those that it refers to. */
+export const tablesScript = (dialect: SchemaDialect): string => TABLES.map((tables) => tables(dialect)).join('');
+
 export async function createTables(tx: Transaction): Promise<void> {
   const dialect = SCHEMA_DIALECTS[tx.dialect];
-  for (const tables of TABLES) await tx.script(tables(dialect));
+  await tx.script(tablesScript(dialect));
   if (tx.isDistributed) await tx.script(distributeTables());
   await tx.script(views(dialect, tx.isDistributed));
 }
