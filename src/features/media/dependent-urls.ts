@@ -1,12 +1,18 @@
-import type { Sql } from '../../store/database.ts';
+import type { BulkStatement, Sql } from '../../store/database.ts';
 import type { UrlKey } from '../../store/frontier/requeue.ts';
 import { byKey, readAll } from '../../store/maintenance/batches.ts';
 import type { DependentUrls } from '../complaints/index.ts';
+import { firstUses } from './first-uses.ts';
+import { type Name, REDIRECTED_FROM } from './read-items.ts';
 import { REDIRECT_TARGETS } from './tables/changes.ts';
+import { DROP_REDIRECT } from './tables/write-media.ts';
 
 const MAX_REDIRECTS = 50;
 
-const MEDIA_OF_PAGES = byKey(
+/** A statement over the uses that pages make. */
+const byPage = (sql: string): BulkStatement<UrlKey> => ({ ...byKey(sql), shardBy: 'host' });
+
+const MEDIA_OF_PAGES = byPage(
   'SELECT m.host, m.key FROM rows r, media_uses m WHERE m.page_host = r.host AND m.page_key = r.key',
 );
 
@@ -14,29 +20,40 @@ const MEDIA_OF_PAGES = byKey(
 const DISCOVERED_MEDIA = byKey(`SELECT u.host, u.key FROM rows r, urls u
   WHERE u.host = r.host AND u.key = r.key AND u.kind = 'media' AND u.seed = 0`);
 
-const UNUSED_MEDIA = byKey(`${DISCOVERED_MEDIA.sql}
-  AND NOT EXISTS (SELECT 1 FROM media_uses m WHERE m.key = u.key)
-  AND NOT EXISTS (SELECT 1 FROM media_redirects d JOIN media_uses m ON m.key = d.key WHERE d.to_key = u.key)`);
+const byName = (sql: string): BulkStatement<Name> => ({ columns: { key: 'text', item: 'text' }, sql });
 
-const PAGES_OF_MEDIA = [
-  'SELECT m.key, m.page_key AS page FROM rows r, media_uses m WHERE m.key = r.key',
-  `SELECT d.to_key AS key, m.page_key AS page FROM rows r, media_redirects d, media_uses m
-   WHERE d.to_key = r.key AND m.key = d.key`,
-].map(byKey);
+const USED = byName('SELECT r.item AS item FROM rows r WHERE EXISTS (SELECT 1 FROM media_uses m WHERE m.key = r.key)');
+const PAGES = byName('SELECT r.item AS item, m.page_key AS page FROM rows r, media_uses m WHERE m.key = r.key');
 
-const DELETE_REFERENCES = [
-  'DELETE FROM media_uses WHERE key IN (SELECT r.key FROM rows r)',
-  'DELETE FROM media_uses WHERE (page_host, page_key) IN (SELECT r.host, r.key FROM rows r)',
-  'DELETE FROM media_redirects WHERE key IN (SELECT r.key FROM rows r)',
-  'DELETE FROM media_redirects WHERE to_key IN (SELECT r.key FROM rows r)',
-].map(byKey);
+const DELETE_REFERENCES: BulkStatement<UrlKey>[] = [
+  byKey('DELETE FROM media_uses USING rows r WHERE media_uses.key = r.key'),
+  byPage('DELETE FROM media_uses USING rows r WHERE media_uses.page_host = r.host AND media_uses.page_key = r.key'),
+  DROP_REDIRECT,
+  byKey('DELETE FROM media_redirects USING rows r WHERE media_redirects.to_key = r.key'),
+];
+
+/** The keys of these URLs, and of those that redirect straight to them. */
+async function namesOf(sql: Sql, media: readonly UrlKey[]): Promise<Name[]> {
+  const own = media.map(({ key }) => ({ key, item: key }));
+  return own.concat(await readAll<Name, Name>(sql, [REDIRECTED_FROM], own));
+}
+
+/** The names that some page uses. */
+async function usedNames(sql: Sql, names: readonly Name[]): Promise<Pick<Name, 'item'>[]> {
+  if (!sql.isDistributed) return sql.bulk(USED, names);
+  const keys = names.map(({ key }) => key);
+  const uses = await firstUses(sql, 'SELECT m.key FROM media_uses m WHERE true', keys, 1);
+  return names.filter(({ key }) => uses.has(key));
+}
 
 async function unused(sql: Sql, used: UrlKey[], purged: readonly UrlKey[]): Promise<UrlKey[]> {
   const seen = new Set(purged.map(({ key }) => key));
   const found: UrlKey[][] = [];
   for (let next = used; next.length > 0 && found.length < MAX_REDIRECTS; ) {
     const unseen = next.filter(({ key }) => !seen.has(key) && seen.add(key));
-    const media = await sql.bulk<UrlKey, UrlKey>(UNUSED_MEDIA, unseen);
+    const discovered = await sql.bulk<UrlKey, UrlKey>(DISCOVERED_MEDIA, unseen);
+    const stillUsed = new Set((await usedNames(sql, await namesOf(sql, discovered))).map(({ item }) => item));
+    const media = discovered.filter(({ key }) => !stillUsed.has(key));
     found.push(media);
     next = await sql.bulk<UrlKey, UrlKey>(REDIRECT_TARGETS, media);
   }
@@ -48,8 +65,8 @@ async function addUnused(sql: Sql, purged: Map<string, UrlKey>): Promise<void> {
   while (next.length > 0) {
     const unseen = new Map(next.filter(({ key }) => !purged.has(key)).map((url) => [url.key, url]));
     const media = await readAll<UrlKey, UrlKey>(sql, [DISCOVERED_MEDIA], [...unseen.values()]);
-    const uses = await readAll<UrlKey, { key: string; page: string }>(sql, PAGES_OF_MEDIA, media);
-    const stillUsed = new Set(uses.filter(({ page }) => !purged.has(page)).map(({ key }) => key));
+    const uses = await readAll<Name, { item: string; page: string }>(sql, [PAGES], await namesOf(sql, media));
+    const stillUsed = new Set(uses.filter(({ page }) => !purged.has(page)).map(({ item }) => item));
     const added = media.filter(({ key }) => !stillUsed.has(key));
     for (const url of added) purged.set(url.key, url);
     next = await readAll(sql, [REDIRECT_TARGETS], added);

@@ -25,7 +25,7 @@ async function writeFiles(source: BodySource, folder: Folder, { host, unique, si
     return name;
   }
   async function hashOfRendition(hash: string, name: string): Promise<string> {
-    const query = 'SELECT content_hash AS hash FROM renditions WHERE hash = ? AND name = ?';
+    const query = 'SELECT content_hash AS hash FROM renditions WHERE hash = HASH(?) AND name = ?';
     return (await source.sql.get<{ hash: string }>(query, [hash, name]))?.hash ?? '';
   }
   let count = 0;

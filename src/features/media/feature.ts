@@ -2,6 +2,7 @@ import { TreadlightError } from '../../core/errors.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Feature } from '../../feature-support/feature.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
+import type { Sql } from '../../store/database.ts';
 import { withBody } from '../../store/read/bodies.ts';
 import { listMedia, streamMedia } from './list.ts';
 import { readMediaQueue } from './tables/queue-state.ts';
@@ -9,17 +10,26 @@ import type { MediaApi, MediaBody } from './types.ts';
 
 export type * from './types.ts';
 
-const ORIGINAL = `SELECT f.hash, f.type, u.size FROM media_files f, urls u
-  WHERE f.hash = ? AND u.content_hash = f.hash AND u.kind = 'media' AND u.content_hash IS NOT NULL LIMIT 1`;
-const RENDITION = 'SELECT content_hash AS hash, type, size FROM renditions WHERE hash = ? AND name = ?';
+type StoredFile = Omit<MediaBody, 'body'> & { hash: string };
+
+const ORIGINAL = 'SELECT hash, type FROM media_files WHERE hash = HASH(?)';
+const SIZE =
+  "SELECT size FROM urls WHERE content_hash = HASH(?) AND kind = 'media' AND content_hash IS NOT NULL LIMIT 1";
+const RENDITION = 'SELECT content_hash AS hash, type, size FROM renditions WHERE hash = HASH(?) AND name = ?';
+
+async function findFile(sql: Sql, hash: string, rendition: string | undefined): Promise<StoredFile | undefined> {
+  if (!/^[\da-f]{64}$/.test(hash)) return undefined;
+  if (rendition !== undefined) return /^[\w.-]+$/.test(rendition) ? sql.get(RENDITION, [hash, rendition]) : undefined;
+  const file = await sql.get<Omit<StoredFile, 'size'>>(ORIGINAL, [hash]);
+  const url = file && (await sql.get<{ size: number }>(SIZE, [hash]));
+  return url && { ...file, ...url };
+}
 
 async function openMedia(context: CrawlContext, contentHash: string, rendition?: string): Promise<MediaBody> {
   const source = await bodySourceOf(context);
-  const names = rendition === undefined ? [contentHash] : [contentHash, rendition];
-  const file = names.every((name) => /^[\w.-]+$/.test(name))
-    ? await source.sql.get<{ hash: string; type: string; size: number }>(names[1] ? RENDITION : ORIGINAL, names)
-    : undefined;
+  const file = await findFile(source.sql, contentHash, rendition);
   if (!file) {
+    const names = rendition === undefined ? [contentHash] : [contentHash, rendition];
     const name = JSON.stringify(names.join('/').slice(0, 200));
     throw new TreadlightError('not-found', `There is no media file ${name}. "media list" shows those that are kept.`);
   }

@@ -16,11 +16,11 @@ interface DeadFile {
 
 const PAGE_ROWS = 200;
 const DEAD_FILES = `SELECT hash, since, attempts, reason, detail FROM media_files
-  WHERE ${inState('dead')} AND (since, hash) > (?, ?) ORDER BY since, hash LIMIT ${PAGE_ROWS}`;
+  WHERE ${inState('dead')} AND (since, hash) > (?, HASH(?)) ORDER BY since, hash LIMIT ${PAGE_ROWS}`;
 const URLS_OF_FILE = `SELECT host, key FROM urls
-  WHERE kind = 'media' AND content_hash IS NOT NULL AND content_hash = ? AND outcome <> 'dead'`;
+  WHERE kind = 'media' AND content_hash IS NOT NULL AND content_hash = HASH(?) AND outcome <> 'dead' ORDER BY host, key`;
 const REQUEUE = `UPDATE media_files SET state = 'queued', since = NOW_MS, attempts = 0, reason = NULL, detail = NULL
-  WHERE hash = ? AND state = 'dead'`;
+  WHERE hash = HASH(?) AND state = 'dead'`;
 
 /** The URLs whose files were downloaded and could not be processed, each with the outcome of the processing. */
 async function* deadLetters(sql: Sql, filter: Pick<RecordFilter, 'host' | 'cycle'>): AsyncGenerator<DeadLetter> {

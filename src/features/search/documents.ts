@@ -13,6 +13,7 @@ import { byKey } from '../../store/maintenance/batches.ts';
 import { type BodySource, decodedBody, readResponse } from '../../store/read/bodies.ts';
 import { hostnameIn } from '../../store/read/records.ts';
 import { idOf, type UrlKey } from '../../store/read/url-keys.ts';
+import { urlSql } from '../../store/short-urls.ts';
 import type { SearchableMedia } from './index.ts';
 import { type Document, type Entry, WORDS_VERSION, wordIndexOf } from './tables/entries.ts';
 import type { IndexTask } from './tables/queue.ts';
@@ -44,8 +45,8 @@ export interface Source extends UrlKey {
   family: string;
 }
 
-export const SOURCE_COLUMNS = `u.host, u.key, u.url, u.kind, u.content_hash AS hash, u.size, u.content_type AS "contentType",
-  u.charset, u.title, u.description, coalesce(u.duplicate_key, u.key) AS family`;
+export const SOURCE_COLUMNS = `u.host, u.key, ${urlSql('u')} AS url, u.kind, u.content_hash AS hash, u.size,
+  u.content_type AS "contentType", u.charset, u.title, u.description, coalesce(u.duplicate_key, u.key) AS family`;
 
 const SOURCES = byKey(
   `SELECT ${SOURCE_COLUMNS} FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.content_hash IS NOT NULL`,

@@ -6,6 +6,7 @@ import { counted } from '../../feature-support/commands/format.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import { limitNotices } from '../../parse/dom/limit-notices.ts';
+import { waitForDataNodes } from '../../store/citus.ts';
 import type { Database } from '../../store/database.ts';
 import { readBody, readEntries, textSourceOf } from './documents.ts';
 import { type Entry, requeueOutdated, requeueUnread, sampleUnread, writeEntries } from './tables/entries.ts';
@@ -71,6 +72,8 @@ async function updateIndex(context: CrawlContext, update: IndexUpdate): Promise<
     await nextTurn();
     update.signal.throwIfAborted();
   }
+  // Another process may have queued the last changes just now.
+  if (update.thorough) await waitForDataNodes(db);
   const last = await lastIndexTask(db);
   if (last === 0) return;
   await update.onProgress?.(0);
@@ -78,6 +81,8 @@ async function updateIndex(context: CrawlContext, update: IndexUpdate): Promise<
     let tasks = await claimIndexTasks(db, last, TASKS_AT_ONCE);
     if (tasks.length === 0 && update.thorough) tasks = await oldestIndexTasks(db, last, TASKS_AT_ONCE);
     if (tasks.length === 0) return;
+    // Or a change could be indexed from the part of its commit that some data nodes have.
+    await waitForDataNodes(db);
     await writeInBatches(db, readEntries(source, tasks, limitsOf), tasks.length, update);
   }
 }
@@ -99,6 +104,8 @@ export async function bringIndexUpToDate(
   await retryUnread(context, signal);
   for await (const _ of requeueOutdated(await context.database())) signal.throwIfAborted();
   await updateIndex(context, { signal, thorough: true, onProgress: progressNotices(context, isAwaited) });
+  // Another process may have written the last entries just now.
+  await waitForDataNodes(await context.database());
   if ((await sampleUnread(await context.database())) === undefined) return;
   const message = 'Some bodies cannot be read, so only their titles and descriptions are searched. Run "verify".';
   context.notify({ level: 'warning', code: 'body-unreadable', message });

@@ -14,12 +14,16 @@ export interface SearchRequest extends Omit<Ranking, 'inTitle' | 'wanted'> {
 
 const CHUNK = 50;
 
-/** The URL that is shown for a document is its original, or else the first that was indexed. */
-const SOURCE_OF = byId(`SELECT x.* FROM rows r, LATERAL (
-    SELECT s.document, ${SOURCE_COLUMNS} FROM search_urls s CROSS JOIN urls u
+/**
+ * The URL that is shown for a document is its original, or else the first that was indexed.
+ * A document's URLs have one host. Naming it in the partition lets Citus choose on the data nodes.
+ */
+const SOURCE_OF = byId(`SELECT x.* FROM (
+    SELECT s.document, ${SOURCE_COLUMNS},
+      row_number() OVER (PARTITION BY s.host, s.document ORDER BY u.duplicate_key IS NOT NULL, s.id) AS choice
+    FROM rows r, search_urls s CROSS JOIN urls u
     WHERE s.document = r.id AND u.host = s.host AND u.key = s.key AND u.content_hash IS NOT NULL
-    ORDER BY u.duplicate_key IS NOT NULL, s.id LIMIT 1
-  ) x`);
+  ) x WHERE x.choice = 1`);
 
 /** Matches in the title come first. Of a family of duplicates and near-duplicates, only the best match is given. */
 async function* matches(db: Database, request: SearchRequest, notify?: Notify): AsyncGenerator<Source> {

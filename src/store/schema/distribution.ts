@@ -23,10 +23,15 @@ export const DISTRIBUTION: Readonly<Record<string, string>> = {
   media_changes: 'host',
   media_files: 'hash',
   renditions: 'hash',
+  search_queue: 'host',
+  search_urls: 'host',
+  search_documents: 'digest',
+  search_pages: 'id',
+  search_media: 'id',
 };
 
 /** Their primary key is a serial `id`. Citus wants the distribution column in every unique key. */
-const KEYED_BY_ID = ['inbox', 'changes', 'contents', 'media_changes'];
+const KEYED_BY_ID = ['inbox', 'changes', 'contents', 'media_changes', 'search_queue', 'search_urls', 'search_documents'];
 
 function distribute([table, column]: [string, string]): string {
   const widenKey = `ALTER TABLE ${table} DROP CONSTRAINT ${table}_pkey, ADD PRIMARY KEY (id, ${column});`;

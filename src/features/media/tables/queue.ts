@@ -26,7 +26,7 @@ export type JobEnd =
 // biome-ignore format: a table
 const ADD_RENDITION: BulkStatement<StoredRendition & { hash: string }> = {
   columns: {
-    hash: 'text', name: 'text', contentHash: 'text', type: 'text', size: 'bigint', width: 'bigint', height: 'bigint',
+    hash: 'hash', name: 'text', contentHash: 'hash', type: 'text', size: 'bigint', width: 'bigint', height: 'bigint',
     frameRate: 'double precision',
   },
   sql: `INSERT INTO renditions (hash, name, content_hash, type, size, width, height, frame_rate)
@@ -41,7 +41,7 @@ const COUNT_FAILURE = `owner = NULL, attempts = attempts + 1,
 /** Which of the states that need a worker some file is in. */
 export async function pendingStates(sql: Sql): Promise<Record<'queued' | 'processing' | 'waiting', number>> {
   const columns = (['queued', 'processing', 'waiting'] as const).map(
-    (state) => `CASE WHEN EXISTS (SELECT 1 FROM media_files WHERE ${inState(state)}) THEN 1 ELSE 0 END AS ${state}`,
+    (state) => `coalesce((SELECT 1 FROM media_files WHERE ${inState(state)} ORDER BY since LIMIT 1), 0) AS ${state}`,
   );
   return (await sql.get(`SELECT ${columns.join(', ')}`)) ?? { queued: 0, processing: 0, waiting: 0 };
 }
@@ -80,11 +80,31 @@ export async function takeOverMedia(db: Database, isDead: (peer: WorkerIdentity)
       if (await tx.run(`DELETE FROM media_workers WHERE id = ? ${condition}`, [id])) await revokeWriter(tx, id);
     });
   }
-  const orphaned = `${inState('processing')} AND NOT EXISTS (SELECT 1 FROM media_workers w WHERE w.id = media_files.owner)`;
-  if (!(await db.get(`SELECT 1 FROM media_files WHERE ${orphaned} LIMIT 1`))) return;
-  await db.run(`UPDATE media_files SET ${COUNT_FAILURE} WHERE ${orphaned}`, [
-    `A worker died during each of its last ${MAX_ATTEMPTS} tries.`,
-  ]);
+  // Owners are read first: a worker has its row before it claims a file, so one that has none afterwards is gone.
+  const owners = await db.all<{ owner: string }>(
+    `SELECT DISTINCT owner FROM media_files WHERE ${inState('processing')}`,
+  );
+  const alive = new Set((await db.all<{ id: string }>('SELECT id FROM media_workers')).map(({ id }) => id));
+  for (const { owner } of owners.filter(({ owner }) => !alive.has(owner))) {
+    await db.run(`UPDATE media_files SET ${COUNT_FAILURE} WHERE ${inState('processing')} AND owner = ?`, [
+      `A worker died during each of its last ${MAX_ATTEMPTS} tries.`,
+      owner,
+    ]);
+  }
+}
+
+/** The oldest file in this state that nobody else is claiming. Citus locks rows only within a shard, so it takes two steps. */
+async function lockOldest(tx: Transaction, state: 'queued' | 'waiting'): Promise<MediaJob | undefined> {
+  const next = `SELECT hash, since FROM media_files
+    WHERE ${inState(state)} AND (since, hash) > (?, HASH(?)) ORDER BY since, hash LIMIT 1`;
+  const lock = 'SELECT hash, kind FROM media_files WHERE hash = HASH(?) AND state = ? FOR UPDATE SKIP LOCKED';
+  for (let after = { since: 0, hash: '' }; ; ) {
+    const file = await tx.get<typeof after>(next, [after.since, after.hash]);
+    if (!file) return undefined;
+    const job = await tx.get<MediaJob>(lock, [file.hash, state]);
+    if (job) return job;
+    after = file;
+  }
 }
 
 /** The oldest file in this state. A claim whose reply was lost gives the same file again. */
@@ -98,13 +118,10 @@ export function claimMedia(
     const job =
       (await tx.get<MediaJob>(`SELECT hash, kind FROM media_files WHERE ${inState('processing')} AND owner = ?`, [
         worker,
-      ])) ??
-      (await tx.get<MediaJob>(
-        `SELECT hash, kind FROM media_files WHERE ${inState(state)} ORDER BY since, hash LIMIT 1 FOR UPDATE SKIP LOCKED`,
-      ));
+      ])) ?? (await lockOldest(tx, state));
     if (!job) return 'none';
     await tx.run(
-      "UPDATE media_files SET state = 'processing', owner = ?, reason = NULL, detail = NULL WHERE hash = ?",
+      "UPDATE media_files SET state = 'processing', owner = ?, reason = NULL, detail = NULL WHERE hash = HASH(?)",
       [worker, job.hash],
     );
     return job;
@@ -113,7 +130,7 @@ export function claimMedia(
 
 async function writeEnd(tx: Transaction, hash: string, end: JobEnd): Promise<void> {
   const update = (columns: string, values: (string | number | null)[]): Promise<number> =>
-    tx.run(`UPDATE media_files SET ${columns} WHERE hash = ?`, [...values, hash]);
+    tx.run(`UPDATE media_files SET ${columns} WHERE hash = HASH(?)`, [...values, hash]);
   const ended = 'owner = NULL, attempts = attempts + 1, since = NOW_MS';
   if (end.state === 'queued') await update(COUNT_FAILURE, [end.detail]);
   else if (end.state !== 'done') {
@@ -137,7 +154,7 @@ export function endMediaJob(db: Database, worker: string, { hash }: MediaJob, en
     await tx.lock('commits', 'shared');
     if (!(await renewMedia(tx, worker))) return false;
     if (end.state === 'done') await recordFiles(tx, worker, end.files);
-    if (await tx.get('SELECT 1 FROM media_files WHERE hash = ? AND owner = ? FOR UPDATE', [hash, worker]))
+    if (await tx.get('SELECT 1 FROM media_files WHERE hash = HASH(?) AND owner = ? FOR UPDATE', [hash, worker]))
       await writeEnd(tx, hash, end);
     return true;
   });

@@ -37,14 +37,24 @@ export const WORDS_VERSION = '~1';
 
 const BATCH = 1000;
 
-const UNLINK = byKey(`DELETE FROM search_urls WHERE id IN (
-    SELECT s.id FROM rows r, search_urls s WHERE s.host = r.host AND s.key = r.key
-  ) RETURNING document AS id`);
+/** A document, and the host that all its URLs have. */
+interface Link {
+  host: string;
+  document: number;
+}
 
-const LINK: BulkStatement<UrlKey & Document> = {
-  columns: { host: 'text', key: 'text', hash: 'text', digest: 'text' },
-  sql: `INSERT INTO search_urls (host, key, hash, document)
-        SELECT r.host, r.key, r.hash, d.id FROM rows r, search_documents d WHERE d.digest = r.digest`,
+const UNLINK = byKey(`DELETE FROM search_urls USING rows r WHERE search_urls.host = r.host AND search_urls.key = r.key
+  RETURNING search_urls.host AS host, document`);
+
+const LINK: BulkStatement<UrlKey & Link & { hash: string }> = {
+  columns: { host: 'text', key: 'text', hash: 'text', document: 'bigint' },
+  sql: 'INSERT INTO search_urls (host, key, hash, document) SELECT r.host, r.key, r.hash, r.document FROM rows r',
+};
+
+const FIND_DOCUMENT: BulkStatement<Document> = {
+  columns: { digest: 'text' },
+  shardBy: 'digest',
+  sql: 'SELECT d.id, d.corpus, d.digest FROM rows r, search_documents d WHERE d.digest = r.digest',
 };
 
 const ADD_DOCUMENT: BulkStatement<Document> = {
@@ -53,8 +63,17 @@ const ADD_DOCUMENT: BulkStatement<Document> = {
         ON CONFLICT DO NOTHING RETURNING id, corpus, digest`,
 };
 
-const DROP_IF_UNUSED = byId(`DELETE FROM search_documents WHERE id IN (SELECT r.id FROM rows r)
-    AND NOT EXISTS (SELECT 1 FROM search_urls s WHERE s.document = search_documents.id) RETURNING id, corpus, digest`);
+const unused = (condition: string): BulkStatement<Link> => ({
+  columns: { host: 'text', document: 'bigint' },
+  sql: `SELECT r.document AS id FROM rows r WHERE NOT EXISTS (SELECT 1 FROM search_urls s WHERE ${condition})`,
+});
+
+/** The host picks a shard. Elsewhere it could only tempt the planner to read all of that host's URLs. */
+const UNUSED = unused('s.document = r.document');
+const UNUSED_IN_SHARD = unused('s.document = r.document AND s.host = r.host');
+
+const DROP_DOCUMENT = byId(`DELETE FROM search_documents USING rows r WHERE search_documents.id = r.id
+  RETURNING search_documents.id AS id, corpus, digest`);
 
 const URLS_OF = byId('SELECT s.host, s.key FROM rows r, search_urls s WHERE s.document = r.id');
 
@@ -62,10 +81,20 @@ async function replaceEntries(tx: Transaction, entries: readonly Omit<Entry, 'id
   const index = wordIndexOf(tx);
   const links = entries.flatMap(({ host, key, document }) => (document ? { host, key, ...document } : []));
   const documents = new Map(links.map((document) => [document.digest, document]));
-  const earlier = await tx.bulk<UrlKey, { id: number }>(UNLINK, entries);
+  const earlier = await tx.bulk<UrlKey, Link>(UNLINK, entries);
   const added = await tx.bulk<Document, Stored>(ADD_DOCUMENT, [...documents.values()]);
-  await tx.bulk(LINK, links);
-  const dropped = await tx.bulk<{ id: number }, Stored>(DROP_IF_UNUSED, earlier);
+  // A search for a very common word ranks the matches that were written first.
+  added.sort((a, b) => a.id - b.id);
+  const ids = new Map(added.map(({ digest, id }) => [digest, id]));
+  const known = [...documents.values()].filter(({ digest }) => !ids.has(digest));
+  for (const { digest, id } of await tx.bulk<Document, Stored>(FIND_DOCUMENT, known)) ids.set(digest, id);
+  await tx.bulk(
+    LINK,
+    links.map((link) => ({ ...link, document: ids.get(link.digest) as number })),
+  );
+  const unlinked = [...new Map(earlier.map((link) => [link.document, link])).values()];
+  const unusedIds = await tx.bulk<Link, { id: number }>(tx.isDistributed ? UNUSED_IN_SHARD : UNUSED, unlinked);
+  const dropped = await tx.bulk<{ id: number }, Stored>(DROP_DOCUMENT, unusedIds);
   const withWords = added.map((stored) => ({ ...stored, ...(documents.get(stored.digest) as Document).words }));
   for (const corpus of CORPORA) {
     const isHere = (stored: Stored): boolean => stored.corpus === corpus;

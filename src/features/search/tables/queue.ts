@@ -1,3 +1,4 @@
+import { waitForDataNodes } from '../../../store/citus.ts';
 import type { BulkStatement, Database, Sql, Transaction } from '../../../store/database.ts';
 import { byKey } from '../../../store/maintenance/batches.ts';
 import type { UrlKey } from '../../../store/read/url-keys.ts';
@@ -14,15 +15,27 @@ const TASK_COLUMNS = 'id, host, key, renewals';
 const ENQUEUE = byKey(`INSERT INTO search_queue (host, key, since) SELECT r.host, r.key, NOW_MS FROM rows r WHERE true
   ON CONFLICT (host, key) DO UPDATE SET renewals = search_queue.renewals + 1, claimed_until = 0 RETURNING renewals`);
 
-const DEQUEUE: BulkStatement<IndexTask> = {
-  columns: { id: 'bigint', renewals: 'bigint' },
-  sql: `DELETE FROM search_queue WHERE id IN (
-          SELECT q.id FROM rows r, search_queue q WHERE q.id = r.id AND q.renewals = r.renewals
-        ) RETURNING id`,
+const IS_TASK = 'search_queue.host = r.host AND search_queue.key = r.key AND search_queue.id = r.id';
+
+const CLAIM: BulkStatement<IndexTask> = {
+  columns: { host: 'text', key: 'text', id: 'bigint' },
+  sql: `UPDATE search_queue SET claimed_until = NOW_MS + ${CLAIM_MS} FROM rows r WHERE ${IS_TASK}`,
 };
 
-/** The index has one writer at a time. On PostgreSQL the crawl's commits do not wait for them. */
-export const lockIndex = (tx: Transaction): Promise<void> => tx.lock('search-index', 'exclusive');
+const DEQUEUE: BulkStatement<IndexTask> = {
+  columns: { host: 'text', key: 'text', id: 'bigint', renewals: 'bigint' },
+  sql: `DELETE FROM search_queue USING rows r WHERE ${IS_TASK} AND search_queue.renewals = r.renewals
+        RETURNING search_queue.id AS id`,
+};
+
+/**
+ * The index has one writer at a time, who sees all that the last one wrote.
+ * On PostgreSQL the crawl's commits do not wait for them.
+ */
+export async function lockIndex(tx: Transaction): Promise<void> {
+  await tx.lock('search-index', 'exclusive');
+  await waitForDataNodes(tx);
+}
 
 export function changeIndex<T>(db: Database, work: (tx: Transaction) => Promise<T>): Promise<T> {
   return db.transaction(async (tx) => {
@@ -54,11 +67,16 @@ export async function lastIndexTask(sql: Sql): Promise<number> {
 export const oldestIndexTasks = (sql: Sql, last: number, limit: number): Promise<IndexTask[]> =>
   sql.all(`SELECT ${TASK_COLUMNS} FROM search_queue WHERE id <= ? ORDER BY id LIMIT ?`, [last, limit]);
 
-/** The oldest tasks up to `last` that nobody else is working on. */
-export const claimIndexTasks = (sql: Sql, last: number, limit: number): Promise<IndexTask[]> =>
-  sql.all(
-    `UPDATE search_queue SET claimed_until = NOW_MS + ${CLAIM_MS} WHERE id IN (
-       SELECT id FROM search_queue WHERE id <= ? AND claimed_until < NOW_MS ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED
-     ) RETURNING ${TASK_COLUMNS}`,
-    [last, limit],
-  );
+/**
+ * The oldest tasks up to `last` that nobody else is working on.
+ * It takes the index's lock, since Citus cannot skip locked rows across shards.
+ */
+export const claimIndexTasks = (db: Database, last: number, limit: number): Promise<IndexTask[]> =>
+  changeIndex(db, async (tx) => {
+    const tasks = await tx.all<IndexTask>(
+      `SELECT ${TASK_COLUMNS} FROM search_queue WHERE id <= ? AND claimed_until < NOW_MS ORDER BY id LIMIT ?`,
+      [last, limit],
+    );
+    await tx.bulk(CLAIM, tasks);
+    return tasks;
+  });

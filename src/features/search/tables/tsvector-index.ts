@@ -8,16 +8,24 @@ const MAX_RANKED = 2000;
 const PLANNER = 'SET LOCAL enable_bitmapscan = on';
 
 /**
+ * Data nodes get a setting only when told so, and without ours they may read every vector of a shard.
+ * With `subquery_pushdown`, the limit inside `matchesSql` holds for each shard.
+ */
+const CITUS_PLANNER = `SET LOCAL citus.subquery_pushdown = on; SET LOCAL citus.propagate_set_commands = 'local';
+  SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0; ${PLANNER}`;
+
+/** The first matches of the table or of each shard, and of those the oldest, so that no node's speed decides. */
+const matchesSql = ({ corpus, inTitle }: Ranking): string => `SELECT id, length FROM (
+    SELECT id, length FROM search_${corpus} WHERE ${inTitle ? 'title' : 'words'} @@ ?::tsquery LIMIT ?
+  ) AS matches ORDER BY id LIMIT ?`;
+
+/**
  * BM25 with every word weighted alike, since `ts_rank` takes little note of how often a word occurs.
  * `setweight` and `ts_filter` cut a vector down to the query's words. The title's rank is added.
  */
-const rankSql = ({ corpus, inTitle }: Ranking): string => `
-  WITH matches AS MATERIALIZED (
-    SELECT id, title, words, length FROM search_${corpus} WHERE ${inTitle ? 'title' : 'words'} @@ ?::tsquery LIMIT ?
-  )
-  SELECT id FROM matches ORDER BY ts_rank(title, ?::tsquery, 1) * ? + coalesce((
-    SELECT sum(cardinality(positions) /
-      (cardinality(positions) + 0.3 + 0.9 * length / (SELECT avg(length)::float8 + 1 FROM matches)))
+const rankSql = ({ corpus }: Ranking): string => `
+  SELECT id FROM search_${corpus} WHERE id = ANY (?::bigint[]) ORDER BY ts_rank(title, ?::tsquery, 1) * ? + coalesce((
+    SELECT sum(cardinality(positions) / (cardinality(positions) + 0.3 + 0.9 * length / ?::float8))
     FROM unnest(ts_filter(setweight(setweight(words, 'D'), 'A', string_to_array(?, ' ')), '{a}'))
   ), 0) DESC, id`;
 
@@ -44,7 +52,10 @@ export const tsvectorIndex: WordIndex = {
     ),
 
   remove: (tx, corpus, documents) =>
-    tx.bulk(byId(`DELETE FROM search_${corpus} WHERE id IN (SELECT r.id FROM rows r)`), documents),
+    tx.bulk(
+      { ...byId(`DELETE FROM search_${corpus} USING rows r WHERE search_${corpus}.id = r.id`), shardBy: 'id' },
+      documents,
+    ),
 
   rank(db, ranking) {
     const { query, hostnames, wanted } = ranking;
@@ -53,8 +64,12 @@ export const tsvectorIndex: WordIndex = {
     const anyTerm = query.map((term) => tsQuery([term])).join(' | ');
     const tokens = query.flatMap((term) => term.tokens).join(' ');
     return db.transaction(async (tx) => {
-      await tx.script(PLANNER);
-      const parameters = [match, Math.max(MAX_RANKED, wanted), anyTerm, 3 * query.length, tokens];
+      await tx.script(tx.isDistributed ? CITUS_PLANNER : PLANNER);
+      const most = Math.max(MAX_RANKED, wanted);
+      const matches = await tx.all<{ id: number; length: number }>(matchesSql(ranking), [match, most, most]);
+      if (matches.length === 0) return [];
+      const meanLength = matches.reduce((sum, { length }) => sum + length, 0) / matches.length;
+      const parameters = [`{${matches.map(({ id }) => id)}}`, anyTerm, 3 * query.length, meanLength + 1, tokens];
       return (await tx.all<{ id: number }>(rankSql(ranking), parameters)).map(({ id }) => id);
     });
   },
