@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { collect, describeOnBothStores, newStore } from '../../support/crawl.ts';
-import { describeWith } from '../../support/servers.ts';
+import { describeOnCitus, describeWith } from '../../support/servers.ts';
 import { startSite } from '../../support/site.ts';
 import { again, file, mediaOf, pageWith, png, sha256 } from './fixtures.ts';
 
@@ -36,15 +36,19 @@ describeOnBothStores('renditions', (newStore) => {
   });
 });
 
+async function backUpAndCopy(url) {
+  const [store, copy] = [newStore(), newStore(url)];
+  const crawl = await store.crawl((await startSite(pagesWith(red))).url(), IMAGES);
+  await crawl.backup(join(store.folder, 'backup'));
+  await expectWhole(await store.open({ store: join(store.folder, 'backup') }), red);
+  await crawl.copyTo(copy.store, { schema: copy.schema });
+  await expectWhole(await copy.open(), red);
+}
+
+describeOnCitus('media on Citus', (cluster) => test('are carried by copy', () => backUpAndCopy(cluster.url)));
+
 describeWith(['postgres', 's3'], 'media', (servers) => {
-  test('are carried by backup and copy', async () => {
-    const [store, copy] = [newStore(), newStore(servers.postgres.url)];
-    const crawl = await store.crawl((await startSite(pagesWith(red))).url(), IMAGES);
-    await crawl.backup(join(store.folder, 'backup'));
-    await expectWhole(await store.open({ store: join(store.folder, 'backup') }), red);
-    await crawl.copyTo(copy.store, { schema: copy.schema });
-    await expectWhole(await copy.open(), red);
-  });
+  test('are carried by backup and copy', () => backUpAndCopy(servers.postgres.url));
 
   test('can be kept in S3', async () => {
     const site = await startSite(pagesWith(red));

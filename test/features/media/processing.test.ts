@@ -3,9 +3,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import sharp from 'sharp';
-import { afterEach, describe, expect, test, vi } from 'vitest';
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { startRelay } from '../../cluster/relay.ts';
 import { collect, describeOnBothStores, newStore, temporaryFolder } from '../../support/crawl.ts';
-import { describeWith } from '../../support/servers.ts';
+import { describeOnCitus, describeWith } from '../../support/servers.ts';
 import { shell } from '../../support/shell.ts';
 import { startSite } from '../../support/site.ts';
 import { file, mediaOf, pageWith, picture, png, sha256 } from './fixtures.ts';
@@ -145,6 +146,23 @@ describeWith(['postgres'], 'processing', (servers) => {
     );
     await working;
     expect(await collect((await store.open()).media({ state: 'done' }))).toHaveLength(12);
+  });
+});
+
+describeOnCitus('processing on Citus', (cluster) => {
+  test('outlives the loss of the answer to a claim, and to a result', async () => {
+    const url = new URL(cluster.url);
+    const relay = await startRelay(Number(url.port));
+    onTestFinished(() => relay.stop());
+    url.port = String(relay.port);
+    const store = newStore(cluster.url);
+    const crawl = await store.crawl((await squares([await png('red'), await png('blue')])).url(), {
+      ...ALL,
+      role: 'crawl',
+    });
+    const cuts = relay.cutCommit('SKIP LOCKED', true).then(() => relay.cutCommit('INTO renditions', true));
+    await Promise.all([cuts, (await store.open({ store: url.href, role: 'media' })).work()]);
+    expect(await collect(crawl.media())).toMatchObject(Array(2).fill({ state: 'done', renditions: [{ width: 40 }] }));
   });
 });
 
