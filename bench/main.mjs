@@ -6,7 +6,21 @@ import { runTrial } from './trial.mjs';
 import { corpus, hosts, open, revisits } from './workloads/size.mjs';
 import { citus, cluster, flat, https, large, plain, polite, realSite, render } from './workloads/speed.mjs';
 
-const WORKLOADS = { flat, 'real-site': realSite, polite, cluster, citus, open, revisits, hosts, https, plain, large, corpus, render };
+const WORKLOADS = {
+  flat,
+  'real-site': realSite,
+  polite,
+  cluster,
+  citus,
+  open,
+  revisits,
+  hosts,
+  https,
+  plain,
+  large,
+  corpus,
+  render,
+};
 const RUN_ONCE = ['citus', 'open', 'revisits', 'hosts', 'corpus'];
 
 const USAGE = `Usage: npm run bench -- [WORKLOAD...] [OPTIONS]

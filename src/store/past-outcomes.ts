@@ -72,6 +72,11 @@ export async function addPastOutcomes(tx: Sql, outcomes: readonly (UrlKey & Past
   const parts = new Map(lasts.map(({ key, part, length }) => [key, length < PART_LENGTH ? part : part + 1]));
   await tx.bulk(
     APPEND,
-    outcomes.map((past) => ({ host: past.host, key: past.key, part: parts.get(past.key) ?? 0, entries: encodeEntry(past) })),
+    outcomes.map((past) => ({
+      host: past.host,
+      key: past.key,
+      part: parts.get(past.key) ?? 0,
+      entries: encodeEntry(past),
+    })),
   );
 }

@@ -16,7 +16,8 @@ export function shortUrl(url: string, host: string): string {
 export function sharedPrefix(url: string, foundOn: string): number {
   const most = Math.min(url.length, foundOn.length, LONGEST_PREFIX);
   let length = 0;
-  while (length < most && url.charCodeAt(length) === foundOn.charCodeAt(length) && url.charCodeAt(length) < 128) length++;
+  while (length < most && url.charCodeAt(length) === foundOn.charCodeAt(length) && url.charCodeAt(length) < 128)
+    length++;
   return length;
 }
 

@@ -1,6 +1,3 @@
-import { CountChanges } from '../../src/store/frontier/counts.ts';
-import { KEEP_STATE, LAST_VISIT, recordUpdates, STATES } from '../../src/store/frontier/update-urls.ts';
-import { shortUrl } from '../../src/store/short-urls.ts';
 import { createHash, randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -14,7 +11,10 @@ import { exporting } from '../../src/features/export/feature.ts';
 import { inspect } from '../../src/features/inspect/feature.ts';
 import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
 import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
+import { CountChanges } from '../../src/store/frontier/counts.ts';
+import { KEEP_STATE, LAST_VISIT, recordUpdates, STATES } from '../../src/store/frontier/update-urls.ts';
 import { migrate } from '../../src/store/migrations/migrate.ts';
+import { shortUrl } from '../../src/store/short-urls.ts';
 import { hostOf } from '../../src/url/host.ts';
 import { parseUrl } from '../../src/url/parse-url.ts';
 import { describeOnCitus, describeWith } from './servers.ts';
@@ -64,7 +64,16 @@ export async function filledStore(postgresUrl = null, kept = {}) {
   const keyOf = (url) => ({ host: hostOf(new URL(url).hostname, kept.politeBy ?? 'host'), key: parseUrl(url).key });
   async function add(url, given = {}) {
     const { host, key } = keyOf(url);
-    const row = { host, key, short_url: shortUrl(url, host), kind: 'page', depth: 0, cycle: 1, outcome: 'queued', ...given };
+    const row = {
+      host,
+      key,
+      short_url: shortUrl(url, host),
+      kind: 'page',
+      depth: 0,
+      cycle: 1,
+      outcome: 'queued',
+      ...given,
+    };
     await insert('urls', asStored(row));
     const counts = new CountChanges();
     counts.add({ reason: null, ...row, hasContent: row.content_hash ? 1 : 0 }, 1);

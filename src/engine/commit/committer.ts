@@ -13,6 +13,8 @@ import { writeBodies } from './write-bodies.ts';
 
 /** A host that waits for a commit gets it early, but commits may take only about a fifth of the time. */
 const EARLY_COMMIT_SPACING = 4;
+/** Or a tenth, in a store where a commit costs much however little it carries. */
+const COSTLY_COMMIT_SPACING = 9;
 /** In a large store a commit's cost is the index pages that it rewrites, and a larger commit shares more of them. */
 const BUSY_COMMIT_SPACING = 5;
 const LONGEST_BUSY_WAIT_MS = 1500;
@@ -63,7 +65,8 @@ export class Committer {
     if (saturated)
       return Math.max(usual, this.#lastAt + Math.min(LONGEST_BUSY_WAIT_MS, BUSY_COMMIT_SPACING * this.#lastMs));
     if (hasLoneBody(worker, blobs)) return this.#lastAt + LONE_BODY_WAIT_MS;
-    const spacing = Math.max(blobs.commitIntervalMs / 50, EARLY_COMMIT_SPACING * this.#lastMs);
+    const earlySpacing = worker.frontier.leastIntervalMs > 0 ? COSTLY_COMMIT_SPACING : EARLY_COMMIT_SPACING;
+    const spacing = Math.max(blobs.commitIntervalMs / 50, earlySpacing * this.#lastMs);
     return Math.min(usual, Math.max(commitBuffer.wantedBy, this.#lastAt + spacing));
   }
 

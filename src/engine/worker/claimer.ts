@@ -60,7 +60,12 @@ export class Claimer {
 
     const wakings = idle.hosts.map((host) => ({ host, headStartMs: Math.max(0, headStartMs(rules.weightOf(host))) }));
     this.#inDoubt = true;
-    const claimed = await frontier.claim({ worker: identity.id, count: Math.max(0, room), idle: wakings, leased: [...hosts.keys()] });
+    const claimed = await frontier.claim({
+      worker: identity.id,
+      count: Math.max(0, room),
+      idle: wakings,
+      leased: [...hosts.keys()],
+    });
     this.#inDoubt = false;
     if (claimed) this.#startServing(claimed);
     return claimed !== null;

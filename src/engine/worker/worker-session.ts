@@ -136,7 +136,7 @@ export class WorkerSession {
     const worker = this.#worker;
     const now = worker.clock.monotonic();
     const isOpen = worker.cycle.id !== 0;
-    this.#balanceAt = now + Math.max(BALANCE_MS, worker.hosts.size > 0 ? worker.frontier.leastIntervalMs / 2 : 0);
+    this.#balanceAt = now + Math.max(BALANCE_MS, worker.hosts.size > 0 ? worker.frontier.leastIntervalMs : 0);
     if (this.#membership.isIdle) await this.#membership.leaveIdle();
     if (this.#end) return;
     if (isOpen && !worker.state.paused && !(await this.#claimer.balance(this.#membership.peers)))

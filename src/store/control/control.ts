@@ -1,6 +1,6 @@
-import { waitForDataNodes } from '../citus.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import type { CycleMode, OpenCycle } from '../../policy/admission.ts';
+import { waitForDataNodes } from '../citus.ts';
 import type { Database, Sql, Transaction } from '../database.ts';
 
 export interface Control {

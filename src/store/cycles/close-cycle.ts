@@ -1,9 +1,9 @@
-import { urlUpdate } from '../frontier/update-urls.ts';
 import type { CycleMode } from '../../policy/admission.ts';
 import { betweenCommits } from '../control/control.ts';
 import type { Database, Sql, Transaction } from '../database.ts';
 import { readPendingWork } from '../frontier/claim.ts';
 import { admitInboxLinks, REQUEUE_BATCH, type UrlKey } from '../frontier/requeue.ts';
+import { urlUpdate } from '../frontier/update-urls.ts';
 
 export interface LatestCycle {
   id: number;

@@ -1,6 +1,3 @@
-import { sharedPrefix, shortUrl } from '../short-urls.ts';
-import { CountChanges } from './counts.ts';
-import { LAST_VISIT, urlUpdate } from './update-urls.ts';
 import type { Outcome } from '../../core/record.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
 import { type AdmissionRules, admissionOf, hasNewerLastmod, type KnownUrl } from '../../policy/admission.ts';
@@ -8,6 +5,9 @@ import { type Candidate, FLAG, mergeCandidates, mergeFlags, outranks } from '../
 import { POSITIONS_PER_RANK } from '../../policy/priority.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import type { UrlKey } from '../read/url-keys.ts';
+import { sharedPrefix, shortUrl } from '../short-urls.ts';
+import { CountChanges } from './counts.ts';
+import { LAST_VISIT, urlUpdate } from './update-urls.ts';
 
 /** The columns that admission writes. */
 export interface AdmittedRow extends UrlKey {
@@ -58,7 +58,14 @@ const FIND: BulkStatement<Candidate> = {
 };
 
 const insertWith = (ending: string): BulkStatement<NewRow> => ({
-  columns: { ...ROW_COLUMNS, host: 'text', key: 'text', shortUrl: 'text', foundOnPrefix: 'bigint', foundOnSuffix: 'text' },
+  columns: {
+    ...ROW_COLUMNS,
+    host: 'text',
+    key: 'text',
+    shortUrl: 'text',
+    foundOnPrefix: 'bigint',
+    foundOnSuffix: 'text',
+  },
   sql: `INSERT INTO urls (host, key, short_url, kind, depth, found_on_prefix, found_on_suffix, seed, flags, weight, rank,
           place, chain, lastmod, sitemap_priority, cycle, outcome, reason, detail)
         SELECT r.host, r.key, r.shortUrl, r.kind, r.depth, r.foundOnPrefix, r.foundOnSuffix, r.seed, r.flags,

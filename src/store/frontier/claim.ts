@@ -34,6 +34,9 @@ const IS_DUE = 'due_at <= (SELECT NOW_MS)';
 /** Its deferred URLs are to be taken up again. */
 const IS_RECOVERING = 'retry_at <= (SELECT NOW_MS) AND owner IS NULL AND due_at IS NULL';
 
+const WAITING = `(SELECT host, due_at AS at FROM hosts WHERE ${IS_DUE}
+  UNION ALL SELECT host, retry_at AS at FROM hosts WHERE ${IS_RECOVERING}) waiting`;
+
 async function leaseFirst(tx: Transaction, worker: string, count: number): Promise<ClaimedHost[]> {
   await tx.run(
     `UPDATE hosts SET due_at = retry_at WHERE host IN (
@@ -67,10 +70,7 @@ const MOST_OVERTAKING_MS = TIME_SLICE_MS / 2;
 async function leaseByShard(tx: Transaction, { worker, count, leased }: Claim): Promise<ClaimedHost[]> {
   if (count === 0) return [];
   const limit = Math.max(count, Math.min(MOST_CHOICES, count * CHOICES_PER_HOST));
-  const first = (time: string, condition: string): Promise<{ host: string; at: number }[]> =>
-    tx.all(`SELECT host, ${time} AS at FROM hosts WHERE ${condition} ORDER BY ${time} LIMIT ${limit}`);
-  const due = [...(await first('due_at', IS_DUE)), ...(await first('retry_at', IS_RECOVERING))];
-  due.sort((a, b) => a.at - b.at);
+  const due = await tx.all<{ host: string; at: number }>(`SELECT host, at FROM ${WAITING} ORDER BY at LIMIT ${limit}`);
   const latest = (due[count - 1]?.at ?? Number.POSITIVE_INFINITY) + MOST_OVERTAKING_MS;
   const choices = due.filter(({ at }) => at <= latest).map(({ host }) => host);
   const shards = await shardsOf(tx, 'text', [...leased, ...choices]);
@@ -113,8 +113,7 @@ export function hostsOf(db: Database, worker: string): Promise<ClaimedHost[]> {
 /** Hosts that could be claimed now, counted up to a limit. */
 export async function countWaiting(sql: Sql): Promise<number> {
   const row = await sql.get<{ waiting: number }>(
-    `SELECT (SELECT count(*) FROM (SELECT 1 FROM hosts WHERE ${IS_DUE} LIMIT ${mostCounted(sql)}) due)
-       + (SELECT count(*) FROM (SELECT 1 FROM hosts WHERE ${IS_RECOVERING} LIMIT 100) recovering) AS waiting`,
+    `SELECT count(*) AS waiting FROM (SELECT host FROM ${WAITING} LIMIT ${mostCounted(sql)}) counted`,
   );
   return row?.waiting ?? 0;
 }

@@ -1,5 +1,3 @@
-import { recordAttempts } from './attempts.ts';
-import { urlUpdate } from './update-urls.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
 import type { AdmissionRules } from '../../policy/admission.ts';
 import type { Candidate } from '../../policy/candidate.ts';
@@ -9,21 +7,23 @@ import { readControl } from '../control/control.ts';
 import type { BulkStatement, Database, Transaction } from '../database.ts';
 import type { UrlKey } from '../read/url-keys.ts';
 import { type AdmittedRow, admit } from './admit.ts';
+import { recordAttempts } from './attempts.ts';
 import { type BudgetRequest, type BudgetState, updateBudget } from './budgets.ts';
 import { recordFiles } from './contents.ts';
 import { drain, type InboxMessage, sendToInbox } from './inbox.ts';
 import { type QueuedUrl, type Refill, readQueues } from './read-queue.ts';
 import { type StoredRobots, writeRobots } from './robots.ts';
 import { addScopes } from './scopes.ts';
+import { urlUpdate } from './update-urls.ts';
 import type { Attempt, VisitResult } from './visit-result.ts';
 import { lockWorker } from './workers.ts';
 import {
-  deferUrls,
   type Deferral,
+  deferUrls,
   type HostUpdate,
   RELEASE_HOST,
-  resumeUrls,
   type Release,
+  resumeUrls,
   UPDATE_HOST,
 } from './write-hosts.ts';
 import { writeResults } from './write-results.ts';

@@ -1,6 +1,6 @@
-import { withTiers, withUrls } from '../read/lookups.ts';
 import type { BlobLocation } from '../../blobs/contract.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
+import { withTiers, withUrls } from '../read/lookups.ts';
 import type { UrlKey } from '../read/url-keys.ts';
 
 export type BodyLocation = BlobLocation;
@@ -117,7 +117,8 @@ export async function resolveOriginals(tx: Transaction, uses: readonly ContentUs
   const useOf = ({ hash }: Existing): ContentUse => firsts.get(hash) as ContentUse;
   const archived = existing.filter(({ tier }) => tier !== null).map(useOf);
   if (existing.length < others.length || archived.some(({ location }) => !location)) throw new BodyVanished();
-  for (const { id, hash, key, url } of existing) setOriginal(id, hash, url === null ? undefined : { key: key as string, url });
+  for (const { id, hash, key, url } of existing)
+    setOriginal(id, hash, url === null ? undefined : { key: key as string, url });
   await tx.bulk(ADOPT, existing.filter(({ url }) => url === null).map(useOf));
   await tx.bulk(REPOINT, written(archived));
   return originals;

@@ -1,4 +1,3 @@
-import { locateBody } from '../read/bodies.ts';
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
 import {
   betweenCommits,
@@ -8,17 +7,18 @@ import {
   readOperatorRules,
 } from '../control/control.ts';
 import type { Database } from '../database.ts';
+import { locateBody } from '../read/bodies.ts';
 import * as claims from './claim.ts';
 import { type Batch, type CommitResult, commit } from './commit.ts';
 import * as contents from './contents.ts';
+import { foldCounts } from './counts.ts';
 import { hostsWithUrgentInbox } from './inbox.ts';
+import { incarnationOf } from './incarnation.ts';
 import { findNearCandidates, type NearCandidate } from './near-keys.ts';
 import * as refilter from './refilter.ts';
 import { reopenCycle, requeue, type UrlKey } from './requeue.ts';
 import { readRobots, type StoredRobots } from './robots.ts';
 import { readHttpSeeds, readScopes, readSeededScopes } from './scopes.ts';
-import { foldCounts } from './counts.ts';
-import { incarnationOf } from './incarnation.ts';
 import { idleHostsWithInbox } from './wake-hosts.ts';
 import * as workers from './workers.ts';
 
@@ -73,7 +73,7 @@ export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
 }
 
 /** On Citus a commit and a look for hosts each reach every shard, however little they carry. */
-const DISTRIBUTED_INTERVAL_MS = 2000;
+const DISTRIBUTED_INTERVAL_MS = 4000;
 
 export function frontierOf(db: Database): Frontier {
   return {

@@ -1,7 +1,7 @@
-import { urlSql } from '../short-urls.ts';
-import { urlUpdate } from './update-urls.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
 import type { UrlKey } from '../read/url-keys.ts';
+import { urlSql } from '../short-urls.ts';
+import { urlUpdate } from './update-urls.ts';
 
 export interface NearCandidate {
   nearKey: number;

@@ -1,6 +1,6 @@
-import { foundOnSql, urlSql } from '../short-urls.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
 import type { Sql } from '../database.ts';
+import { foundOnSql, urlSql } from '../short-urls.ts';
 import { REQUEUE_BATCH, type UrlKey } from './requeue.ts';
 
 export interface RefilterRequest {

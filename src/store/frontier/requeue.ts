@@ -1,4 +1,3 @@
-import { LAST_VISIT, urlUpdate } from './update-urls.ts';
 import type { AdmissionRules } from '../../policy/admission.ts';
 import type { Candidate } from '../../policy/candidate.ts';
 import { headStartMs, POSITIONS_PER_RANK, RANKS_PER_LEVEL } from '../../policy/priority.ts';
@@ -7,6 +6,7 @@ import type { Database, Sql, Transaction } from '../database.ts';
 import type { UrlKey } from '../read/url-keys.ts';
 import { type Admitted, admit } from './admit.ts';
 import { requestRefill, takeLinks } from './inbox.ts';
+import { LAST_VISIT, urlUpdate } from './update-urls.ts';
 import { wakeHosts } from './wake-hosts.ts';
 
 /** Ways to put URLs in the queue from outside a worker's commit. A function that takes `tx` must run between commits. */

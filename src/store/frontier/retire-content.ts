@@ -1,10 +1,10 @@
-import { urlSql } from '../short-urls.ts';
-import { KEEP_STATE, recordUpdates, STATES, type UpdatedUrl, urlUpdate } from './update-urls.ts';
 import { URL_KINDS, type UrlKind } from '../../core/url-kinds.ts';
 import { isNearDuplicate } from '../../parse/fingerprint/near-duplicate.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import { announce, type ChangeVisit, type NewChange } from '../feed/announce.ts';
 import type { UrlKey } from '../read/url-keys.ts';
+import { urlSql } from '../short-urls.ts';
+import { KEEP_STATE, recordUpdates, STATES, type UpdatedUrl, urlUpdate } from './update-urls.ts';
 import type { VisitResult } from './visit-result.ts';
 
 export interface Retirement extends UrlKey {

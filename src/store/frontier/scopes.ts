@@ -1,8 +1,8 @@
-import { foundOnSql, urlSql } from '../short-urls.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
 import { requestRefilter } from '../control/control.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
+import { foundOnSql, urlSql } from '../short-urls.ts';
 
 /** Bits of `seeded`, which say what brought an entry in. For a `seed`, only its row in `urls` tells the scheme. */
 const SOURCE = { redirect: 0, seed: 1, 'https-seed': 2, 'http-seed': 4 } as const;
@@ -26,9 +26,15 @@ const ENTRY = 's.site, s.domain, s.port, s.folder';
 
 /** Each mode reads no more entries than it needs, however many seeds a site has. */
 const FIND = {
-  site: find("SELECT DISTINCT s.site, s.domain, s.port, '/' AS folder FROM rows r, scopes s WHERE s.site = r.name", 'name'),
+  site: find(
+    "SELECT DISTINCT s.site, s.domain, s.port, '/' AS folder FROM rows r, scopes s WHERE s.site = r.name",
+    'name',
+  ),
   path: find(`SELECT ${ENTRY} FROM rows r, scopes s WHERE s.site = r.name`, 'name'),
-  domain: find(`SELECT one.* FROM rows r, LATERAL (SELECT ${ENTRY} FROM scopes s WHERE s.domain = r.name LIMIT 1) one`, null),
+  domain: find(
+    `SELECT one.* FROM rows r, LATERAL (SELECT ${ENTRY} FROM scopes s WHERE s.domain = r.name LIMIT 1) one`,
+    null,
+  ),
 };
 
 // A domain's sites lie in any shard, and across shards Citus cannot limit a subquery.

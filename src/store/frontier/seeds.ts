@@ -1,10 +1,10 @@
-import { urlSql } from '../short-urls.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import { scopeEntryOf, siteOf } from '../../url/scope.ts';
 import { announceRuleChange, betweenCommits } from '../control/control.ts';
 import type { BulkStatement, Database, Transaction } from '../database.ts';
+import { urlSql } from '../short-urls.ts';
 import type { UrlKey } from './requeue.ts';
 import { addScopes } from './scopes.ts';
 
@@ -17,7 +17,10 @@ const UNSEED: BulkStatement<UrlKey> = {
 /** Rebuilds a site's scope from the seeds that it has left. */
 async function narrowScope(tx: Transaction, site: string, politeBy: Settings['politeBy']): Promise<void> {
   const hosts = [site, `www.${site}`].map((hostname) => hostOf(hostname, politeBy));
-  const rows = await tx.all<{ url: string }>(`SELECT ${urlSql('urls')} AS url FROM urls WHERE host IN (?, ?) AND seed = 1`, hosts);
+  const rows = await tx.all<{ url: string }>(
+    `SELECT ${urlSql('urls')} AS url FROM urls WHERE host IN (?, ?) AND seed = 1`,
+    hosts,
+  );
   const entries = rows
     .map(({ url }) => scopeEntryOf(parseUrl(url) as ParsedUrl))
     .filter((entry) => entry.site === site);

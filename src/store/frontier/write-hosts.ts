@@ -1,10 +1,10 @@
-import { urlSql } from '../short-urls.ts';
-import { CountChanges, type CountGroup } from './counts.ts';
-import { HAS_CONTENT } from './update-urls.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import { POSITIONS_PER_RANK, RETRY_OFFSET } from '../../policy/priority.ts';
 import type { BulkStatement, Sql } from '../database.ts';
+import { urlSql } from '../short-urls.ts';
 import type { ClaimedHost } from './claim.ts';
+import { CountChanges, type CountGroup } from './counts.ts';
+import { HAS_CONTENT } from './update-urls.ts';
 
 /** A leased host as its worker sees it. Waits are durations, so that only the database's clock dates them. */
 export type HostUpdate = Omit<ClaimedHost, 'ordinal'>;
@@ -66,7 +66,10 @@ function hostWideUpdate<Row extends HostWideChange>(
     SELECT urls.cycle, urls.outcome, urls.reason, ${HAS_CONTENT} AS "hasContent", count(*) AS urls
     FROM urls WHERE ${where} GROUP BY 1, 2, 3, 4) found`;
   const update = `UPDATE urls SET outcome = r.outcome, reason = r.reason, ${set} FROM rows r WHERE ${where}`;
-  const [counting, updating] = [count, update].map((sql) => ({ columns, sql })) as [BulkStatement<Row>, BulkStatement<Row>];
+  const [counting, updating] = [count, update].map((sql) => ({ columns, sql })) as [
+    BulkStatement<Row>,
+    BulkStatement<Row>,
+  ];
   return async (tx, rows) => {
     type Found = CountGroup & { newOutcome: string; newReason: string | null; urls: number };
     const counts = new CountChanges();

@@ -1,4 +1,3 @@
-import { urlUpdate } from './update-urls.ts';
 import { URL_KINDS } from '../../core/url-kinds.ts';
 import type { Transaction } from '../database.ts';
 import { announce, type NewChange } from '../feed/announce.ts';
@@ -6,6 +5,7 @@ import { byHostAndKey } from './admit.ts';
 import { type ContentUse, type Original, resolveOriginals } from './contents.ts';
 import { indexNearKeys, unmarkOutdated } from './near-keys.ts';
 import { type Retirement, retireContent } from './retire-content.ts';
+import { urlUpdate } from './update-urls.ts';
 import type { NewVersion, VisitResult } from './visit-result.ts';
 
 type VisitRow = Omit<VisitResult, 'queued' | 'version' | 'nearOriginal'> & {

@@ -1,10 +1,10 @@
-import { withTiers } from './lookups.ts';
 import type { BlobLocation, BlobStore } from '../../blobs/contract.ts';
 import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
 import type { Notify } from '../../core/notice.ts';
 import type { RawResponse } from '../../core/response.ts';
 import { decodeBody } from '../../http/codecs/decode-body.ts';
 import type { Sql } from '../database.ts';
+import { withTiers } from './lookups.ts';
 
 /** A stored body was within the --max-size of its day. This only keeps a damaged one from growing without end. */
 const MAX_DECODED_BYTES = 2 ** 31 - 1;

@@ -1,9 +1,9 @@
-import { hasCycleSql, pastFieldSql } from '../past-outcomes.ts';
-import { foundOnSql, urlSql } from '../short-urls.ts';
-import { withLabels } from './lookups.ts';
 import type { Outcome } from '../../core/record.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
 import type { Sql, SqlValue } from '../database.ts';
+import { hasCycleSql, pastFieldSql } from '../past-outcomes.ts';
+import { foundOnSql, urlSql } from '../short-urls.ts';
+import { withLabels } from './lookups.ts';
 import { idOf, type UrlKey } from './url-keys.ts';
 
 /** The columns of `urls` that reports read. */

@@ -1,5 +1,5 @@
-import { withTiers } from './lookups.ts';
 import type { BulkStatement, Sql } from '../database.ts';
+import { withTiers } from './lookups.ts';
 import { idOf, type UrlKey } from './url-keys.ts';
 import { OF_VERSION, type UrlRow } from './url-rows.ts';
 

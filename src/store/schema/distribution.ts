@@ -40,4 +40,6 @@ function distribute([table, column]: [string, string]): string {
 
 /** One connection to each node, since the others would not see what this transaction has made. */
 export const distributeTables = (): string =>
-  ["SET LOCAL citus.multi_shard_modify_mode = 'sequential';", ...Object.entries(DISTRIBUTION).map(distribute)].join('\n');
+  ["SET LOCAL citus.multi_shard_modify_mode = 'sequential';", ...Object.entries(DISTRIBUTION).map(distribute)].join(
+    '\n',
+  );

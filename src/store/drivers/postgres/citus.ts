@@ -2,6 +2,7 @@ import pg from 'pg';
 import { shardsOf } from '../../citus.ts';
 import type { BulkStatement, ColumnType, Sql, SqlValue } from '../../database.ts';
 import { arraysOf, NOW_MS, sqlTypeOf, toPostgres, unnestOf } from './translate.ts';
+import { asParameter } from './values.ts';
 
 /**
  * How our SQL is sent to a Citus coordinator. Citus does the routing; this only puts a statement in the form in which
@@ -32,6 +33,34 @@ function listOf(type: ColumnType, values: readonly SqlValue[]): string {
   return `${pg.escapeLiteral(array)}::${sqlTypeOf(type)}[]${type === 'text' ? ' COLLATE "POSIX"' : ''}`;
 }
 
+/** An INSERT of the rows alone, with ON CONFLICT or RETURNING. */
+const UPSERT =
+  /^(\s*INSERT INTO \S+ \([^)]*\))\s+SELECT\s(.*?)\sFROM rows r(?: WHERE true)?\s+((?:ON CONFLICT|RETURNING)\b.*)$/s;
+/** The protocol counts parameters in 16 bits. */
+const MOST_PARAMETERS = 60_000;
+
+/** For an upsert from a SELECT, Citus opens a connection for each shard. One from VALUES uses those that it has. */
+function asValues<Row>(bulk: BulkStatement<Row>, rows: readonly Row[], now: string): pg.QueryConfig[] | null {
+  const [, head, list, tail] = UPSERT.exec(bulk.sql)?.map((part) => toPostgres(part, { now })) ?? [];
+  if (!list) return null;
+  // Fields stand at the odd places.
+  const pieces = list.split(/\br\.(\w+)/);
+  const rowsAtOnce = Math.floor(MOST_PARAMETERS / pieces.length);
+  const queries: pg.QueryConfig[] = [];
+  for (let start = 0; start < rows.length; start += rowsAtOnce) {
+    const values: SqlValue[] = [];
+    const parameter = (row: Row, field: keyof Row): string => {
+      const type = bulk.columns[field] as ColumnType;
+      return `$${values.push(asParameter(type, row[field] as SqlValue))}::${sqlTypeOf(type)}`;
+    };
+    const tuples = rows
+      .slice(start, start + rowsAtOnce)
+      .map((row) => `(${pieces.map((piece, i) => (i % 2 ? parameter(row, piece as keyof Row) : piece)).join('')})`);
+    queries.push({ text: `${head} VALUES ${tuples} ${tail}`, values });
+  }
+  return queries;
+}
+
 /** One query for the rows of each shard, in the order of the shards, so that transactions take locks in one order. */
 export async function bulkOnCitus<Row>(
   send: Send,
@@ -39,7 +68,10 @@ export async function bulkOnCitus<Row>(
   bulk: BulkStatement<Row>,
   rows: readonly Row[],
 ): Promise<pg.QueryConfig[]> {
-  const text = toPostgres(bulk.sql, { rows: unnestOf(bulk, 'r'), now: await nowFor(send, bulk.sql) });
+  const now = await nowFor(send, bulk.sql);
+  const upserts = asValues(bulk, rows, now);
+  if (upserts) return upserts;
+  const text = toPostgres(bulk.sql, { rows: unnestOf(bulk, 'r'), now });
   const field = shardFieldOf(bulk);
   if (field === null) return [{ text, values: arraysOf(bulk, rows) }];
   const type = bulk.columns[field] as ColumnType;

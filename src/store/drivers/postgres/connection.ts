@@ -1,9 +1,9 @@
-import { bulkOnCitus, toCitus } from './citus.ts';
 import { createHash } from 'node:crypto';
 import type pg from 'pg';
 import { codeOf, TreadlightError } from '../../../core/errors.ts';
 import { createMutex } from '../../../core/mutex.ts';
 import type { BulkStatement, SqlValue, Transaction } from '../../database.ts';
+import { bulkOnCitus, toCitus } from './citus.ts';
 import { hangUp, socketOf } from './dial.ts';
 import { explainPostgresError, unavailable } from './errors.ts';
 import { type Backend, lastRow, settingsScript } from './session.ts';

@@ -1,6 +1,6 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import { codeOf } from '../../../core/errors.ts';
 import { waitForDataNodes } from '../../citus.ts';
-import { setTimeout as pause } from 'node:timers/promises';
 import type { Database, Transaction } from '../../database.ts';
 import type { Connection } from './connection.ts';
 import { isDeadlock, unavailable } from './errors.ts';

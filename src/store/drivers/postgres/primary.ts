@@ -1,10 +1,10 @@
-import { quoteName } from './translate.ts';
 import { codeOf, TreadlightError } from '../../../core/errors.ts';
 import { Connection } from './connection.ts';
 import { dial, hangUp, socketOf } from './dial.ts';
 import { explainPostgresError, unavailable } from './errors.ts';
 import { type Backend, lastRow, settingsScript } from './session.ts';
 import type { Server, Target } from './target.ts';
+import { quoteName } from './translate.ts';
 
 /** Changes nothing, since it is not yet known whose session this is. */
 const INSPECT = `SET LOCAL statement_timeout = 0;

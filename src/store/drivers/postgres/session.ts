@@ -64,7 +64,9 @@ export function settingsScript({ target, version, isDistributed }: Backend, scop
   const lifted = Object.entries(TIME_LIMITS).filter(([name, since]) => version >= since && !options.includes(name));
   return [
     ...lifted.map(([name]) => `${name} = 0`),
-    ...Object.entries({ ...SETTINGS, ...(isDistributed && CITUS_SETTINGS) }).map(([name, value]) => `${name} = ${pg.escapeLiteral(value)}`),
+    ...Object.entries({ ...SETTINGS, ...(isDistributed && CITUS_SETTINGS) }).map(
+      ([name, value]) => `${name} = ${pg.escapeLiteral(value)}`,
+    ),
     `search_path = ${quoteName(target.schema)}`,
   ]
     .map((setting) => `SET ${scope} ${setting}`)

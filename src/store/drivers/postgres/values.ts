@@ -8,6 +8,14 @@ const HEADER_BYTES = 20;
 export const storable = (value: SqlValue | undefined): SqlValue =>
   typeof value === 'string' && value.includes('\0') ? value.replaceAll('\0', '\uFFFD') : (value ?? null);
 
+/** One value, as it would arrive in an array of this type. */
+export function asParameter(type: ColumnType, given: SqlValue | undefined): SqlValue {
+  const value = storable(given);
+  if (value === null) return null;
+  if (type === 'hash') return Buffer.from(String(value), 'hex');
+  return type === 'bigint' ? Math.round(Number(value)) : value;
+}
+
 function writeElement(out: Buffer, at: number, type: ColumnType, value: string | number | Buffer): number {
   if (type === 'text') return out.write(String(value), at);
   if (type === 'hash') return out.write(String(value), at, 'hex');
