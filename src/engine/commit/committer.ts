@@ -26,7 +26,7 @@ function hasLoneBody({ commitBuffer, state }: Worker, blobs: BlobStore): boolean
   return commitBuffer.entries.results.filter(({ body }) => body).length === 1;
 }
 
-async function cleanUp({ cleanUps }: PendingWrites): Promise<void> {
+export async function cleanUp({ cleanUps }: PendingWrites): Promise<void> {
   for (const each of cleanUps) await each();
 }
 
@@ -86,8 +86,6 @@ export class Committer {
     try {
       const commitResult = await this.#commit(entries, released);
       if (commitResult) reuseSlabs();
-      // What has come since will never be committed either.
-      else await cleanUp(worker.commitBuffer.entries);
       return commitResult;
     } finally {
       await cleanUp(entries);

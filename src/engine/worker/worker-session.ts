@@ -1,7 +1,7 @@
 import type { BlobStore } from '../../blobs/contract.ts';
 import { TreadlightError } from '../../core/errors.ts';
 import { isOutage } from '../../core/retry-on-outage.ts';
-import { Committer } from '../commit/committer.ts';
+import { Committer, cleanUp } from '../commit/committer.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import { serveHost } from '../host/serve-host.ts';
 import { refilter } from '../rules/refilter.ts';
@@ -195,6 +195,8 @@ export class WorkerSession {
     await worker.transport.close();
     await Promise.all(this.#background);
     worker.lease.end();
+    // Every visit has ended, and what is still in the buffer will never be committed.
+    await cleanUp(worker.commitBuffer.entries);
     const closing = this.#committer.writer.close().catch(() => {});
     // After an outage it may be waiting for a write that was given up.
     if (!isOutage(this.#failure?.error)) await closing;
