@@ -38,11 +38,11 @@ Relative paths start at the working directory.
 
 Durations need a unit (\`500ms\`, \`2s\`, \`1h30m\`, \`7d\`), except \`0\`. Sizes are bytes, or \`KB\`, \`MB\` and \`GB\` in powers of 1,024.
 
-## Kept in the store
+## Stored with the crawl
 
-Resuming or joining a crawl needs none of these. A value given later replaces the kept one, a whole list too.
+Resuming or joining a crawl needs none of these. A value given later replaces the stored one, a whole list too.
 \`treadlight settings\` shows them, and \`treadlight settings --unset NAME\` restores a default.
-Passwords and secret headers are never kept, so give them to each worker.
+Passwords and secret headers are never stored, so give them to each worker.
 
 ${tableOf(false)}
 

@@ -10,7 +10,7 @@ export interface Setting<T> {
   /** The value as a user would write it. */
   format?: (value: number) => string;
   repeatable?: true;
-  /** Holds for one command, and is never kept in the store. */
+  /** Holds for one command, and is never stored. */
   transient?: true;
 }
 

@@ -54,8 +54,8 @@ export function withDefaults(...layers: Partial<Settings>[]): Settings {
 
 /** The part of `settings` that a store keeps: nothing transient, and no secret. */
 export function storablePart(settings: Partial<Settings>): Partial<Settings> {
-  const kept = Object.entries(settings).filter(([name]) => !SETTINGS[name as SettingName].transient);
-  return Object.fromEntries(kept.map(([name, value]) => [name, maskSecrets(name, value)]));
+  const stored = Object.entries(settings).filter(([name]) => !SETTINGS[name as SettingName].transient);
+  return Object.fromEntries(stored.map(([name, value]) => [name, maskSecrets(name, value)]));
 }
 
 /** A value as a user would write it, without secrets. */
