@@ -1,3 +1,5 @@
+import { orNull } from '../core/errors.ts';
+
 const ESCAPE = /%[0-9a-f]{2}/gi;
 const UNRESERVED = /[\w.~-]/;
 /** Characters that one writer escapes and another leaves, with no change of meaning. */
@@ -12,6 +14,9 @@ function foldEscape(escaped: string): string {
 export function foldEscapes(text: string): string {
   return text.includes('%') ? text.replace(ESCAPE, foldEscape) : text;
 }
+
+/** Text whose escapes are not valid UTF-8 stays as it is. */
+export const decodeEscapes = (text: string): string => orNull(() => decodeURIComponent(text)) ?? text;
 
 export function escapeBytes(text: string, encoding: 'utf8' | 'latin1'): string {
   return Buffer.from(text, encoding).toString('hex').toUpperCase().replace(/../g, '%$&');

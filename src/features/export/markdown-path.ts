@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { decodeEscapes } from '../../url/escapes.ts';
 
 const MAX_FOLDERS = 4;
 const HASH_LENGTH = 20;
@@ -6,16 +7,8 @@ const HASH_LENGTH = 20;
 const NOT_KEPT = /[^a-z0-9_α-ωа-џא-תء-غف-يअ-हก-ฮぁ-んァ-ヶー一-龥가-힣]+/g;
 const WINDOWS_DEVICE = /^(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)/;
 
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
-
 function slug(text: string, maxLength: number): string {
-  const plain = decoded(text)
+  const plain = decodeEscapes(text)
     .normalize('NFD')
     .toLowerCase()
     .replace(/(?<=[a-zα-ω])[\u0300-\u036f]+/g, '')

@@ -1,16 +1,10 @@
+import { decodeEscapes } from '../../url/escapes.ts';
 import type { SearchableMedia } from '../search/index.ts';
 import { mediaByKey } from './read-items.ts';
 import { forgetChanges, readChanges } from './tables/changes.ts';
 import type { MediaItem } from './types.ts';
 
-function fileNameOf(url: string): string {
-  const name = new URL(url).pathname.split('/').at(-1) ?? '';
-  try {
-    return decodeURIComponent(name);
-  } catch {
-    return name;
-  }
-}
+const fileNameOf = (url: string): string => decodeEscapes(new URL(url).pathname.split('/').at(-1) ?? '');
 
 function descriptionOf({ url, kind, type, pages, alt, caption }: MediaItem) {
   const every = (tag: 'alt' | 'caption'): string => [...new Set(pages.flatMap((page) => page[tag] ?? []))].join('\n');

@@ -1,3 +1,4 @@
+import { orNull } from '../../core/errors.ts';
 import { JSON_LD } from '../html/metadata.ts';
 import { type OnLimit, walkHtml } from './walk-html.ts';
 
@@ -15,11 +16,7 @@ function parseBlock(source: string): unknown {
   const start = text.search(/[[{]/);
   const end = Math.max(text.lastIndexOf('}'), text.lastIndexOf(']'));
   if (start < 0 || end < start) return null;
-  try {
-    return JSON.parse(text.slice(start, end + 1).replace(/[\t\n\r]/g, ' '));
-  } catch {
-    return null;
-  }
+  return orNull(() => JSON.parse(text.slice(start, end + 1).replace(/[\t\n\r]/g, ' ')));
 }
 
 /** The page's JSON-LD objects, in order. A block that is not JSON is left out. */

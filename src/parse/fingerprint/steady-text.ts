@@ -1,3 +1,4 @@
+import { decodeEscapes } from '../../url/escapes.ts';
 import { KIND_BITS } from '../html/layout.ts';
 import { type PageText, plainText, shinglesOf } from '../html/scanner.ts';
 
@@ -15,14 +16,6 @@ const TOKEN = new RegExp(String.raw`\b(?:${UUID}|${NONCE}|${CLOCK_READING})\b`, 
 const MAX_TOKENS = 8;
 const MIN_ECHO_LENGTH = 8;
 const ADDRESS = /(?<!\S)(?:https?:\/)?\/\S+/g;
-
-function encodingsOf(path: string): string[] {
-  try {
-    return [path, decodeURIComponent(path)];
-  } catch {
-    return [path];
-  }
-}
 
 /** Masks years, so that the dates of a calendar in any language repeat. */
 function withoutYears(text: string): string {
@@ -43,7 +36,8 @@ export function steadyShingles({ bytes, runs }: PageText, path: string): Uint32A
     start = run >>> KIND_BITS;
   }
   let steady = text;
-  for (const echo of encodingsOf(path)) if (echo.length >= MIN_ECHO_LENGTH) steady = steady.replaceAll(echo, ' 0 ');
+  for (const echo of [path, decodeEscapes(path)])
+    if (echo.length >= MIN_ECHO_LENGTH) steady = steady.replaceAll(echo, ' 0 ');
   steady = steady.replace(ADDRESS, '0');
   if ((steady.match(TOKEN)?.length ?? 0) <= MAX_TOKENS) steady = steady.replace(TOKEN, '0');
   steady = withoutYears(steady.replace(DATE_OR_TIME, '0'));

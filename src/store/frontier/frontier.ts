@@ -1,11 +1,5 @@
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
-import {
-  betweenCommits,
-  type Control,
-  type OperatorRules,
-  readControl,
-  readOperatorRules,
-} from '../control/control.ts';
+import { betweenCommits, type Control, readControl } from '../control/control.ts';
 import type { Database } from '../database.ts';
 import * as claims from './claim.ts';
 import { type Batch, type CommitResult, commit } from './commit.ts';
@@ -45,7 +39,6 @@ export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
     idleWithInbox(cursor: string): ReturnType<typeof idleHostsWithInbox>;
   };
   readonly rules: {
-    operator(): Promise<OperatorRules>;
     robots(origin: string): Promise<StoredRobots | null>;
     scopes(mode: Exclude<ScopeMode, 'any'>, names: readonly string[]): Promise<ScopeEntry[]>;
     seededScopes(site: string): ReturnType<typeof readSeededScopes>;
@@ -94,7 +87,6 @@ export function frontierOf(db: Database): Frontier {
       idleWithInbox: idleHostsWithInbox.bind(null, db),
     },
     rules: {
-      operator: () => readOperatorRules(db),
       robots: readRobots.bind(null, db),
       scopes: readScopes.bind(null, db),
       seededScopes: readSeededScopes.bind(null, db),
