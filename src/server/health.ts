@@ -1,30 +1,24 @@
-import { createRoute, z } from '@hono/zod-openapi';
+import { z } from '@hono/zod-openapi';
 import { sleep, systemClock } from '../core/clock.ts';
 import type { Crawl } from '../feature-support/crawl.ts';
-import { gives, NO_INPUT, problem, type RouteDeps } from '../feature-support/routes/describe.ts';
+import { gives, NO_INPUT, problem, type RouteDeps, routesTagged } from '../feature-support/routes/describe.ts';
 import { Problem } from '../feature-support/routes/problems.ts';
 
-const tags = ['Health'];
+const route = routesTagged('Health');
 const Fine = z.object({ status: z.literal('ok') });
 const READY_WITHIN_MS = 5000;
 
-const health = createRoute({
-  method: 'get',
-  path: '/healthz',
+const health = route('get', '/healthz', {
   operationId: 'checkHealth',
   summary: 'Whether this process answers',
-  tags,
   security: [],
   request: NO_INPUT,
   responses: gives('It does', Fine),
 });
 
-const ready = createRoute({
-  method: 'get',
-  path: '/readyz',
+const ready = route('get', '/readyz', {
   operationId: 'checkReady',
   summary: 'Whether the store answers, and with crawl --serve whether the worker has started',
-  tags,
   security: [],
   request: NO_INPUT,
   responses: { ...gives('It does', Fine), 503: problem('It does not') },

@@ -1,4 +1,4 @@
-import { type OpenAPIHono, z } from '@hono/zod-openapi';
+import { createRoute, type OpenAPIHono, type RouteConfig, z } from '@hono/zod-openapi';
 import type { MiddlewareHandler } from 'hono';
 import type { Crawl } from '../crawl.ts';
 import { PROBLEM_TYPE, ProblemSchema } from './problems.ts';
@@ -18,6 +18,16 @@ export interface RouteDeps {
   /** Resolves once the worker that starts with the server can fetch. */
   started: Promise<void>;
 }
+
+/** Declares routes that the OpenAPI document lists under one tag. */
+export const routesTagged =
+  (tag: string) =>
+  <Method extends RouteConfig['method'], Path extends string, Rest extends Omit<RouteConfig, 'method' | 'path'>>(
+    method: Method,
+    path: Path,
+    rest: Rest,
+  ) =>
+    createRoute({ method, path, tags: [tag], ...rest });
 
 // Helpers for a route's request and responses. An unknown parameter or field is always rejected.
 

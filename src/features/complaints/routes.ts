@@ -1,17 +1,18 @@
-import { createRoute, z } from '@hono/zod-openapi';
+import { z } from '@hono/zod-openapi';
 import { MAX_URL_LENGTH } from '../../core/limits.ts';
 import {
   gives,
   listOf,
   NO_INPUT,
   type RouteDeps,
+  routesTagged,
   takesBody,
   takesQuery,
 } from '../../feature-support/routes/describe.ts';
 import { host, text, time } from '../../feature-support/routes/input.ts';
 import { maybeInt, maybeText, moment } from '../../feature-support/routes/records.ts';
 
-const tags = ['Complaints'];
+const route = routesTagged('Complaints');
 
 const pattern = text(MAX_URL_LENGTH).describe('A domain, a URL prefix, an address range, a glob or re:PATTERN');
 const blockFields = { pattern: z.string(), reason: maybeText, createdAt: moment };
@@ -19,22 +20,16 @@ const Block = z.object(blockFields).openapi('Block');
 const delayFields = { host: z.string(), delayMs: z.int(), hasOwnDelay: z.boolean() };
 const Pause = z.object({ paused: z.boolean(), changed: z.boolean() });
 
-export const blocks = createRoute({
-  method: 'get',
-  path: '/v1/blocks',
+export const blocks = route('get', '/v1/blocks', {
   operationId: 'listBlocks',
   summary: 'The blocks in force',
-  tags,
   request: NO_INPUT,
   responses: gives('All of them', listOf(Block)),
 });
 
-export const block = createRoute({
-  method: 'post',
-  path: '/v1/blocks',
+export const block = route('post', '/v1/blocks', {
   operationId: 'addBlock',
   summary: 'Stop requests to whatever matches, in every worker',
-  tags,
   request: takesBody({
     pattern,
     reason: text(1000).optional(),
@@ -55,22 +50,16 @@ export const block = createRoute({
   ),
 });
 
-export const unblock = createRoute({
-  method: 'delete',
-  path: '/v1/blocks',
+export const unblock = route('delete', '/v1/blocks', {
   operationId: 'removeBlock',
   summary: 'Lift a block, and queue what it had skipped',
-  tags,
   request: takesQuery({ pattern }),
   responses: gives('The block that was lifted', Block),
 });
 
-export const delay = createRoute({
-  method: 'post',
-  path: '/v1/hosts/delay',
+export const delay = route('post', '/v1/hosts/delay', {
   operationId: 'setHostDelay',
   summary: 'Give one host a delay of its own',
-  tags,
   request: takesBody({ host, delay: text(40).nullable().describe('Such as 20s. Null clears it') }),
   responses: gives('The delay that now holds', z.object(delayFields)),
 });
@@ -99,32 +88,23 @@ const Audit = z.object({
   robots: z.array(Robots),
 });
 
-const audit = createRoute({
-  method: 'get',
-  path: '/v1/audit',
+const audit = route('get', '/v1/audit', {
   operationId: 'auditHost',
   summary: 'Sum up the requests that reached a host',
-  tags,
   request: takesQuery({ host, since: time.optional() }),
   responses: gives('From recorded attempts', Audit),
 });
 
-export const pause = createRoute({
-  method: 'post',
-  path: '/v1/pause',
+export const pause = route('post', '/v1/pause', {
   operationId: 'pause',
   summary: 'Make every worker stop sending requests',
-  tags,
   request: takesBody({}, false),
   responses: gives('The crawl is paused', Pause),
 });
 
-export const resume = createRoute({
-  method: 'post',
-  path: '/v1/resume',
+export const resume = route('post', '/v1/resume', {
   operationId: 'resume',
   summary: 'End a pause',
-  tags,
   request: takesBody({}, false),
   responses: gives('The crawl goes on', Pause),
 });

@@ -1,18 +1,23 @@
-import { createRoute, z } from '@hono/zod-openapi';
-import { gives, jsonOf, listOf, problem, type RouteDeps, takesBody } from '../../feature-support/routes/describe.ts';
+import { z } from '@hono/zod-openapi';
+import {
+  gives,
+  jsonOf,
+  listOf,
+  problem,
+  type RouteDeps,
+  routesTagged,
+  takesBody,
+} from '../../feature-support/routes/describe.ts';
 import { url, urls } from '../../feature-support/routes/input.ts';
 import { MAX_WAIT_SECONDS } from '../../feature-support/routes/limits.ts';
 import { Problem } from '../../feature-support/routes/problems.ts';
 import { maybeText, Outcome, PageRecord, ruleDetail } from '../../feature-support/routes/records.ts';
 
-const tags = ['Frontier'];
+const route = routesTagged('Frontier');
 
-export const add = createRoute({
-  method: 'post',
-  path: '/v1/frontier',
+export const add = route('post', '/v1/frontier', {
   operationId: 'addUrls',
   summary: 'Add URLs to the frontier',
-  tags,
   request: takesBody({
     urls,
     seed: z.boolean().default(true).describe('Seeds bring their sites into scope. With false they are judged as links'),
@@ -31,12 +36,9 @@ const Fetched = z.object({
   text: maybeText.describe('The visible text, when it is done and has content'),
 });
 
-export const fetchNow = createRoute({
-  method: 'post',
-  path: '/v1/fetch',
+export const fetchNow = route('post', '/v1/fetch', {
   operationId: 'fetchNow',
   summary: "Fetch one page now, from the front of its host's queue",
-  tags,
   request: takesBody({
     url,
     seed: z.boolean().default(false).describe('Make it a seed first, which brings its site into scope'),

@@ -1,14 +1,12 @@
-import { createRoute } from '@hono/zod-openapi';
-import { gives, listOf, type RouteDeps, takesQuery } from '../../feature-support/routes/describe.ts';
+import { gives, listOf, type RouteDeps, routesTagged, takesQuery } from '../../feature-support/routes/describe.ts';
 import { limit } from '../../feature-support/routes/input.ts';
 import { Cycle } from '../../feature-support/routes/records.ts';
 
-const cycles = createRoute({
-  method: 'get',
-  path: '/v1/cycles',
+const route = routesTagged('Crawl');
+
+const cycles = route('get', '/v1/cycles', {
   operationId: 'listCycles',
   summary: 'Cycles, with their counts',
-  tags: ['Crawl'],
   request: takesQuery({ limit: limit(100) }),
   responses: gives('Newest first', listOf(Cycle)),
 });

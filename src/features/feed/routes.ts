@@ -1,8 +1,7 @@
-import { createRoute, z } from '@hono/zod-openapi';
+import { z } from '@hono/zod-openapi';
 import type { Crawl } from '../../feature-support/crawl.ts';
 import { inPageProcess } from '../../feature-support/page-process.ts';
-import type { RouteDeps } from '../../feature-support/routes/describe.ts';
-import { gives, listOf, takesQuery } from '../../feature-support/routes/describe.ts';
+import { gives, listOf, type RouteDeps, routesTagged, takesQuery } from '../../feature-support/routes/describe.ts';
 import { limit, text } from '../../feature-support/routes/input.ts';
 import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
 import type { run } from './markdown-task.ts';
@@ -21,12 +20,11 @@ const Change = z
   })
   .openapi('Change');
 
-const feed = createRoute({
-  method: 'get',
-  path: '/v1/feed',
+const route = routesTagged('History');
+
+const feed = route('get', '/v1/feed', {
   operationId: 'readFeed',
   summary: 'Added, changed and removed pages, in order',
-  tags: ['History'],
   request: takesQuery({
     cursor: text(20).optional().describe('The "next" of the page before, or "latest" to skip what has been'),
     limit: limit(100),

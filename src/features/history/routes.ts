@@ -1,10 +1,17 @@
-import { createRoute, z } from '@hono/zod-openapi';
-import { gives, givesFile, listOf, type RouteDeps, takesQuery } from '../../feature-support/routes/describe.ts';
+import { z } from '@hono/zod-openapi';
+import {
+  gives,
+  givesFile,
+  listOf,
+  type RouteDeps,
+  routesTagged,
+  takesQuery,
+} from '../../feature-support/routes/describe.ts';
 import { url, version } from '../../feature-support/routes/input.ts';
 import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
 import { knownPage } from '../inspect/index.ts';
 
-const tags = ['History'];
+const route = routesTagged('History');
 
 const { contentType, charset, size, title, description, language, canonical, data } = PageRecord.shape;
 
@@ -22,22 +29,16 @@ const Version = z
   })
   .openapi('Version');
 
-export const versions = createRoute({
-  method: 'get',
-  path: '/v1/versions',
+export const versions = route('get', '/v1/versions', {
   operationId: 'listVersions',
   summary: "A URL's versions",
-  tags,
   request: takesQuery({ url }),
   responses: gives('Oldest first', listOf(Version)),
 });
 
-export const diff = createRoute({
-  method: 'get',
-  path: '/v1/diff',
+export const diff = route('get', '/v1/diff', {
   operationId: 'getDiff',
   summary: 'How the visible text changed between two versions; by default the last two',
-  tags,
   request: takesQuery({ url, from: version.optional(), to: version.optional() }),
   responses: gives(
     'A unified diff',
@@ -51,12 +52,9 @@ export const diff = createRoute({
   ),
 });
 
-export const content = createRoute({
-  method: 'get',
-  path: '/v1/content',
+export const content = route('get', '/v1/content', {
   operationId: 'getContent',
   summary: 'A stored body, always as plain text, so that no browser runs it',
-  tags,
   request: takesQuery({
     url,
     version: version.optional().describe('By default the current one'),

@@ -1,11 +1,18 @@
 import { Readable } from 'node:stream';
-import { createRoute, z } from '@hono/zod-openapi';
-import { gives, pageOf, REFUSALS, type RouteDeps, takesQuery } from '../../feature-support/routes/describe.ts';
+import { z } from '@hono/zod-openapi';
+import {
+  gives,
+  pageOf,
+  REFUSALS,
+  type RouteDeps,
+  routesTagged,
+  takesQuery,
+} from '../../feature-support/routes/describe.ts';
 import { host, paging, text, yesOrNo } from '../../feature-support/routes/input.ts';
 import { maybeInt, maybeText, moment } from '../../feature-support/routes/records.ts';
 import { MEDIA_KINDS, MEDIA_STATES } from './types.ts';
 
-const tags = ['Media'];
+const route = routesTagged('Media');
 
 const Kind = z.enum(MEDIA_KINDS);
 const State = z.enum(MEDIA_STATES);
@@ -38,12 +45,9 @@ const MediaItem = z
   })
   .openapi('MediaItem');
 
-export const list = createRoute({
-  method: 'get',
-  path: '/v1/media',
+export const list = route('get', '/v1/media', {
   operationId: 'listMedia',
   summary: 'Images, video and audio, with their renditions',
-  tags,
   request: takesQuery({
     host: host.optional(),
     kind: Kind.optional(),
@@ -54,12 +58,9 @@ export const list = createRoute({
   responses: gives('One page of them', pageOf(MediaItem)),
 });
 
-export const file = createRoute({
-  method: 'get',
-  path: '/v1/media/file',
+export const file = route('get', '/v1/media/file', {
   operationId: 'getMediaFile',
   summary: 'A rendition; or the original, which is only ever a download',
-  tags,
   request: takesQuery({
     hash: z.string().regex(/^[\da-f]{64}$/, 'Must be the contentHash of a media item'),
     rendition: text(100).optional().describe('The name of one of its renditions'),

@@ -1,14 +1,13 @@
-import { createRoute, z } from '@hono/zod-openapi';
-import { gives, pageOf, type RouteDeps, takesQuery } from '../../feature-support/routes/describe.ts';
+import { z } from '@hono/zod-openapi';
+import { gives, pageOf, type RouteDeps, routesTagged, takesQuery } from '../../feature-support/routes/describe.ts';
 import { host, limit, text } from '../../feature-support/routes/input.ts';
 import { maybeText } from '../../feature-support/routes/records.ts';
 
-export const search = createRoute({
-  method: 'get',
-  path: '/v1/search',
+const route = routesTagged('Pages');
+
+export const search = route('get', '/v1/search', {
   operationId: 'search',
   summary: 'Full-text search',
-  tags: ['Pages'],
   request: takesQuery({
     q: text(1000).describe('A page must hold every word. Double quotes make a phrase'),
     host: host.optional(),

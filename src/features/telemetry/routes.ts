@@ -1,13 +1,11 @@
-import { createRoute } from '@hono/zod-openapi';
-import { givesFile, NO_INPUT, type RouteDeps } from '../../feature-support/routes/describe.ts';
+import { givesFile, NO_INPUT, type RouteDeps, routesTagged } from '../../feature-support/routes/describe.ts';
 import { METRICS_CONTENT_TYPE } from './metrics-server.ts';
 
-const metrics = createRoute({
-  method: 'get',
-  path: '/metrics',
+const route = routesTagged('Health');
+
+const metrics = route('get', '/metrics', {
   operationId: 'getMetrics',
   summary: 'Metrics for Prometheus',
-  tags: ['Health'],
   request: NO_INPUT,
   responses: givesFile('In the text format', 'text/plain'),
 });

@@ -1,10 +1,11 @@
-import { createRoute, z } from '@hono/zod-openapi';
+import { z } from '@hono/zod-openapi';
 import {
   gives,
   listOf,
   NO_INPUT,
   pageOf,
   type RouteDeps,
+  routesTagged,
   takesQuery,
 } from '../../../feature-support/routes/describe.ts';
 import { host, paging, text } from '../../../feature-support/routes/input.ts';
@@ -61,44 +62,32 @@ const Host = z
   })
   .openapi('Host');
 
-const tags = ['Crawl'];
+const route = routesTagged('Crawl');
 
-export const status = createRoute({
-  method: 'get',
-  path: '/v1/status',
+export const status = route('get', '/v1/status', {
   operationId: 'getStatus',
   summary: 'Counts by outcome and reason, hosts, workers, cycles and rate',
-  tags,
   request: takesQuery({ cycle: text(500).optional().describe("Count this cycle's outcomes") }),
   responses: gives('As "status --json" prints it', Status),
 });
 
-export const activity = createRoute({
-  method: 'get',
-  path: '/v1/activity',
+export const activity = route('get', '/v1/activity', {
   operationId: 'getActivity',
   summary: "The latest cycle's progress, every two seconds for the last ten minutes",
-  tags,
   request: NO_INPUT,
   responses: gives('Oldest first, since this server started', listOf(Sample)),
 });
 
-const workers = createRoute({
-  method: 'get',
-  path: '/v1/workers',
+const workers = route('get', '/v1/workers', {
   operationId: 'listWorkers',
   summary: 'The running workers',
-  tags,
   request: NO_INPUT,
   responses: gives('Oldest first', listOf(Worker)),
 });
 
-export const hosts = createRoute({
-  method: 'get',
-  path: '/v1/hosts',
+export const hosts = route('get', '/v1/hosts', {
   operationId: 'listHosts',
   summary: 'Hosts, with why each is waiting',
-  tags,
   request: takesQuery({
     sort: z.enum(['host', 'fetched', 'delay', 'next']).default('host'),
     order: z.enum(['asc', 'desc']).default('asc'),

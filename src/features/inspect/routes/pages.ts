@@ -1,9 +1,10 @@
-import { createRoute, z } from '@hono/zod-openapi';
+import { z } from '@hono/zod-openapi';
 import {
   gives,
   listOf,
   pageOf,
   type RouteDeps,
+  routesTagged,
   takesBody,
   takesQuery,
 } from '../../../feature-support/routes/describe.ts';
@@ -19,14 +20,11 @@ import {
 } from '../../../feature-support/routes/records.ts';
 import { knownPage } from '../known-page.ts';
 
-const tags = ['Pages'];
+const route = routesTagged('Pages');
 
-export const pages = createRoute({
-  method: 'get',
-  path: '/v1/pages',
+export const pages = route('get', '/v1/pages', {
   operationId: 'listPages',
   summary: 'Records, grouped by host',
-  tags,
   request: takesQuery({
     host: host.optional(),
     outcome: Outcome.optional(),
@@ -40,22 +38,16 @@ export const pages = createRoute({
   responses: gives('One page of them, which may be short or empty before the end', pageOf(PageRecord)),
 });
 
-export const latest = createRoute({
-  method: 'get',
-  path: '/v1/pages/latest',
+export const latest = route('get', '/v1/pages/latest', {
   operationId: 'listLatestPages',
   summary: 'The URLs whose content was added, changed or removed last',
-  tags,
   request: takesQuery({ limit: limit(20) }),
   responses: gives('Newest first', listOf(PageRecord)),
 });
 
-const page = createRoute({
-  method: 'get',
-  path: '/v1/page',
+const page = route('get', '/v1/page', {
   operationId: 'getPage',
   summary: "One URL's record",
-  tags,
   request: takesQuery({ url }),
   responses: gives('Its record', PageRecord),
 });
@@ -100,32 +92,23 @@ const Explanation = z
   })
   .openapi('Explanation');
 
-export const why = createRoute({
-  method: 'get',
-  path: '/v1/why',
+export const why = route('get', '/v1/why', {
   operationId: 'explainUrl',
   summary: 'How a URL was found, every attempt, and the rule that decided',
-  tags,
   request: takesQuery({ url }),
   responses: gives('Its story; an unknown URL has one too', Explanation),
 });
 
-export const dead = createRoute({
-  method: 'get',
-  path: '/v1/dead-letters',
+export const dead = route('get', '/v1/dead-letters', {
   operationId: 'listDeadLetters',
   summary: 'URLs whose retries ran out',
-  tags,
   request: takesQuery({ host: host.optional(), ...paging }),
   responses: gives('One page of them', pageOf(PageRecord)),
 });
 
-export const retry = createRoute({
-  method: 'post',
-  path: '/v1/dead-letters/retry',
+export const retry = route('post', '/v1/dead-letters/retry', {
   operationId: 'retryDeadLetters',
   summary: "Queue dead letters again: one URL, a host's, or with {} all of them",
-  tags,
   request: takesBody({ url: url.optional(), host: host.optional() }, false),
   responses: gives('How many were queued', z.object({ queued: z.int() })),
 });

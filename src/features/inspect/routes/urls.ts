@@ -1,11 +1,18 @@
-import { createRoute, z } from '@hono/zod-openapi';
+import { z } from '@hono/zod-openapi';
 import { inPageProcess } from '../../../feature-support/page-process.ts';
-import { gives, listOf, problem, type RouteDeps, takesBody } from '../../../feature-support/routes/describe.ts';
+import {
+  gives,
+  listOf,
+  problem,
+  type RouteDeps,
+  routesTagged,
+  takesBody,
+} from '../../../feature-support/routes/describe.ts';
 import { url, urls } from '../../../feature-support/routes/input.ts';
 import { maybeText, moment, Outcome, ruleDetail } from '../../../feature-support/routes/records.ts';
 import type { run } from '../parse.ts';
 
-const tags = ['Frontier'];
+const route = routesTagged('Frontier');
 
 const Checked = z.object({
   url: z.string(),
@@ -16,12 +23,9 @@ const Checked = z.object({
   hasContent: z.boolean(),
 });
 
-const check = createRoute({
-  method: 'post',
-  path: '/v1/check',
+const check = route('post', '/v1/check', {
   operationId: 'checkUrls',
   summary: 'Check which URLs of a list are already crawled',
-  tags,
   request: takesBody({ urls }),
   responses: gives('One answer for each, in order', listOf(Checked)),
 });
@@ -34,12 +38,9 @@ const Filtered = z.object({
   robotsKnown: z.boolean().describe('False when the robots.txt of its origin has not been fetched yet'),
 });
 
-const filter = createRoute({
-  method: 'post',
-  path: '/v1/filter',
+const filter = route('post', '/v1/filter', {
   operationId: 'filterUrls',
   summary: 'Filter a list through scope, robots.txt and the blocklist',
-  tags,
   request: takesBody({ urls }),
   responses: gives('One verdict for each, in order', listOf(Filtered)),
 });
@@ -58,12 +59,9 @@ const Parsed = z.object({
   warnings: z.array(z.string()).describe('What limits left out'),
 });
 
-const parse = createRoute({
-  method: 'post',
-  path: '/v1/parse',
+const parse = route('post', '/v1/parse', {
   operationId: 'parseHtml',
   summary: 'Parse posted HTML; nothing is fetched or stored',
-  tags,
   request: takesBody({ html: z.string(), url: url.describe('What its relative links are resolved against') }),
   responses: {
     ...gives('What the crawler reads in it', Parsed),
