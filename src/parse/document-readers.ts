@@ -13,7 +13,7 @@ export interface Document {
 }
 
 /**
- * Reads one kind of body. The crawl, hooks, search, exports and the API all go through it.
+ * Reads one kind of body. The crawl, hooks, search and exports all go through it.
  * No bytes may make a method throw. What only `markdown` and `anchors` need is imported when they are called.
  */
 export interface DocumentReader {
