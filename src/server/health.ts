@@ -1,6 +1,5 @@
 import { z } from '@hono/zod-openapi';
-import { sleep, systemClock } from '../core/clock.ts';
-import type { Crawl } from '../feature-support/crawl.ts';
+import { systemClock, within } from '../core/clock.ts';
 import { gives, NO_INPUT, problem, type RouteDeps, routesTagged } from '../feature-support/routes/describe.ts';
 import { Problem } from '../feature-support/routes/problems.ts';
 
@@ -24,13 +23,6 @@ const ready = route('get', '/readyz', {
   responses: { ...gives('It does', Fine), 503: problem('It does not') },
 });
 
-async function storeAnswers(crawl: Crawl): Promise<boolean> {
-  const answered = new AbortController();
-  const query = crawl.progress().then(Boolean, () => false);
-  const timeout = sleep(systemClock, READY_WITHIN_MS, answered.signal).then(() => false);
-  return Promise.race([query, timeout]).finally(() => answered.abort());
-}
-
 export function mountHealthRoutes({ app, crawl, started }: RouteDeps): void {
   let isStarting = true;
   void started.then(() => {
@@ -39,7 +31,7 @@ export function mountHealthRoutes({ app, crawl, started }: RouteDeps): void {
   app.openapi(health, (c) => c.json({ status: 'ok' as const }, 200));
   app.openapi(ready, async (c) => {
     if (isStarting) throw new Problem(503, 'starting', 'The worker is still starting. Ask again shortly.');
-    if (await storeAnswers(crawl)) return c.json({ status: 'ok' as const }, 200);
+    if (await within(systemClock, READY_WITHIN_MS, crawl.progress())) return c.json({ status: 'ok' as const }, 200);
     // It needs no token, so it does not say where the store is.
     throw new Problem(503, 'store-unavailable', 'The store does not answer. /v1/status gives the cause.');
   });

@@ -26,10 +26,6 @@ export class HostQueue {
   #refillSize = LEAST_REFILL;
   #takenSinceRefill = 0;
 
-  get isEmpty(): boolean {
-    return this.#fresh.length === 0 && this.#retries.length === 0;
-  }
-
   get isLow(): boolean {
     return this.#fresh.length <= this.#refillSize / 4;
   }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { constants, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { setImmediate as afterPolling } from 'node:timers/promises';
-import { codeOf } from '../../core/errors.ts';
+import { codeOf, orNull } from '../../core/errors.ts';
 
 /**
  * Whether standard output, a pipe, still holds bytes that its reader has not taken. False where that cannot be known,
@@ -10,12 +10,8 @@ import { codeOf } from '../../core/errors.ts';
  * there is something to read, and takes nothing.
  */
 export async function hasUnreadOutput(): Promise<boolean> {
-  let fd: number;
-  try {
-    fd = openSync('/proc/self/fd/1', constants.O_RDONLY | constants.O_NONBLOCK);
-  } catch {
-    return false;
-  }
+  const fd = orNull(() => openSync('/proc/self/fd/1', constants.O_RDONLY | constants.O_NONBLOCK));
+  if (fd === null) return false;
   let isUnread = false;
   const onread = { buffer: Buffer.alloc(0), callback: () => false };
   const options = { fd, readable: true, writable: false, onread };

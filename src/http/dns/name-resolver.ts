@@ -3,7 +3,7 @@ import { lookup, Resolver } from 'node:dns/promises';
 import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { BoundedMap } from '../../core/bounded-map.ts';
-import type { Clock } from '../../core/clock.ts';
+import { type Clock, within } from '../../core/clock.ts';
 import { codeOf, orNull } from '../../core/errors.ts';
 import { withoutFinalDot } from '../../url/host.ts';
 import { Failure, failureFrom } from '../failure.ts';
@@ -106,7 +106,7 @@ export class NameResolver {
   /** Resolves when an IPv6 answer that came after `IPV6_GRACE_MS` is in the cache, or is not worth waiting for. */
   async lateAnswer(host: string): Promise<void> {
     const late = this.#late.get(withoutFinalDot(host));
-    if (late) await this.#within(LATE_IPV6_WAIT_MS, late);
+    if (late) await within(this.#clock, LATE_IPV6_WAIT_MS, late);
   }
 
   forget(host: string): void {
@@ -149,14 +149,6 @@ export class NameResolver {
     return recordsOf(ask(), name);
   }
 
-  /** Undefined if it takes longer. */
-  #within<T>(ms: number, promise: Promise<T>): Promise<T | undefined> {
-    return new Promise((resolve) => {
-      const cancel = this.#clock.after(ms, () => resolve(undefined));
-      void promise.then(resolve).finally(cancel);
-    });
-  }
-
   async #askServers(name: string): Promise<Answer> {
     const askedV4 = recordsOf(this.#resolver.resolve4(name, { ttl: true }), name);
     const askedV6 = recordsOf(this.#resolver.resolve6(name, { ttl: true }), name);
@@ -169,7 +161,7 @@ export class NameResolver {
       return this.#remember(name, v6, v4.kind === 'dns' ? undefined : HALF_ANSWER_TTL_MS);
     }
     const both = askedV6.then((v6) => (v6 instanceof Failure ? v4 : [...v4, ...v6]));
-    const inTime = await this.#within(IPV6_GRACE_MS, both);
+    const inTime = await within(this.#clock, IPV6_GRACE_MS, both);
     if (inTime) return this.#remember(name, inTime);
     const late = both.then((records) => {
       this.#remember(name, records);

@@ -1,4 +1,5 @@
 import { constants, createInflateRaw, inflateRawSync } from 'node:zlib';
+import { orNull } from '../../core/errors.ts';
 import { SitemapLimit } from './sitemap-entries.ts';
 
 export const HEAD_BYTES = 4096;
@@ -26,11 +27,8 @@ function deflatedPart(bytes: Buffer): Buffer | null {
 export function headOf(body: Buffer): Buffer {
   const deflated = deflatedPart(body);
   if (!deflated) return body.subarray(0, HEAD_BYTES);
-  try {
-    return inflateRawSync(deflated.subarray(0, HEAD_BYTES), AS_FAR_AS_IT_GOES).subarray(0, HEAD_BYTES);
-  } catch {
-    return Buffer.alloc(0);
-  }
+  const inflated = orNull(() => inflateRawSync(deflated.subarray(0, HEAD_BYTES), AS_FAR_AS_IT_GOES));
+  return inflated?.subarray(0, HEAD_BYTES) ?? Buffer.alloc(0);
 }
 
 /** The decoded bytes, in chunks. Throws after the last good chunk when the compression is damaged or breaks off. */

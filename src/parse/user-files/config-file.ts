@@ -1,16 +1,10 @@
 import { createReadStream } from 'node:fs';
 import type { Document, Node } from 'yaml';
-import { codeOf, messageOf, TreadlightError } from '../../core/errors.ts';
-import { MAX_LINE_BYTES, readLines } from './lines.ts';
+import { messageOf, TreadlightError } from '../../core/errors.ts';
+import { MAX_LINE_BYTES, readLines, whyUnreadable } from './lines.ts';
 
 type Yaml = typeof import('yaml');
 type Refuse = (offset: number, cause: string) => never;
-
-const READ_FAULTS: Record<string, string> = {
-  ENOENT: 'does not exist. Check the path',
-  EISDIR: 'is a folder. Name a JSON or YAML file',
-  EACCES: 'may not be read. Check its permissions',
-};
 
 /** Strings come first, so that what looks like a comment inside one is left alone. An unclosed token runs to its end. */
 const JSON_TOKEN = /"(?:[^"\\\n]|\\.)*"?|'[^'\n]*'?|[“„][^“”\n]*[“”]?|#.*|(?<!:)\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|\u00a0/g;
@@ -28,7 +22,7 @@ async function readText(path: string): Promise<string> {
     const cause =
       error instanceof TreadlightError
         ? 'is not readable text. Save it as JSON or YAML, in UTF-8'
-        : (READ_FAULTS[codeOf(error)] ?? `could not be read (${messageOf(error)})`);
+        : whyUnreadable(error, 'a JSON or YAML file');
     throw invalid(cause, { cause: error });
   }
   if (text.trim() === '') throw invalid('is empty. Put settings in it');

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { codeOf, messageOf } from '../../core/errors.ts';
 import { textBytes } from './text-bytes.ts';
 
 export const MAX_LINE_BYTES = 1024 * 1024;
@@ -61,4 +62,12 @@ export async function* readLines(source: AsyncIterable<Buffer>, name: string): A
     }
   }
   if (unfinished.length > 0) yield await decodeLines(Buffer.concat(unfinished));
+}
+
+/** Ends a sentence about a file that the user named. */
+export function whyUnreadable(error: unknown, wanted: string): string {
+  const code = codeOf(error);
+  if (code === 'ENOENT') return 'does not exist. Check the path';
+  if (code === 'EISDIR') return `is a folder. Name ${wanted}`;
+  return code === 'EACCES' ? 'may not be read. Check its permissions' : `could not be read (${messageOf(error)})`;
 }

@@ -1,18 +1,13 @@
 import { createReadStream } from 'node:fs';
-import { codeOf, messageOf, TreadlightError } from '../../../core/errors.ts';
+import { TreadlightError } from '../../../core/errors.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
+import { whyUnreadable } from '../../../parse/user-files/lines.ts';
 import type { Seed, SeedOptions } from '../types.ts';
 import { readSeeds } from './seed-file.ts';
 import { quoteSafely } from './seed-row.ts';
 import { parseSeed, type SeedLine } from './seed-text.ts';
 
 const BATCH = 2000;
-
-const READ_FAULTS: Record<string, string> = {
-  ENOENT: 'does not exist. Check the path',
-  EISDIR: 'is a folder. Name a file',
-  EACCES: 'may not be read. Check its permissions',
-};
 
 export function seedLineOf(seed: Seed): SeedLine {
   const { url, priority = null } =
@@ -38,7 +33,7 @@ async function* bytesOf(context: CrawlContext, path: string): AsyncGenerator<Buf
   try {
     yield* createReadStream(path);
   } catch (error) {
-    const cause = READ_FAULTS[codeOf(error)] ?? `could not be read (${messageOf(error)})`;
+    const cause = whyUnreadable(error, 'a file');
     const hint = /^https?:\/\//i.test(path) ? 'is a URL. Give it without --seeds, or download it first' : cause;
     throw new TreadlightError('invalid-seeds', `The seed file ${path} ${hint}.`, { cause: error });
   }

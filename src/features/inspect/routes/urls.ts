@@ -9,7 +9,7 @@ import {
   takesBody,
 } from '../../../feature-support/routes/describe.ts';
 import { url, urls } from '../../../feature-support/routes/input.ts';
-import { maybeText, moment, Outcome, ruleDetail } from '../../../feature-support/routes/records.ts';
+import { maybeText, Outcome, PageRecord, ruleDetail } from '../../../feature-support/routes/records.ts';
 import type { run } from '../parse.ts';
 
 const route = routesTagged('Frontier');
@@ -18,9 +18,7 @@ const Checked = z.object({
   url: z.string(),
   crawled: z.boolean().describe('Whether it has been fetched to an end, whatever the answer was'),
   outcome: Outcome.nullable(),
-  reason: maybeText,
-  fetchedAt: moment.nullable(),
-  hasContent: z.boolean(),
+  ...PageRecord.pick({ reason: true, fetchedAt: true, hasContent: true }).shape,
 });
 
 const check = route('post', '/v1/check', {
@@ -46,10 +44,7 @@ const filter = route('post', '/v1/filter', {
 });
 
 const Parsed = z.object({
-  title: maybeText,
-  description: maybeText,
-  language: maybeText,
-  canonical: maybeText,
+  ...PageRecord.pick({ title: true, description: true, language: true, canonical: true }).shape,
   noindex: z.boolean(),
   nofollow: z.boolean(),
   links: z.array(z.object({ url: z.string(), text: z.string() })),
