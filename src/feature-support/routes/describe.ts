@@ -19,15 +19,15 @@ export interface RouteDeps {
   started: Promise<void>;
 }
 
-/** Declares routes that the OpenAPI document lists under one tag. */
+type Operation = Omit<RouteConfig, 'method' | 'path'> & { operationId: string; summary: string };
+
+/** Declares routes that the OpenAPI document lists under one tag. The document keeps the order of these keys. */
 export const routesTagged =
   (tag: string) =>
-  <Method extends RouteConfig['method'], Path extends string, Rest extends Omit<RouteConfig, 'method' | 'path'>>(
-    method: Method,
-    path: Path,
-    rest: Rest,
-  ) =>
-    createRoute({ method, path, tags: [tag], ...rest });
+  <M extends RouteConfig['method'], P extends string, O extends Operation>(method: M, path: P, operation: O) => {
+    const heading = { operationId: operation.operationId, summary: operation.summary, tags: [tag] };
+    return createRoute({ method, path, ...heading, ...operation });
+  };
 
 // Helpers for a route's request and responses. An unknown parameter or field is always rejected.
 
