@@ -1,4 +1,4 @@
-import { type OpenAPIHono, z } from '@hono/zod-openapi';
+import { createRoute, type OpenAPIHono, type RouteConfig, z } from '@hono/zod-openapi';
 import type { MiddlewareHandler } from 'hono';
 import type { Crawl } from '../crawl.ts';
 import { PROBLEM_TYPE, ProblemSchema } from './problems.ts';
@@ -18,6 +18,16 @@ export interface RouteDeps {
   /** Resolves once the worker that starts with the server can fetch. */
   started: Promise<void>;
 }
+
+type Operation = Omit<RouteConfig, 'method' | 'path'> & { operationId: string; summary: string };
+
+/** Declares routes that the OpenAPI document lists under one tag. The document keeps the order of these keys. */
+export const routesTagged =
+  (tag: string) =>
+  <M extends RouteConfig['method'], P extends string, O extends Operation>(method: M, path: P, operation: O) => {
+    const heading = { operationId: operation.operationId, summary: operation.summary, tags: [tag] };
+    return createRoute({ method, path, ...heading, ...operation });
+  };
 
 // Helpers for a route's request and responses. An unknown parameter or field is always rejected.
 
