@@ -5,6 +5,7 @@
 #   TREADLIGHT_TOKEN=a-long-random-string
 #
 # Then run `docker compose up --build`, and open http://127.0.0.1:8080/.
+# To crawl into Citus instead of one PostgreSQL server, also put COMPOSE_PROFILES=citus and DATABASE_HOST=citus there.
 # Only the dashboard is published. The fixed passwords below guard nothing beyond this file's private network.
 name: treadlight
 
@@ -15,6 +16,25 @@ x-treadlight: &treadlight
     AWS_ENDPOINT_URL: http://seaweedfs:8333
     AWS_ACCESS_KEY_ID: treadlight
     AWS_SECRET_ACCESS_KEY: treadlight-secret
+
+x-citus: &citus
+  profiles: [citus]
+  image: citusdata/citus:13.2.0
+  restart: unless-stopped
+  shm_size: 256mb
+  command:
+    - postgres
+    - --wal_level=logical
+    - --jit=off
+    - --random_page_cost=1.1
+    - --citus.recover_2pc_interval=5s
+    - --citus.enable_statistics_collection=off
+    - --citus.node_conninfo=sslmode=prefer
+  environment:
+    POSTGRES_USER: treadlight
+    POSTGRES_PASSWORD: treadlight
+    # The image lets the nodes log in to each other with this.
+    PGPASSWORD: treadlight
 
 services:
   postgres:
@@ -29,6 +49,34 @@ services:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, treadlight]
       interval: 2s
       retries: 30
+
+  citus:
+    <<: *citus
+    volumes: ["citus:/var/lib/postgresql/data"]
+
+  citus-data-1:
+    <<: *citus
+    volumes: ["citus-data-1:/var/lib/postgresql/data"]
+
+  citus-data-2:
+    <<: *citus
+    volumes: ["citus-data-2:/var/lib/postgresql/data"]
+
+  # It tells the coordinator of the data nodes, and changes nothing when it runs again.
+  citus-setup:
+    <<: *citus
+    restart: "no"
+    command:
+      - psql
+      - postgres://treadlight@citus/treadlight
+      - --set=ON_ERROR_STOP=1
+      - --command=SELECT citus_set_coordinator_host('citus', 5432)
+      - --command=SELECT citus_add_node('citus-data-1', 5432)
+      - --command=SELECT citus_add_node('citus-data-2', 5432)
+    depends_on:
+      citus: { condition: service_healthy }
+      citus-data-1: { condition: service_healthy }
+      citus-data-2: { condition: service_healthy }
 
   # It holds only what can be rebuilt, so it saves nothing and may evict.
   valkey:
@@ -72,10 +120,11 @@ services:
       - seed
       - ${SEED_URL:?Set SEED_URL to the site to crawl}
       - --contact=${CONTACT:?Set CONTACT to your e-mail address}
-      - --store=postgres://treadlight@postgres/treadlight
+      - --store=postgres://treadlight@${DATABASE_HOST:-postgres}/treadlight
       - --blobs=s3://treadlight/bodies
     depends_on:
       postgres: { condition: service_healthy }
+      citus-setup: { condition: service_completed_successfully, required: false }
       seaweedfs: { condition: service_healthy }
 
   worker:
@@ -83,7 +132,7 @@ services:
     restart: unless-stopped
     command:
       - work
-      - --store=postgres://treadlight@postgres/treadlight
+      - --store=postgres://treadlight@${DATABASE_HOST:-postgres}/treadlight
       - --redis=redis://valkey
     deploy: { replicas: 2 }
     depends_on:
@@ -95,7 +144,7 @@ services:
     restart: unless-stopped
     command:
       - serve
-      - --store=postgres://treadlight@postgres/treadlight
+      - --store=postgres://treadlight@${DATABASE_HOST:-postgres}/treadlight
       - --bind=0.0.0.0
       - --port=8080
     environment:
@@ -107,4 +156,7 @@ services:
 
 volumes:
   postgres:
+  citus:
+  citus-data-1:
+  citus-data-2:
   seaweedfs:
