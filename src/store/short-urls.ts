@@ -12,6 +12,11 @@ export function shortUrl(url: string, host: string): string {
   return url.startsWith('http://') && url.startsWith(host, 7) ? `P${url.slice(7 + host.length)}` : url;
 }
 
+export function fullUrl(short: string, host: string): string {
+  if (short[0] === 'S') return `https://${host}${short.slice(1)}`;
+  return short[0] === 'P' ? `http://${host}${short.slice(1)}` : short;
+}
+
 /** How many characters `foundOn` shares with the start of `url`. Only ASCII counts, as SQL counts the rest otherwise. */
 export function sharedPrefix(url: string, foundOn: string): number {
   const most = Math.min(url.length, foundOn.length, LONGEST_PREFIX);

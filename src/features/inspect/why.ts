@@ -2,6 +2,7 @@ import type { CrawlRecord, Outcome } from '../../core/record.ts';
 import { isoTime } from '../../core/time.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Sql } from '../../store/database.ts';
+import { decodeLinks } from '../../store/frontier/inbox-links.ts';
 import { readRobots } from '../../store/frontier/robots.ts';
 import { withLabels } from '../../store/read/lookups.ts';
 import { recordsOf, rowByUrl } from '../../store/read/records.ts';
@@ -71,7 +72,7 @@ const MAX_ROBOTS_ATTEMPTS = 5;
 export async function findInInbox(sql: Sql, { host, key }: UrlKey): Promise<InboxLink | undefined> {
   const query = 'SELECT links FROM inbox WHERE host = ? AND links LIKE ? ORDER BY id LIMIT 10';
   const rows = await sql.all<{ links: string }>(query, [host, `%${key}%`]);
-  return rows.flatMap(({ links }) => JSON.parse(links) as InboxLink[]).find((link) => link.key === key);
+  return rows.flatMap(({ links }) => decodeLinks(host, links)).find((link) => link.key === key);
 }
 
 /** SQL for a request that has no row in `urls`. Its parameter is the URL. */

@@ -1,6 +1,7 @@
 import type { RobotsRules } from '../../parse/robots/robots.ts';
 import type { Candidate } from '../../policy/candidate.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
+import { decodeLinks, encodeLinks } from './inbox-links.ts';
 
 /** One request for a robots.txt, or for a hop of its redirects. Its answer is stored under `origin`. */
 export interface RobotsFetch {
@@ -71,7 +72,7 @@ export async function sendToInbox(
         host,
         cycle,
         urgent: Number(part.some((link) => link.front)),
-        links: JSON.stringify(part),
+        links: encodeLinks(part),
         message: null,
       });
     }
@@ -87,8 +88,8 @@ export async function requestRefill(tx: Transaction, cycle: number, hosts: reado
   );
 }
 
-function linksIn(rows: readonly Pick<InboxRow, 'cycle' | 'links'>[], cycle: number): Candidate[] {
-  return rows.flatMap((row) => (row.links && row.cycle === cycle ? (JSON.parse(row.links) as Candidate[]) : []));
+function linksIn(rows: readonly Pick<InboxRow, 'host' | 'cycle' | 'links'>[], cycle: number): Candidate[] {
+  return rows.flatMap((row) => (row.cycle === cycle ? decodeLinks(row.host, row.links) : []));
 }
 
 /** Takes the oldest rows of each host. What is left makes the host due again. */
@@ -110,7 +111,7 @@ export async function drain(
 export async function takeLinks(tx: Transaction, cycle: number): Promise<Candidate[] | null> {
   const rows = await tx.all<InboxRow>(
     `DELETE FROM inbox WHERE id IN (SELECT id FROM inbox WHERE links IS NOT NULL ORDER BY host, id LIMIT 1000)
-     RETURNING cycle, links`,
+     RETURNING host, cycle, links`,
   );
   return rows.length === 0 ? null : linksIn(rows, cycle);
 }

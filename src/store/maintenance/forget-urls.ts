@@ -1,8 +1,8 @@
-import type { Candidate } from '../../policy/candidate.ts';
 import type { BlockRule } from '../../url/blocks.ts';
 import { betweenCommits, readStoredSettings } from '../control/control.ts';
 import type { BulkStatement, Database, Transaction } from '../database.ts';
 import { latestCursor } from '../feed/changes.ts';
+import { decodeLinks, encodeLinks } from '../frontier/inbox-links.ts';
 import type { UrlKey } from '../frontier/requeue.ts';
 import { byKey, scan } from './batches.ts';
 import { hostsUnder, type Matcher, matcherOf } from './blocked-urls.ts';
@@ -36,13 +36,13 @@ async function forgetInbox(db: Database, matches: Matcher): Promise<void> {
   for await (const rows of scan<InboxRow>(db, { table: 'inbox', columns: 'id, host, links', order: ['id'] })) {
     const [dropped, rewritten]: [InboxRow[], InboxRow[]] = [[], []];
     for (const row of rows) {
-      const links: Candidate[] = JSON.parse(row.links ?? '[]');
+      const links = decodeLinks(row.host, row.links);
       const remaining = links
         .filter(({ url }) => !matches(url))
         .map((link) => (matches(link.foundOn) ? { ...link, foundOn: null } : link));
       if (row.links === null ? covers(matches, row.host) : remaining.length === 0) dropped.push(row);
       else if (links.some((link, i) => link !== remaining[i]))
-        rewritten.push({ ...row, links: JSON.stringify(remaining) });
+        rewritten.push({ ...row, links: encodeLinks(remaining) });
     }
     await write(db, DROP_INBOX_ROW, dropped);
     await write(db, REWRITE_INBOX_ROW, rewritten);
