@@ -63,7 +63,9 @@ describeOnBothStores('the search index', (newStore) => {
   test('is made again where an earlier release folded the words', async () => {
     const { store, crawl, db } = await crawled();
     await crawl.search('heron');
-    await db.run('UPDATE search_documents SET digest = substr(digest, 3)');
+    // Citus does not let a row's distribution column be updated.
+    for (const { id, digest, corpus } of await db.all('DELETE FROM search_documents RETURNING id, digest, corpus'))
+      await db.run('INSERT INTO search_documents (id, digest, corpus) VALUES (?, ?, ?)', [id, digest.slice(2), corpus]);
     await db.run('DELETE FROM search_pages');
     expect(await pathsFound(crawl, 'heron')).toEqual(['/a']);
     expect(await db.get('SELECT count(*) AS n FROM search_documents')).toEqual({ n: 3 });
