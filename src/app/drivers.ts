@@ -1,15 +1,18 @@
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import type { BlobStore } from '../blobs/contract.ts';
 import type { Clock } from '../core/clock.ts';
-import { TreadlightError } from '../core/errors.ts';
+import { codeOf, TreadlightError } from '../core/errors.ts';
+import type { Notify } from '../core/notice.ts';
 import { maskPasswords } from '../core/settings/secrets.ts';
 import type { Settings } from '../core/settings/settings.ts';
+import { isKnownDead, newIdentity } from '../engine/worker/identity.ts';
 import type { CrawlContext } from '../feature-support/context.ts';
 import type { Drivers, FolderStores } from '../feature-support/drivers.ts';
 import type { CrawlOptions } from '../feature-support/options.ts';
 import type { Database, Sql } from '../store/database.ts';
 import { formatOf, migrate } from '../store/migrations/migrate.ts';
 import type { SharedCache } from '../store/shared-cache.ts';
+import type { UpgradedCopy } from './upgraded-copy.ts';
 
 /** Where a folder store keeps its WARC files. */
 const BLOB_FOLDER = 'warc';
@@ -42,18 +45,34 @@ async function connect(location: StoreLocation, clock: Clock, create: boolean): 
 }
 
 /** The store in the current format. Null when there is none, unless `create` is set. */
-export async function openDatabase(location: StoreLocation, clock: Clock, create: boolean): Promise<Database | null> {
+export async function openDatabase(
+  location: StoreLocation,
+  clock: Clock,
+  create: boolean,
+  notify: Notify,
+): Promise<Database | null> {
   const db = await connect(location, clock, create);
   if (!db) return null;
   let isReady = false;
+  let format = 0;
   try {
-    if (!create && (await formatOf(db, db.label)) === 0) return null;
-    await migrate(db);
-    isReady = true;
-    return db;
+    format = await formatOf(db, db.label);
+    if (!create && format === 0) return null;
+    isReady = !(await migrate(db, { notify, isDead: (peer) => isKnownDead(peer, newIdentity(0)) }));
+    if (isReady) return db;
+  } catch (error) {
+    if (format === 0 || location.folder === null || !(await isReadOnly(error))) throw error;
+    return await (await import('./upgraded-copy.ts')).openUpgradedCopy(location.folder, clock, notify);
   } finally {
     if (!isReady) await db.close();
   }
+  // A connection keeps only so many prepared statements, and those of the migration have used up the room.
+  return openDatabase(location, clock, create, notify);
+}
+
+async function isReadOnly(error: unknown): Promise<boolean> {
+  const { cannotWrite } = await import('../store/drivers/sqlite/errors.ts');
+  return codeOf(error) === 'store-unusable' && cannotWrite((error as Error).cause);
 }
 
 async function openBlobs(location: string, sql: Sql, { s3Endpoint }: Pick<Settings, 's3Endpoint'>): Promise<BlobStore> {
@@ -72,15 +91,21 @@ async function openCache(context: CrawlContext): Promise<SharedCache> {
   return openRedisCache(settings.redis, { prefix: `treadlight:${crawl?.id}`, warn, ...(ca !== null && { ca }) });
 }
 
-async function folderStores(clock: Clock): Promise<FolderStores> {
+async function folderStores(context: CrawlContext): Promise<FolderStores> {
   const { DATABASE_FILE, openSqlite, snapshotSqlite } = await import('../store/drivers/sqlite/sqlite-database.ts');
   const { freeBytes, releaseReserve } = await import('../store/drivers/sqlite/reserve.ts');
   const { cannotWrite } = await import('../store/drivers/sqlite/errors.ts');
+  const standInFor = async (folder: string): Promise<string | undefined> =>
+    folder === context.folder ? ((await context.database()) as Partial<UpgradedCopy>).standIn : undefined;
   return {
     databaseFile: DATABASE_FILE,
     blobFolder: BLOB_FOLDER,
-    open: (folder, options) => openSqlite(folder, clock, options),
-    snapshot: snapshotSqlite,
+    open: async (folder, options) =>
+      openSqlite(folder, context.clock, { ...options, standIn: await standInFor(folder) }),
+    async snapshot(folder, to, signal) {
+      const standIn = await standInFor(folder);
+      return snapshotSqlite(standIn ? dirname(standIn) : folder, to, signal);
+    },
     freeBytes,
     releaseReserve,
     isWriteRefused: (error) => error instanceof Error && cannotWrite(error.cause),
@@ -92,5 +117,5 @@ export const driversOf = (context: CrawlContext): Drivers => ({
   openBlobs,
   openPostgres: (url, schema) => connect({ folder: null, url, schema }, context.clock, true) as Promise<Database>,
   openCache: () => openCache(context),
-  folderStores: () => folderStores(context.clock),
+  folderStores: () => folderStores(context),
 });

@@ -39,7 +39,7 @@ export function openContext(options: CrawlOptions): CrawlContext {
 
   function open(create: boolean): Promise<Database | null> {
     if (isClosed) return Promise.reject(new TreadlightError('closed', 'The crawl is closed. Open it again.'));
-    const attempt = opening.then((db) => db ?? openDatabase(location, clock, create));
+    const attempt = opening.then((db) => db ?? openDatabase(location, clock, create, context.notify));
     opening = attempt.catch(() => null);
     return attempt;
   }

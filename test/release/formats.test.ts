@@ -1,18 +1,13 @@
-import { execFileSync } from 'node:child_process';
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
-import { postgresProgram } from '../../scripts/servers.mjs';
 import { openCrawl } from '../../src/index.ts';
-import { MIGRATIONS } from '../../src/store/migrations/migrations.ts';
-import { temporaryFolder } from '../support/crawl.ts';
+import { FORMAT } from '../../src/store/schema/create-tables.ts';
 import { describeWith } from '../support/servers.ts';
 import { page, startSite } from '../support/site.ts';
 import { contentsOf } from './contents.mjs';
+import { FIXTURES, restoreFolder, restoreSchema } from './fixture-stores.ts';
 
-const FIXTURES = fileURLToPath(new URL('../fixtures', import.meta.url));
 const FORMATS = readdirSync(FIXTURES).filter((name) => name.startsWith('format-'));
 
 async function expectOpensWhole(store, expectedFile) {
@@ -32,23 +27,18 @@ async function expectOpensWhole(store, expectedFile) {
   expect((await crawl.status()).outcomes.queued).toBe(0);
 }
 
-test('every format has its stores', () => {
-  expect(FORMATS).toHaveLength(MIGRATIONS.length);
+test('every older format has its stores', () => {
+  for (let format = 1; format < FORMAT; format++) expect(FORMATS).toContain(`format-${format}`);
 });
 
 test.each(FORMATS)('a folder store of %s opens whole, and takes more work', async (format) => {
-  const store = temporaryFolder();
-  cpSync(join(FIXTURES, format, 'sqlite'), store, { recursive: true });
-  writeFileSync(join(store, 'crawl.db'), gunzipSync(readFileSync(join(store, 'crawl.db.gz'))));
-  await expectOpensWhole(store, join(FIXTURES, format, 'sqlite.json'));
+  await expectOpensWhole(restoreFolder(format), join(FIXTURES, format, 'sqlite.json'));
 });
 
 describeWith(['postgres'], 'a PostgreSQL store', (servers) => {
   test.each(FORMATS)('of %s opens whole, and takes more work', async (format) => {
-    const { url, sql } = servers.postgres;
-    await sql('DROP SCHEMA IF EXISTS treadlight CASCADE');
-    const input = gunzipSync(readFileSync(join(FIXTURES, format, 'postgres.sql.gz')));
-    execFileSync(postgresProgram('psql'), ['-Xq', '-v', 'ON_ERROR_STOP=1', url], { input });
+    const { url } = servers.postgres;
+    restoreSchema(format, url);
     await expectOpensWhole(url, join(FIXTURES, format, 'postgres.json'));
   });
 });

@@ -28,7 +28,10 @@ export function newIdentity(concurrency: number): WorkerIdentity {
 }
 
 /** True only when it is certain, which it can be for a process of the same machine. */
-export function isKnownDead(peer: WorkerIdentity, self: WorkerIdentity): boolean {
+export function isKnownDead(
+  peer: Pick<WorkerIdentity, 'machine' | 'pid' | 'processStart'>,
+  self: WorkerIdentity,
+): boolean {
   if (peer.machine !== self.machine) return false;
   const status = processStatus(peer.pid);
   if (status) return status.state === 'Z' || (peer.processStart !== null && status.start !== peer.processStart);

@@ -35,10 +35,10 @@ export function registerBackup(program: Command): void {
     .action(backup);
 }
 
-async function copy(flags: StoreFlags & { to: string; blobs?: string }): Promise<void> {
-  // Here --schema and --blobs describe the copy, so the original is opened without them.
+async function copy(flags: StoreFlags & { to: string; blobs?: string; fromSchema?: string }): Promise<void> {
+  // Here --schema and --blobs describe the copy, and not the original.
   const { store, schema, settings } = await resolveConfig(flags, ['s3Endpoint']);
-  await withCrawl({ store, schema: undefined, settings }, { create: false }, async (crawl) =>
+  await withCrawl({ store, schema: flags.fromSchema, settings }, { create: false }, async (crawl) =>
     report(flags, await crawl.copyTo(flags.to, { schema, blobs: flags.blobs }), copiedLines),
   );
 }
@@ -48,6 +48,7 @@ export function registerCopy(program: Command): void {
     .command('copy')
     .description('Copy a folder store, frontier included, into PostgreSQL')
     .addOption(valueOption('--store <DIR>', 'The store to copy (default: ./crawl-data)'))
+    .addOption(valueOption('--from-schema <NAME>', 'Its schema, if --store is a postgres:// URL (default: treadlight)'))
     .addOption(valueOption('--to <postgres://…>', 'The database to copy it to').makeOptionMandatory())
     .addOption(valueOption('--schema <NAME>', 'An empty or missing schema there (default: treadlight)'))
     .addOption(valueOption('--blobs <db|s3://…|DIR>', "Where the copy's bodies go (default: db)"))

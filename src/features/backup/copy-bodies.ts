@@ -25,16 +25,11 @@ function firstBatch(bodies: readonly StoredBody[]): readonly StoredBody[] {
 }
 
 /**
- * Gives the new store `copy` bodies of its own: its rows point into the original's files, and afterwards into `to`.
+ * Gives the backup `copy` bodies of its own: its rows point into the original's files, and afterwards into `to`.
  * Only records that a row refers to are read, so what a running worker is appending does not matter.
- * With `archived` it takes those in cold storage too, so that archiving either store leaves the other whole.
+ * It takes those in cold storage too, so that archiving either store leaves the other whole.
  */
-export async function copyBodies(
-  context: CrawlContext,
-  copy: Sql,
-  to: BlobStore,
-  { archived }: { archived: boolean },
-): Promise<Omit<CopySummary, 'to'>> {
+export async function copyBodies(context: CrawlContext, copy: Sql, to: BlobStore): Promise<Omit<CopySummary, 'to'>> {
   const writer = to.openWriter(OWNER);
   let copied = 0;
 
@@ -63,13 +58,20 @@ export async function copyBodies(
       await copyBatch(null, batch);
       after = (batch.at(-1) as StoredBody).id;
     }
-    if (archived) for (const file of await copy.all<ArchivedFile>(ARCHIVED_FILES)) await copyArchivedFile(file);
+    for (const file of await copy.all<ArchivedFile>(ARCHIVED_FILES)) await copyArchivedFile(file);
   } finally {
     await writer.close();
   }
-  const counts = await copy.get<Pick<CopySummary, 'urls' | 'archivedFiles'>>(
-    `SELECT (SELECT coalesce(sum(latest), 0) FROM counts) AS urls,
-            (SELECT count(*) FROM files WHERE tier IS NOT NULL) AS "archivedFiles"`,
-  );
-  return { bodies: copied, ...(counts as NonNullable<typeof counts>) };
+  return { bodies: copied, ...(await countCopied(copy)) };
 }
+
+const count = async (sql: Sql, query: string): Promise<number> => (await sql.get<{ n: number }>(query))?.n ?? 0;
+
+export const countCopied = async (copy: Sql): Promise<Pick<CopySummary, 'urls' | 'archivedFiles'>> => ({
+  urls: await count(copy, 'SELECT sum(latest) AS n FROM counts'),
+  archivedFiles: await count(copy, 'SELECT count(*) AS n FROM files WHERE tier IS NOT NULL'),
+});
+
+/** Those that are not archived. */
+export const countOwnBodies = (sql: Sql): Promise<number> =>
+  count(sql, 'SELECT count(*) AS n FROM contents WHERE (SELECT tier FROM files WHERE name = contents.file) IS NULL');

@@ -6,11 +6,11 @@ import type { Settings } from '../../core/settings/settings.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { hasLiveWorkers } from '../../store/control/operator.ts';
 import type { Database, Transaction } from '../../store/database.ts';
-import { copyTables } from '../../store/maintenance/copy-tables.ts';
-import { detachCopy } from '../../store/maintenance/detach-copy.ts';
-import { formatOf, migrate } from '../../store/migrations/migrate.ts';
+import { detachCopy, forgetOriginalFiles } from '../../store/maintenance/detach-copy.ts';
+import { truncateCopiedFiles, withOwnBodies } from '../../store/transfer/copy-contents.ts';
+import { atOneMoment, beginCopy, type CopyPlan, copyTables, finishCopy } from '../../store/transfer/copy-tables.ts';
 import { buildInFolder } from './build-in-folder.ts';
-import { copyBodies } from './copy-bodies.ts';
+import { copyBodies, countCopied, countOwnBodies } from './copy-bodies.ts';
 import type { CopyOptions, CopySummary } from './types.ts';
 
 /** `db`, with everything done inside `tx`. */
@@ -36,13 +36,6 @@ async function using<Open extends { close(): Promise<void> }, T>(
   }
 }
 
-function folderOf({ folder }: CrawlContext, command: string): string {
-  if (folder !== null) return folder;
-  throw invalidUsage(
-    `"${command}" reads a folder store. For one in PostgreSQL use pg_dump, as docs/guides/cluster.md shows.`,
-  );
-}
-
 function readBlobLocation(value = 'db'): string {
   const location = orNull(() => SETTINGS.blobs.read(value));
   if (location !== null) return location;
@@ -55,7 +48,12 @@ async function detach(context: CrawlContext, copy: Database, blobSettings: Parti
 }
 
 export async function backup(context: CrawlContext, to: string): Promise<CopySummary> {
-  const folder = folderOf(context, 'backup');
+  const { folder } = context;
+  if (folder === null) {
+    throw invalidUsage(
+      '"backup" reads a folder store. For one in PostgreSQL use pg_dump, as docs/guides/cluster.md shows.',
+    );
+  }
   if (to === '' || to.includes('://')) {
     throw invalidUsage('A backup goes to a folder. For PostgreSQL, use "copy --to".');
   }
@@ -67,62 +65,69 @@ export async function backup(context: CrawlContext, to: string): Promise<CopySum
     return using(await stores.open(draft), async (copy) => {
       // With `--blobs db` too, a backup's bodies are WARC files.
       await detach(context, copy, { blobs: undefined });
+      await forgetOriginalFiles(copy);
       const blobs = await context.drivers.openBlobs(join(draft, stores.blobFolder), copy, settings);
-      return copyBodies(context, copy, blobs, { archived: true });
+      return copyBodies(context, copy, blobs);
     });
   });
   return { to: resolve(to), ...copied };
 }
 
-/** The tables are made and filled in one transaction, so a copy that is killed leaves the schema empty. */
-async function copyStore(
-  context: CrawlContext,
-  source: Database,
-  target: Database,
-  blobs: string,
-): Promise<CopySummary> {
+async function copyStore(context: CrawlContext, plan: CopyPlan): Promise<CopySummary> {
+  const { source, target, blobs } = plan;
+  const { drivers } = context;
   const settings = await context.settings();
   const s3Endpoint = (maskSecrets('s3Endpoint', settings.s3Endpoint) as string | null) ?? undefined;
-  const rebuildable = context.features.flatMap(({ rebuildableTables }) => rebuildableTables ?? []);
-  // Every read from here on sees one moment, and holds up no writer. Closing the connection ends it.
-  await source.run('BEGIN');
-  return target.transaction(async (tx) => {
-    await tx.script('SET LOCAL idle_in_transaction_session_timeout = 0');
-    await tx.lock('migrate', 'exclusive');
-    if ((await formatOf(tx, target.label)) !== 0) {
-      throw invalidUsage(`${target.label} already holds a crawl. Name a new one with --schema.`);
-    }
-    const copy = within(target, tx);
-    await migrate(copy);
-    await copyTables(source, tx, rebuildable, context.closing);
-    await detach(context, copy, { blobs, s3Endpoint });
-    return using(await context.drivers.openBlobs(blobs, tx, settings), async (targetBlobs) => ({
-      to: target.label,
-      ...(await copyBodies(context, tx, targetBlobs, { archived: false })),
-    }));
-  });
+  const copy = await beginCopy(plan);
+  await using(await drivers.openBlobs(drivers.blobLocation(settings), source, settings), async (from) =>
+    using(await drivers.openBlobs(blobs, target, settings), async (to) => {
+      await truncateCopiedFiles(target, to, copy.owner);
+      await using(to.openWriter(copy.owner), (writer) =>
+        copyTables(
+          plan,
+          copy,
+          withOwnBodies(source, copy.owner, (locations) => writer.copy(from, locations)),
+        ),
+      );
+    }),
+  );
+  // Counted first, since it may take long.
+  const summary = { to: target.label, bodies: await countOwnBodies(source), ...(await countCopied(target)) };
+  await finishCopy(plan, copy, (tx) => detach(context, within(target, tx), { blobs, s3Endpoint }));
+  return summary;
+}
+
+/** A connection of its own to the crawl's database. */
+async function openOriginal({ folder, drivers, options }: CrawlContext): Promise<Database> {
+  if (folder !== null) return (await drivers.folderStores()).open(folder);
+  return drivers.openPostgres(options.store as string, options.schema ?? 'treadlight');
 }
 
 export async function copyTo(context: CrawlContext, url: string, options: CopyOptions = {}): Promise<CopySummary> {
   const { drivers } = context;
-  const folder = folderOf(context, 'copy');
   if (!/^postgres(ql)?:\/\//i.test(url)) {
     throw invalidUsage('"copy --to" takes a postgres:// URL. For a folder, use "backup".');
   }
   const blobs = readBlobLocation(options.blobs);
   const original = await context.database();
+  if (original.isDistributed) {
+    throw invalidUsage('"copy" cannot read a store on Citus, which has no snapshot across its nodes. Use pg_dump.');
+  }
   const own = drivers.blobLocation(await context.settings());
   if (blobs !== 'db' && blobs.replace(/\/$/, '') === own.replace(/\/$/, '')) {
     throw invalidUsage(`The original keeps its bodies in ${own}. Give --blobs another place.`);
   }
   if (await hasLiveWorkers(original)) {
-    const message = 'The folder store has workers. Stop them before the copy gets its own, or sites will see both.';
+    const message = 'The original has workers. Stop them before the copy gets its own, or sites will see both.';
     context.notify({ level: 'warning', code: 'copy-while-running', message });
   }
   // Opened now, so that a failure comes before the target's schema is created.
   await context.blobs();
-  const stores = await drivers.folderStores();
+  const except = context.features.flatMap(({ rebuildableTables }) => rebuildableTables ?? []);
+  const plan = { sourceLabel: original.label, blobs, except, signal: context.closing, notify: context.notify };
   return using(await drivers.openPostgres(url, options.schema ?? 'treadlight'), async (target) =>
-    using(await stores.open(folder), (source) => copyStore(context, source, target, blobs)),
+    using(await openOriginal(context), (db) =>
+      atOneMoment(db, (source) => copyStore(context, { ...plan, source, target })),
+    ),
   );
 }

@@ -4,11 +4,11 @@ import type { CopyOptions, CopySummary } from './types.ts';
 
 export type * from './types.ts';
 
-/** The part of a crawl that copies a folder store. Neither changes the original, and workers may go on meanwhile. */
+/** The part of a crawl that copies a store. Neither changes the original, and workers may go on meanwhile. */
 export interface BackupApi {
   /** Makes a folder store, as of one moment and with bodies of its own, in a new or empty folder. */
   backup(to: string): Promise<CopySummary>;
-  /** Copies everything, frontier included, into PostgreSQL. */
+  /** Copies everything, frontier included, into PostgreSQL or Citus. Called again, it finishes a copy that was stopped. */
   copyTo(url: string, options?: CopyOptions): Promise<CopySummary>;
 }
 

@@ -9,7 +9,7 @@ export interface CopySummary {
 }
 
 export interface CopyOptions {
-  /** A schema that is empty or missing. The default is `treadlight`. */
+  /** A schema that is empty or missing, or holds an unfinished copy of this crawl. The default is `treadlight`. */
   schema?: string;
   /** `db` (the default), `s3://bucket/prefix` or a folder. */
   blobs?: string;

@@ -108,14 +108,17 @@ export interface SqliteOptions {
   reserve?: boolean;
   /** Transactions write only temporary tables, which go to disk and need no lock. These hide tables of the same name. */
   temporaryOnly?: boolean;
+  /** A database file to read in place of the folder's own. Writes to it are refused. */
+  standIn?: string | undefined;
 }
 
 /** Opens the database of a folder store, and creates both if they are missing. */
 export async function openSqlite(folder: string, clock: Clock, options: SqliteOptions = {}): Promise<Database> {
-  const path = join(folder, DATABASE_FILE);
+  const path = options.standIn ?? join(folder, DATABASE_FILE);
   function connect(): Connection {
     const file = openFile(path);
     if (options.temporaryOnly) file.handle.pragma('temp_store = FILE');
+    else if (options.standIn) file.handle.pragma('query_only = ON');
     return new Connection(file, clock);
   }
   let connection = await whenFree(folder, async () => {

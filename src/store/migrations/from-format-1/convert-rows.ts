@@ -1,0 +1,65 @@
+// What format 2 stores otherwise than format 1. Every other column keeps its name and its value.
+import type { BulkStatement, Transaction } from '../../database.ts';
+import { addPastOutcomes, type PastOutcome } from '../../past-outcomes.ts';
+import type { UrlKey } from '../../read/url-keys.ts';
+import { sharedPrefix, shortUrl } from '../../short-urls.ts';
+import type { Row } from '../../transfer/rows.ts';
+import { writeRows } from '../../transfer/write-rows.ts';
+
+/** These counters are now a SMALLINT. */
+const small = (count: Row[string] | undefined): number | null =>
+  typeof count === 'number' ? Math.min(count, 32_767) : null;
+
+function convertUrl(row: Row): Row {
+  const { host, url, found_on: foundOn } = row as { host: string; url: string; found_on: string | null };
+  const prefix = foundOn === null ? 0 : sharedPrefix(url, foundOn);
+  return Object.assign(row, {
+    short_url: shortUrl(url, host),
+    found_on_prefix: prefix,
+    found_on_suffix: foundOn?.slice(prefix) ?? null,
+    weight: row.weight === 1 ? null : row.weight,
+    strikes: small(row.strikes),
+    attempts: small(row.attempts),
+    misses: small(row.misses),
+  });
+}
+
+const STORED_URL: BulkStatement<Row> = {
+  columns: { host: 'text', key: 'text' },
+  sql: 'SELECT u.host, u.key, u.short_url FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key',
+};
+
+/** `urls` has been filled by now. */
+async function convertAttempts(tx: Transaction, rows: Row[]): Promise<Row[]> {
+  const nameOf = ({ host, key, short_url }: Row): string => `${host} ${key} ${short_url}`;
+  const stored = new Set((await tx.bulk<Row, Row>(STORED_URL, rows)).map(nameOf));
+  return rows.map((row) => {
+    row.short_url = shortUrl(row.url as string, row.host as string);
+    if (stored.has(nameOf(row))) row.short_url = '';
+    return Object.assign(row, { key: row.key ?? '', status: row.status ?? 0, error: row.error ?? '' });
+  });
+}
+
+type OldOutcome = UrlKey & Omit<PastOutcome, 'fetchedAt' | 'redirectTo'> & Row;
+
+/** The rows come in the order of their cycles, and a cycle has one for each URL. */
+async function packOutcomes(tx: Transaction, rows: readonly OldOutcome[]): Promise<void> {
+  for (const cycle of new Set(rows.map((row) => row.cycle))) {
+    const outcomes = rows
+      .filter((row) => row.cycle === cycle)
+      .map((row) => ({
+        ...row,
+        fetchedAt: row.fetched_at as number | null,
+        redirectTo: row.redirect_to as string | null,
+      }));
+    await addPastOutcomes(tx, outcomes);
+  }
+}
+
+export async function writeConverted(tx: Transaction, table: string, rows: Row[]): Promise<void> {
+  if (table === 'past_outcomes') return packOutcomes(tx, rows as OldOutcome[]);
+  if (table === 'urls') return writeRows(tx, table, rows.map(convertUrl));
+  if (table === 'attempts') return writeRows(tx, table, await convertAttempts(tx, rows));
+  if (table === 'changes') for (const row of rows) row.attempts = small(row.attempts);
+  return writeRows(tx, table, rows);
+}

@@ -1,0 +1,95 @@
+// Reads a table in batches of bounded size, and writes them to a table that has columns of the same names.
+import type { ColumnType, Sql, SqlValue } from '../database.ts';
+import { type Column, columnsOf, orderOf, quoted } from './catalog.ts';
+
+export type Row = Record<string, SqlValue>;
+
+/** The values of a table's order at the last row that was read. Empty before the first. */
+export type Cursor = SqlValue[];
+
+const BATCH_ROWS = 5000;
+const BATCH_BYTES = 8 * 1024 * 1024;
+
+export interface Batch {
+  rows: Row[];
+  /** Null when the table has no more rows. */
+  last: Cursor | null;
+  /** The condition that selects these rows. */
+  where: string;
+  parameters: SqlValue[];
+}
+
+export interface ReadOptions {
+  batchRows?: number | undefined;
+  /** SQL for bytes that a row counts for in its batch, beside its own. */
+  weight?: string | undefined;
+}
+
+/** Gives the batch that follows `after`, and does not go past `until`. */
+export type ReadBatch = (sql: Sql, after: Cursor, until?: Cursor) => Promise<Batch>;
+
+export async function readerOf(catalog: Sql, table: string, options: ReadOptions = {}): Promise<ReadBatch> {
+  const { batchRows = BATCH_ROWS, weight = '0' } = options;
+  const [columns, order] = [await columnsOf(catalog, table), await orderOf(catalog, table)];
+  const sizes = columns
+    .filter(({ type }) => /^(text|blob|bytea)$/.test(type))
+    .map(({ name }) => `coalesce(octet_length(${quoted(name)}), 0)`);
+  const keys = order.map((key, i) => `${key} AS k${i}`);
+  const compare = (operator: string, cursor: Cursor): string =>
+    cursor.length > 0 ? `(${order}) ${operator} (${order.map(() => '?')})` : 'true';
+  const between = (after: Cursor, until: Cursor): string => `${compare('>', after)} AND ${compare('<=', until)}`;
+
+  /** Sizes are read first, since one row may take megabytes. */
+  async function edgeOf(sql: Sql, after: Cursor, until: Cursor): Promise<Cursor | null> {
+    if (order.length === 0) return null;
+    const ahead = await sql.all<Row>(
+      `SELECT ${keys}, ${[weight, ...sizes].join(' + ')} AS size FROM ${quoted(table)}
+       WHERE ${between(after, until)} ORDER BY ${order} LIMIT ${batchRows}`,
+      [...after, ...until],
+    );
+    let bytes = 0;
+    const edge = ahead.find(({ size }, i) => {
+      bytes += size as number;
+      return bytes >= BATCH_BYTES || i === batchRows - 1;
+    });
+    return edge ? order.map((_, i) => edge[`k${i}`] ?? null) : null;
+  }
+
+  // Rows that are equal in the order go into one batch, so that a cursor can stand between any two batches.
+  return async (sql, after, until = []) => {
+    const last = await edgeOf(sql, after, until);
+    const [where, parameters] = [between(after, last ?? until), [...after, ...(last ?? until)]];
+    const sorted = order.length > 0 ? `ORDER BY ${order}` : '';
+    const names = columns.map(({ name }) => quoted(name));
+    const rows = await sql.all<Row>(`SELECT ${names} FROM ${quoted(table)} WHERE ${where} ${sorted}`, parameters);
+    return { rows, last, where, parameters };
+  };
+}
+
+export const encodeCursor = (cursor: Cursor): string => JSON.stringify(cursor);
+
+export const decodeCursor = (text: string): Cursor =>
+  JSON.parse(text, (_, value) => (value?.type === 'Buffer' ? Buffer.from(value.data) : value));
+
+/** A hash is read as hex, whichever way its table stores it. */
+function bulkTypeOf({ name, type }: Column): ColumnType {
+  if (/^(smallint|integer|bigint)$/.test(type)) return 'bigint';
+  if (/^(real|double precision)$/.test(type)) return 'double precision';
+  if (type !== 'bytea' && type !== 'blob') return 'text';
+  return /hash$/.test(name) ? 'hash' : 'bytea';
+}
+
+/** A column that the rows lack takes its default, and a field that the table lacks is left out. */
+export async function insertRows(tx: Sql, table: string, rows: readonly Row[]): Promise<void> {
+  const [first] = rows;
+  if (!first) return;
+  const columns = (await columnsOf(tx, table)).filter(({ name }) => name in first);
+  await tx.bulk<Row>(
+    {
+      columns: Object.fromEntries(columns.map((column) => [column.name, bulkTypeOf(column)])),
+      sql: `INSERT INTO ${quoted(table)} (${columns.map(({ name }) => quoted(name))})
+            SELECT ${columns.map(({ name }) => `r.${name}`)} FROM rows r`,
+    },
+    rows,
+  );
+}
