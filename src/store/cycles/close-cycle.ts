@@ -46,9 +46,8 @@ const close = urlUpdate<UrlKey & { now: number }>({
 /** Ends one batch of what is still queued, the inbox included. No cycle may be accepting. False when nothing is left. */
 export async function closeLeftovers(tx: Transaction, time: number): Promise<boolean> {
   const now = Math.floor(time);
-  const inboxRow = await tx.get<{ cycle: number }>(
-    'SELECT cycle FROM inbox WHERE links IS NOT NULL ORDER BY id DESC LIMIT 1',
-  );
+  // They are all of one cycle, since the next does not open before they are gone.
+  const inboxRow = await tx.get<{ cycle: number }>('SELECT cycle FROM inbox WHERE links IS NOT NULL LIMIT 1');
   if (inboxRow) return admitInboxLinks(tx, { cycle: { id: inboxRow.cycle, mode: 'due' }, now, depthMatters: false });
   const left = await tx.all<UrlKey>(
     `SELECT host, key FROM urls WHERE place IS NOT NULL ORDER BY host, QUEUE_ORDER(place) LIMIT ${REQUEUE_BATCH}`,

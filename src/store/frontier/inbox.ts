@@ -37,10 +37,20 @@ const LINKS_PER_ROW = 500;
 const MOST_ROWS_A_HOST = 200;
 const MOST_ROWS_A_DRAIN = 8000;
 
-const SEND_TO_INBOX: BulkStatement<InboxRow> = {
+const sendWith = (column: string, value: string): BulkStatement<InboxRow> => ({
   columns: { host: 'text', cycle: 'bigint', urgent: 'bigint', links: 'text', message: 'text' },
-  sql: `INSERT INTO inbox (host, cycle, urgent, links, message)
-        SELECT r.host, r.cycle, r.urgent, r.links, r.message FROM rows r`,
+  sql: `INSERT INTO inbox (${column} host, cycle, urgent, links, message)
+        SELECT ${value} r.host, r.cycle, r.urgent, r.links, r.message FROM rows r`,
+});
+
+const SEND_TO_INBOX = {
+  sqlite: sendWith('id,', '(SELECT coalesce(max(id), 0) + 1 FROM inbox WHERE host = r.host),'),
+  postgres: sendWith('', ''),
+};
+
+const DELETE: BulkStatement<{ host: string; id: number }> = {
+  columns: { host: 'text', id: 'bigint' },
+  sql: 'DELETE FROM inbox USING rows r WHERE inbox.host = r.host AND inbox.id = r.id',
 };
 
 const DRAIN: BulkStatement<{ host: string; count: number }> = {
@@ -77,13 +87,13 @@ export async function sendToInbox(
       });
     }
   }
-  await tx.bulk(SEND_TO_INBOX, rows);
+  await tx.bulk(SEND_TO_INBOX[tx.dialect], rows);
 }
 
 /** Makes the lease owners of these hosts read their queues again within a second. */
 export async function requestRefill(tx: Transaction, cycle: number, hosts: readonly string[]): Promise<void> {
   await tx.bulk(
-    SEND_TO_INBOX,
+    SEND_TO_INBOX[tx.dialect],
     hosts.map((host) => ({ host, cycle, urgent: 1, links: null, message: null })),
   );
 }
@@ -109,10 +119,10 @@ export async function drain(
 
 /** Takes links for any host, for a caller that runs between commits. Null when there are none left. */
 export async function takeLinks(tx: Transaction, cycle: number): Promise<Candidate[] | null> {
-  const rows = await tx.all<InboxRow>(
-    `DELETE FROM inbox WHERE id IN (SELECT id FROM inbox WHERE links IS NOT NULL ORDER BY host, id LIMIT 1000)
-     RETURNING host, cycle, links`,
+  const rows = await tx.all<InboxRow & { id: number }>(
+    'SELECT host, id, cycle, links FROM inbox WHERE links IS NOT NULL ORDER BY host, id LIMIT 1000',
   );
+  await tx.bulk(DELETE, rows);
   return rows.length === 0 ? null : linksIn(rows, cycle);
 }
 

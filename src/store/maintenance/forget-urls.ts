@@ -33,7 +33,7 @@ const dropById = (table: string): BulkStatement<{ id: number }> => ({
 const [DROP_INBOX_ROW, DROP_CHANGE] = [dropById('inbox'), dropById('changes')];
 
 async function forgetInbox(db: Database, matches: Matcher): Promise<void> {
-  for await (const rows of scan<InboxRow>(db, { table: 'inbox', columns: 'id, host, links', order: ['id'] })) {
+  for await (const rows of scan<InboxRow>(db, { table: 'inbox', columns: 'id, host, links', order: ['host', 'id'] })) {
     const [dropped, rewritten]: [InboxRow[], InboxRow[]] = [[], []];
     for (const row of rows) {
       const links = decodeLinks(row.host, row.links);

@@ -31,7 +31,7 @@ export const DISTRIBUTION: Readonly<Record<string, string>> = {
 };
 
 /** Their primary key is a serial `id`. Citus wants the distribution column in every unique key. */
-const KEYED_BY_ID = ['inbox', 'changes', 'contents', 'media_changes', 'search_queue', 'search_urls', 'search_documents'];
+const KEYED_BY_ID = ['changes', 'contents', 'media_changes', 'search_queue', 'search_urls', 'search_documents'];
 
 function distribute([table, column]: [string, string]): string {
   const widenKey = `ALTER TABLE ${table} DROP CONSTRAINT ${table}_pkey, ADD PRIMARY KEY (id, ${column});`;

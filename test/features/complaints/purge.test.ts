@@ -123,7 +123,7 @@ describeOnBothStores('block --purge', (newStore) => {
       { url: site.url('/private/late'), foundOn: null },
       { url: site.url('/late'), foundOn: site.url('/private/1') },
     ];
-    const insert = 'INSERT INTO inbox (host, cycle, urgent, links) VALUES (?, 1, 0, ?)';
+    const insert = 'INSERT INTO inbox (id, host, cycle, urgent, links) VALUES (1000, ?, 1, 0, ?)';
     await (await context.database()).run(insert, [site.hostname, JSON.stringify(mail)]);
     await context.close();
     expect(await crawl.block(site.url('/private/'), { purge: true, forget: true })).toMatchObject({ forgotten: 2500 });

@@ -77,7 +77,7 @@ describeOnBothStores('status and why', (newStore) => {
       ],
     });
     const link = { url: 'http://b.test/', key: keyOf('http://b.test/').key, depth: 3, foundOn: url };
-    await insert('inbox', { host: 'b.test', cycle: 1, urgent: 0, links: JSON.stringify([link]) });
+    await insert('inbox', { id: 1, host: 'b.test', cycle: 1, urgent: 0, links: JSON.stringify([link]) });
     expect(await crawl.why('b.test')).toMatchObject({ url: link.url, outcome: 'queued', depth: 3, foundOn: url });
   });
 
