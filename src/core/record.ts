@@ -16,6 +16,19 @@ export type Outcome = (typeof OUTCOMES)[number];
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
+/** One request that a page made while it was rendered. */
+export interface LoadNote {
+  url: string;
+  /** Left out for GET. */
+  method?: string;
+  status?: number;
+  /** Why it got no reply. */
+  refused?: string;
+  detail?: string;
+  /** Whether the reply had been fetched for another page. */
+  cached?: boolean;
+}
+
 /** All that a store knows of one URL. Times are ISO 8601, in UTC. */
 export interface CrawlRecord {
   url: string;
@@ -45,6 +58,8 @@ export interface CrawlRecord {
   /** SHA-256 of the decoded body, in hex. */
   contentHash: string | null;
   duplicateOf: string | null;
+  /** Whether its content came from the browser. */
+  rendered: boolean;
   /** What the `extract` hook returned. */
   data: Json;
 }

@@ -4,6 +4,7 @@ import type { Sql, Transaction } from '../store/database.ts';
 import type { UrlKey } from '../store/frontier/requeue.ts';
 import type { VisitResult } from '../store/frontier/visit-result.ts';
 import type { PageStep, ResourceHandler, RowType } from './handler.ts';
+import type { Renderer } from './renderer.ts';
 import type { DiscoveryInfo } from './rules/crawl-rules.ts';
 
 /**
@@ -38,6 +39,8 @@ export interface VisitSteps {
   /** One here replaces the engine's own for that kind. A URL whose kind has no handler ends as `skipped`. */
   handlers?: Partial<Record<UrlKind, ResourceHandler>>;
   onPage?: PageStep;
+  /** Only one extension may have one. */
+  renderer?: Renderer;
   /** The kind to fetch a URL as. It is asked about each link, and each queued URL that has no content yet. */
   kindOf?(url: DiscoveryInfo, inScope: boolean): UrlKind;
 }
@@ -52,6 +55,7 @@ export interface ExtensionCommit {
 export interface LoadedSteps {
   handlers: Partial<Record<UrlKind, ResourceHandler>>;
   pageSteps: readonly PageStep[];
+  renderer: Renderer | null;
   kindRules: readonly NonNullable<VisitSteps['kindOf']>[];
 }
 
@@ -60,6 +64,7 @@ export async function loadSteps(extensions: readonly Extension[], settings: Sett
   return {
     handlers: Object.assign({}, ...all.map((steps) => steps?.handlers)),
     pageSteps: all.flatMap((steps) => steps?.onPage ?? []),
+    renderer: all.find((steps) => steps?.renderer)?.renderer ?? null,
     kindRules: all.flatMap((steps) => steps?.kindOf ?? []),
   };
 }

@@ -10,6 +10,8 @@ import type { VisitResult } from '../store/frontier/visit-result.ts';
 import type { ParsedUrl } from '../url/parse-url.ts';
 import type { Task } from './host/host-queue.ts';
 import type { LeasedHost } from './host/leased-host.ts';
+import type { Loader } from './load/contract.ts';
+import type { Renderer } from './renderer.ts';
 import type { CrawlRules } from './rules/crawl-rules.ts';
 import type { LinkMemory } from './visit/link-memory.ts';
 
@@ -34,6 +36,8 @@ export interface VisitOutcome extends Partial<Omit<VisitResult, 'queued'>> {
   outcome: VisitResult['outcome'];
   /** The body of a new `version`. */
   body?: BodyRecord;
+  /** The reply that `body` was rendered from. */
+  reply?: BodyRecord;
   /** If the URL became another kind during the request, it is queued again, since that kind may need the body. */
   isBodyUnread?: boolean;
   /** Called once the commit has ended, well or not, and `body` is no longer needed. It must not throw. */
@@ -63,7 +67,7 @@ export type Content = FetchResult & { ok: true; fetchedAt: number };
 export interface VisitContext {
   /** The URL's row. */
   readonly task: Task;
-  /** The URL to request: the task's, or another spelling of it that a redirect named. */
+  /** The URL to request: the task's without any route, or another spelling of it that a redirect named. */
   readonly target: ParsedUrl;
   readonly rules: CrawlRules;
   readonly clock: Clock;
@@ -71,9 +75,12 @@ export interface VisitContext {
   readonly signal: AbortSignal;
   readonly notify: Notify;
   /** What is counted and learned about the host in this cycle. */
-  readonly host: Pick<LeasedHost, 'name' | 'counts' | 'traps' | 'touch'>;
+  readonly host: Pick<LeasedHost, 'name' | 'counts' | 'traps' | 'touch' | 'leaveToRenderer'>;
   readonly seenLinks: LinkMemory;
   readonly pageSteps: readonly PageStep[];
+  readonly renderer: Renderer | null;
+  /** For further requests, to any host. */
+  readonly loader: Loader;
   /** Makes one polite request. Anything but content (a redirect, a 304, a failure) comes back as a result to return. */
   fetch(request: ResourceRequest): Promise<Content | { ok: false; result: HandlerResult }>;
   /** Adds a page found on this URL, one level deeper. Change the returned candidate for anything else. */
@@ -82,8 +89,8 @@ export interface VisitContext {
   enqueueOnce(target: ParsedUrl, kind: UrlKind): void;
   /** Hands a row to `Extension.write`. */
   record<Row>(type: RowType<Row>, row: Row): void;
-  /** The URL's current version, with its body decoded. Null when it has none that can be read. */
-  readStored(): Promise<(RawResponse & { body: Buffer }) | null>;
+  /** The URL's current version, or the `reply` that it came from, with its body decoded. Null if that cannot be read. */
+  readStored(what?: 'reply'): Promise<(RawResponse & { body: Buffer }) | null>;
   /** What the `extract` hook returned for that version, as JSON. */
   readStoredData(): Promise<string | null>;
   /** For a URL that turns out to be a page: changes its kind, and reads the reply as a page's. */
@@ -105,5 +112,5 @@ export type PageStep = (
   /** What it found, in a form that ignores spelling. If this differs from the stored version's, the page has changed. */
   comparable(): string;
   /** Enqueues and records what it found. Not called for a page that says noindex. */
-  apply(): void;
+  apply(): void | Promise<void>;
 };

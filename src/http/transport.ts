@@ -42,6 +42,8 @@ export interface FetchRequest {
   url: string;
   /** These replace defaults of the same name. One that cannot be sent safely is left out. */
   headers?: readonly (readonly [string, string])[];
+  /** Sent by POST. Without it the request is a GET. */
+  body?: Buffer | undefined;
   plan(head: ResponseHead): BodyPlan;
   signal?: AbortSignal;
   /** Asked once connected, just before the request is written. */

@@ -54,6 +54,8 @@ export interface FoundLink {
 export interface PendingResult extends VisitResult {
   /** The body of its new version. */
   body: BodyRecord | null;
+  /** The reply that `body` was rendered from. */
+  reply: BodyRecord | null;
 }
 
 type BatchLists = 'marks' | 'attempts' | 'messages' | 'robots' | 'traps' | 'resumed' | 'deferrals';
@@ -112,6 +114,7 @@ export class CommitBuffer {
     // A store in the database needs it decoded again, and padding can make it larger packed than decoded.
     if (body && typeof result.version === 'object')
       this.#bytes += Math.max(result.version.size, 'bytes' in body ? body.bytes.length : 0);
+    if (result.reply && 'bytes' in result.reply.body) this.#bytes += result.reply.body.bytes.length;
     if (this.isFull) this.commitNow();
   }
 

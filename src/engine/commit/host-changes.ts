@@ -3,7 +3,8 @@ import type { Batch, CommitResult } from '../../store/frontier/commit.ts';
 import type { QueuedUrl } from '../../store/frontier/read-queue.ts';
 import type { Release } from '../../store/frontier/write-hosts.ts';
 import { hostOf } from '../../url/host.ts';
-import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import type { ParsedUrl } from '../../url/parse-url.ts';
+import { parseWithRoute } from '../../url/routes.ts';
 import { dropUnsafeValidators } from '../handlers/compare-versions.ts';
 import { receiveMessage } from '../handlers/robots.ts';
 import type { Task } from '../host/host-queue.ts';
@@ -19,8 +20,11 @@ function releaseOf(worker: Worker, host: LeasedHost): Release {
   return { host: host.name, dueInMs: Math.ceil(waitMs - headStart) };
 }
 
-export const wantsRefill = (host: LeasedHost): boolean =>
-  host.phase === 'active' && (host.refill === 'now' || (host.refill === 'if-low' && host.queue.isLow));
+/** A refill reads the inbox too, which a host that is leaving still needs for the answers to its loads. */
+export function wantsRefill(host: LeasedHost): boolean {
+  if (host.phase !== 'active') return host.refill === 'now' && (host.loadingVisits > 0 || host.sideWork > 0);
+  return host.refill === 'now' || (host.refill === 'if-low' && host.queue.isLow);
+}
 
 type HostChanges = Pick<Batch, 'hosts' | 'releases' | 'refills'>;
 
@@ -41,7 +45,7 @@ export function takeHostChanges(worker: Worker, released: ReadonlySet<LeasedHost
 
 export async function tasksOf(worker: Worker, { queues }: CommitResult): Promise<Map<string, Task[]>> {
   const taskOf = (row: QueuedUrl): Task =>
-    Object.assign(row, { target: parseUrl(row.url) as ParsedUrl, inScope: true });
+    Object.assign(row, { target: parseWithRoute(row.url) as ParsedUrl, inScope: true });
   const tasks = new Map(Array.from(queues, ([host, rows]) => [host, rows.map(taskOf)]));
   const all = [...tasks.values()].flat();
   for (const task of all) dropUnsafeValidators(task, worker.rules.settings);

@@ -8,7 +8,7 @@ const versionOf = (result: PendingResult): NewVersion => result.version as NewVe
 
 function dropBody(result: PendingResult): void {
   const version = result.queued.contentHash ? 'remove' : 'keep';
-  Object.assign(result, { version, body: null, etag: null, lastModified: null });
+  Object.assign(result, { version, body: null, reply: null, etag: null, lastModified: null });
 }
 
 /** Makes durable each body that the store lacks, once. It may be called again for the same results. */
@@ -37,12 +37,28 @@ export async function writeBodies(
     }
   }
   const toWrite = groups.filter(([first]) => first?.body);
-  if (toWrite.length === 0) return [];
-  const { locations, files } = await writer.append(toWrite.map(([first]) => first?.body as BodyRecord));
+  const replies = await unwrittenReplies(worker, results);
+  if (toWrite.length === 0 && replies.length === 0) return [];
+  const { locations, files } = await writer.append([...toWrite.map(([first]) => first?.body as BodyRecord), ...replies]);
+  const ofReplies = new Map(replies.map(({ hash }, i) => [hash, locations[toWrite.length + i]]));
+  for (const result of replies.length > 0 ? results : []) {
+    const reply = result.reply && versionOf(result).reply;
+    if (reply) reply.location ??= ofReplies.get(reply.hash) ?? null;
+  }
   toWrite.forEach((group, i) => {
     for (const result of group) versionOf(result).location = locations[i] ?? null;
   });
   return files;
+}
+
+/** The distinct replies that pages were rendered from, and that the store lacks. */
+async function unwrittenReplies({ frontier }: Worker, results: readonly PendingResult[]): Promise<BodyRecord[]> {
+  const replies = new Map<string, BodyRecord>();
+  for (const result of results)
+    if (result.reply && !versionOf(result).reply?.location && !replies.has(result.reply.hash)) replies.set(result.reply.hash, result.reply);
+  if (replies.size === 0) return [];
+  const stored = await frontier.contents.storedHashes([...replies.keys()]);
+  return [...replies.values()].filter(({ hash }) => !stored.has(hash));
 }
 
 /** Compares new bodies with the store's originals, and with earlier ones of the same batch. */

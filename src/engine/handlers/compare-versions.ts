@@ -7,9 +7,10 @@ import { decodeText } from '../../parse/charset.ts';
 import { htmlReader } from '../../parse/document-readers.ts';
 import type { ParsedDocument } from '../../parse/read-page.ts';
 import { parseUrl } from '../../url/parse-url.ts';
+import { hasRoute } from '../../url/routes.ts';
 import type { PageStep, VisitContext } from '../handler.ts';
 import type { Task } from '../host/host-queue.ts';
-import { baseOf } from './page-links.ts';
+import { baseOf, linkParserOf } from './page-links.ts';
 
 // `urls.text_hash` is a mark and the two hashes of the latest reply. The mark says whether that reply, whose validators
 // the row holds, had the stored bytes or only the same content. The first release wrote no mark and hashed less.
@@ -33,7 +34,9 @@ const isMarked = (textHash: string): boolean => textHash.startsWith(SAME_BYTES) 
 export function dropUnsafeValidators(task: Task, { changes }: Settings): void {
   const { textHash } = task;
   if (task.kind !== 'page' || textHash === null) return;
-  if (changes === 'bytes' ? textHash.startsWith(SAME_BYTES) : isMarked(textHash)) return;
+  const isSafe = changes === 'bytes' ? textHash.startsWith(SAME_BYTES) : isMarked(textHash);
+  // The routes of a page share one reply, which must therefore be whole.
+  if (isSafe && !hasRoute(task.url)) return;
   task.etag = null;
   task.lastModified = null;
 }
@@ -59,7 +62,7 @@ function comparableMarkup(visit: VisitContext, parsed: ParsedDocument): string {
   // Many links under a long base would cost far more than the page's size. Past this, they are compared as written.
   let charactersLeft = MAX_URL_CHARACTERS_PER_PAGE;
   const keyOf = (href: string): string => {
-    const target = charactersLeft > 0 ? parseUrl(href, base, parsed.charset) : null;
+    const target = charactersLeft > 0 ? linkParserOf(visit)(href, base, parsed.charset) : null;
     charactersLeft -= target?.url.length ?? 0;
     return target?.key ?? href.replace(/^\s*javascript:.*/is, '');
   };

@@ -12,7 +12,8 @@ import { type Content, type HandlerResult, type ResourceHandler, TRY_AGAIN, type
 import type { Task } from '../host/host-queue.ts';
 import { hasSeedRights } from '../rules/crawl-rules.ts';
 import { retryOrGiveUp } from '../visit/failures.ts';
-import { CUT_SHORT, enqueueStoredLinks, isAccepted, readPageBody, unreadable, unwanted } from './page.ts';
+import { CUT_SHORT, isAccepted, unreadable, unwanted } from './page.ts';
+import { readPageBody, readUnchangedPage } from './render.ts';
 import { readSitemapBody } from './sitemap.ts';
 
 const SITEMAP_TYPE = /^(text|application)\/((rss\+|atom\+)?xml|(x-)?gzip)$/;
@@ -25,7 +26,8 @@ export const pageHandler: ResourceHandler = {
   async visit(visit) {
     const reply = await visit.fetch({ plan: (head) => planBody(visit, head) });
     if (reply.ok) return readDocument(visit, reply);
-    if (reply.result.outcome !== 'unchanged' || (await enqueueStoredLinks(visit))) return reply.result;
+    const result = reply.result.outcome === 'unchanged' ? await readUnchangedPage(visit, reply.result) : reply.result;
+    if (result) return result;
     // After a 304 the links come from the stored body. That cannot be read, so ask for the whole page.
     const { task } = visit;
     Object.assign(task, { etag: null, lastModified: null, requestUrl: task.requestUrl ?? { url: task.url, hops: 0 } });

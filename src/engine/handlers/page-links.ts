@@ -4,6 +4,7 @@ import { refreshTarget } from '../../parse/html/metadata.ts';
 import type { ParsedDocument } from '../../parse/read-page.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
+import { parseWithRoute } from '../../url/routes.ts';
 import type { VisitContext } from '../handler.ts';
 import { type LinkContext, linkContext } from '../visit/link-memory.ts';
 
@@ -11,6 +12,7 @@ const SLASH = 0x2f;
 const BACKSLASH = 0x5c;
 const HASH = 0x23;
 const SPACE = 0x20;
+const ROUTE = /^#[/!]/;
 const ABSOLUTE = /^https?:\/\//;
 const PLAIN_RELATIVE = /^[\w.%~-]/;
 
@@ -39,6 +41,9 @@ function contextsOf(base: ParsedUrl, sourceHost: string, weight: number): (href:
   };
 }
 
+export const linkParserOf = ({ renderer }: VisitContext): typeof parseUrl =>
+  renderer?.followsRoutes ? parseWithRoute : parseUrl;
+
 export function baseOf({ target }: VisitContext, parsed: ParsedDocument): ParsedUrl {
   return (parsed.base !== null && parseUrl(parsed.base, target.url, parsed.charset)) || target;
 }
@@ -66,10 +71,11 @@ export function enqueuePageLinks(
   const remembers = !rules.hooks.filter && !rules.hooks.prioritize;
   const plainContextOf = (href: string): LinkContext | null =>
     remembers && !(charset && href.includes('?')) ? contextOf(href) : null;
+  const parse = linkParserOf(visit);
   let characters = 0;
   visit.seenLinks.forEachNew(links, plainContextOf, { depth: task.depth + 1, weak }, (href) => {
-    if (href.charCodeAt(0) === HASH && parsed.base === null) return true;
-    const target = parseUrl(href, base.url, charset);
+    if (href.charCodeAt(0) === HASH && parsed.base === null && !(parse !== parseUrl && ROUTE.test(href))) return true;
+    const target = parse(href, base.url, charset);
     if (target && target.key !== task.key) visit.enqueue(target).flags = weak ? FLAG.weak : 0;
     characters += target?.url.length ?? 0;
     return characters <= MAX_URL_CHARACTERS_PER_PAGE;

@@ -33,7 +33,7 @@ const SENDABLE = /^[ -~]{1,500}$/;
 export const CUT_SHORT = 'the body was cut short';
 
 /** A body after sniffing and parsing. */
-interface Page {
+export interface Page {
   reader: DocumentReader | undefined;
   /** As its header gives it. */
   type: string | null;
@@ -42,18 +42,22 @@ interface Page {
   /** Null if no reader accepts it. */
   parsed: ParsedDocument | null;
   directives: ReturnType<typeof robotsDirectives>;
+  /** The hash of the reply that it was rendered from, if it was. */
+  replyHash?: string;
 }
+
+export type PageReply = Pick<Content, 'response' | 'truncated' | 'fetchedAt' | 'address'>;
 
 type Findings = ReturnType<PageStep>[];
 
-/** Reads a 2xx body: parse it, look for a trap, run the extensions' steps, decide what to store, enqueue its links. */
-export async function readPageBody(
+/** Reads a body that has just been parsed: look for a trap, run the extensions' steps, decide what to store, enqueue its links. */
+export async function readParsedPage(
   visit: VisitContext,
-  content: Content,
+  content: PageReply,
   decoded: DecodedBody,
+  page: Page,
 ): Promise<HandlerResult> {
   const { task, host } = visit;
-  const page = parsePage(decoded.body, content.response.headers);
   const { parsed } = page;
   if (!parsed && !isAccepted(visit.rules.settings, page.type))
     return decoded.damaged ? unreadable(task, content.response) : unwanted(page.type);
@@ -66,21 +70,23 @@ export async function readPageBody(
   const result = skipIfNoindex(page) ?? (await storeIfChanged(visit, content, decoded, page, findings));
   if (result.outcome === 'try-again') return result;
   if (mayFollow(page)) enqueuePageLinks(visit, page.parsed, page.headers, isWeak);
-  if (result.version !== 'remove') for (const found of findings) found.apply();
+  if (result.version !== 'remove') for (const found of findings) await found.apply();
   return result;
 }
 
 /** Enqueues what the stored version of a page leads to. False when its body cannot be read. */
 export async function enqueueStoredLinks(visit: VisitContext): Promise<boolean> {
   const stored = await visit.readStored();
-  if (!stored) return false;
-  const page = parsePage(stored.body, stored.headers);
-  if (mayFollow(page)) enqueuePageLinks(visit, page.parsed, page.headers, hasWeakLinks(visit, page));
-  for (const found of runPageSteps(visit, page)) found.apply();
-  return true;
+  if (stored) await enqueueLinksOf(visit, parsePage(stored.body, stored.headers));
+  return stored !== null;
 }
 
-function parsePage(body: Buffer, headers: HeaderList): Page {
+export async function enqueueLinksOf(visit: VisitContext, page: Page): Promise<void> {
+  if (mayFollow(page)) enqueuePageLinks(visit, page.parsed, page.headers, hasWeakLinks(visit, page));
+  for (const found of runPageSteps(visit, page)) await found.apply();
+}
+
+export function parsePage(body: Buffer, headers: HeaderList): Page {
   const typeHeader = headerValue(headers, 'content-type');
   const type = mediaTypeOf(typeHeader);
   const reader = readerFor(type, body);
@@ -108,7 +114,7 @@ function skipIfNoindex({ parsed, directives }: Page): VisitOutcome | null {
 
 async function storeIfChanged(
   visit: VisitContext,
-  content: Content,
+  content: PageReply,
   decoded: DecodedBody,
   page: Page,
   findings: Findings,
@@ -122,10 +128,11 @@ async function storeIfChanged(
   const hasSameBytes = hash === task.contentHash;
   const textHash = parsed && textHashOf(parsed, hasSameBytes, truncated);
   const unchanged: VisitOutcome = { outcome: 'unchanged', textHash, ...validators };
-  if (hasSameBytes) return unchanged;
+  const isAsRendered = (page.replyHash === undefined) === (task.replyHash === null);
+  if (hasSameBytes && isAsRendered) return unchanged;
   if (truncated && task.contentHash !== null) return { outcome: 'dead', reason: 'reset', detail: CUT_SHORT };
   const isComparable = task.contentHash !== null && reader === htmlReader && visit.rules.settings.changes === 'content';
-  const isSame = isComparable && (await hasSameContent(visit, parsed as ParsedDocument, findings));
+  const isSame = isComparable && isAsRendered && (await hasSameContent(visit, parsed as ParsedDocument, findings));
   const { hooks } = visit.rules;
   if (isSame && !hooks.extract) return unchanged;
 
@@ -148,7 +155,7 @@ async function storeIfChanged(
 
 function versionOf(
   visit: VisitContext,
-  { reader, type, body, parsed }: Page,
+  { reader, type, body, parsed, replyHash }: Page,
   hash: string,
   truncated: boolean,
 ): NewVersion {
@@ -169,6 +176,7 @@ function versionOf(
     data: null,
     near: parsed?.fingerprint.near ?? null,
     location: null,
+    ...(replyHash !== undefined && { reply: { hash: replyHash, location: null } }),
   };
 }
 

@@ -2,7 +2,7 @@
 import { MAX_ROBOTS_BYTES } from '../../core/limits.ts';
 import { headerValue } from '../../core/response.ts';
 import { decodeBody } from '../../http/codecs/decode-body.ts';
-import type { BodyPlan, FetchResult } from '../../http/transport.ts';
+import type { BodyPlan } from '../../http/transport.ts';
 import { ALLOW_ALL, parseRobots } from '../../parse/robots/robots.ts';
 import { isRetryable } from '../../policy/retry.ts';
 import type { Message, RobotsAnswer, RobotsFetch } from '../../store/frontier/inbox.ts';
@@ -13,12 +13,13 @@ import type { LeasedHost } from '../host/leased-host.ts';
 import { describeRefusal, handleUnreachable, originFailed } from '../visit/failures.ts';
 import { isRedirect } from '../visit/redirect.ts';
 import { checkSeeded, request } from '../visit/request.ts';
-import { describeStandIn } from '../visit/stand-in.ts';
+import { describeStandIn, type Received } from '../visit/stand-in.ts';
 import type { Worker } from '../worker/worker.ts';
 
-const MAX_HOPS = 5;
+export const MAX_ROBOTS_HOPS = 5;
 /** Only the start of a larger file counts. A little more is read, which shows whether the limit cuts a line. */
 const MAX_READ_BYTES = MAX_ROBOTS_BYTES + 64 * 1024;
+export const ROBOTS_PLAN: BodyPlan = { maxBytes: MAX_READ_BYTES, keepStart: true };
 /** How long, besides --timeout, an origin waits for another host to answer a redirect of its robots.txt. */
 const ANSWER_WAIT_MS = 60_000;
 
@@ -46,16 +47,21 @@ function isCurrent(worker: Worker, stored: StoredRobots | null): stored is Store
   return stored.cycle === worker.cycle.id || worker.cycle.mode === 'due';
 }
 
-/** Loads an origin's rules from the cache or the store, or else queues the request for them. */
-export async function startRobots(worker: Worker, host: LeasedHost, { origin }: ParsedUrl): Promise<void> {
+/** Loads an origin's rules from the cache or the store. Resolves to whether it now has any. */
+export async function useStoredRobots(worker: Worker, host: LeasedHost, origin: string): Promise<boolean> {
   const cached: StoredRobots | null = JSON.parse((await worker.deps.cache.getRobots(origin)) ?? 'null');
   const stored = isCurrent(worker, cached) ? cached : await worker.frontier.rules.robots(origin);
   if (isCurrent(worker, stored)) useRobots(host, stored);
-  else if (!hasRobots(worker, host, origin))
+  return hasRobots(worker, host, origin);
+}
+
+/** Queues the request for an origin's rules, unless they are stored. */
+export async function startRobots(worker: Worker, host: LeasedHost, { origin }: ParsedUrl): Promise<void> {
+  if (!(await useStoredRobots(worker, host, origin)))
     host.robotsFetches.push({ origin, asker: host.name, url: `${origin}/robots.txt`, hops: 0 });
 }
 
-function applyAnswer(worker: Worker, host: LeasedHost, answer: RobotsAnswer): void {
+export function applyAnswer(worker: Worker, host: LeasedHost, answer: RobotsAnswer): void {
   const { origin } = answer;
   if (host.asking?.origin === origin) host.asking = undefined;
   host.touch('state');
@@ -75,7 +81,8 @@ function applyAnswer(worker: Worker, host: LeasedHost, answer: RobotsAnswer): vo
 export function receiveMessage(worker: Worker, host: LeasedHost, message: Message): void {
   // `errand` is the stored name of a request to fetch one hop of a robots.txt redirect.
   if ('errand' in message) host.robotsFetches.push(message.errand);
-  else applyAnswer(worker, host, message.answer);
+  else if ('answer' in message) applyAnswer(worker, host, message.answer);
+  else worker.loads.receive(host, message);
 }
 
 function send(worker: Worker, from: LeasedHost, to: string, message: Message): void {
@@ -92,7 +99,7 @@ export function robotsTimedOut(worker: Worker, host: LeasedHost): void {
 }
 
 /** `isSeenByProxy` says that a proxy could read the request, and so may have answered it itself. */
-function answerOf(origin: string, result: FetchResult & { ok: true }, isSeenByProxy: boolean): RobotsAnswer {
+export function answerOf(origin: string, result: Received, isSeenByProxy: boolean): RobotsAnswer {
   const { response, truncated } = result;
   const { status, headers } = response;
   const standIn = describeStandIn(result);
@@ -124,14 +131,16 @@ export async function fetchRobots(worker: Worker, host: LeasedHost, job: RobotsF
   const { origin, asker, hops } = job;
   const target = parseUrl(job.url) as ParsedUrl;
   const reply = (answer: RobotsAnswer): void => send(worker, host, asker, { answer });
+  // A load may have fetched the file meanwhile.
+  const isWithdrawn = (): boolean => hops === 0 && hasRobots(worker, host, origin);
+  if (isWithdrawn()) return void host.robotsFetches.shift();
   const obstacle = worker.rules.blocked(target) ?? host.health.deferralOf(target.origin);
   if (obstacle) {
     host.robotsFetches.shift();
     return reply(unreachable(origin, `robots.txt at ${target.url} cannot be fetched: ${obstacle.detail}`, true));
   }
   await checkSeeded(worker, host, target);
-  const plan = (): BodyPlan => ({ maxBytes: MAX_READ_BYTES, keepStart: true });
-  const result = (await request(worker, host, { target, key: null, headers: [], plan }))?.result;
+  const result = (await request(worker, host, { target, key: null, headers: [], plan: () => ROBOTS_PLAN, isWithdrawn }))?.result;
   if (!result || (!result.ok && (result.kind === 'aborted' || result.kind === 'stale-connection'))) return;
   host.robotsFetches.shift();
   if (!result.ok) {
@@ -142,7 +151,7 @@ export async function fetchRobots(worker: Worker, host: LeasedHost, job: RobotsF
   }
   const location = isRedirect(result.response.status) ? headerValue(result.response.headers, 'location') : null;
   const next = location === null ? null : parseLocation(location, target.url);
-  if (next && hops < MAX_HOPS) return follow(worker, host, job, next);
+  if (next && hops < MAX_ROBOTS_HOPS) return follow(worker, host, job, next);
   const answer = answerOf(origin, result, worker.proxy !== null && target.url.startsWith('http:'));
   reply(answer);
   // A redirect that ends at this origin's own robots.txt answers for this origin too.

@@ -1,6 +1,7 @@
 import { BoundedMap } from '../../core/bounded-map.ts';
 import type { Clock } from '../../core/clock.ts';
 import { Notifier } from '../../core/notifier.ts';
+import { Semaphore } from '../../core/semaphore.ts';
 import type { RobotsRules } from '../../parse/robots/robots.ts';
 import type { Rejection } from '../../policy/candidate.ts';
 import { popularityFactor, TIME_SLICE_MS } from '../../policy/priority.ts';
@@ -38,7 +39,7 @@ const TRACKED_VISITS = 64;
 const MAX_LINKERS = 16;
 const CACHED_ORIGINS = 64;
 
-/** A host that this worker has leased. Only one request to it is ever under way, because one loop serves it. */
+/** A host that this worker has leased. Its loop and the loads of any page take turns to make its requests. */
 export class LeasedHost {
   readonly name: string;
   /** Its number among the hosts of its domain, for --max-hosts-per-domain. */
@@ -47,6 +48,7 @@ export class LeasedHost {
   readonly pace: HostPace;
   readonly health: HostHealth;
   readonly robotsFetches: RobotsFetch[] = [];
+  readonly requestLock = new Semaphore(1);
   /** Wakes its loop, to look again at what to do. */
   readonly notifier: Notifier;
   /** In this cycle. `shells` are pages that need JavaScript, and `unrecorded` are rejected links that got no row. */
@@ -71,6 +73,18 @@ export class LeasedHost {
   isWaitingForCommit = false;
   /** The batch that commits its latest page, and so queues the pages that it links to. */
   lastPageBatch = 0;
+  /** Whether only a worker that can render may claim it. */
+  needsRenderer: boolean;
+  /** Its visits that run beside its loop. */
+  openVisits = 0;
+  /** Its visits that have begun to render or to load. */
+  loadingVisits = 0;
+  /** The visits and loads that run beside its loop. It is not released before they end. */
+  sideWork = 0;
+  /** What one of those has thrown, for its loop to throw. */
+  failure: { error: unknown } | null = null;
+  /** When it last served a load for another host's page, on the monotonic clock. */
+  servedOthersAt = Number.NEGATIVE_INFINITY;
   readonly #clock: Clock;
   readonly #cycle: number;
   readonly #linkers: Set<string>;
@@ -96,6 +110,7 @@ export class LeasedHost {
     };
     this.timeSliceEndsAt = clock.monotonic() + TIME_SLICE_MS * (0.75 + Math.random() / 2);
     this.asking = claimed.cycle === cycle ? saved.asking : undefined;
+    this.needsRenderer = claimed.needsRenderer === 1;
     this.weight = saved.weight ?? 0;
     this.trackedVisitsLeft = claimed.crashes >= CRASHES_BEFORE_TRACKING ? TRACKED_VISITS : 0;
     this.#clock = clock;
@@ -137,6 +152,23 @@ export class LeasedHost {
     this.notifier.notify();
   }
 
+  leaveToRenderer(): void {
+    this.needsRenderer = true;
+    this.leave();
+  }
+
+  keepWhile(work: Promise<void>): void {
+    this.sideWork++;
+    void work
+      .catch((error: unknown) => {
+        this.failure ??= { error };
+      })
+      .finally(() => {
+        this.sideWork--;
+        this.notifier.notify();
+      });
+  }
+
   /** Its row as the next commit should write it. */
   takeUpdate(): HostUpdate {
     const { sitemaps: _savedInState, ...counts } = this.counts;
@@ -151,6 +183,7 @@ export class LeasedHost {
       detail: latest?.detail ?? null,
       retryInMs: retryAt === null ? null : Math.ceil(retryAt - this.#clock.monotonic()),
       crashes: this.#crashes,
+      needsRenderer: Number(this.needsRenderer),
       cycle: this.#cycle,
       ...counts,
       state: withState ? JSON.stringify(this.#save()) : null,

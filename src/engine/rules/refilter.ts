@@ -1,6 +1,7 @@
 import type { Frontier } from '../../store/frontier/frontier.ts';
 import type { SkippedUrl } from '../../store/frontier/refilter.ts';
-import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import type { ParsedUrl } from '../../url/parse-url.ts';
+import { parseWithRoute } from '../../url/routes.ts';
 import type { CrawlRules } from './crawl-rules.ts';
 import { askHooks } from './link-hooks.ts';
 import { ScopeCache } from './scope-cache.ts';
@@ -14,7 +15,7 @@ function mayHaveChanged({ reason }: SkippedUrl, rules: CrawlRules, everything: b
 }
 
 async function nowAllowed(rows: SkippedUrl[], rules: CrawlRules, scope: ScopeCache): Promise<SkippedUrl[]> {
-  const targets = rows.map(({ url }) => parseUrl(url) as ParsedUrl);
+  const targets = rows.map(({ url }) => parseWithRoute(url) as ParsedUrl);
   const outside = await scope.outside(targets);
   return rows.filter((row, i) => {
     const target = targets[i] as ParsedUrl;

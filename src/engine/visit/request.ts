@@ -8,16 +8,27 @@ import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import { inScope, scopeEntryOf, siteOf } from '../../url/scope.ts';
 import { WHOLE_HOST } from '../host/host-health.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
+import type { CrawlRules } from '../rules/crawl-rules.ts';
 import type { Worker } from '../worker/worker.ts';
 import { deferOrigin } from './failures.ts';
 
 interface Request {
   target: ParsedUrl;
-  /** Null for robots.txt. */
+  /** Null for a request that has no row, such as robots.txt. */
   key: string | null;
   headers: [string, string][];
-  /** Asked about 2xx replies only. No other body is read. */
+  /** Sent by POST. */
+  body?: Buffer;
+  /** Asked about 2xx replies only, unless `readsAnyBody`. No other body is read. */
   plan(head: ResponseHead): BodyPlan;
+  readsAnyBody?: boolean;
+  /** It is made for a page of another site, which must not act or read with --header values. */
+  isForOtherSite?: boolean;
+  /** The caller has not waited out the host's delay. */
+  waitsForDelay?: boolean;
+  /** Asked until the request is sent. Notify the host when it becomes true. */
+  isWithdrawn?(): boolean;
+  onSend?: (() => void) | undefined;
 }
 
 export interface Exchange {
@@ -49,18 +60,20 @@ export async function checkSeeded(worker: Worker, host: LeasedHost, target: Pars
   if (worker.rules.settings.header.length > 0) origin.isSeeded ??= await getsHeaders(worker, target);
 }
 
-function headersFor(worker: Worker, host: LeasedHost, { target, headers }: Request): [string, string][] {
+function headersFor(worker: Worker, host: LeasedHost, { target, headers, isForOtherSite }: Request): [string, string][] {
   const { header } = worker.rules.settings;
-  const all = [...headers];
-  if (header.length > 0 && host.origins.get(target.origin)?.isSeeded) {
+  let all = [...headers];
+  if (header.length > 0 && !isForOtherSite && host.origins.get(target.origin)?.isSeeded) {
+    const isGiven = (name: string): boolean => header.some((line) => line.toLowerCase().startsWith(`${name}:`));
+    all = all.filter(([name]) => !isGiven(name));
     for (const line of header) all.push([line.slice(0, line.indexOf(':')), line.slice(line.indexOf(':') + 2)]);
   }
   const cookie = worker.jars.get(domainOf(target.hostname))?.headerFor(target.url);
   if (!cookie) return all;
   const existing = all.find(([name]) => name.toLowerCase() === 'cookie');
-  if (existing) existing[1] += `; ${cookie}`;
-  else all.push(['Cookie', cookie]);
-  return all;
+  if (!existing) return [...all, ['Cookie', cookie]];
+  const merged = [...new Set([...existing[1].split('; '), ...cookie.split('; ')])].join('; ');
+  return all.map((each) => (each === existing ? [each[0], merged] : each));
 }
 
 function storeCookies(worker: Worker, target: ParsedUrl, head: ResponseHead): boolean {
@@ -106,19 +119,43 @@ function errorOf(result: FetchResult, pauseMs: number | null): string | null {
   return `${error === null ? '' : `${error}; `}Retry-After: ${Math.ceil(pauseMs / 1000)} s`;
 }
 
+/** A request that would have to wait longer for its host is not waited for. */
+export const longestWaitMs = ({ rules }: Worker, host: LeasedHost): number =>
+  rules.settings.maxWait + rules.delayOf(host.name);
+
+async function waitForDelay(worker: Worker, host: LeasedHost, wanted: Request): Promise<void> {
+  const isWanted = (): boolean => (wanted.waitsForDelay || host.phase === 'active') && !wanted.isWithdrawn?.();
+  while (isWanted() && host.pace.waitMs > 0 && host.pace.waitMs <= longestWaitMs(worker, host))
+    await host.notifier.wait(host.pace.waitMs);
+}
+
 /**
- * Every request goes through here: any kind of URL, robots.txt, redirect hops and retries. The caller has waited out
- * the host's delay. Null means that nothing was sent, or that the reply does not count: the caller should start over.
+ * Every request goes through here: any kind of URL, robots.txt, redirect hops, retries and loads. A host's requests
+ * take turns. Null means that nothing was sent, or that the reply does not count: the caller should start over.
  */
 export async function request(worker: Worker, host: LeasedHost, wanted: Request): Promise<Exchange | null> {
-  const { target, key } = wanted;
-  const plan = (head: ResponseHead): BodyPlan => (head.status < 300 ? wanted.plan(head) : { skip: true });
-  const { rules, clock, transport, lease } = worker;
+  const { rules } = worker;
+  const mustQueue = !host.requestLock.tryTake();
+  if (mustQueue) await host.requestLock.take();
+  try {
+    // One that had to queue waits for the delay here, or a host that is busy with loads would never be ready for it.
+    if (mustQueue || wanted.waitsForDelay) await waitForDelay(worker, host, wanted);
+    return await requestInTurn(worker, host, wanted, rules);
+  } finally {
+    host.requestLock.give();
+  }
+}
+
+/** `rules` are those that allowed the request. */
+async function requestInTurn(worker: Worker, host: LeasedHost, wanted: Request, rules: CrawlRules): Promise<Exchange | null> {
+  const { target, key, body } = wanted;
+  const plan = (head: ResponseHead): BodyPlan => (head.status < 300 || wanted.readsAnyBody ? wanted.plan(head) : { skip: true });
+  const { clock, transport, lease } = worker;
   const sharesAddress = rules.settings.proxy === null && !isAddress(target.hostname);
   const address = sharesAddress ? await transport.addressOf(target.hostname) : null;
   const releaseLimiter = await worker.limiter.enter(address, host.priority(rules));
   const isAllowed = (): boolean =>
-    !worker.state.stopping && !worker.state.paused && worker.rules === rules && lease.holds;
+    !worker.state.stopping && !worker.state.paused && worker.rules === rules && lease.holds && !wanted.isWithdrawn?.();
   if (!isAllowed() || !worker.mayFetch || host.pace.waitMs > 0) {
     releaseLimiter();
     return null;
@@ -128,10 +165,12 @@ export async function request(worker: Worker, host: LeasedHost, wanted: Request)
   const maySend = (): boolean => {
     startedAt = clock.now();
     began = clock.monotonic();
-    return isAllowed();
+    if (!isAllowed()) return false;
+    wanted.onSend?.();
+    return true;
   };
   const headers = headersFor(worker, host, wanted);
-  const result = await transport.fetch({ url: target.url, headers, plan, maySend, signal: lease.signal });
+  const result = await transport.fetch({ url: target.url, headers, body, plan, maySend, signal: lease.signal });
   releaseLimiter();
   if (!result.ok && result.kind === 'aborted' && !result.sent) return null;
 

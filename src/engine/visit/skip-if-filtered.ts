@@ -1,5 +1,6 @@
 import { FLAG } from '../../policy/candidate.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import { hasRoute } from '../../url/routes.ts';
 import type { VisitOutcome } from '../handler.ts';
 import { hasRobots } from '../handlers/robots.ts';
 import type { DeferralReason } from '../host/host-health.ts';
@@ -9,7 +10,7 @@ import { describeDisallowed, hasSeedRights, skip } from '../rules/crawl-rules.ts
 import type { Worker } from '../worker/worker.ts';
 import { skipIfTrap } from './traps.ts';
 import { finish } from './visit.ts';
-import { Visit } from './visit-context.ts';
+import { requestTargetOf, Visit } from './visit-context.ts';
 
 /** The last three of these tries run alone. One crash proves nothing, since a worker may be killed from outside. */
 const CRASHES_TO_GIVE_UP = 5;
@@ -21,7 +22,7 @@ function overBudget(worker: Worker, host: LeasedHost, task: Task): VisitOutcome 
     return { ...skip('budget', detail), nextVisitAt: task.fetchedAt === null ? null : worker.clock.now() + minRevisit };
   };
   const isCounted = task.kind === 'page' || task.kind === 'sitemap';
-  if (isCounted && host.counts.fetched >= maxPagesPerHost)
+  if (isCounted && host.counts.fetched + host.openVisits >= maxPagesPerHost)
     return over(`--max-pages-per-host ${maxPagesPerHost} is used up`);
   if (isCounted && worker.cycleBudget?.usedUp) return over(`--max-pages-per-cycle ${maxPagesPerCycle} is used up`);
   if (host.ordinal > maxHostsPerDomain && !hasSeedRights(task))
@@ -44,10 +45,12 @@ function whileDown(worker: Worker, host: LeasedHost, task: Task, deferral: Defer
 function disallowed(worker: Worker, host: LeasedHost, task: Task): VisitOutcome | null {
   const robots = hasRobots(worker, host, task.target.origin) ? host.origins.get(task.target.origin)?.robots : null;
   if (!robots) return null;
-  const target = task.requestUrl ? (parseUrl(task.requestUrl.url) as ParsedUrl) : task.target;
-  const detail = describeDisallowed(robots, target);
+  const detail = describeDisallowed(robots, requestTargetOf(task));
   return detail === null ? null : { ...skip('robots', detail), version: 'remove' };
 }
+
+const unfollowedRoute = ({ state }: Worker, { url }: Task): VisitOutcome | null =>
+  hasRoute(url) && !state.revision.steps.renderer?.followsRoutes ? skip('excluded', 'a route is a page only when rendering') : null;
 
 function outcomeByRule(worker: Worker, host: LeasedHost, task: Task): VisitOutcome | null {
   if (task.strikes >= CRASHES_TO_GIVE_UP) {
@@ -56,6 +59,7 @@ function outcomeByRule(worker: Worker, host: LeasedHost, task: Task): VisitOutco
   const { origin } = task.target;
   const rejection =
     worker.rules.rejectionOf(task.target, task, task.inScope) ??
+    unfollowedRoute(worker, task) ??
     host.origins.get(origin)?.refusal ??
     disallowed(worker, host, task) ??
     skipIfTrap(worker, host, task) ??

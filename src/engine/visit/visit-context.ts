@@ -7,7 +7,8 @@ import { decodeBody } from '../../http/codecs/decode-body.ts';
 import type { Candidate } from '../../policy/candidate.ts';
 import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
-import type { PendingWrites } from '../commit/commit-buffer.ts';
+import { hasRoute, withRouteOf } from '../../url/routes.ts';
+import type { FoundLink, PendingWrites } from '../commit/commit-buffer.ts';
 import {
   type Content,
   type HandlerResult,
@@ -21,6 +22,9 @@ import { readDocument } from '../handlers/document.ts';
 import { validatorsOf } from '../handlers/page.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
+import type { Loader } from '../load/contract.ts';
+import { VisitLoader } from '../load/visit-loader.ts';
+import type { Renderer } from '../renderer.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 import type { Worker } from '../worker/worker.ts';
 import { handleUnreachable, outcomeOfFailure, outcomeOfStandIn, outcomeOfStatus } from './failures.ts';
@@ -30,6 +34,10 @@ import { type Exchange, request } from './request.ts';
 import { describeStandIn } from './stand-in.ts';
 
 const LARGEST_STORED_BODY = 2 ** 30;
+const LARGEST_SHARED_SHELL = 2 ** 20;
+
+export const requestTargetOf = ({ requestUrl, url, target }: Task): ParsedUrl =>
+  requestUrl || hasRoute(url) ? (parseUrl(requestUrl?.url ?? url) as ParsedUrl) : target;
 
 function conditionalHeaders({ contentHash, etag, lastModified }: Task): [string, string][] {
   const headers: [string, string][] = [];
@@ -48,13 +56,14 @@ export class Visit implements VisitContext {
   readonly notify: Notify;
   /** The latest request that was answered or failed. */
   exchange: Exchange | null = null;
+  #loader: VisitLoader | null = null;
   #pending: Pick<PendingWrites, 'links' | 'rows'> = { links: [], rows: [] };
 
   constructor(worker: Worker, host: LeasedHost, task: Task) {
     this.worker = worker;
     this.host = host;
     this.task = task;
-    this.target = task.requestUrl ? (parseUrl(task.requestUrl.url) as ParsedUrl) : task.target;
+    this.target = requestTargetOf(task);
     this.clock = worker.clock;
     this.notify = worker.notify;
   }
@@ -75,10 +84,28 @@ export class Visit implements VisitContext {
     return this.worker.state.revision.steps.pageSteps;
   }
 
+  get renderer(): Renderer | null {
+    return this.worker.state.revision.steps.renderer;
+  }
+
+  get loader(): Loader {
+    this.#loader ??= new VisitLoader(this.worker, this.host, this.target);
+    return this.#loader;
+  }
+
+  /** Whether a stop or an outage may have cost it some of its loads. */
+  get wasInterrupted(): boolean {
+    return this.#loader?.interrupted.aborted ?? false;
+  }
+
   async fetch({ headers = [], plan, statusOnly = false, onEnd }: ResourceRequest): ReturnType<VisitContext['fetch']> {
     const { task, target } = this;
     const all = [...conditionalHeaders(task), ...headers];
-    const exchange = await request(this.worker, this.host, { target, key: task.key, headers: all, plan });
+    const shell = hasRoute(task.url) ? this.worker.loads.shells.get(target.url) : undefined;
+    const exchange = shell
+      ? { result: { ...shell }, startedAt: Math.floor(this.clock.now()), newCookie: false }
+      : await request(this.worker, this.host, { target, key: task.key, headers: all, plan });
+    if (hasRoute(task.url)) this.#shareShell(exchange);
     onEnd?.();
     if (!exchange) return { ok: false, result: TRY_AGAIN };
     this.exchange = exchange;
@@ -115,9 +142,10 @@ export class Visit implements VisitContext {
     this.#pending.rows.push({ type, row });
   }
 
-  async readStored(): Promise<(RawResponse & { body: Buffer }) | null> {
+  async readStored(what?: 'reply'): Promise<(RawResponse & { body: Buffer }) | null> {
     const { frontier, blobs } = this.worker.deps;
-    const location = this.task.contentHash === null ? undefined : await frontier.contents.locate(this.task.contentHash);
+    const hash = (what && this.task.replyHash) ?? this.task.contentHash;
+    const location = hash === null ? undefined : await frontier.contents.locate(hash);
     if (!location) return null;
     try {
       const response = await (await blobs(location.tier)).read(location);
@@ -143,6 +171,27 @@ export class Visit implements VisitContext {
     this.#pending = { links: [], rows: [] };
   }
 
+  /** Flushes, and withdraws the loads that are still waiting. */
+  end(): void {
+    const isOwnRoute = ({ target }: FoundLink): boolean => target.url.startsWith(`${this.target.url}#`);
+    if (this.#loader && this.#pending.links.some(isOwnRoute)) this.#shareShell(this.exchange);
+    this.#loader?.close();
+    this.flush();
+  }
+
+  /** Keeps the reply for the routes of its URL, which then need no request. */
+  #shareShell(exchange: Exchange | null): void {
+    const result = exchange?.result;
+    if (!result?.ok || result.response.status !== 200 || result.skipped || result.truncated) return;
+    if (result.bytes <= LARGEST_SHARED_SHELL && !decodeBody(result.response, this.rules.settings.maxSize).damaged)
+      this.worker.loads.shells.set(this.target.url, result);
+  }
+
+  /** As in a browser, a `Location` without a fragment keeps that of the request. */
+  #withRoute(next: ParsedUrl, location: string): ParsedUrl {
+    return this.renderer?.followsRoutes ? withRouteOf(next, location.includes('#') ? location : this.task.url) : next;
+  }
+
   /** What every kind of URL makes of failures, redirects and statuses. Null leaves the reply to the handler. */
   #resultUnlessContent({ result, newCookie }: Exchange, statusOnly: boolean): HandlerResult | null {
     const { worker, host, task } = this;
@@ -154,7 +203,8 @@ export class Visit implements VisitContext {
     if (isRedirect(status)) {
       const location = headerValue(headers, 'location');
       const next = location === null ? null : parseLocation(location, this.target.url);
-      return next ? followRedirect(this, next, newCookie) : outcomeOfNonHttpRedirect(task, location ?? '');
+      if (!next) return outcomeOfNonHttpRedirect(task, location ?? '');
+      return followRedirect(this, this.#withRoute(next, location ?? ''), newCookie);
     }
     if (status === 304 && conditionalHeaders(task).length > 0) {
       const { etag, lastModified } = validatorsOf(result.response);

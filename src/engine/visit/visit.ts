@@ -2,7 +2,7 @@
 import { fetchesAssets } from '../../core/settings/assets.ts';
 import { URL_KINDS } from '../../core/url-kinds.ts';
 import { planRevisit, sitemapIntervalMs } from '../../policy/revisit.ts';
-import { parseUrl } from '../../url/parse-url.ts';
+import { parseWithRoute } from '../../url/routes.ts';
 import type { PendingResult } from '../commit/commit-buffer.ts';
 import type { LoadedSteps } from '../extension.ts';
 import { type HandlerResult, TRY_AGAIN, type VisitOutcome } from '../handler.ts';
@@ -49,12 +49,16 @@ async function runVisit(worker: Worker, host: LeasedHost, task: Task): Promise<b
     const { kind } = task;
     const handler = worker.state.revision.steps.handlers[kind] ?? HANDLERS[kind];
     result = handler ? await handler.visit(visit) : skip('excluded', `nothing here fetches URLs of the kind "${kind}"`);
+    if (visit.wasInterrupted && result.outcome !== 'try-again') {
+      await result.cleanUp?.();
+      result = TRY_AGAIN;
+    }
     if (result.outcome === 'try-again') return false;
     noteExchange(worker, visit, result);
     finish(worker, host, task, result);
     return true;
   } finally {
-    visit.flush();
+    visit.end();
     // A retry is the same page, and --max-pages is about pages, which redirects and sitemaps are not.
     const final = result.outcome === 'try-again' || result.outcome === 'queued' ? null : result;
     const isPage = final?.outcome !== 'redirect' && final?.reason !== 'sitemap';
@@ -131,7 +135,9 @@ export function finish(worker: Worker, host: LeasedHost, task: Task, outcome: Vi
     textHash: outcome.textHash ?? null,
     version,
     nearOriginal: null,
+    loads: outcome.loads ?? null,
     body: outcome.body ?? null,
+    reply: outcome.reply ?? null,
   };
   scheduleRevisit(worker, host, result);
   host.refill ||= 'if-low';
@@ -186,10 +192,13 @@ async function visitTracked(worker: Worker, host: LeasedHost, task: Task): Promi
 /** A URL that was fetched has got a shorter path, or has become a seed. What it leads to is enqueued again. */
 export async function relink(worker: Worker, host: LeasedHost, task: Task): Promise<void> {
   const visit = new Visit(worker, host, task);
-  const next = task.outcome === 'redirect' && task.redirectTo !== null ? parseUrl(task.redirectTo) : null;
-  if (next) enqueueRedirect(visit, next, false);
-  else if (task.kind === 'page') await enqueueStoredLinks(visit);
-  visit.flush();
+  const next = task.outcome === 'redirect' && task.redirectTo !== null ? parseWithRoute(task.redirectTo) : null;
+  try {
+    if (next) enqueueRedirect(visit, next, false);
+    else if (task.kind === 'page') await enqueueStoredLinks(visit);
+  } finally {
+    visit.end();
+  }
   host.queue.take(task);
   host.refill ||= 'if-low';
   worker.commitBuffer.entries.marks.push({ host: task.host, key: task.key, strikes: 0, done: 1 });

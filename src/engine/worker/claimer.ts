@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { headStartMs, TIME_SLICE_MS } from '../../policy/priority.ts';
 import type { ClaimedHost } from '../../store/frontier/claim.ts';
-import type { Peer } from '../../store/frontier/workers.ts';
+import type { Peer, WorkerIdentity } from '../../store/frontier/workers.ts';
 import { LeasedHost } from '../host/leased-host.ts';
 import type { Worker } from './worker.ts';
 
@@ -19,6 +19,16 @@ const FEW_HOSTS = 256;
 const SHARE_SLACK = 1.1;
 const BUSY_LOOP = 0.9;
 const LOAD_SAMPLE_MS = 200;
+
+const isBorrowed = ({ queue, servedOthersAt }: LeasedHost): boolean =>
+  Number.isFinite(servedOthersAt) && queue.isEmpty && !queue.hasUncommitted;
+
+/** A worker's part of the hosts that `others` hold and of `more`, by its concurrency. */
+function shareOf({ concurrency }: WorkerIdentity, others: readonly Peer[], more: number): number {
+  const active = others.reduce((sum, peer) => sum + peer.hosts, more);
+  const slots = others.reduce((sum, peer) => sum + peer.concurrency, concurrency);
+  return Math.ceil((active * concurrency) / slots);
+}
 
 /** Decides which hosts a worker holds: no more than its fair share, and no more than it can keep busy. */
 export class Claimer {
@@ -38,10 +48,8 @@ export class Claimer {
   /** False when the worker has been taken over. */
   async balance(peers: readonly Peer[]): Promise<boolean> {
     const worker = this.#worker;
-    const { frontier, hosts, identity, rules } = worker;
-    if (this.#inDoubt)
-      this.#startServing((await frontier.hosts.leasedBy(identity.id)).filter(({ host }) => !hosts.has(host)));
-    this.#inDoubt = false;
+    const { frontier, hosts, identity, rules, lacksRenderer } = worker;
+    await this.#settleDoubt();
     for (const name of hosts.size > 0 ? await frontier.hosts.withUrgentInbox(identity.id) : []) {
       const host = hosts.get(name);
       if (!host) continue;
@@ -49,10 +57,10 @@ export class Claimer {
       worker.commitBuffer.commitWithin(0);
     }
     const idle = await frontier.hosts.idleWithInbox(this.#cursor);
-    const waiting = (await frontier.hosts.countWaiting()) + idle.hosts.length;
+    const waiting = (await frontier.hosts.countWaiting(lacksRenderer)) + idle.hosts.length;
     this.#cursor = idle.cursor;
     this.#measureLoad();
-    const share = this.#fairShare(peers, waiting);
+    const share = Math.max(this.#fairShare(peers, waiting), await this.#shareToRender(peers, waiting)) + this.#countBorrowed();
     const capacity = hosts.size + waiting <= FEW_HOSTS ? FEW_HOSTS : this.#capacity;
     const room = Math.min(share, capacity, identity.concurrency * HOSTS_PER_SLOT) - hosts.size;
     this.#endTimeSlices(waiting - Math.max(0, room), hosts.size - Math.floor(share * SHARE_SLACK));
@@ -65,10 +73,35 @@ export class Claimer {
       count: Math.max(0, room),
       idle: wakings,
       leased: [...hosts.keys()],
+      lacksRenderer,
     });
     this.#inDoubt = false;
     if (claimed) this.#startServing(claimed);
     return claimed !== null;
+  }
+
+  /** Leases the free hosts that loads are waiting for. False when the worker has been taken over. */
+  async claimWanted(): Promise<boolean> {
+    const { frontier, hosts, identity, loads } = this.#worker;
+    await this.#settleDoubt();
+    const wanted = [...loads.wantedHosts.keys()];
+    this.#inDoubt = true;
+    const claimed = await frontier.claimByName(identity.id, wanted.filter((name) => !hosts.has(name)));
+    this.#inDoubt = false;
+    if (!claimed) return false;
+    this.#startServing(claimed);
+    for (const name of wanted) {
+      for (const asker of loads.wantedHosts.get(name) ?? []) asker.notify();
+      loads.wantedHosts.delete(name);
+    }
+    return true;
+  }
+
+  async #settleDoubt(): Promise<void> {
+    const { frontier, hosts, identity } = this.#worker;
+    if (this.#inDoubt)
+      this.#startServing((await frontier.hosts.leasedBy(identity.id)).filter(({ host }) => !hosts.has(host)));
+    this.#inDoubt = false;
   }
 
   #startServing(claimed: readonly ClaimedHost[]): void {
@@ -101,9 +134,23 @@ export class Claimer {
     const { identity, hosts } = this.#worker;
     const others = peers.filter(({ id }) => id !== identity.id);
     if (others.length === 0) return Number.POSITIVE_INFINITY;
-    const active = others.reduce((sum, peer) => sum + peer.hosts, hosts.size + waiting);
-    const slots = others.reduce((sum, peer) => sum + peer.concurrency, identity.concurrency);
-    return Math.ceil((active * identity.concurrency) / slots);
+    return shareOf(identity, others, hosts.size + waiting);
+  }
+
+  /** Where only some workers can render, they share among themselves the hosts that need it. */
+  async #shareToRender(peers: readonly Peer[], waiting: number): Promise<number> {
+    const { identity, hosts, frontier, lacksRenderer } = this.#worker;
+    if (lacksRenderer || !peers.some((peer) => peer.lacksRenderer)) return 0;
+    const own = [...hosts.values()].filter((host) => host.needsRenderer).length;
+    const unclaimed = waiting === 0 ? 0 : Math.max(0, waiting - (await frontier.hosts.countWaiting(true)));
+    const others = peers.filter((peer) => peer.id !== identity.id && !peer.lacksRenderer);
+    return own + unclaimed === 0 ? 0 : shareOf(identity, others, own + unclaimed);
+  }
+
+  /** Hosts that are leased only for other hosts' pages are no part of a share. */
+  #countBorrowed(): number {
+    const { hosts, state } = this.#worker;
+    return state.revision.steps.renderer ? [...hosts.values()].filter(isBorrowed).length : 0;
   }
 
   /** Lets go of `surplus` hosts at once, and of those whose time slice is over while `unserved` others wait. */

@@ -8,12 +8,14 @@ const TRUSTED_MS = LEASE_MS - SAFETY_MARGIN_MS;
 /** Whether this worker can be sure that its hosts are still its own. */
 export class Lease {
   readonly #clock: Clock;
+  readonly #onAbort: (() => void) | undefined;
   #monotonicAt = Number.NEGATIVE_INFINITY;
   #wallAt = 0;
   #requests = new AbortController();
   #cancelTimer = (): void => {};
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, onAbort?: () => void) {
+    this.#onAbort = onAbort;
     this.#clock = clock;
   }
 
@@ -44,6 +46,7 @@ export class Lease {
     const requests = this.#requests;
     this.#requests = new AbortController();
     requests.abort();
+    this.#onAbort?.();
   }
 
   end(): void {

@@ -34,6 +34,7 @@ export async function waitOutOutage<T>(worker: Worker, work: () => Promise<T>): 
     const message = `${messageOf(error)} Fetching waits until it is back.`;
     if (!state.isStoreUnavailable) deps.notify({ level: 'warning', code: 'store-away', message });
     state.storeFailed();
+    worker.loads.interrupt();
   };
   const result = await retryOnOutage(() => tryOnce(clock, giveUpSignal, work), { clock, giveUpSignal, onOutage });
   if (state.isStoreUnavailable && !state.stopping) {

@@ -102,6 +102,7 @@ export class WorkerSession {
       if (end === 'stopped') this.#timers.push(worker.clock.after(STOP_GIVE_UP_MS, () => worker.giveUp.abort()));
     }
     worker.state.stop();
+    worker.loads.interrupt();
     for (const host of worker.hosts.values()) host.leave();
     worker.limiter.recheck();
     worker.afterCommit.notify();
@@ -111,6 +112,8 @@ export class WorkerSession {
   async #step(): Promise<void> {
     const worker = this.#worker;
     const { clock, commitBuffer, hosts } = worker;
+    const wantsHosts = (): boolean => !this.#end && worker.loads.wantedHosts.size > 0;
+    if (wantsHosts() && !(await waitOutOutage(worker, () => this.#claimer.claimWanted()))) this.#stop('revoked');
     if (!this.#end && clock.monotonic() >= this.#balanceAt) await waitOutOutage(worker, () => this.#balance());
     if (clock.monotonic() >= this.#committer.dueAt()) {
       const leased = hosts.size;
@@ -122,7 +125,7 @@ export class WorkerSession {
     const balanceAt = this.#end ? Number.POSITIVE_INFINITY : this.#balanceAt;
     const waitMs = Math.min(this.#committer.dueAt(), balanceAt) - clock.monotonic();
     // SQLite answers at once, so without this pause sockets and timers could starve.
-    await (waitMs > 0 ? commitBuffer.notifier.wait(waitMs) : new Promise(setImmediate));
+    await (waitMs > 0 && !wantsHosts() ? commitBuffer.notifier.wait(waitMs) : new Promise(setImmediate));
   }
 
   async #commit(): Promise<void> {

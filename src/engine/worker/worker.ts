@@ -13,6 +13,8 @@ import type { WorkerIdentity } from '../../store/frontier/workers.ts';
 import { CommitBuffer } from '../commit/commit-buffer.ts';
 import { loadSteps } from '../extension.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
+import { LoadRouter } from '../load/load-router.ts';
+import { ReplyCache } from '../load/reply-cache.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 import { ScopeCache } from '../rules/scope-cache.ts';
 import { LinkMemory } from '../visit/link-memory.ts';
@@ -27,6 +29,9 @@ import { type Revision, RunState } from './run-state.ts';
 const BYTES_IN_FLIGHT = 96 * 2 ** 20;
 const COOKIE_JARS = 10_000;
 const MAX_NOTICES_OF_A_KIND = 5;
+
+/** One for each open store, since a reply outlives its cycle's worker in order to be revalidated. */
+const replyCaches = new WeakMap<WorkerDeps['sql'], ReplyCache>();
 
 function userAgent(contacts: readonly string[]): string {
   const parts = contacts.map((contact) => (contact.includes('://') ? `+${contact}` : contact));
@@ -58,6 +63,8 @@ export class Worker {
   /** Null without --proxy. */
   readonly proxy: ProxyWatch | null;
   readonly jars = new BoundedMap<CookieJar>(COOKIE_JARS);
+  readonly loads = new LoadRouter(this);
+  readonly replyCache: ReplyCache;
   readonly runBudget: PageBudget | null;
   readonly cycleBudget: PageBudget | null;
   /** Notified after each commit, and on stopping. */
@@ -79,7 +86,9 @@ export class Worker {
     this.state = new RunState(revision);
     this.cycle = control.cycle ?? { id: 0, mode: 'seeds' };
     this.identity = newIdentity(concurrency);
-    this.lease = new Lease(clock);
+    this.lease = new Lease(clock, () => this.loads.interrupt());
+    this.replyCache = replyCaches.get(deps.sql) ?? new ReplyCache();
+    replyCaches.set(deps.sql, this.replyCache);
     this.commitBuffer = new CommitBuffer(clock);
     this.afterCommit = new Notifier(clock);
     const cycle = this.cycle.id;
@@ -108,6 +117,11 @@ export class Worker {
     if (state.paused || state.isStoreUnavailable || proxy?.isUnavailable) return false;
     if (commitBuffer.isFull || !lease.holds) return false;
     return !this.deps.observers.some((observer) => observer.isBehind?.(() => this.limiter.recheck()));
+  }
+
+  /** Whether the crawl renders pages, and this worker cannot. */
+  get lacksRenderer(): boolean {
+    return this.state.revision.steps.renderer?.render === null;
   }
 
   get budgets(): PageBudget[] {

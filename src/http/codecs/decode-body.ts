@@ -1,4 +1,4 @@
-import { type HeaderList, headerValue, headerValues, type RawResponse } from '../../core/response.ts';
+import { type HeaderList, headerValue, headerValues, type RawResponse, type ResponseHead } from '../../core/response.ts';
 import { codecFor, GZIP } from './codecs.ts';
 import { isGzipAt, looksBinary, NO_BYTES } from './lenient.ts';
 
@@ -63,4 +63,13 @@ export function decodeBody({ headers, wire }: RawResponse, maxBytes: number, scr
   const unreadable = body.length === 0 ? corrupt : undone < stated.length && isStillCoded(body, promisesText());
   damaged ||= unreadable;
   return { body: tooLarge ? body.subarray(0, maxBytes) : body, tooLarge, damaged, unreadable, coded: undone > 0 };
+}
+
+const ABOUT_THE_WIRE = ['content-encoding', 'transfer-encoding', 'content-length'];
+
+/** A reply's head as it would be for the decoded body, or for another body of the type `contentType`. */
+export function decodedHead({ status, statusText, headers }: ResponseHead, contentType?: string): ResponseHead {
+  const dropped = contentType ? [...ABOUT_THE_WIRE, 'content-type'] : ABOUT_THE_WIRE;
+  const kept = headers.filter((_, i) => !dropped.includes((headers[i - (i % 2)] as string).toLowerCase()));
+  return { status, statusText, headers: contentType ? [...kept, 'Content-Type', contentType] : kept };
 }

@@ -98,9 +98,10 @@ export class Exchange implements ConnectionListener, Download {
     connection.listener = this;
     if (this.request.maySend?.() === false || this.#finished)
       return new Failure('aborted', 'the request was withdrawn');
-    this.#requestHead = this.#context.writer.get(this.request, this.#site);
+    this.#requestHead = this.#context.writer.head(this.request, this.#site);
     this.#sent = true;
     connection.socket.write(this.#requestHead, 'latin1');
+    if (this.request.body) connection.socket.write(this.request.body);
     return null;
   }
 
@@ -142,7 +143,9 @@ export class Exchange implements ConnectionListener, Download {
     const connection = this.#connection;
     if (this.#sent && this.#dial === null)
       pool.noteReuse(this.#site.origin, !result.ok && result.kind === 'stale-connection');
-    if (connection && result.ok && this.#reply.leavesConnectionReusable) {
+    // A server that refuses a POST may not have read its body, and would take that for the next request.
+    const mayBeUnread = this.request.body !== undefined && (this.#reply.head?.status ?? 0) >= 300;
+    if (connection && result.ok && this.#reply.leavesConnectionReusable && !mayBeUnread) {
       if (connection.socket.isPaused()) connection.socket.resume();
       pool.put(this.#site.origin, connection);
     } else {

@@ -37,7 +37,7 @@ export class RequestWriter {
     this.#defaultText = this.#defaultLines.join('');
   }
 
-  get({ url, headers }: FetchRequest, site: Endpoint): string {
+  head({ url, headers, body }: FetchRequest, site: Endpoint): string {
     // A tunnel leads to the site itself, which must not see the proxy's password.
     const proxy = site.secure ? null : this.#proxy;
     let host = `Host: ${site.authority}\r\n`;
@@ -52,7 +52,8 @@ export class RequestWriter {
       extra += line;
     }
     const usual = defaults === this.#defaultLines ? this.#defaultText : defaults.join('');
-    return `GET ${proxy ? site.origin : ''}${pathAndQuery(url)} HTTP/1.1\r\n${host}${usual}${extra}\r\n`;
+    if (body) extra += `Content-Length: ${body.length}\r\n`;
+    return `${body ? 'POST' : 'GET'} ${proxy ? site.origin : ''}${pathAndQuery(url)} HTTP/1.1\r\n${host}${usual}${extra}\r\n`;
   }
 
   connect({ host, port }: Endpoint): string {

@@ -21,6 +21,7 @@ export interface ClaimedHost {
   shells: number;
   rejected: number;
   unrecorded: number;
+  needsRenderer: number;
   state: string | null;
 }
 
@@ -28,23 +29,27 @@ export interface ClaimedHost {
 const mostCounted = (sql: Sql): number => (sql.isDistributed ? 2000 : 20_000);
 
 const CLAIMED_COLUMNS = `hosts.host, not_before - NOW_MS AS "waitMs", delay_ms AS "delayMs", deferred, detail,
-  retry_at - NOW_MS AS "retryInMs", crashes, ordinal, cycle, fetched, shells, rejected, unrecorded, state`;
+  retry_at - NOW_MS AS "retryInMs", crashes, ordinal, cycle, fetched, shells, rejected, unrecorded, state,
+  needs_renderer AS "needsRenderer"`;
 
 const IS_DUE = 'due_at <= (SELECT NOW_MS)';
 /** Its deferred URLs are to be taken up again. */
 const IS_RECOVERING = 'retry_at <= (SELECT NOW_MS) AND owner IS NULL AND due_at IS NULL';
 
-const WAITING = `(SELECT host, due_at AS at FROM hosts WHERE ${IS_DUE}
-  UNION ALL SELECT host, retry_at AS at FROM hosts WHERE ${IS_RECOVERING}) waiting`;
+const fitFor = (lacksRenderer = false): string => (lacksRenderer ? ' AND needs_renderer = 0' : '');
 
-async function leaseFirst(tx: Transaction, worker: string, count: number): Promise<ClaimedHost[]> {
+const waitingFor = (lacksRenderer?: boolean): string =>
+  `(SELECT host, due_at AS at FROM hosts WHERE ${IS_DUE}${fitFor(lacksRenderer)}
+  UNION ALL SELECT host, retry_at AS at FROM hosts WHERE ${IS_RECOVERING}${fitFor(lacksRenderer)}) waiting`;
+
+async function leaseFirst(tx: Transaction, { worker, count, lacksRenderer }: Claim): Promise<ClaimedHost[]> {
   await tx.run(
     `UPDATE hosts SET due_at = retry_at WHERE host IN (
        SELECT host FROM hosts WHERE ${IS_RECOVERING} LIMIT 1000 FOR UPDATE SKIP LOCKED)`,
   );
   return tx.all<ClaimedHost>(
     `UPDATE hosts SET owner = ?, due_at = NULL WHERE host IN (
-       SELECT host FROM hosts WHERE ${IS_DUE} ORDER BY due_at LIMIT ? FOR UPDATE SKIP LOCKED)
+       SELECT host FROM hosts WHERE ${IS_DUE}${fitFor(lacksRenderer)} ORDER BY due_at LIMIT ? FOR UPDATE SKIP LOCKED)
      RETURNING ${CLAIMED_COLUMNS}`,
     [worker, count],
   );
@@ -67,10 +72,10 @@ const MOST_OVERTAKING_MS = TIME_SLICE_MS / 2;
  * a worker takes those in the shards that it writes already, and then a shard at a time.
  * Rows cannot be locked across shards, so a host that another worker takes first is left out.
  */
-async function leaseByShard(tx: Transaction, { worker, count, leased }: Claim): Promise<ClaimedHost[]> {
+async function leaseByShard(tx: Transaction, { worker, count, leased, lacksRenderer }: Claim): Promise<ClaimedHost[]> {
   if (count === 0) return [];
   const limit = Math.max(count, Math.min(MOST_CHOICES, count * CHOICES_PER_HOST));
-  const due = await tx.all<{ host: string; at: number }>(`SELECT host, at FROM ${WAITING} ORDER BY at LIMIT ${limit}`);
+  const due = await tx.all<{ host: string; at: number }>(`SELECT host, at FROM ${waitingFor(lacksRenderer)} ORDER BY at LIMIT ${limit}`);
   const latest = (due[count - 1]?.at ?? Number.POSITIVE_INFINITY) + MOST_OVERTAKING_MS;
   const choices = due.filter(({ at }) => at <= latest).map(({ host }) => host);
   const shards = await shardsOf(tx, 'text', [...leased, ...choices]);
@@ -90,6 +95,7 @@ export interface Claim {
   idle: readonly Waking[];
   /** The hosts that the worker has already. */
   leased: readonly string[];
+  lacksRenderer?: boolean;
 }
 
 /** Leases up to `count` due hosts. Null when the worker has been taken over. */
@@ -97,7 +103,17 @@ export function claim(db: Database, request: Claim): Promise<ClaimedHost[] | nul
   return db.transaction(async (tx) => {
     if ((await lockWorker(tx, request.worker)) === null) return null;
     await wakeHosts(tx, request.idle);
-    return tx.isDistributed ? leaseByShard(tx, request) : leaseFirst(tx, request.worker, request.count);
+    return tx.isDistributed ? leaseByShard(tx, request) : leaseFirst(tx, request);
+  });
+}
+
+/** Leases those of these hosts that are free, however far back in line. Null when the worker has been taken over. */
+export function claimByName(db: Database, worker: string, hosts: readonly string[]): Promise<ClaimedHost[] | null> {
+  return db.transaction(async (tx) => {
+    if ((await lockWorker(tx, worker)) === null) return null;
+    const rows = hosts.toSorted().map((host) => ({ host, worker, headStartMs: 0 }));
+    await wakeHosts(tx, rows);
+    return tx.bulk(LEASE, rows);
   });
 }
 
@@ -111,9 +127,9 @@ export function hostsOf(db: Database, worker: string): Promise<ClaimedHost[]> {
 }
 
 /** Hosts that could be claimed now, counted up to a limit. */
-export async function countWaiting(sql: Sql): Promise<number> {
+export async function countWaiting(sql: Sql, lacksRenderer = false): Promise<number> {
   const row = await sql.get<{ waiting: number }>(
-    `SELECT count(*) AS waiting FROM (SELECT host FROM ${WAITING} LIMIT ${mostCounted(sql)}) counted`,
+    `SELECT count(*) AS waiting FROM (SELECT host FROM ${waitingFor(lacksRenderer)} LIMIT ${mostCounted(sql)}) counted`,
   );
   return row?.waiting ?? 0;
 }

@@ -24,7 +24,7 @@ const STORED: BulkStatement<{ hash: string }> = {
   sql: 'SELECT c.hash, c.file FROM rows r, contents c WHERE c.hash = r.hash',
 };
 
-type NewContent = Omit<ContentUse, 'location' | 'url'> & BodyLocation;
+type NewContent = BodyLocation & { hash: string; host: string | null; key: string | null; sketch: Buffer | null };
 
 // biome-ignore format: a table
 const NEW_COLUMNS = {
@@ -122,6 +122,23 @@ export async function resolveOriginals(tx: Transaction, uses: readonly ContentUs
   await tx.bulk(ADOPT, existing.filter(({ url }) => url === null).map(useOf));
   await tx.bulk(REPOINT, written(archived));
   return originals;
+}
+
+type Reply = Pick<ContentUse, 'hash' | 'location'>;
+
+/** Records the replies that pages were rendered from. Such a body has no original: `reply_hash` is what keeps it. */
+export async function recordReplies(tx: Transaction, replies: readonly Reply[]): Promise<void> {
+  if (replies.length === 0) return;
+  const distinct = [...new Map(replies.map((reply) => [reply.hash, reply])).values()];
+  distinct.sort((a, b) => (a.hash < b.hash ? -1 : 1));
+  const written = (some: Reply[]): NewContent[] =>
+    some.flatMap(({ hash, location }) => (location ? { hash, host: null, key: null, sketch: null, ...location } : []));
+  await tx.bulk(INSERT, written(distinct));
+  const rows = await withTiers(tx, await tx.bulk<Reply, { hash: string; file: string }>(LOCK, distinct));
+  const ready = new Set(rows.filter(({ tier }) => tier === null).map(({ hash }) => hash));
+  const others = distinct.filter(({ hash }) => !ready.has(hash));
+  if (rows.length < distinct.length || others.some(({ location }) => !location)) throw new BodyVanished();
+  await tx.bulk(REPOINT, written(others));
 }
 
 /** The JSON that the `extract` hook gave for a URL's current version. */

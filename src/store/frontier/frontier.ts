@@ -23,6 +23,7 @@ export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
   /** The usual time between a worker's commits, and between its looks for hosts, is at least this. */
   readonly leastIntervalMs: number;
   claim(request: claims.Claim): Promise<claims.ClaimedHost[] | null>;
+  claimByName(worker: string, hosts: readonly string[]): Promise<claims.ClaimedHost[] | null>;
   commit(batch: Batch): Promise<CommitResult | null>;
   control(): Promise<Control>;
   pendingWork(): Promise<claims.PendingWork>;
@@ -38,7 +39,7 @@ export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
   };
   readonly hosts: {
     leasedBy(worker: string): Promise<claims.ClaimedHost[]>;
-    countWaiting(): Promise<number>;
+    countWaiting(lacksRenderer: boolean): Promise<number>;
     withUrgentInbox(worker: string): Promise<string[]>;
     idleWithInbox(cursor: string): ReturnType<typeof idleHostsWithInbox>;
   };
@@ -75,6 +76,7 @@ export function frontierOf(db: Database): Frontier {
     wake: () => db.wake(),
     onWake: (listener) => db.onWake(listener),
     claim: claims.claim.bind(null, db),
+    claimByName: claims.claimByName.bind(null, db),
     commit: commit.bind(null, db),
     control: () => readControl(db),
     pendingWork: () => claims.confirmPendingWork(db),
@@ -90,7 +92,7 @@ export function frontierOf(db: Database): Frontier {
     },
     hosts: {
       leasedBy: claims.hostsOf.bind(null, db),
-      countWaiting: () => claims.countWaiting(db),
+      countWaiting: claims.countWaiting.bind(null, db),
       withUrgentInbox: hostsWithUrgentInbox.bind(null, db),
       idleWithInbox: idleHostsWithInbox.bind(null, db),
     },

@@ -16,8 +16,29 @@ export type RobotsAnswer =
   | { origin: string; status: number; rules: RobotsRules }
   | { origin: string; failure: string; detail: string; final: boolean };
 
-/** A message may be lost in a crash. The host that needs the robots.txt then asks again. Its keys are stored JSON. */
-export type Message = { errand: RobotsFetch } | { answer: RobotsAnswer };
+/** One request that a page needs, for the lease owner of its host to send. */
+export interface HopRequest {
+  url: string;
+  headers: [string, string][];
+  /** In base64, for a POST. */
+  body: string | null;
+  /** Whose page it is for. A request for robots.txt, or for a hop of its redirects, is exempt from robots.txt. */
+  purpose: 'own-site' | 'other-site' | 'robots';
+}
+
+export interface HopOrder extends HopRequest {
+  /** Starts with the id of the worker that asks. */
+  id: string;
+  /** The host whose inbox gets the answer. */
+  from: string;
+  sentAt: number;
+}
+
+/** `loaded` and `withdraw` name an order. `hop` is the answer in JSON, or null if the order must be given again. */
+export type LoadMessage = { load: HopOrder } | { loaded: string; hop: string | null } | { withdraw: string };
+
+/** A message may be lost in a crash. Whoever needs the answer then asks again. Its keys are stored JSON. */
+export type Message = { errand: RobotsFetch } | { answer: RobotsAnswer } | LoadMessage;
 
 export interface InboxMessage {
   host: string;

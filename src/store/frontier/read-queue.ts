@@ -28,6 +28,7 @@ export interface QueuedUrl extends UrlKey {
   revisitState: string | null;
   version: number;
   contentHash: string | null;
+  replyHash: string | null;
   textHash: string | null;
   etag: string | null;
   lastModified: string | null;
@@ -41,7 +42,8 @@ export interface Refill {
 const COLUMNS = `u.host, key, ${urlSql('u')} AS url, kind, depth, ${foundOnSql('u')} AS "foundOn", seed, flags,
   coalesce(weight, 1) AS weight, rank, place AS "queuePosition", chain, strikes, cycle, outcome, attempts,
   fetched_at AS "fetchedAt", redirect_to AS "redirectTo", misses, revisit_state AS "revisitState", version,
-  content_hash AS "contentHash", text_hash AS "textHash", etag, last_modified AS "lastModified"`;
+  content_hash AS "contentHash", reply_hash AS "replyHash", text_hash AS "textHash",
+  etag, last_modified AS "lastModified"`;
 
 function head(condition: string, isIndexedByRuns: boolean): string {
   const first = (count: string): string =>

@@ -21,9 +21,9 @@ const COLUMNS = { host: 'text', key: 'text', endedBy: 'text', at: 'bigint' } as 
 const KEEP_VERSION: BulkStatement<Retirement> = {
   columns: COLUMNS,
   sql: `INSERT INTO versions (host, key, version, content_hash, changed_at, ended_at, ended_by, content_type, charset,
-          size, title, description, language, canonical, data)
+          size, title, description, language, canonical, data, reply_hash)
         SELECT u.host, u.key, u.version, u.content_hash, u.changed_at, r.at, r.endedBy, u.content_type, u.charset,
-          u.size, u.title, u.description, u.language, u.canonical, u.data
+          u.size, u.title, u.description, u.language, u.canonical, u.data, u.reply_hash
         FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.content_hash IS NOT NULL
         ON CONFLICT DO NOTHING RETURNING host, key, content_hash AS hash`,
 };
@@ -31,7 +31,7 @@ const KEEP_VERSION: BulkStatement<Retirement> = {
 const clear = urlUpdate<Retirement, Cleared>({
   set: `content_hash = NULL, text_hash = NULL, changed_at = NULL, content_type = NULL, charset = NULL, size = NULL,
     title = NULL, description = NULL, language = NULL, canonical = NULL, duplicate_of = NULL, duplicate_key = NULL,
-    data = NULL, etag = NULL, last_modified = NULL`,
+    data = NULL, reply_hash = NULL, loads = NULL, etag = NULL, last_modified = NULL`,
   returning: 'urls.key, urls.kind, urls.version',
 });
 

@@ -18,6 +18,8 @@ export interface NewVersion {
   near: NearFingerprint | null;
   /** Where its body was written. Null when the store already has it. */
   location: BodyLocation | null;
+  /** The reply that it was rendered from. */
+  reply?: { hash: string; location: BodyLocation | null };
 }
 
 /** The result of one visit to a queued URL. */
@@ -44,12 +46,14 @@ export interface VisitResult {
   /** What becomes of its current version. */
   version: NewVersion | 'keep' | 'remove';
   nearOriginal: { key: string; url: string; hash: string } | null;
+  /** What the page loaded as it was rendered: `LoadNote`s in JSON. */
+  loads: string | null;
 }
 
 /** One request. */
 export interface Attempt {
   host: string;
-  /** Null for robots.txt. */
+  /** Null for a request that has no row, such as robots.txt. */
   key: string | null;
   url: string;
   cycle: number;

@@ -16,6 +16,7 @@ export interface WorkerIdentity {
 
 export interface Peer extends WorkerIdentity {
   hosts: number;
+  lacksRenderer: number;
   expired: number;
 }
 
@@ -23,6 +24,8 @@ export interface WorkerLoad {
   hosts: number;
   fetched: number;
   rate: number;
+  /** 1 if the crawl renders pages, and this worker cannot. */
+  lacksRenderer?: number;
 }
 
 /** Joining again, after an answer was lost, renews the lease: the worker times it from the try that succeeded. */
@@ -39,10 +42,12 @@ export async function join(
 }
 
 /** False when the worker has been taken over. Until then it may renew, even late. */
-export async function renew(sql: Sql, worker: string, { hosts, fetched, rate }: WorkerLoad): Promise<boolean> {
+export async function renew(sql: Sql, worker: string, load: WorkerLoad): Promise<boolean> {
+  const { hosts, fetched, rate, lacksRenderer = 0 } = load;
   const changed = await sql.run(
-    `UPDATE workers SET expires_at = NOW_MS + ${LEASE_MS}, hosts = ?, fetched = ?, rate = ? WHERE id = ?`,
-    [hosts, fetched, rate, worker],
+    `UPDATE workers SET expires_at = NOW_MS + ${LEASE_MS}, hosts = ?, fetched = ?, rate = ?, lacks_renderer = ?
+     WHERE id = ?`,
+    [hosts, fetched, rate, lacksRenderer, worker],
   );
   return changed > 0;
 }
@@ -50,7 +55,7 @@ export async function renew(sql: Sql, worker: string, { hosts, fetched, rate }: 
 export function listWorkers(sql: Sql): Promise<Peer[]> {
   return sql.all<Peer>(
     `SELECT id, name, machine, pid, process_start AS "processStart", concurrency, hosts,
-       CASE WHEN expires_at < NOW_MS THEN 1 ELSE 0 END AS expired FROM workers`,
+       lacks_renderer AS "lacksRenderer", CASE WHEN expires_at < NOW_MS THEN 1 ELSE 0 END AS expired FROM workers`,
   );
 }
 

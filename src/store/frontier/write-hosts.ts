@@ -29,11 +29,12 @@ export const UPDATE_HOST: BulkStatement<HostUpdate> = {
   columns: {
     host: 'text', waitMs: 'bigint', delayMs: 'bigint', deferred: 'text', detail: 'text', retryInMs: 'bigint',
     crashes: 'bigint', cycle: 'bigint', fetched: 'bigint', shells: 'bigint', rejected: 'bigint', unrecorded: 'bigint',
-    state: 'text',
+    needsRenderer: 'bigint', state: 'text',
   },
   sql: `UPDATE hosts SET not_before = NOW_MS + r.waitMs, delay_ms = r.delayMs, deferred = r.deferred, detail = r.detail,
           retry_at = NOW_MS + r.retryInMs, crashes = r.crashes, cycle = r.cycle, fetched = r.fetched, shells = r.shells,
-          rejected = r.rejected, unrecorded = r.unrecorded, state = coalesce(r.state, hosts.state)
+          rejected = r.rejected, unrecorded = r.unrecorded, state = coalesce(r.state, hosts.state),
+          needs_renderer = r.needsRenderer
         FROM rows r WHERE hosts.host = r.host`,
 };
 

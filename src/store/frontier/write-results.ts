@@ -2,7 +2,7 @@ import { URL_KINDS } from '../../core/url-kinds.ts';
 import type { Transaction } from '../database.ts';
 import { announce, type NewChange } from '../feed/announce.ts';
 import { byHostAndKey } from './admit.ts';
-import { type ContentUse, type Original, resolveOriginals } from './contents.ts';
+import { type ContentUse, type Original, recordReplies, resolveOriginals } from './contents.ts';
 import { indexNearKeys, unmarkOutdated } from './near-keys.ts';
 import { type Retirement, retireContent } from './retire-content.ts';
 import { urlUpdate } from './update-urls.ts';
@@ -17,14 +17,14 @@ type VisitRow = Omit<VisitResult, 'queued' | 'version' | 'nearOriginal'> & {
   duplicateKey: string | null;
 };
 
-type VersionRow = VisitRow & Omit<NewVersion, 'near' | 'location'>;
+type VersionRow = VisitRow & Omit<NewVersion, 'near' | 'location' | 'reply'> & { replyHash: string | null };
 
 // biome-ignore format: a table
 const VISIT_COLUMNS = {
   outcome: 'text', reason: 'text', detail: 'text', status: 'bigint', fetchedAt: 'bigint',
   attempts: 'bigint', redirectTo: 'text', queuePosition: 'bigint', misses: 'bigint', revisitState: 'text',
   nextVisitAt: 'bigint', etag: 'text', lastModified: 'text', linkedAtDepth: 'bigint', duplicateOf: 'text',
-  duplicateKey: 'text', textHash: 'text',
+  duplicateKey: 'text', textHash: 'text', loads: 'text',
 } as const;
 
 /** What a SMALLINT holds. */
@@ -35,7 +35,8 @@ const SET_VISIT = `outcome = r.outcome, reason = r.reason, detail = r.detail, at
   status = r.status, fetched_at = coalesce(r.fetchedAt, urls.fetched_at), redirect_to = r.redirectTo,
   place = CASE WHEN urls.depth < r.linkedAtDepth THEN urls.rank ELSE r.queuePosition END, 
   misses = LEAST(r.misses, ${MOST_COUNTED}),
-  revisit_state = r.revisitState, next_visit_at = r.nextVisitAt, etag = r.etag, last_modified = r.lastModified`;
+  revisit_state = r.revisitState, next_visit_at = r.nextVisitAt, etag = r.etag, last_modified = r.lastModified,
+  loads = r.loads`;
 
 const writeVisits = urlUpdate<VisitRow>({
   columns: VISIT_COLUMNS,
@@ -48,10 +49,11 @@ const writeVisits = urlUpdate<VisitRow>({
 // biome-ignore format: a table
 const writeVersions = urlUpdate<VersionRow>({
   columns: {
-    ...VISIT_COLUMNS, hash: 'hash', contentType: 'text', charset: 'text', size: 'bigint',
+    ...VISIT_COLUMNS, hash: 'hash', replyHash: 'hash', contentType: 'text', charset: 'text', size: 'bigint',
     title: 'text', description: 'text', language: 'text', canonical: 'text', data: 'text',
   },
-  set: `${SET_VISIT}, version = urls.version + 1, content_hash = r.hash, text_hash = r.textHash,
+  set: `${SET_VISIT}, version = urls.version + 1, content_hash = r.hash, reply_hash = r.replyHash,
+    text_hash = r.textHash,
     changed_at = r.fetchedAt, content_type = r.contentType, charset = r.charset, size = r.size, title = r.title,
     description = r.description, language = r.language, canonical = r.canonical, data = r.data,
     duplicate_of = r.duplicateOf, duplicate_key = r.duplicateKey`,
@@ -77,6 +79,7 @@ function visitRow(result: VisitResult, depthMatters: boolean): VisitRow {
     etag: result.etag,
     lastModified: result.lastModified,
     textHash: result.textHash,
+    loads: result.loads,
     linkedAtDepth: depthMatters && gaveLinks ? queued.depth : null,
     duplicateOf: nearOriginal?.url ?? null,
     duplicateKey: nearOriginal?.key ?? null,
@@ -121,9 +124,10 @@ export async function writeResults(
 
   const versioned = results.filter(isVersioned);
   const originals = await resolveOriginals(tx, versioned.map(contentUse));
+  await recordReplies(tx, versioned.flatMap(({ version }) => version.reply ?? []));
   const nearKeys = new Map<number, number>();
   const versionRows = versioned.map((result): VersionRow => {
-    const row = Object.assign(visitRow(result, depthMatters), result.version);
+    const row = Object.assign(visitRow(result, depthMatters), result.version, { replyHash: result.version.reply?.hash ?? null });
     const original = originals.get(row.hash) as Original;
     if (original.key !== row.key)
       Object.assign(row, { outcome: 'duplicate', duplicateOf: original.url, duplicateKey: original.key });

@@ -1,6 +1,7 @@
 import type { CrawlRecord } from '../../core/record.ts';
 import { isoTime } from '../../core/time.ts';
 import { withoutFinalDot } from '../../url/host.ts';
+import { withRouteOf } from '../../url/routes.ts';
 import type { Sql } from '../database.ts';
 import { followRedirects, type RedirectChain } from './redirects.ts';
 import { idOf, locatorOf, parseTypedUrl, type UrlKey } from './url-keys.ts';
@@ -37,6 +38,7 @@ function recordOf(row: UrlRow, { hops, loops }: RedirectChain): CrawlRecord {
     canonical: row.canonical,
     contentHash: row.content_hash,
     duplicateOf: row.duplicate_of,
+    rendered: row.reply_hash !== null,
     data: row.data === null ? null : JSON.parse(row.data),
   };
 }
@@ -62,7 +64,9 @@ export async function recordsByKey(sql: Sql, keys: readonly UrlKey[]): Promise<C
 
 /** The row of a URL as a user typed it. */
 export async function rowByUrl(sql: Sql, typed: string): Promise<UrlRow | undefined> {
-  const keys = parseTypedUrl(typed).map((await locatorOf(sql)).keyOf);
+  // A route has a row of its own only if the crawl renders.
+  const targets = parseTypedUrl(typed);
+  const keys = [...targets.map((target) => withRouteOf(target, String(typed).trim())), ...targets].map((await locatorOf(sql)).keyOf);
   const found = await urlRowsByKey(sql, keys);
   return keys.flatMap((key) => found.get(idOf(key)) ?? [])[0];
 }

@@ -1,4 +1,4 @@
-import { parseUrl } from '../../url/parse-url.ts';
+import { parseWithRoute } from '../../url/routes.ts';
 import type { Sql } from '../database.ts';
 import { idOf, locatorOf } from './url-keys.ts';
 import { type UrlRow, urlRowsByKey } from './url-rows.ts';
@@ -29,7 +29,7 @@ export async function followRedirects(
   for (; open.length > 0; open = open.filter(goesOn)) {
     const steps = open.map((chain) => {
       const url = chain.end?.redirect_to ?? '';
-      const target = parseUrl(url);
+      const target = parseWithRoute(url);
       return { chain, url, key: target && locator.keyOf(target) };
     });
     const found = await urlRowsByKey(

@@ -23,6 +23,7 @@ export interface UrlRow extends UrlKey {
   fetched_at: number | null;
   redirect_to: string | null;
   content_hash: string | null;
+  reply_hash: string | null;
   changed_at: number | null;
   content_type: string | null;
   charset: string | null;
@@ -46,6 +47,7 @@ const OF_VISIT = {
 // biome-ignore format: a table
 export const OF_VERSION = [
   'content_hash', 'changed_at', 'content_type', 'charset', 'size', 'title', 'description', 'language', 'canonical', 'data',
+  'reply_hash',
 ] as const;
 const AS_STORED = [
   ...'host key kind depth seed cycle detail duplicate_of'.split(' '),

@@ -14,7 +14,8 @@ CREATE TABLE workers (
   batch BIGINT NOT NULL DEFAULT 0,       -- its last commit
   hosts INTEGER NOT NULL DEFAULT 0,
   fetched BIGINT NOT NULL DEFAULT 0,
-  rate DOUBLE PRECISION NOT NULL DEFAULT 0
+  rate DOUBLE PRECISION NOT NULL DEFAULT 0,
+  lacks_renderer SMALLINT NOT NULL DEFAULT 0 -- 1 if the crawl renders pages, and this worker cannot
 );
 
 -- Workers that were taken over, whose files may still end in uncommitted bytes.
@@ -36,6 +37,7 @@ CREATE TABLE hosts (
   shells BIGINT NOT NULL DEFAULT 0,      -- pages that need JavaScript
   rejected BIGINT NOT NULL DEFAULT 0,    -- its links that a rule rejected and that got a row
   unrecorded BIGINT NOT NULL DEFAULT 0,  -- those past the cap
+  needs_renderer SMALLINT NOT NULL DEFAULT 0, -- 1 keeps it from workers that lack one
   state TEXT                             -- JSON that only its lease owner reads
 );
 CREATE INDEX hosts_due ON hosts (due_at) WHERE due_at IS NOT NULL;

@@ -39,9 +39,11 @@ CREATE TABLE urls (
   detail TEXT,                           -- the rule that decided, in words
   redirect_to TEXT,
   revisit_state TEXT,
+  loads TEXT,                            -- JSON: what the page asked for, if it was rendered
   previous_state TEXT,                   -- see store/frontier/update-urls.ts
   -- The current version.
   content_hash ${d.hash},
+  reply_hash ${d.hash},                  -- the body that it was rendered from, if it was
   text_hash TEXT,
   content_type TEXT,
   charset TEXT,
@@ -59,6 +61,7 @@ CREATE TABLE urls (
 CREATE INDEX queue ON urls (host, (${d.isPostgres ? `place / ${QUEUE_RUN}` : 'place'})) WHERE place IS NOT NULL;
 CREATE INDEX urls_due ON urls (next_visit_at) WHERE next_visit_at IS NOT NULL;
 CREATE INDEX urls_dead ON urls (host, key) WHERE outcome = 'dead';
+CREATE INDEX urls_by_reply ON urls (reply_hash) WHERE reply_hash IS NOT NULL;
 CREATE INDEX urls_duplicates ON urls (duplicate_key) WHERE duplicate_key IS NOT NULL;
 
 -- Counts of URLs, so that no report has to count rows. Read them with sum() and GROUP BY.
@@ -99,9 +102,11 @@ CREATE TABLE versions (
   language TEXT,
   canonical TEXT,
   data TEXT,
+  reply_hash ${d.hash},
   PRIMARY KEY (host, key, version)
 );
 CREATE INDEX versions_by_content ON versions (content_hash, ended_at);
+CREATE INDEX versions_by_reply ON versions (reply_hash, ended_at) WHERE reply_hash IS NOT NULL;
 CREATE INDEX versions_by_end ON versions (ended_at);
 
 CREATE TABLE contents (
