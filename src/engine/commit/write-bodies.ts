@@ -39,7 +39,10 @@ export async function writeBodies(
   const toWrite = groups.filter(([first]) => first?.body);
   const replies = await unwrittenReplies(worker, results);
   if (toWrite.length === 0 && replies.length === 0) return [];
-  const { locations, files } = await writer.append([...toWrite.map(([first]) => first?.body as BodyRecord), ...replies]);
+  const { locations, files } = await writer.append([
+    ...toWrite.map(([first]) => first?.body as BodyRecord),
+    ...replies,
+  ]);
   const ofReplies = new Map(replies.map(({ hash }, i) => [hash, locations[toWrite.length + i]]));
   for (const result of replies.length > 0 ? results : []) {
     const reply = result.reply && versionOf(result).reply;
@@ -55,7 +58,8 @@ export async function writeBodies(
 async function unwrittenReplies({ frontier }: Worker, results: readonly PendingResult[]): Promise<BodyRecord[]> {
   const replies = new Map<string, BodyRecord>();
   for (const result of results)
-    if (result.reply && !versionOf(result).reply?.location && !replies.has(result.reply.hash)) replies.set(result.reply.hash, result.reply);
+    if (result.reply && !versionOf(result).reply?.location && !replies.has(result.reply.hash))
+      replies.set(result.reply.hash, result.reply);
   if (replies.size === 0) return [];
   const stored = await frontier.contents.storedHashes([...replies.keys()]);
   return [...replies.values()].filter(({ hash }) => !stored.has(hash));

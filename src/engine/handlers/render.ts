@@ -5,8 +5,8 @@ import type { LoadNote } from '../../core/record.ts';
 import { storableText } from '../../core/text.ts';
 import { type DecodedBody, decodedHead } from '../../http/codecs/decode-body.ts';
 import { htmlReader } from '../../parse/document-readers.ts';
-import { hasRoute, parseWithRoute, withRouteOf } from '../../url/routes.ts';
 import { parseUrl } from '../../url/parse-url.ts';
+import { hasRoute, parseWithRoute, withRouteOf } from '../../url/routes.ts';
 import { type HandlerResult, TRY_AGAIN, type VisitContext, type VisitOutcome } from '../handler.ts';
 import type { PageSource, RenderResult } from '../renderer.ts';
 import { retryOrGiveUp } from '../visit/failures.ts';
@@ -16,7 +16,13 @@ import { enqueueLinksOf, enqueueStoredLinks, type Page, type PageReply, parsePag
 const MAX_LOAD_NOTES = 500;
 const MAX_NOTE_LENGTH = 500;
 
-const plainBody = (body: Buffer): DecodedBody => ({ body, tooLarge: false, damaged: false, unreadable: false, coded: false });
+const plainBody = (body: Buffer): DecodedBody => ({
+  body,
+  tooLarge: false,
+  damaged: false,
+  unreadable: false,
+  coded: false,
+});
 
 function sourceIfWanted(visit: VisitContext, { response, truncated }: PageReply, page: Page): PageSource | null {
   const { renderer, task, target, rules } = visit;
@@ -50,16 +56,21 @@ export async function readUnchangedPage(visit: VisitContext, unchanged: VisitOut
   const source = sourceIfWanted(visit, reply, page);
   if (!source && visit.task.replyHash === null) return enqueueLinksOf(visit, page).then(() => unchanged);
   const decoded = plainBody(stored.body);
-  const result = await (source ? renderPage(visit, reply, decoded, source) : readParsedPage(visit, reply, decoded, page));
+  const result = await (source
+    ? renderPage(visit, reply, decoded, source)
+    : readParsedPage(visit, reply, decoded, page));
   const hasContent = result.outcome === 'stored' || result.outcome === 'unchanged';
-  return hasContent ? { ...result, etag: unchanged.etag ?? null, lastModified: unchanged.lastModified ?? null } : result;
+  return hasContent
+    ? { ...result, etag: unchanged.etag ?? null, lastModified: unchanged.lastModified ?? null }
+    : result;
 }
 
 /** The last note counts those that are left out. */
 function notesToJson(loads: readonly LoadNote[]): string {
   const rest = { url: '', detail: `${loads.length - MAX_LOAD_NOTES} more are not listed` };
-  return JSON.stringify(loads.length > MAX_LOAD_NOTES ? [...loads.slice(0, MAX_LOAD_NOTES), rest] : loads, (_, value) =>
-    typeof value === 'string' ? storableText(value, MAX_NOTE_LENGTH) : value,
+  return JSON.stringify(
+    loads.length > MAX_LOAD_NOTES ? [...loads.slice(0, MAX_LOAD_NOTES), rest] : loads,
+    (_, value) => (typeof value === 'string' ? storableText(value, MAX_NOTE_LENGTH) : value),
   );
 }
 
@@ -116,7 +127,12 @@ async function keepUnrendered(
   return result.outcome === 'stored' || result.outcome === 'unchanged' ? { ...result, ...why } : result;
 }
 
-async function readDocument(visit: VisitContext, reply: PageReply, decoded: DecodedBody, html: Buffer): Promise<HandlerResult> {
+async function readDocument(
+  visit: VisitContext,
+  reply: PageReply,
+  decoded: DecodedBody,
+  html: Buffer,
+): Promise<HandlerResult> {
   if (html.length > visit.rules.settings.maxSize)
     return keepUnrendered(visit, reply, decoded, 'its rendered document is larger than --max-size');
   const { response, fetchedAt, address } = reply;
@@ -126,8 +142,12 @@ async function readDocument(visit: VisitContext, reply: PageReply, decoded: Deco
   if (page.parsed) page.parsed.needsScript = false;
   const result = await readParsedPage(visit, { ...reply, response: { ...head, wire: html } }, plainBody(html), page);
   // A 304 must stand for the stored reply, since that is what would be rendered.
-  if (result.outcome === 'unchanged' && hash !== visit.task.replyHash) return { ...result, etag: null, lastModified: null };
+  if (result.outcome === 'unchanged' && hash !== visit.task.replyHash)
+    return { ...result, etag: null, lastModified: null };
   if (result.outcome !== 'stored') return result;
   const body = bodyToStore(response, decoded, false);
-  return { ...result, reply: { url: visit.target.url, fetchedAt, address, hash, head: response, truncated: false, body } };
+  return {
+    ...result,
+    reply: { url: visit.target.url, fetchedAt, address, hash, head: response, truncated: false, body },
+  };
 }

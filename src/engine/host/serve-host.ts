@@ -17,8 +17,7 @@ const LINGER_MS = 1000;
 
 /** Waits for part or all of `ms`, or gives the host up if that is long. */
 async function waitOrLeave(worker: Worker, host: LeasedHost, ms: number): Promise<void> {
-  if (ms <= LONGEST_LEASED_WAIT_MS && ms <= longestWaitMs(worker, host))
-    await host.notifier.wait(ms);
+  if (ms <= LONGEST_LEASED_WAIT_MS && ms <= longestWaitMs(worker, host)) await host.notifier.wait(ms);
   else host.leave();
 }
 

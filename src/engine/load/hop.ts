@@ -7,7 +7,12 @@ export type Hop = { ok: true; response: RawResponse; bytes: number; truncated: b
 
 const refusal =
   (isPassing: boolean) =>
-  (reason: string, detail: string): LoadRefusal => ({ ok: false, reason, detail: storableText(detail, 500), isPassing });
+  (reason: string, detail: string): LoadRefusal => ({
+    ok: false,
+    reason,
+    detail: storableText(detail, 500),
+    isPassing,
+  });
 
 export const passing = refusal(true);
 export const lasting = refusal(false);

@@ -1,17 +1,11 @@
 // The lease owner's side of a load: one request to a host that this worker has leased, robots.txt first.
-import { formatSize } from '../../core/settings/setting-values.ts';
+
 import { headerValue } from '../../core/response.ts';
+import { formatSize } from '../../core/settings/setting-values.ts';
 import type { BodyPlan, FailureKind, FetchResult } from '../../http/transport.ts';
 import type { HopRequest } from '../../store/frontier/inbox.ts';
 import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
-import {
-  answerOf,
-  applyAnswer,
-  hasRobots,
-  MAX_ROBOTS_HOPS,
-  ROBOTS_PLAN,
-  useStoredRobots,
-} from '../handlers/robots.ts';
+import { answerOf, applyAnswer, hasRobots, MAX_ROBOTS_HOPS, ROBOTS_PLAN, useStoredRobots } from '../handlers/robots.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import { describeDisallowed } from '../rules/crawl-rules.ts';
 import { describeRefusal } from '../visit/failures.ts';
@@ -38,7 +32,12 @@ function hopOf(worker: Worker, result: FetchResult): Hop {
 }
 
 /** Null when the origin now has its rules, or the search was interrupted. */
-async function fetchRules(worker: Worker, host: LeasedHost, origin: string, signal: AbortSignal): Promise<LoadRefusal | null> {
+async function fetchRules(
+  worker: Worker,
+  host: LeasedHost,
+  origin: string,
+  signal: AbortSignal,
+): Promise<LoadRefusal | null> {
   // The host's loop may be about to ask for the same file.
   while (host.phase === 'active' && host.robotsFetches.some((job) => job.origin === origin && job.hops === 0))
     await host.notifier.wait(ROBOTS_POLL_MS);

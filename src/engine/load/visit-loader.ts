@@ -135,14 +135,16 @@ export class VisitLoader implements Loader {
     const { maxRedirects, maxSize } = this.#worker.rules.settings;
     const target = parseUrl(url);
     if (!target) return lasting('other-scheme', 'it is no http(s) URL');
-    if (body && body.length > maxSize) return lasting('too-large', `it sends more than --max-size ${formatSize(maxSize)}`);
+    if (body && body.length > maxSize)
+      return lasting('too-large', `it sends more than --max-size ${formatSize(maxSize)}`);
     const named = (request.headers ?? []).map(([name, value]): [string, string] => [name.toLowerCase(), value]);
     let step: Step = { target, headers: named.filter(([name]) => !CLIENT_HEADER.test(name)), body };
     for (let hops = 0; ; hops++) {
       if (signal.aborted) return INTERRUPTED;
       const rejection = this.#worker.rules.rejectionOf(step.target, AS_SEED, true);
       if (rejection) return lasting(rejection.reason, rejection.detail);
-      if (step.target.url.length > MAX_URL_LENGTH) return lasting('trap', `its URL has over ${MAX_URL_LENGTH} characters`);
+      if (step.target.url.length > MAX_URL_LENGTH)
+        return lasting('trap', `its URL has over ${MAX_URL_LENGTH} characters`);
       const shares = isShared && !step.body && !step.headers.some(([name]) => name === 'authorization');
       const result = await (shares ? this.#fetchShared(step, signal) : this.#fetch(step, signal));
       if (!result.ok || !followsRedirects || !isRedirect(result.status)) return result;
@@ -161,7 +163,12 @@ export class VisitLoader implements Loader {
   }
 
   async #fetch({ target, headers, body }: Step, signal: AbortSignal): Promise<LoadResult> {
-    const request = { url: target.url, headers, body: body?.toString('base64') ?? null, purpose: this.#purposeOf(target) };
+    const request = {
+      url: target.url,
+      headers,
+      body: body?.toString('base64') ?? null,
+      purpose: this.#purposeOf(target),
+    };
     let isSent = false;
     const setSent = (now: boolean): void => {
       this.#countWait();

@@ -60,7 +60,11 @@ export async function checkSeeded(worker: Worker, host: LeasedHost, target: Pars
   if (worker.rules.settings.header.length > 0) origin.isSeeded ??= await getsHeaders(worker, target);
 }
 
-function headersFor(worker: Worker, host: LeasedHost, { target, headers, isForOtherSite }: Request): [string, string][] {
+function headersFor(
+  worker: Worker,
+  host: LeasedHost,
+  { target, headers, isForOtherSite }: Request,
+): [string, string][] {
   const { header } = worker.rules.settings;
   let all = [...headers];
   if (header.length > 0 && !isForOtherSite && host.origins.get(target.origin)?.isSeeded) {
@@ -147,9 +151,15 @@ export async function request(worker: Worker, host: LeasedHost, wanted: Request)
 }
 
 /** `rules` are those that allowed the request. */
-async function requestInTurn(worker: Worker, host: LeasedHost, wanted: Request, rules: CrawlRules): Promise<Exchange | null> {
+async function requestInTurn(
+  worker: Worker,
+  host: LeasedHost,
+  wanted: Request,
+  rules: CrawlRules,
+): Promise<Exchange | null> {
   const { target, key, body } = wanted;
-  const plan = (head: ResponseHead): BodyPlan => (head.status < 300 || wanted.readsAnyBody ? wanted.plan(head) : { skip: true });
+  const plan = (head: ResponseHead): BodyPlan =>
+    head.status < 300 || wanted.readsAnyBody ? wanted.plan(head) : { skip: true };
   const { clock, transport, lease } = worker;
   const sharesAddress = rules.settings.proxy === null && !isAddress(target.hostname);
   const address = sharesAddress ? await transport.addressOf(target.hostname) : null;

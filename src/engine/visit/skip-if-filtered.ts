@@ -50,7 +50,9 @@ function disallowed(worker: Worker, host: LeasedHost, task: Task): VisitOutcome 
 }
 
 const unfollowedRoute = ({ state }: Worker, { url }: Task): VisitOutcome | null =>
-  hasRoute(url) && !state.revision.steps.renderer?.followsRoutes ? skip('excluded', 'a route is a page only when rendering') : null;
+  hasRoute(url) && !state.revision.steps.renderer?.followsRoutes
+    ? skip('excluded', 'a route is a page only when rendering')
+    : null;
 
 function outcomeByRule(worker: Worker, host: LeasedHost, task: Task): VisitOutcome | null {
   if (task.strikes >= CRASHES_TO_GIVE_UP) {

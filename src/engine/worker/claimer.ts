@@ -60,7 +60,8 @@ export class Claimer {
     const waiting = (await frontier.hosts.countWaiting(lacksRenderer)) + idle.hosts.length;
     this.#cursor = idle.cursor;
     this.#measureLoad();
-    const share = Math.max(this.#fairShare(peers, waiting), await this.#shareToRender(peers, waiting)) + this.#countBorrowed();
+    const share =
+      Math.max(this.#fairShare(peers, waiting), await this.#shareToRender(peers, waiting)) + this.#countBorrowed();
     const capacity = hosts.size + waiting <= FEW_HOSTS ? FEW_HOSTS : this.#capacity;
     const room = Math.min(share, capacity, identity.concurrency * HOSTS_PER_SLOT) - hosts.size;
     this.#endTimeSlices(waiting - Math.max(0, room), hosts.size - Math.floor(share * SHARE_SLACK));
@@ -86,7 +87,10 @@ export class Claimer {
     await this.#settleDoubt();
     const wanted = [...loads.wantedHosts.keys()];
     this.#inDoubt = true;
-    const claimed = await frontier.claimByName(identity.id, wanted.filter((name) => !hosts.has(name)));
+    const claimed = await frontier.claimByName(
+      identity.id,
+      wanted.filter((name) => !hosts.has(name)),
+    );
     this.#inDoubt = false;
     if (!claimed) return false;
     this.#startServing(claimed);

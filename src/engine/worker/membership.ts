@@ -113,7 +113,12 @@ export class Membership {
     const rate = before.rate * 0.7 + (0.3 * 1000 * (fetched - before.fetched)) / Math.max(1, at - before.at);
     this.#lastBeat = { at, fetched, rate };
     if (!lease.holds) this.#trustsExpiryAt = at + GRACE_AFTER_OUTAGE_MS;
-    const load = { hosts: hosts.size, fetched, rate: Math.round(rate * 100) / 100, lacksRenderer: Number(this.#worker.lacksRenderer) };
+    const load = {
+      hosts: hosts.size,
+      fetched,
+      rate: Math.round(rate * 100) / 100,
+      lacksRenderer: Number(this.#worker.lacksRenderer),
+    };
     if (!(await lease.renewBy(() => frontier.workers.heartbeat(identity.id, load)))) this.#stop('revoked');
     limiter.recheck();
   }

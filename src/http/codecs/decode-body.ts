@@ -1,4 +1,10 @@
-import { type HeaderList, headerValue, headerValues, type RawResponse, type ResponseHead } from '../../core/response.ts';
+import {
+  type HeaderList,
+  headerValue,
+  headerValues,
+  type RawResponse,
+  type ResponseHead,
+} from '../../core/response.ts';
 import { codecFor, GZIP } from './codecs.ts';
 import { isGzipAt, looksBinary, NO_BYTES } from './lenient.ts';
 

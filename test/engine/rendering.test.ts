@@ -1,0 +1,270 @@
+import { afterEach, expect, test, vi } from 'vitest';
+import { links as feature } from '../../src/features/links/feature.ts';
+import { collect, describeOnBothStores, outcomesOf, recordsOf } from '../support/crawl.ts';
+import { concatenating, shell } from '../support/renderer.mjs';
+import { inTurn, links, page, prose, redirect, startSite } from '../support/site.ts';
+
+afterEach(() => vi.restoreAllMocks());
+
+function useRenderer(renderer) {
+  vi.spyOn(feature, 'extension').mockResolvedValue({
+    load: async () => ({ renderer: { ...concatenating, ...renderer } }),
+  });
+}
+
+const tagged =
+  (body, etag = '"1"') =>
+  (request) =>
+    request.headers['if-none-match'] === etag ? 304 : { headers: { etag }, body };
+
+const requestsFor = (site, path) => site.requests.filter((request) => request.path === path);
+
+describeOnBothStores('a renderer', (newStore) => {
+  const recrawl = (crawl) => crawl.recrawl({ all: true }).then(() => crawl.work());
+
+  test('gives a page its content, links and robots meta, so one shell at many URLs is many pages', async () => {
+    const parts = {
+      '/': page('home', '/a', '/hidden', '/static'),
+      '/a': page('a'),
+      '/hidden': '<meta name=robots content=noindex>',
+    };
+    useRenderer({ render: async (_, { url }) => ({ type: 'document', html: parts[new URL(url).pathname] }) });
+    const site = await startSite({ '/': shell(), '/a': shell(), '/hidden': shell(), '/static': page('static') });
+    const crawl = await newStore().crawl(site.url());
+    expect(await recordsOf(crawl, site)).toMatchObject({
+      '/': { outcome: 'stored', title: 'home', rendered: true },
+      '/a': { outcome: 'stored', title: 'a', rendered: true },
+      '/hidden': { reason: 'noindex', rendered: false },
+      '/static': { outcome: 'stored', rendered: false },
+    });
+    expect(site.paths()).toEqual(['/', '/a', '/hidden', '/static']);
+    expect(await (await crawl.page(site.url('/a'))).html()).toBe(parts['/a']);
+  });
+
+  test('renders the stored reply again after a 304, and revalidates what pages share', async () => {
+    useRenderer({});
+    const site = await startSite({
+      '/': tagged(shell('/app.js', '/data')),
+      '/app.js': tagged(page('app')),
+      '/data': inTurn('<p>first', '<p>first', '<p>second'),
+    });
+    const crawl = await newStore().crawl(site.url());
+    await recrawl(crawl);
+    expect((await recordsOf(crawl, site))['/']).toMatchObject({ outcome: 'unchanged', status: 304, rendered: true });
+    await recrawl(crawl);
+    expect((await recordsOf(crawl, site))['/']).toMatchObject({ outcome: 'stored', status: 304, title: 'app' });
+    expect(await (await crawl.page(site.url())).text()).toContain('second');
+    for (const path of ['/', '/app.js'])
+      expect(requestsFor(site, path).map(({ headers }) => headers['if-none-match'])).toEqual([undefined, '"1"', '"1"']);
+  });
+
+  test('never renders an outdated reply: one that changed without changing the page is asked for whole', async () => {
+    useRenderer({});
+    const pages = { '/': tagged(shell('/old.js')), '/old.js': page('app'), '/new.js': page('app') };
+    const site = await startSite(pages);
+    const crawl = await newStore().crawl(site.url());
+    pages['/'] = tagged(shell('/new.js'), '"2"');
+    await recrawl(crawl);
+    await recrawl(crawl);
+    expect(site.paths()).toEqual(['/', '/old.js', '/', '/new.js', '/', '/new.js']);
+    expect(await outcomesOf(crawl, site)).toEqual({ '/': 'unchanged' });
+  });
+
+  test('can redirect, keep the page as it came, or retry, and a failure never replaces a rendered version', async () => {
+    const good = { type: 'document', html: page('good', '/below') };
+    const results = {
+      '/moved': [{ type: 'redirect' }],
+      '/spins': [{ type: 'unrendered', detail: 'it spins' }],
+      '/flaky': [{ type: 'retry', detail: '503' }, good, { type: 'retry', detail: '503' }],
+    };
+    useRenderer({
+      async render(_, { url }) {
+        const list = results[new URL(url).pathname];
+        return { url: site.url('/end'), ...(list.length > 1 ? list.shift() : list[0]) };
+      },
+    });
+    const site = await startSite((path) => (results[path] ? shell(path) : path === '/robots.txt' ? 404 : page(path)));
+    const crawl = await newStore().crawl(Object.keys(results).map(site.url), { retries: 1 });
+    expect(await recordsOf(crawl, site)).toMatchObject({
+      '/moved': { outcome: 'redirect', finalUrl: site.url('/end') },
+      '/spins': { outcome: 'stored', reason: 'unrendered', rendered: false },
+      '/flaky': { outcome: 'stored', attempts: 2, rendered: true },
+    });
+    await recrawl(crawl);
+    expect(await recordsOf(crawl, site)).toMatchObject({
+      '/spins': { outcome: 'unchanged', reason: 'unrendered' },
+      '/flaky': { outcome: 'dead', reason: 'unrendered', title: 'good', rendered: true },
+    });
+  });
+
+  test('makes routes pages of their own, with one request for their shell', async () => {
+    const html = (url) => page(new URL(url).hash || 'home', '#/a', '/#!b', '#/a#part', '#/', '#top', '/old#/c');
+    useRenderer({ followsRoutes: true, render: async (_, { url }) => ({ type: 'document', html: html(url) }) });
+    const site = await startSite({ '/': shell(), '/old': redirect('/') });
+    const crawl = await newStore().crawl(site.url());
+    expect(await outcomesOf(crawl, site)).toEqual({
+      '/': 'stored',
+      '/#/a': 'stored',
+      '/#!b': 'stored',
+      '/old#/c': 'redirect',
+      '/#/c': 'stored',
+    });
+    expect(site.paths()).toEqual(['/', '/old']);
+    expect((await crawl.page(site.url('/#/a'))).title).toBe('#/a');
+    expect((await recordsOf(crawl, site))['/old#/c'].finalUrl).toBe(site.url('/#/c'));
+  });
+
+  test('has several pages of a host at once if it asks to, which share one request for a script', async () => {
+    let [open, most] = [0, 0];
+    const { promise: allOpen, resolve } = deferred();
+    useRenderer({
+      pagesPerHost: 3,
+      async render(visit, source) {
+        most = Math.max(most, ++open);
+        if (open === 3) resolve();
+        await allOpen;
+        return concatenating.render(visit, source).finally(() => open--);
+      },
+    });
+    const paths = ['/1', '/2', '/3', '/4', '/5'];
+    const site = await startSite((path) => {
+      if (path === '/') return page('home', ...paths);
+      return paths.includes(path) ? shell('/app.js', `/data${path}`) : prose(path);
+    });
+    const crawl = await newStore().crawl(site.url(), { delay: '10ms' });
+    expect((await collect(crawl.records())).filter(({ rendered }) => rendered)).toHaveLength(5);
+    expect(most).toBe(3);
+    expect(requestsFor(site, '/app.js')).toHaveLength(1);
+    expectPolite(site, 10);
+  });
+
+  /** Renders the one page of `site`, and resolves to what its loads gave. */
+  async function load(site, requests, options) {
+    let results;
+    useRenderer({
+      async render({ loader }) {
+        results = await Promise.all(requests.map((request) => loader.load(request)));
+        results.waitedMs = loader.waitedMs;
+        return { type: 'document', html: page('done') };
+      },
+    });
+    const crawl = await newStore().crawl([site.url(), ...(options?.seeds ?? [])], options?.settings);
+    return Object.assign(results, { crawl });
+  }
+
+  test('loads from another host by its robots.txt and delay, and is told how long it waited', async () => {
+    const rules = await startSite({ '/rules': 'User-agent: *\nDisallow: /no\nCrawl-delay: 0.1' }, { host: 3 });
+    const cdn = await startSite(
+      {
+        '/robots.txt': redirect(rules.url('/rules')),
+        '/a': 'A',
+        '/gone': { status: 404, body: 'Gone' },
+        '/hop': redirect('/no'),
+      },
+      { host: 2 },
+    );
+    const site = await startSite({ '/': shell() });
+    const results = await load(
+      site,
+      ['/a', '/gone', '/no', '/hop'].map((path) => ({ url: cdn.url(path) })),
+    );
+    expect(
+      results.map((each) => (each.ok ? `${each.status} ${each.body}` : `${each.reason} ${each.isPassing}`)),
+    ).toEqual(['200 A', '404 Gone', 'robots false', 'robots false']);
+    expect(cdn.requests.map(({ path }) => path)).toEqual(['/robots.txt', '/a', '/gone', '/hop']);
+    expect(Math.min(...cdn.gaps().slice(1))).toBeGreaterThanOrEqual(99);
+    expect(results.waitedMs).toBeGreaterThan(150);
+  });
+
+  test('is refused what the crawl may not fetch, with the reason and whether it may pass', async () => {
+    const barred = await startSite({}, { host: 257 });
+    const down = await startSite({ '/robots.txt': 503 }, { host: 2 });
+    const busy = await startSite({ '/a': { status: 429, headers: { 'retry-after': '3600' } } }, { host: 3 });
+    const site = await startSite({
+      '/': shell(),
+      '/out': redirect(barred.url()),
+      '/big': 'x'.repeat(5000),
+      '/loop': redirect('/loop'),
+    });
+    const urls = [
+      ...['/out', '/private', '/big', '/loop'].map(site.url),
+      down.url('/a'),
+      busy.url('/a'),
+      busy.url('/b'),
+    ];
+    const results = await load(
+      site,
+      urls.map((url) => ({ url })),
+      { settings: { exclude: '/private', maxSize: 4000 } },
+    );
+    expect(results.map(({ status, reason, isPassing }) => status ?? `${reason} ${isPassing}`)).toEqual([
+      'address false',
+      'excluded false',
+      'too-large false',
+      'redirect-loop false',
+      'robots-unreachable true',
+      429,
+      'retry-after true',
+    ]);
+    expect([barred.requests, down.paths(), busy.paths()]).toEqual([[], [], ['/a']]);
+  });
+
+  test('posts with cookies and our name, and gives --header values to no other site, even a seeded one', async () => {
+    const echo = async (request) => `${request.method} ${Buffer.concat(await collect(request))}`;
+    const other = await startSite({ '/': page('other'), '/api': echo }, { host: 2 });
+    const site = await startSite({
+      '/': { headers: { 'set-cookie': 'visit=1' }, body: shell() },
+      '/api': echo,
+      '/see': redirect(other.url('/api'), 303),
+      '/repeat': redirect(other.url('/api'), 307),
+    });
+    const headers = [
+      ['User-Agent', 'browser'],
+      ['Authorization', 'page'],
+    ];
+    const requests = ['/api', '/see', '/repeat'].map((path) => ({
+      url: site.url(path),
+      body: Buffer.from('q=1'),
+      headers,
+    }));
+    const results = await load(site, requests, { seeds: [other.url()], settings: { header: 'X-Key: secret' } });
+    expect(results.map(({ body, reason }) => reason ?? `${body}`)).toEqual(['POST q=1', 'GET ', 'scope']);
+    expect(requestsFor(site, '/api')[0].headers).toMatchObject({
+      'user-agent': expect.stringContaining('treadlight'),
+      cookie: 'visit=1',
+      'x-key': 'secret',
+    });
+    const [{ headers: seen }] = requestsFor(other, '/api');
+    expect([seen['x-key'], seen.authorization, seen.cookie]).toEqual([undefined, undefined, undefined]);
+  });
+
+  test('is interrupted by a stop while it waits, and its page stays queued', async () => {
+    const stop = new AbortController();
+    let result;
+    useRenderer({
+      async render({ loader }) {
+        await loader.load({ url: site.url('/a') });
+        const waiting = loader.load({ url: site.url('/b') });
+        stop.abort();
+        result = await waiting;
+        return { type: 'document', html: links('/half') };
+      },
+    });
+    const site = await startSite({ '/': shell(), '/a': { status: 503, headers: { 'retry-after': '100' } } });
+    const crawl = await newStore().open();
+    await crawl.seed([site.url()]);
+    await crawl.work({ signal: stop.signal });
+    expect(result.reason).toBe('interrupted');
+    expect(await outcomesOf(crawl, site)).toEqual({ '/': 'queued' });
+  });
+});
+
+function deferred() {
+  let resolve;
+  return { promise: new Promise((done) => (resolve = done)), resolve };
+}
+
+function expectPolite(site, delayMs) {
+  expect(site.requests.filter(({ overlaps }) => overlaps)).toEqual([]);
+  expect(Math.min(...site.gaps())).toBeGreaterThanOrEqual(delayMs - 1);
+}
