@@ -58,10 +58,10 @@ export interface CrawlRecord {
   /** SHA-256 of the decoded body, in hex. */
   contentHash: string | null;
   duplicateOf: string | null;
-  /** Whether its content came from the browser. */
-  rendered: boolean;
   /** What the `extract` hook returned. */
   data: Json;
+  /** Whether its content came from the browser. */
+  rendered: boolean;
 }
 
 /** A record with access to its body. The three methods reject when it has no content. */

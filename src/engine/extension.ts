@@ -3,8 +3,7 @@ import type { UrlKind } from '../core/url-kinds.ts';
 import type { Sql, Transaction } from '../store/database.ts';
 import type { UrlKey } from '../store/frontier/requeue.ts';
 import type { VisitResult } from '../store/frontier/visit-result.ts';
-import type { PageStep, ResourceHandler, RowType } from './handler.ts';
-import type { Renderer } from './renderer.ts';
+import type { PageStep, Renderer, ResourceHandler, RowType } from './handler.ts';
 import type { DiscoveryInfo } from './rules/crawl-rules.ts';
 
 /**

@@ -5,13 +5,14 @@ import type { RawResponse, ResponseHead } from '../core/response.ts';
 import type { UrlKind } from '../core/url-kinds.ts';
 import type { BodyPlan, FetchResult } from '../http/transport.ts';
 import type { OnLimit } from '../parse/dom/walk-html.ts';
+import type { ParsedDocument } from '../parse/read-page.ts';
 import type { Candidate } from '../policy/candidate.ts';
 import type { VisitResult } from '../store/frontier/visit-result.ts';
 import type { ParsedUrl } from '../url/parse-url.ts';
 import type { Task } from './host/host-queue.ts';
 import type { LeasedHost } from './host/leased-host.ts';
 import type { Loader } from './load/contract.ts';
-import type { Renderer } from './renderer.ts';
+import type { PageSource, RenderResult } from './renderer.ts';
 import type { CrawlRules } from './rules/crawl-rules.ts';
 import type { LinkMemory } from './visit/link-memory.ts';
 
@@ -114,3 +115,18 @@ export type PageStep = (
   /** Enqueues and records what it found. Not called for a page that says noindex. */
   apply(): void | Promise<void>;
 };
+
+/** Replaces an HTML page's document before it is read. The reply as it came is stored beside the result. */
+export interface Renderer {
+  /** `parsed` is what the page says unrendered, and is valid only during this call. */
+  wants(source: PageSource, parsed: ParsedDocument): boolean;
+  /**
+   * It gets what the page needs from `visit.loader`. If it throws, the run ends.
+   * Null in a worker that cannot render, which leaves the host of a wanted page to the workers that can.
+   */
+  render: ((visit: VisitContext, source: PageSource) => Promise<RenderResult>) | null;
+  /** How many pages of one host may be in `render` at once. The default is 1. */
+  pagesPerHost?: number;
+  /** Whether a link whose fragment starts with `#/` or `#!` leads to a page of its own. */
+  followsRoutes?: boolean;
+}

@@ -1,7 +1,6 @@
+// What a `Renderer`, which handler.ts defines, is given and gives back.
 import type { LoadNote } from '../core/record.ts';
 import type { ResponseHead } from '../core/response.ts';
-import type { ParsedDocument } from '../parse/read-page.ts';
-import type { VisitContext } from './handler.ts';
 
 /** An HTML page as it came: from the request just made, or from the store after a 304. */
 export interface PageSource {
@@ -28,18 +27,3 @@ export type RenderResult = { loads?: readonly LoadNote[] } & (
   /** The page is tried again as after a failed request, and ends as for `unrendered` when its retries are used up. */
   | { type: 'retry'; detail: string }
 );
-
-/** Replaces an HTML page's document before it is read. The reply as it came is stored beside the result. */
-export interface Renderer {
-  /** `parsed` is what the page says unrendered, and is valid only during this call. */
-  wants(source: PageSource, parsed: ParsedDocument): boolean;
-  /**
-   * It gets what the page needs from `visit.loader`. If it throws, the run ends.
-   * Null in a worker that cannot render, which leaves the host of a wanted page to the workers that can.
-   */
-  render: ((visit: VisitContext, source: PageSource) => Promise<RenderResult>) | null;
-  /** How many pages of one host may be in `render` at once. The default is 1. */
-  pagesPerHost?: number;
-  /** Whether a link whose fragment starts with `#/` or `#!` leads to a page of its own. */
-  followsRoutes?: boolean;
-}

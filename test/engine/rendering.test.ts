@@ -140,7 +140,7 @@ describeOnBothStores('a renderer', (newStore) => {
 
   /** Renders the one page of `site`, and resolves to what its loads gave. */
   async function load(site, requests, options) {
-    let results;
+    let results = null;
     useRenderer({
       async render({ loader }) {
         results = await Promise.all(requests.map((request) => loader.load(request)));
@@ -240,7 +240,7 @@ describeOnBothStores('a renderer', (newStore) => {
 
   test('is interrupted by a stop while it waits, and its page stays queued', async () => {
     const stop = new AbortController();
-    let result;
+    let result = null;
     useRenderer({
       async render({ loader }) {
         await loader.load({ url: site.url('/a') });
@@ -260,7 +260,7 @@ describeOnBothStores('a renderer', (newStore) => {
 });
 
 function deferred() {
-  let resolve;
+  let resolve = null;
   return { promise: new Promise((done) => (resolve = done)), resolve };
 }
 

@@ -9,6 +9,7 @@ import { dropUnsafeValidators } from '../handlers/compare-versions.ts';
 import { receiveMessage } from '../handlers/robots.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
+import { receiveLoadMessage } from '../load/send-hop.ts';
 import type { Worker } from '../worker/worker.ts';
 
 /** A head start is given only to a host that is about ready, or it would be claimed just to wait. */
@@ -90,8 +91,11 @@ export function applyCommitResult(
     const host = hosts.get(queued.host);
     if (host && queuePosition !== null) host.refill ||= 'if-low';
   }
-  for (const { host, message } of commitResult.received.messages)
-    receiveMessage(worker, hosts.get(host) as LeasedHost, message);
+  for (const { host, message } of commitResult.received.messages) {
+    const to = hosts.get(host) as LeasedHost;
+    if ('errand' in message || 'answer' in message) receiveMessage(worker, to, message);
+    else receiveLoadMessage(worker, to, message);
+  }
   for (const name of new Set([...[...finished, ...batch.refills].map(({ host }) => host), ...commitResult.grown])) {
     const host = hosts.get(name);
     if (host?.isWaitingForCommit || host?.robotsFetches.length) host.notifier.notify();

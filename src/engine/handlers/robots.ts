@@ -5,7 +5,7 @@ import { decodeBody } from '../../http/codecs/decode-body.ts';
 import type { BodyPlan } from '../../http/transport.ts';
 import { ALLOW_ALL, parseRobots } from '../../parse/robots/robots.ts';
 import { isRetryable } from '../../policy/retry.ts';
-import type { Message, RobotsAnswer, RobotsFetch } from '../../store/frontier/inbox.ts';
+import type { RobotsAnswer, RobotsFetch, RobotsMessage } from '../../store/frontier/inbox.ts';
 import { ROBOTS_LIFETIME_MS, type StoredRobots } from '../../store/frontier/robots.ts';
 import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
@@ -78,14 +78,13 @@ export function applyAnswer(worker: Worker, host: LeasedHost, answer: RobotsAnsw
   if (worker.rules.settings.redis) void worker.deps.cache.setRobots(origin, JSON.stringify(stored), ROBOTS_LIFETIME_MS);
 }
 
-export function receiveMessage(worker: Worker, host: LeasedHost, message: Message): void {
+export function receiveMessage(worker: Worker, host: LeasedHost, message: RobotsMessage): void {
   // `errand` is the stored name of a request to fetch one hop of a robots.txt redirect.
   if ('errand' in message) host.robotsFetches.push(message.errand);
-  else if ('answer' in message) applyAnswer(worker, host, message.answer);
-  else worker.loads.receive(host, message);
+  else applyAnswer(worker, host, message.answer);
 }
 
-function send(worker: Worker, from: LeasedHost, to: string, message: Message): void {
+function send(worker: Worker, from: LeasedHost, to: string, message: RobotsMessage): void {
   if (to === from.name) receiveMessage(worker, from, message);
   else {
     worker.commitBuffer.entries.messages.push({ host: to, message });

@@ -5,6 +5,13 @@ import type { LoadRefusal } from './contract.ts';
 /** The answer to one request of a load, before any decoding or redirect. */
 export type Hop = { ok: true; response: RawResponse; bytes: number; truncated: boolean } | LoadRefusal;
 
+export interface HopOptions {
+  /** Withdraws the request, unless it has been sent. */
+  signal: AbortSignal;
+  /** Called as the request is sent, if this worker sends it. */
+  onSend?: (() => void) | undefined;
+}
+
 const refusal =
   (isPassing: boolean) =>
   (reason: string, detail: string): LoadRefusal => ({

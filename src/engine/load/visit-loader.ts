@@ -14,6 +14,7 @@ import type { Worker } from '../worker/worker.ts';
 import type { Loader, LoadRequest, LoadResult } from './contract.ts';
 import { type Hop, INTERRUPTED, lasting, passing } from './hop.ts';
 import { mayBeShared } from './reply-cache.ts';
+import { sendHop } from './send-hop.ts';
 
 /** Headers that say who we are, or that decide how a reply is sent. */
 const CLIENT_HEADER =
@@ -175,7 +176,7 @@ export class VisitLoader implements Loader {
       this.#sending += Number(now) - Number(isSent);
       isSent = now;
     };
-    const hop = await this.#worker.loads.send(this.#host, request, { signal, onSend: () => setSent(true) });
+    const hop = await sendHop(this.#worker, this.#host, request, { signal, onSend: () => setSent(true) });
     setSent(false);
     return hop ? decode(target, hop, this.#worker.rules.settings.maxSize) : INTERRUPTED;
   }

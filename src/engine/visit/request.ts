@@ -60,6 +60,8 @@ export async function checkSeeded(worker: Worker, host: LeasedHost, target: Pars
   if (worker.rules.settings.header.length > 0) origin.isSeeded ??= await getsHeaders(worker, target);
 }
 
+const cookieName = (pair: string): string | undefined => pair.split('=')[0];
+
 function headersFor(
   worker: Worker,
   host: LeasedHost,
@@ -76,7 +78,10 @@ function headersFor(
   if (!cookie) return all;
   const existing = all.find(([name]) => name.toLowerCase() === 'cookie');
   if (!existing) return [...all, ['Cookie', cookie]];
-  const merged = [...new Set([...existing[1].split('; '), ...cookie.split('; ')])].join('; ');
+  // A page passes on the cookies that it was sent, which the jar may have newer. A --header value stays whole.
+  const inJar = new Set(cookie.split('; ').map(cookieName));
+  const given = existing[1].split('; ').filter((pair) => !headers.includes(existing) || !inJar.has(cookieName(pair)));
+  const merged = [...given, cookie].join('; ');
   return all.map((each) => (each === existing ? [each[0], merged] : each));
 }
 

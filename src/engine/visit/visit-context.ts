@@ -13,6 +13,7 @@ import {
   type Content,
   type HandlerResult,
   type PageStep,
+  type Renderer,
   type ResourceRequest,
   type RowType,
   TRY_AGAIN,
@@ -24,7 +25,6 @@ import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import type { Loader } from '../load/contract.ts';
 import { VisitLoader } from '../load/visit-loader.ts';
-import type { Renderer } from '../renderer.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 import type { Worker } from '../worker/worker.ts';
 import { handleUnreachable, outcomeOfFailure, outcomeOfStandIn, outcomeOfStatus } from './failures.ts';

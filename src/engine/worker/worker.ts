@@ -13,7 +13,7 @@ import type { WorkerIdentity } from '../../store/frontier/workers.ts';
 import { CommitBuffer } from '../commit/commit-buffer.ts';
 import { loadSteps } from '../extension.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
-import { LoadRouter } from '../load/load-router.ts';
+import { LoadState } from '../load/load-state.ts';
 import { ReplyCache } from '../load/reply-cache.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 import { ScopeCache } from '../rules/scope-cache.ts';
@@ -33,7 +33,7 @@ const MAX_NOTICES_OF_A_KIND = 5;
 /** One for each open store, since a reply outlives its cycle's worker in order to be revalidated. */
 const replyCaches = new WeakMap<WorkerDeps['sql'], ReplyCache>();
 
-function userAgent(contacts: readonly string[]): string {
+export function userAgent(contacts: readonly string[]): string {
   const parts = contacts.map((contact) => (contact.includes('://') ? `+${contact}` : contact));
   const ordered = parts.toSorted((a, b) => Number(b.startsWith('+')) - Number(a.startsWith('+')));
   return `treadlight/${VERSION}${ordered.length > 0 ? ` (${ordered.join('; ')})` : ''}`;
@@ -63,7 +63,7 @@ export class Worker {
   /** Null without --proxy. */
   readonly proxy: ProxyWatch | null;
   readonly jars = new BoundedMap<CookieJar>(COOKIE_JARS);
-  readonly loads = new LoadRouter(this);
+  readonly loads: LoadState;
   readonly replyCache: ReplyCache;
   readonly runBudget: PageBudget | null;
   readonly cycleBudget: PageBudget | null;
@@ -86,6 +86,7 @@ export class Worker {
     this.state = new RunState(revision);
     this.cycle = control.cycle ?? { id: 0, mode: 'seeds' };
     this.identity = newIdentity(concurrency);
+    this.loads = new LoadState(this.state);
     this.lease = new Lease(clock, () => this.loads.interrupt());
     this.replyCache = replyCaches.get(deps.sql) ?? new ReplyCache();
     replyCaches.set(deps.sql, this.replyCache);

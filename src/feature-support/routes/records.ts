@@ -54,5 +54,6 @@ export const PageRecord = z
     contentHash: maybeText.describe('SHA-256 of the decoded body, in hex'),
     duplicateOf: maybeText,
     data: z.unknown().describe('What the extract hook returned'),
+    rendered: z.boolean().describe('Whether its content came from the browser'),
   })
   .openapi('Record');

@@ -33,6 +33,7 @@ const RECORD_COLUMNS: Record<string, ColumnType> = {
   contentHash: 'text',
   duplicateOf: 'text',
   data: 'json',
+  rendered: 'boolean',
 };
 
 const EXTRA_COLUMNS = {

@@ -75,7 +75,9 @@ const MOST_OVERTAKING_MS = TIME_SLICE_MS / 2;
 async function leaseByShard(tx: Transaction, { worker, count, leased, lacksRenderer }: Claim): Promise<ClaimedHost[]> {
   if (count === 0) return [];
   const limit = Math.max(count, Math.min(MOST_CHOICES, count * CHOICES_PER_HOST));
-  const due = await tx.all<{ host: string; at: number }>(`SELECT host, at FROM ${waitingFor(lacksRenderer)} ORDER BY at LIMIT ${limit}`);
+  const due = await tx.all<{ host: string; at: number }>(
+    `SELECT host, at FROM ${waitingFor(lacksRenderer)} ORDER BY at LIMIT ${limit}`,
+  );
   const latest = (due[count - 1]?.at ?? Number.POSITIVE_INFINITY) + MOST_OVERTAKING_MS;
   const choices = due.filter(({ at }) => at <= latest).map(({ host }) => host);
   const shards = await shardsOf(tx, 'text', [...leased, ...choices]);

@@ -16,6 +16,8 @@ export type RobotsAnswer =
   | { origin: string; status: number; rules: RobotsRules }
   | { origin: string; failure: string; detail: string; final: boolean };
 
+export type RobotsMessage = { errand: RobotsFetch } | { answer: RobotsAnswer };
+
 /** One request that a page needs, for the lease owner of its host to send. */
 export interface HopRequest {
   url: string;
@@ -38,7 +40,7 @@ export interface HopOrder extends HopRequest {
 export type LoadMessage = { load: HopOrder } | { loaded: string; hop: string | null } | { withdraw: string };
 
 /** A message may be lost in a crash. Whoever needs the answer then asks again. Its keys are stored JSON. */
-export type Message = { errand: RobotsFetch } | { answer: RobotsAnswer } | LoadMessage;
+export type Message = RobotsMessage | LoadMessage;
 
 export interface InboxMessage {
   host: string;

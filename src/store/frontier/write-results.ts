@@ -124,10 +124,15 @@ export async function writeResults(
 
   const versioned = results.filter(isVersioned);
   const originals = await resolveOriginals(tx, versioned.map(contentUse));
-  await recordReplies(tx, versioned.flatMap(({ version }) => version.reply ?? []));
+  await recordReplies(
+    tx,
+    versioned.flatMap(({ version }) => version.reply ?? []),
+  );
   const nearKeys = new Map<number, number>();
   const versionRows = versioned.map((result): VersionRow => {
-    const row = Object.assign(visitRow(result, depthMatters), result.version, { replyHash: result.version.reply?.hash ?? null });
+    const row = Object.assign(visitRow(result, depthMatters), result.version, {
+      replyHash: result.version.reply?.hash ?? null,
+    });
     const original = originals.get(row.hash) as Original;
     if (original.key !== row.key)
       Object.assign(row, { outcome: 'duplicate', duplicateOf: original.url, duplicateKey: original.key });

@@ -38,8 +38,8 @@ function recordOf(row: UrlRow, { hops, loops }: RedirectChain): CrawlRecord {
     canonical: row.canonical,
     contentHash: row.content_hash,
     duplicateOf: row.duplicate_of,
-    rendered: row.reply_hash !== null,
     data: row.data === null ? null : JSON.parse(row.data),
+    rendered: row.reply_hash !== null,
   };
 }
 
@@ -66,7 +66,9 @@ export async function recordsByKey(sql: Sql, keys: readonly UrlKey[]): Promise<C
 export async function rowByUrl(sql: Sql, typed: string): Promise<UrlRow | undefined> {
   // A route has a row of its own only if the crawl renders.
   const targets = parseTypedUrl(typed);
-  const keys = [...targets.map((target) => withRouteOf(target, String(typed).trim())), ...targets].map((await locatorOf(sql)).keyOf);
+  const keys = [...targets.map((target) => withRouteOf(target, String(typed).trim())), ...targets].map(
+    (await locatorOf(sql)).keyOf,
+  );
   const found = await urlRowsByKey(sql, keys);
   return keys.flatMap((key) => found.get(idOf(key)) ?? [])[0];
 }

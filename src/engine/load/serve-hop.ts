@@ -13,12 +13,15 @@ import { isRedirect } from '../visit/redirect.ts';
 import { checkSeeded, longestWaitMs, request } from '../visit/request.ts';
 import type { Worker } from '../worker/worker.ts';
 import type { LoadRefusal } from './contract.ts';
-import { type Hop, lasting, passing } from './hop.ts';
+import { type Hop, type HopOptions, lasting, passing } from './hop.ts';
 
 const LASTING_FAILURES: readonly string[] = ['dns', 'tls', 'too-large'] satisfies FailureKind[];
 /** For this long, an origin whose robots.txt failed for a lasting reason is not asked again. */
 const LASTING_FAILURE_MS = 600_000;
 const ROBOTS_POLL_MS = 50;
+
+/** For robots.txt, whose redirects may lead to any host. */
+type SendHop = (worker: Worker, from: LeasedHost, request: HopRequest, options: HopOptions) => Promise<Hop | null>;
 
 const failed = (reason: string, detail: string): LoadRefusal =>
   (LASTING_FAILURES.includes(reason) ? lasting : passing)(reason, detail);
@@ -31,19 +34,20 @@ function hopOf(worker: Worker, result: FetchResult): Hop {
   return kind === 'malformed' ? lasting('bad-response', detail) : failed(kind, detail);
 }
 
-/** Null when the origin now has its rules, or the search was interrupted. */
+/** Null when the origin now has its rules, or the lookup was interrupted. */
 async function fetchRules(
   worker: Worker,
   host: LeasedHost,
   origin: string,
   signal: AbortSignal,
+  send: SendHop,
 ): Promise<LoadRefusal | null> {
   // The host's loop may be about to ask for the same file.
   while (host.phase === 'active' && host.robotsFetches.some((job) => job.origin === origin && job.hops === 0))
     await host.notifier.wait(ROBOTS_POLL_MS);
   if (await useStoredRobots(worker, host, origin)) return null;
   for (let [url, hops] = [`${origin}/robots.txt`, 0]; ; hops++) {
-    const hop = await worker.loads.send(host, { url, headers: [], body: null, purpose: 'robots' }, { signal });
+    const hop = await send(worker, host, { url, headers: [], body: null, purpose: 'robots' }, { signal });
     if (!hop) return null;
     if (!hop.ok) return { ...hop, detail: `${url}: ${hop.detail}` };
     const location = isRedirect(hop.response.status) ? headerValue(hop.response.headers, 'location') : null;
@@ -59,24 +63,24 @@ async function fetchRules(
   }
 }
 
-/** All loads for an origin share one search for its rules. A failure is remembered, since no URL's retries pace it. */
-async function findRules(worker: Worker, host: LeasedHost, origin: string): Promise<LoadRefusal | null> {
-  const { robotsSearches, robotsFailures } = worker.loads;
+/** All loads for an origin share one lookup for its rules. A failure is remembered, since no URL's retries pace it. */
+async function findRules(worker: Worker, host: LeasedHost, origin: string, send: SendHop): Promise<LoadRefusal | null> {
+  const { robotsLookups, robotsFailures } = worker.loads;
   const name = `${worker.state.revision.number} ${origin}`;
   const known = robotsFailures.get(name);
   if (known && known.until > worker.clock.monotonic()) return known.refusal;
-  const shared = robotsSearches.get(origin);
+  const shared = robotsLookups.get(origin);
   if (shared) return shared;
   const interruption = worker.loads.watch();
-  const search = fetchRules(worker, host, origin, interruption.signal);
-  robotsSearches.set(origin, search);
+  const lookup = fetchRules(worker, host, origin, interruption.signal, send);
+  robotsLookups.set(origin, lookup);
   try {
-    const refusal = await search;
+    const refusal = await lookup;
     const forMs = refusal?.isPassing ? worker.rules.settings.retryDelay : LASTING_FAILURE_MS;
     if (refusal) robotsFailures.set(name, { refusal, until: worker.clock.monotonic() + forMs });
     return refusal;
   } finally {
-    robotsSearches.delete(origin);
+    robotsLookups.delete(origin);
     worker.loads.unwatch(interruption);
   }
 }
@@ -92,19 +96,13 @@ function obstacleTo(worker: Worker, host: LeasedHost, target: ParsedUrl): LoadRe
   return passing(waitMs > delayMs + 1 ? 'retry-after' : 'crawl-delay', detail);
 }
 
-export interface HopOptions {
-  /** Withdraws the request, unless it has been sent. */
-  signal: AbortSignal;
-  /** Called as the request is sent, if this worker sends it. */
-  onSend?: (() => void) | undefined;
-}
-
 /** Null when it was withdrawn. A failure defers nothing: the host's own URLs decide whether it counts as down. */
 export async function serveHop(
   worker: Worker,
   host: LeasedHost,
   { url, headers, body, purpose }: HopRequest,
   { signal, onSend }: HopOptions,
+  send: SendHop,
 ): Promise<Hop | null> {
   const target = parseUrl(url) as ParsedUrl;
   const { origin } = target;
@@ -115,7 +113,7 @@ export async function serveHop(
     if (purpose !== 'robots') {
       const robots = hasRobots(worker, host, origin) ? host.origins.get(origin)?.robots : null;
       const line = robots && describeDisallowed(robots, target);
-      const refusal = robots ? line && lasting('robots', line) : await findRules(worker, host, origin);
+      const refusal = robots ? line && lasting('robots', line) : await findRules(worker, host, origin, send);
       if (refusal) return refusal;
       if (!robots) continue;
     }
