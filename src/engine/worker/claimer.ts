@@ -21,7 +21,7 @@ const BUSY_LOOP = 0.9;
 const LOAD_SAMPLE_MS = 200;
 
 const isBorrowed = ({ queue, servedOthersAt }: LeasedHost): boolean =>
-  Number.isFinite(servedOthersAt) && queue.isEmpty && !queue.hasUncommitted;
+  Number.isFinite(servedOthersAt) && !queue.peek(Number.POSITIVE_INFINITY, true) && !queue.hasUncommitted;
 
 /** A worker's part of the hosts that `others` hold and of `more`, by its concurrency. */
 function shareOf({ concurrency }: WorkerIdentity, others: readonly Peer[], more: number): number {
