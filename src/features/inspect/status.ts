@@ -3,6 +3,7 @@ import { type CrawlContext, contributionOf } from '../../feature-support/context
 import type { Sql } from '../../store/database.ts';
 import { type Counts, cycleIdOf } from '../../store/read/counts.ts';
 import { type CycleStatus, readCountsByDeadline, readCycles } from '../../store/read/cycles.ts';
+import { readStoreSize, type StoreSize } from './store-size.ts';
 
 /** A count that has to walk an index stops here. */
 const MAX_COUNTED = 100_000;
@@ -39,6 +40,7 @@ export interface MediaQueue extends Record<'queued' | 'processing' | 'waiting' |
 /** Lists hold at most 100 entries, and counts of hosts, traps and overdue URLs stop at 100,000. */
 export interface Status extends Counts {
   store: string;
+  size: StoreSize;
   /** The cycle that the counts are of, or null for every URL's latest outcome. */
   cycle: string | null;
   paused: boolean;
@@ -104,6 +106,7 @@ export async function readStatus(context: CrawlContext, label: string | undefine
   const workers = await readWorkers(db);
   return {
     store: db.label,
+    size: await readStoreSize(db),
     cycle: label ?? null,
     paused: crawl?.paused === 1,
     ...(await readCountsByDeadline(db, cycle)),

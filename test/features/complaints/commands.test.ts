@@ -12,6 +12,7 @@ test('a complaint is answered from the command line', async () => {
   const crawled = await run(['crawl', site.url(), ...QUICK.slice(0, -2), '--no-sitemaps', '--log-format', 'json']);
   expect(entriesOf(crawled.stderr)).toContainEqual(expect.objectContaining({ level: 'warn', code: 'no-contact' }));
 
+  expect((await run(['status'])).stdout).toMatch(/^Size: [\d.]+ KB in the database, [\d.]+ \w+ in blob files$/m);
   const audit = await json(['audit', site.hostname]);
   expect(audit.log.map(({ url }) => url)).toEqual([site.url('/robots.txt'), site.url()]);
   const { stdout } = await run(['audit', site.hostname, '--since', '1h']);

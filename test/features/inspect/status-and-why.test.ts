@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { listHosts } from '../../../src/features/inspect/hosts.ts';
 import { describeOnBothStores, MARCH } from '../../support/filled-store.ts';
@@ -32,6 +33,24 @@ describeOnBothStores('status and why', (newStore) => {
       unrecorded: [{ host: 'a.test', links: 9 }],
       paused: false,
     });
+  });
+
+  test('status gives the size of the database, of each node, and of the blob files', async () => {
+    const { crawl, db, addPage, insert } = await newStore();
+    await addPage('http://a.test/', 'home');
+    const { length } = await db.get('SELECT length FROM files');
+    await insert('files', { name: 'cold', owner: 'test', length: 1e6, tier: '/cold' });
+    const before = (await crawl.status()).size;
+    expect(before.blobBytes).toBe(length);
+    await insert('bodies', { file: 'f', start: 0, part: 0, length: 2e6, stored_at: MARCH, bytes: randomBytes(2e6) });
+    const { databaseBytes, blobBytes, nodes } = (await crawl.status()).size;
+    expect(Math.round((databaseBytes - before.databaseBytes) / 1e6)).toBe(2);
+    expect(blobBytes).toBeNull();
+    if (!db.isDistributed) return expect(nodes).toEqual([]);
+    const address = expect.stringMatching(/^127\.0\.0\.1:\d+$/);
+    expect(nodes.map(({ node }) => node)).toEqual(['coordinator', address, address]);
+    expect(nodes.reduce((sum, { bytes }) => sum + bytes, 0)).toBe(databaseBytes);
+    expect(nodes[0].bytes).toBe(before.nodes[0].bytes);
   });
 
   test('hosts are listed in any order, each with its queue and its live worker', async () => {

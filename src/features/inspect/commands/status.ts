@@ -31,6 +31,21 @@ function mediaLines({ queued, processing, waiting, dead }: Status['media']): str
   return parts.length > 0 ? [`Media processing: ${parts.join(', ')}`] : [];
 }
 
+const SIZE_UNITS = ['bytes', 'KB', 'MB', 'GB', 'TB'];
+
+/** In the units of the settings, where a KB is 1,024 bytes. */
+function roughSize(bytes: number): string {
+  const power = SIZE_UNITS.findLastIndex((_, i) => i === 0 || bytes >= 1024 ** i);
+  return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${SIZE_UNITS[power]}`;
+}
+
+function sizeLines({ databaseBytes, blobBytes, nodes }: Status['size']): string[] {
+  return [
+    `Size: ${roughSize(databaseBytes)} in the database${blobBytes ? `, ${roughSize(blobBytes)} in blob files` : ''}`,
+    ...table(nodes.map(({ node, bytes }) => [node, bytes === null ? 'no answer' : roughSize(bytes)])),
+  ];
+}
+
 function statusLines(status: Status): string[] {
   const { hosts, workers, cycles } = status;
   const workerRows = workers.map((worker) => [
@@ -49,6 +64,7 @@ function statusLines(status: Status): string[] {
     `Hosts: ${capped(hosts.active)} active, ${capped(hosts.waiting)} waiting, ${capped(hosts.deferred)} deferred`,
     `Overdue for a revisit: ${capped(status.overdue)}`,
     ...mediaLines(status.media),
+    ...sizeLines(status.size),
     workers.length > 0 ? `Workers: ${workers.length}, at ${rate(status.rate)} pages/s` : 'Workers: none',
     ...table(workerRows),
     ...section('Cycles:', table(cycles.slice(0, MAX_CYCLES).map(cycleRow)), cycles.length),

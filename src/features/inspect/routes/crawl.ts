@@ -30,6 +30,13 @@ const Worker = z
 const Status = z
   .object({
     store: z.string(),
+    size: z.object({
+      databaseBytes: z.int().describe('Tables and indexes, on all nodes'),
+      blobBytes: z.int().nullable().describe('Blob files; null when bodies are in the database, or past 10,000 files'),
+      nodes: z
+        .array(z.object({ node: z.string(), bytes: z.int().nullable() }))
+        .describe('On Citus, the coordinator and then each data node'),
+    }),
     cycle: maybeText.describe("The cycle that the counts are of, or null for every URL's latest outcome"),
     paused: z.boolean(),
     ...counts,
