@@ -12,6 +12,8 @@ const GRACE_AFTER_OUTAGE_MS = 5000;
 /** A newcomer cannot know whether an outage has just ended. */
 const GRACE_AFTER_JOINING_MS = 2500;
 const UPKEEP_EVERY_BEATS = 5;
+/** An hour. The first time is on joining. */
+const PARTITIONS_EVERY_BEATS = 3600;
 /** While the crawl has nothing to fetch, a worker asks this seldom, and counts on being woken. */
 export const IDLE_POLL_MS = 3 * HEARTBEAT_MS;
 
@@ -134,6 +136,7 @@ export class Membership {
       await truncateUncommitted(worker);
       await worker.frontier.foldCounts();
     }
+    if (beat % PARTITIONS_EVERY_BEATS === 0) await worker.frontier.addComingPartitions(worker.clock.now());
   }
 }
 

@@ -1,6 +1,7 @@
 import { isoTime } from '../../core/time.ts';
 import type { RobotsRules } from '../../parse/robots/robots.ts';
 import type { Sql } from '../../store/database.ts';
+import { attemptUrlSql } from '../../store/short-urls.ts';
 
 export interface AuditedRequest {
   startedAt: string;
@@ -58,9 +59,12 @@ export async function* auditedRequests(sql: Sql, host: string, since: number): A
   let endedAt: number | null = null;
   for (;;) {
     const rows = await sql.all<Row>(
-      `SELECT started_at AS at, duration_ms AS "durationMs", worker, url, status, error, bytes FROM attempts
-       WHERE host = ? AND started_at >= ? AND sent = 1 ORDER BY started_at, duration_ms, url LIMIT ${PAGE} OFFSET ?`,
-      [host, position.at, position.skip],
+      `SELECT a.started_at AS at, a.duration_ms AS "durationMs", a.worker, ${attemptUrlSql('a', 'u')} AS url,
+         NULLIF(a.status, 0) AS status, NULLIF(a.error, '') AS error, a.bytes
+       FROM attempts a LEFT JOIN urls u ON u.host = a.host AND u.key = a.key
+       WHERE a.host = ? AND a.started_at / 60000 >= ? AND a.started_at >= ? AND a.sent = 1
+       ORDER BY a.started_at / 60000, a.started_at, a.duration_ms, url LIMIT ${PAGE} OFFSET ?`,
+      [host, Math.floor(position.at / 60_000), position.at, position.skip],
     );
     for (const { at, durationMs, ...rest } of rows) {
       yield { startedAt: isoTime(at) as string, durationMs, gapMs: endedAt === null ? null : at - endedAt, ...rest };

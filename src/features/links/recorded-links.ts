@@ -1,6 +1,7 @@
 import type { BulkStatement, Sql } from '../../store/database.ts';
 import { hostnameIn } from '../../store/read/records.ts';
 import { idOf, type Locator, type UrlKey } from '../../store/read/url-keys.ts';
+import { foundOnSql, urlSql } from '../../store/short-urls.ts';
 import { parseUrl } from '../../url/parse-url.ts';
 
 /** A link as a page or a sitemap gives it. */
@@ -22,24 +23,29 @@ interface Referrer extends UrlKey {
   url: string;
   reason: 'noindex' | 'sitemap';
   cycle: number;
-  mode: string | null;
 }
 
 const PAGE_ROWS = 500;
 
-const MAYBE_BROKEN = `SELECT host, key, url, found_on, cycle FROM urls
-  WHERE (host, key) > (?, ?) AND found_on IS NOT NULL AND outcome IN ('failed', 'dead', 'gone', 'deferred', 'redirect')
+const MAYBE_BROKEN = `SELECT host, key, ${urlSql('urls')} AS url, ${foundOnSql('urls')} AS found_on, cycle FROM urls
+  WHERE (host, key) > (?, ?) AND found_on_suffix IS NOT NULL
+    AND outcome IN ('failed', 'dead', 'gone', 'deferred', 'redirect')
   ORDER BY host, key LIMIT ${PAGE_ROWS}`;
 
 const REFERRERS: BulkStatement<UrlKey> = {
   columns: { host: 'text', key: 'text' },
-  sql: `SELECT u.host, u.key, u.url, u.reason, u.cycle, (SELECT mode FROM cycles c WHERE c.id = u.cycle) AS mode
+  sql: `SELECT u.host, u.key, ${urlSql('u')} AS url, u.reason, u.cycle
         FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.reason IN ('noindex', 'sitemap')`,
 };
 
+const DUE_CYCLES: BulkStatement<Referrer> = {
+  columns: { cycle: 'bigint' },
+  sql: "SELECT c.id FROM rows r, cycles c WHERE c.id = r.cycle AND c.mode = 'due'",
+};
+
 /** A later reading of the referrer would have brought the URL into its cycle, unless that took only what was due. */
-const isStillLinked = (found: LinkedUrl, referrer: Referrer): boolean =>
-  found.cycle >= referrer.cycle || referrer.mode === 'due';
+const isStillLinked = (found: LinkedUrl, referrer: Referrer, dueCycles: ReadonlySet<number>): boolean =>
+  found.cycle >= referrer.cycle || dueCycles.has(referrer.cycle);
 
 /**
  * The links that may be broken in sitemaps and `noindex` pages of these hosts, or of all. Their bodies are not stored,
@@ -61,9 +67,10 @@ export async function* recordedLinks(
     const keys = [...new Map(pairs.map(({ key }) => [idOf(key), key])).values()];
     const read = keys.length > 0 ? await sql.bulk<UrlKey, Referrer>(REFERRERS, keys) : [];
     const referrers = new Map(read.map((referrer) => [idOf(referrer), referrer]));
+    const dueCycles = new Set((await sql.bulk<Referrer, { id: number }>(DUE_CYCLES, read)).map(({ id }) => id));
     yield pairs.flatMap(({ found, key }): FoundLink[] => {
       const referrer = referrers.get(idOf(key));
-      if (!referrer || !isStillLinked(found, referrer)) return [];
+      if (!referrer || !isStillLinked(found, referrer, dueCycles)) return [];
       const link = { from: referrer.url, to: found.url };
       return [
         referrer.reason === 'sitemap' ? { ...link, text: null, kind: 'sitemap' } : { ...link, text: '', kind: 'link' },

@@ -1,4 +1,5 @@
 import type { ScopeEntry, ScopeMode } from '../../url/scope.ts';
+import { addComingPartitions } from '../attempt-partitions.ts';
 import { betweenCommits, type Control, readControl } from '../control/control.ts';
 import type { Database } from '../database.ts';
 import { locateBody } from '../read/bodies.ts';
@@ -28,6 +29,7 @@ export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
   control(): Promise<Control>;
   pendingWork(): Promise<claims.PendingWork>;
   foldCounts(): Promise<void>;
+  addComingPartitions(now: number): Promise<void>;
   incarnation(): Promise<string | null>;
   readonly workers: {
     join(identity: workers.WorkerIdentity): Promise<void>;
@@ -81,6 +83,7 @@ export function frontierOf(db: Database): Frontier {
     control: () => readControl(db),
     pendingWork: () => claims.confirmPendingWork(db),
     foldCounts: () => foldCounts(db),
+    addComingPartitions: addComingPartitions.bind(null, db),
     incarnation: () => incarnationOf(db),
     workers: {
       join: workers.join.bind(null, db),

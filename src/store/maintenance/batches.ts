@@ -3,7 +3,7 @@ import type { BulkStatement, Database, Sql, SqlValue } from '../database.ts';
 import type { UrlKey } from '../frontier/requeue.ts';
 
 const SCAN_ROWS = 1000;
-const DELETE_ROWS = 2000;
+export const DELETE_ROWS = 2000;
 const LOOKUP_ROWS = 500;
 /** Rows may lie far apart, and each then writes several pages of SQLite's log. */
 const LOG_BYTES_PER_ROW = 32 * 1024;
@@ -47,24 +47,20 @@ export interface RowSet {
 
 const compare = (order: string[], operator: string): string => `(${order}) ${operator} (${order.map(() => '?')})`;
 
-/**
- * Every row of a table, in batches along an index. The rows of a batch may be deleted before the next is read.
- * With `host`, only that host's rows; the index then starts with `host`, before `order`.
- */
+/** Every row of a table, in batches along an index. The rows of a batch may be deleted before the next is read. */
 export async function* scan<Row>(
   sql: Sql,
-  { table, columns, order, host }: Omit<RowSet, 'condition'> & { columns: string; host?: string | undefined },
+  { table, columns, order }: Omit<RowSet, 'condition'> & { columns: string },
 ): AsyncGenerator<Row[]> {
-  const [among, fixed] = host === undefined ? ['true', []] : ['host = ?', [host]];
   for (let after: SqlValue[] = []; ; ) {
-    const rest = `FROM ${table} WHERE ${among} ${after.length > 0 ? `AND ${compare(order, '>')}` : ''}`;
+    const rest = `FROM ${table} WHERE ${after.length > 0 ? compare(order, '>') : 'true'}`;
     const edge = await sql.get<Record<string, SqlValue>>(
       `SELECT ${order} ${rest} ORDER BY ${order} LIMIT 1 OFFSET ${SCAN_ROWS}`,
-      [...fixed, ...after],
+      after,
     );
     const last = edge ? order.map((column) => edge[column] ?? null) : [];
     const upToEdge = edge ? `AND ${compare(order, '<=')}` : '';
-    yield await sql.all<Row>(`SELECT ${columns} ${rest} ${upToEdge}`, [...fixed, ...after, ...last]);
+    yield await sql.all<Row>(`SELECT ${columns} ${rest} ${upToEdge}`, [...after, ...last]);
     if (!edge) return;
     after = last;
     await new Promise(setImmediate);
@@ -90,6 +86,6 @@ export async function deleteRows(deps: MaintenanceDeps, { table, order, conditio
   }
 }
 
-export async function countRows({ db }: MaintenanceDeps, { table, condition }: RowSet): Promise<number> {
+export async function countRows({ db }: MaintenanceDeps, { table, condition }: Omit<RowSet, 'order'>): Promise<number> {
   return (await db.get<{ n: number }>(`SELECT count(*) AS n FROM ${table} WHERE ${condition}`))?.n ?? 0;
 }

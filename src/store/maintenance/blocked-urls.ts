@@ -2,9 +2,11 @@ import { type BlockRule, Blocks, describeBlock, hostnameIn } from '../../url/blo
 import { hostOf } from '../../url/host.ts';
 import { parseUrl } from '../../url/parse-url.ts';
 import { betweenCommits, readStoredSettings } from '../control/control.ts';
-import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
+import type { Database, Sql, Transaction } from '../database.ts';
 import type { UrlKey } from '../frontier/requeue.ts';
 import { retireContent } from '../frontier/retire-content.ts';
+import { urlUpdate } from '../frontier/update-urls.ts';
+import { urlSql } from '../short-urls.ts';
 import { byKey } from './batches.ts';
 
 export interface BlockedUrl extends UrlKey {
@@ -16,16 +18,13 @@ export interface BlockedUrl extends UrlKey {
 
 const BATCH = 500;
 
-const SKIP: BulkStatement<UrlKey & { reason: string; detail: string }> = {
-  columns: { host: 'text', key: 'text', reason: 'text', detail: 'text' },
-  sql: `UPDATE urls SET outcome = 'skipped', reason = r.reason, detail = r.detail, place = NULL,
-          next_visit_at = NULL
-        FROM rows r WHERE urls.host = r.host AND urls.key = r.key`,
-};
+const skip = urlUpdate<UrlKey & { reason: string; detail: string }>({
+  columns: { reason: 'text', detail: 'text' },
+  set: "outcome = 'skipped', reason = r.reason, detail = r.detail, place = NULL, next_visit_at = NULL",
+});
 
-const DELETE_VERSIONS = byKey(
-  'DELETE FROM versions WHERE (host, key) IN (SELECT r.host, r.key FROM rows r) RETURNING key, content_hash AS hash',
-);
+const DELETE_VERSIONS = byKey(`DELETE FROM versions USING rows r WHERE versions.host = r.host AND versions.key = r.key
+  RETURNING versions.key, content_hash AS hash`);
 
 /** The values of `urls.host` under which a pattern can match. Null when that is all of them. */
 export async function hostsUnder(sql: Sql, pattern: string): Promise<string[] | null> {
@@ -53,7 +52,8 @@ export async function* blockedUrls(sql: Sql, block: BlockRule, hosts: string[] |
   for (const host of hosts ?? ['']) {
     for (let after: UrlKey | undefined = { host, key: '' }; after; ) {
       const rows: BlockedUrl[] = await sql.all(
-        `SELECT host, key, url, outcome, version FROM urls WHERE ${range} ORDER BY host, key LIMIT ${BATCH}`,
+        `SELECT host, key, ${urlSql('urls')} AS url, outcome, version FROM urls
+         WHERE ${range} ORDER BY host, key LIMIT ${BATCH}`,
         [after.host, after.key],
       );
       const matching = rows.filter(({ url }) => matches(url));
@@ -70,8 +70,8 @@ export async function markSkipped(
   reason: string,
   detail: string,
 ): Promise<void> {
-  await tx.bulk(
-    SKIP,
+  await skip(
+    tx,
     urls.map(({ host, key }) => ({ host, key, reason, detail })),
   );
 }

@@ -1,5 +1,6 @@
 import type { BlobLocation } from '../../blobs/contract.ts';
-import type { Sql, Transaction } from '../database.ts';
+import type { BulkStatement, Sql, Transaction } from '../database.ts';
+import { byHash } from './batches.ts';
 
 export type StoredBody = BlobLocation & { id: number };
 
@@ -12,15 +13,35 @@ export interface StorageTier {
 /** Tables with a row for each body (`content_hash`) that was made from another (`hash`), and is kept while that one is. */
 export type DerivedTables = readonly string[];
 
+type Body = { hash: string };
+
 /**
- * SQL over a row of `contents`. A body is in use while a URL has it now, or while it is derived from another.
+ * Those of `bodies` that are the `content_hash` of no row in these tables.
+ * A body is in use while a URL has it now, so that its `key` is not NULL, or while it is derived from another.
  * Only a body that is not in use is ever moved to cold storage, and only one that no version names is deleted.
  */
-export const notInUse = (derived: DerivedTables): string =>
-  [
-    'contents.key IS NULL',
-    ...derived.map((table) => `NOT EXISTS (SELECT 1 FROM ${table} n WHERE n.content_hash = contents.hash)`),
-  ].join(' AND ');
+export async function notNamedIn<Row extends Body>(
+  sql: Sql,
+  tables: readonly string[],
+  bodies: readonly Row[],
+): Promise<Row[]> {
+  const named = new Set<string>();
+  for (const table of tables) {
+    const query = `SELECT DISTINCT n.content_hash AS hash FROM rows r, ${table} n WHERE n.content_hash = r.hash`;
+    for (const { hash } of await sql.bulk<Body, Body>(byHash(query, null), bodies)) named.add(hash);
+  }
+  return bodies.filter(({ hash }) => !named.has(hash));
+}
+
+/** The bodies that were made from these. */
+export async function derivedFrom(sql: Sql, derived: DerivedTables, bodies: readonly Body[]): Promise<Body[]> {
+  const found: Body[][] = [];
+  for (const table of derived) {
+    const query = `SELECT n.content_hash AS hash FROM rows r, ${table} n WHERE n.hash = r.hash`;
+    found.push(await sql.bulk<Body, Body>(byHash(query), bodies));
+  }
+  return found.flat();
+}
 
 /** In the order of their offsets. A file's size bounds their number. */
 export const bodiesIn = (sql: Sql, { name, length }: { name: string; length: number }): Promise<StoredBody[]> =>
@@ -38,6 +59,16 @@ export interface CopiedBodies extends StorageTier {
   owner: string;
 }
 
+const HASHES: BulkStatement<StoredBody> = {
+  columns: { id: 'bigint' },
+  sql: 'SELECT c.id, c.hash FROM rows r, contents c WHERE c.id = r.id',
+};
+
+async function idsNotDerived(sql: Sql, derived: DerivedTables, bodies: readonly StoredBody[]): Promise<Set<number>> {
+  const hashed = await sql.bulk<StoredBody, Body & { id: number }>(HASHES, bodies);
+  return new Set((await notNamedIn(sql, derived, hashed)).map(({ id }) => id));
+}
+
 /**
  * Points bodies at their durable copies, and resolves to the new lengths. A body stays where it is if it has been moved
  * meanwhile, or if its copy is in cold storage and it has come into use.
@@ -51,52 +82,57 @@ export async function repointBodies(tx: Sql, copied: CopiedBodies, derived: Deri
       [name, owner, length, tier, storageClass],
     );
   }
+  const movable = tier === null ? null : await idsNotDerived(tx, derived, bodies);
   const rows = await tx.bulk<StoredBody & { oldFile: string; oldOffset: number }, { length: number }>(
     {
       columns: { id: 'bigint', file: 'text', offset: 'bigint', length: 'bigint', oldFile: 'text', oldOffset: 'bigint' },
       sql: `UPDATE contents SET file = r.file, start = r.offset, length = r.length FROM rows r
             WHERE contents.id = r.id AND contents.file = r.oldFile AND contents.start = r.oldOffset
-              AND ${tier === null ? 'true' : notInUse(derived)} RETURNING contents.length`,
+              AND ${tier === null ? 'true' : 'contents.key IS NULL'} RETURNING contents.length`,
     },
-    bodies.map(({ id, file, offset }, i) => ({
-      id,
-      oldFile: file,
-      oldOffset: offset,
-      ...(locations[i] as BlobLocation),
-    })),
+    bodies
+      .map(({ id, file, offset }, i) => ({
+        id,
+        oldFile: file,
+        oldOffset: offset,
+        ...(locations[i] as BlobLocation),
+      }))
+      .filter(({ id }) => movable?.has(id) ?? true),
   );
   return rows.map(({ length }) => length);
 }
 
-/** Deletes the rows of those of these bodies that nothing uses, and of what was derived from them. Their bytes stay. */
+const DELETE_UNOWNED = byHash(`DELETE FROM contents USING rows r WHERE contents.hash = r.hash AND contents.key IS NULL
+  RETURNING file, length`);
+
+/**
+ * Deletes the rows of those of these bodies that nothing uses, and of what was derived from them. Their bytes stay.
+ * Call it between commits.
+ */
 export async function deleteUnusedBodies(
   tx: Transaction,
   hashes: readonly string[],
   derived: DerivedTables,
 ): Promise<{ file: string; length: number }[]> {
-  if (hashes.length === 0) return [];
-  const among = `hash IN (${hashes.map(() => '?')})`;
+  const bodies = Array.from(new Set(hashes), (hash) => ({ hash }));
+  const unnamed = await notNamedIn(tx, ['versions', ...derived], bodies);
   // Read first, since a foreign key deletes these rows with their source.
-  const derivedHashes: string[] = [];
-  for (const table of derived) {
-    const rows = await tx.all<{ hash: string }>(`SELECT content_hash AS hash FROM ${table} WHERE ${among}`, hashes);
-    for (const { hash } of rows) derivedHashes.push(hash);
-  }
-  const deleted = await tx.all<{ file: string; length: number }>(
-    `DELETE FROM contents WHERE ${among} AND ${notInUse(derived)}
-       AND NOT EXISTS (SELECT 1 FROM versions v WHERE v.content_hash = contents.hash) RETURNING file, length`,
-    hashes,
-  );
+  const derivedHashes = (await derivedFrom(tx, derived, unnamed)).map(({ hash }) => hash);
+  const deleted = await tx.bulk<Body, { file: string; length: number }>(DELETE_UNOWNED, unnamed);
   return deleted.length === 0 ? deleted : deleted.concat(await deleteUnusedBodies(tx, derivedHashes, derived));
 }
 
-/** Resolves to the file's new committed length, or to nothing if it has been deleted. */
-export const endFileAtLastBody = (tx: Transaction, name: string): Promise<{ length: number } | undefined> =>
-  tx.get(
-    `UPDATE files SET length = (SELECT coalesce(max(c.start + c.length), 0) FROM contents c WHERE c.file = files.name)
-     WHERE name = ? RETURNING length`,
-    [name],
-  );
+/** Call it between commits. Resolves to the file's new committed length, or to nothing if it has been deleted. */
+export async function endFileAtLastBody(tx: Transaction, name: string): Promise<{ length: number } | undefined> {
+  const last = await tx.get<{ at: number | null }>('SELECT max(start + length) AS at FROM contents WHERE file = ?', [
+    name,
+  ]);
+  return tx.get('UPDATE files SET length = ? WHERE name = ? RETURNING length', [last?.at ?? 0, name]);
+}
+
+/** Whether a body lies in this file. On Citus, wait for the data nodes before acting on a no. */
+export const holdsBody = async (sql: Sql, file: string): Promise<boolean> =>
+  (await sql.get('SELECT 1 AS found FROM contents WHERE file = ? LIMIT 1', [file])) !== undefined;
 
 export const markFileEmptied = (sql: Sql, name: string): Promise<number> =>
   sql.run('UPDATE files SET emptied_at = NOW_MS WHERE name = ? AND emptied_at IS NULL', [name]);

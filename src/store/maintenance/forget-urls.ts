@@ -1,13 +1,16 @@
 import type { BlockRule } from '../../url/blocks.ts';
 import { betweenCommits, readStoredSettings } from '../control/control.ts';
-import type { BulkStatement, Database, Transaction } from '../database.ts';
+import type { BulkStatement, Database, SqlValue, Transaction } from '../database.ts';
 import { latestCursor } from '../feed/changes.ts';
+import { CountChanges, type CountGroup } from '../frontier/counts.ts';
 import { decodeLinks, encodeLinks } from '../frontier/inbox-links.ts';
 import type { UrlKey } from '../frontier/requeue.ts';
+import { decodeEntries } from '../past-outcomes.ts';
+import { attemptUrlSql, foundOnSql, urlSql } from '../short-urls.ts';
 import { byKey, scan } from './batches.ts';
 import { hostsUnder, type Matcher, matcherOf } from './blocked-urls.ts';
 
-const byName = (sql: string): BulkStatement<{ name: string }> => ({ columns: { name: 'text' }, sql });
+const byName = (sql: string): BulkStatement<{ name: string }> => ({ columns: { name: 'text' }, shardBy: 'name', sql });
 
 /** Whether the block covers a whole origin or host, and not only some of its paths. */
 function covers(matches: Matcher, name: string): boolean {
@@ -19,16 +22,21 @@ async function write<Row>(db: Database, statement: BulkStatement<Row>, rows: rea
   if (rows.length > 0) await betweenCommits(db, (tx) => tx.bulk(statement, rows));
 }
 
-type InboxRow = { id: number; host: string; links: string | null };
+type RowId = { id: number; host: string };
+
+const ROW_ID = { id: 'bigint', host: 'text' } as const;
+const isRowOf = (table: string): string => `${table}.host = r.host AND ${table}.id = r.id`;
+
+type InboxRow = RowId & { links: string | null };
 
 const REWRITE_INBOX_ROW: BulkStatement<InboxRow> = {
-  columns: { id: 'bigint', links: 'text' },
-  sql: 'UPDATE inbox SET links = r.links FROM rows r WHERE inbox.id = r.id',
+  columns: { ...ROW_ID, links: 'text' },
+  sql: `UPDATE inbox SET links = r.links FROM rows r WHERE ${isRowOf('inbox')}`,
 };
 
-const dropById = (table: string): BulkStatement<{ id: number }> => ({
-  columns: { id: 'bigint' },
-  sql: `DELETE FROM ${table} WHERE id IN (SELECT r.id FROM rows r)`,
+const dropById = (table: string): BulkStatement<RowId> => ({
+  columns: ROW_ID,
+  sql: `DELETE FROM ${table} USING rows r WHERE ${isRowOf(table)}`,
 });
 const [DROP_INBOX_ROW, DROP_CHANGE] = [dropById('inbox'), dropById('changes')];
 
@@ -49,25 +57,26 @@ async function forgetInbox(db: Database, matches: Matcher): Promise<void> {
   }
 }
 
-type Change = { id: number; change: string; url: string | null; original: string | null };
+type Change = RowId & { change: string; url: string | null; original: string | null };
 
 const KEEP_URL_IN_REMOVAL: BulkStatement<Change> = {
-  columns: { id: 'bigint', url: 'text' },
+  columns: { ...ROW_ID, url: 'text' },
   sql: `UPDATE changes SET duplicate_of = r.url, outcome = 'skipped', reason = 'blocked', status = NULL, attempts = 0,
-          fetched_at = NULL, redirect_to = NULL FROM rows r WHERE changes.id = r.id`,
+          fetched_at = NULL, redirect_to = NULL FROM rows r WHERE ${isRowOf('changes')}`,
 };
 
 const DROP_ORIGINAL: BulkStatement<Change> = {
-  columns: { id: 'bigint' },
-  sql: 'UPDATE changes SET duplicate_of = NULL FROM rows r WHERE changes.id = r.id',
+  columns: ROW_ID,
+  sql: `UPDATE changes SET duplicate_of = NULL FROM rows r WHERE ${isRowOf('changes')}`,
 };
 
 /** Only removals stay. Each gets its URL in `duplicate_of`, since a consumer must still learn what to delete. */
 async function forgetChanges(db: Database, matches: Matcher): Promise<void> {
   // The removals get their cursors first, or the cursor of a deleted change could be given out again.
   await latestCursor(db);
-  const columns = `id, change, duplicate_of AS original,
-    (SELECT url FROM urls u WHERE u.host = changes.host AND u.key = changes.key AND u.content_hash IS NULL) AS url`;
+  const columns = `id, host, change, duplicate_of AS original,
+    (SELECT ${urlSql('u')} FROM urls u
+     WHERE u.host = changes.host AND u.key = changes.key AND u.content_hash IS NULL) AS url`;
   for await (const rows of scan<Change>(db, { table: 'changes', columns, order: ['id'] })) {
     const own = rows.filter(({ url }) => matches(url));
     const removals = own.filter(({ change }) => change === 'removed');
@@ -79,52 +88,78 @@ async function forgetChanges(db: Database, matches: Matcher): Promise<void> {
   }
 }
 
-type Attempt = { host: string; at: number; url: string };
+type Attempt = UrlKey & { minute: number; at: number; shortUrl: string; url: string | null };
+
+const ATTEMPTS_AT_ONCE = 1000;
 
 const DROP_ATTEMPT: BulkStatement<Attempt> = {
-  columns: { host: 'text', at: 'bigint', url: 'text' },
-  sql: 'DELETE FROM attempts WHERE (host, started_at, url) IN (SELECT r.host, r.at, r.url FROM rows r)',
+  columns: { host: 'text', key: 'text', minute: 'bigint', at: 'bigint', shortUrl: 'text' },
+  sql: `DELETE FROM attempts USING rows r WHERE attempts.host = r.host AND started_at / 60000 = r.minute
+          AND started_at = r.at AND attempts.key = r.key AND short_url = r.shortUrl`,
 };
+
+/** The attempts of one host, or of all, in batches. Some come twice, unless they were deleted meanwhile. */
+async function* attemptsOf(db: Database, host: string | undefined): AsyncGenerator<Attempt[]> {
+  const minute = 'a.started_at / 60000';
+  const read = (condition: string, parameters: SqlValue[], limit = `LIMIT ${ATTEMPTS_AT_ONCE}`): Promise<Attempt[]> =>
+    db.all(
+      `SELECT a.host, a.key, ${minute} AS minute, a.started_at AS at, a.short_url AS "shortUrl",
+         ${attemptUrlSql('a', 'u')} AS url
+       FROM attempts a LEFT JOIN urls u ON u.host = a.host AND u.key = a.key
+       WHERE ${condition} ORDER BY a.host, ${minute} ${limit}`,
+      parameters,
+    );
+  // SQLite cannot seek to a pair of values in an index on an expression, so a batch's last host is finished apart.
+  for (let after = ''; ; ) {
+    let rows = await (host === undefined ? read('a.host > ?', [after]) : read('a.host = ?', [host]));
+    yield rows;
+    if (rows.length < ATTEMPTS_AT_ONCE) return;
+    for (let last = rows.at(-1); last; last = rows[ATTEMPTS_AT_ONCE - 1]) {
+      after = last.host;
+      yield await read(`a.host = ? AND ${minute} = ?`, [after, last.minute], '');
+      rows = await read(`a.host = ? AND ${minute} > ?`, [after, last.minute]);
+      yield rows;
+      await new Promise(setImmediate);
+    }
+    if (host !== undefined) return;
+  }
+}
 
 async function forgetAttempts(db: Database, matches: Matcher, hosts: string[] | null): Promise<void> {
   for (const host of hosts ?? [undefined]) {
-    const order = host === undefined ? ['host', 'started_at'] : ['started_at'];
-    const attempts = { table: 'attempts', columns: 'host, started_at AS at, url', order, host };
-    for await (const rows of scan<Attempt>(db, attempts)) {
+    for await (const rows of attemptsOf(db, host)) {
       const own = rows.filter(({ url }) => matches(url));
       await write(db, DROP_ATTEMPT, own);
     }
   }
 }
 
-type Counted = { cycle: number; outcome: string; reason: string; hasContent: number };
+const DROP_URL = byKey(`DELETE FROM urls USING rows r
+  WHERE urls.host = r.host AND urls.key = r.key AND content_hash IS NULL
+  RETURNING urls.host, urls.key, cycle, outcome, reason, 0 AS "hasContent"`);
 
-const DROP_URL =
-  byKey(`DELETE FROM urls WHERE (host, key) IN (SELECT r.host, r.key FROM rows r) AND content_hash IS NULL
-  RETURNING host, key`);
-
-const DROP_PAST_OUTCOMES = byKey(`DELETE FROM past_outcomes
-  WHERE (cycle, host, key) IN (SELECT c.id, r.host, r.key FROM rows r, cycles c)
-  RETURNING cycle, outcome, coalesce(reason, '') AS reason, CASE WHEN version IS NULL THEN 0 ELSE 1 END AS "hasContent"`);
-
-const uncount = (onConflict: string): BulkStatement<Counted> => ({
-  columns: { cycle: 'bigint', outcome: 'text', reason: 'text', hasContent: 'bigint' },
-  sql: `INSERT INTO counts (cycle, outcome, reason, has_content, latest, past)
-        SELECT r.cycle, r.outcome, r.reason, r.hasContent, 0, -1 FROM rows r WHERE true ${onConflict}`,
-});
-/** Triggers count only the rows of `urls`. */
-const UNCOUNT_PAST = { sqlite: uncount('ON CONFLICT DO UPDATE SET past = past - 1'), postgres: uncount('') };
+const DROP_PAST_OUTCOMES = byKey(`DELETE FROM past_outcomes USING rows r
+  WHERE past_outcomes.host = r.host AND past_outcomes.key = r.key RETURNING entries`);
 
 const clear = (columns: string): BulkStatement<UrlKey> =>
   byKey(`UPDATE urls SET ${columns} FROM rows r WHERE urls.host = r.host AND urls.key = r.key`);
-const [CLEAR_SOURCE, CLEAR_ORIGINAL] = [clear('found_on = NULL'), clear('duplicate_of = NULL, duplicate_key = NULL')];
+const [CLEAR_SOURCE, CLEAR_ORIGINAL] = [
+  clear('found_on_prefix = 0, found_on_suffix = NULL'),
+  clear('duplicate_of = NULL, duplicate_key = NULL'),
+];
 
 /** Runs in the transaction that deletes these URLs. */
 type OnDelete = (tx: Transaction, urls: readonly UrlKey[]) => Promise<void>;
 
 async function dropUrls(tx: Transaction, urls: readonly UrlKey[], onDelete: OnDelete): Promise<number> {
-  const dropped = await tx.bulk<UrlKey, UrlKey>(DROP_URL, urls);
-  await tx.bulk(UNCOUNT_PAST[tx.dialect], await tx.bulk<UrlKey, Counted>(DROP_PAST_OUTCOMES, dropped));
+  const dropped = await tx.bulk<UrlKey, UrlKey & CountGroup>(DROP_URL, urls);
+  const counts = new CountChanges();
+  for (const url of dropped) counts.add(url, -1);
+  for (const { entries } of await tx.bulk<UrlKey, { entries: string }>(DROP_PAST_OUTCOMES, dropped)) {
+    for (const past of decodeEntries(entries))
+      counts.add({ ...past, hasContent: Number(past.version !== null) }, 0, -1);
+  }
+  await counts.write(tx);
   await onDelete(tx, dropped);
   return dropped.length;
 }
@@ -136,7 +171,7 @@ async function forgetRows(
   onDelete: OnDelete,
 ): Promise<{ count: number; hosts: Set<string> }> {
   type Row = UrlKey & { url: string; source: string | null; original: string | null };
-  const columns = 'host, key, url, found_on AS source, duplicate_of AS original';
+  const columns = `host, key, ${urlSql('urls')} AS url, ${foundOnSql('urls')} AS source, duplicate_of AS original`;
   const forgotten = { count: 0, hosts: new Set<string>() };
   for await (const rows of scan<Row>(db, { table: 'urls', columns, order: ['host', 'key'] })) {
     const [own, others]: [Row[], Row[]] = [[], []];
@@ -152,14 +187,14 @@ async function forgetRows(
 }
 
 const ofEmptyHost = (table: string): string =>
-  `host IN (SELECT r.name FROM rows r) AND NOT EXISTS (SELECT 1 FROM urls u WHERE u.host = ${table}.host)`;
+  `${table}.host = r.name AND NOT EXISTS (SELECT 1 FROM urls u WHERE u.host = r.name)`;
 
 /** A host that is leased, or whose delay is still running, keeps its row: politeness rests on it. */
 const DROP_HOST = [
-  `DELETE FROM traps WHERE ${ofEmptyHost('traps')}`,
-  `DELETE FROM hosts WHERE ${ofEmptyHost('hosts')} AND owner IS NULL AND not_before <= NOW_MS`,
+  `DELETE FROM traps USING rows r WHERE ${ofEmptyHost('traps')}`,
+  `DELETE FROM hosts USING rows r WHERE ${ofEmptyHost('hosts')} AND owner IS NULL AND not_before <= NOW_MS`,
   `UPDATE hosts SET state = NULL, deferred = NULL, detail = NULL, retry_at = NULL, fetched = 0, shells = 0, rejected = 0,
-     unrecorded = 0 WHERE ${ofEmptyHost('hosts')} AND owner IS NULL`,
+     unrecorded = 0 FROM rows r WHERE ${ofEmptyHost('hosts')} AND owner IS NULL`,
 ].map(byName);
 
 async function forgetSites(db: Database, matches: Matcher, emptied: ReadonlySet<string>): Promise<void> {
@@ -179,7 +214,7 @@ async function forgetSites(db: Database, matches: Matcher, emptied: ReadonlySet<
     isGone: (name: string) => boolean | Promise<boolean>,
     statements?: typeof DROP_HOST,
   ): Promise<void> {
-    const plain = byName(`DELETE FROM ${table} WHERE ${column} IN (SELECT r.name FROM rows r)`);
+    const plain = byName(`DELETE FROM ${table} USING rows r WHERE ${table}.${column} = r.name`);
     for await (const rows of scan<{ name: string }>(db, { table, columns: `${column} AS name`, order: [column] })) {
       const gone: typeof rows = [];
       for (const row of rows) if (await isGone(row.name)) gone.push(row);

@@ -1,3 +1,4 @@
+import { createFirstPartitions } from '../attempt-partitions.ts';
 import type { Transaction } from '../database.ts';
 import { bodyTables } from './body-tables.ts';
 import { controlTables } from './control-tables.ts';
@@ -25,6 +26,7 @@ export const tablesScript = (dialect: SchemaDialect): string => TABLES.map((tabl
 export async function createTables(tx: Transaction): Promise<void> {
   const dialect = SCHEMA_DIALECTS[tx.dialect];
   await tx.script(tablesScript(dialect));
+  await createFirstPartitions(tx, Date.now());
   if (tx.isDistributed) await tx.script(distributeTables());
   await tx.script(views(dialect, tx.isDistributed));
 }

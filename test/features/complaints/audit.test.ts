@@ -57,8 +57,8 @@ describeOnBothStores('audit', (newStore) => {
       url: `http://${i % 2 ? 'www' : 'shop'}.example.com/${i}`,
       at: 1_000_000 + 100 * Math.floor(i / 7),
     }));
-    const sql = `INSERT INTO attempts (host, url, cycle, worker, started_at, duration_ms, sent, status, bytes)
-                 SELECT 'example.com', r.url, 1, 'w', r.at, 0, 1, 200, 2 FROM rows r`;
+    const sql = `INSERT INTO attempts (host, key, short_url, cycle, worker, started_at, duration_ms, sent, status, error, bytes)
+                 SELECT 'example.com', '', r.url, 1, 'w', r.at, 0, 1, 200, '', 2 FROM rows r`;
     const db = await context.database();
     await db.transaction((tx) => tx.bulk({ columns: { url: 'text', at: 'bigint' }, sql }, rows));
     await context.close();

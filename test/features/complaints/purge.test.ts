@@ -6,6 +6,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { openContext } from '../../../src/app/open-context.ts';
 import { createS3Client } from '../../../src/blobs/s3/client.ts';
 import { purgeVersions } from '../../../src/features/complaints/purge/purge.ts';
+import { decodeEntries } from '../../../src/store/past-outcomes.ts';
+import { foundOnSql, urlSql } from '../../../src/store/short-urls.ts';
 import { collect, describeOnBothStores, newStore as newFolderStore, outcomesOf } from '../../support/crawl.ts';
 import { moreRequests, startEndlessSite, startWorkers, until } from '../../support/running.ts';
 import { describeWith } from '../../support/servers.ts';
@@ -31,15 +33,27 @@ async function tablesOf(store) {
   const names =
     'urls past_outcomes versions attempts changes robots traps hosts inbox scopes blocks contents files media_uses';
   const tables = {};
-  for (const name of names.split(' '))
-    tables[name] = (await db.all(`SELECT * FROM ${name}`)).map((row) => JSON.stringify(row)).sort();
-  const kept = await db.all(
-    'SELECT cycle, outcome, sum(latest + past) AS n FROM counts GROUP BY 1, 2 HAVING sum(latest + past) <> 0 ORDER BY 1, 2',
-  );
-  const counted = await db.all(`SELECT cycle, outcome, count(*) AS n FROM
-    (SELECT cycle, outcome FROM urls UNION ALL SELECT cycle, outcome FROM past_outcomes) t GROUP BY 1, 2 ORDER BY 1, 2`);
+  const wholeUrls = {
+    urls: `, ${urlSql('t')} AS url, ${foundOnSql('t')} AS found_on`,
+    attempts: `, ${urlSql('t')} AS url`,
+  };
+  for (const name of names.split(' ')) {
+    const rows = await db.all(`SELECT t.* ${wholeUrls[name] ?? ''} FROM ${name} t`);
+    tables[name] = rows.map((row) => JSON.stringify(row)).sort();
+  }
+  const totals = await db.all('SELECT * FROM counts');
   await context.close();
-  expect(kept).toEqual(counted);
+  const uncounted = {};
+  function count({ cycle, outcome, reason }, hasContent, column, by) {
+    const group = `${column} ${cycle} ${outcome} ${reason ?? ''} ${Boolean(hasContent)}`;
+    uncounted[group] = (uncounted[group] ?? 0) + by;
+  }
+  for (const url of tables.urls.map((row) => JSON.parse(row))) count(url, url.content_hash, 'latest', 1);
+  for (const past of tables.past_outcomes.flatMap((row) => decodeEntries(JSON.parse(row).entries)))
+    count(past, past.version, 'past', 1);
+  for (const total of totals)
+    for (const column of ['latest', 'past']) count(total, total.has_content, column, -total[column]);
+  expect(Object.entries(uncounted).filter(([, urls]) => urls !== 0)).toEqual([]);
   return tables;
 }
 
@@ -132,6 +146,27 @@ describeOnBothStores('block --purge', (newStore) => {
     expect([rest.urls, rest.robots, rest.scopes, rest.hosts, rest.inbox].map((rows) => rows.length)).toEqual([
       2, 1, 1, 1, 1,
     ]);
+  });
+
+  test('--forget of a pattern finds its attempts among many, on every host', async () => {
+    const store = newStore();
+    const crawl = await store.open();
+    await crawl.seed(['http://a.test/']);
+    const context = openContext({ store: store.store, ...(store.schema && { schema: store.schema }) });
+    onTestFinished(() => context.close());
+    const db = await context.database();
+    // Batches end in the middle of a minute, and of a host.
+    const rows = Array.from({ length: 4000 }, (_, i) => ({
+      host: `h${Math.floor(i / 2700)}.test`,
+      url: `P/${i % 2 ? 'private' : 'public'}/${i}`,
+      at: 1_000_000 + 1000 * Math.floor(i / 7),
+    }));
+    const sql = `INSERT INTO attempts (host, key, short_url, cycle, worker, started_at, duration_ms, sent, status, error, bytes)
+                 SELECT r.host, '', r.url, 1, 'w', r.at, 0, 1, 200, '', 2 FROM rows r`;
+    await db.transaction((tx) => tx.bulk({ columns: { host: 'text', url: 'text', at: 'bigint' }, sql }, rows));
+    await crawl.block('/private/*', { purge: true, forget: true });
+    const left = await db.all('SELECT url FROM crawl_attempts');
+    expect(left.map(({ url }) => url.split('/')[3])).toEqual(Array(2000).fill('public'));
   });
 
   test.each([

@@ -16,7 +16,9 @@ const AT_ONCE = { olderThan: 0, grace: 0 };
 
 async function bytesIn(store, tier = null) {
   const context = contextOf(store);
-  const inRows = await (await context.database()).get('SELECT sum(length) AS n FROM bodies WHERE part = 0');
+  const inRows = await (await context.database()).get(
+    'SELECT CAST(sum(length) AS BIGINT) AS n FROM bodies WHERE part = 0',
+  );
   if (tier === null && inRows.n) return inRows.n;
   return (await collect((await context.blobs(tier)).list())).reduce((sum, { length }) => sum + length, 0);
 }
@@ -79,6 +81,7 @@ describeOnBothStores('archiving', (newStore) => {
     const store = newStore();
     const blobs = kind === 'a folder' ? join(store.folder, 'hot') : 'db';
     await movesAndDeletes(store, { blobs }, { to: join(store.folder, 'cold') });
+    expect(store.notices.filter(({ code }) => code === 'vacuum-failed')).toEqual([]);
   });
 
   test('a page that returns to an archived body needs no cold storage', async () => {
@@ -115,6 +118,50 @@ describeOnBothStores('archiving', (newStore) => {
     expect((await archive(deps, checkArchiveOptions(options))).moved.bodies).toBe(0);
     await expectWhole(crawl, 6);
   });
+
+  test("a running worker's file is not taken from it, and dropped bodies leave it at once", async () => {
+    const store = newStore();
+    const pages = edition('first', 2);
+    const folder = join(store.folder, 'hot');
+    const { crawl, site } = await changingSite(store, pages, { blobs: folder });
+    const stop = new AbortController();
+    const working = crawl.work({ untilDone: false, signal: stop.signal });
+    const other = await store.open();
+    for (const name of ['second', 'third', 'fourth']) {
+      Object.assign(pages, edition(name, 2));
+      await other.recrawl();
+      await vi.waitFor(async () => expect((await other.status()).cycles[0].status).toBe('completed'), 20_000);
+      if (name === 'third') await other.archive({ ...AT_ONCE, to: join(store.folder, 'cold') });
+    }
+    const context = contextOf(store);
+    await (await context.database()).run('DELETE FROM versions WHERE version = 3');
+    const bodiesToDelete = ['third 0', 'fourth 0', 'first 0'].map((name) => ({ hash: sha256(page(name)) }));
+    await inRun(await archiveDepsOf(context), async (run) => {
+      const { bodies, files } = await deleteBodies(run, bodiesToDelete);
+      expect(bodies).toBe(1);
+      await reclaimFiles(run, { graceMs: 0, purge: files });
+    });
+    const stored = readdirSync(folder)
+      .map((name) => gunzipSync(readFileSync(join(folder, name))))
+      .join('');
+    expect([stored.includes(prose('third 0')), stored.includes(prose('fourth 0'))]).toEqual([false, true]);
+    stop.abort();
+    await working;
+    expect(await (await other.page(site.url('/0'))).html()).toBe(page('fourth 0'));
+    await expectWhole(other, 6);
+  });
+
+  test('a damaged body stays, and holds up no other', async () => {
+    const store = newStore();
+    const blobs = join(store.folder, 'hot');
+    const { crawl, change } = await changingSite(store, edition('first', 3), { blobs });
+    const path = join(blobs, readdirSync(blobs)[0]);
+    await change(edition('second', 3));
+    writeFileSync(path, readFileSync(path).subarray(0, -10));
+    const summary = await crawl.archive({ ...AT_ONCE, to: join(store.folder, 'cold') });
+    expect(summary).toMatchObject({ moved: { bodies: 2 }, unreadable: 1 });
+    expect(existsSync(path)).toBe(true);
+  });
 });
 
 test('ages count from when a version was superseded, and emptied files outlast the grace period', async () => {
@@ -136,50 +183,6 @@ test('ages count from when a version was superseded, and emptied files outlast t
   clock.move(DAY_MS);
   expect((await crawl.archive(options)).freedBytes).toBeGreaterThan(0);
   expect(readdirSync(join(store.store, 'warc'))).toHaveLength(2);
-});
-
-test("a running worker's file is not taken from it, and dropped bodies leave it at once", async () => {
-  const store = newStore();
-  const pages = edition('first', 2);
-  const { crawl, site } = await changingSite(store, pages);
-  const stop = new AbortController();
-  const working = crawl.work({ untilDone: false, signal: stop.signal });
-  const other = await store.open();
-  for (const name of ['second', 'third', 'fourth']) {
-    Object.assign(pages, edition(name, 2));
-    await other.recrawl();
-    await vi.waitFor(async () => expect((await other.status()).cycles[0].status).toBe('completed'), 20_000);
-    if (name === 'third') await other.archive({ ...AT_ONCE, to: join(store.folder, 'cold') });
-  }
-  const context = contextOf(store);
-  await (await context.database()).run('DELETE FROM versions WHERE version = 3');
-  const bodiesToDelete = ['third 0', 'fourth 0', 'first 0'].map((name) => ({ hash: sha256(page(name)) }));
-  await inRun(await archiveDepsOf(context), async (run) => {
-    const { bodies, files } = await deleteBodies(run, bodiesToDelete);
-    expect(bodies).toBe(1);
-    await reclaimFiles(run, { graceMs: 0, purge: files });
-  });
-  const folder = join(store.store, 'warc');
-  const stored = readdirSync(folder)
-    .map((name) => gunzipSync(readFileSync(join(folder, name))))
-    .join('');
-  expect([stored.includes(prose('third 0')), stored.includes(prose('fourth 0'))]).toEqual([false, true]);
-  stop.abort();
-  await working;
-  expect(await (await other.page(site.url('/0'))).html()).toBe(page('fourth 0'));
-  await expectWhole(other, 6);
-});
-
-test('a damaged body stays, and holds up no other', async () => {
-  const store = newStore();
-  const { crawl, change } = await changingSite(store, edition('first', 3));
-  const [name] = readdirSync(join(store.store, 'warc'));
-  const path = join(store.store, 'warc', name);
-  await change(edition('second', 3));
-  writeFileSync(path, readFileSync(path).subarray(0, -10));
-  const summary = await crawl.archive({ ...AT_ONCE, to: join(store.folder, 'cold') });
-  expect(summary).toMatchObject({ moved: { bodies: 2 }, unreadable: 1 });
-  expect(existsSync(path)).toBe(true);
 });
 
 test('wrong options change nothing', async () => {

@@ -1,27 +1,31 @@
-import type { Sql, Transaction } from '../../../store/database.ts';
+import { waitForDataNodes } from '../../../store/citus.ts';
+import type { BulkStatement, Sql, Transaction } from '../../../store/database.ts';
 import { byHash } from '../../../store/maintenance/batches.ts';
+import { derivedFrom, holdsBody } from '../../../store/maintenance/bodies.ts';
 import { type ArchiveDeps, deleteBodies, inRun, reclaimFiles } from '../../history/index.ts';
 
 type Body = { hash: string };
+type Note = Body & { file: string };
 
-const DELETE_NOTES = byHash('DELETE FROM purged_bodies WHERE hash IN (SELECT r.hash FROM rows r)');
+export const STORED_BODIES = byHash('SELECT c.hash, c.file FROM rows r, contents c WHERE c.hash = r.hash');
+
+const ADD_NOTES: BulkStatement<Note> = {
+  columns: { hash: 'hash', file: 'text' },
+  sql: 'INSERT INTO purged_bodies (hash, file) SELECT r.hash, r.file FROM rows r WHERE true ON CONFLICT DO NOTHING',
+};
+const DELETE_NOTES = byHash('DELETE FROM purged_bodies USING rows r WHERE purged_bodies.hash = r.hash', null);
 const BATCH_NOTES = 2000;
 
 /** Call it in the transaction that deletes their versions, so that a purge that is killed misses none of them. */
 export async function notePurgedBodies(tx: Transaction, bodies: readonly Body[], deps: ArchiveDeps): Promise<void> {
-  const derived = deps.derivedTables.map(
-    (table) => `${table} n, contents c WHERE n.hash = r.hash AND c.hash = n.content_hash`,
-  );
-  for (const source of ['contents c WHERE c.hash = r.hash', ...derived]) {
-    const sql = `INSERT INTO purged_bodies (hash, file) SELECT c.hash, c.file FROM rows r, ${source} ON CONFLICT DO NOTHING`;
-    await tx.bulk(byHash(sql), bodies);
-  }
+  const all = [...bodies, ...(await derivedFrom(tx, deps.derivedTables, bodies))];
+  await tx.bulk(ADD_NOTES, await tx.bulk<Body, Note>(STORED_BODIES, all));
 }
 
 /** Destroys the bytes of the noted bodies that nothing else uses. `unreadable` counts bodies that kept a file from being rewritten. */
 export async function destroyPurgedBodies(deps: ArchiveDeps): Promise<{ bodies: number; unreadable: number }> {
   const { db } = deps;
-  const noted = await db.all<Body & { file: string }>('SELECT hash, file FROM purged_bodies');
+  const noted = await db.all<Note>('SELECT hash, file FROM purged_bodies');
   if (noted.length === 0) return { bodies: 0, unreadable: 0 };
   const destroyed = await inRun(deps, async (run) => {
     const { bodies, files } = await deleteBodies(run, noted);
@@ -49,8 +53,8 @@ export async function destroyObjectVersions(
   tiers: readonly (string | null)[],
   dryRun: boolean,
 ): Promise<{ objectVersions: number; remaining: string[] }> {
-  const isNeeded = async (file: string): Promise<boolean> =>
-    (await db.get('SELECT 1 AS found FROM contents WHERE file = ? LIMIT 1', [file])) !== undefined;
+  await waitForDataNodes(db);
+  const isNeeded = (file: string): Promise<boolean> => holdsBody(db, file);
   let objectVersions = 0;
   const remaining: string[] = [];
   for (const tier of tiers) {

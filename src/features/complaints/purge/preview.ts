@@ -1,11 +1,13 @@
 import type { CrawlContext } from '../../../feature-support/context.ts';
+import type { BulkStatement } from '../../../store/database.ts';
 import type { UrlKey } from '../../../store/frontier/requeue.ts';
 import { byHash, byKey, readAll } from '../../../store/maintenance/batches.ts';
 import { blockedUrls, hostsUnder } from '../../../store/maintenance/blocked-urls.ts';
+import { derivedFrom } from '../../../store/maintenance/bodies.ts';
 import type { BlockRule } from '../../../url/blocks.ts';
 import { type ArchiveDeps, archiveDepsOf } from '../../history/index.ts';
 import type { Purged } from '../types.ts';
-import { destroyObjectVersions, storageTiers } from './bodies.ts';
+import { destroyObjectVersions, STORED_BODIES, storageTiers } from './bodies.ts';
 import { dependentUrlsOf } from './purge.ts';
 
 type Body = { hash: string };
@@ -17,22 +19,41 @@ const BODIES_OF_URLS = ['urls', 'versions'].map((table) =>
          WHERE t.host = r.host AND t.key = r.key AND t.content_hash IS NOT NULL`),
 );
 
+const ORIGINALS = byHash(
+  'SELECT c.hash, c.key AS "user" FROM rows r, contents c WHERE c.hash = r.hash AND c.key IS NOT NULL',
+);
+
+const DUPLICATES: BulkStatement<Use> = {
+  columns: { hash: 'hash', user: 'text' },
+  sql: `SELECT u.content_hash AS hash, u.key AS "user" FROM rows r, urls u
+        WHERE u.duplicate_key = r.user AND u.content_hash = r.hash`,
+};
+
+const PAST_VERSIONS = byHash(
+  'SELECT v.content_hash AS hash, v.key AS "user" FROM rows r, versions v WHERE v.content_hash = r.hash',
+  null,
+);
+
+const sourcesIn = (table: string): BulkStatement<Body> =>
+  byHash(
+    `SELECT n.content_hash AS hash, n.hash AS "sourceHash" FROM rows r, ${table} n WHERE n.content_hash = r.hash`,
+    null,
+  );
+
 /** Those of `bodies` whose users are all purged. */
 async function unusedBodies(deps: ArchiveDeps, bodies: Body[], isPurged: (user: string) => boolean): Promise<Body[]> {
-  const users = [
-    'SELECT c.hash, c.key AS "user" FROM rows r, contents c WHERE c.hash = r.hash AND c.key IS NOT NULL',
-    `SELECT c.hash, u.key AS "user" FROM rows r, contents c, urls u
-     WHERE c.hash = r.hash AND u.duplicate_key = c.key AND u.content_hash = c.hash`,
-    'SELECT v.content_hash AS hash, v.key AS "user" FROM rows r, versions v WHERE v.content_hash = r.hash',
-    ...deps.derivedTables.map(
-      (table) =>
-        `SELECT n.content_hash AS hash, n.hash AS "user" FROM rows r, ${table} n WHERE n.content_hash = r.hash`,
-    ),
-  ].map(byHash);
+  const { db, derivedTables } = deps;
   const unused = new Map(bodies.map(({ hash }) => [hash, { hash }]));
-  for (const { hash, user } of await readAll<Body, Use>(deps.db, users, [...unused.values()])) {
-    if (!isPurged(user)) unused.delete(hash);
-  }
+  const distinct = [...unused.values()];
+  const originals = await readAll<Body, Use>(db, [ORIGINALS], distinct);
+  const sources = await readAll<Body, Body & { sourceHash: string }>(db, derivedTables.map(sourcesIn), distinct);
+  const uses = [
+    originals,
+    await readAll<Use, Use>(db, [DUPLICATES], originals),
+    await readAll<Body, Use>(db, [PAST_VERSIONS], distinct),
+    sources.map(({ hash, sourceHash }) => ({ hash, user: sourceHash })),
+  ];
+  for (const { hash, user } of uses.flat()) if (!isPurged(user)) unused.delete(hash);
   return [...unused.values()];
 }
 
@@ -40,13 +61,10 @@ async function unusedBodies(deps: ArchiveDeps, bodies: Body[], isPurged: (user: 
 async function countPurged(deps: ArchiveDeps, urls: Map<string, UrlKey>): Promise<Purged['purged']> {
   const { db, derivedTables } = deps;
   const uses = await readAll<UrlKey, Use>(db, BODIES_OF_URLS, [...urls.values()]);
-  const unfinished = await db.all<Body>('SELECT c.hash FROM purged_bodies p JOIN contents c ON c.hash = p.hash');
+  const unfinished = await readAll<Body, Body>(db, [STORED_BODIES], await db.all('SELECT hash FROM purged_bodies'));
   const bodies = await unusedBodies(deps, [...uses, ...unfinished], (user) => urls.has(user));
   const hashes = new Set(bodies.map(({ hash }) => hash));
-  const derivedFrom = derivedTables.map((table) =>
-    byHash(`SELECT n.content_hash AS hash FROM rows r, ${table} n WHERE n.hash = r.hash`),
-  );
-  const derived = await readAll<Body, Body>(db, derivedFrom, bodies);
+  const derived = await derivedFrom(db, derivedTables, bodies);
   const isPurged = (user: string): boolean => urls.has(user) || hashes.has(user);
   for (const { hash } of await unusedBodies(deps, derived, isPurged)) hashes.add(hash);
   return { urls: new Set(uses.map(({ user }) => user)).size, bodies: hashes.size };

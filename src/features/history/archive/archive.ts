@@ -2,9 +2,11 @@ import { invalidUsage } from '../../../core/errors.ts';
 import { isKnownDead, newIdentity } from '../../../engine/worker/identity.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import { listWorkers, removeWorker } from '../../../store/frontier/workers.ts';
-import { type DerivedTables, notInUse, type StoredBody } from '../../../store/maintenance/bodies.ts';
+import { byHash } from '../../../store/maintenance/batches.ts';
+import { notNamedIn, type StoredBody } from '../../../store/maintenance/bodies.ts';
 import { deleteOldHistory, deleteOrphanedNearKeys } from '../../../store/maintenance/old-history.ts';
 import { shrinkDatabase } from '../../../store/maintenance/shrink-database.ts';
+import { withTiers } from '../../../store/read/lookups.ts';
 import type { ArchiveOptions, ArchiveSummary } from '../types.ts';
 import { Mover } from './mover.ts';
 import { type ArchivePlan, checkArchiveOptions } from './options.ts';
@@ -20,15 +22,28 @@ interface OldBody extends StoredBody {
   endedAt: number | null;
 }
 
-const nextOldBodies = (derived: DerivedTables): string => `SELECT id, hash, file, start AS "offset", length,
-    (SELECT max(v.ended_at) FROM versions v WHERE v.content_hash = contents.hash) AS "endedAt",
-    (SELECT tier FROM files f WHERE f.name = contents.file) AS tier
-  FROM contents WHERE id > ? AND ${notInUse(derived)} ORDER BY id LIMIT ${PAGE_ROWS}`;
+type UnownedBody = StoredBody & { hash: string };
+
+const NEXT_UNOWNED = `SELECT id, hash, file, start AS "offset", length FROM contents
+  WHERE id > ? AND key IS NULL ORDER BY id LIMIT ${PAGE_ROWS}`;
+
+const LAST_ENDS = byHash(
+  `SELECT v.content_hash AS hash, max(v.ended_at) AS "endedAt" FROM rows r, versions v
+   WHERE v.content_hash = r.hash GROUP BY v.content_hash`,
+  null,
+);
+
+async function oldAmong({ db, derivedTables }: ArchiveDeps, unowned: UnownedBody[]): Promise<OldBody[]> {
+  const bodies = await withTiers(db, await notNamedIn(db, derivedTables, unowned));
+  const ends = await db.bulk<{ hash: string }, Pick<OldBody, 'hash' | 'endedAt'>>(LAST_ENDS, bodies);
+  const endOf = new Map(ends.map(({ hash, endedAt }) => [hash, endedAt]));
+  return bodies.map((body) => ({ ...body, endedAt: endOf.get(body.hash) ?? null }));
+}
 
 /** The bodies that are not in use, and that the plan, as of `now`, moves or deletes. */
 async function* bodiesTo(
   action: 'move' | 'delete',
-  { db, signal, derivedTables }: ArchiveDeps,
+  deps: ArchiveDeps,
   { move, keepMs }: ArchivePlan,
   now: number,
 ): AsyncGenerator<OldBody> {
@@ -37,9 +52,9 @@ async function* bodiesTo(
     return move && tier === null && endedAt <= now - move.olderThanMs ? 'move' : null;
   }
   for (let after: number | undefined = 0; after !== undefined; ) {
-    signal.throwIfAborted();
-    const bodies: OldBody[] = await db.all(nextOldBodies(derivedTables), [after]);
-    yield* bodies.filter((body) => actionOf(body) === action);
+    deps.signal.throwIfAborted();
+    const bodies: UnownedBody[] = await deps.db.all(NEXT_UNOWNED, [after]);
+    yield* (await oldAmong(deps, bodies)).filter((body) => actionOf(body) === action);
     after = bodies[PAGE_ROWS - 1]?.id;
   }
 }

@@ -2,12 +2,14 @@ import type { BlobStore } from '../../../blobs/contract.ts';
 import { needsRestoring } from '../../../blobs/errors.ts';
 import { sleep } from '../../../core/clock.ts';
 import { messageOf } from '../../../core/errors.ts';
+import { waitForDataNodes } from '../../../store/citus.ts';
 import { batchRows } from '../../../store/maintenance/batches.ts';
 import {
   bodiesIn,
   deleteFileRow,
   deleteUnusedBodies,
   endFileAtLastBody,
+  holdsBody,
   markFileEmptied,
 } from '../../../store/maintenance/bodies.ts';
 import { shrinkDatabase } from '../../../store/maintenance/shrink-database.ts';
@@ -52,7 +54,7 @@ async function whyNeedsRestoring(store: BlobStore, file: string): Promise<string
 }
 
 /** An S3 object, which has no `erase`, never grows, even if it is its owner's latest file. */
-const mayGrow = (file: BlobFile, store: BlobStore): boolean => file.open === 1 && store.erase !== undefined;
+const mayGrow = (file: BlobFile, store: BlobStore): boolean => file.open && store.erase !== undefined;
 
 const lacksRoom = ({ roomForBodies }: ArchiveRun, bytes: number): boolean =>
   roomForBodies !== undefined && roomForBodies() < bytes + SCARCE_BYTES;
@@ -144,10 +146,11 @@ async function deleteEmptied(run: ArchiveRun, options: ReclaimOptions): Promise<
   let freedBytes = 0;
   const emptied = await markEmptied(run, options);
   if (emptied.length > 0 && graceMs <= LONGEST_WAIT_MS) await sleep(run.clock, graceMs + WAIT_MARGIN_MS, signal);
-  const isDue = `SELECT 1 FROM files WHERE name = ? AND emptied_at + ? <= NOW_MS AND NOT EXISTS (SELECT 1 FROM contents c WHERE c.file = files.name)`;
+  if (emptied.length > 0) await waitForDataNodes(db);
+  const isDue = 'SELECT 1 FROM files WHERE name = ? AND emptied_at + ? <= NOW_MS';
   for (const { name, tier, length } of emptied) {
     signal.throwIfAborted();
-    if (!(await db.get(isDue, [name, graceMs]))) continue;
+    if (!(await db.get(isDue, [name, graceMs])) || (await holdsBody(db, name))) continue;
     const store = await run.blobs(tier);
     await store.remove(name);
     await deleteFileRow(db, name);
