@@ -50,11 +50,17 @@ export function foldPath(path: string): string {
   return query ? `${pathname}?${query}` : pathname;
 }
 
-const keyBytes = Buffer.alloc(16);
+/**
+ * A key is the start of a SHA-256, in base64url. Among ten billion URLs, the chance that any two share these 90 bits is
+ * 1 in 25 million. With its length, PostgreSQL stores a key in 16 bytes.
+ */
+export const KEY_LENGTH = 15;
+
+const keyBytes = Buffer.alloc(12);
 
 export function keyOf(foldedUrl: string): string {
   // A digest as a string costs far less than one as a new Buffer.
   const digest = hash('sha256', foldedUrl, 'binary');
   for (let i = 0; i < keyBytes.length; i++) keyBytes[i] = digest.charCodeAt(i);
-  return keyBytes.toString('base64url');
+  return keyBytes.toString('base64url').slice(0, KEY_LENGTH);
 }

@@ -8,7 +8,7 @@ import { foldPath, keyOf } from './key.ts';
 export interface ParsedUrl {
   /** The URL to request: absolute, with no fragment or userinfo, and its query as written. */
   url: string;
-  /** 128 bits, in base64url, that all spellings of the page share. */
+  /** A short hash that all spellings of the page share. */
   key: string;
   hostname: string;
   origin: string;

@@ -129,7 +129,7 @@ describe('the key', () => {
         expect(parseUrl(target.url)).toEqual(target);
         expect(target.origin + target.path).toBe(target.url);
         expect(target.url).toMatch(/^[ -~]+$/);
-        expect(target.key).toMatch(/^[\w-]{22}$/);
+        expect(target.key).toMatch(/^[\w-]{15}$/);
         shapeTrap(target);
       }),
       { seed: 1, numRuns: 3000 },

@@ -40,8 +40,9 @@ export interface Refill {
 }
 
 const COLUMNS = `u.host, key, ${urlSql('u')} AS url, kind, depth, ${foundOnSql('u')} AS "foundOn", seed, flags,
-  coalesce(weight, 1) AS weight, rank, place AS "queuePosition", chain, strikes, cycle, outcome, attempts,
-  fetched_at AS "fetchedAt", redirect_to AS "redirectTo", misses, revisit_state AS "revisitState", version,
+  coalesce(weight, 1) AS weight, rank, place AS "queuePosition", chain, cycle, outcome, attempts,
+  coalesce(strikes, 0) AS strikes, coalesce(misses, 0) AS misses,
+  fetched_at AS "fetchedAt", redirect_to AS "redirectTo", revisit_state AS "revisitState", version,
   content_hash AS "contentHash", reply_hash AS "replyHash", text_hash AS "textHash",
   etag, last_modified AS "lastModified"`;
 

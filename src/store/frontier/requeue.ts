@@ -24,7 +24,7 @@ export interface Requeued extends UrlKey {
 
 const moveToQueue = urlUpdate<UrlKey & { cycle: number; missed: number }>({
   columns: { cycle: 'bigint', missed: 'bigint' },
-  set: `cycle = r.cycle, outcome = 'queued', reason = NULL, detail = NULL, attempts = 0, strikes = 0, chain = NULL,
+  set: `cycle = r.cycle, outcome = 'queued', reason = NULL, detail = NULL, attempts = 0, strikes = NULL, chain = NULL,
     place = GREATEST(1, rank - r.missed * ${RANKS_PER_LEVEL}) * ${POSITIONS_PER_RANK}`,
   returning: LAST_VISIT,
 });

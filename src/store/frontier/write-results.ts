@@ -31,10 +31,10 @@ const VISIT_COLUMNS = {
 const MOST_COUNTED = 32_767;
 
 // A URL that got a shorter path during its visit stays in the queue, to pass on its links again.
-const SET_VISIT = `outcome = r.outcome, reason = r.reason, detail = r.detail, attempts = r.attempts, strikes = 0,
+const SET_VISIT = `outcome = r.outcome, reason = r.reason, detail = r.detail, attempts = r.attempts, strikes = NULL,
   status = r.status, fetched_at = coalesce(r.fetchedAt, urls.fetched_at), redirect_to = r.redirectTo,
   place = CASE WHEN urls.depth < r.linkedAtDepth THEN urls.rank ELSE r.queuePosition END, 
-  misses = LEAST(r.misses, ${MOST_COUNTED}),
+  misses = NULLIF(LEAST(r.misses, ${MOST_COUNTED}), 0),
   revisit_state = r.revisitState, next_visit_at = r.nextVisitAt, etag = r.etag, last_modified = r.lastModified,
   loads = r.loads`;
 

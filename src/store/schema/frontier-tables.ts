@@ -1,5 +1,8 @@
 import type { SchemaDialect } from './dialect.ts';
 
+/** Most commits update a leased host. With room on its page, that adds nothing to the table or its indexes. */
+const ROOM_FOR_UPDATES = 'WITH (fillfactor = 60)';
+
 /** Who works on what. A `host` here is the unit of politeness: a host name, or a domain with --polite-by domain. */
 export const frontierTables = (d: SchemaDialect): string => `
 CREATE TABLE workers (
@@ -39,7 +42,7 @@ CREATE TABLE hosts (
   unrecorded BIGINT NOT NULL DEFAULT 0,  -- those past the cap
   needs_renderer SMALLINT NOT NULL DEFAULT 0, -- 1 keeps it from workers that lack one
   state TEXT                             -- JSON that only its lease owner reads
-);
+) ${d.isPostgres ? ROOM_FOR_UPDATES : ''};
 CREATE INDEX hosts_due ON hosts (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX hosts_held ON hosts (owner) WHERE owner IS NOT NULL;
 CREATE INDEX hosts_deferred ON hosts (retry_at) WHERE retry_at IS NOT NULL;

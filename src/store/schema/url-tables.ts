@@ -22,9 +22,9 @@ CREATE TABLE urls (
   version INTEGER NOT NULL DEFAULT 0,
   seed SMALLINT NOT NULL DEFAULT 0,
   flags SMALLINT NOT NULL DEFAULT 0,
-  strikes SMALLINT NOT NULL DEFAULT 0,   -- tries during which a worker died
+  strikes SMALLINT,                      -- tries during which a worker died; NULL for none
   attempts SMALLINT NOT NULL DEFAULT 0,
-  misses SMALLINT NOT NULL DEFAULT 0,    -- cycles in a row with a 404
+  misses SMALLINT,                       -- cycles in a row with a 404; NULL for none
   status SMALLINT,
   found_on_prefix SMALLINT NOT NULL DEFAULT 0, -- with found_on_suffix and short_url, see store/short-urls.ts
   host ${d.name} NOT NULL,
