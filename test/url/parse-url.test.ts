@@ -12,7 +12,7 @@ describe('the request', () => {
   test('has no fragment or userinfo', () => {
     expect(at('HTTPS://joe:secret@A.Test:8443/x/../p?b=1#top')).toEqual({
       url: 'https://a.test:8443/p?b=1',
-      key: createHash('sha256').update('https://a.test:8443/p?b=1').digest().toString('base64url', 0, 16),
+      key: createHash('sha256').update('https://a.test:8443/p?b=1').digest('base64url').slice(0, 15),
       hostname: 'a.test',
       origin: 'https://a.test:8443',
       path: '/p?b=1',
