@@ -9,16 +9,24 @@ const LONGEST_CHECK_MS = 30_000;
 /** A pooler whose server has gone silent looks just like a full one, so the wait for it has a limit. */
 const LONGEST_DOUBT_MS = 600_000;
 
+const NOT_WAITING_FOR_US = "wait_event_type IS DISTINCT FROM 'Client'";
+/** Citus reports its wait for a data node as a read from the client. */
+const NOT_WRITING_TO_US = "wait_event IS DISTINCT FROM 'ClientWrite'";
+
 /** Only the role that logged in may see what its other sessions do, and `SET role` hides them. */
-const workingScript = (pid: number, text: string): string => `SET LOCAL statement_timeout = 0; SET LOCAL ROLE NONE;
+const workingScript = (
+  { pid, isDistributed }: Backend,
+  text: string,
+): string => `SET LOCAL statement_timeout = 0; SET LOCAL ROLE NONE;
   SELECT 1 FROM pg_stat_activity
   WHERE ${pid ? `pid = ${pid}` : `query = ${pg.escapeLiteral(text)}`}
-    AND state NOT LIKE 'idle%' AND wait_event_type IS DISTINCT FROM 'Client'`;
+    AND state NOT LIKE 'idle%' AND ${isDistributed ? NOT_WRITING_TO_US : NOT_WAITING_FOR_US}`;
 
 type Finding = 'working' | 'lost' | 'unknown';
 
 /** Asks the server, over a new connection, whether it is still busy with our statement. */
-async function check({ target, server, pid, pooled }: Backend, text: string): Promise<Finding> {
+async function check(backend: Backend, text: string): Promise<Finding> {
+  const { target, server, pooled } = backend;
   const connectTimeoutMs = Math.min(target.connectTimeoutMs, LONGEST_CHECK_MS);
   let client: pg.Client | undefined;
   let queued = false;
@@ -30,7 +38,7 @@ async function check({ target, server, pid, pooled }: Backend, text: string): Pr
       queued = pooled;
       socket.destroy();
     });
-    return lastRow(await client.query(workingScript(pid, text))) ? 'working' : 'lost';
+    return lastRow(await client.query(workingScript(backend, text))) ? 'working' : 'lost';
   } catch (error) {
     // A server that refuses the question, as it does once a password has expired, is still there.
     const refused = stateOf(error) !== '' && codeOf(explainPostgresError(error, '')) !== 'store-unavailable';
