@@ -1,6 +1,6 @@
 import { isoTime } from '../../core/time.ts';
 import type { BulkStatement, Sql } from '../../store/database.ts';
-import { byKey } from '../../store/maintenance/batches.ts';
+import { byHash, byKey } from '../../store/maintenance/batches.ts';
 import { hostnameIn } from '../../store/read/records.ts';
 import type { UrlKey } from '../../store/read/url-keys.ts';
 import { urlSql } from '../../store/short-urls.ts';
@@ -26,8 +26,6 @@ const BY_KEY = byKey(
   `SELECT ${URL_COLUMNS} FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND ${IS_MEDIA}`,
 );
 
-const byHash = (sql: string): BulkStatement<{ hash: string }> => ({ columns: { hash: 'hash' }, shardBy: 'hash', sql });
-
 const FILES = byHash(`SELECT f.hash, f.kind, f.type, f.extension, f.width, f.height, f.duration,
   f.frame_rate AS "frameRate", f.state, f.reason, f.detail FROM rows r, media_files f WHERE f.hash = r.hash`);
 
@@ -39,13 +37,17 @@ export const REDIRECTED_FROM: BulkStatement<Name> = {
   sql: 'SELECT m.key, r.item AS item FROM rows r, media_redirects m WHERE m.to_key = r.key',
 };
 
-const LIVE_USES = `SELECT m.key, ${urlSql('p')} AS url, m.alt, m.caption FROM media_uses m, urls p
-  WHERE p.host = m.page_host AND p.key = m.page_key AND p.content_hash IS NOT NULL`;
+const IS_PAGE_OF_USE = 'p.host = m.page_host AND p.key = m.page_key AND p.content_hash IS NOT NULL';
+const PAGE_URL = `(SELECT ${urlSql('p')} FROM urls p WHERE ${IS_PAGE_OF_USE})`;
+
+/** For Citus. From a join its data nodes would expect few rows, and so read and sort every use of a file. */
+const LIVE_USES = `SELECT m.key, ${PAGE_URL} AS url, m.alt, m.caption FROM media_uses m WHERE ${PAGE_URL} IS NOT NULL`;
 
 const USES: BulkStatement<Name> = {
   columns: { key: 'text', item: 'text' },
   sql: `SELECT r.item AS item, x.url, x.alt, x.caption FROM rows r, LATERAL (
-          ${LIVE_USES} AND m.key = r.key ORDER BY m.page_host, m.page_key LIMIT ${MAX_PAGES}
+          SELECT ${urlSql('p')} AS url, m.alt, m.caption FROM media_uses m, urls p
+          WHERE m.key = r.key AND ${IS_PAGE_OF_USE} ORDER BY m.page_host, m.page_key LIMIT ${MAX_PAGES}
         ) x`,
 };
 
