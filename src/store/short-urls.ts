@@ -38,3 +38,9 @@ export const foundOnSql = (row: string): string =>
 /** SQL for the URL of the row `attempt` of `attempts`, which is left joined to the row `url` of `urls`. */
 export const attemptUrlSql = (attempt: string, url: string): string =>
   `CASE WHEN ${attempt}.short_url = '' THEN ${urlSql(url)} ELSE ${urlSql(attempt)} END`;
+
+/** The same without a join. Given one host, PostgreSQL might join each attempt to all the URLs of that host. */
+export const lookUpAttemptUrlSql = (attempt: string): string =>
+  `CASE WHEN ${attempt}.short_url = '' THEN (
+     SELECT ${urlSql('own')} FROM urls own WHERE own.host = ${attempt}.host AND own.key = ${attempt}.key)
+   ELSE ${urlSql(attempt)} END`;

@@ -1,7 +1,7 @@
 import { isoTime } from '../../core/time.ts';
 import type { RobotsRules } from '../../parse/robots/robots.ts';
 import type { Sql } from '../../store/database.ts';
-import { attemptUrlSql } from '../../store/short-urls.ts';
+import { lookUpAttemptUrlSql } from '../../store/short-urls.ts';
 
 export interface AuditedRequest {
   startedAt: string;
@@ -43,35 +43,32 @@ export interface AuditTotals {
   workers: Record<string, number>;
 }
 
-/** Where a page of the log starts: at this time, after `skip` requests that share it. */
-interface Position {
-  at: number;
-  skip: number;
-}
-
 type Row = Omit<AuditedRequest, 'startedAt' | 'gapMs'> & { at: number };
 
 const PAGE = 2000;
 
+/** The index has only the minute, so a page ends with the whole of one. */
+const LAST_MINUTE = `SELECT started_at / 60000 AS minute FROM attempts
+  WHERE host = ? AND started_at / 60000 >= ? ORDER BY started_at / 60000 LIMIT 1 OFFSET ${PAGE}`;
+
+const REQUESTS = `SELECT started_at AS at, duration_ms AS "durationMs", worker, ${lookUpAttemptUrlSql('a')} AS url,
+    NULLIF(status, 0) AS status, NULLIF(error, '') AS error, bytes FROM attempts a
+  WHERE host = ? AND started_at / 60000 BETWEEN ? AND ? AND started_at >= ? AND sent = 1
+  ORDER BY started_at, duration_ms, url`;
+
 /** The requests that reached a host (with `politeBy: 'domain'`, a domain) from `since` on, oldest first, read a page at a time. */
 export async function* auditedRequests(sql: Sql, host: string, since: number): AsyncGenerator<AuditedRequest, void> {
-  let position: Position = { at: Math.floor(since), skip: 0 };
   let endedAt: number | null = null;
-  for (;;) {
-    const rows = await sql.all<Row>(
-      `SELECT a.started_at AS at, a.duration_ms AS "durationMs", a.worker, ${attemptUrlSql('a', 'u')} AS url,
-         NULLIF(a.status, 0) AS status, NULLIF(a.error, '') AS error, a.bytes
-       FROM attempts a LEFT JOIN urls u ON u.host = a.host AND u.key = a.key
-       WHERE a.host = ? AND a.started_at / 60000 >= ? AND a.started_at >= ? AND a.sent = 1
-       ORDER BY a.started_at / 60000, a.started_at, a.duration_ms, url LIMIT ${PAGE} OFFSET ?`,
-      [host, Math.floor(position.at / 60_000), position.at, position.skip],
-    );
+  for (let from = Math.floor(since); ; ) {
+    const first = Math.floor(from / 60_000);
+    const last = await sql.get<{ minute: number }>(LAST_MINUTE, [host, first]);
+    const rows = await sql.all<Row>(REQUESTS, [host, first, last?.minute ?? Number.MAX_SAFE_INTEGER, from]);
     for (const { at, durationMs, ...rest } of rows) {
       yield { startedAt: isoTime(at) as string, durationMs, gapMs: endedAt === null ? null : at - endedAt, ...rest };
       endedAt = at + durationMs;
-      position = { at, skip: at === position.at ? position.skip + 1 : 1 };
     }
-    if (rows.length < PAGE) return;
+    if (!last) return;
+    from = (last.minute + 1) * 60_000;
     // SQLite is synchronous, so yield to a worker or a server in this process.
     await new Promise(setImmediate);
   }

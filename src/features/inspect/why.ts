@@ -8,7 +8,7 @@ import { withLabels } from '../../store/read/lookups.ts';
 import { recordsOf, rowByUrl } from '../../store/read/records.ts';
 import { followRedirects } from '../../store/read/redirects.ts';
 import { locatorOf, parseTypedUrl, type UrlKey } from '../../store/read/url-keys.ts';
-import { attemptUrlSql, urlSql } from '../../store/short-urls.ts';
+import { lookUpAttemptUrlSql, urlSql } from '../../store/short-urls.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import { rejectionsOf } from './url-checks.ts';
 
@@ -81,10 +81,9 @@ const WITHOUT_ROW = `a.key = '' AND ${urlSql('a')} = ?`;
 async function readAttempts(sql: Sql, condition: string, parameters: string[], limit: number): Promise<Attempt[]> {
   type Row = Omit<Attempt, 'cycle' | 'startedAt' | 'sent'> & Record<'cycle' | 'startedAt' | 'sent', number>;
   const rows = await sql.all<Row>(
-    `SELECT ${attemptUrlSql('a', 'u')} AS url, a.cycle, a.worker, a.started_at AS "startedAt",
+    `SELECT ${lookUpAttemptUrlSql('a')} AS url, a.cycle, a.worker, a.started_at AS "startedAt",
        a.duration_ms AS "durationMs", a.sent, NULLIF(a.status, 0) AS status, NULLIF(a.error, '') AS error, a.bytes
-     FROM attempts a LEFT JOIN urls u ON u.host = a.host AND u.key = a.key
-     WHERE a.host = ? AND (${condition}) ORDER BY a.started_at / 60000 DESC, a.started_at DESC LIMIT ${limit}`,
+     FROM attempts a WHERE a.host = ? AND (${condition}) ORDER BY a.started_at / 60000 DESC, a.started_at DESC LIMIT ${limit}`,
     parameters,
   );
   return (await withLabels(sql, rows.reverse())).map(({ label, ...row }) => ({

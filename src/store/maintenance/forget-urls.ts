@@ -6,7 +6,7 @@ import { CountChanges, type CountGroup } from '../frontier/counts.ts';
 import { decodeLinks, encodeLinks } from '../frontier/inbox-links.ts';
 import type { UrlKey } from '../frontier/requeue.ts';
 import { decodeEntries } from '../past-outcomes.ts';
-import { attemptUrlSql, foundOnSql, urlSql } from '../short-urls.ts';
+import { foundOnSql, lookUpAttemptUrlSql, urlSql } from '../short-urls.ts';
 import { byKey, scan } from './batches.ts';
 import { hostsUnder, type Matcher, matcherOf } from './blocked-urls.ts';
 
@@ -104,9 +104,8 @@ async function* attemptsOf(db: Database, host: string | undefined): AsyncGenerat
   const read = (condition: string, parameters: SqlValue[], limit = `LIMIT ${ATTEMPTS_AT_ONCE}`): Promise<Attempt[]> =>
     db.all(
       `SELECT a.host, a.key, ${minute} AS minute, a.started_at AS at, a.short_url AS "shortUrl",
-         ${attemptUrlSql('a', 'u')} AS url
-       FROM attempts a LEFT JOIN urls u ON u.host = a.host AND u.key = a.key
-       WHERE ${condition} ORDER BY a.host, ${minute} ${limit}`,
+         ${lookUpAttemptUrlSql('a')} AS url
+       FROM attempts a WHERE ${condition} ORDER BY a.host, ${minute} ${limit}`,
       parameters,
     );
   // SQLite cannot seek to a pair of values in an index on an expression, so a batch's last host is finished apart.
