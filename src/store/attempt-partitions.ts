@@ -45,8 +45,16 @@ async function missingWeeks(sql: Sql, from: number, to: number): Promise<number[
   return weeksBetween(from, to).filter((week) => !present.includes(week));
 }
 
+/** For rows that a migration or a copy brings in: the weeks of theirs that lack a partition, while there is room. */
+export async function weeksToPartition(sql: Sql, attempts: readonly Record<string, unknown>[]): Promise<number[]> {
+  if (sql.dialect !== 'postgres') return [];
+  const present = await partitionedWeeks(sql);
+  const weeks = new Set(attempts.map((attempt) => weekOf(attempt.started_at as number)));
+  return [...weeks].filter((week) => !present.includes(week)).slice(0, Math.max(0, MAX_WEEKS - present.length));
+}
+
 /** Each statement goes alone, since Citus passes the whole text of a query on to the data nodes. */
-async function createPartition(tx: Transaction, week: number): Promise<void> {
+export async function createPartition(tx: Transaction, week: number): Promise<void> {
   await tx.script(
     `CREATE TABLE ${nameOf(week)} PARTITION OF attempts FOR VALUES FROM (${week}) TO (${week + WEEK_MS})`,
   );

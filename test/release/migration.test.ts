@@ -276,6 +276,15 @@ describeWith(['postgres'], 'the migration of a PostgreSQL store of format 1', (s
     ]);
   });
 
+  test('puts old attempts into the partitions of their weeks', async () => {
+    const db = await connect(oldStore());
+    await enlarge(db, 10, 0);
+    await migrate(db);
+    expect(await db.all("SELECT DISTINCT tableoid::regclass::text AS name FROM attempts WHERE worker = 'w'")).toEqual([
+      { name: 'attempts_2023_11_13' },
+    ]);
+  });
+
   test('names the views that depend on a table that it replaces, and changes nothing', async () => {
     const db = await connect(oldStore());
     await script(db, 'CREATE VIEW direct AS SELECT url FROM urls');

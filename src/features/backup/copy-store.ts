@@ -9,6 +9,7 @@ import type { Database, Transaction } from '../../store/database.ts';
 import { detachCopy, forgetOriginalFiles } from '../../store/maintenance/detach-copy.ts';
 import { truncateCopiedFiles, withOwnBodies } from '../../store/transfer/copy-contents.ts';
 import { atOneMoment, beginCopy, type CopyPlan, copyTables, finishCopy } from '../../store/transfer/copy-tables.ts';
+import type { TransferOptions } from '../../store/transfer/steps.ts';
 import { buildInFolder } from './build-in-folder.ts';
 import { copyBodies, countCopied, countOwnBodies } from './copy-bodies.ts';
 import type { CopyOptions, CopySummary } from './types.ts';
@@ -103,7 +104,12 @@ async function openOriginal({ folder, drivers, options }: CrawlContext): Promise
   return drivers.openPostgres(options.store as string, options.schema ?? 'treadlight');
 }
 
-export async function copyTo(context: CrawlContext, url: string, options: CopyOptions = {}): Promise<CopySummary> {
+export async function copyTo(
+  context: CrawlContext,
+  url: string,
+  options: CopyOptions = {},
+  pace: Omit<TransferOptions, 'notify'> = {},
+): Promise<CopySummary> {
   const { drivers } = context;
   if (!/^postgres(ql)?:\/\//i.test(url)) {
     throw invalidUsage('"copy --to" takes a postgres:// URL. For a folder, use "backup".');
@@ -124,7 +130,7 @@ export async function copyTo(context: CrawlContext, url: string, options: CopyOp
   // Opened now, so that a failure comes before the target's schema is created.
   await context.blobs();
   const except = context.features.flatMap(({ rebuildableTables }) => rebuildableTables ?? []);
-  const plan = { sourceLabel: original.label, blobs, except, signal: context.closing, notify: context.notify };
+  const plan = { ...pace, sourceLabel: original.label, blobs, except, signal: context.closing, notify: context.notify };
   return using(await drivers.openPostgres(url, options.schema ?? 'treadlight'), async (target) =>
     using(await openOriginal(context), (db) =>
       atOneMoment(db, (source) => copyStore(context, { ...plan, source, target })),

@@ -29,7 +29,7 @@ export const statementsIn = (script: string): string[] =>
 /** The statements that make the tables of the current format, each with the table that it is about. */
 export const schemaStatements = ({ dialect }: Sql): { table: string | undefined; text: string }[] =>
   statementsIn(tablesScript(SCHEMA_DIALECTS[dialect])).map((text) => ({
-    table: /\b(?:PARTITION OF) (\w+)/.exec(text)?.[1] ?? /\b(?:TABLE|INDEX \w+ ON|INTO) (\w+)/.exec(text)?.[1],
+    table: /\bPARTITION OF (\w+)/.exec(text)?.[1] ?? /\b(?:TABLE|INDEX \w+ ON|INTO) (\w+)/.exec(text)?.[1],
     text,
   }));
 

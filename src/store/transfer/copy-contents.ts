@@ -1,6 +1,7 @@
 import type { Appended, BlobLocation, BlobStore } from '../../blobs/contract.ts';
 import type { Sql } from '../database.ts';
 import { committedLength } from '../frontier/workers.ts';
+import { namesFrom } from './catalog.ts';
 import type { PrepareBatch } from './copy-tables.ts';
 import type { Row } from './rows.ts';
 
@@ -26,16 +27,11 @@ export function withOwnBodies(
 ): PrepareBatch {
   return async (table, rows) => {
     if (table === 'files') return { rows: rows.filter(({ tier }) => tier !== null) };
-    if (table !== 'contents') return { rows };
-    const archived = await source.bulk<Row, Row>(
-      {
-        columns: { file: 'text' },
-        sql: 'SELECT f.name FROM rows r, files f WHERE f.name = r.file AND f.tier IS NOT NULL',
-      },
-      [...new Set(rows.map(({ file }) => file ?? null))].map((file) => ({ file })),
-    );
-    const staying = new Set(archived.map(({ name }) => name));
-    const moving = rows.filter(({ file }) => !staying.has(file));
+    if (table !== 'contents' || rows.length === 0) return { rows };
+    const names = [...new Set(rows.map(({ file }) => file as string))];
+    const archived = `SELECT name FROM files WHERE tier IS NOT NULL AND name IN (${names.map(() => '?')})`;
+    const staying = new Set(await namesFrom(source, archived, ...names));
+    const moving = rows.filter(({ file }) => !staying.has(file as string));
     const { locations, files } = await copy(
       moving.map(({ file, start, length }) => ({ file, offset: start, length }) as BlobLocation),
     );

@@ -5,12 +5,14 @@
  */
 import { hash, randomBytes } from 'node:crypto';
 import { invalidUsage } from '../../core/errors.ts';
+import { createPartition, weeksToPartition } from '../attempt-partitions.ts';
 import { waitForDataNodes } from '../citus.ts';
 import type { Database, Sql, Transaction } from '../database.ts';
 import { formatOf } from '../migrations/migrate.ts';
 import { createTables } from '../schema/create-tables.ts';
 import { carrySequence, storeTables, tablesIn } from './catalog.ts';
-import { type Cursor, type Row, readerOf } from './rows.ts';
+import { setFeedHead } from './feed-head.ts';
+import { type Cursor, insertRows, type Row, readerOf } from './rows.ts';
 import {
   advanceStep,
   planSteps,
@@ -21,7 +23,6 @@ import {
   type TransferOptions,
 } from './steps.ts';
 import { COPY_TABLE, readUnfinishedCopy, type UnfinishedCopy } from './unfinished-copy.ts';
-import { setFeedHead, writeRows } from './write-rows.ts';
 
 /** A batch of `contents` is bounded by the size of its bodies too, which are streamed and so count for less. */
 const WEIGHTS: Record<string, string> = { contents: 'length / 8' };
@@ -64,12 +65,13 @@ async function isStillTrue({ source, signal, batchRows }: CopyPlan, step: Step):
 
 /** Empties the target's tables, and plans to fill them. */
 async function startOver(tx: Transaction, { source, except }: CopyPlan): Promise<void> {
-  const wanted = storeTables(tx);
   // Bodies go through the blob stores.
   const tables = storeTables(source).filter(
-    (table) => wanted.includes(table) && table !== 'bodies' && !except.some((pattern) => pattern.test(table)),
+    (table) => table !== 'bodies' && !except.some((pattern) => pattern.test(table)),
   );
-  await tx.script(`SET LOCAL idle_in_transaction_session_timeout = 0; TRUNCATE bodies, ${tables}`);
+  // Counting the original's rows may take a while.
+  await tx.script('SET LOCAL idle_in_transaction_session_timeout = 0');
+  await tx.script(`TRUNCATE bodies, ${tables}`);
   await tx.script(`DROP TABLE IF EXISTS ${STEPS_TABLE}`);
   await planSteps(
     tx,
@@ -148,9 +150,13 @@ export async function copyTables(plan: CopyPlan, copy: UnfinishedCopy, prepare: 
       if (table === 'changes' && source.dialect === 'sqlite')
         for (const row of batch.rows) row.position = row.id ?? null;
       const { rows, write } = await prepare(table, batch.rows);
+      // One at a time, since on Citus each takes locks for every shard.
+      for (const week of table === 'attempts' ? await weeksToPartition(target, rows) : []) {
+        await asRun(plan, copy, (tx) => createPartition(tx, week));
+      }
       await asRun(plan, copy, async (tx) => {
         await write?.(tx);
-        await writeRows(tx, table, rows);
+        await insertRows(tx, table, rows);
         await advanceStep(tx, step, batch, checksum);
       });
       await tellProgress(target, step);

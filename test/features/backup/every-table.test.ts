@@ -3,7 +3,7 @@ import { systemClock } from '../../../src/core/clock.ts';
 import { openPostgres } from '../../../src/store/drivers/postgres/postgres-database.ts';
 import { openSqlite } from '../../../src/store/drivers/sqlite/sqlite-database.ts';
 import { newStore } from '../../support/crawl.ts';
-import { describeWith } from '../../support/servers.ts';
+import { describeOnCitus, describeWith } from '../../support/servers.ts';
 import { page, startSite } from '../../support/site.ts';
 
 /** What a copy changes on purpose: a whole table, or some of its columns. A new table must come out the same. */
@@ -35,10 +35,11 @@ async function rowsOf(db, table, columns) {
   return rows.map((row) => JSON.stringify(row)).sort();
 }
 
-describeWith(['postgres'], 'backup and copy', (servers) => {
+/** The second copy is made from the first, which is on plain PostgreSQL. */
+function carriesEveryRow(plainUrl, otherUrl) {
   test('carry every row of every table', async () => {
     const site = await startSite({ '/': page('Home', '/a', '/missing'), '/a': page('A') });
-    const [folder, backup, cluster] = [newStore(), newStore(), newStore(servers.postgres.url)];
+    const [folder, backup, cluster, other] = [newStore(), newStore(), newStore(plainUrl()), newStore(otherUrl())];
     const crawl = await folder.crawl(site.url());
     const source = await openSqlite(folder.store, systemClock);
     const tables = [...(await tablesOf(source))];
@@ -47,9 +48,11 @@ describeWith(['postgres'], 'backup and copy', (servers) => {
 
     await crawl.backup(backup.store);
     await crawl.copyTo(cluster.store, { schema: cluster.schema });
+    await (await cluster.open()).copyTo(other.store, { schema: other.schema });
     const copies = [
       await openSqlite(backup.store, systemClock),
       await openPostgres(cluster.store, { schema: cluster.schema, create: false }),
+      await openPostgres(other.store, { schema: other.schema, create: false }),
     ];
     for (const db of [source, ...copies]) onTestFinished(() => db.close());
     for (const [table, columns] of carried) {
@@ -63,4 +66,10 @@ describeWith(['postgres'], 'backup and copy', (servers) => {
     const pointing = tables.filter(([, columns]) => columns.some(({ name }) => /(^|_)file$/.test(name)));
     expect(pointing.map(([table]) => table).sort()).toEqual(['bodies', 'contents', 'purged_bodies']);
   });
+}
+
+describeWith(['postgres'], 'backup and copy', (servers) => {
+  const plainUrl = () => servers.postgres.url;
+  carriesEveryRow(plainUrl, plainUrl);
+  describeOnCitus('on Citus', (cluster) => carriesEveryRow(plainUrl, () => cluster.url));
 });

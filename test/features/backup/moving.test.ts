@@ -9,7 +9,6 @@ import { postgresProgram } from '../../../scripts/servers.mjs';
 import { systemClock } from '../../../src/core/clock.ts';
 import { openPostgres } from '../../../src/store/drivers/postgres/postgres-database.ts';
 import { openSqlite } from '../../../src/store/drivers/sqlite/sqlite-database.ts';
-import { formatOf } from '../../../src/store/migrations/migrate.ts';
 import { tempFolder } from '../../blobs/records.ts';
 import { expectWhole, seedFlags, start, succeed, until } from '../../cluster/commands.ts';
 import { startSites } from '../../cluster/sites.ts';
@@ -98,12 +97,12 @@ describeWith(['postgres', 's3'], 'moving to and within PostgreSQL', (servers) =>
     await succeed(['verify', '--store', folder]);
   });
 
-  test('a killed copy leaves an empty schema, and can be run again', async () => {
+  test('a killed copy refuses other commands, and can be run again with other blobs', async () => {
     const { folder, kill } = await runningFolder();
     await kill();
     const command = ['copy', '--store', folder, '--to', servers.postgres.url, '--schema', 'killed'];
     const copy = await closedLater(openSchema('killed'));
-    // An S3 server that never answers holds the copy at its last step.
+    // An S3 server that never answers holds the copy at its first body.
     const silent = createServer().listen(0, '127.0.0.1');
     onTestFinished(() => silent.close().closeAllConnections());
     await once(silent, 'listening');
@@ -115,9 +114,20 @@ describeWith(['postgres', 's3'], 'moving to and within PostgreSQL', (servers) =>
     await once(silent, 'request');
     stuck.child.kill('SIGKILL');
     await stuck.done;
-    expect(await formatOf(copy, '')).toBe(0);
+    expect(await start(['status', '--store', servers.postgres.url, '--schema', 'killed']).done).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(`is an unfinished copy of ${folder}. To finish it, run the same "copy" command`),
+    });
     await succeed(command);
     expect((await copy.get('SELECT count(raw_html) AS n FROM crawled_pages')).n).toBeGreaterThanOrEqual(20);
+  });
+
+  test('a running crawl in PostgreSQL is copied as of one moment', async () => {
+    const { url } = servers.postgres;
+    const { sites, kill } = await runningCrawl(['--store', url, '--schema', 'first'], () => openSchema('first'));
+    await succeed(['copy', '--store', url, '--from-schema', 'first', '--to', url, '--schema', 'second']);
+    await kill();
+    await expectResumes(['--store', url, '--schema', 'second'], await closedLater(openSchema('second')), sites);
   });
 
   test('the pg_dump recipe of docs/guides/cluster.md restores a running crawl', async () => {

@@ -1,10 +1,11 @@
 // What format 2 stores otherwise than format 1. Every other column keeps its name and its value.
+import { createPartition, weeksToPartition } from '../../attempt-partitions.ts';
 import type { BulkStatement, Transaction } from '../../database.ts';
+import { decodeLinks, encodeLinks } from '../../frontier/inbox-links.ts';
 import { addPastOutcomes, type PastOutcome } from '../../past-outcomes.ts';
 import type { UrlKey } from '../../read/url-keys.ts';
 import { sharedPrefix, shortUrl } from '../../short-urls.ts';
-import type { Row } from '../../transfer/rows.ts';
-import { writeRows } from '../../transfer/write-rows.ts';
+import { insertRows, type Row } from '../../transfer/rows.ts';
 
 /** These counters are now a SMALLINT. */
 const small = (count: Row[string] | undefined): number | null =>
@@ -23,6 +24,9 @@ function convertUrl(row: Row): Row {
     misses: small(row.misses),
   });
 }
+
+const convertInboxRow = (row: Row): Row =>
+  row.links === null ? row : { ...row, links: encodeLinks(decodeLinks(row.host as string, row.links as string)) };
 
 const STORED_URL: BulkStatement<Row> = {
   columns: { host: 'text', key: 'text' },
@@ -58,8 +62,12 @@ async function packOutcomes(tx: Transaction, rows: readonly OldOutcome[]): Promi
 
 export async function writeConverted(tx: Transaction, table: string, rows: Row[]): Promise<void> {
   if (table === 'past_outcomes') return packOutcomes(tx, rows as OldOutcome[]);
-  if (table === 'urls') return writeRows(tx, table, rows.map(convertUrl));
-  if (table === 'attempts') return writeRows(tx, table, await convertAttempts(tx, rows));
+  if (table === 'urls') return insertRows(tx, table, rows.map(convertUrl));
+  if (table === 'inbox') return insertRows(tx, table, rows.map(convertInboxRow));
+  if (table === 'attempts') {
+    for (const week of await weeksToPartition(tx, rows)) await createPartition(tx, week);
+    return insertRows(tx, table, await convertAttempts(tx, rows));
+  }
   if (table === 'changes') for (const row of rows) row.attempts = small(row.attempts);
-  return writeRows(tx, table, rows);
+  return insertRows(tx, table, rows);
 }

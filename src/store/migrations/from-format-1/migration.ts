@@ -4,11 +4,13 @@
  * So any process can go on at any point, and several can take turns.
  */
 import { codeOf, TreadlightError } from '../../../core/errors.ts';
+import { createFirstPartitions } from '../../attempt-partitions.ts';
 import type { Database, Transaction } from '../../database.ts';
 import { FORMAT } from '../../schema/create-tables.ts';
 import { SCHEMA_DIALECTS } from '../../schema/dialect.ts';
 import { views } from '../../schema/views.ts';
 import { carrySequence, quoted, schemaStatements, storeTables, tablesIn } from '../../transfer/catalog.ts';
+import { setFeedHead } from '../../transfer/feed-head.ts';
 import { readerOf } from '../../transfer/rows.ts';
 import {
   advanceStep,
@@ -20,7 +22,6 @@ import {
   type Step,
   type TransferOptions,
 } from '../../transfer/steps.ts';
-import { setFeedHead } from '../../transfer/write-rows.ts';
 import { writeConverted } from './convert-rows.ts';
 import { type IsDead, shutOutOldRelease } from './old-processes.ts';
 import { asideName, type OldTables } from './old-tables.ts';
@@ -56,6 +57,7 @@ async function begin(tx: Transaction, label: string): Promise<void> {
   const moves = await old.replace(tx, changed, label, async () => {
     const statements = schemaStatements(tx).filter(({ table }) => !unchanged.includes(table ?? ''));
     await tx.script(statements.map(({ text }) => `${text};\n`).join(''));
+    await createFirstPartitions(tx, Date.now());
     await tx.script(views(SCHEMA_DIALECTS[tx.dialect], false));
   });
   await planSteps(tx, tx, moves);
