@@ -1,4 +1,5 @@
-// Writes a small store of the current format for each database, and what they hold: node scripts/make-format-fixture.mjs N
+// Writes a small store of the current format for each database, and what they hold: node scripts/make-format-fixture.mjs
+// Run it once for each format, from a build of the commit that is released.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -7,12 +8,13 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import sharp from 'sharp';
 import { openCrawl } from '../dist/index.js';
+import { FORMAT } from '../dist/store/schema/create-tables.js';
 import { contentsOf } from '../test/release/contents.mjs';
 import { postgresProgram, startPostgres } from './servers.mjs';
 import { fail, root } from './setup/project.mjs';
 
-const folder = join(root, 'test/fixtures', `format-${Number(process.argv[2])}`);
-if (!(Number(process.argv[2]) > 0) || existsSync(folder)) fail('give the number of a format that has no fixture yet.');
+const folder = join(root, 'test/fixtures', `format-${FORMAT}`);
+if (existsSync(folder)) fail(`format ${FORMAT} has its fixture already, and a fixture never changes.`);
 mkdirSync(folder);
 
 const image = await sharp({ create: { width: 200, height: 100, channels: 3, background: 'green' } })
@@ -60,6 +62,7 @@ const database = join(folder, 'sqlite/crawl.db');
 await fill('sqlite', { store: join(folder, 'sqlite') });
 writeFileSync(`${database}.gz`, gzipSync(readFileSync(database)));
 rmSync(database);
+rmSync(join(folder, 'sqlite/reserve'), { force: true });
 
 const postgres = await startPostgres();
 try {

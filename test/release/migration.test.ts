@@ -11,6 +11,7 @@ import { newIdentity } from '../../src/engine/worker/identity.ts';
 import { openCrawl } from '../../src/index.ts';
 import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
 import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
+import { decodeLinks } from '../../src/store/frontier/inbox-links.ts';
 import { join as joinAsWorker } from '../../src/store/frontier/workers.ts';
 import { formatOf, migrate } from '../../src/store/migrations/migrate.ts';
 import { decodeEntries } from '../../src/store/past-outcomes.ts';
@@ -59,7 +60,8 @@ const VIEWS = ['crawl_jobs', 'crawl_attempts', 'crawled_pages'];
 /** Reads a table of format 2 with the columns and values of format 1. */
 const AS_FORMAT_1 = {
   crawl: 'SELECT *, 1 AS format FROM crawl',
-  urls: `SELECT *, ${urlSql('u')} AS url, ${foundOnSql('u')} AS found_on, coalesce(weight, 1) AS weight FROM urls u`,
+  urls: `SELECT *, ${urlSql('u')} AS url, ${foundOnSql('u')} AS found_on, coalesce(weight, 1) AS weight,
+    coalesce(strikes, 0) AS strikes, coalesce(misses, 0) AS misses FROM urls u`,
   attempts: `SELECT a.*, ${attemptUrlSql('a', 'u')} AS url, NULLIF(a.key, '') AS key, NULLIF(a.status, 0) AS status,
     NULLIF(a.error, '') AS error FROM attempts a LEFT JOIN urls u ON u.host = a.host AND u.key = a.key`,
 };
@@ -73,12 +75,22 @@ const unpack = ({ host, key, entries }) =>
     redirect_to: past.redirectTo,
   }));
 
+function withShortKeys(row) {
+  const shorten = ([name, value]) => {
+    if (typeof value !== 'string') return [name, value];
+    if (name === 'chain') return [name, value.replace(/"([\w-]{15})[\w-]{7}"/g, '"$1"')];
+    return [name, /(^|_)key$/.test(name) ? value.slice(0, 15) : value];
+  };
+  return Object.fromEntries(Object.entries(row).map(shorten));
+}
+
 /** Reads a store of format 1, and gives the check that a migration has kept every value of every table and view. */
 async function expectationOf(db) {
   const tables = (await tablesIn(db)).filter((name) => !/_\d+$/.test(name));
   const lines = (rows, columns) => rows.map((row) => JSON.stringify(columns.map((name) => row[name]))).sort();
   const before = new Map();
-  for (const name of [...tables, ...VIEWS]) before.set(name, await db.all(`SELECT * FROM ${name}`));
+  for (const name of [...tables, ...VIEWS])
+    before.set(name, (await db.all(`SELECT * FROM ${name}`)).map(withShortKeys));
   return async (migrated) => {
     for (const [name, old] of before) {
       const rows = await migrated.all(AS_FORMAT_1[name] ?? `SELECT * FROM ${name}`);
@@ -153,6 +165,23 @@ function migrationSuite({ oldStore, emptyStore }) {
       { part: 0 },
       { part: 1 },
     ]);
+  });
+
+  test('shortens the keys of links that wait in the inbox', async () => {
+    const store = oldStore();
+    const old = await connect(store);
+    const link = { host: 'h', url: 'http://h/', kind: 'page', depth: 1, foundOn: null, flags: 0, weight: 1, rank: 0 };
+    const withKeys = (length) => ({
+      ...link,
+      key: 'a'.repeat(length),
+      chain: { keys: ['b'.repeat(length)], newCookie: true },
+    });
+    await old.run("INSERT INTO inbox (host, cycle, urgent, links) VALUES ('h', 1, 0, ?)", [
+      JSON.stringify([withKeys(22)]),
+    ]);
+    await migrate(old);
+    const { links } = await (await connect(store)).get("SELECT links FROM inbox WHERE host = 'h'");
+    expect(decodeLinks('h', links)).toEqual([withKeys(15)]);
   });
 
   test('gives out no id or cursor again', async () => {

@@ -45,7 +45,7 @@ function contract(openNamed) {
 
   test('processes that start together migrate once', async () => {
     const together = await Promise.all([1, 2, 3, 4].map(() => open('together')));
-    await Promise.all(together.map(migrate));
+    await Promise.all(together.map((each) => migrate(each)));
     expect(await together[0].all('SELECT format FROM crawl')).toEqual([{ format: FORMAT }]);
   });
 

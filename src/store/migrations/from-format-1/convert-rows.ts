@@ -1,4 +1,6 @@
 // What format 2 stores otherwise than format 1. Every other column keeps its name and its value.
+import type { Chain } from '../../../policy/candidate.ts';
+import { KEY_LENGTH } from '../../../url/key.ts';
 import { createPartition, weeksToPartition } from '../../attempt-partitions.ts';
 import type { BulkStatement, Transaction } from '../../database.ts';
 import { decodeLinks, encodeLinks } from '../../frontier/inbox-links.ts';
@@ -6,6 +8,13 @@ import { addPastOutcomes, type PastOutcome } from '../../past-outcomes.ts';
 import type { UrlKey } from '../../read/url-keys.ts';
 import { sharedPrefix, shortUrl } from '../../short-urls.ts';
 import { insertRows, type Row } from '../../transfer/rows.ts';
+
+/** The columns of text that hold a URL's key, which is now the start of what it was. */
+export const KEY_COLUMNS = ['key', 'duplicate_key', 'page_key', 'to_key', 'walk_key'];
+
+const shortKey = (key: string): string => key.slice(0, KEY_LENGTH);
+
+const shortChain = (chain: Chain): Chain => ({ ...chain, keys: chain.keys.map(shortKey) });
 
 /** These counters are now a SMALLINT. */
 const small = (count: Row[string] | undefined): number | null =>
@@ -19,14 +28,22 @@ function convertUrl(row: Row): Row {
     found_on_prefix: prefix,
     found_on_suffix: foundOn?.slice(prefix) ?? null,
     weight: row.weight === 1 ? null : row.weight,
-    strikes: small(row.strikes),
+    chain: row.chain ? JSON.stringify(shortChain(JSON.parse(row.chain as string))) : null,
+    strikes: small(row.strikes) || null,
     attempts: small(row.attempts),
-    misses: small(row.misses),
+    misses: small(row.misses) || null,
   });
 }
 
-const convertInboxRow = (row: Row): Row =>
-  row.links === null ? row : { ...row, links: encodeLinks(decodeLinks(row.host as string, row.links as string)) };
+function convertInboxRow(row: Row): Row {
+  if (row.links === null) return row;
+  const links = decodeLinks(row.host as string, row.links as string).map((link) => ({
+    ...link,
+    key: shortKey(link.key),
+    ...(link.chain && { chain: shortChain(link.chain) }),
+  }));
+  return { ...row, links: encodeLinks(links) };
+}
 
 const STORED_URL: BulkStatement<Row> = {
   columns: { host: 'text', key: 'text' },
@@ -61,6 +78,9 @@ async function packOutcomes(tx: Transaction, rows: readonly OldOutcome[]): Promi
 }
 
 export async function writeConverted(tx: Transaction, table: string, rows: Row[]): Promise<void> {
+  for (const row of rows) {
+    for (const name of KEY_COLUMNS) if (typeof row[name] === 'string') row[name] = shortKey(row[name]);
+  }
   if (table === 'past_outcomes') return packOutcomes(tx, rows as OldOutcome[]);
   if (table === 'urls') return insertRows(tx, table, rows.map(convertUrl));
   if (table === 'inbox') return insertRows(tx, table, rows.map(convertInboxRow));

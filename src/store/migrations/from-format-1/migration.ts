@@ -9,7 +9,7 @@ import type { Database, Transaction } from '../../database.ts';
 import { FORMAT } from '../../schema/create-tables.ts';
 import { SCHEMA_DIALECTS } from '../../schema/dialect.ts';
 import { views } from '../../schema/views.ts';
-import { carrySequence, quoted, schemaStatements, storeTables, tablesIn } from '../../transfer/catalog.ts';
+import { carrySequence, columnsOf, quoted, schemaStatements, storeTables, tablesIn } from '../../transfer/catalog.ts';
 import { setFeedHead } from '../../transfer/feed-head.ts';
 import { readerOf } from '../../transfer/rows.ts';
 import {
@@ -22,7 +22,7 @@ import {
   type Step,
   type TransferOptions,
 } from '../../transfer/steps.ts';
-import { writeConverted } from './convert-rows.ts';
+import { KEY_COLUMNS, writeConverted } from './convert-rows.ts';
 import { type IsDead, shutOutOldRelease } from './old-processes.ts';
 import { asideName, type OldTables } from './old-tables.ts';
 import { postgresTables } from './postgres-tables.ts';
@@ -52,7 +52,13 @@ async function begin(tx: Transaction, label: string): Promise<void> {
   const old = OLD_TABLES[tx.dialect];
   const present = await tablesIn(tx);
   const tables = storeTables(tx).filter((table) => present.includes(table));
-  const unchanged = await old.unchanged(tx, tables);
+  const unchanged: string[] = [];
+  for (const table of await old.unchanged(tx, tables)) {
+    const hasKeys = (await columnsOf(tx, table)).some(
+      ({ name, type }) => type === 'text' && KEY_COLUMNS.includes(name),
+    );
+    if (table === 'bodies' || !hasKeys) unchanged.push(table);
+  }
   const changed = tables.filter((table) => !unchanged.includes(table));
   const moves = await old.replace(tx, changed, label, async () => {
     const statements = schemaStatements(tx).filter(({ table }) => !unchanged.includes(table ?? ''));

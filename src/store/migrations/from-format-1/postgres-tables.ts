@@ -10,8 +10,8 @@ const OWNER = `SELECT pg_get_userbyid(relowner) AS name FROM pg_class
   WHERE oid = to_regclass('crawl') AND pg_get_userbyid(relowner) <> current_user`;
 
 /** The columns of a table in one row, and each of its indexes and constraints in another. */
-const DEFINITIONS = `WITH t AS (SELECT oid, relname, relkind, relreplident FROM pg_class WHERE oid = ANY (?::regclass[]))
-  SELECT relname AS "table", concat_ws(' ', relkind, relreplident, (
+const DEFINITIONS = `WITH t AS (SELECT oid, relname, relkind, relreplident, reloptions FROM pg_class WHERE oid = ANY (?::regclass[]))
+  SELECT relname AS "table", concat_ws(' ', relkind, relreplident, reloptions, (
     SELECT string_agg(
       concat_ws(' ', attname, atttypid, attcollation, attnotnull, attidentity, pg_get_expr(adbin, adrelid)), ',' ORDER BY attnum)
     FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
