@@ -22,3 +22,7 @@ export function parseWithRoute(href: string, baseUrl?: string, charset?: string)
   const target = parseUrl(href, baseUrl, charset);
   return target && withRouteOf(target, href);
 }
+
+/** How a crawl with these settings reads a URL that a user names. */
+export const pageParserOf = ({ render }: { render: string }): typeof parseUrl =>
+  render === 'off' ? parseUrl : parseWithRoute;

@@ -26,7 +26,8 @@ function portOf(target: ParsedUrl): number {
 }
 
 function folderOf(target: ParsedUrl): string {
-  const pathname = comparable(foldPath(withoutQuery(target.path)));
+  // A route, after `#`, has slashes but no folders.
+  const pathname = comparable(foldPath(withoutQuery(target.path).replace(/#.*/, '')));
   return pathname.slice(0, pathname.lastIndexOf('/') + 1);
 }
 

@@ -1,7 +1,11 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, expect, test, vi } from 'vitest';
 import { links as feature } from '../../src/features/links/feature.ts';
 import { collect, describeOnBothStores, outcomesOf, recordsOf } from '../support/crawl.ts';
 import { concatenating, shell } from '../support/renderer.mjs';
+import { until } from '../support/running.ts';
 import { inTurn, links, page, prose, redirect, startSite } from '../support/site.ts';
 
 afterEach(() => vi.restoreAllMocks());
@@ -136,6 +140,41 @@ describeOnBothStores('a renderer', (newStore) => {
     expect(most).toBe(3);
     expect(requestsFor(site, '/app.js')).toHaveLength(1);
     expectPolite(site, 10);
+  });
+
+  test('starts from a seed with a route, and exports the reply as it came to a WARC', async () => {
+    useRenderer({ followsRoutes: true, render: async () => ({ type: 'document', html: page('drawn') }) });
+    const site = await startSite({ '/app/': shell('/as-it-came.js') });
+    const store = newStore();
+    const crawl = await store.crawl(site.url('/app/#/docs/start'), { render: 'auto' });
+    expect(await outcomesOf(crawl, site)).toEqual({ '/app/#/docs/start': 'stored' });
+    const out = join(store.folder, 'pages.warc');
+    await crawl.export({ format: 'warc', out });
+    const warc = readFileSync(out, 'latin1');
+    expect(warc).toContain(`WARC-Target-URI: ${site.url('/app/')}\r\n`);
+    expect(warc).toContain(shell('/as-it-came.js'));
+    expect(warc).not.toContain('drawn');
+  });
+
+  test('is left a host by a worker that cannot render, which goes on with the others', async () => {
+    vi.spyOn(feature, 'extension').mockResolvedValue({
+      load: async ({ role }) => ({ renderer: { ...concatenating, ...(role.length > 0 && { render: null }) } }),
+    });
+    const plain = await startSite(
+      { '/': page('plain', '/slow'), '/slow': () => sleep(600, page('slow')) },
+      { host: 2 },
+    );
+    const app = await startSite({ '/': shell('/app.js'), '/app.js': page('app') });
+    const store = newStore();
+    const crawler = await store.open({ role: 'crawl' });
+    await crawler.seed([app.url(), plain.url()]);
+    const crawling = crawler.work();
+    await until(async () =>
+      expect(await outcomesOf(crawler, plain)).toEqual({ '/': 'stored', '/slow': 'stored', [app.url()]: 'queued' }),
+    );
+    expect(app.paths()).toEqual(['/']);
+    await Promise.all([crawling, (await store.open()).work()]);
+    expect((await recordsOf(crawler, app))['/']).toMatchObject({ title: 'app', rendered: true, attempts: 1 });
   });
 
   /** Renders the one page of `site`, and resolves to what its loads gave. */

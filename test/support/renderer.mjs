@@ -7,7 +7,8 @@ export const concatenating = {
   wants: ({ body }) => body.includes('id=app'),
   async render({ loader }, source) {
     const urls = Array.from(`${source.body}`.matchAll(/src="(.*?)"/g), ([, src]) => new URL(src, source.url).href);
-    const results = await Promise.all(urls.map((url) => loader.load({ url, isShared: url.endsWith('.js') })));
+    const headers = [['X-Process', `${process.pid}`]];
+    const results = await Promise.all(urls.map((url) => loader.load({ url, headers, isShared: url.endsWith('.js') })));
     const refusal = results.find(({ ok }) => !ok);
     if (refusal) return { type: refusal.isPassing ? 'retry' : 'unrendered', detail: refusal.detail };
     const loads = results.map(({ url, status }) => ({ url, status }));

@@ -60,8 +60,9 @@ export class Claimer {
     const waiting = (await frontier.hosts.countWaiting(lacksRenderer)) + idle.hosts.length;
     this.#cursor = idle.cursor;
     this.#measureLoad();
-    const share =
-      Math.max(this.#fairShare(peers, waiting), await this.#shareToRender(peers, waiting)) + this.#countBorrowed();
+    const borrowed = this.#countBorrowed();
+    const ownShare = Math.max(this.#fairShare(peers, waiting - borrowed), await this.#shareToRender(peers, waiting));
+    const share = ownShare + borrowed;
     const capacity = hosts.size + waiting <= FEW_HOSTS ? FEW_HOSTS : this.#capacity;
     const room = Math.min(share, capacity, identity.concurrency * HOSTS_PER_SLOT) - hosts.size;
     this.#endTimeSlices(waiting - Math.max(0, room), hosts.size - Math.floor(share * SHARE_SLACK));
@@ -134,11 +135,11 @@ export class Claimer {
     this.#capacity = Math.max(LEAST_CAPACITY, Math.floor(capacity));
   }
 
-  #fairShare(peers: readonly Peer[], waiting: number): number {
+  #fairShare(peers: readonly Peer[], more: number): number {
     const { identity, hosts } = this.#worker;
     const others = peers.filter(({ id }) => id !== identity.id);
     if (others.length === 0) return Number.POSITIVE_INFINITY;
-    return shareOf(identity, others, hosts.size + waiting);
+    return shareOf(identity, others, hosts.size + more);
   }
 
   /** Where only some workers can render, they share among themselves the hosts that need it. */
@@ -166,10 +167,11 @@ export class Claimer {
     let toRotate = unserved - leaving;
     for (const host of leased) {
       if (host.phase !== 'active') continue;
+      const isSurplus = !isBorrowed(host) && toShed-- > 0;
       const { retryAt } = host.health;
       const isOver = host.timeSliceEndsAt <= now;
       // Claiming it anew is what takes its deferred URLs up again.
-      if (toShed-- > 0 || (isOver && toRotate-- > 0) || (retryAt !== null && retryAt <= now)) host.leave();
+      if (isSurplus || (isOver && toRotate-- > 0) || (retryAt !== null && retryAt <= now)) host.leave();
       else if (isOver) {
         host.timeSliceEndsAt = now + TIME_SLICE_MS / 4;
         host.refill ||= 'if-low';

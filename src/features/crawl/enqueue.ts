@@ -1,6 +1,7 @@
 import { sleep } from '../../core/clock.ts';
 import { TreadlightError } from '../../core/errors.ts';
 import type { CrawlRecord } from '../../core/record.ts';
+import type { Settings } from '../../core/settings/settings.ts';
 import type { CrawlRules } from '../../engine/rules/crawl-rules.ts';
 import { askHooks } from '../../engine/rules/link-hooks.ts';
 import { ScopeCache } from '../../engine/rules/scope-cache.ts';
@@ -14,7 +15,8 @@ import { recordsOf } from '../../store/read/records.ts';
 import { followRedirects } from '../../store/read/redirects.ts';
 import type { UrlRow } from '../../store/read/url-rows.ts';
 import { hostOf } from '../../url/host.ts';
-import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import type { ParsedUrl } from '../../url/parse-url.ts';
+import { pageParserOf, parseWithRoute } from '../../url/routes.ts';
 import { hasWorkers, rowsOf } from '../inspect/index.ts';
 import { enterCycle } from './enter-cycle.ts';
 import { admit } from './seeds/add-seeds.ts';
@@ -25,8 +27,8 @@ import type { Enqueued, EnqueueOptions, FetchNowOptions, FetchNowResult } from '
 const DEFAULT_WAIT_MS = 30_000;
 const POLL_MS = 100;
 
-const targetOf = (url: string, priority?: number): ParsedUrl =>
-  parseUrl(seedLineOf({ url, priority }).url) as ParsedUrl;
+const targetOf = (settings: Settings, url: string, priority?: number): ParsedUrl =>
+  pageParserOf(settings)(seedLineOf({ url, priority }).url) as ParsedUrl;
 
 /** A new URL starts at depth 0. A known one keeps its kind and depth, so that naming it does not lift --max-depth. */
 async function candidatesOf(
@@ -61,7 +63,8 @@ export async function enqueue(
   urls: readonly string[],
   { seed: asSeeds, priority }: EnqueueOptions,
 ): Promise<Enqueued[]> {
-  const targets = urls.map((url) => targetOf(url, priority));
+  const settings = await context.settings();
+  const targets = urls.map((url) => targetOf(settings, url, priority));
   if (asSeeds) {
     const seeds = urls.map((url) => ({ url, priority }));
     await seed(context, seeds);
@@ -103,7 +106,7 @@ async function enqueueAtFront(context: CrawlContext, target: ParsedUrl): Promise
 
 export async function fetchNow(context: CrawlContext, url: string, options: FetchNowOptions): Promise<FetchNowResult> {
   const { clock } = context;
-  const target = targetOf(url);
+  const target = targetOf(await context.settings(), url);
   const db = await context.database();
   if ((await readControl(db)).paused) return { state: 'paused' };
   if (!(await hasWorkers(db))) return { state: 'no-worker' };
@@ -122,7 +125,7 @@ export async function fetchNow(context: CrawlContext, url: string, options: Fetc
     }
   }
   let end = await waitFor(target);
-  const last = parseUrl(end.row.url) as ParsedUrl;
+  const last = parseWithRoute(end.row.url) as ParsedUrl;
   if (end.isStale && !(await enqueueAtFront(context, last))) end = await waitFor(last);
   const record = (await recordsOf(db, [end.row]))[0] as CrawlRecord;
   return { state: end.isWaiting ? 'waiting' : 'done', record, detail: end.row.detail };

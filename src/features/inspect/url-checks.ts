@@ -11,7 +11,8 @@ import { frontierOf } from '../../store/frontier/frontier.ts';
 import { readRobots } from '../../store/frontier/robots.ts';
 import { idOf, locatorOf } from '../../store/read/url-keys.ts';
 import { type UrlRow, urlRowsByKey } from '../../store/read/url-rows.ts';
-import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import type { ParsedUrl } from '../../url/parse-url.ts';
+import { pageParserOf } from '../../url/routes.ts';
 
 export interface UrlStanding {
   /** As it was given. */
@@ -54,7 +55,8 @@ const isCrawled = ({ fetched_at, content_hash, outcome, attempts }: UrlRow): boo
   content_hash !== null || (fetched_at !== null && !(attempts > 0 && ['queued', 'deferred'].includes(outcome)));
 
 export async function checkUrls(context: CrawlContext, urls: readonly string[]): Promise<UrlStanding[]> {
-  const targets = urls.map((url) => parseUrl(url));
+  const parse = pageParserOf(await context.settings());
+  const targets = urls.map((url) => parse(url));
   const rows = await rowsOf(await context.database(), targets);
   return urls.map((url, i) => {
     const row = rows[i];
@@ -100,7 +102,8 @@ function refusedAddress(hostname: string, mayFetch: (address: string) => boolean
 }
 
 export async function filterUrls(context: CrawlContext, urls: readonly string[]): Promise<UrlVerdict[]> {
-  const targets = urls.map((url) => parseUrl(url));
+  const parse = pageParserOf(await context.settings());
+  const targets = urls.map((url) => parse(url));
   const origins = targets.map((target) => target?.origin);
   const withRobots = await (await context.database()).bulk<{ origin: string }, { origin: string }>(
     {

@@ -9,7 +9,8 @@ import { readLatestCycle } from '../../../store/cycles/close-cycle.ts';
 import { admitAndWake, reopenCycle } from '../../../store/frontier/requeue.ts';
 import { addScopes } from '../../../store/frontier/scopes.ts';
 import { hostOf } from '../../../url/host.ts';
-import { type ParsedUrl, parseUrl } from '../../../url/parse-url.ts';
+import type { ParsedUrl } from '../../../url/parse-url.ts';
+import { pageParserOf } from '../../../url/routes.ts';
 import { scopeEntryOf } from '../../../url/scope.ts';
 import type { SeedLine } from './seed-text.ts';
 
@@ -58,7 +59,7 @@ export function addSeeds(
   seeds: SeedLine[],
   rules: CrawlRules,
 ): Promise<number> {
-  const targets = seeds.map(({ url }) => parseUrl(url));
+  const targets = seeds.map(({ url }) => pageParserOf(rules.settings)(url));
   const candidates = targets.flatMap((target, i) => (target ? candidateOf(target, seeds[i] as SeedLine, rules) : []));
   const inScope = targets.filter((target) => target !== null);
   return admit(context, cycleId, rules, candidates, inScope);

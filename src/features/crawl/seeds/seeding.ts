@@ -2,7 +2,7 @@ import { invalidUsage } from '../../../core/errors.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import { unseed } from '../../../store/frontier/seeds.ts';
 import { hostOf } from '../../../url/host.ts';
-import { parseUrl } from '../../../url/parse-url.ts';
+import { pageParserOf } from '../../../url/routes.ts';
 import { siteOf } from '../../../url/scope.ts';
 import { enterCycle } from '../enter-cycle.ts';
 import { checkSettings, storeSettings } from '../stored-settings.ts';
@@ -76,10 +76,13 @@ export async function removeSeeds(
 ): Promise<SeedSummary> {
   const typed = linesOf(seeds);
   const db = await context.database();
-  const { politeBy } = (await context.rules()).settings;
+  const { settings } = await context.rules();
+  const { politeBy } = settings;
   function remove(batch: SeedLine[]): Promise<number> {
     const urls = batch.flatMap(({ url, bare }) => (bare ? [url, url.replace('https:', 'http:')] : url));
-    const targets = new Map(urls.flatMap((url) => parseUrl(url) ?? []).map((target) => [target.key, target]));
+    const targets = new Map(
+      urls.flatMap((url) => pageParserOf(settings)(url) ?? []).map((target) => [target.key, target]),
+    );
     const keys = [...targets.values()].map(({ hostname, key }) => ({ host: hostOf(hostname, politeBy), key }));
     return unseed(db, keys, politeBy);
   }

@@ -49,10 +49,12 @@ const capturedAt = (row: UrlRow): number => row.changed_at ?? row.fetched_at ?? 
  */
 function exchangeOf(row: UrlRow, stored: Exchange): Exchange {
   const fetchedAt = capturedAt(row);
-  const isSamePage = stored.url === row.url || parseUrl(stored.url)?.key === row.key;
+  // A route was never part of a request.
+  const url = row.url.split('#')[0] as string;
+  const isSamePage = stored.url === url || parseUrl(stored.url)?.key === row.key;
   const isSameRequest = isSamePage && stored.fetchedAt === fetchedAt;
   return {
-    url: isSamePage ? stored.url : row.url,
+    url: isSamePage ? stored.url : url,
     fetchedAt,
     address: isSameRequest ? stored.address : null,
     truncated: row.reason === 'truncated' || (isSameRequest && stored.truncated),
@@ -60,7 +62,8 @@ function exchangeOf(row: UrlRow, stored: Exchange): Exchange {
 }
 
 async function entryOf(source: BodySource, selection: Selection, row: UrlRow, gzip: boolean): Promise<Entry> {
-  const hash = row.content_hash as string;
+  // A WARC holds what the server sent, and not what was rendered from it.
+  const hash = row.reply_hash ?? (row.content_hash as string);
   const isLarge = (row.size ?? 0) > MAX_HELD_BYTES && !mayBePage(mediaTypeOf(row.content_type));
   const { body, location } = await withBody(source, hash, async (store, location) => ({
     body: await (isLarge ? readForDigests : readWhole)(store, location),
@@ -71,7 +74,7 @@ async function entryOf(source: BodySource, selection: Selection, row: UrlRow, gz
   const isCopy = host !== null && key !== null && (host !== row.host || key !== row.key);
   const owner = isCopy ? await selectedRow(source.sql, selection, { host, key }) : undefined;
   // A revisit record is only of use when its original is in the same export.
-  const original = owner?.content_hash === row.content_hash ? owner : undefined;
+  const original = owner?.content_hash === hash && owner.reply_hash === null ? owner : undefined;
   const exchange = exchangeOf(row, body.stored);
   const fields: WarcFields = {
     ...responseFields(exchange),
