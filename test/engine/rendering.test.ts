@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, expect, test, vi } from 'vitest';
 import { links as feature } from '../../src/features/links/feature.ts';
-import { collect, describeOnBothStores, outcomesOf, recordsOf } from '../support/crawl.ts';
+import { newStore as anyStore, collect, describeOnBothStores, outcomesOf, recordsOf } from '../support/crawl.ts';
 import { concatenating, shell } from '../support/renderer.mjs';
 import { until } from '../support/running.ts';
+import { describeWith } from '../support/servers.ts';
 import { inTurn, links, page, prose, redirect, startSite } from '../support/site.ts';
 
 afterEach(() => vi.restoreAllMocks());
@@ -156,6 +157,25 @@ describeOnBothStores('a renderer', (newStore) => {
     expect(warc).not.toContain('drawn');
   });
 
+  test('keeps a reply for as long as a version names it, through archive and purge', async () => {
+    useRenderer({});
+    const pages = { '/a': shell('/old.js'), '/b': shell('/old.js'), '/old.js': page('old'), '/new.js': page('new') };
+    const site = await startSite(pages);
+    const crawl = await newStore().crawl(['/a', '/b'].map(site.url));
+    pages['/a'] = shell('/new.js');
+    await recrawl(crawl);
+    const whole = (checked) => ({ ok: true, checked });
+    expect(await crawl.verify()).toMatchObject(whole(6));
+
+    // The past version of /a still has the document and the reply of /b.
+    expect((await crawl.block(site.url('/b'), { purge: true })).purged).toEqual({ urls: 1, bodies: 0 });
+    expect((await crawl.archive({ keep: '1d' })).deleted.bodies).toBe(0);
+    expect((await crawl.archive({ keep: 0, grace: 0 })).deleted.bodies).toBe(2);
+    expect(await crawl.verify()).toMatchObject(whole(2));
+    for (const dryRun of [true, false])
+      expect((await crawl.block(site.url('/a'), { purge: true, dryRun })).purged).toEqual({ urls: 1, bodies: 2 });
+  });
+
   test('is left a host by a worker that cannot render, which goes on with the others', async () => {
     vi.spyOn(feature, 'extension').mockResolvedValue({
       load: async ({ role }) => ({ renderer: { ...concatenating, ...(role.length > 0 && { render: null }) } }),
@@ -295,6 +315,19 @@ describeOnBothStores('a renderer', (newStore) => {
     await crawl.work({ signal: stop.signal });
     expect(result.reason).toBe('interrupted');
     expect(await outcomesOf(crawl, site)).toEqual({ '/': 'queued' });
+  });
+});
+
+describeWith(['postgres'], 'a copy of a rendered crawl', (servers) => {
+  test('has the replies, and renders them again', async () => {
+    useRenderer({});
+    const site = await startSite({ '/': tagged(shell('/data')), '/data': inTurn(page('first'), page('second')) });
+    const target = anyStore(servers.postgres.url);
+    await (await anyStore().crawl(site.url())).copyTo(target.store, { schema: target.schema });
+    const copy = await target.open();
+    await copy.recrawl({ all: true });
+    await copy.work();
+    expect((await recordsOf(copy, site))['/']).toMatchObject({ status: 304, title: 'second', rendered: true });
   });
 });
 

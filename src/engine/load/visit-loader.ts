@@ -190,8 +190,9 @@ export class VisitLoader implements Loader {
     const name = rules.settings.header.length > 0 ? `${this.#purposeOf(target)} ${target.url}` : target.url;
     const epoch = `${cycle.id} ${state.revision.number}`;
     let cached = replyCache.get(name, headers);
+    const withdrawn = once(signal, 'abort');
     for (; cached?.epoch !== epoch && sharedFetches.has(name); cached = replyCache.get(name, headers)) {
-      await Promise.race([sharedFetches.get(name), once(signal, 'abort')]);
+      await Promise.race([sharedFetches.get(name), withdrawn]);
       if (signal.aborted) return INTERRUPTED;
     }
     if (cached?.epoch === epoch) return cached.result;

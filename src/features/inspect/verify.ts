@@ -23,7 +23,7 @@ export interface BodyProblem {
 /** Lists hold the first 1,000. */
 export interface Verification {
   ok: boolean;
-  /** Versions checked, current and past, and renditions of media. */
+  /** Versions checked, current and past, the replies that they were rendered from, and renditions of media. */
   checked: number;
   /** How many of them have a problem. */
   damaged: number;
@@ -42,6 +42,7 @@ interface VersionRow extends UrlKey {
   originalHash?: string;
   version: number;
   content_hash: string;
+  reply_hash?: string | null;
   size: number | null;
 }
 
@@ -54,9 +55,9 @@ const STREAMED_FROM_BYTES = 4 * 1024 * 1024;
 /** So that a body which many URLs share is seldom read twice. */
 const MAX_REMEMBERED = 50_000;
 
-const CURRENT = `SELECT host, key, ${urlSql('urls')} AS url, version, content_hash, size FROM urls
+const CURRENT = `SELECT host, key, ${urlSql('urls')} AS url, version, content_hash, reply_hash, size FROM urls
   WHERE (host, key) > (?, ?) AND content_hash IS NOT NULL ORDER BY host, key LIMIT ${PAGE_ROWS}`;
-const PAST = `SELECT v.host, v.key, ${urlSql('u')} AS url, v.version, v.content_hash, v.size
+const PAST = `SELECT v.host, v.key, ${urlSql('u')} AS url, v.version, v.content_hash, v.reply_hash, v.size
   FROM versions v LEFT JOIN urls u ON u.host = v.host AND u.key = v.key
   WHERE (v.host, v.key, v.version) > (?, ?, ?) ORDER BY v.host, v.key, v.version LIMIT ${PAGE_ROWS}`;
 const RENDITIONS = `SELECT hash AS "originalHash", name, content_hash, size, 1 AS version, '' AS host, '' AS key
@@ -67,8 +68,8 @@ const WRITERS = `SELECT id FROM workers WHERE expires_at > NOW_MS
   UNION ALL SELECT id FROM media_workers WHERE expires_at > NOW_MS
   UNION ALL SELECT id FROM archive_runs WHERE revoked = 0`;
 
-const HAS_VERSION = `SELECT 1 FROM urls WHERE host = ? AND key = ? AND content_hash = HASH(?)
-  UNION ALL SELECT 1 FROM versions WHERE host = ? AND key = ? AND content_hash = HASH(?)`;
+const HAS_VERSION = `SELECT 1 FROM urls WHERE host = ? AND key = ? AND HASH(?) IN (content_hash, reply_hash)
+  UNION ALL SELECT 1 FROM versions WHERE host = ? AND key = ? AND HASH(?) IN (content_hash, reply_hash)`;
 
 /** Archiving or a purge may have deleted the version since its row was read. */
 async function isStillWanted(sql: Sql, { host, key, content_hash }: VersionRow): Promise<boolean> {
@@ -96,7 +97,10 @@ async function* rowsOf(
     const rows: VersionRow[] = await sql.all(query, positionOf(last));
     // Or a body that was committed with one of these rows could seem to be missing.
     if (rows.length > 0) await waitForDataNodes(sql);
-    yield* rows;
+    for (const row of rows) {
+      yield row;
+      if (row.reply_hash) yield { ...row, content_hash: row.reply_hash, size: null };
+    }
     last = rows[PAGE_ROWS - 1];
   }
 }

@@ -24,7 +24,7 @@ const skip = urlUpdate<UrlKey & { reason: string; detail: string }>({
 });
 
 const DELETE_VERSIONS = byKey(`DELETE FROM versions USING rows r WHERE versions.host = r.host AND versions.key = r.key
-  RETURNING versions.key, content_hash AS hash`);
+  RETURNING versions.key, content_hash AS hash, reply_hash AS "replyHash"`);
 
 /** The values of `urls.host` under which a pattern can match. Null when that is all of them. */
 export async function hostsUnder(sql: Sql, pattern: string): Promise<string[] | null> {
@@ -84,7 +84,7 @@ export async function skipWaitingUrls(db: Database, block: BlockRule, hosts: str
   }
 }
 
-/** Ends the current version of each URL, with a removal in the feed, and deletes all its versions. Resolves to those. */
+/** Ends the current version of each URL, with a removal in the feed, and deletes all its versions. Resolves to their bodies. */
 export async function deleteVersions(
   tx: Transaction,
   urls: readonly UrlKey[],
@@ -105,5 +105,12 @@ export async function deleteVersions(
     tx,
     urls.map(({ host, key }) => ({ host, key, endedBy: 'removed', visit, at, cycle })),
   );
-  return tx.bulk(DELETE_VERSIONS, urls);
+  const versions = await tx.bulk<UrlKey, { key: string; hash: string; replyHash: string | null }>(
+    DELETE_VERSIONS,
+    urls,
+  );
+  return versions.flatMap(({ key, hash, replyHash }) => [
+    { key, hash },
+    ...(replyHash ? [{ key, hash: replyHash }] : []),
+  ]);
 }

@@ -15,19 +15,36 @@ export type DerivedTables = readonly string[];
 
 type Body = { hash: string };
 
+/** A table, and its column that holds the hash of a body. */
+type Reference = readonly [table: string, column: string];
+
+const currentReferences = (derived: DerivedTables): Reference[] => [
+  ['urls', 'reply_hash'],
+  ...derived.map((table): Reference => [table, 'content_hash']),
+];
+
+export const PAST_REFERENCES: readonly Reference[] = [
+  ['versions', 'content_hash'],
+  ['versions', 'reply_hash'],
+];
+
 /**
- * Those of `bodies` that are the `content_hash` of no row in these tables.
- * A body is in use while a URL has it now, so that its `key` is not NULL, or while it is derived from another.
+ * Those of `bodies`, which have no `key`, that are not in use. A body is in use while a URL has it now, so that its
+ * `key` is not NULL, while a current version was rendered from it, or while it is derived from another.
  * Only a body that is not in use is ever moved to cold storage, and only one that no version names is deleted.
  */
-export async function notNamedIn<Row extends Body>(
+export const notInUse = <Row extends Body>(sql: Sql, derived: DerivedTables, bodies: readonly Row[]): Promise<Row[]> =>
+  notNamedIn(sql, currentReferences(derived), bodies);
+
+async function notNamedIn<Row extends Body>(
   sql: Sql,
-  tables: readonly string[],
+  references: readonly Reference[],
   bodies: readonly Row[],
 ): Promise<Row[]> {
   const named = new Set<string>();
-  for (const table of tables) {
-    const query = `SELECT DISTINCT n.content_hash AS hash FROM rows r, ${table} n WHERE n.content_hash = r.hash`;
+  for (const [table, column] of references) {
+    const query = `SELECT DISTINCT n.${column} AS hash FROM rows r, ${table} n
+                   WHERE n.${column} = r.hash AND n.${column} IS NOT NULL`;
     for (const { hash } of await sql.bulk<Body, Body>(byHash(query, null), bodies)) named.add(hash);
   }
   return bodies.filter(({ hash }) => !named.has(hash));
@@ -64,9 +81,9 @@ const HASHES: BulkStatement<StoredBody> = {
   sql: 'SELECT c.id, c.hash FROM rows r, contents c WHERE c.id = r.id',
 };
 
-async function idsNotDerived(sql: Sql, derived: DerivedTables, bodies: readonly StoredBody[]): Promise<Set<number>> {
+async function idsNotInUse(sql: Sql, derived: DerivedTables, bodies: readonly StoredBody[]): Promise<Set<number>> {
   const hashed = await sql.bulk<StoredBody, Body & { id: number }>(HASHES, bodies);
-  return new Set((await notNamedIn(sql, derived, hashed)).map(({ id }) => id));
+  return new Set((await notInUse(sql, derived, hashed)).map(({ id }) => id));
 }
 
 /**
@@ -82,7 +99,7 @@ export async function repointBodies(tx: Sql, copied: CopiedBodies, derived: Deri
       [name, owner, length, tier, storageClass],
     );
   }
-  const movable = tier === null ? null : await idsNotDerived(tx, derived, bodies);
+  const movable = tier === null ? null : await idsNotInUse(tx, derived, bodies);
   const rows = await tx.bulk<StoredBody & { oldFile: string; oldOffset: number }, { length: number }>(
     {
       columns: { id: 'bigint', file: 'text', offset: 'bigint', length: 'bigint', oldFile: 'text', oldOffset: 'bigint' },
@@ -115,7 +132,7 @@ export async function deleteUnusedBodies(
   derived: DerivedTables,
 ): Promise<{ file: string; length: number }[]> {
   const bodies = Array.from(new Set(hashes), (hash) => ({ hash }));
-  const unnamed = await notNamedIn(tx, ['versions', ...derived], bodies);
+  const unnamed = await notNamedIn(tx, [...currentReferences(derived), ...PAST_REFERENCES], bodies);
   // Read first, since a foreign key deletes these rows with their source.
   const derivedHashes = (await derivedFrom(tx, derived, unnamed)).map(({ hash }) => hash);
   const deleted = await tx.bulk<Body, { file: string; length: number }>(DELETE_UNOWNED, unnamed);

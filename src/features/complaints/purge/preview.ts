@@ -3,7 +3,7 @@ import type { BulkStatement } from '../../../store/database.ts';
 import type { UrlKey } from '../../../store/frontier/requeue.ts';
 import { byHash, byKey, readAll } from '../../../store/maintenance/batches.ts';
 import { blockedUrls, hostsUnder } from '../../../store/maintenance/blocked-urls.ts';
-import { derivedFrom } from '../../../store/maintenance/bodies.ts';
+import { derivedFrom, PAST_REFERENCES } from '../../../store/maintenance/bodies.ts';
 import type { BlockRule } from '../../../url/blocks.ts';
 import { type ArchiveDeps, archiveDepsOf } from '../../history/index.ts';
 import type { Purged } from '../types.ts';
@@ -14,9 +14,12 @@ type Body = { hash: string };
 /** `user` is the key of a URL that has the body or had it, or the hash of a body that it was derived from. */
 type Use = Body & { user: string };
 
-const BODIES_OF_URLS = ['urls', 'versions'].map((table) =>
-  byKey(`SELECT t.content_hash AS hash, t.key AS "user" FROM rows r, ${table} t
-         WHERE t.host = r.host AND t.key = r.key AND t.content_hash IS NOT NULL`),
+/** A URL's current body is left out, since `contents` names its users. */
+const REFERENCES = [['urls', 'reply_hash'], ...PAST_REFERENCES];
+
+const BODIES_OF_URLS = [['urls', 'content_hash'], ...REFERENCES].map(([table, column]) =>
+  byKey(`SELECT t.${column} AS hash, t.key AS "user" FROM rows r, ${table} t
+         WHERE t.host = r.host AND t.key = r.key AND t.${column} IS NOT NULL`),
 );
 
 const ORIGINALS = byHash(
@@ -29,9 +32,12 @@ const DUPLICATES: BulkStatement<Use> = {
         WHERE u.duplicate_key = r.user AND u.content_hash = r.hash`,
 };
 
-const PAST_VERSIONS = byHash(
-  'SELECT v.content_hash AS hash, v.key AS "user" FROM rows r, versions v WHERE v.content_hash = r.hash',
-  null,
+const OTHER_USES = REFERENCES.map(([table, column]) =>
+  byHash(
+    `SELECT t.${column} AS hash, t.key AS "user" FROM rows r, ${table} t
+          WHERE t.${column} = r.hash AND t.${column} IS NOT NULL`,
+    null,
+  ),
 );
 
 const sourcesIn = (table: string): BulkStatement<Body> =>
@@ -50,7 +56,7 @@ async function unusedBodies(deps: ArchiveDeps, bodies: Body[], isPurged: (user: 
   const uses = [
     originals,
     await readAll<Use, Use>(db, [DUPLICATES], originals),
-    await readAll<Body, Use>(db, [PAST_VERSIONS], distinct),
+    await readAll<Body, Use>(db, OTHER_USES, distinct),
     sources.map(({ hash, sourceHash }) => ({ hash, user: sourceHash })),
   ];
   for (const { hash, user } of uses.flat()) if (!isPurged(user)) unused.delete(hash);

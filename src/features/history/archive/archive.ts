@@ -2,8 +2,8 @@ import { invalidUsage } from '../../../core/errors.ts';
 import { isKnownDead, newIdentity } from '../../../engine/worker/identity.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import { listWorkers, removeWorker } from '../../../store/frontier/workers.ts';
-import { byHash } from '../../../store/maintenance/batches.ts';
-import { notNamedIn, type StoredBody } from '../../../store/maintenance/bodies.ts';
+import { byHash, readAll } from '../../../store/maintenance/batches.ts';
+import { notInUse, PAST_REFERENCES, type StoredBody } from '../../../store/maintenance/bodies.ts';
 import { deleteOldHistory, deleteOrphanedNearKeys } from '../../../store/maintenance/old-history.ts';
 import { shrinkDatabase } from '../../../store/maintenance/shrink-database.ts';
 import { withTiers } from '../../../store/read/lookups.ts';
@@ -27,15 +27,18 @@ type UnownedBody = StoredBody & { hash: string };
 const NEXT_UNOWNED = `SELECT id, hash, file, start AS "offset", length FROM contents
   WHERE id > ? AND key IS NULL ORDER BY id LIMIT ${PAGE_ROWS}`;
 
-const LAST_ENDS = byHash(
-  `SELECT v.content_hash AS hash, max(v.ended_at) AS "endedAt" FROM rows r, versions v
-   WHERE v.content_hash = r.hash GROUP BY v.content_hash`,
-  null,
+const LAST_ENDS = PAST_REFERENCES.map(([table, column]) =>
+  byHash(
+    `SELECT v.${column} AS hash, max(v.ended_at) AS "endedAt" FROM rows r, ${table} v
+     WHERE v.${column} = r.hash AND v.${column} IS NOT NULL GROUP BY v.${column}`,
+    null,
+  ),
 );
 
 async function oldAmong({ db, derivedTables }: ArchiveDeps, unowned: UnownedBody[]): Promise<OldBody[]> {
-  const bodies = await withTiers(db, await notNamedIn(db, derivedTables, unowned));
-  const ends = await db.bulk<{ hash: string }, Pick<OldBody, 'hash' | 'endedAt'>>(LAST_ENDS, bodies);
+  const bodies = await withTiers(db, await notInUse(db, derivedTables, unowned));
+  const ends = await readAll<{ hash: string }, { hash: string; endedAt: number }>(db, LAST_ENDS, bodies);
+  ends.sort((a, b) => a.endedAt - b.endedAt);
   const endOf = new Map(ends.map(({ hash, endedAt }) => [hash, endedAt]));
   return bodies.map((body) => ({ ...body, endedAt: endOf.get(body.hash) ?? null }));
 }
