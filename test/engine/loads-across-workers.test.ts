@@ -47,10 +47,11 @@ describeOnBothStores('two workers that render', (newStore) => {
     const latestBy = (site) => site.requests.findLast(({ path }) => path.endsWith('/own'))?.headers['x-process'];
     await until(() => latestBy(sites[0]) && latestBy(sites[1]) && latestBy(sites[0]) !== latestBy(sites[1]));
     loadEachOther = true;
-    await crawl.seed([cdn.url('/0')]);
-    await until(() => cdn.paths().includes('/1'));
     const goals = sites.flatMap((site) => workers.map((worker) => [site, worker, loadsBy(site, worker)]));
     await until(() => goals.every(([site, worker, before]) => loadsBy(site, worker) > before));
+    await crawl.seed([cdn.url('/0')]);
+    const latestOnCdn = () => cdn.paths().slice(cdn.paths().indexOf('/1') + 1);
+    await until(() => cdn.paths().includes('/1') && latestOnCdn().some((path) => path.includes('for')));
     workers[0].child.kill('SIGKILL');
     isGrowing = false;
     expect((await workers[1].ended)[0]).toBe(0);

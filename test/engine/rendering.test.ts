@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { TreadlightError } from '../../src/core/errors.ts';
 import { links as feature } from '../../src/features/links/feature.ts';
 import { newStore as anyStore, collect, describeOnBothStores, outcomesOf, recordsOf } from '../support/crawl.ts';
 import { concatenating, shell } from '../support/renderer.mjs';
@@ -196,6 +197,10 @@ describeOnBothStores('a renderer', (newStore) => {
     await Promise.all([crawling, (await store.open()).work()]);
     expect((await recordsOf(crawler, app))['/']).toMatchObject({ title: 'app', rendered: true, attempts: 1 });
   });
+});
+
+describe('a visit that loads', () => {
+  const newStore = () => anyStore();
 
   /** Renders the one page of `site`, and resolves to what its loads gave. */
   async function load(site, requests, options) {
@@ -295,6 +300,32 @@ describeOnBothStores('a renderer', (newStore) => {
     });
     const [{ headers: seen }] = requestsFor(other, '/api');
     expect([seen['x-key'], seen.authorization, seen.cookie]).toEqual([undefined, undefined, undefined]);
+  });
+
+  test('is interrupted by an outage of the store, and starts over with no attempt counted', async () => {
+    const reasons = [];
+    let isDown = false;
+    async function render({ loader }) {
+      await loader.load({ url: site.url('/pause') });
+      isDown = reasons.length === 0;
+      reasons.push((await loader.load({ url: site.url('/data') })).reason);
+      isDown = false;
+      return { type: 'document', html: page(`try ${reasons.length}`) };
+    }
+    async function write() {
+      if (isDown) throw new TreadlightError('store-unavailable', 'It is down.');
+    }
+    vi.spyOn(feature, 'extension').mockResolvedValue({
+      load: async () => ({ renderer: { ...concatenating, render } }),
+      write,
+    });
+    const site = await startSite({
+      '/': shell(),
+      '/pause': inTurn({ status: 404, headers: { 'retry-after': '2' } }, 404),
+    });
+    const crawl = await newStore().crawl(site.url());
+    expect(reasons).toEqual(['interrupted', undefined]);
+    expect((await recordsOf(crawl, site))['/']).toMatchObject({ title: 'try 2', attempts: 1 });
   });
 
   test('is interrupted by a stop while it waits, and its page stays queued', async () => {
