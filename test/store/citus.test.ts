@@ -64,6 +64,21 @@ describeIfInstalled(['citus'], 'the PostgreSQL driver on Citus', () => {
     }
   });
 
+  test('a shard that is no longer where a statement looks for it is an outage', async () => {
+    const db = await open();
+    const { id } = await db.get("SELECT get_shard_id_for_distribution_column('hosts', ?::text) AS id", [
+      second[0].host,
+    ]);
+    const rename = (from, to) =>
+      citus.nodes[1].sql(
+        `SET citus.enable_manual_changes_to_shards = on; ALTER TABLE treadlight.${from} RENAME TO ${to}`,
+      );
+    await rename(`hosts_${id}`, 'moved');
+    await expect(db.all('SELECT * FROM hosts')).rejects.toMatchObject(OUTAGE);
+    await rename('moved', `hosts_${id}`);
+    expect(await db.all('SELECT * FROM hosts')).toEqual([]);
+  });
+
   test('a crawl does not end while its last link is in doubt', async () => {
     const writer = await open();
     const crashed = citus.crashInCommit('inbox_');

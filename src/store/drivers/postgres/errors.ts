@@ -61,7 +61,7 @@ const DATA_NODE_FAILURES = [
   /SSL (SYSCALL|connection has been closed)|invalid socket|could not (receive|send) data|lost synchronization/,
   /marked as essential|failed to (send|COPY|complete COPY|connect|prepare)|could not (connect to|establish)/,
   /valid entry for shard|any (shard|healthy) placement|no active placements|shard for the given value does not exist/,
-  /relation "\S+_\d{6,}" does not exist|is a metadata node, but is out of sync/,
+  /relation "\S+_\d{6,}" does not exist|could not open relation with OID|is a metadata node, but is out of sync/,
 ];
 
 const isDataNodeFailure = (state: string, why: string): boolean =>
