@@ -63,7 +63,7 @@ async function visitBesideOthers(worker: Worker, host: LeasedHost, task: Task, m
 }
 
 async function serveTask(worker: Worker, host: LeasedHost, task: Task): Promise<void> {
-  // While the host is searched for a URL that kills workers, its pages go one at a time.
+  // While its visits are tracked to find a URL that kills workers, they go one at a time.
   const most = host.trackedVisitsLeft > 0 ? 1 : (worker.state.revision.steps.renderer?.pagesPerHost ?? 1);
   if (task.outcome !== 'queued') await relink(worker, host, task);
   else if (skipIfFiltered(worker, host, task)) return;
