@@ -279,7 +279,8 @@ describeWith(['postgres'], 'the migration of a PostgreSQL store of format 1', (s
        ${['count_added', 'count_deleted', 'count_changed', 'keep_past_outcome'].map((name) => `ALTER FUNCTION ${name} OWNER TO crawler;`).join('')}
        GRANT SELECT ON ALL TABLES IN SCHEMA treadlight TO reader;
        GRANT SELECT ON crawled_pages, versions TO "An analyst" WITH GRANT OPTION;
-       GRANT SELECT (title, url) ON urls TO "An analyst"; CREATE PUBLICATION everything FOR ALL TABLES`,
+       GRANT SELECT (title, url) ON urls TO "An analyst"; CREATE PUBLICATION everything FOR ALL TABLES;
+       ALTER TABLE urls ENABLE ROW LEVEL SECURITY; ALTER VIEW crawled_pages SET (security_barrier = true)`,
     );
     onTestFinished(() => servers.postgres.sql('DROP PUBLICATION everything'));
     const files =
@@ -292,6 +293,10 @@ describeWith(['postgres'], 'the migration of a PostgreSQL store of format 1', (s
         await db.all(`SELECT relname FROM pg_class WHERE relnamespace = 'treadlight'::regnamespace
           AND relkind IN ('r', 'p', 'v') AND relname !~ '^attempts_.*\\d$' AND ${condition} ORDER BY 1`)
       ).map(({ relname }) => relname);
+    expect(await which("(relrowsecurity OR 'security_barrier=true' = ANY (reloptions))")).toEqual([
+      'crawled_pages',
+      'urls',
+    ]);
     expect(await which("relowner <> 'crawler'::regrole")).toEqual([]);
     expect(await which("NOT has_table_privilege('reader', oid, 'SELECT')")).toEqual([]);
     expect(await which("has_table_privilege('An analyst', oid, 'SELECT WITH GRANT OPTION')")).toEqual([

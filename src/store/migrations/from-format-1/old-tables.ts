@@ -18,5 +18,4 @@ export interface OldTables {
 
 export const asideName = (name: string): string => `format1_${name}`;
 
-/** On PostgreSQL each has a function of the same name. */
-export const OLD_TRIGGERS = ['count_added', 'count_deleted', 'count_changed', 'keep_past_outcome'];
+export const OLD_VIEWS = ['crawl_jobs', 'crawl_attempts', 'crawled_pages'];

@@ -1,4 +1,6 @@
 import type { Transaction } from '../../database.ts';
+import { namesFrom, storeTables } from '../../transfer/catalog.ts';
+import { OLD_VIEWS } from './old-tables.ts';
 
 interface Relation {
   id: number;
@@ -20,6 +22,13 @@ const RELATIONS = `SELECT c.oid::bigint AS id, quote_ident(relname) AS name,
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   WHERE nspname = current_schema() AND relkind IN ('r', 'p', 'S')`;
 
+/** What narrows those privileges. Replacing a view resets its options, such as `security_invoker`. */
+const RESTRICTIONS = `SELECT CASE relkind
+    WHEN 'v' THEN format('ALTER VIEW %I SET (%s)', relname, array_to_string(reloptions, ', '))
+    ELSE format('ALTER TABLE IF EXISTS %I ENABLE ROW LEVEL SECURITY', relname) END AS name
+  FROM pg_class WHERE relnamespace = quote_ident(current_schema())::regnamespace
+    AND relname = ANY (?::text[]) AND (relrowsecurity OR (relkind = 'v' AND reloptions IS NOT NULL))`;
+
 type Grant = [privilege: string, column: string | null, role: string, isGrantable: boolean];
 
 /**
@@ -28,7 +37,9 @@ type Grant = [privilege: string, column: string | null, role: string, isGrantabl
  */
 export async function keepingGrants(tx: Transaction, replace: () => Promise<void>): Promise<void> {
   const before = await tx.all<Relation>(RELATIONS);
+  const restrictions = await namesFrom(tx, RESTRICTIONS, `{${[...storeTables(tx), ...OLD_VIEWS]}}`);
   await replace();
+  for (const statement of restrictions) await tx.script(statement);
   for (const { id, name, kind, grants, columns } of await tx.all<Relation>(RELATIONS)) {
     if (before.some((old) => old.id === id)) continue;
     const namesake = before.find((old) => old.name === name);

@@ -3,8 +3,10 @@ import type { Transaction } from '../../database.ts';
 import { tablesScript } from '../../schema/create-tables.ts';
 import { SCHEMA_DIALECTS } from '../../schema/dialect.ts';
 import { namesFrom, quoted } from '../../transfer/catalog.ts';
-import { asideName, OLD_TRIGGERS, type OldTables } from './old-tables.ts';
+import { asideName, type OldTables } from './old-tables.ts';
 import { keepingGrants } from './postgres-grants.ts';
+
+const TRIGGER_FUNCTIONS = 'count_added(), count_deleted(), count_changed(), keep_past_outcome()';
 
 const OWNER = `SELECT pg_get_userbyid(relowner) AS name FROM pg_class
   WHERE oid = to_regclass('crawl') AND pg_get_userbyid(relowner) <> current_user`;
@@ -64,7 +66,7 @@ export const postgresTables: OldTables = {
   },
 
   async replace(tx, tables, label, create) {
-    await tx.script(`DROP FUNCTION IF EXISTS ${OLD_TRIGGERS.map((name) => `${name}()`)} CASCADE`);
+    await tx.script(`DROP FUNCTION IF EXISTS ${TRIGGER_FUNCTIONS} CASCADE`);
     const moves: { source: string; target: string }[] = [];
     await keepingGrants(tx, async () => {
       for (const target of tables) {

@@ -1,10 +1,9 @@
 import { namesFrom, quoted, schemaStatements, statementsIn } from '../../transfer/catalog.ts';
-import { asideName, OLD_TRIGGERS, type OldTables } from './old-tables.ts';
-
-const OLD_VIEWS = ['crawl_jobs', 'crawl_attempts', 'crawled_pages'];
+import { asideName, OLD_VIEWS, type OldTables } from './old-tables.ts';
 
 const DEFINITIONS = 'SELECT sql AS name FROM sqlite_master WHERE tbl_name = ? AND sql IS NOT NULL';
-const INDEXES = "SELECT name FROM sqlite_master WHERE tbl_name = ? AND type = 'index' AND sql IS NOT NULL";
+/** A trigger, even a user's, must not take the moving of rows for their deletion. */
+const ATTACHED = "SELECT type, name FROM sqlite_master WHERE tbl_name = ? AND type <> 'table' AND sql IS NOT NULL";
 
 const compact = (statement: string): string => statement.replace(/\s+/g, '');
 
@@ -23,11 +22,12 @@ export const sqliteTables: OldTables = {
   },
 
   async replace(tx, tables, _, create) {
-    for (const name of OLD_TRIGGERS) await tx.script(`DROP TRIGGER IF EXISTS ${name}`);
     // A user's view names ours, and finds the new one.
     for (const name of OLD_VIEWS) await tx.script(`DROP VIEW IF EXISTS ${name}`);
     for (const table of tables) {
-      for (const index of await namesFrom(tx, INDEXES, table)) await tx.script(`DROP INDEX ${quoted(index)}`);
+      for (const { type, name } of await tx.all<{ type: string; name: string }>(ATTACHED, [table])) {
+        await tx.script(`DROP ${type} ${quoted(name)}`);
+      }
       await tx.script(`ALTER TABLE ${table} RENAME TO ${asideName(table)}`);
     }
     await create();
