@@ -1,4 +1,5 @@
 // Reads a table in batches of bounded size, and writes them to a table that has columns of the same names.
+import { isDeepStrictEqual } from 'node:util';
 import type { ColumnType, Sql, SqlValue } from '../database.ts';
 import { type Column, columnsOf, orderOf, quoted } from './catalog.ts';
 
@@ -39,8 +40,11 @@ export async function readerOf(catalog: Sql, table: string, options: ReadOptions
     cursor.length > 0 ? `(${order}) ${operator} (${order.map(() => '?')})` : 'true';
   const between = (after: Cursor, until: Cursor): string => `${compare('>', after)} AND ${compare('<=', until)}`;
 
-  /** Sizes are read first, since one row may take megabytes. */
-  async function edgeOf(sql: Sql, after: Cursor, until: Cursor): Promise<Cursor | null> {
+  const cursorOf = (row: Row): Cursor => order.map((_, i) => row[`k${i}`] ?? null);
+  const select = `SELECT ${columns.map(({ name }) => quoted(name))} FROM ${quoted(table)}`;
+
+  /** Where the batch ends, and how many rows come before that. Sizes are read first, since a row may take megabytes. */
+  async function edgeOf(sql: Sql, after: Cursor, until: Cursor): Promise<{ last: Cursor; before: number } | null> {
     if (order.length === 0) return null;
     const ahead = await sql.all<Row>(
       `SELECT ${keys}, ${[weight, ...sizes].join(' + ')} AS size FROM ${quoted(table)}
@@ -52,17 +56,29 @@ export async function readerOf(catalog: Sql, table: string, options: ReadOptions
       bytes += size as number;
       return bytes >= BATCH_BYTES || i === batchRows - 1;
     });
-    return edge ? order.map((_, i) => edge[`k${i}`] ?? null) : null;
+    if (!edge) return null;
+    const last = cursorOf(edge);
+    return { last, before: ahead.findIndex((row) => isDeepStrictEqual(cursorOf(row), last)) };
   }
 
-  // Rows that are equal in the order go into one batch, so that a cursor can stand between any two batches.
   return async (sql, after, until = []) => {
-    const last = await edgeOf(sql, after, until);
-    const [where, parameters] = [between(after, last ?? until), [...after, ...(last ?? until)]];
+    const edge = await edgeOf(sql, after, until);
+    const end = edge?.last ?? until;
+    const range = { where: between(after, end), parameters: [...after, ...end] };
     const sorted = order.length > 0 ? `ORDER BY ${order}` : '';
-    const names = columns.map(({ name }) => quoted(name));
-    const rows = await sql.all<Row>(`SELECT ${names} FROM ${quoted(table)} WHERE ${where} ${sorted}`, parameters);
-    return { rows, last, where, parameters };
+    if (!edge)
+      return {
+        ...range,
+        last: null,
+        rows: await sql.all(`${select} WHERE ${range.where} ${sorted}`, range.parameters),
+      };
+    // Not by the range, since PostgreSQL would read on to the end of the index's first column, such as a whole host.
+    const rows = await sql.all<Row>(`${select} WHERE ${compare('>', after)} ${sorted} LIMIT ?`, [
+      ...after,
+      edge.before,
+    ]);
+    // Rows that are equal in the order go into one batch, so that a cursor can stand between any two batches.
+    return { ...range, last: end, rows: rows.concat(await sql.all<Row>(`${select} WHERE ${compare('=', end)}`, end)) };
   };
 }
 
