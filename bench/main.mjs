@@ -3,8 +3,9 @@ import { parseArgs } from 'node:util';
 import { rounded, summary } from './summary.mjs';
 import { TOOLS } from './tools.mjs';
 import { runTrial } from './trial.mjs';
+import { render, renderAuto, renderMemory } from './workloads/render.mjs';
 import { corpus, hosts, open, revisits } from './workloads/size.mjs';
-import { citus, cluster, flat, https, large, plain, polite, realSite, render } from './workloads/speed.mjs';
+import { citus, cluster, flat, https, large, plain, polite, realSite } from './workloads/speed.mjs';
 
 const WORKLOADS = {
   flat,
@@ -20,8 +21,10 @@ const WORKLOADS = {
   large,
   corpus,
   render,
+  'render-auto': renderAuto,
+  'render-memory': renderMemory,
 };
-const RUN_ONCE = ['citus', 'open', 'revisits', 'hosts', 'corpus'];
+const RUN_ONCE = ['render-memory', 'citus', 'open', 'revisits', 'hosts', 'corpus'];
 
 const USAGE = `Usage: npm run bench -- [WORKLOAD...] [OPTIONS]
 
@@ -39,11 +42,13 @@ With no workload: flat, beside wget2 and the floor. Linux only.
   open       an endless web, until about 10 million URLs are known; then status, why and a resume
   hosts      100,000 hosts of one page, a third of them refusing connections
   corpus     100,000 pages of 50 KB; then export and search
-  render     headless Chromium on 160 of flat's pages, beside flat
+  render     one app of 200 pages with no delay, beside Crawlee's PlaywrightCrawler, with four tabs and with one
+  render-auto    flat, with --render auto and without
+  render-memory  that app with 2,000 pages, and the memory in each fifth of the run
 
   --runs N          rounds, each of which runs every crawler once (3; 1 for ${RUN_ONCE.join(', ')})
   --scale X         multiplies the number of pages: 0.1 grows "open" to a million URLs (1)
-  --tools A,B       only these of ${Object.keys(TOOLS).join(', ')}; naming crawlee installs it in ~/.cache
+  --tools A,B       only these of ${Object.keys(TOOLS).join(', ')}; naming a crawlee installs it in ~/.cache
   --store KIND      folder or postgres, for "open" and "corpus" (both)
   --peer-seconds N  when Crawlee and Scrapy are stopped (30)
 

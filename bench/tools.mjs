@@ -11,6 +11,14 @@ const CRAWLEE_HOME = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'
 
 export const TREADLIGHT = [process.execPath, here('../dist/cli/main.js')];
 
+export const BROWSER = process.env.TREADLIGHT_CHROMIUM ?? '/usr/bin/chromium';
+
+function installPeer(...packages) {
+  mkdirSync(CRAWLEE_HOME, { recursive: true });
+  const args = ['install', '--prefix', CRAWLEE_HOME, '--loglevel=error', ...packages];
+  execFileSync('npm', args, { cwd: CRAWLEE_HOME, stdio: ['ignore', 2, 2] });
+}
+
 const isOnPath = (program) => process.env.PATH.split(delimiter).some((path) => existsSync(join(path, program)));
 
 /** The command line of a peer that is told every URL. */
@@ -47,20 +55,22 @@ export const TOOLS = {
     isInstalled: () => true,
     command: (lab, folder) => [...withKnownUrls('floor', lab, folder), ...(lab.web.tls ? [lab.web.tls.cert] : [])],
   },
-  chromium: {
-    isInstalled: () => existsSync('/usr/bin/chromium'),
-    remedy: "install Debian's chromium",
-    command: (lab, folder) => withKnownUrls('chromium', lab, folder),
-  },
   crawlee: {
     isSlow: true,
     isInstalled: () => existsSync(join(CRAWLEE_HOME, 'node_modules/@crawlee/cheerio')),
-    install() {
-      mkdirSync(CRAWLEE_HOME, { recursive: true });
-      const args = ['install', '--prefix', CRAWLEE_HOME, '--loglevel=error', '@crawlee/cheerio@3'];
-      execFileSync('npm', args, { cwd: CRAWLEE_HOME, stdio: ['ignore', 2, 2] });
-    },
+    install: () => installPeer('@crawlee/cheerio@3'),
     command: ({ seeds }) => [process.execPath, here('peers/crawlee.mjs'), seeds, join(CRAWLEE_HOME, 'package.json')],
+  },
+  'crawlee-playwright': {
+    isInstalled: () => existsSync(join(CRAWLEE_HOME, 'node_modules/@crawlee/playwright')),
+    install: () => installPeer('@crawlee/playwright@3', 'playwright@1'),
+    command: ({ seeds }) => [
+      process.execPath,
+      here('peers/crawlee-playwright.mjs'),
+      seeds,
+      join(CRAWLEE_HOME, 'package.json'),
+      BROWSER,
+    ],
   },
   scrapy: {
     isSlow: true,

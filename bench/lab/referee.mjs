@@ -10,7 +10,9 @@ export const now = () => performance.timeOrigin + performance.now();
 export class Referee {
   #hosts = new Map();
   #delayMs;
-  tally = Object.fromEntries([...FAULTS, 'pages', 'files', 'sitemapGuesses', 'bytes'].map((name) => [name, 0]));
+  tally = Object.fromEntries(
+    [...FAULTS, 'requests', 'pages', 'files', 'sitemapGuesses', 'bytes'].map((name) => [name, 0]),
+  );
   /** When each page was first served. */
   pageTimes = [];
   firstRequestAt = null;
@@ -38,6 +40,7 @@ export class Referee {
 
   #count(asked, path, reply) {
     const { tally } = this;
+    tally.requests++;
     if (path === '/robots.txt') return;
     if (!asked.has('/robots.txt')) tally.beforeRobots++;
     if (path.startsWith('/private/')) tally.disallowed++;

@@ -6,7 +6,7 @@ import https from 'node:https';
 import { createServer } from 'node:net';
 import { HOSTS_PER_SUBNET, hostAddress } from './addresses.mjs';
 import { Referee } from './referee.mjs';
-import { folderSite, generatedSite } from './sites.mjs';
+import { appSite, folderSite, generatedSite } from './sites.mjs';
 
 const ROBOTS = 'User-agent: *\nDisallow: /private/\n';
 const web = JSON.parse(process.argv[2]);
@@ -18,7 +18,7 @@ const subnetOf = (host) => Math.floor(host / HOSTS_PER_SUBNET);
 const originOf = (host) => `${web.tls ? 'https' : 'http'}://${hostAddress(host)}:${portBySubnet.get(subnetOf(host))}`;
 // Links stay among this process's hosts, whose ports it knows.
 const linked = { ...web, hosts: web.end - web.first, originOf: (index) => originOf(web.first + index) };
-const site = web.folder ? folderSite(web.folder) : generatedSite(linked);
+const site = web.folder ? folderSite(web.folder) : (web.isApp ? appSite : generatedSite)(linked);
 
 function serve(request, response) {
   const host = hostByAddress.get(request.socket.localAddress);
@@ -29,6 +29,7 @@ function serve(request, response) {
     finish(request.url, reply, request.socket.writable);
     if (request.url === '/robots.txt') return response.setHeader('content-type', 'text/plain').end(ROBOTS);
     if (!reply) return response.writeHead(404, { 'content-length': 0 }).end();
+    if (reply.isStatic) response.setHeader('cache-control', 'max-age=3600');
     if (gzip) response.setHeader('content-encoding', 'gzip');
     response.writeHead(200, { 'content-type': reply.type, 'content-length': reply.body.length }).end(reply.body);
   };

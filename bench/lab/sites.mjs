@@ -21,6 +21,38 @@ export function generatedSite(web) {
   };
 }
 
+const SHELL = `<!doctype html><title>App</title><link rel=stylesheet href=/app.css><script defer src=/app.js></script>
+  <header><a href=/>Home</a></header><div id=root>Loading…</div><footer>A site for the benchmark</footer>`;
+/** About 150 KB, like a small app with its framework. */
+const BUNDLE = `${Array.from({ length: 2000 }, (_, n) => `function part${n}(a, b) { return a.map((c) => ({ ...c, n: b + ${n} })); }`).join('\n')}
+  fetch('/api' + location.pathname).then((reply) => reply.json()).then(({ html }) => {
+    const page = new DOMParser().parseFromString(html, 'text/html');
+    document.title = page.title;
+    for (const part of page.querySelectorAll('img, script')) part.remove();
+    root.innerHTML = '<article>' + page.body.innerHTML + '</article>';
+  });`;
+
+/** One shell at every URL, whose script draws a generated page from an API. It has no pictures, and its assets may be cached. */
+export function appSite(web) {
+  const pages = generatedSite(web);
+  const assets = { '/app.js': BUNDLE, '/app.css': 'body { max-width: 50em; margin: auto }' };
+  const packed = new Map([SHELL, ...Object.values(assets)].map((text) => [text, gzipSync(text)]));
+  return {
+    ...pages,
+    reply(host, path, gzip) {
+      const replyOf = (type, text) => ({
+        type,
+        size: text.length,
+        body: gzip ? (packed.get(text) ?? gzipSync(text)) : Buffer.from(text),
+      });
+      if (assets[path]) return { ...replyOf(TYPES[extname(path)], assets[path]), isStatic: true };
+      const page = pages.reply(host, path.replace(/^\/api/, ''), false);
+      if (!page || !path.startsWith('/api')) return page && replyOf(HTML, SHELL);
+      return replyOf('application/json', JSON.stringify({ html: String(page.body) }));
+    },
+  };
+}
+
 function countReachablePages(files, home) {
   const found = new Set([home]);
   for (const path of found) {

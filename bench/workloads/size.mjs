@@ -73,7 +73,7 @@ export const revisits = ({ scale }) => [
 ];
 
 /** The most memory and open files in each fifth of the run. */
-function overTime({ run: { samples } }) {
+export function overTime({ run: { samples } }) {
   const figures = {};
   for (const [field, label] of Object.entries({ residentMb: 'resident MB', files: 'open files' })) {
     for (let period = 0; period < PERIODS; period++) {

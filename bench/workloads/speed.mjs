@@ -11,7 +11,7 @@ export function scaledWeb(hosts, pages, scale) {
   return { hosts: scaled(hosts), pages: scaled(pages) };
 }
 
-const flatWeb = (scale) => scaledWeb(200, 100, scale);
+export const flatWeb = (scale) => scaledWeb(200, 100, scale);
 const politeWeb = (scale) => ({ ...scaledWeb(2000, 40, scale), latencyMs: 200, delayMs: 1000 });
 const onOneCore = (tools, web, more) => tools.map((tool) => ({ name: tool, tool, web, oneCore: true, ...more }));
 const FAST_TOOLS = ['treadlight', 'wget2', 'floor'];
@@ -25,12 +25,6 @@ export const plain = ({ scale }) => onOneCore(FAST_TOOLS, { ...flatWeb(scale), g
 export const large = ({ scale }) => [
   ...onOneCore(FAST_TOOLS, { ...scaledWeb(50, 20, scale), sections: LARGE_SECTIONS }),
   ...onOneCore(['treadlight'], flatWeb(scale), { name: 'treadlight, 100 KB pages' }),
-];
-
-/** Chromium also asks each host for an icon. */
-export const render = ({ scale }) => [
-  ...onOneCore(['treadlight'], flatWeb(scale)),
-  ...onOneCore(['chromium'], scaledWeb(4, 40, scale), { hasBrokenLinks: true }),
 ];
 
 export function realSite() {
