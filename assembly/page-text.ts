@@ -1,16 +1,8 @@
 // A page's visible text as UTF-8: white space collapsed, a line for each block, and divided into runs by kind.
-import { KIND_BITS } from '../src/parse/html/layout';
+import { BOILERPLATE, FRAGMENTS, KIND_BITS, PROSE } from '../src/parse/html/layout';
 import { decodeReference } from './host';
 import { runsAt, SOURCE, setWord, textAt } from './memory';
 import { AMPERSAND, byteAt, isLetter, isSpace, LESS_THAN, lanesOf, NEWLINE, SPACE, vectorAt } from './source';
-
-/** A stretch of running text outside links and menus. */
-export const PROSE = 0;
-/** Link text, and lines too short to be sentences: labels, dates, table cells, the items of a plain-text menu. */
-const FRAGMENTS = 1;
-/** All that a `nav`, `header`, `footer` or the like holds. */
-export const BOILERPLATE = 2;
-export const KIND_MASK = (1 << KIND_BITS) - 1;
 
 const MIN_PROSE_BYTES: usize = 40;
 const CARRIAGE_RETURN = 0x0d;

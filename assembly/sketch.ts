@@ -1,8 +1,17 @@
 // Folds a page's shingles into the sketch that src/parse/fingerprint/near-duplicate.ts compares.
 
-import { FRAGMENT_PARITY, KIND_BITS, PARITY_WORDS, PROSE_PARITY, SIMHASH } from '../src/parse/html/layout';
+import {
+  BOILERPLATE,
+  FRAGMENT_PARITY,
+  KIND_BITS,
+  KIND_MASK,
+  PARITY_WORDS,
+  PROSE,
+  PROSE_PARITY,
+  SIMHASH,
+} from '../src/parse/html/layout';
 import { hashesAt, scratchAt, setWord, wordAt, wordRunsAt } from './memory';
-import { BOILERPLATE, KIND_MASK, PROSE, runCount } from './page-text';
+import { runCount } from './page-text';
 import { SHINGLE_WORDS } from './shingles';
 import { majorityBits } from './simhash';
 

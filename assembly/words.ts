@@ -1,8 +1,8 @@
 // Rewrites the text into the scratch region as bare words: ASCII letters in lower case, and zeros between words.
 
-import { KIND_BITS } from '../src/parse/html/layout';
+import { KIND_BITS, KIND_MASK } from '../src/parse/html/layout';
 import { runsAt, SLACK, scratchAt, setWord, textAt, wordAt, wordRunsAt } from './memory';
-import { KIND_MASK, runCount } from './page-text';
+import { runCount } from './page-text';
 import { lanesOf } from './source';
 
 export let wordsEnd: usize = 0;

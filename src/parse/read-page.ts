@@ -25,7 +25,7 @@ export function readPage(body: Buffer, kind: 'html' | 'text', contentTypeHeader:
   const bytes = asUtf8(body, charset);
   const reader = new MetadataReader();
   const text = kind === 'html' ? scanHtml(bytes, isXhtml(contentTypeHeader), reader) : plainText(bytes);
-  const needsScript = reader.isEmptyShell(text);
+  const needsScript = reader.isEmptyShell(text, bytes);
   const fingerprint = fingerprintOf(text, reader.found);
   const pieces: ParsedDocument['pieces'] = (each) => forEachPiece(text, each);
   return Object.assign(reader.found, { charset, needsScript, fingerprint, pieces });

@@ -84,6 +84,9 @@ test.each([
   [['unavailable_after: Friday, 25 Jun 2030 15:00:00 PST, noindex'], true, false],
 ])('X-Robots-Tag: %j', (values, noindex, nofollow) => expect(robotsDirectives(values)).toEqual({ noindex, nofollow }));
 
+const MENU = '<header><nav><a href=/>Home</a> <a href=/shop>Shop</a> <a href=/about>About us</a></nav></header>';
+const FOOTER = '<footer>All rights reserved by the Example Company. <a href=/terms>Terms</a></footer>';
+
 test.each([
   ['<div id=root></div><script src=app.js></script>', true],
   ['<noscript>This site does not work without <a href=/how>scripts</a> on.</noscript>Loading…<script></script>', true],
@@ -92,6 +95,21 @@ test.each([
   ['<a href=/next>next</a><script src=count.js></script>', false],
   ['<script type=application/ld+json>{}</script>', false],
   ['', false],
+  [`${MENU}<div>Loading…</div>${FOOTER}<script src=app.js></script>`, true],
+  [`${MENU}<div>Loading…</div>${FOOTER}`, false],
+  [`${MENU}<div class=view></div>${FOOTER}<script src=app.js></script>`, true],
+  ['<div><a href=/>Home</a> <a href=/shop>Shop</a></div><h1>Shop</h1><p>Loading products...<script></script>', true],
+  [`${MENU}<h1>Produkte</h1><p>Wird geladen…</p><script></script>`, true],
+  [`${MENU}<h1>Shop</h1><div class=a id="root"> <div class=spinner></div> </div><script></script>`, true],
+  [`${MENU}<h1>Shop</h1><app-root></app-root><script></script>`, true],
+  [`${MENU}<h1>Shop</h1><ul><li>{{ item.name }}</ul><script></script>`, true],
+  [`${MENU}<h1>Quotes</h1><script>for (const q of quotes) document.write(q)</script>`, true],
+  [`${MENU}<h1>Contact</h1><div id=rooted></div><p>Call 555 0100.${FOOTER}<script></script>`, false],
+  [`${MENU}<h1>Loading a van</h1><p>Put the heavy boxes in first.${FOOTER}<script></script>`, false],
+  [
+    `${'<p>A long page may have a part that is drawn later, such as its comments.'.repeat(20)}<p>Loading…<script></script>`,
+    false,
+  ],
 ])('needs script: %s', (markup, needsScript) => expect(read(markup).needsScript).toBe(needsScript));
 
 test.each([

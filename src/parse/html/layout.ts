@@ -8,6 +8,13 @@ export const EMPTY_NAME = 1;
 
 /** A run of a page's text is `end << KIND_BITS | kind`. */
 export const KIND_BITS = 2;
+export const KIND_MASK = (1 << KIND_BITS) - 1;
+/** A stretch of running text outside links and menus. */
+export const PROSE = 0;
+/** Link text, and lines too short to be sentences: labels, dates, table cells, the items of a plain-text menu. */
+export const FRAGMENTS = 1;
+/** All that a `nav`, `header`, `footer` or the like holds. */
+export const BOILERPLATE = 2;
 
 // The traits of an element.
 

@@ -4,6 +4,7 @@ import { detached, storableText } from '../../core/text.ts';
 import { TAG } from './elements.ts';
 import { addDirectives, ROBOTS_TOKEN } from './robots-rules.ts';
 import { type PageText, stringOf } from './scanner.ts';
+import { isShellWithBoilerplate } from './shell.ts';
 import { ATTRIBUTE, type Tag } from './tag.ts';
 import type { ScanListener } from './wasm-scanner.ts';
 
@@ -26,6 +27,7 @@ export class Metadata {
   /** As written, like `base` and `links`: character references are decoded, but nothing is resolved. */
   canonical: string | null = null;
   base: string | null = null;
+  hasScript = false;
   noindex = false;
   nofollow = false;
   /** In document order, and at most MAX_LINKS_PER_PAGE. */
@@ -43,7 +45,6 @@ export class MetadataReader implements ScanListener {
   readonly found = new Metadata();
   private scriptType = '';
   private hasTitle = false;
-  private hasScript = false;
   private hasVisibleLink = false;
   private noscriptBytes = 0;
 
@@ -74,7 +75,7 @@ export class MetadataReader implements ScanListener {
         break;
       case TAG.script:
         this.scriptType = tag.get(ATTRIBUTE.type) ?? '';
-        this.hasScript ||= /^$|script|module/i.test(this.scriptType);
+        this.found.hasScript ||= /^$|script|module/i.test(this.scriptType);
     }
   }
 
@@ -92,9 +93,11 @@ export class MetadataReader implements ScanListener {
     this.noscriptBytes += size;
   }
 
-  /** Whether the page runs a script, and without it shows nothing to read or follow. */
-  isEmptyShell(text: PageText): boolean {
-    if (!this.hasScript || this.hasVisibleLink) return false;
+  /** Whether the page runs a script, and without it shows nothing but boilerplate. */
+  isEmptyShell(text: PageText, markup: Buffer): boolean {
+    if (!this.found.hasScript) return false;
+    if (isShellWithBoilerplate(text, markup, this.noscriptBytes)) return true;
+    if (this.hasVisibleLink) return false;
     if (text.bytes.length - this.noscriptBytes <= MAX_PLACEHOLDER_BYTES) return true;
     return text.bytes.length <= MAX_NOTICE_BYTES && /javascript/i.test(stringOf(text));
   }
