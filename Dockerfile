@@ -9,8 +9,10 @@ COPY . .
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 
 FROM node:22-bookworm-slim
+# For --render: docker build --build-arg BROWSER=chromium-headless-shell .
+ARG BROWSER=
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates ffmpeg tini \
+    && apt-get install -y --no-install-recommends ca-certificates ffmpeg tini $BROWSER \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /app/package.json /app/LICENSE /app/
 COPY --from=build /app/node_modules /app/node_modules

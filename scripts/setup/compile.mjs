@@ -13,6 +13,7 @@ const PROJECTS = [
     output: 'dashboard',
     flags: '-p dashboard --noResolve --noEmit false --rewriteRelativeImportExtensions'.split(' '),
   },
+  { folder: 'page-script', output: 'page-script', flags: '-p page-script --noEmit false'.split(' ') },
 ].filter(({ folder }) => fs.existsSync(join(root, folder)));
 const assembly = join(root, 'assembly');
 const dist = join(root, 'dist');

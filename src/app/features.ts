@@ -9,5 +9,6 @@ export { history } from '../features/history/feature.ts';
 export { inspect } from '../features/inspect/feature.ts';
 export { links } from '../features/links/feature.ts';
 export { media } from '../features/media/feature.ts';
+export { render } from '../features/render/feature.ts';
 export { search } from '../features/search/feature.ts';
 export { telemetry } from '../features/telemetry/feature.ts';

@@ -12,8 +12,8 @@ import type { CrawlOptions } from './options.ts';
 
 /** What a feature gives to the rest. A feature that takes contributions of its own adds a member to this interface. */
 export interface Contributions {
-  /** How it takes part in fetching, committing and purging. */
-  extension?(): Promise<Extension>;
+  /** How it takes part in fetching, committing and purging. `run` is given when it is for a worker. */
+  extension?(run?: WorkerRun): Promise<Extension>;
   /** Starts what it runs beside each worker. Null when this run has no use for that. */
   job?(context: CrawlContext, run: WorkerRun): Promise<BackgroundJob | null>;
 }

@@ -78,3 +78,7 @@ export function checkCombination(settings: Settings): void {
 
 export const readsSitemaps = (settings: Settings): boolean =>
   settings.sitemaps ?? (settings.maxDepth === null && settings.scope !== 'any');
+
+/** Whether a worker with these roles runs the engine. One that renders must, since it fetches what it renders. */
+export const fetchesPages = (role: Settings['role']): boolean =>
+  role.length === 0 || role.includes('crawl') || role.includes('render');

@@ -24,8 +24,8 @@ const folderName = (name: string): string => (name === '' || WINDOWS_DEVICE.test
  * so no file has a folder's name. A path is at most 230 characters.
  */
 export function markdownPath(url: string): string {
-  const { host, pathname, search } = new URL(url);
-  const segments = pathname.split('/').slice(1);
+  const { host, pathname, search, hash: route } = new URL(url);
+  const segments = `${pathname}${route.replace(/^#!?/, '/')}`.split('/').slice(1);
   const last = (segments.pop() ?? '').replace(/\.(?:x?html?|php|aspx?|jsp)$/i, '');
   const site = host
     .replace(/[^a-z0-9.-]+/g, '_')

@@ -1,4 +1,4 @@
-import type { CrawlRecord, Outcome } from '../../core/record.ts';
+import type { CrawlRecord, LoadNote, Outcome } from '../../core/record.ts';
 import { isoTime } from '../../core/time.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Sql } from '../../store/database.ts';
@@ -44,6 +44,8 @@ export interface Explanation {
   robotsAttempts: Attempt[];
   /** Present when its robots.txt was longer than the 512 KiB that count. */
   robotsTruncated?: true;
+  /** Present when its latest visit ran it in a browser: what it asked for, and what was refused. */
+  loads?: LoadNote[];
   /** Its host's state, if the host is known. */
   host: {
     name: string;
@@ -110,6 +112,11 @@ async function readHost(sql: Sql, name: string): Promise<HostState | null> {
   return row ? { name, ...row, retryAt: isoTime(row.retryAt) } : null;
 }
 
+async function readLoads(sql: Sql, { host, key }: UrlKey): Promise<Pick<Explanation, 'loads'>> {
+  const row = await sql.get<{ loads: string | null }>('SELECT loads FROM urls WHERE host = ? AND key = ?', [host, key]);
+  return row?.loads ? { loads: JSON.parse(row.loads) } : {};
+}
+
 export async function explain(context: CrawlContext, typed: string): Promise<Explanation> {
   const sql = await context.database();
   const row = await rowByUrl(sql, typed);
@@ -136,6 +143,7 @@ export async function explain(context: CrawlContext, typed: string): Promise<Exp
     attempts: await readAttempts(sql, `a.key = ? OR (${WITHOUT_ROW})`, [host, key, target.url], MAX_ATTEMPTS),
     robotsAttempts: isWaiting ? await readAttempts(sql, WITHOUT_ROW, [host, robotsUrl], MAX_ROBOTS_ATTEMPTS) : [],
     ...((await readRobots(sql, target.origin))?.rules.truncated && { robotsTruncated: true }),
+    ...(await readLoads(sql, { host, key })),
     host: await readHost(sql, host),
     record: (await recordsOf(sql, rows))[0] ?? null,
   };

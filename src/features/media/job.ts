@@ -1,3 +1,4 @@
+import { fetchesPages } from '../../core/settings/settings.ts';
 import type { Contributions } from '../../feature-support/context.ts';
 import { pendingStates } from './tables/queue.ts';
 
@@ -7,7 +8,7 @@ const IS_CRAWLING = `SELECT 1 FROM workers, crawl, cycles
 export const startJob: Required<Contributions>['job'] = async (context, { options, signal, fetchingEnded }) => {
   const { role, media } = await context.settings();
   const db = await context.database();
-  const fetches = role.length === 0 || role.includes('crawl');
+  const fetches = fetchesPages(role);
   const processes = role.length === 0 || role.includes('media');
   // A worker that stays may see --media set later, or files that another has downloaded.
   const mayGetFiles = media.length > 0 || options.untilDone === false;

@@ -51,7 +51,7 @@ async function crawlSites(typed: string[], flags: Flags): Promise<void> {
         const untilDone = flags.untilDone === true;
         try {
           const working = workAndReport(crawl, flags, { seeds: await addSeeds(), untilDone });
-          if (roles === '' || /crawl/i.test(roles)) await untilWorkerRuns(crawl, working);
+          if (roles === '' || /crawl|render/i.test(roles)) await untilWorkerRuns(crawl, working);
           markStarted();
           tell(`The dashboard is at ${url}`);
           if (!untilDone) tell('When the crawl is done, it waits for more work. Ctrl-C stops it.');

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { isOutage, retryOnOutage } from '../../../core/retry-on-outage.ts';
+import { fetchesPages } from '../../../core/settings/settings.ts';
 import type { CrawlRules } from '../../../engine/rules/crawl-rules.ts';
 import type { WorkerDeps, WorkerObserver } from '../../../engine/worker/deps.ts';
 import { type WorkResult, work } from '../../../engine/worker/work.ts';
-import type { BackgroundJob } from '../../../feature-support/background-job.ts';
+import type { BackgroundJob, WorkerRun } from '../../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import { H1Transport } from '../../../http/h1/h1-transport.ts';
 import { completeCycle } from '../../../store/cycles/close-cycle.ts';
@@ -19,7 +20,12 @@ export interface WorkerPlan {
   observer?: WorkerObserver | undefined;
 }
 
-async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly BackgroundJob[]): Promise<WorkResult> {
+async function runEngine(
+  context: CrawlContext,
+  plan: WorkerPlan,
+  run: WorkerRun,
+  jobs: readonly BackgroundJob[],
+): Promise<WorkResult> {
   const { clock, notify, blobs } = context;
   const { runId, signal } = plan;
   const db = await context.database();
@@ -47,7 +53,7 @@ async function runEngine(context: CrawlContext, plan: WorkerPlan, jobs: readonly
     hasContact = rules.settings.contact.length > 0;
     return rules;
   }
-  const extensions = await Promise.all(context.features.flatMap(({ extension }) => extension?.() ?? []));
+  const extensions = await Promise.all(context.features.flatMap(({ extension }) => extension?.(run) ?? []));
   const cache = await context.drivers.openCache();
   const observers = [contactCheck, ...[plan, ...jobs].flatMap(({ observer }) => observer ?? [])];
   const deps: WorkerDeps = {
@@ -73,9 +79,8 @@ export async function runWorker(context: CrawlContext, plan: WorkerPlan): Promis
   const failure = new AbortController();
   const fetching = new AbortController();
   const signal = AbortSignal.any([plan.signal, failure.signal]);
-  const started = await Promise.all(
-    context.features.map(({ job }) => job?.(context, { options, signal, fetchingEnded: fetching.signal }) ?? null),
-  );
+  const run = { options, signal, fetchingEnded: fetching.signal };
+  const started = await Promise.all(context.features.map(({ job }) => job?.(context, run) ?? null));
   const jobs = started.filter((job) => job !== null);
   const running = jobs.map((job) =>
     retryOnOutage(async () => job.run?.(), { clock: context.clock, giveUpSignal: signal }).catch((error: unknown) => {
@@ -84,7 +89,7 @@ export async function runWorker(context: CrawlContext, plan: WorkerPlan): Promis
   );
   let result: WorkResult = { ended: 'done', fetched: 0 };
   try {
-    if (role.length === 0 || role.includes('crawl')) result = await runEngine(context, { ...plan, signal }, jobs);
+    if (fetchesPages(role)) result = await runEngine(context, { ...plan, signal }, run, jobs);
     else if (options.untilDone === false && !signal.aborted) await once(signal, 'abort');
   } catch (error) {
     failure.abort(error);

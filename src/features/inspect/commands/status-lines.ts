@@ -30,7 +30,7 @@ export function findingLines(status: Status, limit: number = MAX_LINES): string[
     ...section('Deferred hosts, which a later run takes up:', table(deferred), status.hosts.deferred),
     ...section('Patterns cut as traps (--not-trap PATTERN overrides a cut):', table(traps), status.trapsCut),
     ...section(
-      'Pages that are empty shells and need JavaScript, which Treadlight does not run:',
+      'Pages that are empty shells and need JavaScript (recrawl --render auto runs it):',
       table(shells),
       status.shells.length,
     ),

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { LoadNote } from '../../../core/record.ts';
 import { counted, number, outcomePhrase, section, table, time } from '../../../feature-support/commands/format.ts';
 import { withStore } from '../../../feature-support/commands/open.ts';
 import { reportCommand, type StoreFlags } from '../../../feature-support/commands/options.ts';
@@ -27,6 +28,14 @@ const attemptLines = (attempts: Attempt[]): string[] =>
     ]),
   );
 
+const loadLines = (loads: LoadNote[]): string[] =>
+  table(
+    loads.map(({ url, method, status, refused, detail, cached }) => [
+      `${status ?? refused ?? ''}`,
+      [method, url, cached && '(shared)', detail && `(${detail})`].filter(Boolean).join(' '),
+    ]),
+  );
+
 function outcomeOf({ outcome, reason, record }: Explanation): string {
   if (outcome !== null) return outcomePhrase({ outcome, reason, status: record?.status });
   if (reason !== null) return `none recorded; a link to it is skipped (${reason})`;
@@ -34,7 +43,7 @@ function outcomeOf({ outcome, reason, record }: Explanation): string {
 }
 
 function explanationLines(explanation: Explanation): string[] {
-  const { record, host, outcome, reason, path, redirects } = explanation;
+  const { record, host, outcome, reason, path, redirects, loads = [] } = explanation;
   const isWaiting = outcome === 'queued' || outcome === 'deferred';
   const facts: [string, string | null | undefined | false][] = [
     ['Outcome', outcomeOf(explanation)],
@@ -54,7 +63,7 @@ function explanationLines(explanation: Explanation): string[] {
     [
       'Content',
       record?.hasContent &&
-        `${record.contentType}, ${counted(record.size ?? 0, 'byte')}, since ${time(record.changedAt)}`,
+        `${record.contentType}${record.rendered ? ', rendered' : ''}, ${counted(record.size ?? 0, 'byte')}, since ${time(record.changedAt)}`,
     ],
   ];
   return [
@@ -62,6 +71,8 @@ function explanationLines(explanation: Explanation): string[] {
     ...table(facts.flatMap(([name, value]) => (value ? [[name, value]] : []))),
     ...section('Reached through:', path.length > 1 ? table(path.map((url) => [url])) : []),
     ...section('Attempts:', attemptLines(explanation.attempts)),
+    ...section('Loaded for rendering:', loadLines(loads.filter(({ status }) => status !== undefined))),
+    ...section('Not loaded:', loadLines(loads.filter(({ status }) => status === undefined))),
     ...section('Requests for its robots.txt:', attemptLines(explanation.robotsAttempts)),
   ];
 }

@@ -66,6 +66,17 @@ const Attempt = z
   })
   .openapi('Attempt');
 
+const Load = z
+  .object({
+    url: z.string(),
+    method: z.string().optional().describe('Left out for GET'),
+    status: z.int().optional(),
+    refused: z.string().optional().describe('Why it got no reply'),
+    detail: z.string().optional(),
+    cached: z.boolean().optional().describe('True when the reply had been fetched for another page'),
+  })
+  .openapi('Load');
+
 const Explanation = z
   .object({
     url: z.string(),
@@ -79,6 +90,7 @@ const Explanation = z
     attempts: z.array(Attempt),
     robotsAttempts: z.array(Attempt),
     robotsTruncated: z.literal(true).optional(),
+    loads: z.array(Load).optional().describe('What it asked for when it was last rendered'),
     host: z
       .object({
         name: z.string(),

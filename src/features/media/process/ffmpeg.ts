@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { resolve } from 'node:path';
+import { passesMemory } from '../../../core/child-process/watch-memory.ts';
 import { codeOf, TreadlightError } from '../../../core/errors.ts';
 import { BadMediaError, MAX_MEMORY_MB } from './rendition.ts';
-import { passesMemory } from './watch-memory.ts';
 
 const MAX_OUTPUT_CHARACTERS = 1_000_000;
 const MAX_ERROR_CHARACTERS = 4000;

@@ -1,12 +1,12 @@
 import { execFile } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
-import { sleep, systemClock } from '../../../core/clock.ts';
+import { sleep, systemClock } from '../clock.ts';
 
 /** Only Linux answers without a program being started. */
 const CHECK_EVERY_MS = process.platform === 'linux' ? 10 : 250;
 
-async function residentKib(pid: number): Promise<number> {
+export async function residentKib(pid: number): Promise<number> {
   if (process.platform === 'linux') {
     return Number(/^VmRSS:\s*(\d+)/m.exec(await readFile(`/proc/${pid}/status`, 'utf8'))?.[1]);
   }
