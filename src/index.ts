@@ -8,6 +8,7 @@ import type { CrawlOptions } from './feature-support/options.ts';
 export { type ErrorCode, TreadlightError } from './core/errors.ts';
 export type { FetchedPage, Hooks, Link } from './core/hooks.ts';
 export type { Notice } from './core/notice.ts';
+export type { Purpose } from './core/purposes.ts';
 export type { CrawlRecord, Outcome, Page } from './core/record.ts';
 export type { Audit, Block } from './features/complaints/feature.ts';
 export type { RunOptions, Seed, SeedOptions, SeedSummary, WorkOptions, WorkSummary } from './features/crawl/types.ts';

@@ -1,3 +1,5 @@
+import type { Purpose } from './purposes.ts';
+
 export const OUTCOMES = [
   'queued',
   'deferred',
@@ -62,6 +64,8 @@ export interface CrawlRecord {
   data: Json;
   /** Whether its content came from the browser. */
   rendered: boolean;
+  /** What its site refuses to have it used for. */
+  optOuts: Purpose[];
 }
 
 /** A record with access to its body. The three methods reject when it has no content. */

@@ -5,6 +5,7 @@ import type { RawResponse, ResponseHead } from '../core/response.ts';
 import type { UrlKind } from '../core/url-kinds.ts';
 import type { BodyPlan, FetchResult } from '../http/transport.ts';
 import type { OnLimit } from '../parse/dom/walk-html.ts';
+import type { PageSignal } from '../parse/opt-outs/page-signals.ts';
 import type { ParsedDocument } from '../parse/read-page.ts';
 import type { Candidate } from '../policy/candidate.ts';
 import type { VisitResult } from '../store/frontier/visit-result.ts';
@@ -84,6 +85,10 @@ export interface VisitContext {
   readonly loader: Loader;
   /** Makes one polite request. Anything but content (a redirect, a 304, a failure) comes back as a result to return. */
   fetch(request: ResourceRequest): Promise<Content | { ok: false; result: HandlerResult }>;
+  /** Notes what the site refuses for the reply, with a page's `tags`. Gives the result to return if that is the crawl's purpose. */
+  skipIfOptedOut(tags?: readonly PageSignal[]): VisitOutcome | null;
+  /** Whether the reply is a 304 that does not show if an opt-out still stands. */
+  readonly signalsAreInDoubt: boolean;
   /** Adds a page found on this URL, one level deeper. Change the returned candidate for anything else. */
   enqueue(target: ParsedUrl): Candidate;
   /** Enqueues a URL that many pages load, such as a logo, unless this worker already has. */

@@ -3,7 +3,8 @@ import { describe, expect, test } from 'vitest';
 import { MAX_LINKS_PER_PAGE, MAX_TITLE_LENGTH } from '../../src/core/limits.ts';
 import { storableText } from '../../src/core/text.ts';
 import { htmlReader, textReader } from '../../src/parse/document-readers.ts';
-import { readPage, robotsDirectives } from '../../src/parse/read-page.ts';
+import { robotsDirectives } from '../../src/parse/html/robots-rules.ts';
+import { readPage } from '../../src/parse/read-page.ts';
 import { read } from './page-samples.ts';
 
 describe('links', () => {

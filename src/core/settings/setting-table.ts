@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { PURPOSES } from '../purposes.ts';
 import * as read from './setting-values.ts';
 
 export interface Setting<T> {
@@ -61,6 +62,7 @@ export const SETTINGS = {
   maxHostsPerDomain: single('N', count, 1000, 'Budget of discovered hosts under one registrable domain'),
   sitemaps: single(null, read.yesOrNo, null, 'Read sitemaps; on unless --max-depth or --scope any is given'),
   notTrap: list('PATTERN', read.text, 'Never treat URLs that match as a trap'),
+  purpose: single('PURPOSE', read.oneOf(...PURPOSES), null, 'What the content is for: search, ai-input or ai-train; pages whose site refuses that are skipped'),
   delay: single('DURATION', read.duration, SECOND, 'From the end of one response to the next request to that host'),
   politeBy: single('UNIT', read.oneOf('host', 'domain'), 'host', 'host or domain: what shares one delay; fixed when the store is made'),
   ipConcurrency: single('N', count, 8, 'Requests in flight to one IP address: in all workers with --redis, otherwise in each'),

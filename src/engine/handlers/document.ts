@@ -28,7 +28,7 @@ export const pageHandler: ResourceHandler = {
     if (reply.ok) return readDocument(visit, reply);
     const result = reply.result.outcome === 'unchanged' ? await readUnchangedPage(visit, reply.result) : reply.result;
     if (result) return result;
-    // After a 304 the links come from the stored body. That cannot be read, so ask for the whole page.
+    // The stored body cannot be read, or the 304 leaves an opt-out in doubt, so ask for the whole page.
     const { task } = visit;
     Object.assign(task, { etag: null, lastModified: null, requestUrl: task.requestUrl ?? { url: task.url, hops: 0 } });
     return TRY_AGAIN;

@@ -9,7 +9,8 @@ import { storableText } from '../../core/text.ts';
 import type { DecodedBody } from '../../http/codecs/decode-body.ts';
 import { decodeText } from '../../parse/charset.ts';
 import { type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
-import { type ParsedDocument, robotsDirectives } from '../../parse/read-page.ts';
+import { robotsDirectives } from '../../parse/html/robots-rules.ts';
+import type { ParsedDocument } from '../../parse/read-page.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import { parseUrl } from '../../url/parse-url.ts';
 import {
@@ -67,7 +68,8 @@ export async function readParsedPage(
   if (parsed?.hasMoreLinks) onLimit(`only its first ${MAX_LINKS_PER_PAGE.toLocaleString('en')} links are followed`);
   if (parsed?.needsScript) host.counts.shells++;
   const findings = runPageSteps(visit, page, onLimit);
-  const result = skipIfNoindex(page) ?? (await storeIfChanged(visit, content, decoded, page, findings));
+  const optOut = visit.skipIfOptedOut(parsed?.signals ?? []);
+  const result = skipIfNoindex(page) ?? optOut ?? (await storeIfChanged(visit, content, decoded, page, findings));
   if (result.outcome === 'try-again') return result;
   if (mayFollow(page)) enqueuePageLinks(visit, page.parsed, page.headers, isWeak);
   if (result.version !== 'remove') for (const found of findings) await found.apply();

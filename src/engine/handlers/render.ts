@@ -46,15 +46,16 @@ export function readPageBody(visit: VisitContext, reply: PageReply, decoded: Dec
   return source ? renderPage(visit, reply, decoded, source) : readParsedPage(visit, reply, decoded, page);
 }
 
-/** After a 304, the stored reply gives the links, or is rendered again. Null when it cannot be read. */
+/** After a 304, the stored reply gives the links, or is rendered again. Null when the whole page is needed. */
 export async function readUnchangedPage(visit: VisitContext, unchanged: VisitOutcome): Promise<HandlerResult | null> {
-  const stored = await visit.readStored('reply');
+  const stored = visit.signalsAreInDoubt ? null : await visit.readStored('reply');
   if (!stored) return null;
   const response = { ...decodedHead(stored), wire: stored.body };
   const reply = { response, truncated: false, fetchedAt: Math.floor(visit.clock.now()), address: null };
   const page = parsePage(stored.body, stored.headers);
   const source = sourceIfWanted(visit, reply, page);
-  if (!source && visit.task.replyHash === null) return enqueueLinksOf(visit, page).then(() => unchanged);
+  if (!source && visit.task.replyHash === null)
+    return enqueueLinksOf(visit, page).then(() => visit.skipIfOptedOut() ?? unchanged);
   const decoded = plainBody(stored.body);
   const result = await (source
     ? renderPage(visit, reply, decoded, source)

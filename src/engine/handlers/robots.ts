@@ -34,9 +34,16 @@ export function hasRobots(worker: Worker, host: LeasedHost, origin: string): boo
   return (host.origins.get(origin)?.expiresAt ?? 0) > worker.clock.now();
 }
 
-function useRobots(host: LeasedHost, { origin, rules, fetchedAt }: StoredRobots): void {
+function useRobots(host: LeasedHost, stored: StoredRobots): void {
+  const { origin, rules, fetchedAt } = stored;
   const isSeeded = host.origins.get(origin)?.isSeeded ?? null;
-  host.origins.set(origin, { robots: rules, expiresAt: fetchedAt + ROBOTS_LIFETIME_MS, refusal: null, isSeeded });
+  host.origins.set(origin, {
+    robots: rules,
+    stored,
+    expiresAt: fetchedAt + ROBOTS_LIFETIME_MS,
+    refusal: null,
+    isSeeded,
+  });
   host.pace.setCrawlDelay(origin, rules.crawlDelayMs);
   if (rules.crawlDelayMs) host.touch('state');
 }
@@ -61,6 +68,13 @@ export async function startRobots(worker: Worker, host: LeasedHost, { origin }: 
     host.robotsFetches.push({ origin, asker: host.name, url: `${origin}/robots.txt`, hops: 0 });
 }
 
+export function saveRobots(worker: Worker, host: LeasedHost, stored: StoredRobots): void {
+  useRobots(host, stored);
+  worker.commitBuffer.entries.robots.push(stored);
+  if (worker.rules.settings.redis)
+    void worker.deps.cache.setRobots(stored.origin, JSON.stringify(stored), ROBOTS_LIFETIME_MS);
+}
+
 export function applyAnswer(worker: Worker, host: LeasedHost, answer: RobotsAnswer): void {
   const { origin } = answer;
   if (host.asking?.origin === origin) host.asking = undefined;
@@ -71,11 +85,9 @@ export function applyAnswer(worker: Worker, host: LeasedHost, answer: RobotsAnsw
     return;
   }
   const stored = { ...answer, host: host.name, fetchedAt: Math.floor(worker.clock.now()), cycle: worker.cycle.id };
-  useRobots(host, stored);
+  saveRobots(worker, host, stored);
   host.health.reached(origin);
-  worker.commitBuffer.entries.robots.push(stored);
   if (answer.rules.crawlDelayMs) worker.commitBuffer.commitNow();
-  if (worker.rules.settings.redis) void worker.deps.cache.setRobots(origin, JSON.stringify(stored), ROBOTS_LIFETIME_MS);
 }
 
 export function receiveMessage(worker: Worker, host: LeasedHost, message: RobotsMessage): void {

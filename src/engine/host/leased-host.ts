@@ -7,6 +7,7 @@ import type { Rejection } from '../../policy/candidate.ts';
 import { popularityFactor, TIME_SLICE_MS } from '../../policy/priority.ts';
 import type { ClaimedHost } from '../../store/frontier/claim.ts';
 import type { RobotsFetch } from '../../store/frontier/inbox.ts';
+import type { StoredRobots } from '../../store/frontier/robots.ts';
 import type { HostUpdate } from '../../store/frontier/write-hosts.ts';
 import { TrapDetector, type TrapState } from '../../url/traps/trap-detector.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
@@ -17,6 +18,8 @@ import { HostQueue } from './host-queue.ts';
 /** What is known of an origin while its host is leased. */
 export interface Origin {
   robots: RobotsRules | null;
+  /** The row that `robots` is from. */
+  stored?: StoredRobots;
   /** When `robots` must be fetched again, on the wall clock. */
   expiresAt: number;
   /** Set when its address may not be fetched. */

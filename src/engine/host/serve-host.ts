@@ -1,5 +1,6 @@
 import { isOutage } from '../../core/retry-on-outage.ts';
 import { fetchRobots, hasRobots, robotsTimedOut, startRobots } from '../handlers/robots.ts';
+import { fetchTdmFile, needsTdmFile } from '../handlers/tdm-file.ts';
 import { deferOrigin } from '../visit/failures.ts';
 import { longestWaitMs } from '../visit/request.ts';
 import { skipIfFiltered } from '../visit/skip-if-filtered.ts';
@@ -69,6 +70,7 @@ async function serveTask(worker: Worker, host: LeasedHost, task: Task): Promise<
   else if (skipIfFiltered(worker, host, task)) return;
   else if (!hasRobots(worker, host, task.target.origin)) await startRobots(worker, host, task.target);
   else if (host.pace.waitMs > 0) await waitForDelay(worker, host);
+  else if (needsTdmFile(worker, host, task)) await fetchTdmFile(worker, host, task);
   else await (most > 1 ? visitBesideOthers(worker, host, task, most) : visitTask(worker, host, task));
 }
 

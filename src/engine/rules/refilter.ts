@@ -7,7 +7,17 @@ import { askHooks } from './link-hooks.ts';
 import { ScopeCache } from './scope-cache.ts';
 
 /** What a change of settings can undo. A worker skips a URL again, with no request, if the rule still holds. */
-const RULE_REASONS = new Set(['scope', 'excluded', 'depth', 'blocked', 'filter', 'address', 'budget', 'trap']);
+const RULE_REASONS = new Set([
+  'scope',
+  'excluded',
+  'depth',
+  'blocked',
+  'filter',
+  'address',
+  'budget',
+  'trap',
+  'opt-out',
+]);
 
 function mayHaveChanged({ reason }: SkippedUrl, rules: CrawlRules, everything: boolean): boolean {
   if (!everything) return reason === 'scope' || reason === 'blocked';

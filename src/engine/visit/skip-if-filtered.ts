@@ -8,6 +8,7 @@ import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import { describeDisallowed, hasSeedRights, skip } from '../rules/crawl-rules.ts';
 import type { Worker } from '../worker/worker.ts';
+import { skipIfRobotsOptsOut } from './opt-outs.ts';
 import { skipIfTrap } from './traps.ts';
 import { finish } from './visit.ts';
 import { requestTargetOf, Visit } from './visit-context.ts';
@@ -46,7 +47,8 @@ function disallowed(worker: Worker, host: LeasedHost, task: Task): VisitOutcome 
   const robots = hasRobots(worker, host, task.target.origin) ? host.origins.get(task.target.origin)?.robots : null;
   if (!robots) return null;
   const detail = describeDisallowed(robots, requestTargetOf(task));
-  return detail === null ? null : { ...skip('robots', detail), version: 'remove' };
+  if (detail !== null) return { ...skip('robots', detail), version: 'remove' };
+  return skipIfRobotsOptsOut(host, task, worker.rules.settings.purpose);
 }
 
 const unfollowedRoute = ({ state }: Worker, { url }: Task): VisitOutcome | null =>

@@ -2,8 +2,10 @@ import type { Clock } from '../../core/clock.ts';
 import { codeOf } from '../../core/errors.ts';
 import type { Notify } from '../../core/notice.ts';
 import { headerValue, type RawResponse } from '../../core/response.ts';
-import type { UrlKind } from '../../core/url-kinds.ts';
+import { URL_KINDS, type UrlKind } from '../../core/url-kinds.ts';
 import { decodeBody } from '../../http/codecs/decode-body.ts';
+import type { PageSignal } from '../../parse/opt-outs/page-signals.ts';
+import type { SiteSignals } from '../../parse/opt-outs/refusals.ts';
 import type { Candidate } from '../../policy/candidate.ts';
 import { hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
@@ -18,6 +20,7 @@ import {
   type RowType,
   TRY_AGAIN,
   type VisitContext,
+  type VisitOutcome,
 } from '../handler.ts';
 import { readDocument } from '../handlers/document.ts';
 import { validatorsOf } from '../handlers/page.ts';
@@ -29,6 +32,7 @@ import type { CrawlRules } from '../rules/crawl-rules.ts';
 import type { Worker } from '../worker/worker.ts';
 import { handleUnreachable, outcomeOfFailure, outcomeOfStandIn, outcomeOfStatus } from './failures.ts';
 import { type LinkMemory, linkContext } from './link-memory.ts';
+import { checkOptOuts, leavesSignalsInDoubt, siteSignalsOf } from './opt-outs.ts';
 import { followRedirect, isRedirect, outcomeOfNonHttpRedirect } from './redirect.ts';
 import { type Exchange, request } from './request.ts';
 import { describeStandIn } from './stand-in.ts';
@@ -56,6 +60,9 @@ export class Visit implements VisitContext {
   readonly notify: Notify;
   /** The latest request that was answered or failed. */
   exchange: Exchange | null = null;
+  /** What the site refuses for the URL, as its row should hold it. */
+  signals: string | null;
+  readonly #site: SiteSignals;
   #loader: VisitLoader | null = null;
   #pending: Pick<PendingWrites, 'links' | 'rows'> = { links: [], rows: [] };
 
@@ -66,6 +73,8 @@ export class Visit implements VisitContext {
     this.target = requestTargetOf(task);
     this.clock = worker.clock;
     this.notify = worker.notify;
+    this.signals = task.signals;
+    this.#site = siteSignalsOf(host, task);
   }
 
   get rules(): CrawlRules {
@@ -110,10 +119,26 @@ export class Visit implements VisitContext {
     if (!exchange) return { ok: false, result: TRY_AGAIN };
     this.exchange = exchange;
     this.worker.state.countFetch();
-    const result = this.#resultUnlessContent(exchange, statusOnly);
+    let result = this.#resultUnlessContent(exchange, statusOnly);
+    if (URL_KINDS[task.kind].isFile && (!result || result.outcome === 'unchanged'))
+      result = this.skipIfOptedOut() ?? result;
     return result
       ? { ok: false, result }
       : Object.assign(exchange.result as Content, { fetchedAt: exchange.startedAt });
+  }
+
+  get signalsAreInDoubt(): boolean {
+    const result = this.exchange?.result;
+    return result?.ok === true && result.response.status === 304 && leavesSignalsInDoubt(this.task, result.response);
+  }
+
+  skipIfOptedOut(tags?: readonly PageSignal[]): VisitOutcome | null {
+    const result = this.exchange?.result;
+    if (!result?.ok) return null;
+    const { purpose } = this.rules.settings;
+    const { signals, skipped } = checkOptOuts(this.task, this.#site, result.response, tags, purpose);
+    this.signals = signals;
+    return skipped;
   }
 
   enqueue(target: ParsedUrl): Candidate {

@@ -55,6 +55,8 @@ async function runVisit(worker: Worker, host: LeasedHost, task: Task): Promise<b
     }
     if (result.outcome === 'try-again') return false;
     noteExchange(worker, visit, result);
+    // A page that could not be stored keeps its last version, which the earlier signals are about.
+    if (result.version !== undefined || result.outcome === 'unchanged') result.signals = visit.signals;
     finish(worker, host, task, result);
     return true;
   } finally {
@@ -136,6 +138,7 @@ export function finish(worker: Worker, host: LeasedHost, task: Task, outcome: Vi
     version,
     nearOriginal: null,
     loads: outcome.loads ?? null,
+    signals: outcome.signals === undefined ? task.signals : outcome.signals,
     body: outcome.body ?? null,
     reply: outcome.reply ?? null,
   };
@@ -149,7 +152,8 @@ export function finish(worker: Worker, host: LeasedHost, task: Task, outcome: Vi
 
 function scheduleRevisit(worker: Worker, host: LeasedHost, result: PendingResult): void {
   const { queued, fetchedAt, outcome } = result;
-  if (fetchedAt === null && queued.fetchedAt === null && result.reason !== 'robots') return;
+  if (fetchedAt === null && queued.fetchedAt === null && result.reason !== 'robots' && result.reason !== 'opt-out')
+    return;
   const now = fetchedAt ?? worker.clock.now();
   if (result.reason === 'sitemap') result.nextVisitAt ??= now + sitemapIntervalMs(worker.rules.settings);
   const changed = typeof result.version === 'object';

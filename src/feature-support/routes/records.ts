@@ -1,10 +1,12 @@
 import { z } from '@hono/zod-openapi';
+import { PURPOSES } from '../../core/purposes.ts';
 import { OUTCOMES, type Outcome as OutcomeName } from '../../core/record.ts';
 
 export const maybeText = z.string().nullable();
 export const maybeInt = z.int().nullable();
 export const moment = z.iso.datetime();
 export const Outcome = z.enum(OUTCOMES);
+export const Purpose = z.enum(PURPOSES);
 export const ruleDetail = maybeText.describe('The rule that decided, in words');
 
 export const counts = {
@@ -55,5 +57,6 @@ export const PageRecord = z
     duplicateOf: maybeText,
     data: z.unknown().describe('What the extract hook returned'),
     rendered: z.boolean().describe('Whether its content came from the browser'),
+    optOuts: z.array(Purpose).describe('What its site refuses to have it used for'),
   })
   .openapi('Record');

@@ -23,7 +23,7 @@ import type { KeptSetting } from './types.ts';
 // biome-ignore format: a list
 const RULES: SettingName[] = [
   'scope', 'include', 'exclude', 'blocklist', 'maxDepth', 'maxPagesPerHost', 'maxPagesPerCycle', 'maxHostsPerDomain',
-  'notTrap', 'allowNet', 'accept', 'hooks', 'sitemaps',
+  'notTrap', 'allowNet', 'accept', 'hooks', 'sitemaps', 'purpose',
 ];
 
 const differs = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);

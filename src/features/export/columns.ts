@@ -34,6 +34,7 @@ const RECORD_COLUMNS: Record<string, ColumnType> = {
   duplicateOf: 'text',
   data: 'json',
   rendered: 'boolean',
+  optOuts: 'json',
 };
 
 const EXTRA_COLUMNS = {

@@ -48,6 +48,7 @@ export function register(program: Command, features: readonly Contributions[]): 
     .addOption(valueOption('--since <DATE>', 'Only URLs fetched since this date, time, or age such as 7d'))
     .addOption(valueOption('--until <DATE>', 'Only URLs fetched up to this date, time or age'))
     .addOption(valueOption('--cycle <LABEL>', 'Records as they stood in this cycle'))
+    .addOption(valueOption('--purpose <PURPOSE>', 'Leave out pages whose site refuses search, ai-input or ai-train'))
     .addOption(listOption('--with <EXTRAS>', 'Add any of text,html,markdown,links,headers,jsonld'))
     .addOption(listOption('--field <NAME=SELECTOR[@ATTRIBUTE]>', 'Add the first match of a CSS selector (repeatable)'))
     .addOption(valueOption('--content <SELECTOR>', 'The main content, for Markdown'))

@@ -61,5 +61,6 @@ export async function runExport(context: CrawlContext, options: ExportOptions): 
     const others = namesOf(formats.filter((each) => each.takes.includes(option)));
     throw invalidUsage(`${FLAGS[option]} does not go with --format ${format}. It is for ${others}.`);
   }
-  return { format, ...(await write(context, options)) };
+  const { writeForPurpose } = await import('./purpose.ts');
+  return { format, ...(await writeForPurpose(context, options, { takes, write })) };
 }

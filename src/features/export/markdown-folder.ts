@@ -9,7 +9,7 @@ import type { Folder } from './folder.ts';
 import { markdownPath } from './markdown-path.ts';
 import { writeFolder } from './output.ts';
 import { recordsFor } from './records.ts';
-import type { ExportOptions, Written } from './types.ts';
+import type { ExportRequest, Written } from './types.ts';
 
 type MarkdownPage = Record<(typeof FRONT_MATTER)[number], string | null> & { url: string; markdown: string };
 
@@ -67,7 +67,7 @@ export async function pruneMarkdownFolder(folder: Folder, isGone: (url: string) 
   return removed;
 }
 
-export async function exportMarkdown(context: CrawlContext, options: ExportOptions): Promise<Written> {
+export async function exportMarkdown(context: CrawlContext, options: ExportRequest): Promise<Written> {
   const source = await bodySourceOf(context);
   const extras = extrasReader(source, { with: 'markdown', content: options.content });
   const records = await recordsFor(context, { ...options, all: false, unique: true });
@@ -80,7 +80,10 @@ export async function exportMarkdown(context: CrawlContext, options: ExportOptio
   const isGone = async (url: string): Promise<boolean> => {
     options.signal?.throwIfAborted();
     const row = await rowByUrl(source.sql, url);
-    return row !== undefined && (row.content_hash === null || row.duplicate_of !== null);
+    if (row === undefined) return false;
+    const { byPurpose } = options;
+    if (byPurpose && (await byPurpose.check([row]))[0] === null) return true;
+    return row.content_hash === null || (row.duplicate_of !== null && !byPurpose?.standsIn(row));
   };
   return writeFolder(context, options, async (folder) => {
     const { written, unchanged } = await writeMarkdownFolder(pages(), folder);

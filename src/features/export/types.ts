@@ -1,6 +1,7 @@
 import type { Writable } from 'node:stream';
+import type { Purpose } from '../../core/purposes.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
-import type { RecordFilter } from '../../store/read/selection.ts';
+import type { RecordFilter, RowSteps } from '../../store/read/selection.ts';
 import type { ExtraOptions } from './extras.ts';
 
 /** A feature that gives a format adds its name to this interface. */
@@ -15,6 +16,8 @@ export interface ExportOptions extends RecordFilter, ExtraOptions {
   splitSize?: string | number;
   /** For Markdown: remove the files that an earlier export wrote for pages now gone. */
   prune?: boolean;
+  /** Leave out the pages whose site refuses this use. */
+  purpose?: Purpose;
   signal?: AbortSignal;
 }
 
@@ -25,9 +28,14 @@ export interface ExportSummary {
   files: string[];
   /** Whether the reader closed the pipe before the end. */
   cutShort: boolean;
+  /** With a purpose: the pages that were left out. */
+  optedOut?: number;
   /** For Markdown: files written, left as they were, and pruned. */
   markdown?: { written: number; unchanged: number; pruned: number };
 }
+
+/** What a format is given. `selectionOf` applies its `RowSteps`. */
+export type ExportRequest = ExportOptions & RowSteps;
 
 export type Written = Omit<ExportSummary, 'format'>;
 
@@ -41,7 +49,7 @@ export interface Exporter {
   /** Which of these options it takes. The others are refused. */
   takes: readonly ('with' | 'field' | 'content' | 'prune' | 'splitSize')[];
   /** It checks its options first, and then opens the output with `destinationOf` or `writeFolder`. */
-  write(context: CrawlContext, options: ExportOptions): Promise<Written>;
+  write(context: CrawlContext, options: ExportRequest): Promise<Written>;
 }
 
 declare module '../../feature-support/context.ts' {

@@ -11,8 +11,8 @@ import type { FeedOptions } from './types.ts';
 
 type Flags = StoreFlags & FeedOptions & { to?: string; stream?: string; seek?: string };
 
-function optionsOf({ consumer, after, follow, with: extras, field }: Flags): FeedOptions {
-  return { consumer, after, follow, with: extras, field, signal: stopSignal() };
+function optionsOf({ consumer, after, follow, purpose, with: extras, field }: Flags): FeedOptions {
+  return { consumer, after, follow, purpose, with: extras, field, signal: stopSignal() };
 }
 
 async function printFeed(crawl: Crawl, flags: Flags): Promise<void> {
@@ -55,6 +55,7 @@ export function register(program: Command): void {
     .addOption(new Option('--follow', 'Wait for more changes'))
     .addOption(listOption('--with <EXTRAS>', 'Add any of text,html,markdown,links,headers,jsonld'))
     .addOption(listOption('--field <NAME=SELECTOR[@ATTRIBUTE]>', 'Add the first match of a CSS selector (repeatable)'))
+    .addOption(valueOption('--purpose <PURPOSE>', 'Leave out pages whose site refuses search, ai-input or ai-train'))
     .addOption(valueOption('--after <CURSOR|latest>', 'Start after this cursor'))
     .addOption(
       valueOption('--seek <CURSOR|latest>', "Only set the consumer's place; 0 is the start").conflicts([

@@ -1,11 +1,13 @@
 import { sleep } from '../../core/clock.ts';
 import { codeOf, invalidUsage, messageOf, TreadlightError } from '../../core/errors.ts';
+import type { Purpose } from '../../core/purposes.ts';
 import { readAhead } from '../../core/read-ahead.ts';
 import { readOption, wholeNumber } from '../../core/settings/setting-values.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import { latestCursor, readChanges } from '../../store/feed/changes.ts';
 import { decodedBody, readResponse } from '../../store/read/bodies.ts';
+import { PurposeFilter } from '../../store/read/purpose-filter.ts';
 import { rowByUrl } from '../../store/read/records.ts';
 import { type ExtraOptions, extrasReader } from '../export/index.ts';
 import { type ChangeRecord, changeRecords } from './change-records.ts';
@@ -48,6 +50,9 @@ async function extrasAdder(context: CrawlContext, options: ExtraOptions) {
   };
 }
 
+const filterFor = async (context: CrawlContext, purpose: Purpose | undefined): Promise<PurposeFilter | undefined> =>
+  purpose === undefined ? undefined : new PurposeFilter(await bodySourceOf(context), purpose);
+
 function withMethods(context: CrawlContext, change: Change, ack: () => Promise<void>): FeedChange {
   const body = async (): Promise<Buffer> => {
     if (change.contentHash) return decodedBody(await readResponse(await bodySourceOf(context), change.contentHash));
@@ -60,6 +65,7 @@ export async function* readFeed(context: CrawlContext, options: FeedOptions): As
   const consumer = options.consumer === undefined ? null : checkedConsumer(options.consumer);
   const db = await context.database();
   const addExtras = await extrasAdder(context, options);
+  const byPurpose = await filterFor(context, options.purpose);
   let after = consumer === null ? 0 : await positionOf(db, consumer);
   if (options.after !== undefined) after = await checkedCursor(context, '--after', options.after);
   // Without a fixed end, busy workers would keep a reader that does not follow from ever finishing.
@@ -72,7 +78,7 @@ export async function* readFeed(context: CrawlContext, options: FeedOptions): As
   try {
     for (let isNew = true; !stopped.aborted; ) {
       const rows = await retry(() => readChanges(db, after, BATCH_CHANGES));
-      const records = await retry(() => changeRecords(db, rows));
+      const records = await retry(() => changeRecords(db, rows, byPurpose));
       for await (const change of readAhead(records, (record) => retry(() => addExtras(record)))) {
         if (stopped.aborted) return;
         isNew = true;
@@ -95,10 +101,11 @@ export async function readPage(context: CrawlContext, options: ChangesOptions): 
   const db = await context.database();
   const addExtras = await extrasAdder(context, options);
   const after = await checkedCursor(context, 'after', options.after ?? 0);
+  const byPurpose = await filterFor(context, options.purpose);
   const found = await readChanges(db, after, limit + 1);
   const rows = found.slice(0, limit);
   const changes: Change[] = [];
-  for await (const change of readAhead(await changeRecords(db, rows), addExtras)) changes.push(change);
+  for await (const change of readAhead(await changeRecords(db, rows, byPurpose), addExtras)) changes.push(change);
   return { changes, cursor: rows.at(-1)?.cursor ?? after, more: found.length > limit };
 }
 

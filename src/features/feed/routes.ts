@@ -3,7 +3,7 @@ import type { Crawl } from '../../feature-support/crawl.ts';
 import { inPageProcess } from '../../feature-support/page-process.ts';
 import { gives, listOf, type RouteDeps, routesTagged, takesQuery } from '../../feature-support/routes/describe.ts';
 import { limit, text } from '../../feature-support/routes/input.ts';
-import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
+import { maybeText, moment, PageRecord, Purpose } from '../../feature-support/routes/records.ts';
 import type { run } from './markdown-task.ts';
 import type { ChangePage, ChangesOptions } from './types.ts';
 
@@ -28,6 +28,7 @@ const feed = route('get', '/v1/feed', {
   request: takesQuery({
     cursor: text(20).optional().describe('The "next" of the page before, or "latest" to skip what has been'),
     limit: limit(100),
+    purpose: Purpose.optional().describe('Leave out pages whose site refuses this use'),
     with: z.enum(['text', 'html', 'markdown']).optional().describe('Add this to each of them'),
   }),
   responses: gives(
@@ -46,14 +47,19 @@ const FULL_AT_CHARACTERS = 10_000_000;
 /** Reads one change at a time, so that large bodies end the page early and other requests are served in between. */
 async function changesWithBodies(
   crawl: Crawl,
-  query: { after: ChangesOptions['after']; limit: number; with: 'text' | 'html' | 'markdown' },
+  query: Pick<ChangesOptions, 'after' | 'purpose'> & { limit: number; with: 'text' | 'html' | 'markdown' },
   signal: AbortSignal,
 ): Promise<ChangePage> {
   const changes: ChangePage['changes'] = [];
   let { after } = query;
   let characters = 0;
   for (;;) {
-    const page = await crawl.changes({ after, limit: 1, with: query.with === 'text' ? 'text' : 'html' });
+    const page = await crawl.changes({
+      after,
+      limit: 1,
+      purpose: query.purpose,
+      with: query.with === 'text' ? 'text' : 'html',
+    });
     for (const change of page.changes) {
       const { html: source, contentType, url } = change;
       if (query.with === 'markdown') {
@@ -76,10 +82,10 @@ async function changesWithBodies(
 export function mountRoutes({ app, crawl, stopping, inPageQueue }: RouteDeps): void {
   app.use(feed.path, (c, next) => (c.req.query('with') ? inPageQueue(c, next) : next()));
   app.openapi(feed, async (c) => {
-    const { cursor: after, limit, with: extra } = c.req.valid('query');
+    const { cursor: after, limit, purpose, with: extra } = c.req.valid('query');
     const { changes, cursor, more } = await (extra
-      ? changesWithBodies(crawl, { after, limit, with: extra }, AbortSignal.any([stopping, c.req.raw.signal]))
-      : crawl.changes({ after, limit }));
+      ? changesWithBodies(crawl, { after, limit, purpose, with: extra }, AbortSignal.any([stopping, c.req.raw.signal]))
+      : crawl.changes({ after, limit, purpose }));
     return c.json({ items: changes, next: String(cursor), more }, 200);
   });
 }

@@ -1,3 +1,4 @@
+import type { Purpose } from '../../core/purposes.ts';
 import type { Page } from '../../core/record.ts';
 import type { ExtraOptions, Extras } from '../export/index.ts';
 import type { ChangeRecord } from './change-records.ts';
@@ -16,6 +17,8 @@ export interface FeedOptions extends ExtraOptions {
   consumer?: string;
   /** Start after this cursor, wherever the consumer stopped. */
   after?: number | string;
+  /** Leave out the pages whose site refuses this use. One that comes to refuse it is given as removed. */
+  purpose?: Purpose;
   /** Wait for more changes, and through outages, until `signal` aborts or the crawl is closed. */
   follow?: boolean;
   /** Called when every change so far has been yielded: the time to flush a partial batch. */
@@ -25,6 +28,8 @@ export interface FeedOptions extends ExtraOptions {
 }
 
 export interface ChangesOptions extends ExtraOptions {
+  /** As for `feed`. */
+  purpose?: Purpose;
   /** By default 0, the start. */
   after?: number | string;
   /** From 1 to 10,000. By default 100. */

@@ -4,7 +4,8 @@ import type { Feature } from '../../feature-support/feature.ts';
 import { bodySourceOf, pageOf } from '../../feature-support/pages.ts';
 import { type Progress, readProgress } from '../../store/read/counts.ts';
 import type { Listing } from '../../store/read/listing.ts';
-import { recordByUrl } from '../../store/read/records.ts';
+import { signalsReader } from '../../store/read/opt-outs.ts';
+import { recordsOf, rowByUrl } from '../../store/read/records.ts';
 import { type RecordFilter, selectedRecords, selectionOf } from '../../store/read/selection.ts';
 import type { DeadLetter } from './dead-letters.ts';
 import type { HostQuery, HostSummary } from './hosts.ts';
@@ -56,7 +57,11 @@ export interface InspectApi {
 function api(context: CrawlContext): InspectApi {
   async function* records(filter: RecordFilter = {}): AsyncGenerator<Page, void> {
     const db = await context.database();
-    const selection = await selectionOf(db, filter, context.clock.now());
+    const selection = await selectionOf(
+      db,
+      { ...filter, readSignals: signalsReader(await bodySourceOf(context)) },
+      context.clock.now(),
+    );
     for await (const record of selectedRecords(db, selection)) yield pageOf(context, record);
   }
   return {
@@ -64,8 +69,10 @@ function api(context: CrawlContext): InspectApi {
     progress: async () => readProgress(await context.database()),
     why: async (url) => (await import('./why.ts')).explain(context, url),
     async page(url) {
-      const record = await recordByUrl(await context.database(), url);
-      return record && pageOf(context, record);
+      const source = await bodySourceOf(context);
+      const row = await rowByUrl(source.sql, url);
+      const [record] = await recordsOf(source.sql, await signalsReader(source)(row ? [row] : []));
+      return record ? pageOf(context, record) : null;
     },
     records,
     async *deadLetters({ host, cycle } = {}) {

@@ -1,10 +1,13 @@
+import { type Purpose, purposesIn } from '../../core/purposes.ts';
 import type { CrawlRecord, LoadNote, Outcome } from '../../core/record.ts';
 import { isoTime } from '../../core/time.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
+import { bodySourceOf } from '../../feature-support/pages.ts';
 import type { Sql } from '../../store/database.ts';
 import { decodeLinks } from '../../store/frontier/inbox-links.ts';
 import { readRobots } from '../../store/frontier/robots.ts';
 import { withLabels } from '../../store/read/lookups.ts';
+import { refusalsOfRow, signalsReader, siteSignalsFor } from '../../store/read/opt-outs.ts';
 import { recordsOf, rowByUrl } from '../../store/read/records.ts';
 import { followRedirects } from '../../store/read/redirects.ts';
 import { locatorOf, parseTypedUrl, type UrlKey } from '../../store/read/url-keys.ts';
@@ -46,6 +49,10 @@ export interface Explanation {
   robotsTruncated?: true;
   /** Present when its latest visit ran it in a browser: what it asked for, and what was refused. */
   loads?: LoadNote[];
+  /** Present when its site refuses a use of it: each line that says so. */
+  optOuts?: { purposes: Purpose[]; source: string }[];
+  /** Present when its site's tdmrep.json could not be read at the latest try: why not. */
+  tdmrepFailure?: string;
   /** Its host's state, if the host is known. */
   host: {
     name: string;
@@ -128,7 +135,11 @@ export async function explain(context: CrawlContext, typed: string): Promise<Exp
   const outcome = row?.outcome ?? (link ? 'queued' : null);
   const [decision] = outcome === null ? await rejectionsOf(context, [target]) : [row];
   const foundOn = row?.found_on ?? link?.foundOn ?? null;
-  const rows = row ? [row] : [];
+  const rows = await signalsReader(await bodySourceOf(context))(row ? [row] : []);
+  const robots = await readRobots(sql, target.origin);
+  const subject = rows[0] ?? { url: target.url, signals: null };
+  const refusals = refusalsOfRow(await siteSignalsFor(sql, [subject]), subject);
+  const optOuts = refusals.map(({ refused, source }) => ({ purposes: purposesIn(refused), source }));
   const isWaiting = outcome === 'deferred' || outcome === 'queued';
   const robotsUrl = `${target.origin}/robots.txt`;
   return {
@@ -142,7 +153,9 @@ export async function explain(context: CrawlContext, typed: string): Promise<Exp
     redirects: (await followRedirects(sql, rows))[0]?.hops ?? [],
     attempts: await readAttempts(sql, `a.key = ? OR (${WITHOUT_ROW})`, [host, key, target.url], MAX_ATTEMPTS),
     robotsAttempts: isWaiting ? await readAttempts(sql, WITHOUT_ROW, [host, robotsUrl], MAX_ROBOTS_ATTEMPTS) : [],
-    ...((await readRobots(sql, target.origin))?.rules.truncated && { robotsTruncated: true }),
+    ...(robots?.rules.truncated && { robotsTruncated: true }),
+    ...(optOuts.length > 0 && { optOuts }),
+    ...(robots?.tdm?.failure !== undefined && { tdmrepFailure: robots.tdm.failure }),
     ...(await readLoads(sql, { host, key })),
     host: await readHost(sql, host),
     record: (await recordsOf(sql, rows))[0] ?? null,

@@ -3,7 +3,8 @@ import { invalidUsage } from '../../core/errors.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import { type BodySource, withBody } from '../../store/read/bodies.ts';
-import { type ExportOptions, type Folder, type Written, writeFolder } from '../export/index.ts';
+import { rowByUrl } from '../../store/read/records.ts';
+import { type ExportRequest, type Folder, type Written, writeFolder } from '../export/index.ts';
 import { listMedia, streamMedia } from './list.ts';
 
 const MANIFEST = 'manifest.jsonl';
@@ -12,7 +13,7 @@ const MANIFEST = 'manifest.jsonl';
  * Writes each distinct file once, its renditions, and a manifest with a line for each URL. Names hold only hashes
  * and words of ours, so nothing that a site says can lead out of the folder. Files that are there are left alone.
  */
-async function writeFiles(source: BodySource, folder: Folder, { host, unique, signal }: ExportOptions) {
+async function writeFiles(source: BodySource, folder: Folder, { host, unique, signal, byPurpose }: ExportRequest) {
   async function save(name: string, size: number, hashOfBody: () => Promise<string>): Promise<string> {
     signal?.throwIfAborted();
     if ((await folder.sizeOf(name)) === size) return name;
@@ -28,9 +29,14 @@ async function writeFiles(source: BodySource, folder: Folder, { host, unique, si
     const query = 'SELECT content_hash AS hash FROM renditions WHERE hash = HASH(?) AND name = ?';
     return (await source.sql.get<{ hash: string }>(query, [hash, name]))?.hash ?? '';
   }
+  async function isLeftOut(url: string): Promise<boolean> {
+    const row = byPurpose && (await rowByUrl(source.sql, url));
+    return byPurpose !== undefined && (await byPurpose.keep(row ? [row] : [], Boolean(unique))).length === 0;
+  }
   let count = 0;
   async function* lines(): AsyncGenerator<Buffer> {
-    for await (const item of streamMedia(source.sql, { host, unique })) {
+    for await (const item of streamMedia(source.sql, { host, unique: unique && !byPurpose })) {
+      if (await isLeftOut(item.url)) continue;
       const { contentHash: hash, kind, extension, size } = item;
       const file = await save(`${kind}/${hash}.${extension}`, size, async () => hash);
       const renditions = [];
@@ -46,7 +52,7 @@ async function writeFiles(source: BodySource, folder: Folder, { host, unique, si
   return { records: count };
 }
 
-export async function exportMedia(context: CrawlContext, options: ExportOptions): Promise<Written> {
+export async function exportMedia(context: CrawlContext, options: ExportRequest): Promise<Written> {
   const other = (['all', 'outcome', 'since', 'until', 'cycle'] as const).find((name) => options[name]);
   if (other) throw invalidUsage(`--${other} does not go with --format media. Use --host or --unique.`);
   const source = await bodySourceOf(context);

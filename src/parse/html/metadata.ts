@@ -1,8 +1,10 @@
 import { decodeHTML } from 'entities/decode';
 import { MAX_DESCRIPTION_LENGTH, MAX_LINKS_PER_PAGE, MAX_TITLE_LENGTH, MAX_URL_LENGTH } from '../../core/limits.ts';
+import { AI_PURPOSES, type PurposeSet } from '../../core/purposes.ts';
 import { detached, storableText } from '../../core/text.ts';
+import { META, type PageSignal, pageSignal, refusedByReservation, TDM_RESERVATION } from '../opt-outs/page-signals.ts';
 import { TAG } from './elements.ts';
-import { addDirectives, ROBOTS_TOKEN } from './robots-rules.ts';
+import { addDirectives, ROBOTS_TOKEN, type RobotsDirectives } from './robots-rules.ts';
 import { type PageText, stringOf } from './scanner.ts';
 import { isShellWithBoilerplate } from './shell.ts';
 import { ATTRIBUTE, type Tag } from './tag.ts';
@@ -30,6 +32,8 @@ export class Metadata {
   hasScript = false;
   noindex = false;
   nofollow = false;
+  /** Its meta tags that refuse a use, or lift a TDM reservation: one for each name. */
+  readonly signals: PageSignal[] = [];
   /** In document order, and at most MAX_LINKS_PER_PAGE. */
   readonly links: string[] = [];
   /** Whether links past that limit were left out. */
@@ -123,12 +127,29 @@ export class MetadataReader implements ScanListener {
     }
   }
 
+  private takeDirectives(name: string, list: string): void {
+    const directives: RobotsDirectives = { noindex: false, nofollow: false };
+    addDirectives(directives, list);
+    this.found.noindex ||= directives.noindex;
+    this.found.nofollow ||= directives.nofollow;
+    if (directives.noai) this.addSignal(name, list, AI_PURPOSES);
+  }
+
+  /** Of two tags with one name, the one that refuses counts. */
+  private addSignal(name: string, content: string, refused: PurposeSet | null): void {
+    const { signals } = this.found;
+    const index = signals.findIndex(([each]) => each === META + name);
+    if (refused !== null && !signals[index]?.[2])
+      signals[index < 0 ? signals.length : index] = pageSignal(META + name, content, refused);
+  }
+
   private takeMeta(tag: Tag): void {
     const name = tag.get(ATTRIBUTE.name)?.trim().toLowerCase();
     const pragma = tag.get(ATTRIBUTE.httpEquiv)?.trim().toLowerCase();
     const content = (): string => tag.get(ATTRIBUTE.content) ?? '';
     if (name === 'description') this.found.description ??= tidy(content(), MAX_DESCRIPTION_LENGTH);
-    else if (name === 'robots' || name === ROBOTS_TOKEN) addDirectives(this.found, content());
+    else if (name === 'robots' || name === ROBOTS_TOKEN) this.takeDirectives(name, content());
+    else if (name === TDM_RESERVATION) this.addSignal(name, content(), refusedByReservation(content()));
     if (pragma === 'refresh') this.addLink(refreshTarget(content()), true);
     else if (pragma === 'content-language' && !content().includes(',')) {
       this.found.language ??= tidy(content(), MAX_LANGUAGE_LENGTH);

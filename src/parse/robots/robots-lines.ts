@@ -1,7 +1,7 @@
 import { MAX_ROBOTS_BYTES } from '../../core/limits.ts';
 import { storableText } from '../../core/text.ts';
 
-type Field = 'user-agent' | 'allow' | 'disallow' | 'crawl-delay' | 'sitemap';
+type Field = 'user-agent' | 'allow' | 'disallow' | 'crawl-delay' | 'sitemap' | 'content-signal' | 'content-usage';
 
 export interface RobotsLine {
   field: Field;
@@ -18,6 +18,8 @@ const FIELDS: [RegExp, Field][] = [
   [/^user[-_ ]?agents?$/i, 'user-agent'],
   [/^crawl[-_ ]?delay$/i, 'crawl-delay'],
   [/^site-?map$/i, 'sitemap'],
+  [/^content-signals?$/i, 'content-signal'],
+  [/^content-usage$/i, 'content-usage'],
 ];
 const NAME = /^[ \t]*(user agent|crawl delay|[a-z_-]+)(?:[ \t]*:|[ \t])[ \t]*/i;
 const LINE = /([^\r\n]*)(?:\r\n?|\n|$)/g;

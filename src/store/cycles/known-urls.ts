@@ -18,7 +18,7 @@ export type UrlReader = (sql: Sql) => Promise<{ urls: KnownUrl[]; next: UrlReade
 
 /** Links that a rule rejected are left to be filtered again when they are found again. */
 const WAS_TRIED =
-  "(outcome <> 'skipped' OR fetched_at IS NOT NULL OR seed = 1 OR reason IN ('robots', 'budget', 'cycle-closed'))";
+  "(outcome <> 'skipped' OR fetched_at IS NOT NULL OR seed = 1 OR reason IN ('robots', 'opt-out', 'budget', 'cycle-closed'))";
 
 /** The condition of the partial index `urls_sitemaps`, which must match for the index to be used. */
 const IS_SITEMAP = "(kind = 'sitemap' OR reason = 'sitemap')";

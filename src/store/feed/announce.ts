@@ -1,3 +1,4 @@
+import type { PurposeSet } from '../../core/purposes.ts';
 import type { Outcome } from '../../core/record.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import type { UrlKey } from '../read/url-keys.ts';
@@ -21,6 +22,8 @@ export interface NewChange extends ChangeVisit, UrlKey {
   cycle: number;
   at: number;
   duplicateOf: string | null;
+  /** What the site refused until then, if it has added or lifted an opt-out. */
+  refusedBefore?: PurposeSet | null;
 }
 
 // biome-ignore format: a table
@@ -28,11 +31,12 @@ const ANNOUNCE: BulkStatement<NewChange> = {
   columns: {
     host: 'text', key: 'text', change: 'text', version: 'bigint', cycle: 'bigint', at: 'bigint', outcome: 'text',
     reason: 'text', status: 'bigint', attempts: 'bigint', fetchedAt: 'bigint', redirectTo: 'text', duplicateOf: 'text',
+    refusedBefore: 'bigint',
   },
   sql: `INSERT INTO changes (host, key, change, version, cycle, at, outcome, reason, status, attempts, fetched_at,
-          redirect_to, duplicate_of)
+          redirect_to, duplicate_of, refused_before)
         SELECT r.host, r.key, r.change, r.version, r.cycle, r.at, r.outcome, r.reason, r.status, r.attempts,
-          r.fetchedAt, r.redirectTo, r.duplicateOf FROM rows r`,
+          r.fetchedAt, r.redirectTo, r.duplicateOf, r.refusedBefore FROM rows r`,
 };
 
 /** Call it after the URLs' rows were written: their locks keep each URL's changes in order. */

@@ -68,7 +68,8 @@ async function readableHead(db: Database): Promise<number> {
 export async function readChanges(db: Database, after: number, limit: number): Promise<ChangeRow[]> {
   const cursor = cursorColumn(db);
   const query = `SELECT ${cursor} AS "cursor", host, key, change, version, cycle, at, outcome, reason, status, attempts,
-      fetched_at AS "fetchedAt", redirect_to AS "redirectTo", duplicate_of AS "duplicateOf"
+      fetched_at AS "fetchedAt", redirect_to AS "redirectTo", duplicate_of AS "duplicateOf",
+      refused_before AS "refusedBefore"
     FROM changes WHERE ${cursor} > ? AND ${cursor} <= ? ORDER BY ${cursor} LIMIT ?`;
   if (db.dialect !== 'postgres') return db.all(query, [after, Number.MAX_SAFE_INTEGER, limit]);
   async function read(): Promise<ChangeRow[]> {

@@ -32,6 +32,7 @@ export interface QueuedUrl extends UrlKey {
   textHash: string | null;
   etag: string | null;
   lastModified: string | null;
+  signals: string | null;
 }
 
 export interface Refill {
@@ -44,7 +45,7 @@ const COLUMNS = `u.host, key, ${urlSql('u')} AS url, kind, depth, ${foundOnSql('
   coalesce(strikes, 0) AS strikes, coalesce(misses, 0) AS misses,
   fetched_at AS "fetchedAt", redirect_to AS "redirectTo", revisit_state AS "revisitState", version,
   content_hash AS "contentHash", reply_hash AS "replyHash", text_hash AS "textHash",
-  etag, last_modified AS "lastModified"`;
+  signals, etag, last_modified AS "lastModified"`;
 
 function head(condition: string, isIndexedByRuns: boolean): string {
   const first = (count: string): string =>

@@ -48,6 +48,8 @@ export interface VisitResult {
   nearOriginal: { key: string; url: string; hash: string } | null;
   /** What the page loaded as it was rendered: `LoadNote`s in JSON. */
   loads: string | null;
+  /** What the site refuses for this URL: `StoredSignals` in JSON. */
+  signals: string | null;
 }
 
 /** One request. */

@@ -1,6 +1,9 @@
+import type { PurposeSet } from '../../core/purposes.ts';
 import { URL_KINDS } from '../../core/url-kinds.ts';
-import type { Transaction } from '../database.ts';
+import { decodeSignals } from '../../parse/opt-outs/page-signals.ts';
+import type { BulkStatement, Transaction } from '../database.ts';
 import { announce, type NewChange } from '../feed/announce.ts';
+import type { UrlKey } from '../read/url-keys.ts';
 import { byHostAndKey } from './admit.ts';
 import { type ContentUse, type Original, recordReplies, resolveOriginals } from './contents.ts';
 import { indexNearKeys, unmarkOutdated } from './near-keys.ts';
@@ -24,7 +27,7 @@ const VISIT_COLUMNS = {
   outcome: 'text', reason: 'text', detail: 'text', status: 'bigint', fetchedAt: 'bigint',
   attempts: 'bigint', redirectTo: 'text', queuePosition: 'bigint', misses: 'bigint', revisitState: 'text',
   nextVisitAt: 'bigint', etag: 'text', lastModified: 'text', linkedAtDepth: 'bigint', duplicateOf: 'text',
-  duplicateKey: 'text', textHash: 'text', loads: 'text',
+  duplicateKey: 'text', textHash: 'text', loads: 'text', signals: 'text',
 } as const;
 
 /** What a SMALLINT holds. */
@@ -36,7 +39,7 @@ const SET_VISIT = `outcome = r.outcome, reason = r.reason, detail = r.detail, at
   place = CASE WHEN urls.depth < r.linkedAtDepth THEN urls.rank ELSE r.queuePosition END, 
   misses = NULLIF(LEAST(r.misses, ${MOST_COUNTED}), 0),
   revisit_state = r.revisitState, next_visit_at = r.nextVisitAt, etag = r.etag, last_modified = r.lastModified,
-  loads = r.loads`;
+  loads = r.loads, signals = r.signals`;
 
 const writeVisits = urlUpdate<VisitRow>({
   columns: VISIT_COLUMNS,
@@ -80,6 +83,7 @@ function visitRow(result: VisitResult, depthMatters: boolean): VisitRow {
     lastModified: result.lastModified,
     textHash: result.textHash,
     loads: result.loads,
+    signals: result.signals,
     linkedAtDepth: depthMatters && gaveLinks ? queued.depth : null,
     duplicateOf: nearOriginal?.url ?? null,
     duplicateKey: nearOriginal?.key ?? null,
@@ -100,7 +104,15 @@ function contentUse({ queued: { host, key, url }, version }: Versioned): Content
   return { host, key, url, hash: version.hash, location: version.location, sketch: version.near?.sketch ?? null };
 }
 
-function changeOf({ queued }: Versioned, row: VersionRow, now: number): NewChange[] {
+/** What the site refused for a stored page until this visit, or null if that is as it was. */
+function refusedBefore({ queued, signals }: VisitResult): PurposeSet | null {
+  if (queued.contentHash === null || signals === queued.signals) return null;
+  const [before] = decodeSignals(queued.signals);
+  return before === decodeSignals(signals)[0] ? null : before;
+}
+
+function changeOf(result: VisitResult, row: VisitRow, now: number): NewChange[] {
+  const { queued } = result;
   if (URL_KINDS[queued.kind].isFile) return [];
   const { host, key, cycle, contentHash, version } = queued;
   const { outcome, reason, status, attempts, fetchedAt, redirectTo, duplicateOf } = row;
@@ -108,9 +120,25 @@ function changeOf({ queued }: Versioned, row: VersionRow, now: number): NewChang
   const at = fetchedAt ?? now;
   // biome-ignore format: a row
   return [{
-    host, key, change, version: version + 1, cycle, at,
-    outcome, reason, status, attempts, fetchedAt, redirectTo, duplicateOf,
+    host, key, change, version: isVersioned(result) ? version + 1 : version, cycle, at,
+    outcome, reason, status, attempts, fetchedAt, redirectTo, duplicateOf, refusedBefore: refusedBefore(result),
   }];
+}
+
+const ORIGINALS: BulkStatement<UrlKey> = {
+  columns: { host: 'text', key: 'text' },
+  sql: 'SELECT u.key, u.duplicate_of AS "duplicateOf" FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key',
+};
+
+/** A page whose site has added or lifted an opt-out has changed for the feed's consumers, though its version has not. */
+async function optOutChanges(tx: Transaction, results: readonly VisitResult[], now: number): Promise<NewChange[]> {
+  const changed = results.filter((result) => result.version === 'keep' && refusedBefore(result) !== null);
+  const keys = changed.map(({ queued: { host, key } }) => ({ host, key }));
+  const rows = await tx.bulk<UrlKey, { key: string; duplicateOf: string | null }>(ORIGINALS, keys);
+  const originals = new Map(rows.map(({ key, duplicateOf }) => [key, duplicateOf]));
+  return changed.flatMap((result) =>
+    changeOf(result, { ...visitRow(result, false), duplicateOf: originals.get(result.queued.key) ?? null }, now),
+  );
 }
 
 /** Writes outcomes, versions and the feed's changes. */
@@ -147,8 +175,8 @@ export async function writeResults(
     original ? { host, key, originalKey: original.key, originalHash: original.hash } : [],
   );
   await unmarkOutdated(tx, marks);
-  await announce(
-    tx,
-    versioned.flatMap((result, i) => changeOf(result, versionRows[i] as VersionRow, now)),
-  );
+  await announce(tx, [
+    ...versioned.flatMap((result, i) => changeOf(result, versionRows[i] as VersionRow, now)),
+    ...(await optOutChanges(tx, results, now)),
+  ]);
 }

@@ -1,8 +1,11 @@
+import { type Purpose, purposesIn } from '../../core/purposes.ts';
 import type { CrawlRecord } from '../../core/record.ts';
 import { isoTime } from '../../core/time.ts';
+import { refusedBy } from '../../parse/opt-outs/refusals.ts';
 import { withoutFinalDot } from '../../url/host.ts';
 import { withRouteOf } from '../../url/routes.ts';
 import type { Sql } from '../database.ts';
+import { refusalsOfRow, siteSignalsFor } from './opt-outs.ts';
 import { followRedirects, type RedirectChain } from './redirects.ts';
 import { idOf, locatorOf, parseTypedUrl, type UrlKey } from './url-keys.ts';
 import { type UrlRow, urlRowsByKey } from './url-rows.ts';
@@ -12,7 +15,7 @@ const HOSTNAME = /\/\/(\[[^\]]*\]|[^/:]*)/;
 
 export const hostnameIn = (url: string): string => withoutFinalDot(HOSTNAME.exec(url)?.[1] ?? '');
 
-function recordOf(row: UrlRow, { hops, loops }: RedirectChain): CrawlRecord {
+function recordOf(row: UrlRow, { hops, loops }: RedirectChain, optOuts: Purpose[]): CrawlRecord {
   return {
     url: row.url,
     host: hostnameIn(row.url),
@@ -40,6 +43,7 @@ function recordOf(row: UrlRow, { hops, loops }: RedirectChain): CrawlRecord {
     duplicateOf: row.duplicate_of,
     data: row.data === null ? null : JSON.parse(row.data),
     rendered: row.reply_hash !== null,
+    optOuts,
   };
 }
 
@@ -50,7 +54,10 @@ export async function recordsOf(
   cycle: number | null = null,
 ): Promise<CrawlRecord[]> {
   const chains = await followRedirects(sql, rows, cycle);
-  return rows.map((row, index) => recordOf(row, chains[index] as RedirectChain));
+  const sites = await siteSignalsFor(sql, rows);
+  return rows.map((row, index) =>
+    recordOf(row, chains[index] as RedirectChain, purposesIn(refusedBy(refusalsOfRow(sites, row)))),
+  );
 }
 
 /** The records of these keys, in their order. A key without a row is left out. */

@@ -4,6 +4,7 @@ import { readTime } from '../../core/time.ts';
 import { URL_KINDS } from '../../core/url-kinds.ts';
 import type { Sql } from '../database.ts';
 import { cycleIdOf } from './counts.ts';
+import type { PurposeFilter } from './purpose-filter.ts';
 import { hostnameIn, recordsOf } from './records.ts';
 import { hostnameOf, locatorOf, type UrlKey } from './url-keys.ts';
 import { readUrlRows, type UrlRow } from './url-rows.ts';
@@ -24,8 +25,16 @@ export interface RecordFilter {
   cycle?: string;
 }
 
+/** Steps that need more than SQL, and are applied to each batch of rows. */
+export interface RowSteps {
+  byPurpose?: PurposeFilter | undefined;
+  /** Without a purpose: completes the signals of pages that an earlier release stored. */
+  readSignals?: ((rows: UrlRow[]) => Promise<UrlRow[]>) | undefined;
+}
+
 /** A filter that has been checked. */
-export interface Selection {
+export interface Selection extends RowSteps {
+  unique: boolean;
   cycle: number | null;
   hostnames: string[];
   /** SQL over `u`. It holds only numbers and known words, so that partial indexes apply. */
@@ -33,6 +42,7 @@ export interface Selection {
 }
 
 const PAGE_ROWS = 500;
+const IS_ORIGINAL = "u.duplicate_of IS NULL AND u.outcome NOT IN ('duplicate', 'near-duplicate')";
 const IS_NOT_FILE = Object.entries(URL_KINDS)
   .flatMap(([kind, { isFile }]) => (isFile ? `u.kind <> '${kind}'` : []))
   .join(' AND ');
@@ -51,7 +61,7 @@ function outcomeNamed(name: string): Outcome {
   throw new TreadlightError('invalid-usage', `--outcome takes ${OUTCOMES.join(', ')}, not ${JSON.stringify(name)}.`);
 }
 
-export async function selectionOf(sql: Sql, filter: RecordFilter, now: number): Promise<Selection> {
+export async function selectionOf(sql: Sql, filter: RecordFilter & RowSteps, now: number): Promise<Selection> {
   const outcomes = itemsOf(filter.outcome).map((name) => `'${outcomeNamed(name)}'`);
   const since = filter.since === undefined ? null : readTime('--since', filter.since, now, 'start');
   const until = filter.until === undefined ? null : readTime('--until', filter.until, now, 'end');
@@ -63,11 +73,14 @@ export async function selectionOf(sql: Sql, filter: RecordFilter, now: number): 
     !filter.all && outcomes.length === 0 && 'u.content_hash IS NOT NULL',
     outcomes.length === 1 && `u.outcome = ${outcomes[0]}`,
     outcomes.length > 1 && `u.outcome IN (${outcomes.join(', ')})`,
-    filter.unique && "u.duplicate_of IS NULL AND u.outcome NOT IN ('duplicate', 'near-duplicate')",
+    filter.unique && (filter.byPurpose ? `(${IS_ORIGINAL} OR u.content_hash IS NOT NULL)` : IS_ORIGINAL),
     since !== null && `u.fetched_at >= ${since}`,
     until !== null && `u.fetched_at <= ${until}`,
   ];
   return {
+    byPurpose: filter.byPurpose,
+    readSignals: filter.readSignals,
+    unique: Boolean(filter.unique),
     hostnames: itemsOf(filter.host).map(hostnameOf),
     condition: conditions.filter(Boolean).join(' AND ') || 'true',
     cycle: filter.cycle === undefined ? null : await cycleIdOf(sql, filter.cycle),
@@ -86,7 +99,8 @@ export async function* selectedRows(sql: Sql, selection: Selection): AsyncGenera
     let after: UrlKey | undefined = { host, key: '' };
     while (after) {
       const rows: UrlRow[] = await readUrlRows(sql, selection.cycle, query, [after.host, after.key]);
-      yield rows.filter((row) => isOnHosts(selection, row));
+      const wanted = rows.filter((row) => isOnHosts(selection, row));
+      yield await (selection.byPurpose?.keep(wanted, selection.unique) ?? selection.readSignals?.(wanted) ?? wanted);
       after = rows[PAGE_ROWS - 1];
     }
   }
@@ -100,5 +114,6 @@ export async function* selectedRecords(sql: Sql, selection: Selection): AsyncGen
 export async function selectedRow(sql: Sql, selection: Selection, { host, key }: UrlKey): Promise<UrlRow | undefined> {
   const query = `WHERE u.host = ? AND u.key = ? AND ${selection.condition}`;
   const [row] = await readUrlRows(sql, selection.cycle, query, [host, key]);
-  return row && isOnHosts(selection, row) ? row : undefined;
+  if (!row || !isOnHosts(selection, row)) return undefined;
+  return selection.byPurpose ? ((await selection.byPurpose.check([row]))[0] ?? undefined) : row;
 }

@@ -34,9 +34,11 @@ export interface UrlRow extends UrlKey {
   canonical: string | null;
   duplicate_of: string | null;
   data: string | null;
+  /** Always those of its latest visit, since what a site refuses now holds for its past versions too. */
+  signals: string | null;
 }
 
-const OF_URL = 'host key short_url kind depth found_on_prefix found_on_suffix seed'.split(' ');
+const OF_URL = 'host key short_url kind depth found_on_prefix found_on_suffix seed signals'.split(' ');
 /** The columns of a visit, and their names in a past outcome. */
 // biome-ignore format: a table
 const OF_VISIT = {
@@ -50,7 +52,7 @@ export const OF_VERSION = [
   'reply_hash',
 ] as const;
 const AS_STORED = [
-  ...'host key kind depth seed cycle detail duplicate_of'.split(' '),
+  ...'host key kind depth seed cycle detail duplicate_of signals'.split(' '),
   ...Object.keys(OF_VISIT),
   ...OF_VERSION,
 ];

@@ -23,6 +23,7 @@ CREATE TABLE changes (
   cycle INTEGER NOT NULL,
   status SMALLINT,
   attempts SMALLINT,
+  refused_before SMALLINT,               -- the purposes that the site refused until then, if that has changed
   host ${d.name} NOT NULL,
   key ${d.name} NOT NULL,
   change TEXT NOT NULL,                  -- added, changed or removed

@@ -70,7 +70,9 @@ CREATE TABLE robots (
   status INTEGER NOT NULL,
   rules TEXT NOT NULL,
   fetched_at BIGINT NOT NULL,
-  cycle BIGINT NOT NULL DEFAULT 0
+  cycle BIGINT NOT NULL DEFAULT 0,
+  usage TEXT,                            -- JSON: its lines that refuse a use; every record needs them, and not the rules
+  tdm TEXT                               -- JSON: the origin's tdmrep.json, if a crawl has asked for it
 );
 CREATE INDEX robots_by_host ON robots (host);
 

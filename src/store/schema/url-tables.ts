@@ -40,6 +40,7 @@ CREATE TABLE urls (
   redirect_to TEXT,
   revisit_state TEXT,
   loads TEXT,                            -- JSON: what the page asked for, if it was rendered
+  signals TEXT,                          -- what the site refuses: see parse/opt-outs/page-signals.ts
   previous_state TEXT,                   -- see store/frontier/update-urls.ts
   -- The current version.
   content_hash ${d.hash},

@@ -11,6 +11,7 @@ const REMEDIES: Record<string, string> = {
   scope: 'Seed its site, or widen --scope.',
   excluded: 'Change --include or --exclude.',
   address: 'Name its address with --allow-net.',
+  'opt-out': 'Its site refuses this --purpose. Ask the owner for permission.',
   depth: 'Raise --max-depth.',
   budget: 'Raise --max-pages-per-host, --max-pages-per-cycle or --max-hosts-per-domain.',
   trap: 'If it is no trap, name it with --not-trap PATTERN.',
@@ -54,6 +55,7 @@ function explanationLines(explanation: Explanation): string[] {
       isWaiting && host?.deferred && `deferred (${host.deferred}) until ${time(host.retryAt)}. ${host.detail ?? ''}`,
     ],
     ['robots.txt', explanation.robotsTruncated && 'only its first 512 KiB count, so later rules were not read'],
+    ['tdmrep.json', explanation.tdmrepFailure && `not read: ${explanation.tdmrepFailure}`],
     ['Found on', record?.seed ? 'it is a seed' : explanation.foundOn],
     ['Depth', explanation.depth?.toString()],
     ['Cycle', record?.cycle],
@@ -69,6 +71,10 @@ function explanationLines(explanation: Explanation): string[] {
   return [
     explanation.url,
     ...table(facts.flatMap(([name, value]) => (value ? [[name, value]] : []))),
+    ...section(
+      'Opts out of:',
+      table((explanation.optOuts ?? []).map(({ purposes, source }) => [purposes.join(', '), source])),
+    ),
     ...section('Reached through:', path.length > 1 ? table(path.map((url) => [url])) : []),
     ...section('Attempts:', attemptLines(explanation.attempts)),
     ...section('Loaded for rendering:', loadLines(loads.filter(({ status }) => status !== undefined))),

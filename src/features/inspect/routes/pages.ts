@@ -16,6 +16,7 @@ import {
   moment,
   Outcome,
   PageRecord,
+  Purpose,
   ruleDetail,
 } from '../../../feature-support/routes/records.ts';
 import { knownPage } from '../known-page.ts';
@@ -90,6 +91,11 @@ const Explanation = z
     attempts: z.array(Attempt),
     robotsAttempts: z.array(Attempt),
     robotsTruncated: z.literal(true).optional(),
+    optOuts: z
+      .array(z.object({ purposes: z.array(Purpose), source: z.string() }))
+      .optional()
+      .describe('The lines that refuse a use of it'),
+    tdmrepFailure: z.string().optional(),
     loads: z.array(Load).optional().describe('What it asked for when it was last rendered'),
     host: z
       .object({

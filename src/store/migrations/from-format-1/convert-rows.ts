@@ -1,4 +1,5 @@
 // What format 2 stores otherwise than format 1. Every other column keeps its name and its value.
+import { NEVER_READ } from '../../../parse/opt-outs/page-signals.ts';
 import type { Chain } from '../../../policy/candidate.ts';
 import { KEY_LENGTH } from '../../../url/key.ts';
 import { createPartition, weeksToPartition } from '../../attempt-partitions.ts';
@@ -32,6 +33,7 @@ function convertUrl(row: Row): Row {
     strikes: small(row.strikes) || null,
     attempts: small(row.attempts),
     misses: small(row.misses) || null,
+    signals: row.version === 0 ? null : NEVER_READ,
   });
 }
 
