@@ -1,4 +1,5 @@
-import type { Page } from './record.ts';
+import type { PageContent } from './page-content.ts';
+import type { CrawlRecord } from './record.ts';
 
 export interface Link {
   url: string;
@@ -6,27 +7,16 @@ export interface Link {
   depth: number;
 }
 
+// biome-ignore format: a list
+type KnownOnFetching =
+  | 'url' | 'host' | 'depth' | 'foundOn' | 'seed' | 'status' | 'contentType' | 'charset' | 'size' | 'title'
+  | 'description' | 'language' | 'canonical' | 'contentHash';
+
 /** A page that has been fetched and read, and is not committed yet. */
-export type FetchedPage = Pick<
-  Page,
-  | 'url'
-  | 'host'
-  | 'depth'
-  | 'foundOn'
-  | 'seed'
-  | 'status'
-  | 'contentType'
-  | 'charset'
-  | 'size'
-  | 'title'
-  | 'description'
-  | 'language'
-  | 'canonical'
-  | 'contentHash'
-  | 'body'
-  | 'html'
-  | 'text'
->;
+export interface FetchedPage extends Pick<CrawlRecord, KnownOnFetching>, PageContent {
+  /** By their names in lower case. A hook gets them as they are. The promise lets a stored `Page` stand in. */
+  readonly headers: Record<string, string> | Promise<Record<string, string>>;
+}
 
 /** A hook that throws fails that URL, not the crawl. */
 export interface Hooks {

@@ -1,3 +1,4 @@
+import type { PageContent } from './page-content.ts';
 import type { Purpose } from './purposes.ts';
 
 export const OUTCOMES = [
@@ -68,12 +69,8 @@ export interface CrawlRecord {
   optOuts: Purpose[];
 }
 
-/** A record with access to its body. The three methods reject when it has no content. */
-export interface Page extends CrawlRecord {
-  /** The decoded bytes. */
-  body(): Promise<Buffer>;
-  /** The body as a string, in its own charset. */
-  html(): Promise<string>;
-  /** The visible text. */
-  text(): Promise<string>;
+/** A record with access to its body. Its methods, and `headers`, reject when it has no content. */
+export interface Page extends CrawlRecord, PageContent {
+  /** Those that came with the body, by their names in lower case. They are stored with it, so await them. */
+  readonly headers: Promise<Record<string, string>>;
 }

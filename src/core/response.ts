@@ -26,3 +26,20 @@ export function headerValues(headers: HeaderList, name: string): string[] {
 export function headerValue(headers: HeaderList, name: string): string | null {
   return headerValues(headers, name)[0] ?? null;
 }
+
+/** A stored record renames the headers that no longer describe its body. */
+const RENAMED_HEADER = /^x-crawler-(content-length|content-encoding|transfer-encoding)$/;
+
+/** As the site sent them: names in lower case, and repeated values joined. */
+export function headerObject(list: HeaderList): Record<string, string> {
+  const headers = new Map<string, string>();
+  for (let i = 0; i < list.length; i += 2) {
+    const name = (list[i] as string).toLowerCase();
+    headers.set(name, headers.has(name) ? `${headers.get(name)}, ${list[i + 1]}` : (list[i + 1] as string));
+  }
+  for (const [name, value] of headers) {
+    const original = RENAMED_HEADER.exec(name)?.[1];
+    if (original && headers.delete(name)) headers.set(original, value);
+  }
+  return Object.fromEntries(headers);
+}

@@ -1,29 +1,35 @@
-import { mediaTypeOf } from '../core/content-type.ts';
 import { TreadlightError } from '../core/errors.ts';
 import type { CrawlRecord, Page } from '../core/record.ts';
-import { decodeText } from '../parse/charset.ts';
-import { readerFor } from '../parse/document-readers.ts';
-import { type BodySource, decodedBody, readResponse } from '../store/read/bodies.ts';
+import { headerObject } from '../core/response.ts';
+import { contentOf } from '../parse/page-content.ts';
+import { type BodySource, decodedBody, readResponse, withBody } from '../store/read/bodies.ts';
 import type { CrawlContext } from './context.ts';
 
 export async function bodySourceOf(context: CrawlContext): Promise<BodySource> {
   return { sql: await context.database(), blobs: (tier) => context.blobs(tier), notify: context.notify };
 }
 
-/** The methods read the body each time they are called. They are not enumerable, so a page prints as its record. */
+/** Its methods and `headers` read the store each time. They are not enumerable, so a page prints as its record. */
 export function pageOf(context: CrawlContext, record: CrawlRecord): Page {
-  const charset = record.charset ?? 'utf-8';
-  const body = async (): Promise<Buffer> => {
-    if (record.contentHash) return decodedBody(await readResponse(await bodySourceOf(context), record.contentHash));
+  function hash(): string {
+    if (record.contentHash) return record.contentHash;
     throw new TreadlightError('not-found', `${record.url} has no stored body. Check hasContent first.`);
-  };
-  const html = async (): Promise<string> => decodeText(await body(), charset);
-  const text = async (): Promise<string> => {
-    const bytes = await body();
-    return readerFor(mediaTypeOf(record.contentType), bytes)?.text({ bytes, charset }) ?? '';
-  };
-  return Object.defineProperties(
-    { ...record },
-    { body: { value: body }, html: { value: html }, text: { value: text } },
-  ) as Page;
+  }
+  const body = async (): Promise<Buffer> => decodedBody(await readResponse(await bodySourceOf(context), hash()));
+  async function headers(): Promise<Record<string, string>> {
+    const opened = await withBody(await bodySourceOf(context), hash(), (store, location) => store.openBody(location));
+    opened.body.destroy();
+    return headerObject(opened.head.headers);
+  }
+  const page = withHidden({ ...record }, contentOf(record, body, context.notify));
+  return Object.defineProperty(page, 'headers', { get: headers, configurable: true }) as Page;
+}
+
+/** Adds members that are not enumerable. */
+export function withHidden<Fields extends object, Members extends object>(
+  fields: Fields,
+  members: Members,
+): Fields & Members {
+  for (const [name, value] of Object.entries(members)) Object.defineProperty(fields, name, { value });
+  return fields as Fields & Members;
 }

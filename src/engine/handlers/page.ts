@@ -1,7 +1,6 @@
 import { hash as digest } from 'node:crypto';
 import { bodyToStore } from '../../blobs/warc/body-to-store.ts';
 import { mediaTypeOf } from '../../core/content-type.ts';
-import type { FetchedPage } from '../../core/hooks.ts';
 import { MAX_LINKS_PER_PAGE, MAX_URL_LENGTH } from '../../core/limits.ts';
 import { type HeaderList, headerValue, headerValues, type ResponseHead } from '../../core/response.ts';
 import type { Settings } from '../../core/settings/settings.ts';
@@ -24,7 +23,7 @@ import {
 import type { Task } from '../host/host-queue.ts';
 import { skip } from '../rules/crawl-rules.ts';
 import { hookFailure } from '../rules/link-hooks.ts';
-import { runExtractHook } from '../visit/extract.ts';
+import { fetchedPage, runExtractHook } from '../visit/extract.ts';
 import { badResponse } from '../visit/failures.ts';
 import { hasNoNewText } from '../visit/traps.ts';
 import { hasSameContent, textHashOf } from './compare-versions.ts';
@@ -141,7 +140,7 @@ async function storeIfChanged(
   const version = versionOf(visit, page, hash, truncated);
   if (hooks.extract) {
     try {
-      const fetched = fetchedPage(task, response.status, version, page);
+      const fetched = fetchedPage(visit, response, version, body);
       const data = await runExtractHook(hooks, fetched, clock, visit.signal);
       if (data === undefined) return TRY_AGAIN;
       version.data = data;
@@ -179,18 +178,6 @@ function versionOf(
     near: parsed?.fingerprint.near ?? null,
     location: null,
     ...(replyHash !== undefined && { reply: { hash: replyHash, location: null } }),
-  };
-}
-
-function fetchedPage(task: Task, status: number, version: NewVersion, { body, reader }: Page): FetchedPage {
-  const { contentType, charset, size, title, description, language, canonical } = version;
-  const { url, depth, foundOn } = task;
-  return {
-    ...{ url, host: task.target.hostname, depth, foundOn, seed: task.seed === 1, status },
-    ...{ contentType, charset, size, title, description, language, canonical, contentHash: version.hash },
-    body: async () => Buffer.from(body),
-    html: async () => decodeText(body, charset ?? 'utf-8'),
-    text: async () => reader?.text({ bytes: body, charset: charset ?? 'utf-8' }) ?? '',
   };
 }
 

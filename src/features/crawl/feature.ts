@@ -2,6 +2,8 @@ import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Feature } from '../../feature-support/feature.ts';
 import type { CrawlApi } from './types.ts';
 
+export type { RunOptions } from './types.ts';
+
 /** The engine is loaded only by the calls that need it, so that reports start quickly. */
 function api(context: CrawlContext): CrawlApi {
   const { finishBeforeClose } = context;

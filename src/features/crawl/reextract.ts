@@ -32,6 +32,7 @@ export async function reextract(context: CrawlContext, options: ReextractOptions
     try {
       // A hook that catches errors must not take a missing body for an empty page.
       await page.body();
+      Object.defineProperty(page, 'headers', { value: await page.headers });
       // While crawling, a hook sees only the reply that brought the body, and never a later 304 or 503.
       if (page.status === null || page.status >= 300) page.status = 200;
       const json = signal.aborted ? undefined : await runExtractHook(hooks, page, clock, signal);

@@ -1,7 +1,7 @@
 import { mayBePage, mediaTypeOf } from '../../core/content-type.ts';
 import { invalidUsage } from '../../core/errors.ts';
 import type { CrawlRecord } from '../../core/record.ts';
-import type { HeaderList, ResponseHead } from '../../core/response.ts';
+import { headerObject, type ResponseHead } from '../../core/response.ts';
 import { decodeText } from '../../parse/charset.ts';
 import { type Document, type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
 import type { Anchor } from '../../parse/dom/anchors.ts';
@@ -51,23 +51,6 @@ interface StoredPage {
   document: Document;
   /** Undefined for a body that has no text. */
   reader: DocumentReader | undefined;
-}
-
-/** A stored record renames the headers that no longer describe its body. */
-const RENAMED_HEADER = /^x-crawler-(content-length|content-encoding|transfer-encoding)$/;
-
-/** As the site sent them: names in lower case, and repeated values joined. */
-function headerObject(list: HeaderList): Record<string, string> {
-  const headers = new Map<string, string>();
-  for (let i = 0; i < list.length; i += 2) {
-    const name = (list[i] as string).toLowerCase();
-    headers.set(name, headers.has(name) ? `${headers.get(name)}, ${list[i + 1]}` : (list[i + 1] as string));
-  }
-  for (const [name, value] of headers) {
-    const original = RENAMED_HEADER.exec(name)?.[1];
-    if (original && headers.delete(name)) headers.set(original, value);
-  }
-  return Object.fromEntries(headers);
 }
 
 const sourceOf = ({ reader, document }: StoredPage): string | null =>

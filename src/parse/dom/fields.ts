@@ -28,7 +28,7 @@ export function parseField(spec: string): Field {
   return { name, selector, attribute: suffix?.[1]?.toLowerCase() ?? null };
 }
 
-function attributeOf(element: Element, attribute: string | null, resolve: Resolve): string {
+export function attributeOf(element: Element, attribute: string | null, resolve: Resolve): string {
   const value = element.attributes.get(attribute ?? 'content')?.trim() ?? '';
   return value && attribute && URL_ATTRIBUTES.has(attribute) ? (resolve(value)?.href ?? value) : value;
 }
