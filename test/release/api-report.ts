@@ -7,6 +7,8 @@ const FORMAT = ts.TypeFormatFlags.NoTruncation | ts.TypeFormatFlags.UseAliasDefi
 const isOurs = (symbol) =>
   symbol?.declarations?.some((each) => !each.getSourceFile().fileName.includes('/node_modules/', DIST.length - 6));
 
+const filesOf = (symbol) => (symbol.declarations ?? []).map((each) => each.getSourceFile());
+
 /** The package's exports, then the members of every type that a program can reach through them. */
 export function apiReport() {
   const entry = `${DIST}index.d.ts`;
@@ -47,7 +49,10 @@ export function apiReport() {
         visit(each);
     }
     if (!(type.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection)) || !isOurs(name)) return;
-    const lines = type.getProperties().map((member) => {
+    // A generic type would repeat what it inherits for each of its arguments.
+    const isGeneric = type.aliasTypeArguments || (isReference && checker.getTypeArguments(type).length > 0);
+    const members = type.getProperties().filter((each) => !isGeneric || filesOf(each).includes(filesOf(name)[0]));
+    const lines = members.map((member) => {
       const memberType = checker.getTypeOfSymbol(member);
       visit(memberType);
       const optional = member.flags & ts.SymbolFlags.Optional ? '?' : '';
@@ -58,13 +63,18 @@ export function apiReport() {
 
   const exported = checker
     .getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(entry)))
-    .map((alias) => {
+    .flatMap((alias) => {
       const symbol = alias.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(alias) : alias;
       const isFunction = symbol.flags & ts.SymbolFlags.Function;
       const type = isFunction ? checker.getTypeOfSymbol(symbol) : checker.getDeclaredTypeOfSymbol(symbol);
       visit(type);
       return isFunction
-        ? `export function ${alias.name}: ${written(type)}`
+        ? type
+            .getCallSignatures()
+            .map(
+              (each) =>
+                `export function ${alias.name}: ${checker.signatureToString(each, undefined, FORMAT | ts.TypeFormatFlags.WriteArrowStyleSignature)}`,
+            )
         : `export ${symbol.flags & ts.SymbolFlags.Class ? 'class' : 'type'} ${alias.name}`;
     });
   return `${[exported.sort().join('\n'), ...[...sections].sort()].join('\n\n')}\n`;
