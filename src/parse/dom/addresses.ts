@@ -54,11 +54,17 @@ function* srcsetUrls(srcset: string): Generator<string> {
   }
 }
 
-/** The files that an `<img>` or `<source>` names. Lazy loaders keep the real one in `data-src`, so that comes first. */
+const LAZY_SOURCES = 'original lazy-src lazy lazyload lazy-load original-src orig-src actualsrc echo delayed-url'
+  .split(' ')
+  .map((name) => `data-${name}`);
+
+/** The files that an `<img>` or `<source>` names. Lazy loaders leave a placeholder in `src`, so their attributes come first. */
 export function* imageSources(attributes: Attributes): Generator<string> {
-  for (const name of ['data-src', 'src']) {
+  // Some of these names are also used as switches, as in `data-lazy="true"`.
+  const lazy = LAZY_SOURCES.filter((name) => /[./]/.test(attributes.get(name) ?? ''));
+  for (const name of ['data-src', ...lazy, 'src']) {
     const source = attributes.get(name);
     if (source?.trim()) yield source;
   }
-  for (const name of ['srcset', 'data-srcset']) yield* srcsetUrls(attributes.get(name) ?? '');
+  for (const name of ['srcset', 'data-srcset', 'data-lazy-srcset']) yield* srcsetUrls(attributes.get(name) ?? '');
 }

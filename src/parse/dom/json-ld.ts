@@ -11,7 +11,7 @@ function isShallow(value: unknown, depthLeft: number): boolean {
 }
 
 /** Forgives what templates often leave: a comment or CDATA wrapper, a last semicolon, raw line breaks in strings. */
-function parseBlock(source: string): unknown {
+export function parseJsonLd(source: string): unknown {
   const text = source.replace(/^[\s*/]{0,40}<!\[CDATA\[/, '').replace(/\]\]>(?=[\s*/]{0,40}$)/, '');
   const start = text.search(/[[{]/);
   const end = Math.max(text.lastIndexOf('}'), text.lastIndexOf(']'));
@@ -31,7 +31,7 @@ export function jsonLd(html: string, onLimit?: OnLimit): object[] {
       if (source !== undefined) source += text;
     },
     close() {
-      if (source !== undefined) values.push(parseBlock(source));
+      if (source !== undefined) values.push(parseJsonLd(source));
       source = undefined;
     },
   });

@@ -1,9 +1,9 @@
-import { type Attributes, BLOCKS, type HtmlVisitor, names, walkHtml } from './walk-html.ts';
+import { type Attributes, BLOCKS, type HtmlVisitor, NO_ATTRIBUTES, names, walkHtml } from './walk-html.ts';
 
 export interface Element {
-  readonly name: string;
-  readonly attributes: Attributes;
-  readonly parent: Element | null;
+  name: string;
+  attributes: Attributes;
+  parent: Element | null;
   children: Node[];
   /** Whether it is a block, or holds one. */
   hasBlock: boolean;
@@ -16,6 +16,8 @@ export type Node = Element | string;
 export interface Section {
   /** It has no name, and is marked `whole` if the page has other sections. */
   root: Element;
+  /** The elements that start in it, in order. */
+  elements: Element[];
   /** The `href` of the first `<base>` so far. */
   base: string | undefined;
 }
@@ -28,6 +30,14 @@ const ITEMS = names('tr li');
 export const NOT_TEXT = names('script style template');
 
 export const isElement = (node: Node): node is Element => typeof node !== 'string';
+
+export const newElement = (name: string, parent: Element | null, children: Node[] = []): Element => ({
+  name,
+  attributes: NO_ATTRIBUTES,
+  parent,
+  children,
+  hasBlock: BLOCKS.has(name),
+});
 
 /** Marks the open elements as spanning sections, and gives the copy of the innermost in which the next section goes on. */
 function continuation(element: Element): Element {
@@ -49,11 +59,11 @@ export function forEachSection(
 ): void {
   let current: Element = { name: '', attributes: new Map(), parent: null, children: [], hasBlock: true };
   let base: string | undefined;
-  let elements = 0;
+  let elements: Element[] = [];
   let openItems = 0;
   const endsSection = (name: string): boolean =>
-    elements >= MAX_SECTION_ELEMENTS ||
-    (elements >= SECTION_ELEMENTS && (ITEMS.has(name) || (openItems === 0 && BLOCKS.has(name))));
+    elements.length >= MAX_SECTION_ELEMENTS ||
+    (elements.length >= SECTION_ELEMENTS && (ITEMS.has(name) || (openItems === 0 && BLOCKS.has(name))));
   walkHtml(html, {
     ...options,
     text(more) {
@@ -66,14 +76,14 @@ export function forEachSection(
       if (endsSection(name)) {
         const root = rootOf(current);
         current = continuation(current);
-        elements = 0;
-        each({ root, base });
+        each({ root, elements, base });
+        elements = [];
       }
-      elements++;
       if (name === 'base') base ??= attributes.get('href');
       if (ITEMS.has(name)) openItems++;
       const element: Element = { name, attributes, parent: current, children: [], hasBlock: BLOCKS.has(name) };
       current.children.push(element);
+      elements.push(element);
       current = element;
     },
     close(name) {
@@ -85,7 +95,7 @@ export function forEachSection(
       current = parent;
     },
   });
-  each({ root: current, base });
+  each({ root: current, elements, base });
 }
 
 /** The matching elements under `root`, in order, without those inside another match. */
@@ -96,6 +106,39 @@ export function outermost(root: Element, matches: (element: Element) => boolean,
     else outermost(child, matches, found);
   }
   return found;
+}
+
+/** Whether any element under `root` matches. */
+export const holds = (root: Element, matches: (element: Element) => boolean): boolean =>
+  root.children.some((child) => isElement(child) && (matches(child) || holds(child, matches)));
+
+/** From the parent outwards. */
+export function ancestorsOf(element: Element): Element[] {
+  const ancestors: Element[] = [];
+  for (let outer = element.parent; outer; outer = outer.parent) ancestors.push(outer);
+  return ancestors;
+}
+
+/** The child before (`step` -1) or after (1) the one at `index`, looking past white space. */
+export function neighbour({ children }: Element, index: number, step: number): Node | undefined {
+  const next = children[index + step];
+  return typeof next === 'string' && next.trim() === '' ? children[index + 2 * step] : next;
+}
+
+/** Takes elements out of the section, with all that they hold, and gives the set of those. */
+export function removeElements(section: Section, elements: readonly Element[]): ReadonlySet<Node> {
+  const gone = new Set<Node>(elements);
+  if (gone.size === 0) return gone;
+  for (const parent of new Set(elements.map((element) => element.parent as Element))) {
+    // A cell leaves an empty one, so that the cells after it stay under their headings.
+    parent.children = parent.children.flatMap((child) => {
+      if (!gone.has(child)) return [child];
+      return isElement(child) && parent.name === 'tr' ? [{ ...child, children: [] }] : [];
+    });
+  }
+  for (const element of section.elements) if (element.parent && gone.has(element.parent)) gone.add(element);
+  section.elements = section.elements.filter((element) => !gone.has(element));
+  return gone;
 }
 
 /** The text as written, with a line break at each `<br>` and between blocks. */

@@ -18,9 +18,11 @@ export interface HtmlVisitor {
 /** Deeper elements become siblings, as in browsers. This is what makes recursion over a page safe. */
 const MAX_DEPTH = 256;
 const MAX_ATTRIBUTES = 256;
+/** A page can make up any number of names. Past this many, those of closed elements are forgotten. */
+const MAX_NAMES = 512;
 const TOO_MANY_ATTRIBUTES = `an element's attributes past the first ${MAX_ATTRIBUTES} are ignored`;
 const SHADOW_ROOT_MODE = /^(?:open|closed)$/i;
-const NO_ATTRIBUTES: Attributes = new Map();
+export const NO_ATTRIBUTES: Attributes = new Map();
 
 export const names = (list: string): ReadonlySet<string> => new Set(list.split(' '));
 
@@ -30,7 +32,7 @@ export const BLOCKS = names(
     'form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li main menu nav ol p pre section summary table tbody td ' +
     'tfoot th thead tr ul',
 );
-const VOID = names('area base br col embed frame hr img input link meta param source track wbr');
+export const VOID = names('area base br col embed frame hr img input link meta param source track wbr');
 const IN_HEAD = names('base link meta noscript script style template title');
 const TABLE_PARTS = names('caption colgroup table tbody td tfoot th thead tr');
 const CELLS = names('td th caption template');
@@ -87,6 +89,10 @@ class OpenElements {
 
   end(name: string): void {
     if (name === 'body' || name === 'html') return;
+    if (name === this.stack.at(-1)) {
+      this.closeFrom(this.stack.length - 1);
+      return;
+    }
     const depth = HEADINGS.has(name) ? this.deepest(HEADINGS) : this.depthOf(name);
     if (depth >= 0 && depth >= this.deepest(TABLE_PARTS.has(name) ? TABLE : CELLS)) this.closeFrom(depth);
   }
@@ -95,7 +101,7 @@ class OpenElements {
     while (this.stack.length > depth) {
       const name = this.stack.pop() as string;
       this.depths.get(name)?.pop();
-      if (!BLOCKS.has(name) && this.depthOf(name) < 0) this.depths.delete(name);
+      if (this.depths.size > MAX_NAMES && this.depthOf(name) < 0) this.depths.delete(name);
       this.visitor.close(name);
     }
   }

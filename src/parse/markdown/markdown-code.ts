@@ -1,4 +1,4 @@
-import { type Element, isElement, textOf } from '../dom/tree.ts';
+import { type Element, isElement, outermost, textOf } from '../dom/tree.ts';
 import { longestBacktickRun } from './markdown-inline.ts';
 
 const LANGUAGE_CLASS = /(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?|sourceCode )([\w+#-]{1,30})/;
@@ -7,8 +7,12 @@ const NO_LANGUAGE = /^(?:default|none|plain|plaintext|text|auto)$/;
 const MAX_CLASS_LENGTH = 500;
 
 /** Highlighters name the language on the `<code>`, on the `<pre>`, or on a wrapper. */
-function languageOf(pre: Element): string {
-  for (const element of [pre.children.find(isElement), pre, pre.parent, pre.parent?.parent]) {
+export function languageOf(listing: Element): string {
+  const inner =
+    listing.name === 'table'
+      ? outermost(listing, ({ name }) => name === 'code').at(-1)
+      : listing.children.find(isElement);
+  for (const element of [inner, listing, listing.parent, listing.parent?.parent]) {
     const declared = element?.attributes.get('data-language') ?? element?.attributes.get('data-lang') ?? '';
     const classes = element?.attributes.get('class')?.slice(0, MAX_CLASS_LENGTH) ?? '';
     const language = (/^[\w+#-]{1,30}$/.exec(declared)?.[0] ?? LANGUAGE_CLASS.exec(classes)?.[1])?.toLowerCase();

@@ -1,11 +1,17 @@
 import { resolverFor } from '../dom/addresses.ts';
+import { type Byline, BylineReader } from '../dom/byline.ts';
 import { namesTemplate, selectorFor } from '../dom/select.ts';
-import { type Element, forEachSection, isElement, type Node } from '../dom/tree.ts';
+import { type Element, forEachSection, isElement, type Node, removeElements } from '../dom/tree.ts';
 import { HEADINGS, names, type OnLimit } from '../dom/walk-html.ts';
-import { isMain, mainContent, removeUnseen } from './main-content.ts';
+import { Footnotes, NOTE } from './footnotes.ts';
+import { markerOf, type Numbering, nextNumber, numberingOf } from './list-markers.ts';
+import { isMain, mainContent } from './main-content.ts';
 import { fencedCode } from './markdown-code.ts';
-import { type InlineContext, inline, joinLines, linked } from './markdown-inline.ts';
+import { formula, type InlineContext, inline, joinLines, linked } from './markdown-inline.ts';
 import { markdownTable, outsideCells, type TableState } from './markdown-table.ts';
+import { simplify } from './simplify.ts';
+import { placeSegments, readStreamed } from './streamed.ts';
+import { Visibility } from './visibility.ts';
 
 /** Each level of list or quotation copies and indents all its lines. Past these limits, they are plain blocks. */
 const MAX_NESTING = 10;
@@ -13,6 +19,7 @@ const MAX_INDENT_CHARACTERS = 8_000_000;
 
 const LISTS = names('ul ol menu');
 const LIST_START = /^(?:-|1\.) /;
+const BLOCK_START = /^(?:[-#>|]|```|\d+[.)] )/;
 const CONTROL = /[^\P{Cc}\n\t]|\p{Surrogate}/gu;
 
 interface Context extends InlineContext {
@@ -28,7 +35,7 @@ interface Page {
   indentLeft: number;
   /** For the tables and lists that go on in the next section, by their `whole`. */
   tables: Map<object, { state: TableState; block: number }>;
-  nextNumbers: Map<object, number>;
+  numberings: Map<object, Numbering>;
 }
 
 /** How a section's content was chosen. The page's content is that of its sections with the surest choice. */
@@ -59,18 +66,37 @@ function list(element: Element, context: Context): string {
     items.at(-1)?.push(child);
   }
   const { whole } = element;
-  const start = Number(/^\d{1,6}$/.exec(element.attributes.get('start') ?? '')?.[0] ?? 1);
-  let number = (whole && context.page.nextNumbers.get(whole)) ?? start;
-  const lines: string[] = [];
+  const numbering = (whole && context.page.numberings.get(whole)) ?? numberingOf(element);
+  if (whole) context.page.numberings.set(whole, numbering);
+  let written = '';
+  let followsNote = false;
   for (const item of items) {
+    const [first = ''] = item;
+    const isItem = isElement(first) && first.name === 'li';
+    const number = isItem && element.name === 'ol' ? nextNumber(numbering, first) : undefined;
     const parts = blocks(item, context);
     if (parts.length === 0) continue;
     const text = parts.reduce((all, part) => `${all}${LIST_START.test(part) ? '\n' : '\n\n'}${part}`);
-    const marker = element.name === 'ol' ? `${number++}. ` : '- ';
-    lines.push(indent(text, marker, ' '.repeat(marker.length), context));
+    const isNote = isItem && first.children.some((child) => isElement(child) && child.name === NOTE);
+    if (written) written += isNote || followsNote ? '\n\n' : '\n';
+    followsNote = isNote;
+    if (isNote) written += text;
+    else {
+      const { marker, label } =
+        number === undefined ? { marker: '- ', label: '' } : markerOf(element, numbering, number);
+      const labelled = label && BLOCK_START.test(text) ? `${label.trim()}\n\n${text}` : label + text;
+      written += indent(labelled, marker, ' '.repeat(marker.length), context);
+    }
   }
-  if (whole) context.page.nextNumbers.set(whole, number);
-  return lines.join('\n');
+  return written;
+}
+
+/** The definition of a footnote, or an empty string if it has been written. */
+function note(label: string, context: Context): string {
+  const body = context.footnotes.take(label);
+  if (!body) return '';
+  const inside = { ...context, nesting: context.nesting + 1, href: undefined, open: '' };
+  return indent(blocks(body.children, inside).join('\n\n'), `[^${label}]: `, '    ', context).trimEnd();
 }
 
 function table(element: Element, context: Context): string | undefined {
@@ -96,6 +122,8 @@ function ownForm(element: Element, context: Context): string | undefined {
   const { name, children } = element;
   if (name === 'pre') return fencedCode(element);
   if (name === 'hr') return '---';
+  if (name === 'math') return formula(element);
+  if (name === NOTE) return note(element.attributes.get('label') as string, context);
   if (HEADINGS.has(name)) {
     const text = line(children, context, ' ').replace(/ (?=#+$)/, ' \\');
     return text && `${'#'.repeat(Number(name[1]))} ${text}`;
@@ -111,7 +139,7 @@ function ownForm(element: Element, context: Context): string | undefined {
 function blocks(nodes: readonly Node[], context: Context, out: string[] = []): string[] {
   let run: Node[] = [];
   const endParagraph = (): void => {
-    const text = run.length > 0 ? paragraph(run, context) : '';
+    const text = run.some((node) => isElement(node) || node.trim()) ? paragraph(run, context) : '';
     if (text) out.push(text);
     run = [];
   };
@@ -133,27 +161,57 @@ function blocks(nodes: readonly Node[], context: Context, out: string[] = []): s
 export interface MarkdownOptions {
   /** Names the main content. On a page where it matches nothing, the usual choice is made. */
   selector?: string | undefined;
+  /** Called if `selector` matches. */
   onMatch?(): void;
+  /** A selector for the elements to leave out. */
+  omit?: string | undefined;
+  /** Called if `omit` matches. */
+  onOmit?(): void;
+  /** With `false`, a link is only its text, and an image only its `alt` text. */
+  linkTargets?: boolean | undefined;
+  /** Is given what `bylineOf` would give, without a second parse. */
+  onByline?(byline: Byline): void;
   onLimit?: OnLimit;
 }
 
 /** The page's main content as GitHub-flavoured Markdown with absolute links. */
-export function toMarkdown(html: string, url: string, options: MarkdownOptions = {}): string {
-  const { selector, onLimit } = options;
+export function toMarkdown(source: string, url: string, options: MarkdownOptions = {}): string {
+  const { selector, omit, onLimit } = options;
   const select = selector === undefined ? undefined : selectorFor(selector, onLimit);
+  const selectOmitted = omit === undefined ? undefined : selectorFor(omit, onLimit);
+  const byline = options.onByline && new BylineReader();
+  const { html, places } = readStreamed(source);
+  let visibility: Visibility;
+  const footnotes = new Footnotes((body) => simplify(body, visibility));
   let best: { choice: number; context: Context } | undefined;
-  forEachSection(html, { onLimit, entersTemplates: namesTemplate(selector ?? '') }, ({ root, base }) => {
-    const selected = select?.(root) ?? [];
-    selected.forEach(removeUnseen);
-    const parts = selected.length > 0 ? selected : mainContent(root);
-    const choice = selected.length > 0 ? CHOICE.selector : parts.some(isMain) ? CHOICE.main : CHOICE.rest;
+  forEachSection(html, { onLimit, entersTemplates: namesTemplate(selector ?? '') }, (section) => {
+    const { root, base } = section;
+    byline?.read(section);
+    placeSegments(section, places);
+    // Both selectors see the page before anything is taken out of it.
+    const matches = select?.(root) ?? [];
+    const omitted = removeElements(section, selectOmitted?.(root) ?? []);
+    if (omitted.size > 0) options.onOmit?.();
+    const selected = matches.filter((match) => !omitted.has(match));
+    footnotes.pair(section.elements);
+    visibility = new Visibility(section);
+    for (const part of matches.length > 0 ? selected : [root]) simplify(part, visibility);
+    const parts = matches.length > 0 ? selected : mainContent(root);
+    const choice = matches.length > 0 ? CHOICE.selector : parts.some(isMain) ? CHOICE.main : CHOICE.rest;
     if (!best || choice > best.choice) {
-      const page: Page = { out: [], indentLeft: MAX_INDENT_CHARACTERS, tables: new Map(), nextNumbers: new Map() };
-      best = { choice, context: { resolve: resolverFor(url, base, onLimit), open: '', nesting: 0, page } };
+      const page: Page = { out: [], indentLeft: MAX_INDENT_CHARACTERS, tables: new Map(), numberings: new Map() };
+      const resolve = options.linkTargets === false ? () => null : resolverFor(url, base, onLimit);
+      best = { choice, context: { resolve, open: '', nesting: 0, page, footnotes } };
     }
     if (choice === best.choice) for (const part of parts) blocks([part], best.context, best.context.page.out);
   });
   if (best?.choice === CHOICE.selector) options.onMatch?.();
+  if (byline) options.onByline?.(byline.finish());
   const out = best?.context.page.out ?? [];
+  // A note that lies outside the content goes at the end, so that no mark is left without one.
+  for (const label of footnotes.due) {
+    const text = best && note(label, best.context);
+    if (text) out.push(text);
+  }
   return out.length > 0 ? `${out.join('\n\n').replace(CONTROL, '\ufffd')}\n` : '';
 }

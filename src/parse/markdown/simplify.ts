@@ -1,0 +1,139 @@
+// Rewrites a page into the few forms that the choice of content and the writer know. It runs before both.
+import { type Element, isElement, type Node, newElement, outermost, textOf } from '../dom/tree.ts';
+import { type Attributes, BLOCKS } from '../dom/walk-html.ts';
+import { ROLE, rolesOf } from './classes.ts';
+import { formulaOf } from './formulas.ts';
+import { isLineNumber, isNumberColumn, listingIn, signatureIn } from './listings.ts';
+import { languageOf } from './markdown-code.ts';
+import { isHidden, type Visibility } from './visibility.ts';
+
+const OWN_LINE = /(?:^|[\s;])display\s*:\s*(?:block|flex|grid|list-item|table(?![\w-]))/i;
+const LAYS_OUT_CHILDREN = /display\s*:\s*(?:inline-)?(?:flex|grid)/i;
+const KEEPS_PLACE = /visibility\s*:\s*hidden/i;
+const HIDING = ['hidden', 'aria-hidden', 'style'];
+
+const without = (attributes: Attributes, unwanted: string[]): Attributes =>
+  new Map([...attributes].filter(([name]) => !unwanted.includes(name)));
+
+/** Takes off what would make an element that is read look like one that is not. */
+function unmark(element: Element, roles: number): void {
+  const { attributes } = element;
+  const isMisnamed =
+    roles & ROLE.lineNumber && element.name !== 'pre' && !attributes.get('class')?.includes('language-');
+  if (roles & ROLE.forScreenReaders || isMisnamed) element.attributes = without(attributes, [...HIDING, 'class']);
+  else if ((attributes.has('aria-hidden') && !element.hasBlock) || isHidden(element))
+    element.attributes = without(attributes, HIDING);
+}
+
+function become(element: Element, name: string, attributes: [string, string][], text: string, isBlock: boolean): void {
+  element.name = name;
+  element.attributes = new Map(attributes);
+  element.children = [text];
+  element.hasBlock = isBlock;
+  for (let outer = element.parent; isBlock && outer && !outer.hasBlock; outer = outer.parent) outer.hasBlock = true;
+}
+
+/** Makes a formula into a `math` that holds TeX. Its wrapper may be hidden in parts, so this comes before any is removed. */
+function simplifyFormula(element: Element, roles: number): boolean {
+  const formula = formulaOf(element, roles);
+  if (formula)
+    become(element, 'math', formula.isDisplayed ? [['display', 'block']] : [], formula.tex, formula.isDisplayed);
+  return formula !== undefined;
+}
+
+/** Makes a listing into a `pre` of plain text, and puts a signature in a `code`. */
+function simplifyCode(element: Element, roles: number): boolean {
+  const code = listingIn(element, roles);
+  if (code !== undefined) {
+    become(element, 'pre', [['data-language', languageOf(element) || 'none']], code, true);
+    return true;
+  }
+  const signature = roles !== 0 || element.name === 'dt' ? signatureIn(element, roles) : undefined;
+  if (signature) element.children = [newElement('code', element, [signature])];
+  return Boolean(signature);
+}
+
+/** Puts the readings after the whole word, since between its characters they would garble it. */
+function simplifyRuby(ruby: Element): void {
+  const readings = outermost(ruby, ({ name }) => name === 'rt').map((reading) => textOf(reading).trim());
+  ruby.children = ruby.children.filter((child) => !isElement(child) || (child.name !== 'rt' && child.name !== 'rtc'));
+  if (readings.some(Boolean)) ruby.children.push(`(${readings.join('')})`);
+}
+
+function simplifyShown(element: Element, roles: number, visibility: Visibility): void {
+  if (simplifyCode(element, roles)) return;
+  simplifyChildren(element, visibility);
+  if (element.name === 'ruby') simplifyRuby(element);
+  else if (element.name === 'button') element.name = 'span';
+  else if (element.name === 'svg') {
+    // Of a drawing, only the links are read.
+    const links = outermost(element, ({ name, attributes }) => name === 'a' && attributes.has('href'));
+    element.children = links.flatMap((link) => [' ', link, ' ']);
+  }
+}
+
+const isTexScript = (node: Node | undefined): boolean =>
+  node !== undefined &&
+  isElement(node) &&
+  node.name === 'script' &&
+  node.attributes.get('type')?.startsWith('math/tex') === true;
+
+function isRedundant(element: Element, roles: number, parent: Element, index: number): boolean {
+  if (roles & ROLE.drawnFormula) return parent.children.slice(index + 1, index + 4).some(isTexScript);
+  return element.name === 'pre'
+    ? isNumberColumn(element, parent, index)
+    : element.name !== 'code' && isLineNumber(element, roles);
+}
+
+function simplifyChildren(parent: Element, visibility: Visibility): void {
+  const { children } = parent;
+  if (children.length === 0 || (children.length === 1 && typeof children[0] === 'string')) return;
+  // Siblings are judged as they were written, so nothing is rewritten until all have been.
+  const kept: Node[] = [];
+  const keptRoles: number[] = [];
+  for (let index = 0; index < children.length; index++) {
+    const child = children[index] as Node;
+    const roles = isElement(child) ? rolesOf(child) : 0;
+    if (isElement(child) && !isTexScript(child)) {
+      const isShown =
+        !isRedundant(child, roles, parent, index) &&
+        (child.name === 'math' || visibility.shows(child, roles, parent, index));
+      if (!isShown) {
+        const keepsPlace = parent.name === 'tr' && KEEPS_PLACE.test(child.attributes.get('style') ?? '');
+        if (!keepsPlace) continue;
+        child.children = [];
+      }
+    }
+    kept.push(child);
+    keptRoles.push(roles);
+  }
+  const isSpaced = LAYS_OUT_CHILDREN.test(parent.attributes.get('style') ?? '');
+  const simplified: Node[] = [];
+  for (let index = 0; index < kept.length; index++) {
+    const child = kept[index] as Node;
+    if (!isElement(child)) {
+      simplified.push(child);
+      continue;
+    }
+    const roles = keptRoles[index] as number;
+    const { attributes } = child;
+    const hasOwnLine =
+      !BLOCKS.has(child.name) &&
+      (roles & ROLE.block || (attributes.has('style') && OWN_LINE.test(attributes.get('style') as string)));
+    if (attributes.size > 0) unmark(child, roles);
+    if (!simplifyFormula(child, roles)) simplifyShown(child, roles, visibility);
+    if (hasOwnLine) simplified.push(newElement('br', parent), child, newElement('br', parent));
+    else if (isSpaced) simplified.push(' ', child, ' ');
+    else simplified.push(child);
+  }
+  parent.children = simplified;
+}
+
+/**
+ * Removes what a visitor does not read from inside the element, and takes the marks of hiding off what stays.
+ * Afterwards each formula is a `math` that holds TeX, and each listing a `pre` that holds only text.
+ */
+export function simplify(element: Element, visibility: Visibility): void {
+  const roles = rolesOf(element);
+  if (!simplifyFormula(element, roles) && !simplifyCode(element, roles)) simplifyChildren(element, visibility);
+}
