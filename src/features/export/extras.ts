@@ -5,7 +5,9 @@ import { headerObject, type ResponseHead } from '../../core/response.ts';
 import { decodeText } from '../../parse/charset.ts';
 import { type Document, type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
 import type { Anchor } from '../../parse/dom/anchors.ts';
+import { type Byline, bylineOf } from '../../parse/dom/byline.ts';
 import { extractFields, parseField } from '../../parse/dom/fields.ts';
+import { extractItems } from '../../parse/dom/items.ts';
 import { jsonLd } from '../../parse/dom/json-ld.ts';
 import { limitNotices } from '../../parse/dom/limit-notices.ts';
 import { checkSelector } from '../../parse/dom/select.ts';
@@ -13,7 +15,7 @@ import type { OnLimit } from '../../parse/dom/walk-html.ts';
 import type { MarkdownOptions } from '../../parse/markdown/markdown.ts';
 import { type BodySource, decodedBody, readResponse, withBody } from '../../store/read/bodies.ts';
 import { itemsOf } from '../../store/read/selection.ts';
-import type { Extra } from './columns.ts';
+import { type Extra, extraNamed } from './columns.ts';
 
 export interface ExtraOptions {
   /** What to add to each record from its stored body. */
@@ -22,6 +24,10 @@ export interface ExtraOptions {
   field?: string | readonly string[];
   /** A CSS selector for the main content, for Markdown. */
   content?: string;
+  /** CSS selectors for the elements to leave out of Markdown. */
+  omit?: string | readonly string[];
+  /** With `false`, Markdown has a link as its text alone, and an image as its `alt` text. */
+  linkTargets?: boolean;
 }
 
 /** Each is there if it was asked for, and is null where the record has no body of the kind that it needs. */
@@ -32,6 +38,9 @@ export interface Extras {
   links?: Anchor[] | null;
   headers?: Record<string, string> | null;
   jsonld?: object[] | null;
+  author?: string | null;
+  /** ISO 8601: a time in UTC, or a day where the page gives no time or no zone. */
+  publishedAt?: string | null;
   fields?: Record<string, string | null>;
 }
 
@@ -39,6 +48,8 @@ export interface ExtrasReader {
   names: Extra[];
   fieldNames: string[];
   add<T extends CrawlRecord>(record: T): Promise<T & Extras>;
+  /** Reads the record's body, and gives a record for each match of `each` in it. */
+  items(record: CrawlRecord): Promise<AsyncIterable<CrawlRecord & Extras & { item: number }>>;
   /** Gives a warning for each selector that has matched none of the pages so far. */
   warnOfUnmatched(): void;
 }
@@ -51,10 +62,20 @@ interface StoredPage {
   document: Document;
   /** Undefined for a body that has no text. */
   reader: DocumentReader | undefined;
+  /** Once it has been read. */
+  byline?: Byline;
 }
 
 const sourceOf = ({ reader, document }: StoredPage): string | null =>
   reader ? decodeText(document.bytes, document.charset) : null;
+
+function bylineIn(page: StoredPage, { onLimit }: Reading): Byline | undefined {
+  if (page.reader === htmlReader) page.byline ??= bylineOf(sourceOf(page) as string, onLimit);
+  return page.byline;
+}
+
+/** With `--each`, these are read from the item, and the others from its page. */
+const OF_ITEM: readonly Extra[] = ['text', 'html', 'markdown', 'links'];
 
 const EXTRAS: { [Name in Extra]: (page: StoredPage, reading: Reading) => Extras[Name] | Promise<Extras[Name]> } = {
   text: ({ reader, document }) => reader?.text(document),
@@ -63,10 +84,13 @@ const EXTRAS: { [Name in Extra]: (page: StoredPage, reading: Reading) => Extras[
   links: ({ reader, document, url }, { onLimit }) => reader?.anchors?.(document, url, onLimit),
   headers: ({ response }) => headerObject(response.headers),
   jsonld: (page, { onLimit }) => (page.reader === htmlReader ? jsonLd(sourceOf(page) as string, onLimit) : null),
+  author: (page, reading) => bylineIn(page, reading)?.author,
+  publishedAt: (page, reading) => bylineIn(page, reading)?.publishedAt,
 };
 
-function extraNamed(name: string): Extra {
-  if (Object.hasOwn(EXTRAS, name.toLowerCase())) return name.toLowerCase() as Extra;
+function checkedExtra(name: string): Extra {
+  const extra = extraNamed(name);
+  if (extra) return extra;
   const known = Object.keys(EXTRAS).join(', ');
   throw invalidUsage(`--with takes ${known}, not ${JSON.stringify(name)}.`);
 }
@@ -90,49 +114,102 @@ async function readPage(bodies: BodySource, record: CrawlRecord, hash: string): 
   };
 }
 
+async function readExtras(page: StoredPage | null, names: readonly Extra[], given: Reading): Promise<Extras> {
+  const needsByline = page && (names.includes('author') || names.includes('publishedAt'));
+  const reading = needsByline ? { ...given, onByline: (byline: Byline) => Object.assign(page, { byline }) } : given;
+  const extras: Extras = Object.fromEntries(names.map((name) => [name, null]));
+  if (!page) return extras;
+  // Markdown is read first, since its parse gives the byline too.
+  for (const name of names.toSorted((a, b) => Number(b === 'markdown') - Number(a === 'markdown'))) {
+    Object.assign(extras, { [name]: (await EXTRAS[name](page, reading)) ?? null });
+  }
+  return extras;
+}
+
+const isHtml = (page: StoredPage | null): page is StoredPage =>
+  page?.reader === htmlReader && page.document.bytes.length > 0;
+
 /** Checks the options, and gives the function that adds them to a record. It reads each body once. */
-export function extrasReader(bodies: BodySource, options: ExtraOptions): ExtrasReader {
-  const names = [...new Set(itemsOf(options.with).map(extraNamed))];
+export function extrasReader(bodies: BodySource, options: ExtraOptions & { each?: string }): ExtrasReader {
+  const { content, each, linkTargets } = options;
+  const names = [...new Set(itemsOf(options.with).map(checkedExtra))];
   const fields = [options.field ?? []].flat().map(parseField);
   const fieldNames = fields.map(({ name }) => name);
   const repeated = fieldNames.find((name, index) => fieldNames.indexOf(name) !== index);
   if (repeated) throw invalidUsage(`--field ${repeated} is given twice. Rename one.`);
-  if (options.content !== undefined) {
-    if (!names.includes('markdown')) {
-      throw invalidUsage('--content needs --format markdown or --with markdown.');
-    }
-    checkSelector(options.content);
+  const omitted = [options.omit ?? []].flat();
+  for (const selector of [content, each, ...omitted]) if (selector !== undefined) checkSelector(selector);
+  const omit = omitted.join(', ') || undefined;
+  const markdownFlag = content ? '--content' : omit ? '--omit' : linkTargets === false && '--no-link-targets';
+  if (markdownFlag && !names.includes('markdown')) {
+    throw invalidUsage(`${markdownFlag} needs --format markdown or --with markdown.`);
   }
   const unmatched = new Map(fields.map(({ name, selector }) => [`--field ${name}`, selector]));
-  if (options.content !== undefined) unmatched.set('--content', options.content);
-  const content = { selector: options.content, onMatch: () => void unmatched.delete('--content') };
+  for (const [flag, selector] of Object.entries({ '--each': each, '--content': content, '--omit': omit })) {
+    if (selector !== undefined) unmatched.set(flag, selector);
+  }
   const limitsOf = limitNotices(bodies.notify);
+  const readingOf = (url: string): Reading => ({
+    selector: content,
+    omit,
+    linkTargets,
+    onMatch: () => void unmatched.delete('--content'),
+    onOmit: () => void unmatched.delete('--omit'),
+    onLimit: limitsOf(url),
+  });
   let sawHtml = false;
+  const pageOf = async (record: CrawlRecord): Promise<StoredPage | null> => {
+    const page = record.contentHash ? await readPage(bodies, record, record.contentHash) : null;
+    sawHtml ||= isHtml(page);
+    return page;
+  };
+  const asFields = (values: Record<string, string | null>): Extras => {
+    for (const name of fieldNames) if (values[name] !== null) unmatched.delete(`--field ${name}`);
+    return fields.length > 0 ? { fields: values } : {};
+  };
+
+  async function* itemsIn(page: StoredPage | null, record: CrawlRecord) {
+    if (each === undefined || !isHtml(page)) return;
+    const reading = readingOf(record.url);
+    const own = names.filter((name) => OF_ITEM.includes(name));
+    const query = { selector: each, fields, withHtml: own.length > 0 };
+    const { items, baseUrl } = extractItems(sourceOf(page) as string, record.url, query, reading.onLimit);
+    if (items.length === 0) return;
+    unmatched.delete('--each');
+    const shared = await readExtras(
+      page,
+      names.filter((name) => !own.includes(name)),
+      reading,
+    );
+    for (const [index, item] of items.entries()) {
+      const part = { ...page, url: baseUrl, document: { bytes: Buffer.from(item.html), charset: 'utf-8' } };
+      const extras = await readExtras(part, own, { ...reading, selector: content ?? ':root' });
+      yield { ...record, item: index + 1, ...shared, ...extras, ...asFields(item.fields) };
+    }
+  }
+
   return {
     names,
     fieldNames,
     warnOfUnmatched() {
-      for (const [flag, selector] of sawHtml ? unmatched : []) {
-        const message = `${flag} matched nothing on any page. Check the selector ${JSON.stringify(selector)}.`;
+      // Without items, the other selectors were never tried.
+      const flags = unmatched.has('--each') ? ['--each'] : [...unmatched.keys()];
+      for (const flag of sawHtml ? flags : []) {
+        const message = `${flag} matched nothing on any page. Check the selector ${JSON.stringify(unmatched.get(flag))}.`;
         bodies.notify?.({ level: 'warning', code: 'selector-unmatched', message });
       }
     },
+    items: async (record) => itemsIn(await pageOf(record), record),
     async add(record) {
       if (names.length + fields.length === 0) return record;
-      const page = record.contentHash ? await readPage(bodies, record, record.contentHash) : null;
-      const reading = { ...content, onLimit: limitsOf(record.url) };
-      const extras: Extras = {};
-      for (const name of names)
-        Object.assign(extras, { [name]: (page && (await EXTRAS[name](page, reading))) ?? null });
-      const isHtml = page?.reader === htmlReader && page.document.bytes.length > 0;
-      if (fields.length > 0) {
-        extras.fields = isHtml
+      const page = await pageOf(record);
+      const reading = readingOf(record.url);
+      const extras = await readExtras(page, names, reading);
+      const values =
+        fields.length > 0 && isHtml(page)
           ? extractFields(sourceOf(page) as string, record.url, fields, reading.onLimit)
           : Object.fromEntries(fieldNames.map((name) => [name, null]));
-      }
-      sawHtml ||= isHtml;
-      for (const name of fieldNames) if (extras.fields?.[name] !== null) unmatched.delete(`--field ${name}`);
-      return { ...record, ...extras };
+      return { ...record, ...extras, ...asFields(values) };
     },
   };
 }

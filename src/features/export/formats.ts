@@ -6,7 +6,7 @@ const recordFormat = (name: 'jsonl' | 'csv' | 'parquet'): Exporter => ({
   name,
   output: name === 'parquet' ? 'binary' : 'text',
   extension: new RegExp(`\\.${name}(\\.gz)?$`, 'i'),
-  takes: ['with', 'field', 'content', 'splitSize'],
+  takes: ['with', 'field', 'content', 'splitSize', 'each', 'columns'],
   write: async (context, options) => (await import('./records.ts')).exportRecords(context, options, name),
 });
 
@@ -29,7 +29,18 @@ const BUILT_IN: readonly Exporter[] = [
   },
 ];
 
-const FLAGS = { with: '--with', field: '--field', content: '--content', prune: '--prune', splitSize: '--split-size' };
+/** The flags that only some formats take, each with its name in `takes`, if it was given. */
+const flagsIn = (options: ExportOptions): [string, Exporter['takes'][number], unknown][] => [
+  ['--with', 'with', options.with],
+  ['--field', 'field', options.field],
+  ['--each', 'each', options.each],
+  ['--columns', 'columns', options.columns],
+  ['--content', 'content', options.content],
+  ['--omit', 'content', options.omit],
+  ['--no-link-targets', 'content', options.linkTargets === false],
+  ['--prune', 'prune', options.prune],
+  ['--split-size', 'splitSize', options.splitSize],
+];
 /** File names that promise a format other than JSON Lines. They are refused unless a format claims them. */
 const OTHER_EXTENSION = /\.(wacz|xml|xlsx|zip|html)$/i;
 
@@ -56,10 +67,10 @@ export async function runExport(context: CrawlContext, options: ExportOptions): 
   if (!options?.out) throw invalidUsage('The export has nowhere to go. Give --out a path.');
   const formats = formatsOf(context.features);
   const { name: format, takes, write } = chooseFormat(formats, options);
-  for (const option of Object.keys(FLAGS) as Exporter['takes']) {
-    if (!options[option] || takes.includes(option)) continue;
+  for (const [flag, option, given] of flagsIn(options)) {
+    if (!given || takes.includes(option)) continue;
     const others = namesOf(formats.filter((each) => each.takes.includes(option)));
-    throw invalidUsage(`${FLAGS[option]} does not go with --format ${format}. It is for ${others}.`);
+    throw invalidUsage(`${flag} does not go with --format ${format}. It is for ${others}.`);
   }
   const { writeForPurpose } = await import('./purpose.ts');
   return { format, ...(await writeForPurpose(context, options, { takes, write })) };

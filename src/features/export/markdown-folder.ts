@@ -11,10 +11,19 @@ import { writeFolder } from './output.ts';
 import { recordsFor } from './records.ts';
 import type { ExportRequest, Written } from './types.ts';
 
-type MarkdownPage = Record<(typeof FRONT_MATTER)[number], string | null> & { url: string; markdown: string };
+type MarkdownPage = Partial<Record<(typeof FRONT_MATTER)[number], string | null>> & { url: string; markdown: string };
 
 /** Nothing here changes when an unchanged page is fetched again. */
-const FRONT_MATTER = ['url', 'title', 'description', 'language', 'canonical', 'changedAt'] as const;
+const FRONT_MATTER = [
+  'url',
+  'title',
+  'description',
+  'author',
+  'publishedAt',
+  'language',
+  'canonical',
+  'changedAt',
+] as const;
 const SIGNATURE = '---\ngenerator: treadlight\n';
 
 /** A JSON string is a YAML string, which no reader takes for a number, a date or a tag. */
@@ -69,7 +78,8 @@ export async function pruneMarkdownFolder(folder: Folder, isGone: (url: string) 
 
 export async function exportMarkdown(context: CrawlContext, options: ExportRequest): Promise<Written> {
   const source = await bodySourceOf(context);
-  const extras = extrasReader(source, { with: 'markdown', content: options.content });
+  const { content, omit, linkTargets } = options;
+  const extras = extrasReader(source, { with: ['markdown', 'author', 'publishedAt'], content, omit, linkTargets });
   const records = await recordsFor(context, { ...options, all: false, unique: true });
   async function* pages(): AsyncGenerator<MarkdownPage> {
     for await (const { markdown, ...record } of readAhead(records, extras.add)) {

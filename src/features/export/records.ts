@@ -4,12 +4,12 @@ import type { CrawlRecord } from '../../core/record.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import type { Field } from '../../parse/dom/fields.ts';
-import { selectedRecords, selectionOf } from '../../store/read/selection.ts';
-import { type Column, recordColumns } from './columns.ts';
+import { itemsOf, selectedRecords, selectionOf } from '../../store/read/selection.ts';
+import { type Column, chooseColumns, type Extra, extraNamed, ITEM_COLUMN, recordColumns } from './columns.ts';
 import { csvEncoder } from './csv.ts';
 import type { Destination } from './destination.ts';
 import { escapedJson } from './escaped-json.ts';
-import type { ExtraOptions } from './extras.ts';
+import type { ExtraOptions, ExtrasReader } from './extras.ts';
 import { destinationOf } from './output.ts';
 import type { ExportOptions, Written } from './types.ts';
 import { type Emit, type Encoder, sequenceEncoder, writeParts } from './write-parts.ts';
@@ -73,6 +73,32 @@ export async function writeRecords(
   return writeParts(records, (emit) => newEncoder(emit, columns), destination);
 }
 
+/** The extras to read: those asked for, and those that `columns` names. An item with neither nor a field gets its text. */
+function extrasWanted({ with: given, columns, field = [], each }: ExportOptions): Extra[] {
+  const fieldNames = [field].flat().map((spec) => spec.split('=')[0]?.trim());
+  const named = itemsOf(columns).flatMap((name) => (fieldNames.includes(name) ? [] : (extraNamed(name) ?? [])));
+  const wanted = [...(itemsOf(given) as Extra[]), ...named];
+  return each !== undefined && wanted.length + fieldNames.length === 0 ? ['text'] : wanted;
+}
+
+async function* rowsOf(
+  records: AsyncIterable<CrawlRecord>,
+  extras: ExtrasReader | null,
+  { each, signal }: ExportOptions,
+  rowOf: (record: object) => object = (record) => record,
+): AsyncGenerator<object> {
+  if (!extras || each === undefined) {
+    for await (const record of extras ? readAhead(records, extras.add) : records) yield rowOf(record);
+    return;
+  }
+  for await (const items of readAhead(records, extras.items)) {
+    for await (const item of items) {
+      signal?.throwIfAborted();
+      yield rowOf(item);
+    }
+  }
+}
+
 export async function exportRecords(
   context: CrawlContext,
   options: ExportOptions,
@@ -80,16 +106,19 @@ export async function exportRecords(
 ): Promise<Written> {
   const destination = destinationOf(context, options, format !== 'parquet');
   // The HTML readers are loaded only when an option needs them.
-  const needsBodies = (options.with ?? options.field ?? options.content) !== undefined;
-  const extras = needsBodies ? (await import('./extras.ts')).extrasReader(await bodySourceOf(context), options) : null;
+  const { field, content, omit, linkTargets, each } = options;
+  const wanted = extrasWanted(options);
+  const needsBodies = wanted.length > 0 || (field ?? content ?? omit) !== undefined || linkTargets === false;
+  const extras = needsBodies
+    ? (await import('./extras.ts')).extrasReader(await bodySourceOf(context), { ...options, with: wanted })
+    : null;
+  const all = recordColumns(extras?.names, extras?.fieldNames);
+  if (each !== undefined) all.splice(recordColumns().length, 0, ITEM_COLUMN);
+  const chosen = options.columns === undefined ? undefined : chooseColumns(itemsOf(options.columns), all);
   const records = await recordsFor(context, options);
   await noteUncomparedFields(context, options);
-  const columns = recordColumns(extras?.names, extras?.fieldNames);
-  const written = await writeRecords(
-    extras ? readAhead(records, extras.add) : records,
-    { format, columns },
-    destination,
-  );
+  const rows = rowsOf(records, extras, options, chosen?.rowOf);
+  const written = await writeRecords(rows, { format, columns: chosen?.columns ?? all }, destination);
   if (!written.cutShort) extras?.warnOfUnmatched();
   return written;
 }

@@ -14,6 +14,10 @@ export interface ExportOptions extends RecordFilter, ExtraOptions {
   out: string | Writable;
   /** Write numbered files of at most this size, such as `1GB`. */
   splitSize?: string | number;
+  /** A CSS selector. Each match gives a record, whose `field`s and `with` are read inside it. */
+  each?: string;
+  /** The columns to write, in order: a record's members, extras, the names of fields, and paths such as `data.price`. */
+  columns?: string | readonly string[];
   /** For Markdown: remove the files that an earlier export wrote for pages now gone. */
   prune?: boolean;
   /** Leave out the pages whose site refuses this use. */
@@ -46,8 +50,8 @@ export interface Exporter {
   output: 'text' | 'binary' | 'folder';
   /** The file names that choose it when no format is given. */
   extension?: RegExp;
-  /** Which of these options it takes. The others are refused. */
-  takes: readonly ('with' | 'field' | 'content' | 'prune' | 'splitSize')[];
+  /** Which of these options it takes. The others are refused. `content` stands for every option of Markdown. */
+  takes: readonly ('with' | 'field' | 'content' | 'prune' | 'splitSize' | 'each' | 'columns')[];
   /** It checks its options first, and then opens the output with `destinationOf` or `writeFolder`. */
   write(context: CrawlContext, options: ExportRequest): Promise<Written>;
 }

@@ -53,7 +53,7 @@ export function register(program: Command): void {
   reportCommand(program, 'feed', 'Print the pages that were added, changed and removed, as JSON lines')
     .addOption(valueOption('--consumer <NAME>', 'Resume where this consumer stopped, and keep its place'))
     .addOption(new Option('--follow', 'Wait for more changes'))
-    .addOption(listOption('--with <EXTRAS>', 'Add any of text,html,markdown,links,headers,jsonld'))
+    .addOption(listOption('--with <EXTRAS>', 'Add any of text,html,markdown,links,headers,jsonld,author,publishedAt'))
     .addOption(listOption('--field <NAME=SELECTOR[@ATTRIBUTE]>', 'Add the first match of a CSS selector (repeatable)'))
     .addOption(valueOption('--purpose <PURPOSE>', 'Leave out pages whose site refuses search, ai-input or ai-train'))
     .addOption(valueOption('--after <CURSOR|latest>', 'Start after this cursor'))

@@ -1,8 +1,8 @@
 import type { CrawlRecord } from '../../core/record.ts';
 import type { Sql } from '../../store/database.ts';
 import { type Listing, listingOf, type Paging, pageSize, positionIn } from '../../store/read/listing.ts';
-import { hostnameIn, recordsByKey, recordsOf } from '../../store/read/records.ts';
-import { type RecordFilter, selectionOf } from '../../store/read/selection.ts';
+import { recordsByKey, recordsOf } from '../../store/read/records.ts';
+import { hasSelectedUrl, type RecordFilter, selectionOf } from '../../store/read/selection.ts';
 import { locatorOf, type UrlKey } from '../../store/read/url-keys.ts';
 import { readUrlRows } from '../../store/read/url-rows.ts';
 
@@ -17,7 +17,8 @@ const MAX_EXAMINED = 20_000;
 
 export async function listRecords(sql: Sql, query: RecordQuery, now: number): Promise<Listing<CrawlRecord>> {
   const limit = pageSize(query);
-  const { cycle, condition, hostnames } = await selectionOf(sql, query, now);
+  const selection = await selectionOf(sql, query, now);
+  const { cycle, condition, hostnames } = selection;
   const [hostname] = hostnames;
   const [host, key] = query.cursor === undefined ? ['', ''] : positionIn(query.cursor, LIST, ['string', 'string']);
   const range = hostname === undefined ? '(u.host, u.key) > (?, ?)' : 'u.host = ? AND u.key > ?';
@@ -37,7 +38,7 @@ export async function listRecords(sql: Sql, query: RecordQuery, now: number): Pr
      ORDER BY u.host, u.key LIMIT ${limit + 1}`,
     edge ? [...start, edge.host, edge.key] : start,
   );
-  const rows = found.slice(0, limit).filter(({ url }) => hostname === undefined || hostnameIn(url) === hostname);
+  const rows = found.slice(0, limit).filter((row) => hasSelectedUrl(selection, row));
   const last = found.length > limit ? found[limit - 1] : edge;
   return listingOf(await recordsOf(sql, rows, cycle), LIST, last && [last.host, last.key]);
 }

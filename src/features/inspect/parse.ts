@@ -1,11 +1,12 @@
 import { htmlReader } from '../../parse/document-readers.ts';
 import { fetchable, resolverFor } from '../../parse/dom/addresses.ts';
 import { anchorsOf } from '../../parse/dom/anchors.ts';
+import type { Byline } from '../../parse/dom/byline.ts';
 import { jsonLd } from '../../parse/dom/json-ld.ts';
 import { toMarkdown } from '../../parse/markdown/markdown.ts';
 import { parseTypedUrl } from '../../store/read/url-keys.ts';
 
-export interface ParsedPage {
+export interface ParsedPage extends Byline {
   title: string | null;
   description: string | null;
   language: string | null;
@@ -27,16 +28,19 @@ export function parseHtml(html: string, typed: string): ParsedPage {
   const { title, description, language, canonical, base, noindex, nofollow } = facts;
   const losses = new Set<string>();
   const onLimit = (loss: string): void => void losses.add(loss);
+  const byline: Byline = { author: null, publishedAt: null };
+  const markdown = toMarkdown(html, url, { onLimit, onByline: (found) => Object.assign(byline, found) });
   return {
     title,
     description,
+    ...byline,
     language,
     canonical: canonical === null ? null : fetchable(resolverFor(url, base ?? undefined, onLimit), canonical),
     noindex,
     nofollow,
     links: anchorsOf(html, url, onLimit),
     text: htmlReader.text({ bytes, charset: 'utf-8' }),
-    markdown: toMarkdown(html, url, { onLimit }),
+    markdown,
     jsonld: jsonLd(html, onLimit),
     warnings: [...losses],
   };

@@ -4,6 +4,7 @@ import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import { type BodySource, withBody } from '../../store/read/bodies.ts';
 import { rowByUrl } from '../../store/read/records.ts';
+import { urlFilterOf } from '../../store/read/selection.ts';
 import { type ExportRequest, type Folder, type Written, writeFolder } from '../export/index.ts';
 import { listMedia, streamMedia } from './list.ts';
 
@@ -13,7 +14,9 @@ const MANIFEST = 'manifest.jsonl';
  * Writes each distinct file once, its renditions, and a manifest with a line for each URL. Names hold only hashes
  * and words of ours, so nothing that a site says can lead out of the folder. Files that are there are left alone.
  */
-async function writeFiles(source: BodySource, folder: Folder, { host, unique, signal, byPurpose }: ExportRequest) {
+async function writeFiles(source: BodySource, folder: Folder, options: ExportRequest) {
+  const { host, unique, signal, byPurpose } = options;
+  const allows = urlFilterOf(options);
   async function save(name: string, size: number, hashOfBody: () => Promise<string>): Promise<string> {
     signal?.throwIfAborted();
     if ((await folder.sizeOf(name)) === size) return name;
@@ -36,7 +39,7 @@ async function writeFiles(source: BodySource, folder: Folder, { host, unique, si
   let count = 0;
   async function* lines(): AsyncGenerator<Buffer> {
     for await (const item of streamMedia(source.sql, { host, unique: unique && !byPurpose })) {
-      if (await isLeftOut(item.url)) continue;
+      if (!allows(item.url) || (await isLeftOut(item.url))) continue;
       const { contentHash: hash, kind, extension, size } = item;
       const file = await save(`${kind}/${hash}.${extension}`, size, async () => hash);
       const renditions = [];
@@ -54,9 +57,11 @@ async function writeFiles(source: BodySource, folder: Folder, { host, unique, si
 
 export async function exportMedia(context: CrawlContext, options: ExportRequest): Promise<Written> {
   const other = (['all', 'outcome', 'since', 'until', 'cycle'] as const).find((name) => options[name]);
-  if (other) throw invalidUsage(`--${other} does not go with --format media. Use --host or --unique.`);
+  if (other)
+    throw invalidUsage(`--${other} does not go with --format media. Use --host, --include, --exclude or --unique.`);
   const source = await bodySourceOf(context);
   // The filter is checked before the folder is made.
   await listMedia(source.sql, { host: options.host, limit: 1 });
+  urlFilterOf(options);
   return writeFolder(context, options, (folder) => writeFiles(source, folder, options));
 }

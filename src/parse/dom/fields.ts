@@ -33,20 +33,22 @@ export function attributeOf(element: Element, attribute: string | null, resolve:
   return value && attribute && URL_ATTRIBUTES.has(attribute) ? (resolve(value)?.href ?? value) : value;
 }
 
-/** Takes a page's sections in turn, and gives the field's value so far. */
-function fieldReader(
-  { selector, attribute }: Field,
-  onLimit?: OnLimit,
-): (root: Element, resolve: Resolve) => string | null {
-  const select = selectorFor(selector, onLimit);
+/** Takes a page's sections in turn, each with the way to find the first match in it, and gives the value so far. */
+export type FieldReader = (
+  root: Element,
+  find: (accepts: (match: Element) => boolean) => Element | undefined,
+  resolve: Resolve,
+) => string | null;
+
+export function fieldReader(attribute: string | null): FieldReader {
   let value: string | null = null;
   /** Set while the text of the match may go on in the next section. */
   let whole: object | undefined;
-  return (root, resolve) => {
+  return (root, find, resolve) => {
     if (value !== null && !whole) return value;
-    const [element] = whole
-      ? outermost(root, (piece) => piece.whole === whole)
-      : select(root, 1, (match) => attribute === null || match.attributes.has(attribute));
+    const element = whole
+      ? outermost(root, (piece) => piece.whole === whole)[0]
+      : find((match) => attribute === null || match.attributes.has(attribute));
     if (!element) return value;
     const isText = attribute === null && element.name !== 'meta';
     value = isText ? oneLine(`${value ?? ''} ${textOf(element)}`) : attributeOf(element, attribute, resolve);
@@ -55,6 +57,9 @@ function fieldReader(
   };
 }
 
+export const fieldValues = (fields: readonly Field[], values: (string | null)[]): Record<string, string | null> =>
+  Object.fromEntries(fields.map(({ name }, i) => [name, values[i] ? detached(values[i]) : (values[i] ?? null)]));
+
 /** Each field's value in its first match, or null. Attributes that hold a link, such as `href`, are made absolute. */
 export function extractFields(
   html: string,
@@ -62,12 +67,15 @@ export function extractFields(
   fields: readonly Field[],
   onLimit?: OnLimit,
 ): Record<string, string | null> {
-  const readers = fields.map((field) => fieldReader(field, onLimit));
+  const readers = fields.map((field) => ({
+    read: fieldReader(field.attribute),
+    select: selectorFor(field.selector, onLimit),
+  }));
   let values: (string | null)[] = [];
   const entersTemplates = fields.some(({ selector }) => namesTemplate(selector));
   forEachSection(html, { onLimit, entersTemplates }, ({ root, base }) => {
     const resolve = resolverFor(url, base);
-    values = readers.map((read) => read(root, resolve));
+    values = readers.map(({ read, select }) => read(root, (accepts) => select(root, 1, accepts)[0], resolve));
   });
-  return Object.fromEntries(fields.map(({ name }, i) => [name, values[i] ? detached(values[i]) : (values[i] ?? null)]));
+  return fieldValues(fields, values);
 }

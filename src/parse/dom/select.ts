@@ -9,9 +9,13 @@ const MAX_STEPS = 20_000_000;
 /** Such a selector goes by an element's siblings or content, which may lie in another section. */
 const LOOKS_AROUND = /[+~](?!=)|:(?:nth-|first-|last-|only-|has|i?contains|empty)/i;
 
+const LEADS_TO_SIBLING = /:scope\s*[+~]/i;
+
 class OutOfSteps extends Error {}
 
-function matcher(selector: string): (element: Element) => boolean {
+type Test = (element: Element) => boolean;
+
+function matcher(selector: string, isScope?: Test): Test {
   let steps = 0;
   const spend = <T>(value: T, cost: number = 1): T => {
     steps += cost;
@@ -32,7 +36,9 @@ function matcher(selector: string): (element: Element) => boolean {
     },
     removeSubsets: (nodes) => nodes,
   };
-  return compile<Node, Element>(selector, { adapter, relativeSelector: false });
+  // What matched for one scope must not be remembered for the next.
+  const scoped = isScope && { cacheResults: false, pseudos: { scope: isScope } };
+  return compile<Node, Element>(selector, { adapter, relativeSelector: false, ...scoped });
 }
 
 /** Throws `invalid-usage` unless this is a CSS selector that can be run. */
@@ -56,9 +62,9 @@ export const namesTemplate = (selector: string): boolean => /(?:^|[\s,>+~(])temp
 export type Select = (root: Element, limit?: number, accepts?: (element: Element) => boolean) => Element[];
 
 /** Make one for each page: its sections share the limit on steps. */
-export function selectorFor(selector: string, onLimit?: OnLimit): Select {
+export function selectorFor(selector: string, onLimit?: OnLimit, isScope?: Test): Select {
   checkSelector(selector);
-  const matches = matcher(selector);
+  const matches = matcher(selector, isScope);
   return (root, limit = Number.POSITIVE_INFINITY, accepts = () => true) => {
     if (root.whole && LOOKS_AROUND.test(selector)) {
       onLimit?.(`it is so large that it is read in sections, and ${JSON.stringify(selector)} sees one at a time`);
@@ -71,5 +77,22 @@ export function selectorFor(selector: string, onLimit?: OnLimit): Select {
       onLimit?.(`the selector ${JSON.stringify(selector)} takes too many steps, so it may have missed a match`);
     }
     return found;
+  };
+}
+
+/** Gives the first match for `scope`. `followersOf` gives the siblings that belong with it. */
+type ScopedSelect = (scope: Element, accepts: Test, followersOf: (scope: Element) => Element[]) => Element | undefined;
+
+/** Looks inside an element, and then at the element itself, which `:scope` names. `:scope + dd` looks after it. */
+export function scopedSelectorFor(selector: string, onLimit?: OnLimit): ScopedSelect {
+  let current: Element | undefined;
+  const select = selectorFor(selector, onLimit, (element) => element === current);
+  const looksAfter = LEADS_TO_SIBLING.test(selector);
+  return (scope, accepts, followersOf) => {
+    current = scope;
+    const [inside] = select(scope, 1, accepts);
+    if (inside) return inside;
+    const [itself] = select({ ...scope, children: [scope] }, 1, (element) => element === scope && accepts(scope));
+    return itself ?? (looksAfter ? select({ ...scope, children: followersOf(scope) }, 1, accepts)[0] : undefined);
   };
 }

@@ -1,5 +1,15 @@
 // Pairs the marks in a text with their notes, so that both can be written as GitHub's `[^1]`.
-import { ancestorsOf, type Element, holds, isElement, type Node, neighbour, newElement, oneLine, textOf } from '../dom/tree.ts';
+import {
+  ancestorsOf,
+  type Element,
+  holds,
+  isElement,
+  type Node,
+  neighbour,
+  newElement,
+  oneLine,
+  textOf,
+} from '../dom/tree.ts';
 import { HEADINGS, names } from '../dom/walk-html.ts';
 
 /** No tag can have these names. Each has the attribute `label`. */

@@ -2,6 +2,8 @@ import { TreadlightError } from '../../core/errors.ts';
 import { type CrawlRecord, OUTCOMES, type Outcome } from '../../core/record.ts';
 import { readTime } from '../../core/time.ts';
 import { URL_KINDS } from '../../core/url-kinds.ts';
+import { parseUrl } from '../../url/parse-url.ts';
+import { UrlPatterns } from '../../url/patterns.ts';
 import type { Sql } from '../database.ts';
 import { cycleIdOf } from './counts.ts';
 import type { PurposeFilter } from './purpose-filter.ts';
@@ -16,6 +18,10 @@ export interface RecordFilter {
   unique?: boolean;
   /** Host names. Their subdomains are not included. */
   host?: string | readonly string[];
+  /** Only URLs that match one of these patterns, which are written as for a crawl. */
+  include?: string | readonly string[];
+  /** No URL that matches one of these patterns. */
+  exclude?: string | readonly string[];
   /** URLs with these outcomes, whether or not they have content. */
   outcome?: Outcome | readonly Outcome[];
   /** Bounds on `fetchedAt`, both included: a date, an ISO 8601 time, or an age such as `7d`. */
@@ -37,6 +43,8 @@ export interface Selection extends RowSteps {
   unique: boolean;
   cycle: number | null;
   hostnames: string[];
+  /** Whether the patterns let the URL through. */
+  allows(url: string): boolean;
   /** SQL over `u`. It holds only numbers and known words, so that partial indexes apply. */
   condition: string;
 }
@@ -61,6 +69,17 @@ function outcomeNamed(name: string): Outcome {
   throw new TreadlightError('invalid-usage', `--outcome takes ${OUTCOMES.join(', ')}, not ${JSON.stringify(name)}.`);
 }
 
+/** Checks the patterns at once. They are not split at commas, which a pattern may hold. */
+export function urlFilterOf({ include = [], exclude = [] }: RecordFilter): (url: string) => boolean {
+  const [included, excluded] = [new UrlPatterns([include].flat()), new UrlPatterns([exclude].flat())];
+  if (included.empty && excluded.empty) return () => true;
+  return (url) => {
+    const parsed = parseUrl(url);
+    if (!parsed) return included.empty;
+    return (included.empty || included.match(parsed) !== null) && excluded.match(parsed) === null;
+  };
+}
+
 export async function selectionOf(sql: Sql, filter: RecordFilter & RowSteps, now: number): Promise<Selection> {
   const outcomes = itemsOf(filter.outcome).map((name) => `'${outcomeNamed(name)}'`);
   const since = filter.since === undefined ? null : readTime('--since', filter.since, now, 'start');
@@ -82,13 +101,15 @@ export async function selectionOf(sql: Sql, filter: RecordFilter & RowSteps, now
     readSignals: filter.readSignals,
     unique: Boolean(filter.unique),
     hostnames: itemsOf(filter.host).map(hostnameOf),
+    allows: urlFilterOf(filter),
     condition: conditions.filter(Boolean).join(' AND ') || 'true',
     cycle: filter.cycle === undefined ? null : await cycleIdOf(sql, filter.cycle),
   };
 }
 
-const isOnHosts = ({ hostnames }: Selection, row: UrlRow): boolean =>
-  hostnames.length === 0 || hostnames.includes(hostnameIn(row.url));
+/** The part of a selection that its SQL does not test. */
+export const hasSelectedUrl = ({ hostnames, allows }: Selection, { url }: UrlRow): boolean =>
+  (hostnames.length === 0 || hostnames.includes(hostnameIn(url))) && allows(url);
 
 /** Pages of rows in key order. No read stays open between them. */
 export async function* selectedRows(sql: Sql, selection: Selection): AsyncGenerator<UrlRow[]> {
@@ -99,7 +120,7 @@ export async function* selectedRows(sql: Sql, selection: Selection): AsyncGenera
     let after: UrlKey | undefined = { host, key: '' };
     while (after) {
       const rows: UrlRow[] = await readUrlRows(sql, selection.cycle, query, [after.host, after.key]);
-      const wanted = rows.filter((row) => isOnHosts(selection, row));
+      const wanted = rows.filter((row) => hasSelectedUrl(selection, row));
       yield await (selection.byPurpose?.keep(wanted, selection.unique) ?? selection.readSignals?.(wanted) ?? wanted);
       after = rows[PAGE_ROWS - 1];
     }
@@ -114,6 +135,6 @@ export async function* selectedRecords(sql: Sql, selection: Selection): AsyncGen
 export async function selectedRow(sql: Sql, selection: Selection, { host, key }: UrlKey): Promise<UrlRow | undefined> {
   const query = `WHERE u.host = ? AND u.key = ? AND ${selection.condition}`;
   const [row] = await readUrlRows(sql, selection.cycle, query, [host, key]);
-  if (!row || !isOnHosts(selection, row)) return undefined;
+  if (!row || !hasSelectedUrl(selection, row)) return undefined;
   return selection.byPurpose ? ((await selection.byPurpose.check([row]))[0] ?? undefined) : row;
 }

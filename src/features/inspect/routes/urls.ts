@@ -45,6 +45,8 @@ const filter = route('post', '/v1/filter', {
 
 const Parsed = z.object({
   ...PageRecord.pick({ title: true, description: true, language: true, canonical: true }).shape,
+  author: z.string().nullable(),
+  publishedAt: z.string().nullable().describe('ISO 8601: a time in UTC, or a day'),
   noindex: z.boolean(),
   nofollow: z.boolean(),
   links: z.array(z.object({ url: z.string(), text: z.string() })),
