@@ -1,3 +1,4 @@
+import type { LoadNote } from '../../core/record.ts';
 import type { BlockRule } from '../../url/blocks.ts';
 import { betweenCommits, readStoredSettings } from '../control/control.ts';
 import type { BulkStatement, Database, SqlValue, Transaction } from '../database.ts';
@@ -147,6 +148,44 @@ const [CLEAR_SOURCE, CLEAR_ORIGINAL] = [
   clear('duplicate_of = NULL, duplicate_key = NULL'),
 ];
 
+/** What a rendered page loaded, and why it was not rendered, which may name one of those loads. */
+type RenderNotes = UrlKey & { loads: string | null; cause: string | null };
+
+const RENDER_NOTES = `loads, CASE WHEN reason = 'unrendered' THEN detail END AS cause`;
+const URL_IN_TEXT = /https?:\/\/\S*[^\s,:]/g;
+
+const READ_RENDER_NOTES = byKey(`SELECT urls.host, urls.key, ${RENDER_NOTES}
+  FROM rows r, urls WHERE urls.host = r.host AND urls.key = r.key`);
+
+const WRITE_RENDER_NOTES: BulkStatement<RenderNotes> = {
+  columns: { host: 'text', key: 'text', loads: 'text', cause: 'text' },
+  sql: `UPDATE urls SET loads = r.loads, detail = coalesce(r.cause, urls.detail) FROM rows r
+        WHERE urls.host = r.host AND urls.key = r.key`,
+};
+
+/** Null if the notes name no URL that matches. */
+function withoutMatches({ host, key, loads, cause }: RenderNotes, matches: Matcher): RenderNotes | null {
+  if (loads === null && cause === null) return null;
+  const scrub = (text: string): string => text.replace(URL_IN_TEXT, (url) => (matches(url) ? 'a forgotten URL' : url));
+  const kept = (JSON.parse(loads ?? '[]') as LoadNote[])
+    // A WebSocket's URL is on its site too.
+    .filter(({ url }) => !matches(url.replace(/^ws/, 'http')))
+    .map((note) => (note.detail ? { ...note, detail: scrub(note.detail) } : note));
+  const next = { host, key, loads: loads && JSON.stringify(kept), cause: cause && scrub(cause) };
+  return next.loads === loads && next.cause === cause ? null : next;
+}
+
+async function forgetLoads(db: Database, matches: Matcher, rows: readonly RenderNotes[]): Promise<void> {
+  const naming = rows.filter((row) => withoutMatches(row, matches));
+  if (naming.length === 0) return;
+  await betweenCommits(db, async (tx) => {
+    // They are read again, since a worker may have rendered these pages meanwhile.
+    const current = await tx.bulk<UrlKey, RenderNotes>(READ_RENDER_NOTES, naming);
+    const cleaned = current.flatMap((row) => withoutMatches(row, matches) ?? []);
+    await tx.bulk(WRITE_RENDER_NOTES, cleaned);
+  });
+}
+
 /** Runs in the transaction that deletes these URLs. */
 type OnDelete = (tx: Transaction, urls: readonly UrlKey[]) => Promise<void>;
 
@@ -169,8 +208,9 @@ async function forgetRows(
   matches: Matcher,
   onDelete: OnDelete,
 ): Promise<{ count: number; hosts: Set<string> }> {
-  type Row = UrlKey & { url: string; source: string | null; original: string | null };
-  const columns = `host, key, ${urlSql('urls')} AS url, ${foundOnSql('urls')} AS source, duplicate_of AS original`;
+  type Row = RenderNotes & { url: string; source: string | null; original: string | null };
+  const columns = `host, key, ${urlSql('urls')} AS url, ${foundOnSql('urls')} AS source, duplicate_of AS original,
+    ${RENDER_NOTES}`;
   const forgotten = { count: 0, hosts: new Set<string>() };
   for await (const rows of scan<Row>(db, { table: 'urls', columns, order: ['host', 'key'] })) {
     const [own, others]: [Row[], Row[]] = [[], []];
@@ -181,6 +221,7 @@ async function forgetRows(
     const duplicates = others.filter(({ original }) => matches(original));
     await write(db, CLEAR_SOURCE, linked);
     await write(db, CLEAR_ORIGINAL, duplicates);
+    await forgetLoads(db, matches, others);
   }
   return forgotten;
 }
