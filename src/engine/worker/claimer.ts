@@ -59,6 +59,7 @@ export class Claimer {
     const idle = await frontier.hosts.idleWithInbox(this.#cursor);
     const waiting = (await frontier.hosts.countWaiting(lacksRenderer)) + idle.hosts.length;
     this.#cursor = idle.cursor;
+    if (lacksRenderer && waiting === 0) await this.#warnIfNoneRenders(peers);
     this.#measureLoad();
     const borrowed = this.#countBorrowed();
     const ownShare = Math.max(this.#fairShare(peers, waiting - borrowed), await this.#shareToRender(peers, waiting));
@@ -150,6 +151,17 @@ export class Claimer {
     const unclaimed = waiting === 0 ? 0 : Math.max(0, waiting - (await frontier.hosts.countWaiting(true)));
     const others = peers.filter((peer) => peer.id !== identity.id && !peer.lacksRenderer);
     return own + unclaimed === 0 ? 0 : shareOf(identity, others, own + unclaimed);
+  }
+
+  async #warnIfNoneRenders(peers: readonly Peer[]): Promise<void> {
+    const { identity, frontier, notify } = this.#worker;
+    if (peers.some((peer) => peer.id !== identity.id && !peer.lacksRenderer)) return;
+    const host = await frontier.hosts.firstForRenderer();
+    if (host === null) return;
+    const message =
+      `${host} waits for a worker that can render, and none is running. ` +
+      'Start one with "treadlight work --role render", or go on with --render off.';
+    notify({ level: 'warning', code: 'no-renderer', message });
   }
 
   /** Hosts that are leased only for other hosts' pages are no part of a share. */

@@ -5,7 +5,7 @@ import { isKnownDead, newIdentity } from '../../engine/worker/identity.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { readControl } from '../../store/control/control.ts';
 import type { BulkStatement, Sql, SqlValue } from '../../store/database.ts';
-import { listWorkers } from '../../store/frontier/workers.ts';
+import { listWorkers, type Peer } from '../../store/frontier/workers.ts';
 import { type Listing, listingOf, type Paging, pageSize, positionIn } from '../../store/read/listing.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 
@@ -37,6 +37,7 @@ export interface HostSummary {
 
 const MAX_QUEUED = 1000;
 const NEVER = Number.MAX_SAFE_INTEGER;
+const NO_RENDERER = 'Its pages need rendering, and no running worker has the role "render"';
 
 // These change with every commit, so an index on them would cost the crawl more than it saves here.
 const SORT_VALUES = {
@@ -68,6 +69,7 @@ interface HostRow {
   delayMs: number;
   deferred: string | null;
   detail: string | null;
+  needsRenderer: number;
   queued: number;
   fetched: number;
   next: number;
@@ -103,7 +105,8 @@ async function readRows(sql: Sql, query: HostQuery, list: string, limit: number)
   const ordering = `ORDER BY ${sort === 'host' ? '' : `value ${order}, `}host ${order}`;
   const rows = await sql.all<Omit<HostRow, 'queued' | 'isLeased'>>(
     `SELECT host, ${value} AS value, ${SORT_VALUES.fetched} AS fetched, ${SORT_VALUES.next} AS next, owner,
-       due_at AS "dueAt", not_before AS "notBefore", delay_ms AS "delayMs", deferred, detail, NOW_MS AS now
+       due_at AS "dueAt", not_before AS "notBefore", delay_ms AS "delayMs", deferred, detail,
+       needs_renderer AS "needsRenderer", NOW_MS AS now
      FROM hosts WHERE ${conditions.join(' AND ')} ${ordering} LIMIT ${limit}`,
     parameters,
   );
@@ -113,9 +116,20 @@ async function readRows(sql: Sql, query: HostQuery, list: string, limit: number)
   return rows.map((row) => ({ ...row, queued: queued.get(row.host) ?? 0, isLeased: living.has(row.owner) }));
 }
 
-export async function hasWorkers(sql: Sql): Promise<boolean> {
+async function livingWorkers(sql: Sql): Promise<Peer[]> {
   const self = newIdentity(0);
-  return (await listWorkers(sql)).some((peer) => !peer.expired && !isKnownDead(peer, self));
+  return (await listWorkers(sql)).filter((peer) => !peer.expired && !isKnownDead(peer, self));
+}
+
+export const hasWorkers = async (sql: Sql): Promise<boolean> => (await livingWorkers(sql)).length > 0;
+
+const noneRenders = (workers: readonly Peer[]): boolean =>
+  workers.length > 0 && workers.every(({ lacksRenderer }) => lacksRenderer);
+
+/** Why a host is not served although workers are running, or null if that is not for lack of a renderer. */
+export async function describeMissingRenderer(sql: Sql, host: string): Promise<string | null> {
+  const isLeft = await sql.get('SELECT 1 AS found FROM hosts WHERE host = ? AND needs_renderer = 1', [host]);
+  return isLeft && noneRenders(await livingWorkers(sql)) ? NO_RENDERER : null;
 }
 
 /** Of several things that keep a host waiting, it names the one that will last longest. `block` is the rule that blocks it. */
@@ -123,13 +137,14 @@ function stateOf(
   row: HostRow,
   block: string | undefined,
   paused: boolean,
-  isRunning: boolean,
+  workers: readonly Peer[],
 ): Pick<HostSummary, 'state' | 'why'> {
   if (block) return { state: 'blocked', why: `Refused by ${block}` };
   if (row.deferred !== null) return { state: 'deferred', why: `${row.deferred}: ${row.detail ?? 'no detail'}` };
   if (row.queued === 0 && row.dueAt === null) return { state: 'idle', why: 'Nothing is queued' };
   if (paused) return { state: 'paused', why: 'The crawl is paused' };
-  if (!isRunning) return { state: 'ready', why: 'No worker is running' };
+  if (workers.length === 0) return { state: 'ready', why: 'No worker is running' };
+  if (row.needsRenderer && noneRenders(workers)) return { state: 'ready', why: NO_RENDERER };
   if (row.owner !== null && !row.isLeased)
     return { state: 'ready', why: 'Its worker was lost; another will take over' };
   if (row.notBefore > row.now) {
@@ -144,14 +159,14 @@ function stateOf(
 
 export async function listHosts(context: CrawlContext, query: HostQuery): Promise<Listing<HostSummary>> {
   const [sql, rules] = [await context.database(), await context.rules()];
-  const [{ paused }, isRunning] = [await readControl(sql), await hasWorkers(sql)];
+  const [{ paused }, workers] = [await readControl(sql), await livingWorkers(sql)];
   const blockOf = (root: ParsedUrl | null) => (root ? rules.blocked(root)?.detail : undefined);
   const limit = pageSize(query);
   const list = `hosts ${query.sort ?? 'host'} ${query.order ?? 'asc'}`;
   const rows = await readRows(sql, query, list, limit + 1);
   const items = rows.slice(0, limit).map((row) => ({
     host: row.host,
-    ...stateOf(row, blockOf(parseUrl(`http://${row.host}/`)), paused, isRunning),
+    ...stateOf(row, blockOf(parseUrl(`http://${row.host}/`)), paused, workers),
     worker: row.isLeased ? row.owner : null,
     queued: row.queued,
     fetched: row.fetched,

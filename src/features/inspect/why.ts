@@ -13,6 +13,7 @@ import { followRedirects } from '../../store/read/redirects.ts';
 import { locatorOf, parseTypedUrl, type UrlKey } from '../../store/read/url-keys.ts';
 import { lookUpAttemptUrlSql, urlSql } from '../../store/short-urls.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import { describeMissingRenderer } from './hosts.ts';
 import { rejectionsOf } from './url-checks.ts';
 
 export interface Attempt {
@@ -146,7 +147,7 @@ export async function explain(context: CrawlContext, typed: string): Promise<Exp
     url: target.url,
     outcome,
     reason: decision?.reason ?? null,
-    detail: decision?.detail ?? null,
+    detail: decision?.detail ?? (outcome === 'queued' ? await describeMissingRenderer(sql, host) : null),
     depth: row?.depth ?? link?.depth ?? null,
     foundOn,
     path: await pathTo(sql, target.url, foundOn),

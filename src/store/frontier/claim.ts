@@ -136,6 +136,12 @@ export async function countWaiting(sql: Sql, lacksRenderer = false): Promise<num
   return row?.waiting ?? 0;
 }
 
+/** The first host in line that only a worker with a renderer may claim. It may read every due host. */
+export async function firstForRenderer(sql: Sql): Promise<string | null> {
+  const query = `SELECT host FROM hosts WHERE ${IS_DUE} AND needs_renderer = 1 ORDER BY due_at LIMIT 1`;
+  return (await sql.get<{ host: string }>(query))?.host ?? null;
+}
+
 export interface PendingWork {
   /** Whether any host is leased, or has rows in the inbox. */
   busy: boolean;

@@ -42,6 +42,7 @@ export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
   readonly hosts: {
     leasedBy(worker: string): Promise<claims.ClaimedHost[]>;
     countWaiting(lacksRenderer: boolean): Promise<number>;
+    firstForRenderer(): Promise<string | null>;
     withUrgentInbox(worker: string): Promise<string[]>;
     idleWithInbox(cursor: string): ReturnType<typeof idleHostsWithInbox>;
   };
@@ -96,6 +97,7 @@ export function frontierOf(db: Database): Frontier {
     hosts: {
       leasedBy: claims.hostsOf.bind(null, db),
       countWaiting: claims.countWaiting.bind(null, db),
+      firstForRenderer: () => claims.firstForRenderer(db),
       withUrgentInbox: hostsWithUrgentInbox.bind(null, db),
       idleWithInbox: idleHostsWithInbox.bind(null, db),
     },
