@@ -12,6 +12,10 @@ import type { CrawlOptions } from './options.ts';
 
 /** What a feature gives to the rest. A feature that takes contributions of its own adds a member to this interface. */
 export interface Contributions {
+  /** Throws for settings that can work nowhere. It runs before they are stored, and so before any worker gets them. */
+  checkSettings?(settings: Settings): Promise<void>;
+  /** Throws if this machine lacks what a worker with these settings needs. It runs before a run changes anything. */
+  checkWorker?(settings: Settings): Promise<void>;
   /** How it takes part in fetching, committing and purging. `run` is given when it is for a worker. */
   extension?(run?: WorkerRun): Promise<Extension>;
   /** Starts what it runs beside each worker. Null when this run has no use for that. */

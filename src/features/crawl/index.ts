@@ -1,5 +1,5 @@
 export { seedSources } from './commands/seed.ts';
-export { workAndReport } from './commands/work-and-report.ts';
+export { checkBeforeWork, workAndReport } from './commands/work-and-report.ts';
 export { applyDeadline, isOver, prepareLatestCycle } from './enter-cycle.ts';
 export { addSeeds } from './seeds/add-seeds.ts';
 export { seedLineOf, withSeeds } from './seeds/seed-input.ts';

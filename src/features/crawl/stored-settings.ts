@@ -13,7 +13,7 @@ import {
   withDefaults,
   writtenValue,
 } from '../../core/settings/settings.ts';
-import type { CrawlContext } from '../../feature-support/context.ts';
+import type { Contributions, CrawlContext } from '../../feature-support/context.ts';
 import { readStoredSettings, requestRefilter, writeStoredSettings } from '../../store/control/control.ts';
 import { clearTraps } from '../../store/control/resets.ts';
 import type { Database } from '../../store/database.ts';
@@ -80,7 +80,14 @@ async function changeSettings(
 
 /** Throws for settings that cannot work, before anything is created or changed. */
 export async function checkSettings(context: CrawlContext): Promise<void> {
-  checkCombination((await context.rules()).settings);
+  const { settings } = await context.rules();
+  checkCombination(settings);
+  for (const feature of context.features) await feature.checkSettings?.(settings);
+}
+
+/** Throws if a worker with these settings could not run on this machine. */
+export async function checkWorker(features: readonly Contributions[], settings: Settings): Promise<void> {
+  for (const feature of features) await feature.checkWorker?.(settings);
 }
 
 /** Stores the explicit settings. They are applied once, so a later change by others stays. */

@@ -12,7 +12,7 @@ import { readPendingWork } from '../../store/frontier/claim.ts';
 import { frontierOf } from '../../store/frontier/frontier.ts';
 import { admitInboxLinks, retryDeferredHosts } from '../../store/frontier/requeue.ts';
 import { enterCycle } from './enter-cycle.ts';
-import { applySettings } from './stored-settings.ts';
+import { applySettings, checkWorker } from './stored-settings.ts';
 import type { WorkOptions, WorkSummary } from './types.ts';
 import { runWorker } from './worker/run-worker.ts';
 
@@ -21,6 +21,7 @@ const CLEANUP_AFTER_STOP_MS = 700;
 
 /** False when `--cycle` names one that is past. */
 async function prepareRun(context: CrawlContext, signal: AbortSignal): Promise<boolean> {
+  await checkWorker(context.features, await context.settings());
   const db = await applySettings(context);
   const cycle = await enterCycle(context, { hasSeeds: false, signal });
   const rules = await context.rules();

@@ -14,9 +14,10 @@ import {
   whileServing,
 } from '../../../feature-support/commands/serving.ts';
 import { stopSignal } from '../../../feature-support/commands/signals.ts';
+import type { Contributions } from '../../../feature-support/context.ts';
 import type { Crawl } from '../../../feature-support/crawl.ts';
 import { seedSources } from './seed.ts';
-import { workAndReport } from './work-and-report.ts';
+import { checkBeforeWork, workAndReport } from './work-and-report.ts';
 
 type Flags = StoreFlags & ServerFlags & { seeds?: string[]; serve?: boolean; untilDone?: boolean };
 
@@ -30,13 +31,14 @@ async function untilWorkerRuns(crawl: Crawl, working: Promise<void>): Promise<vo
   while (!(await Promise.race([ended, pause()])) && !(await crawl.hasWorkers().catch(() => false)));
 }
 
-async function crawlSites(typed: string[], flags: Flags): Promise<void> {
+async function crawlSites(typed: string[], flags: Flags, features: readonly Contributions[]): Promise<void> {
   const signal = stopSignal();
   if (!flags.serve && [flags.port, flags.bind, flags.token, flags.allowHost].some((flag) => flag !== undefined)) {
     throw invalidUsage('--port, --bind, --token and --allow-host need --serve. Add it.');
   }
   const serving = flags.serve ? await serverOptionsOf(flags) : null;
   const config = await resolveConfig(flags);
+  await checkBeforeWork(features, config);
   const { urls, files, isEmpty } = seedSources(typed, flags.seeds, config.seeds);
   try {
     await withCrawl(config, { create: !isEmpty || serving !== null }, async (crawl) => {
@@ -69,7 +71,7 @@ async function crawlSites(typed: string[], flags: Flags): Promise<void> {
   }
 }
 
-export function register(program: Command): void {
+export function register(program: Command, features: readonly Contributions[]): void {
   const command = settingsCommand(
     program,
     'crawl',
@@ -79,5 +81,5 @@ export function register(program: Command): void {
     .addOption(seedsOption())
     .option('--serve', 'Also serve the dashboard and the HTTP API, and wait for more work when done')
     .option('--until-done', 'With --serve, end when the crawl is done');
-  addServerOptions(command).action(crawlSites);
+  addServerOptions(command).action((typed: string[], flags: Flags) => crawlSites(typed, flags, features));
 }

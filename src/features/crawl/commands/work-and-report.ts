@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
 import { DEADLINE_PASSED } from '../../../core/cycle.ts';
+import { readSettings, withDefaults } from '../../../core/settings/settings.ts';
 import { tuneHeap } from '../../../core/tune-heap.ts';
-import { resolveConfig } from '../../../feature-support/commands/config.ts';
+import { type CommandConfig, resolveConfig } from '../../../feature-support/commands/config.ts';
 import { EXIT } from '../../../feature-support/commands/failure.ts';
 import { counted, number, outcomePhrase, section, table, timeSpan } from '../../../feature-support/commands/format.ts';
 import { shellLine } from '../../../feature-support/commands/next-steps.ts';
@@ -9,8 +10,10 @@ import { withCrawl } from '../../../feature-support/commands/open.ts';
 import { type StoreFlags, settingsCommand } from '../../../feature-support/commands/options.ts';
 import { report, setLiveLine, tell } from '../../../feature-support/commands/output.ts';
 import { markDrained, stopSignal } from '../../../feature-support/commands/signals.ts';
+import type { Contributions } from '../../../feature-support/context.ts';
 import type { Crawl } from '../../../feature-support/crawl.ts';
 import { findingLines, outcomeLines, type SeedOutcome, type Status } from '../../inspect/index.ts';
+import { checkWorker } from '../stored-settings.ts';
 import type { SeedSummary, WorkOptions, WorkSummary } from '../types.ts';
 import { showProgress } from './progress.ts';
 
@@ -89,6 +92,10 @@ function summaryLines(result: RunReport, flags: StoreFlags, steps: Step[]): stri
     ...section('Next:', table(steps.map(([words, purpose]) => [shellLine(words, flags), `# ${purpose}`]))),
   ];
 }
+
+/** For a command that changes the store before it works, since a refused setting would by then be stored. */
+export const checkBeforeWork = (features: readonly Contributions[], { settings }: CommandConfig): Promise<void> =>
+  checkWorker(features, withDefaults(readSettings(settings)));
 
 /** Works with progress on standard error, then prints the final summary and sets the exit code. */
 export async function workAndReport(crawl: Crawl, flags: StoreFlags, run: Run = {}): Promise<void> {

@@ -5,11 +5,15 @@ import { withCrawl } from '../../../feature-support/commands/open.ts';
 import { type StoreFlags, settingsCommand } from '../../../feature-support/commands/options.ts';
 import { report, tell } from '../../../feature-support/commands/output.ts';
 import { stopSignal } from '../../../feature-support/commands/signals.ts';
-import { workAndReport } from '../../crawl/index.ts';
+import type { Contributions } from '../../../feature-support/context.ts';
+import { checkBeforeWork, workAndReport } from '../../crawl/index.ts';
 
-async function recrawl(flags: StoreFlags & { due?: boolean }): Promise<void> {
+type Flags = StoreFlags & { due?: boolean };
+
+async function recrawl(flags: Flags, features: readonly Contributions[]): Promise<void> {
   const signal = stopSignal();
   const config = await resolveConfig(flags);
+  await checkBeforeWork(features, config);
   await withCrawl(config, { create: false }, async (crawl) => {
     const { cycle, resumed, nextDueAt } = await crawl.recrawl({ due: flags.due === true, signal });
     const isNamed = config.settings.cycle !== undefined;
@@ -21,8 +25,8 @@ async function recrawl(flags: StoreFlags & { due?: boolean }): Promise<void> {
   });
 }
 
-export function register(program: Command): void {
+export function register(program: Command, features: readonly Contributions[]): void {
   settingsCommand(program, 'recrawl', 'Open a cycle over all known URLs, then work until done')
     .option('--due', 'Take only the URLs that are due a revisit')
-    .action(recrawl);
+    .action((flags: Flags) => recrawl(flags, features));
 }
