@@ -17,6 +17,9 @@ const native = {
   now: performance.now.bind(performance),
   max: Math.max,
   Promise,
+  URL,
+  Element,
+  MouseEvent,
 };
 
 const timers = new Map<unknown, { setAt: number; delay: number; repeats: boolean }>();

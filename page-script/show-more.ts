@@ -53,6 +53,6 @@ function clickFirst(selector: string): boolean {
     (element) => element.checkVisibility() && !element.matches(':disabled, [aria-disabled=true], [aria-expanded=true]'),
   );
   activity.actedAt = native.now();
-  button?.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true, composed: true }));
+  button?.dispatchEvent(new native.MouseEvent('click', { bubbles: true, cancelable: true, composed: true }));
   return button !== undefined;
 }

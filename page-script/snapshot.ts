@@ -3,7 +3,7 @@
 /** The children that are shown: a shadow root's instead of its host's, and in a slot what was assigned to it. */
 function shownChildren(node: Node): Node[] {
   if (node instanceof HTMLSlotElement && node.assignedNodes().length > 0) return node.assignedNodes();
-  return [...((node instanceof Element && node.shadowRoot) || node).childNodes];
+  return [...((node instanceof native.Element && node.shadowRoot) || node).childNodes];
 }
 
 /** `inert` has no window, so nothing that is copied into it loads or runs. */
@@ -45,7 +45,7 @@ function snapshot(openedAt: string, maxLength: number): string | null {
     (root.querySelector('head') ?? root).prepend(element);
   };
   // A router may have changed the address, and with it what relative links mean.
-  if (location.pathname !== new URL(openedAt).pathname) addToHead('base', 'href', document.baseURI);
+  if (location.pathname !== new native.URL(openedAt).pathname) addToHead('base', 'href', document.baseURI);
   addToHead('meta', 'charset', 'utf-8');
   if ('$docsify' in window) tidyDocsify(root);
   return `<!DOCTYPE html>${root.outerHTML}`.slice(0, maxLength + 1);

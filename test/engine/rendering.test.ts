@@ -96,6 +96,8 @@ describeOnBothStores('a renderer', (newStore) => {
       '/spins': { outcome: 'stored', reason: 'unrendered', rendered: false },
       '/flaky': { outcome: 'stored', attempts: 2, rendered: true },
     });
+    // That list advises --render, which is on already.
+    expect((await crawl.status()).shells).toEqual([]);
     await recrawl(crawl);
     expect(await recordsOf(crawl, site)).toMatchObject({
       '/spins': { outcome: 'unchanged', reason: 'unrendered' },
@@ -177,6 +179,23 @@ describeOnBothStores('a renderer', (newStore) => {
       expect((await crawl.block(site.url('/a'), { purge: true, dryRun })).purged).toEqual({ urls: 1, bodies: 2 });
   });
 
+  test('no longer names a forgotten URL among its loads, or as the cause of a failure', async () => {
+    const [gone, kept] = ['http://127.0.0.2:1/lib.js', 'http://127.0.0.3:1/lib.js'];
+    const loads = [
+      { url: gone, status: 404 },
+      { url: 'ws://127.0.0.2:1/', refused: 'not-needed' },
+      { url: kept, refused: 'timeout', detail: 'http://127.0.0.2:1/robots.txt: no answer' },
+    ];
+    useRenderer({ render: async () => ({ type: 'unrendered', detail: `${gone} answered 404`, loads }) });
+    const site = await startSite({ '/': shell() });
+    const crawl = await newStore().crawl(site.url());
+    await crawl.block('127.0.0.2', { purge: true, forget: true });
+    expect(await crawl.why(site.url())).toMatchObject({
+      detail: 'a forgotten URL answered 404',
+      loads: [{ url: kept, refused: 'timeout', detail: 'a forgotten URL: no answer' }],
+    });
+  });
+
   test('is left a host by a worker that cannot render, which goes on with the others', async () => {
     vi.spyOn(feature, 'extension').mockResolvedValue({
       load: async ({ role }) => ({ renderer: { ...concatenating, ...(role.length > 0 && { render: null }) } }),
@@ -194,6 +213,11 @@ describeOnBothStores('a renderer', (newStore) => {
       expect(await outcomesOf(crawler, plain)).toEqual({ '/': 'stored', '/slow': 'stored', [app.url()]: 'queued' }),
     );
     expect(app.paths()).toEqual(['/']);
+    await until(async () => {
+      expect(store.notices.find(({ code }) => code === 'no-renderer').message).toMatch(/^127.0.0.1 .*--role render/);
+      expect((await crawler.why(app.url())).detail).toMatch(/no running worker has the role "render"/);
+      expect((await crawler.listHosts({})).items[0].why).toMatch(/no running worker has the role "render"/);
+    });
     await Promise.all([crawling, (await store.open()).work()]);
     expect((await recordsOf(crawler, app))['/']).toMatchObject({ title: 'app', rendered: true, attempts: 1 });
   });
@@ -302,6 +326,21 @@ describe('a visit that loads', () => {
     expect([seen['x-key'], seen.authorization, seen.cookie]).toEqual([undefined, undefined, undefined]);
   });
 
+  test('revalidates a reply that is shared for a time, when that is over', async () => {
+    const site = await startSite({ '/': shell(), '/long': tagged('L'), '/brief': tagged('B') });
+    useRenderer({
+      async render({ loader }) {
+        for (const path of ['/long', '/long', '/brief', '/brief']) {
+          await loader.load({ url: site.url(path), isShared: true, sharedForMs: path === '/long' ? 1e9 : 1e-6 });
+        }
+        return { type: 'document', html: page('done') };
+      },
+    });
+    await newStore().crawl(site.url());
+    expect(site.paths()).toEqual(['/', '/long', '/brief', '/brief']);
+    expect(site.requests.at(-1).headers['if-none-match']).toBe('"1"');
+  });
+
   test('is interrupted by an outage of the store, and starts over with no attempt counted', async () => {
     const reasons = [];
     let isDown = false;
@@ -325,6 +364,34 @@ describe('a visit that loads', () => {
     });
     const crawl = await newStore().crawl(site.url());
     expect(reasons).toEqual(['interrupted', undefined]);
+    expect((await recordsOf(crawl, site))['/']).toMatchObject({ title: 'try 2', attempts: 1 });
+  });
+
+  test('sends nothing more when its lease is lost while it waits, and the next owner keeps the pause', async () => {
+    const store = newStore();
+    const reasons = [];
+    useRenderer({
+      async render({ loader, worker }) {
+        await loader.load({ url: site.url('/pause') });
+        const waiting = loader.load({ url: site.url('/data') });
+        const { frontier, identity } = worker;
+        if (reasons.length === 0) {
+          await until(async () => expect((await frontier.hosts.leasedBy(identity.id))[0].waitMs).toBeGreaterThan(1000));
+          await frontier.workers.remove(identity.id, { onlyIfExpired: false, crashed: false, delayMs: 0 });
+        }
+        reasons.push((await waiting).reason);
+        return { type: 'document', html: page(`try ${reasons.length}`) };
+      },
+    });
+    const site = await startSite({
+      '/': shell(),
+      '/pause': inTurn({ status: 404, headers: { 'retry-after': '3' } }, 404),
+    });
+    const crawl = await store.crawl(site.url());
+    expect(reasons).toEqual(['interrupted', undefined]);
+    expect(store.notices.map(({ code }) => code)).toContain('lease-lost');
+    expect(site.paths()).toEqual(['/', '/pause', '/', '/pause', '/data']);
+    expect(site.gaps()[2]).toBeGreaterThanOrEqual(2990);
     expect((await recordsOf(crawl, site))['/']).toMatchObject({ title: 'try 2', attempts: 1 });
   });
 
@@ -356,6 +423,11 @@ describeWith(['postgres'], 'a copy of a rendered crawl', (servers) => {
     const target = anyStore(servers.postgres.url);
     await (await anyStore().crawl(site.url())).copyTo(target.store, { schema: target.schema });
     const copy = await target.open();
+    expect(await copy.verify()).toMatchObject({ ok: true, checked: 2 });
+    expect((await copy.why(site.url())).loads).toEqual([{ url: site.url('/data'), status: 200 }]);
+    const out = join(target.folder, 'pages.warc');
+    await copy.export({ out });
+    expect(readFileSync(out, 'latin1')).toContain(shell('/data'));
     await copy.recrawl({ all: true });
     await copy.work();
     expect((await recordsOf(copy, site))['/']).toMatchObject({ status: 304, title: 'second', rendered: true });

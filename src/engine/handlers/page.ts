@@ -65,7 +65,7 @@ export async function readParsedPage(
   const onLimit = (loss: string): void =>
     visit.notify({ level: 'warning', code: 'page-limit', message: `${task.url}: ${loss}.` });
   if (parsed?.hasMoreLinks) onLimit(`only its first ${MAX_LINKS_PER_PAGE.toLocaleString('en')} links are followed`);
-  if (parsed?.needsScript) host.counts.shells++;
+  if (parsed?.needsScript && !visit.renderer) host.counts.shells++;
   const findings = runPageSteps(visit, page, onLimit);
   const optOut = visit.skipIfOptedOut(parsed?.signals ?? []);
   const result = skipIfNoindex(page) ?? optOut ?? (await storeIfChanged(visit, content, decoded, page, findings));

@@ -10,6 +10,8 @@ export interface LoadRequest {
   headers?: readonly (readonly [string, string])[];
   /** Whether other pages may be given the same reply in this cycle, as for a script. `no-store` prevents that. */
   isShared?: boolean;
+  /** A shared reply is revalidated this often, instead of once in a cycle. */
+  sharedForMs?: number;
   /** False returns a redirect as the reply. */
   followsRedirects?: boolean;
   /** Withdraws the request, unless it has been sent. The end of the visit does so too. */

@@ -147,7 +147,7 @@ export class VisitLoader implements Loader {
       if (step.target.url.length > MAX_URL_LENGTH)
         return lasting('trap', `its URL has over ${MAX_URL_LENGTH} characters`);
       const shares = isShared && !step.body && !step.headers.some(([name]) => name === 'authorization');
-      const result = await (shares ? this.#fetchShared(step, signal) : this.#fetch(step, signal));
+      const result = await (shares ? this.#fetchShared(step, request, signal) : this.#fetch(step, signal));
       if (!result.ok || !followsRedirects || !isRedirect(result.status)) return result;
       const location = headerValue(result.headers, 'location');
       const next = location === null ? null : parseLocation(location, result.url);
@@ -182,13 +182,14 @@ export class VisitLoader implements Loader {
   }
 
   /** Of the visits that want the same URL, one fetches it, and the others then look in the cache. */
-  async #fetchShared(step: Step, signal: AbortSignal): Promise<LoadResult> {
+  async #fetchShared(step: Step, { sharedForMs }: LoadRequest, signal: AbortSignal): Promise<LoadResult> {
     const { cycle, state, rules, replyCache } = this.#worker;
     const { sharedFetches } = this.#worker.loads;
     const { target, headers } = step;
     // A reply that was fetched with --header values must not reach another site's page.
     const name = rules.settings.header.length > 0 ? `${this.#purposeOf(target)} ${target.url}` : target.url;
-    const epoch = `${cycle.id} ${state.revision.number}`;
+    const period = sharedForMs ? Math.floor(this.#worker.clock.monotonic() / sharedForMs) : '';
+    const epoch = `${cycle.id} ${state.revision.number} ${period}`;
     let cached = replyCache.get(name, headers);
     const withdrawn = once(signal, 'abort');
     for (; cached?.epoch !== epoch && sharedFetches.has(name); cached = replyCache.get(name, headers)) {

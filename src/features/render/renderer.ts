@@ -2,11 +2,11 @@
 import type { LoadNote } from '../../core/record.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import type { Renderer, VisitContext } from '../../engine/handler.ts';
-import type { LoadResult } from '../../engine/load/contract.ts';
+import type { LoadRequest, LoadResult } from '../../engine/load/contract.ts';
 import type { PageSource, RenderResult } from '../../engine/renderer.ts';
 import { userAgent } from '../../engine/worker/worker.ts';
 import { decodeText } from '../../parse/charset.ts';
-import { checkSelector, selectorFor } from '../../parse/dom/select.ts';
+import { selectorFor } from '../../parse/dom/select.ts';
 import { forEachSection } from '../../parse/dom/tree.ts';
 import type { Browser } from './browser/browser.ts';
 import type { PageRequest, Reply } from './browser/protocol.ts';
@@ -17,6 +17,16 @@ const MAX_LOADED_BYTES = 100 * 2 ** 20;
 /** With a longer delay, a host's pages would only hold tabs while they wait for each other's requests. */
 const SHORT_DELAY_MS = 250;
 const PASSING_STATUS = /^(?:408|429|5\d\d)$/;
+/** Such as a menu, translations, or the documents that docsify's search reads on every page. An API's path is no file's. */
+const DATA_FILE = /^[^?]*\.(?:json|md|markdown|txt|ya?ml|toml|csv|tsv|xml|html?|svg|wasm)(?:\?|$)/i;
+const DATA_SHARED_FOR_MS = 600_000;
+
+function sharingOf(kind: Load['kind'], url: string, earlier: Load[]): Pick<LoadRequest, 'isShared' | 'sharedForMs'> {
+  if (kind !== 'data') return { isShared: kind !== 'frame' };
+  // A page that asks again may be waiting for a change.
+  const isRepeat = earlier.some(({ note, hasEnded }) => hasEnded && note.url === url);
+  return { isShared: !isRepeat && DATA_FILE.test(url.slice(url.indexOf('/', 8))), sharedForMs: DATA_SHARED_FOR_MS };
+}
 
 function matches({ body, charset }: PageSource, selector: string): boolean {
   const select = selectorFor(selector);
@@ -33,6 +43,7 @@ function settle(load: Load, result: LoadResult): void {
   load.note = result.ok
     ? { ...asked, status: result.status, ...(result.isCached && { cached: true }) }
     : { ...asked, refused: result.reason, detail: result.detail };
+  load.hasEnded = true;
   load.isPassing = result.ok ? PASSING_STATUS.test(`${result.status}`) : result.isPassing;
 }
 
@@ -46,11 +57,11 @@ async function renderPage(browser: Browser, visit: VisitContext, source: PageSou
   async function fetch({ kind, ...request }: PageRequest): Promise<Reply | null> {
     const note: LoadNote = { url: request.url, ...(request.body && { method: 'POST' }) };
     const unanswered = { ...note, refused: 'timeout', detail: 'it had no reply when the page ended' };
-    const load: Load = { kind, note: unanswered, isPassing: true };
+    const load: Load = { kind, note: unanswered, isPassing: true, hasEnded: false };
+    const sharing = sharingOf(kind, request.url, loads);
     loads.push(load);
     // The browser follows redirects itself, so that it knows which origin a reply came from.
-    const isShared = kind === 'script' || kind === 'style';
-    let result = await loader.load({ ...request, isShared, followsRedirects: false, signal: ended.signal });
+    let result = await loader.load({ ...request, ...sharing, followsRedirects: false, signal: ended.signal });
     if (ended.signal.aborted) return null;
     bytes += result.ok ? result.body.length : 0;
     if (result.ok && bytes > MAX_LOADED_BYTES) {
@@ -80,7 +91,6 @@ async function renderPage(browser: Browser, visit: VisitContext, source: PageSou
 /** `browser` is null in a worker that leaves rendering to others. */
 export function rendererOf(settings: Settings, browser: Browser | null): Renderer {
   const { render, renderWait, renderClick, renderTabs, delay } = settings;
-  for (const selector of [renderWait, renderClick]) if (selector !== null) checkSelector(selector);
   return {
     wants: (source, { needsScript, hasScript }) =>
       render === 'always' ||

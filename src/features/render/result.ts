@@ -14,12 +14,18 @@ export interface Load {
   note: LoadNote;
   /** It failed, and a later try may succeed. */
   isPassing: boolean;
+  /** False if the page ended first. */
+  hasEnded: boolean;
 }
 
 /** A document with less prose than this may be an error message. */
 const THIN_BYTES = 200;
 
 const hasFailed = ({ note }: Load): boolean => note.refused !== undefined || (note.status ?? 0) >= 400;
+
+const isNeeded = ({ kind }: Load): boolean => kind === 'script' || kind === 'data';
+
+const isOwnSite = ({ note }: Load, source: PageSource): boolean => siteOf(note.url) === siteOf(source.url);
 
 const failureOf = ({ note }: Load): string =>
   `${note.url.slice(0, 200)} ${note.refused ? `was not loaded: ${note.detail}` : `answered ${note.status}`}`;
@@ -41,7 +47,12 @@ function isEmptyDocument(bytes: Buffer, source: PageSource): boolean {
 }
 
 export function resultOf(page: RenderOutcome, source: PageSource, loads: readonly Load[]): RenderResult {
-  if (page.type === 'redirect') return { type: 'redirect', url: page.url };
+  if (page.type === 'redirect') {
+    // Apps go to an error page when their data fails, and a redirect would remove the stored version.
+    const cause = loads.find((load) => load.isPassing && load.hasEnded && isNeeded(load) && isOwnSite(load, source));
+    const isRetried = cause && (!source.isLastTry || source.wasRendered);
+    return isRetried ? { type: 'retry', detail: failureOf(cause) } : { type: 'redirect', url: page.url };
+  }
   if (page.type === 'failed') {
     const awaited = loads.find(({ kind, isPassing }) => kind === 'script' && isPassing);
     return awaited ? { type: 'retry', detail: failureOf(awaited) } : { type: 'unrendered', detail: page.detail };
@@ -49,12 +60,10 @@ export function resultOf(page: RenderOutcome, source: PageSource, loads: readonl
   const document = { type: 'document', html: page.html } as const;
   const bytes = Buffer.from(page.html);
   const isEmpty = isEmptyDocument(bytes, source);
-  const failures = loads.filter((load) => hasFailed(load) && (load.kind === 'script' || load.kind === 'data'));
+  const failures = loads.filter((load) => hasFailed(load) && isNeeded(load));
   const isThin = isEmpty || (failures.length > 0 && sizesOf(scanHtml(bytes, false, null)).prose < THIN_BYTES);
   // A page that has its content can do without another site's script, which is mostly for ads or statistics.
-  const passing = failures.find(
-    ({ isPassing, note }) => isPassing && (isThin || siteOf(note.url) === siteOf(source.url)),
-  );
+  const passing = failures.find((load) => load.isPassing && (isThin || isOwnSite(load, source)));
   if (passing && (!source.isLastTry || isEmpty || (isThin && source.wasRendered))) {
     return { type: 'retry', detail: failureOf(passing) };
   }

@@ -128,7 +128,7 @@ describeWithBrowser('the browser', () => {
     const html = `<meta charset=latin1><noscript>Turn it on</noscript><div id=app><b slot=a>café</b><i>unslotted</i></div><script>
       app.attachShadow({ mode: 'open' }).innerHTML = '<style>b{}</style><h1><slot name=a>fallback</slot></h1><p id=in>';
       app.shadowRoot.lastChild.attachShadow({ mode: 'open' }).innerHTML = '<a href=next>next</a>';
-      history.replaceState(0, '', '/en/home')</script>`;
+      history.replaceState(0, '', '/en/home'); var URL = '/api'; function Element() {}</script>`;
     const job = { reply: reply(Buffer.from(html, 'latin1'), 'text/plain'), charset: 'windows-1252' };
     const page = await render('', { job });
     expect(page.shown).toBe(
@@ -195,6 +195,14 @@ describeWithBrowser('the browser', () => {
       (async () => app.append(await read('/hop'), await read('${OTHER}/open', { headers: { 'x-key': '1' } })))()`;
     const { shown, paths } = await render(code, { files });
     expect([shown, paths]).toEqual(['hiddenopen', ['/hop', `${OTHER}/private`, `${OTHER}/open`]]);
+  });
+
+  test('refuses a URL that only the browser takes for one, and a request with a huge head', async () => {
+    const page = await render(`
+      app.innerHTML = '<img src="http://a b.invalid/picture">';
+      fetch('http://a b.invalid/data'); fetch('/head', { headers: { a: 'x'.repeat(70_000) } })`);
+    expect(page).toMatchObject({ type: 'document', paths: [] });
+    expect(page.refusals).toMatchObject({ 'http://a%20b.invalid/data': 'bad-url', '/head': 'too-large' });
   });
 
   test('caps requests, and stops answering a poll', async () => {

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findBrowser } from '../../../src/features/render/browser/find-browser.ts';
@@ -69,6 +69,22 @@ describeWithBrowser('a crawl that renders', () => {
     }
   });
 
+  test('shares a data file between pages, but no API and no repeat', async () => {
+    const code = `(async () => { for (const url of ['/menu.json', '/api', '/gone.md', '/status.json', '/status.json'])
+      app.append((await fetch(url)).statusText + ' ') })()`;
+    const html = (next) => `<div id=app></div><a href=${next}></a><script>${code}</script>`;
+    const site = await startSite({
+      '/': html('/a'),
+      '/a': html('/'),
+      '/menu.json': '1',
+      '/api': '1',
+      '/status.json': '1',
+    });
+    const crawl = await newStore().crawl(site.url(), { ...AUTO, render: 'always' });
+    expect(site.paths().join(' ')).toBe('/ /menu.json /api /gone.md /status.json /status.json /a /api /status.json');
+    expect(await textOf(crawl, site.url('/a'))).toBe('OK OK Not Found OK OK');
+  });
+
   test('renders a page with prose too, if it has what --render-click names', async () => {
     const more = `<button onclick="this.remove(); document.body.append('${prose('more')}')">More</button><script></script>`;
     const site = await startSite({ '/': page('list') + more });
@@ -80,13 +96,26 @@ describeWithBrowser('a crawl that renders', () => {
 test('without a browser a crawl refuses before its first request, unless it leaves rendering to others', async () => {
   const site = await startSite({ '/': page('home') });
   const { run } = shell();
-  const crawl = ['crawl', site.url(), ...QUICK, '--render', 'auto'];
+  const store = newStore();
+  const crawl = ['crawl', site.url(), ...QUICK, ...store.flags, '--render', 'auto'];
   const env = { PATH: temporaryFolder() };
   const refused = await run([...crawl, '--browser', 'missing'], { env });
-  expect([refused.code, site.requests]).toEqual([1, []]);
+  expect([refused.code, site.requests, existsSync(store.store)]).toEqual([1, [], false]);
   expect(refused.stderr).toMatch(/--browser "missing" is not a program.*apt install chromium/);
   expect((await run([...crawl, '--role', 'crawl'], { env })).code).toBe(0);
   expect(site.paths()).toEqual(['/']);
+});
+
+test('a recrawl or a worker without a browser changes neither the settings nor the cycle', async () => {
+  const site = await startSite({ '/': page('home') });
+  const store = newStore();
+  const crawl = await store.crawl(site.url());
+  const before = [await crawl.settings(), (await crawl.status()).cycles];
+  for (const command of ['recrawl', 'work']) {
+    const { stderr } = await shell().run([command, ...store.flags, '--render', 'auto', '--browser', 'missing']);
+    expect(stderr).toMatch(/Rendering needs Chromium/);
+  }
+  expect([await crawl.settings(), (await crawl.status()).cycles]).toEqual(before);
 });
 
 test('a browser is looked for on the PATH', () => {
@@ -95,9 +124,11 @@ test('a browser is looked for on the PATH', () => {
   if (process.platform === 'linux') expect(() => findBrowser(null, {})).toThrow(/none was found.*--browser PATH/);
 });
 
-test('a selector that is none is refused', async () => {
-  const site = await startSite({ '/': page('home') });
-  const crawling = newStore().crawl(site.url(), { render: 'auto', role: 'crawl', renderWait: 'a >' });
-  await expect(crawling).rejects.toThrow(/is not a CSS selector/);
-  expect(site.requests).toEqual([]);
+test('a selector that the browser cannot run is refused before it is stored', async () => {
+  const seed = async (store, options) => (await store.open(options)).seed(['http://127.0.0.1:1/']);
+  const store = newStore();
+  await expect(seed(store, { renderWait: 'a >' })).rejects.toThrow(/is not a CSS selector/);
+  await expect(seed(store, { renderClick: 'a:contains("More")' })).rejects.toThrow(/":contains" is not standard CSS/);
+  expect(existsSync(store.store)).toBe(false);
+  await expect(seed(store, { renderClick: '.a\\:text [title="<:text"]' })).resolves.toMatchObject({ changed: 1 });
 });

@@ -3,7 +3,7 @@ import { resultOf } from '../../../src/features/render/result.ts';
 import { prose } from '../../support/site.ts';
 
 const framed = (content) => `<nav><a href=/>Home</a></nav><div id=app>${content}</div><script src=/app.js></script>`;
-const failing = (url, status) => ({ kind: 'script', note: { url, status }, isPassing: status >= 500 });
+const failing = (url, status) => ({ kind: 'script', note: { url, status }, isPassing: status >= 500, hasEnded: true });
 const OWN = failing('https://static.example.com/a.js', 503);
 const ADS = failing('https://ads.example.net/a.js', 503);
 const GOOD = framed(prose('good'));
@@ -30,4 +30,15 @@ test.each([
 ])('a page that shows %s', (_, html, state, loads, type) => {
   const source = { url: 'https://example.com/', body: Buffer.from(framed('Loading…')), charset: 'utf-8', ...state };
   expect(resultOf({ type: 'document', html }, source, loads).type).toBe(type);
+});
+
+test.each([
+  ['its own script has failed', {}, [OWN], 'retry'],
+  ['that on the last try', { isLastTry: true }, [OWN], 'redirect'],
+  ['that where there was content', { isLastTry: true, wasRendered: true }, [OWN], 'retry'],
+  ["another site's script has failed", {}, [ADS], 'redirect'],
+  ['its own script is still on its way', {}, [{ ...OWN, hasEnded: false }], 'redirect'],
+])('a page that navigates away when %s', (_, state, loads, type) => {
+  const page = { type: 'redirect', url: 'https://example.com/error' };
+  expect(resultOf(page, { url: 'https://example.com/', ...state }, loads).type).toBe(type);
 });

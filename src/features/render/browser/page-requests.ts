@@ -1,4 +1,5 @@
 // Answers every request of one page, its frames and its workers, and knows whether any is still under way.
+import { STATUS_CODES } from 'node:http';
 import type { CDPSession } from 'playwright-core';
 import { isXhtml } from '../../../core/content-type.ts';
 import type { LoadNote } from '../../../core/record.ts';
@@ -29,11 +30,14 @@ const MAX_REFUSALS_LISTED = 100;
 const MAX_URL_LISTED = 500;
 /** The browser does not report the end of every request: not of a worker's script, nor of a body that is never read. */
 const UNREPORTED_AFTER_MS = 500;
+/** A page's own request is always intercepted or ended, though on a busy machine that can take seconds. */
+const INTERCEPTED_WITHIN_MS = 10_000;
 /** The browser enforces this in frames too: no popups, downloads, dialogs or plug-ins, and no form is submitted. */
 const POLICY = "sandbox allow-scripts allow-same-origin allow-forms; form-action 'none'";
 /** A sandboxed page may have no opener policy, and the others would turn it into a download or empty its storage. */
 const DROPPED_HEADERS = /^(?:cross-origin-(?:opener|embedder)-policy|content-disposition|clear-site-data)$/i;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const PHRASE = /^[ -~]+$/;
 
 /** Stands in for every picture, since pages hide or replace one that fails to load. */
 const BLANK_PICTURE: Reply = {
@@ -96,6 +100,7 @@ export class PageRequests {
   readonly #fetch: Fetch;
   /** Requests that are on their way to us or back to the page, with when to stop expecting them. */
   readonly #inTransit = new Map<string, number>();
+  readonly #intercepted = new Set<string>();
   #fetching = 0;
   #hasOpened = false;
   #wake = (): void => {};
@@ -123,8 +128,9 @@ export class PageRequests {
   }
 
   /** The page reports a request before the browser intercepts it. This covers the gap. */
-  onStarted(networkId: string): void {
-    this.#inTransit.set(networkId, performance.now() + UNREPORTED_AFTER_MS);
+  onStarted(networkId: string, isOwn = false): void {
+    const isAwaited = isOwn && !this.#intercepted.has(networkId);
+    this.#inTransit.set(networkId, performance.now() + (isAwaited ? INTERCEPTED_WITHIN_MS : UNREPORTED_AFTER_MS));
   }
 
   onEnded(networkId: string): void {
@@ -141,6 +147,8 @@ export class PageRequests {
     const { request, networkId = '' } = paused;
     const { url, method, headers } = request;
     const type = typeOf(paused);
+    this.#intercepted.add(networkId);
+    if (this.#inTransit.has(networkId)) this.onStarted(networkId);
     if (type === 'Document' && paused.frameId === this.#mainFrame) return this.#answerNavigation(paused);
     if (!this.#hasOpened || !/^https?:/.test(url)) return this.#send(paused, null);
     const preflight = method === 'OPTIONS' && preflightReply(request);
@@ -186,7 +194,11 @@ export class PageRequests {
         if (isValid && !DROPPED_HEADERS.test(name)) responseHeaders.push({ name, value });
       }
       const body = reply.body.toString('base64');
-      const answer = { requestId, responseCode: reply.status, responsePhrase: 'OK', responseHeaders, body };
+      // Chromium refuses a status that it does not know, unless it has a phrase.
+      const responsePhrase = PHRASE.test(reply.statusText)
+        ? reply.statusText
+        : (STATUS_CODES[reply.status] ?? 'Unknown');
+      const answer = { requestId, responseCode: reply.status, responsePhrase, responseHeaders, body };
       if (await this.#session.send('Fetch.fulfillRequest', answer).catch(() => null)) return;
     }
     // An aborted navigation leaves the old document in place. The page may have withdrawn the request meanwhile.

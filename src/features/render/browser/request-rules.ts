@@ -5,6 +5,8 @@ import type { PageRequest } from './protocol.ts';
 const MAX_REQUESTS = 300;
 const MAX_DATA_REQUESTS = 100;
 const MAX_POST_BYTES = 2 ** 20;
+/** For a request's URL and headers, which the worker holds until its host's turn comes. */
+const MAX_HEAD_BYTES = 2 ** 16;
 /** A page that asks one endpoint in more rounds than this, or for the very same thing more often, is polling. */
 const MAX_ROUNDS = 10;
 const MAX_REPEATS = 3;
@@ -31,7 +33,7 @@ export interface Asked {
 }
 
 export interface Refusal {
-  refused: 'not-needed' | 'method' | 'request-limit' | 'polling';
+  refused: 'not-needed' | 'bad-url' | 'too-large' | 'method' | 'request-limit' | 'polling';
   detail: string;
 }
 
@@ -60,10 +62,15 @@ export class RequestRules {
     const { url, method, type, body } = asked;
     const headers = Object.entries(asked.headers);
     const kind = KINDS[type];
-    const isOwnSite = siteOf(url) === this.#site;
     if (!kind || headers.some(([name]) => PREFETCH_HEADER.test(name))) {
       return { refused: 'not-needed', detail: `${kind ? 'prefetch' : type.toLowerCase()} requests are not sent` };
     }
+    // Chromium accepts host names that the URL standard does not.
+    if (!URL.canParse(url)) return { refused: 'bad-url', detail: 'it is no valid URL' };
+    if (headers.reduce((sum, [name, value]) => sum + name.length + value.length, url.length) > MAX_HEAD_BYTES) {
+      return { refused: 'too-large', detail: 'its URL and headers have over 64 KB' };
+    }
+    const isOwnSite = siteOf(url) === this.#site;
     if (kind === 'frame' && !isOwnSite) return { refused: 'not-needed', detail: 'it is a frame from another site' };
     if (method !== 'GET') {
       if (method !== 'POST' || kind !== 'data') return { refused: 'method', detail: `${method} is not sent` };

@@ -37,7 +37,11 @@ export class Tab {
     this.#mainFrame = mainFrame;
     // Playwright's own routing is not used: it follows redirects without asking, and adds headers that defeat CORS.
     session.on('Fetch.requestPaused', (paused) => void this.#requests?.answer(paused));
-    session.on('Network.requestWillBeSent', ({ requestId }) => this.#requests?.onStarted(requestId));
+    session.on('Network.requestWillBeSent', ({ requestId, loaderId, frameId, type = '' }) => {
+      // A worker's script has no loader.
+      const isOwn = loaderId !== '' && frameId === mainFrame && ['Fetch', 'XHR', 'Script'].includes(type);
+      this.#requests?.onStarted(requestId, isOwn);
+    });
     session.on('Network.loadingFinished', ({ requestId }) => this.#requests?.onEnded(requestId));
     session.on('Network.loadingFailed', ({ requestId }) => this.#requests?.onEnded(requestId));
     session.on('Network.webSocketCreated', ({ url }) =>
