@@ -1,5 +1,5 @@
 /** The folders of src/. Each imports only from those before it. */
-const LAYERS = 'core url http parse policy blobs store engine feature-support features app server cli'.split(' ');
+const LAYERS = 'core url http parse policy blobs store engine feature-support features app server mcp cli'.split(' ');
 
 const pathsOf = (...layers) =>
   layers.flatMap((layer) => (layer === 'app' ? ['^src/app/', '^src/index\\.ts$'] : [`^src/${layer}/`]));
@@ -38,9 +38,9 @@ module.exports = {
     ),
     rule(
       'shell-bypasses-the-library',
-      'The server and the command line only start up, and mount what the features give.',
-      { path: pathsOf('server', 'cli') },
-      { path: '^src/', pathNot: pathsOf('core', 'feature-support', 'app', 'server', 'cli') },
+      'The servers and the command line only start up, and mount what the features give.',
+      { path: pathsOf('server', 'mcp', 'cli') },
+      { path: '^src/', pathNot: pathsOf('core', 'feature-support', 'app', 'server', 'mcp', 'cli') },
     ),
     rule('importer-in-no-layer', 'Give it a place in LAYERS.', { path: '^src/', pathNot: pathsOf(...LAYERS) }, {}),
     rule(

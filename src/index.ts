@@ -18,6 +18,7 @@ export type { RunOptions, Seed, SeedOptions, SeedSummary, WorkOptions, WorkSumma
 export type { CycleStatus, Schedule, ScheduleOptions } from './features/cycles/types.ts';
 export type { ExportOptions, ExportSummary } from './features/export/types.ts';
 export type { Change, FeedChange, FeedOptions } from './features/feed/feature.ts';
+export type { GetOptions, GotPage } from './features/get/feature.ts';
 export type { ArchiveOptions, PageVersion } from './features/history/feature.ts';
 export type { Explanation, RecordFilter, Status } from './features/inspect/feature.ts';
 export type { PageLink } from './features/links/links.ts';

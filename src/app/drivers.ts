@@ -2,6 +2,7 @@ import { dirname, resolve } from 'node:path';
 import type { BlobStore } from '../blobs/contract.ts';
 import type { Clock } from '../core/clock.ts';
 import { codeOf, TreadlightError } from '../core/errors.ts';
+import { isHostCache } from '../core/host-cache.ts';
 import type { Notify } from '../core/notice.ts';
 import { maskPasswords } from '../core/settings/secrets.ts';
 import type { Settings } from '../core/settings/settings.ts';
@@ -41,7 +42,8 @@ async function connect(location: StoreLocation, clock: Clock, create: boolean): 
     return openPostgres(location.url, { schema: location.schema, create });
   }
   const { hasSqliteStore, openSqlite } = await import('../store/drivers/sqlite/sqlite-database.ts');
-  return create || hasSqliteStore(location.folder) ? openSqlite(location.folder, clock, { reserve: true }) : null;
+  const reserve = !isHostCache(location.folder);
+  return create || hasSqliteStore(location.folder) ? openSqlite(location.folder, clock, { reserve }) : null;
 }
 
 /** The store in the current format. Null when there is none, unless `create` is set. */

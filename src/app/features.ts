@@ -5,6 +5,7 @@ export { crawl } from '../features/crawl/feature.ts';
 export { cycles } from '../features/cycles/feature.ts';
 export { exporting } from '../features/export/feature.ts';
 export { feed } from '../features/feed/feature.ts';
+export { get } from '../features/get/feature.ts';
 export { history } from '../features/history/feature.ts';
 export { inspect } from '../features/inspect/feature.ts';
 export { links } from '../features/links/feature.ts';

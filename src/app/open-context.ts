@@ -96,6 +96,7 @@ export function openContext(options: CrawlOptions): CrawlContext {
       blobStores.set(tier, blobs);
       return blobs;
     },
+    inFolder: (store) => openContext({ ...options, store, create: true }),
     finishBeforeClose(work) {
       pending.add(work);
       return work.finally(() => pending.delete(work));

@@ -121,6 +121,9 @@ export type PageStep = (
   apply(): void | Promise<void>;
 };
 
+/** All that rendering needs of a visit, so that a page which has no row can be rendered too. */
+export type RenderContext = Pick<VisitContext, 'loader' | 'rules' | 'clock' | 'notify'>;
+
 /** Replaces an HTML page's document before it is read. The reply as it came is stored beside the result. */
 export interface Renderer {
   /** `parsed` is what the page says unrendered, and is valid only during this call. */
@@ -129,7 +132,7 @@ export interface Renderer {
    * It gets what the page needs from `visit.loader`. If it throws, the run ends.
    * Null in a worker that cannot render, which leaves the host of a wanted page to the workers that can.
    */
-  render: ((visit: VisitContext, source: PageSource) => Promise<RenderResult>) | null;
+  render: ((visit: RenderContext, source: PageSource) => Promise<RenderResult>) | null;
   /** How many pages of one host may be in `render` at once. The default is 1. */
   pagesPerHost?: number;
   /** Whether a link whose fragment starts with `#/` or `#!` leads to a page of its own. */

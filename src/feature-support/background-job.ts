@@ -3,6 +3,8 @@ import type { WorkerObserver } from '../engine/worker/deps.ts';
 /** One run of one worker process. */
 export interface WorkerRun {
   options: { untilDone?: boolean; continuous?: boolean };
+  /** Whether the worker is there for a few URLs only, and so must start no other work. */
+  isGuest: boolean;
   /** Aborts when the run must stop, which it then does within a few seconds. */
   signal: AbortSignal;
   /** Aborts when this worker fetches no more. A job then does what is left for it, and ends. */

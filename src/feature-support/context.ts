@@ -50,6 +50,8 @@ export interface CrawlContext {
   rules(): Promise<CrawlRules>;
   /** The crawl's own blob store, or the one at `tier` (a value of `files.tier`). */
   blobs(tier?: string | null): Promise<BlobStore>;
+  /** A crawl with the same options in another folder, which is created when it is needed. The caller closes it. */
+  inFolder(folder: string): CrawlContext;
   /** `close` waits for this before it closes the store. */
   finishBeforeClose<T>(work: Promise<T>): Promise<T>;
   close(): Promise<void>;

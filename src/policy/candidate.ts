@@ -12,6 +12,8 @@ export const FLAG = {
   guess: 8,
   /** A sitemap that no seed led to, which is read only while sitemaps are on. */
   unasked: 16,
+  /** It was asked for by itself, or such a URL redirects here. It is fetched even out of scope, and widens none. */
+  alone: 32,
 } as const;
 
 /** Why a URL is not fetched. `detail` names the rule. */

@@ -75,7 +75,8 @@ export class Committer {
     this.#lastAt = this.#worker.clock.monotonic();
     const { commitBuffer, hosts, budgets } = this.#worker;
     if (!commitBuffer.isBlank || budgets.some((budget) => budget.isUnsettled)) return true;
-    for (const host of hosts.values()) if (host.dirty || host.phase === 'left' || wantsRefill(host)) return true;
+    for (const host of hosts.values())
+      if (host.dirty || host.phase === 'left' || wantsRefill(this.#worker, host)) return true;
     return false;
   }
 

@@ -1,5 +1,7 @@
+import { FLAG } from '../../policy/candidate.ts';
 import { headStartMs } from '../../policy/priority.ts';
 import type { Batch, CommitResult } from '../../store/frontier/commit.ts';
+import { GUEST_TURN_MS } from '../../store/frontier/inbox.ts';
 import type { QueuedUrl } from '../../store/frontier/read-queue.ts';
 import type { Release } from '../../store/frontier/write-hosts.ts';
 import { hostOf } from '../../url/host.ts';
@@ -18,11 +20,13 @@ const SHORT_WAIT_MS = 5000;
 function releaseOf(worker: Worker, host: LeasedHost): Release {
   const waitMs = Math.max(0, host.pace.waitMs, host.asking ? host.asking.until - worker.clock.now() : 0);
   const headStart = waitMs < SHORT_WAIT_MS ? Math.max(0, headStartMs(host.priority(worker.rules))) : 0;
-  return { host: host.name, dueInMs: Math.ceil(waitMs - headStart) };
+  const dueInMs = host.isWantedByGuest ? Math.max(waitMs, GUEST_TURN_MS) : waitMs - headStart;
+  return { host: host.name, dueInMs: Math.ceil(dueInMs) };
 }
 
 /** A refill reads the inbox too, which a host that is leaving still needs for the answers to its loads. */
-export function wantsRefill(host: LeasedHost): boolean {
+export function wantsRefill({ onlyLoads }: Worker, host: LeasedHost): boolean {
+  if (onlyLoads) return false;
   if (host.phase !== 'active') return host.refill === 'now' && (host.loadingVisits > 0 || host.sideWork > 0);
   return host.refill === 'now' || (host.refill === 'if-low' && host.queue.isLow);
 }
@@ -35,7 +39,7 @@ export function takeHostChanges(worker: Worker, released: ReadonlySet<LeasedHost
   for (const host of worker.hosts.values()) {
     if (host.dirty || released.has(host)) changes.hosts.push(host.takeUpdate());
     if (released.has(host)) changes.releases.push(releaseOf(worker, host));
-    else if (wantsRefill(host)) {
+    else if (wantsRefill(worker, host)) {
       changes.refills.push({ host: host.name, count: host.queue.planRefill() });
       host.refill = false;
       host.isRefilling = true;
@@ -47,7 +51,9 @@ export function takeHostChanges(worker: Worker, released: ReadonlySet<LeasedHost
 export async function tasksOf(worker: Worker, { queues }: CommitResult): Promise<Map<string, Task[]>> {
   const taskOf = (row: QueuedUrl): Task =>
     Object.assign(row, { target: parseWithRoute(row.url) as ParsedUrl, inScope: true });
-  const tasks = new Map(Array.from(queues, ([host, rows]) => [host, rows.map(taskOf)]));
+  const ownOf = (rows: QueuedUrl[]): QueuedUrl[] =>
+    worker.deps.guest ? rows.filter(({ flags }) => flags & FLAG.alone) : rows;
+  const tasks = new Map(Array.from(queues, ([host, rows]) => [host, ownOf(rows).map(taskOf)]));
   const all = [...tasks.values()].flat();
   for (const task of all) dropUnsafeValidators(task, worker.rules.settings);
   const outside = await worker.state.revision.scope.outside(all.map(({ target }) => target));
@@ -94,6 +100,7 @@ export function applyCommitResult(
   for (const { host, message } of commitResult.received.messages) {
     const to = hosts.get(host) as LeasedHost;
     if ('errand' in message || 'answer' in message) receiveMessage(worker, to, message);
+    else if ('wanted' in message) to.leaveToGuest();
     else receiveLoadMessage(worker, to, message);
   }
   for (const name of new Set([...[...finished, ...batch.refills].map(({ host }) => host), ...commitResult.grown])) {

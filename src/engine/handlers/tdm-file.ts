@@ -19,7 +19,7 @@ const MAX_FAILURE_LENGTH = 300;
 const currentFile = ({ tdm, fetchedAt }: StoredRobots): StoredTdmFile | undefined =>
   tdm?.robotsFetchedAt === fetchedAt ? tdm : undefined;
 
-export function needsTdmFile({ rules }: Worker, host: LeasedHost, task: Task): boolean {
+export function needsTdmFile({ rules }: Worker, host: LeasedHost, task: Pick<Task, 'kind' | 'target'>): boolean {
   const stored = rules.settings.purpose !== null && givesContent(task) && host.origins.get(task.target.origin)?.stored;
   if (!stored) return false;
   const file = currentFile(stored);
@@ -34,7 +34,7 @@ function readingOf(result: LoadResult): Reading {
 }
 
 /** Makes one try. A file that cannot be read stops nothing, as TDMRep says, and its earlier rules stay in force. */
-export async function fetchTdmFile(worker: Worker, host: LeasedHost, { target }: Task): Promise<void> {
+export async function fetchTdmFile(worker: Worker, host: LeasedHost, { target }: Pick<Task, 'target'>): Promise<void> {
   const { origin } = target;
   const stored = host.origins.get(origin)?.stored as StoredRobots;
   const url = `${origin}${TDM_FILE_PATH}`;

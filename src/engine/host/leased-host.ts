@@ -78,6 +78,8 @@ export class LeasedHost {
   lastPageBatch = 0;
   /** Whether only a worker that can render may claim it. */
   needsRenderer: boolean;
+  /** Whether a guest has asked for a turn at it. */
+  isWantedByGuest = false;
   /** Its visits that run beside its loop. */
   openVisits = 0;
   /** Its visits that have begun to render or to load. */
@@ -157,6 +159,11 @@ export class LeasedHost {
 
   leaveToRenderer(): void {
     this.needsRenderer = true;
+    this.leave();
+  }
+
+  leaveToGuest(): void {
+    this.isWantedByGuest = true;
     this.leave();
   }
 

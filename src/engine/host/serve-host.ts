@@ -39,7 +39,7 @@ async function idle(worker: Worker, host: LeasedHost): Promise<void> {
   const { queue } = host;
   const untilRetry = queue.nextRetryAt === null ? null : queue.nextRetryAt - worker.clock.now();
   const lingerMs = host.sideWork > 0 ? LINGER_MS : host.servedOthersAt + LINGER_MS - worker.clock.monotonic();
-  if (host.refill || host.isRefilling || queue.hasUncommitted) {
+  if (!worker.onlyLoads && (host.refill || host.isRefilling || queue.hasUncommitted)) {
     host.isWaitingForCommit = true;
     if (host.refill) worker.commitBuffer.commitWithin(host.pace.waitMs / 2);
     const atMostMs = host.asking ? undefined : (untilRetry ?? undefined);
@@ -75,6 +75,7 @@ async function serveTask(worker: Worker, host: LeasedHost, task: Task): Promise<
 }
 
 async function step(worker: Worker, host: LeasedHost): Promise<void> {
+  if (worker.onlyLoads) return idle(worker, host);
   const now = worker.clock.now();
   const job = host.robotsFetches[0];
   if (job) return host.pace.waitMs > 0 ? waitOrLeave(worker, host, host.pace.waitMs) : fetchRobots(worker, host, job);

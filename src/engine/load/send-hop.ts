@@ -1,14 +1,16 @@
 // Only a host's lease owner sends it requests, and loads are no exception. A worker that needs a host leases it if it is
 // free, and otherwise gives its owner an order through the inbox. An owner serves orders beside its own visits, and never
 // makes them wait for one to end, so two sites that load from each other cannot deadlock.
+// A guest that only loads gives no orders to others: it waits until it has the host itself.
 import { sleep } from '../../core/clock.ts';
 import { Notifier } from '../../core/notifier.ts';
 import { isOutage } from '../../core/retry-on-outage.ts';
 import type { HopOrder, HopRequest, LoadMessage } from '../../store/frontier/inbox.ts';
+import { LEASE_MS } from '../../store/frontier/workers.ts';
 import { hostOf } from '../../url/host.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import type { Worker } from '../worker/worker.ts';
-import { type Hop, type HopOptions, hopFromJson, hopToJson } from './hop.ts';
+import { type Hop, type HopOptions, hopFromJson, hopToJson, passing } from './hop.ts';
 import type { Asker } from './load-state.ts';
 import { serveHop } from './serve-hop.ts';
 
@@ -41,7 +43,7 @@ function tryToLease({ loads, commitBuffer }: Worker, name: string, notifier: Not
 /** `from` must stay leased meanwhile, since the answer may come to its inbox. Null when the request was withdrawn. */
 export async function sendHop(
   worker: Worker,
-  from: LeasedHost,
+  from: Pick<LeasedHost, 'name'>,
   request: HopRequest,
   options: HopOptions,
 ): Promise<Hop | null> {
@@ -52,6 +54,8 @@ export async function sendHop(
   const asker: Asker = { ...options, answer: null, notifier: new Notifier(clock) };
   const wake = (): void => asker.notifier.notify();
   const isWaiting = (): boolean => !asker.answer && !signal.aborted;
+  // A dead worker's hosts are free only when its lease has run out.
+  const giveUpAt = clock.monotonic() + rules.settings.maxWait + 2 * LEASE_MS;
   let wasPosted = false;
   loads.askers.set(id, asker);
   signal.addEventListener('abort', wake);
@@ -61,10 +65,16 @@ export async function sendHop(
     const host = hosts.get(name);
     const order = { ...request, id, from: from.name, sentAt: clock.now() };
     const isClosed = host !== undefined && !takesOrder(host, request);
-    wasPosted ||= !host;
-    if (!host) post(worker, name, { load: order });
-    else if (!isClosed) accept(worker, host, order);
-    await asker.notifier.wait(isClosed ? RELEASE_POLL_MS : REPEAT_MS);
+    const awaitsLease = isClosed || (!host && worker.onlyLoads);
+    if (host && !isClosed) accept(worker, host, order);
+    else if (!awaitsLease) {
+      wasPosted = true;
+      post(worker, name, { load: order });
+    } else if (worker.onlyLoads && clock.monotonic() > giveUpAt) {
+      asker.answer = passing('busy', `others have kept ${name} busy for longer than --max-wait`);
+      break;
+    }
+    await asker.notifier.wait(awaitsLease ? RELEASE_POLL_MS : REPEAT_MS);
   }
   signal.removeEventListener('abort', wake);
   loads.askers.delete(id);

@@ -88,7 +88,8 @@ async function findRules(worker: Worker, host: LeasedHost, origin: string, send:
 function obstacleTo(worker: Worker, host: LeasedHost, target: ParsedUrl): LoadRefusal | null {
   const rejection = worker.rules.blocked(target) ?? host.origins.get(target.origin)?.refusal;
   if (rejection) return lasting(rejection.reason, rejection.detail);
-  const deferral = host.health.deferralOf(target.origin);
+  // Like a new run, a guest tries a deferred host again. A pause that the site asked for is part of the wait below.
+  const deferral = !worker.onlyLoads && host.health.deferralOf(target.origin);
   if (deferral) return failed(deferral.reason, deferral.detail);
   const { waitMs, delayMs } = host.pace;
   if (waitMs <= longestWaitMs(worker, host)) return null;

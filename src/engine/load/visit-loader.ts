@@ -24,6 +24,7 @@ const CREDENTIALS = ['authorization', 'cookie'];
 const MAX_URL_LENGTH = 8192;
 /** A seed is bound by blocks and --exclude, and by no rule of scope. */
 const AS_SEED = { kind: 'page', depth: 0, flags: FLAG.viaSeed } as const;
+const NO_HOST = { name: '' };
 
 interface Step {
   target: ParsedUrl;
@@ -64,7 +65,7 @@ function stepAfter({ target, headers, body }: Step, status: number, next: Parsed
 
 export class VisitLoader implements Loader {
   readonly #worker: Worker;
-  readonly #host: LeasedHost;
+  readonly #host: LeasedHost | null;
   readonly #domain: string;
   readonly #interruption: AbortController;
   /** One for each load that has not ended. */
@@ -74,13 +75,14 @@ export class VisitLoader implements Loader {
   #countedAt = 0;
   #isClosed = false;
 
-  /** Call `close` when the visit ends. */
-  constructor(worker: Worker, host: LeasedHost, page: ParsedUrl) {
+  /** Call `close` when the visit ends. `host` is the page's, or null in a worker that only loads. */
+  constructor(worker: Worker, host: LeasedHost | null, page: ParsedUrl) {
     this.#worker = worker;
     this.#host = host;
     this.#domain = domainOf(page.hostname);
     this.#interruption = worker.loads.watch();
     this.interrupted.addEventListener('abort', () => this.#withdrawAll());
+    if (!host) return;
     host.loadingVisits++;
     host.notifier.notify();
   }
@@ -117,7 +119,7 @@ export class VisitLoader implements Loader {
     this.#isClosed = true;
     this.#withdrawAll();
     this.#worker.loads.unwatch(this.#interruption);
-    this.#host.loadingVisits--;
+    if (this.#host) this.#host.loadingVisits--;
   }
 
   #withdrawAll(): void {
@@ -176,7 +178,7 @@ export class VisitLoader implements Loader {
       this.#sending += Number(now) - Number(isSent);
       isSent = now;
     };
-    const hop = await sendHop(this.#worker, this.#host, request, { signal, onSend: () => setSent(true) });
+    const hop = await sendHop(this.#worker, this.#host ?? NO_HOST, request, { signal, onSend: () => setSent(true) });
     setSent(false);
     return hop ? decode(target, hop, this.#worker.rules.settings.maxSize) : INTERRUPTED;
   }

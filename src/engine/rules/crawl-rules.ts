@@ -34,6 +34,10 @@ export const skip = (reason: string, detail: string): Rejection => ({ outcome: '
 
 export const hasSeedRights = ({ seed, flags }: DiscoveryInfo): boolean => Boolean(seed || flags & FLAG.viaSeed);
 
+/** Whether scope, --include and depth apply to it. */
+export const isBoundByScope = (discovery: DiscoveryInfo): boolean =>
+  discovery.kind === 'page' && !hasSeedRights(discovery) && !(discovery.flags & FLAG.alone);
+
 /** The line of robots.txt that disallows a URL, or null. */
 export function describeDisallowed(robots: RobotsRules, { origin, path }: ParsedUrl): string | null {
   const { allowed, line, rule } = robotsVerdict(robots, path);
@@ -93,7 +97,7 @@ export class CrawlRules {
     const { scope, maxDepth } = this.settings;
     const kindIsOff = whyKindIsOff(discovery.kind, this.settings);
     if (kindIsOff !== null) return skip('excluded', kindIsOff);
-    const isBound = discovery.kind === 'page' && !hasSeedRights(discovery);
+    const isBound = isBoundByScope(discovery);
     if (isBound && !inScope) return skip('scope', `outside --scope ${scope}`);
     const excluded = this.#exclude.match(target);
     if (excluded !== null) return skip('excluded', `--exclude ${excluded}`);

@@ -24,9 +24,9 @@ import type { LeasedHost } from '../host/leased-host.ts';
 import { hasSeedRights, skip } from '../rules/crawl-rules.ts';
 
 /** Sitemaps and checked links give no content that could be used. */
-export const givesContent = ({ kind }: Task): boolean => kind === 'page' || URL_KINDS[kind].isFile;
+export const givesContent = ({ kind }: Pick<Task, 'kind'>): boolean => kind === 'page' || URL_KINDS[kind].isFile;
 
-export function siteSignalsOf(host: LeasedHost, { target }: Task): SiteSignals {
+export function siteSignalsOf(host: LeasedHost, { target }: Pick<Task, 'target'>): SiteSignals {
   const stored = host.origins.get(target.origin)?.stored;
   return { usage: stored?.rules.usage, tdm: stored?.tdm?.rules };
 }

@@ -28,7 +28,8 @@ export function enqueueRedirect(visit: VisitContext, next: ParsedUrl, newCookie:
   const candidate = visit.enqueue(next);
   candidate.depth = task.depth;
   candidate.kind = task.kind;
-  candidate.flags = (task.flags & (FLAG.weak | FLAG.guess | FLAG.unasked)) | (hasSeedRights(task) ? FLAG.viaSeed : 0);
+  candidate.flags =
+    (task.flags & (FLAG.weak | FLAG.guess | FLAG.unasked | FLAG.alone)) | (hasSeedRights(task) ? FLAG.viaSeed : 0);
   candidate.front = true;
   candidate.chain = { keys: [...chain.keys, task.key], newCookie: !returns && (newCookie || chain.newCookie) };
   if (returns && (newCookie || chain.newCookie)) candidate.again = true;

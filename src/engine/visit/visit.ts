@@ -1,6 +1,7 @@
 // One visit, from taking a task off its host's queue to putting its result in the commit buffer.
 import { fetchesAssets } from '../../core/settings/assets.ts';
 import { URL_KINDS } from '../../core/url-kinds.ts';
+import { FLAG } from '../../policy/candidate.ts';
 import { planRevisit, sitemapIntervalMs } from '../../policy/revisit.ts';
 import { parseWithRoute } from '../../url/routes.ts';
 import type { PendingResult } from '../commit/commit-buffer.ts';
@@ -84,7 +85,8 @@ async function prepareOrigin(visit: Visit): Promise<void> {
   const { worker, host, task } = visit;
   if (worker.rules.settings.header.length > 0) await checkSeeded(worker, host, task.target);
   const origin = host.origins.get(task.target.origin);
-  if (task.kind !== 'page' || !origin?.robots || origin.sitemapsEnqueued) return;
+  const isLone = task.flags & FLAG.alone && !task.inScope;
+  if (task.kind !== 'page' || isLone || !origin?.robots || origin.sitemapsEnqueued) return;
   origin.sitemapsEnqueued = true;
   enqueueSitemaps(visit, origin.robots);
   visit.flush();

@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { headStartMs, TIME_SLICE_MS } from '../../policy/priority.ts';
 import type { ClaimedHost } from '../../store/frontier/claim.ts';
-import type { Peer, WorkerIdentity } from '../../store/frontier/workers.ts';
+import { type Peer, takesShare, type WorkerIdentity } from '../../store/frontier/workers.ts';
 import { LeasedHost } from '../host/leased-host.ts';
 import type { Worker } from './worker.ts';
 
@@ -19,6 +19,7 @@ const FEW_HOSTS = 256;
 const SHARE_SLACK = 1.1;
 const BUSY_LOOP = 0.9;
 const LOAD_SAMPLE_MS = 200;
+const ASK_AGAIN_MS = 5000;
 
 const isBorrowed = ({ queue, servedOthersAt }: LeasedHost): boolean =>
   Number.isFinite(servedOthersAt) && !queue.peek(Number.POSITIVE_INFINITY, true) && !queue.hasUncommitted;
@@ -34,6 +35,7 @@ function shareOf({ concurrency }: WorkerIdentity, others: readonly Peer[], more:
 export class Claimer {
   readonly #worker: Worker;
   readonly #serve: (host: LeasedHost) => void;
+  readonly #mayAskAt = new Map<string, number>();
   #capacity = LEAST_CAPACITY;
   #cursor = '';
   #load = performance.eventLoopUtilization();
@@ -50,12 +52,7 @@ export class Claimer {
     const worker = this.#worker;
     const { frontier, hosts, identity, rules, lacksRenderer } = worker;
     await this.#settleDoubt();
-    for (const name of hosts.size > 0 ? await frontier.hosts.withUrgentInbox(identity.id) : []) {
-      const host = hosts.get(name);
-      if (!host) continue;
-      host.refill = 'now';
-      worker.commitBuffer.commitWithin(0);
-    }
+    await this.#readUrgentInboxes();
     const idle = await frontier.hosts.idleWithInbox(this.#cursor);
     const waiting = (await frontier.hosts.countWaiting(lacksRenderer)) + idle.hosts.length;
     this.#cursor = idle.cursor;
@@ -84,23 +81,54 @@ export class Claimer {
   }
 
   /** Leases the free hosts that loads are waiting for. False when the worker has been taken over. */
-  async claimWanted(): Promise<boolean> {
-    const { frontier, hosts, identity, loads } = this.#worker;
-    await this.#settleDoubt();
+  async claimWanted(peers: readonly Peer[]): Promise<boolean> {
+    const { hosts, loads, onlyLoads } = this.#worker;
     const wanted = [...loads.wantedHosts.keys()];
-    this.#inDoubt = true;
-    const claimed = await frontier.claimByName(
-      identity.id,
-      wanted.filter((name) => !hosts.has(name)),
-    );
-    this.#inDoubt = false;
-    if (!claimed) return false;
-    this.#startServing(claimed);
+    if (!(await this.#claimByName(wanted))) return false;
     for (const name of wanted) {
+      if (onlyLoads && !hosts.has(name) && peers.some(takesShare)) this.#askForTurn(name);
       for (const asker of loads.wantedHosts.get(name) ?? []) asker.notify();
       loads.wantedHosts.delete(name);
     }
     return true;
+  }
+
+  /** Leases just these hosts, and adds those that a redirect is waiting for. False when the worker has been taken over. */
+  async claimOnly(names: Set<string>): Promise<boolean> {
+    await this.#readUrgentInboxes();
+    for (const name of await this.#worker.frontier.hosts.withUrgentInbox(null)) names.add(name);
+    return this.#claimByName([...names]);
+  }
+
+  async #claimByName(names: readonly string[]): Promise<boolean> {
+    const { frontier, hosts, identity } = this.#worker;
+    await this.#settleDoubt();
+    const wanted = names.filter((name) => !hosts.has(name));
+    if (wanted.length === 0) return true;
+    this.#inDoubt = true;
+    const claimed = await frontier.claimByName(identity.id, wanted);
+    this.#inDoubt = false;
+    if (claimed) this.#startServing(claimed);
+    return claimed !== null;
+  }
+
+  /** Asks the host's lease owner to release it for a moment. */
+  #askForTurn(host: string): void {
+    const { clock, commitBuffer } = this.#worker;
+    if (clock.monotonic() < (this.#mayAskAt.get(host) ?? Number.NEGATIVE_INFINITY)) return;
+    this.#mayAskAt.set(host, clock.monotonic() + ASK_AGAIN_MS);
+    commitBuffer.entries.messages.push({ host, message: { wanted: true } });
+    commitBuffer.commitWithin(0);
+  }
+
+  async #readUrgentInboxes(): Promise<void> {
+    const { frontier, hosts, identity, commitBuffer } = this.#worker;
+    for (const name of hosts.size > 0 ? await frontier.hosts.withUrgentInbox(identity.id) : []) {
+      const host = hosts.get(name);
+      if (!host) continue;
+      host.refill = 'now';
+      commitBuffer.commitWithin(0);
+    }
   }
 
   async #settleDoubt(): Promise<void> {
@@ -113,9 +141,12 @@ export class Claimer {
   #startServing(claimed: readonly ClaimedHost[]): void {
     const worker = this.#worker;
     for (const row of claimed) {
-      const host = new LeasedHost(row, worker.cycle.id, worker.clock, () => worker.rules);
-      const isNewCycle = row.cycle !== worker.cycle.id;
-      if (row.retryInMs !== null && (row.retryInMs <= 0 || (isNewCycle && row.waitMs <= 0))) {
+      // A worker that only loads leaves the host's counts and deferred URLs as it finds them.
+      const cycle = worker.onlyLoads ? (row.cycle ?? worker.cycle.id) : worker.cycle.id;
+      const host = new LeasedHost(row, cycle, worker.clock, () => worker.rules);
+      const isNewCycle = row.cycle !== cycle;
+      if (worker.onlyLoads) host.servedOthersAt = worker.clock.monotonic();
+      else if (row.retryInMs !== null && (row.retryInMs <= 0 || (isNewCycle && row.waitMs <= 0))) {
         host.health.recover();
         host.touch('state');
         worker.commitBuffer.entries.resumed.push(host.name);

@@ -8,6 +8,7 @@ import type { UrlKey } from '../../store/frontier/requeue.ts';
 import type { Attempt, VisitResult } from '../../store/frontier/visit-result.ts';
 import type { SharedCache } from '../../store/shared-cache.ts';
 import type { Extension } from '../extension.ts';
+import type { ReplyCache } from '../load/reply-cache.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 
 export interface Committed {
@@ -27,6 +28,16 @@ export interface WorkerObserver {
   isBehind?(caughtUp: () => void): boolean;
 }
 
+/**
+ * A guest leases hosts as any worker does, and so keeps their delays, but takes no share of the crawl's queue.
+ * It leaves when the crawl is paused. Its row in `workers` has a concurrency of 0.
+ */
+export type Guest =
+  /** It sends only its own loads, and reads no inbox, so its settings never apply to another's request. */
+  | { fetches: 'loads'; replyCache: ReplyCache }
+  /** It visits only URLs that have the flag `alone`, on these hosts and those that they redirect to. */
+  | { fetches: 'lone-urls'; hosts: Set<string> };
+
 /** What a worker is given. */
 export interface WorkerDeps {
   readonly frontier: Frontier;
@@ -43,4 +54,5 @@ export interface WorkerDeps {
   readonly observers: readonly WorkerObserver[];
   /** Names this run's --max-pages budget, which its worker processes share. */
   readonly runId: string;
+  readonly guest?: Guest | undefined;
 }

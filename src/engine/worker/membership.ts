@@ -29,7 +29,7 @@ const NEED_RESTART: SettingName[] = [
 ];
 
 /** `outdated`: the cycle or a setting in `NEED_RESTART` has changed. `revoked`: others have taken the worker's hosts over. */
-type Stop = (why: 'outdated' | 'revoked') => void;
+type Stop = (why: 'outdated' | 'revoked' | 'stopped') => void;
 
 /** Renews a worker's lease, follows pauses and changes of settings, and frees the hosts of dead workers. */
 export class Membership {
@@ -72,6 +72,7 @@ export class Membership {
   async followControl(): Promise<void> {
     const worker = this.#worker;
     const control = await worker.frontier.control();
+    if (control.paused && worker.deps.guest) return this.#stop('stopped');
     if (control.paused && !worker.state.paused) {
       worker.deps.notify({
         level: 'info',

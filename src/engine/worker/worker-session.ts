@@ -17,6 +17,8 @@ export interface SessionOptions {
   untilDone: boolean;
   /** Called while only deferred URLs are left. Resolves to whether it has made more work. */
   onFinished(cycle: number): Promise<boolean>;
+  /** Called each time that a worker has joined. It must not throw. */
+  onJoined?(worker: Worker): void;
 }
 
 const BALANCE_MS = 250;
@@ -62,9 +64,10 @@ export class WorkerSession {
       worker.commitBuffer.notifier.notify();
     });
     try {
-      await waitOutOutage(worker, () => checkBlobs(worker, this.#committer.blobs));
+      if (!worker.onlyLoads) await waitOutOutage(worker, () => checkBlobs(worker, this.#committer.blobs));
       await waitOutOutage(worker, () => this.#membership.join());
       this.#inBackground(this.#membership.run(this.#ended.signal));
+      this.#options.onJoined?.(worker);
       while (!this.#failure && this.#end !== 'revoked' && (!this.#end || worker.hosts.size > 0)) await this.#step();
     } catch (error) {
       this.#failure ??= { error };
@@ -113,13 +116,14 @@ export class WorkerSession {
     const worker = this.#worker;
     const { clock, commitBuffer, hosts } = worker;
     const wantsHosts = (): boolean => !this.#end && worker.loads.wantedHosts.size > 0;
-    if (wantsHosts() && !(await waitOutOutage(worker, () => this.#claimer.claimWanted()))) this.#stop('revoked');
+    if (wantsHosts() && !(await waitOutOutage(worker, () => this.#claimer.claimWanted(this.#membership.peers))))
+      this.#stop('revoked');
     if (!this.#end && clock.monotonic() >= this.#balanceAt) await waitOutOutage(worker, () => this.#balance());
     if (clock.monotonic() >= this.#committer.dueAt()) {
       const leased = hosts.size;
       if (this.#committer.beginRound()) await this.#commit();
       else commitBuffer.clearRequests();
-      if (hosts.size < leased && !worker.state.saturated) this.#balanceAt = 0;
+      if (hosts.size < leased && !worker.state.saturated && !worker.deps.guest) this.#balanceAt = 0;
     }
     if (this.#end && (hosts.size === 0 || this.#end === 'revoked' || this.#failure)) return;
     const balanceAt = this.#end ? Number.POSITIVE_INFINITY : this.#balanceAt;
@@ -142,6 +146,9 @@ export class WorkerSession {
     this.#balanceAt = now + Math.max(BALANCE_MS, worker.hosts.size > 0 ? worker.frontier.leastIntervalMs : 0);
     if (this.#membership.isIdle) await this.#membership.leaveIdle();
     if (this.#end) return;
+    const { guest } = worker.deps;
+    if (guest?.fetches === 'lone-urls' && !(await this.#claimer.claimOnly(guest.hosts))) this.#stop('revoked');
+    if (guest) return;
     if (isOpen && !worker.state.paused && !(await this.#claimer.balance(this.#membership.peers)))
       return this.#stop('revoked');
     const isIdle = worker.hosts.size === 0;

@@ -53,6 +53,8 @@ export class Worker {
   readonly frontier: Frontier;
   readonly clock: Clock;
   readonly identity: WorkerIdentity;
+  /** Whether it is a guest that visits no URL. */
+  readonly onlyLoads: boolean;
   /** Its id is 0 while no cycle is open. */
   readonly cycle: OpenCycle;
   readonly hosts = new Map<string, LeasedHost>();
@@ -77,7 +79,7 @@ export class Worker {
 
   constructor(deps: WorkerDeps, control: Control, revision: Revision) {
     const { rules } = revision;
-    const { frontier, clock, runId } = deps;
+    const { frontier, clock, runId, guest } = deps;
     const { settings } = rules;
     const { maxPages, maxPagesPerCycle, concurrency, timeout: timeoutMs } = settings;
     this.deps = deps;
@@ -85,11 +87,13 @@ export class Worker {
     this.clock = clock;
     this.state = new RunState(revision);
     this.cycle = control.cycle ?? { id: 0, mode: 'seeds' };
-    this.identity = newIdentity(concurrency);
+    this.identity = newIdentity(guest ? 0 : concurrency);
+    this.onlyLoads = guest?.fetches === 'loads';
     this.loads = new LoadState(this.state);
     this.lease = new Lease(clock, () => this.loads.interrupt());
-    this.replyCache = replyCaches.get(deps.sql) ?? new ReplyCache();
-    replyCaches.set(deps.sql, this.replyCache);
+    const replyCache = replyCaches.get(deps.sql) ?? new ReplyCache();
+    replyCaches.set(deps.sql, replyCache);
+    this.replyCache = guest?.fetches === 'loads' ? guest.replyCache : replyCache;
     this.commitBuffer = new CommitBuffer(clock);
     this.afterCommit = new Notifier(clock);
     const cycle = this.cycle.id;

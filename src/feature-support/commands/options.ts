@@ -30,7 +30,7 @@ export const seedsOption = (): Option =>
   listOption('--seeds <FILE|-|s3://…>', 'Read seeds from a list, CSV or TSV file; - is standard input');
 
 /** No option has a default, so that the library gets only what the user gave. */
-function settingOptions(name: SettingName): Option[] {
+export function settingOptions(name: SettingName): Option[] {
   const { argument, help, fallback, repeatable } = SETTINGS[name] as Setting<unknown>;
   const flag = flagOf(name);
   if (argument === null) return [new Option(flag, help), new Option(`--no-${flag.slice(2)}`, `Turn ${flag} off`)];
@@ -49,11 +49,13 @@ export const logFormatOption = (): Option =>
     },
   );
 
-function storeCommand(parent: Command, usage: string, description: string): Command {
+const STORE_HELP = 'Where the crawl is kept (default: ./crawl-data)';
+
+export function storeCommand(parent: Command, usage: string, description: string, storeHelp = STORE_HELP): Command {
   return parent
     .command(usage)
     .description(description)
-    .addOption(valueOption('--store <DIR|postgres://…>', 'Where the crawl is kept (default: ./crawl-data)'))
+    .addOption(valueOption('--store <DIR|postgres://…>', storeHelp))
     .addOption(valueOption('--schema <NAME>', 'The PostgreSQL schema (default: treadlight)'))
     .addOption(valueOption('--config <FILE>', 'Read settings from a JSON or YAML file'))
     .option('--json', 'Print the result as JSON')

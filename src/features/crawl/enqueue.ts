@@ -1,12 +1,12 @@
 import { sleep } from '../../core/clock.ts';
-import { TreadlightError } from '../../core/errors.ts';
+import { invalidUsage, TreadlightError } from '../../core/errors.ts';
 import type { CrawlRecord } from '../../core/record.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import type { CrawlRules } from '../../engine/rules/crawl-rules.ts';
 import { askHooks } from '../../engine/rules/link-hooks.ts';
 import { ScopeCache } from '../../engine/rules/scope-cache.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
-import type { Candidate, Rejection } from '../../policy/candidate.ts';
+import { type Candidate, FLAG, type Rejection } from '../../policy/candidate.ts';
 import { rankOf } from '../../policy/priority.ts';
 import { readControl } from '../../store/control/control.ts';
 import type { Database } from '../../store/database.ts';
@@ -27,7 +27,7 @@ import type { Enqueued, EnqueueOptions, FetchNowOptions, FetchNowResult } from '
 const DEFAULT_WAIT_MS = 30_000;
 const POLL_MS = 100;
 
-const targetOf = (settings: Settings, url: string, priority?: number): ParsedUrl =>
+export const targetOf = (settings: Settings, url: string, priority?: number): ParsedUrl =>
   pageParserOf(settings)(seedLineOf({ url, priority }).url) as ParsedUrl;
 
 /** A new URL starts at depth 0. A known one keeps its kind and depth, so that naming it does not lift --max-depth. */
@@ -36,6 +36,7 @@ async function candidatesOf(
   rules: CrawlRules,
   targets: ParsedUrl[],
   weight: number,
+  flags = 0,
 ): Promise<Candidate[]> {
   const { scope, politeBy, maxDepth } = rules.settings;
   const outside = await new ScopeCache(frontierOf(db), scope).outside(targets);
@@ -43,7 +44,7 @@ async function candidatesOf(
   return targets.map((target, i) => {
     const { kind = 'page', depth: knownDepth = 0, seed: isSeed = 0 } = rows[i] ?? {};
     const depth = Math.min(knownDepth, maxDepth ?? knownDepth);
-    const link = { url: target.url, foundOn: null, kind: kind === 'probe' ? 'page' : kind, depth, flags: 0 };
+    const link = { url: target.url, foundOn: null, kind: kind === 'probe' ? 'page' : kind, depth, flags };
     const weightOrRejection =
       rules.rejectionOf(target, { ...link, seed: isSeed }, !outside.has(target)) ??
       (isSeed ? 1 : askHooks(rules.hooks, link));
@@ -79,7 +80,7 @@ export async function enqueue(
   });
 }
 
-interface ChainEnd {
+export interface ChainEnd {
   row: UrlRow;
   /** A worker has still to act on it. */
   isWaiting: boolean;
@@ -87,7 +88,7 @@ interface ChainEnd {
   isStale: boolean;
 }
 
-async function endOf(db: Database, target: ParsedUrl): Promise<ChainEnd> {
+export async function endOf(db: Database, target: ParsedUrl): Promise<ChainEnd> {
   const [start] = await rowsOf(db, [target]);
   if (!start) throw new TreadlightError('not-found', `${target.url} was removed while it waited. Ask for it again.`);
   const end = start.outcome === 'redirect' ? (await followRedirects(db, [start]))[0]?.end : start;
@@ -96,26 +97,34 @@ async function endOf(db: Database, target: ParsedUrl): Promise<ChainEnd> {
   return { row: end ?? start, isWaiting, isStale };
 }
 
-/** Resolves to the rule that keeps it out of the queue, if one does. */
-async function enqueueAtFront(context: CrawlContext, target: ParsedUrl): Promise<Rejection | undefined> {
+/** Resolves, for each, to the rule that keeps it out of the queue, if one does. */
+export async function enqueueAtFront(
+  context: CrawlContext,
+  targets: ParsedUrl[],
+  alone: boolean,
+): Promise<(Rejection | undefined)[]> {
   const rules = await context.rules();
-  const candidate = (await candidatesOf(await context.database(), rules, [target], 1))[0] as Candidate;
-  if (!candidate.rejection) await admitNow(context, rules, [{ ...candidate, front: true, again: true }]);
-  return candidate.rejection;
+  const candidates = await candidatesOf(await context.database(), rules, targets, 1, alone ? FLAG.alone : 0);
+  const accepted = candidates.filter(({ rejection }) => !rejection);
+  const atFront = accepted.map((candidate): Candidate => ({ ...candidate, front: true, again: true }));
+  if (atFront.length > 0) await admitNow(context, rules, atFront);
+  return candidates.map(({ rejection }) => rejection);
 }
 
-export async function fetchNow(context: CrawlContext, url: string, options: FetchNowOptions): Promise<FetchNowResult> {
-  const { clock } = context;
-  const target = targetOf(await context.settings(), url);
-  const db = await context.database();
-  if ((await readControl(db)).paused) return { state: 'paused' };
-  if (!(await hasWorkers(db))) return { state: 'no-worker' };
-  if (options.seed) await seed(context, [target.url]);
-  const rejection = await enqueueAtFront(context, target);
-  if (rejection) return { state: 'rejected', reason: rejection.reason, detail: rejection.detail };
+export interface Wait {
+  alone: boolean;
+  /** On the monotonic clock. */
+  giveUpAt: number;
+  signal: AbortSignal;
+  /** Told of a URL that is queued during the wait. */
+  onQueued?(target: ParsedUrl): void;
+}
 
-  const signal = AbortSignal.any([context.closing, ...(options.signal ? [options.signal] : [])]);
-  const giveUpAt = clock.monotonic() + (options.waitMs ?? DEFAULT_WAIT_MS);
+/** Waits until a queued URL and its redirects have been fetched, or the wait is over. */
+export async function waitForEnd(context: CrawlContext, target: ParsedUrl, wait: Wait): Promise<ChainEnd> {
+  const { clock } = context;
+  const { alone, giveUpAt, signal } = wait;
+  const db = await context.database();
   async function waitFor(start: ParsedUrl): Promise<ChainEnd> {
     for (;;) {
       const end = await endOf(db, start);
@@ -124,9 +133,28 @@ export async function fetchNow(context: CrawlContext, url: string, options: Fetc
       if (signal.aborted) return end;
     }
   }
-  let end = await waitFor(target);
+  const end = await waitFor(target);
   const last = parseWithRoute(end.row.url) as ParsedUrl;
-  if (end.isStale && !(await enqueueAtFront(context, last))) end = await waitFor(last);
+  if (!end.isStale || (await enqueueAtFront(context, [last], alone))[0]) return end;
+  wait.onQueued?.(last);
+  return waitFor(last);
+}
+
+export async function fetchNow(context: CrawlContext, url: string, options: FetchNowOptions): Promise<FetchNowResult> {
+  const { alone = false } = options;
+  if (alone && options.seed)
+    throw invalidUsage('A seed brings its whole site into scope. Give seed or alone, not both.');
+  const target = targetOf(await context.settings(), url);
+  const db = await context.database();
+  if ((await readControl(db)).paused) return { state: 'paused' };
+  if (!(await hasWorkers(db))) return { state: 'no-worker' };
+  if (options.seed) await seed(context, [target.url]);
+  const [rejection] = await enqueueAtFront(context, [target], alone);
+  if (rejection) return { state: 'rejected', reason: rejection.reason, detail: rejection.detail };
+
+  const signal = AbortSignal.any([context.closing, ...(options.signal ? [options.signal] : [])]);
+  const giveUpAt = context.clock.monotonic() + (options.waitMs ?? DEFAULT_WAIT_MS);
+  const end = await waitForEnd(context, target, { alone, giveUpAt, signal });
   const record = (await recordsOf(db, [end.row]))[0] as CrawlRecord;
   return { state: end.isWaiting ? 'waiting' : 'done', record, detail: end.row.detail };
 }

@@ -14,6 +14,8 @@ function api(context: CrawlContext): CrawlApi {
       finishBeforeClose(import('./seeds/seeding.ts').then(({ removeSeeds }) => removeSeeds(context, seeds, options))),
     enqueue: async (urls, options = {}) => (await import('./enqueue.ts')).enqueue(context, urls, options),
     fetchNow: async (url, options = {}) => (await import('./enqueue.ts')).fetchNow(context, url, options),
+    fetchSite: (url, options = {}) =>
+      finishBeforeClose(import('./fetch-site.ts').then(({ fetchSite }) => fetchSite(context, url, options))),
     work: (options) => finishBeforeClose(import('./working.ts').then(({ work }) => work(context, options))),
     async *run(options) {
       yield* (await import('./run-pages.ts')).runPages(context, options);

@@ -12,6 +12,7 @@ import { url, urls } from '../../feature-support/routes/input.ts';
 import { MAX_WAIT_SECONDS } from '../../feature-support/routes/limits.ts';
 import { Problem } from '../../feature-support/routes/problems.ts';
 import { maybeText, Outcome, PageRecord, ruleDetail } from '../../feature-support/routes/records.ts';
+import { markdownApart } from '../inspect/index.ts';
 
 const route = routesTagged('Frontier');
 
@@ -34,6 +35,7 @@ const Fetched = z.object({
   record: PageRecord,
   detail: ruleDetail,
   text: maybeText.describe('The visible text, when it is done and has content'),
+  markdown: maybeText.optional().describe('Likewise its main content, if that was asked for'),
 });
 
 export const fetchNow = route('post', '/v1/fetch', {
@@ -42,6 +44,8 @@ export const fetchNow = route('post', '/v1/fetch', {
   request: takesBody({
     url,
     seed: z.boolean().default(false).describe('Make it a seed first, which brings its site into scope'),
+    alone: z.boolean().default(false).describe('Fetch it even out of scope, and leave the rest of its site out'),
+    with: z.enum(['markdown']).optional().describe('Add this to the answer'),
     wait: z.number().min(0).max(MAX_WAIT_SECONDS).default(30).describe('Seconds to wait for the result'),
   }),
   responses: {
@@ -57,7 +61,7 @@ const NO_WORKER = 'No worker is running, so nothing was queued. Start one with "
 const PAUSED = 'The crawl is paused, so nothing was queued. POST /v1/resume ends the pause.';
 
 function rejected({ reason, detail }: { reason: string; detail: string }): Problem {
-  const remedy = reason === 'scope' ? ' Send "seed": true to bring its site into scope.' : '';
+  const remedy = reason === 'scope' ? ' Send "alone": true for just this page, or "seed": true for its site.' : '';
   return new Problem(422, reason, `The URL is not fetched: ${detail}.${remedy}`);
 }
 
@@ -67,16 +71,19 @@ export function mountRoutes({ app, crawl, stopping, started }: RouteDeps): void 
     return c.json({ items: await crawl.enqueue(urls, options) }, 200);
   });
   app.openapi(fetchNow, async (c) => {
-    const { url, seed, wait } = c.req.valid('json');
+    const { url, seed, alone, wait, with: extra } = c.req.valid('json');
     const signal = AbortSignal.any([stopping, c.req.raw.signal]);
     await started;
-    const result = await crawl.fetchNow(url, { seed, waitMs: wait * 1000, signal });
+    const result = await crawl.fetchNow(url, { seed, alone, waitMs: wait * 1000, signal });
     if (result.state === 'rejected') throw rejected(result);
     if (!('record' in result)) {
       throw result.state === 'paused' ? new Problem(409, 'paused', PAUSED) : new Problem(503, 'no-worker', NO_WORKER);
     }
-    if (result.state === 'waiting') return c.json({ ...result, text: null }, 202);
-    const page = await crawl.page(result.record.url);
-    return c.json({ ...result, text: page?.hasContent ? await page.text() : null }, 200);
+    const page = result.state === 'done' ? await crawl.page(result.record.url) : null;
+    const text = page?.hasContent ? await page.text() : null;
+    const more = extra && { markdown: page?.hasContent ? await markdownApart(page, signal) : null };
+    return result.state === 'done'
+      ? c.json({ ...result, text, ...more }, 200)
+      : c.json({ ...result, text, ...more }, 202);
   });
 }

@@ -70,6 +70,8 @@ export interface Enqueued {
 }
 
 export interface FetchNowOptions extends Pick<EnqueueOptions, 'seed'> {
+  /** Fetch it even if it is out of scope, and leave the rest of its site out. */
+  alone?: boolean | undefined;
   /** How long to wait for the result. The default is 30 seconds. */
   waitMs?: number | undefined;
   signal?: AbortSignal | undefined;
@@ -81,6 +83,30 @@ export type FetchNowResult =
   | { state: 'rejected'; reason: string; detail: string }
   /** `waiting` stays queued. `record` is of the URL where its redirects end, as far as they have been followed. */
   | { state: 'done' | 'waiting'; record: CrawlRecord; detail: string | null };
+
+export interface FetchSiteOptions {
+  /** How many pages to fetch. The default is 25. */
+  maxPages?: number | undefined;
+  /** How many links to follow from the first page. By default any number. */
+  maxDepth?: number | undefined;
+  /** `site` is the default. `path` keeps to the first page's folder. */
+  scope?: 'site' | 'path' | undefined;
+  /** Fetch stored pages again. By default only their links are read, so that a second call goes on from the first. */
+  refresh?: boolean | undefined;
+  /** How long it may take. The default is a minute. */
+  waitMs?: number | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+export interface SiteSummary {
+  ended: 'done' | 'max-pages' | 'max-time' | 'stopped' | 'paused';
+  /** The URLs that this call asked for, or where their redirects end. Those still `queued` stay for a later run. */
+  pages: (Enqueued & { title: string | null })[];
+  /** Pages that were in the store already, and were not asked for. */
+  known: number;
+  /** Links that were found and not reached. It stops at 100,000. */
+  left: number;
+}
 
 export interface KeptSetting {
   name: string;
@@ -100,6 +126,11 @@ export interface CrawlApi {
   enqueue(urls: readonly string[], options?: EnqueueOptions): Promise<Enqueued[]>;
   /** Puts a URL at the front of its host's queue, fetched before or not, and waits for a running worker's result. */
   fetchNow(url: string, options?: FetchNowOptions): Promise<FetchNowResult>;
+  /**
+   * Fetches and stores part of a site, nearest pages first, without bringing the site into scope.
+   * If no worker is running it does the work itself, and leaves the rest of the queue alone.
+   */
+  fetchSite(url: string, options?: FetchSiteOptions): Promise<SiteSummary>;
   /** Works, and yields each page once it is committed. A slow loop slows the crawl, and `break` stops it cleanly. */
   run(options?: RunOptions): AsyncGenerator<Page, void>;
   /** Works without yielding pages. With the `workers` option it starts that many processes. */

@@ -28,5 +28,5 @@ export const cycles: Feature<CyclesApi> = {
     schedule: () => import('./commands/schedule.ts'),
   },
   routes: () => import('./routes.ts'),
-  job: async (context, run) => (await import('./job.ts')).startJob(context, run),
+  job: async (context, run) => (run.isGuest ? null : (await import('./job.ts')).startJob(context, run)),
 };

@@ -9,7 +9,7 @@ import {
 } from '../../feature-support/routes/describe.ts';
 import { url, version } from '../../feature-support/routes/input.ts';
 import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
-import { knownPage } from '../inspect/index.ts';
+import { knownPage, markdownApart } from '../inspect/index.ts';
 
 const route = routesTagged('History');
 
@@ -58,12 +58,15 @@ export const content = route('get', '/v1/content', {
   request: takesQuery({
     url,
     version: version.optional().describe('By default the current one'),
-    as: z.enum(['source', 'text']).default('source').describe('The decoded source, or the visible text'),
+    as: z
+      .enum(['source', 'text', 'markdown'])
+      .default('source')
+      .describe('The decoded source, the visible text, or the main content'),
   }),
   responses: givesFile('In UTF-8', 'text/plain'),
 });
 
-export function mountRoutes({ app, crawl, inPageQueue }: RouteDeps): void {
+export function mountRoutes({ app, crawl, stopping, inPageQueue }: RouteDeps): void {
   for (const { path } of [diff, content]) app.use(path, inPageQueue);
   app.openapi(versions, async (c) => c.json({ items: await crawl.history(c.req.valid('query').url) }, 200));
   app.openapi(diff, async (c) => {
@@ -73,6 +76,7 @@ export function mountRoutes({ app, crawl, inPageQueue }: RouteDeps): void {
   app.openapi(content, async (c) => {
     const { url, version, as } = c.req.valid('query');
     const page = await (version === undefined ? knownPage(crawl, url) : crawl.pageAt(url, version));
+    if (as === 'markdown') return c.text(await markdownApart(page, AbortSignal.any([stopping, c.req.raw.signal])), 200);
     return c.text(await (as === 'text' ? page.text() : page.html()), 200);
   });
 }

@@ -5,7 +5,7 @@ import { isKnownDead, newIdentity } from '../../engine/worker/identity.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { readControl } from '../../store/control/control.ts';
 import type { BulkStatement, Sql, SqlValue } from '../../store/database.ts';
-import { listWorkers, type Peer } from '../../store/frontier/workers.ts';
+import { listWorkers, type Peer, takesShare } from '../../store/frontier/workers.ts';
 import { type Listing, listingOf, type Paging, pageSize, positionIn } from '../../store/read/listing.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 
@@ -118,7 +118,7 @@ async function readRows(sql: Sql, query: HostQuery, list: string, limit: number)
 
 async function livingWorkers(sql: Sql): Promise<Peer[]> {
   const self = newIdentity(0);
-  return (await listWorkers(sql)).filter((peer) => !peer.expired && !isKnownDead(peer, self));
+  return (await listWorkers(sql)).filter((peer) => takesShare(peer) && !peer.expired && !isKnownDead(peer, self));
 }
 
 export const hasWorkers = async (sql: Sql): Promise<boolean> => (await livingWorkers(sql)).length > 0;

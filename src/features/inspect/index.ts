@@ -7,6 +7,7 @@ export type { Progress } from '../../store/read/counts.ts';
 export { findingLines, outcomeLines } from './commands/status-lines.ts';
 export { hasWorkers } from './hosts.ts';
 export { knownPage } from './known-page.ts';
+export { markdownApart } from './markdown-apart.ts';
 export { type SeedOutcome, seedOutcomes } from './seed-outcomes.ts';
 export type { Status } from './status.ts';
 export { rowsOf } from './url-checks.ts';

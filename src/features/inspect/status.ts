@@ -1,6 +1,7 @@
 import { isoTime } from '../../core/time.ts';
 import { type CrawlContext, contributionOf } from '../../feature-support/context.ts';
 import type { Sql } from '../../store/database.ts';
+import { IS_WORKING } from '../../store/frontier/workers.ts';
 import { type Counts, cycleIdOf } from '../../store/read/counts.ts';
 import { type CycleStatus, readCountsByDeadline, readCycles } from '../../store/read/cycles.ts';
 import { readStoreSize, type StoreSize } from './store-size.ts';
@@ -76,7 +77,7 @@ type Stored<T, Times extends keyof T> = Omit<T, Times> & Record<Times, number | 
 async function readWorkers(sql: Sql): Promise<WorkerStatus[]> {
   const rows = await sql.all<Stored<Omit<WorkerStatus, 'holding'>, 'startedAt'>>(
     `SELECT id, name, pid, started_at AS "startedAt", hosts, fetched, rate FROM workers
-     WHERE expires_at > NOW_MS ORDER BY started_at, id`,
+     WHERE ${IS_WORKING} ORDER BY started_at, id`,
   );
   const workers: WorkerStatus[] = [];
   for (const row of rows) {

@@ -1,7 +1,7 @@
 // With --check-links, assets and links that leave the scope are probed: requested once, and not stored.
 import type { Extension, VisitSteps } from '../../engine/extension.ts';
 import type { PageStep, ResourceHandler } from '../../engine/handler.ts';
-import { hasSeedRights, skip } from '../../engine/rules/crawl-rules.ts';
+import { isBoundByScope, skip } from '../../engine/rules/crawl-rules.ts';
 import { parseUrl } from '../../url/parse-url.ts';
 
 const probe: ResourceHandler = {
@@ -12,8 +12,7 @@ const probe: ResourceHandler = {
   },
 };
 
-const kindOf: VisitSteps['kindOf'] = (url, inScope) =>
-  !inScope && url.kind === 'page' && !hasSeedRights(url) ? 'probe' : url.kind;
+const kindOf: VisitSteps['kindOf'] = (url, inScope) => (!inScope && isBoundByScope(url) ? 'probe' : url.kind);
 
 export const extension: Extension = {
   async load({ checkLinks }) {

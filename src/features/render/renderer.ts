@@ -1,7 +1,7 @@
 // Joins the browser to a visit: which pages it gets, how their requests reach the crawl, and what a result is worth.
 import type { LoadNote } from '../../core/record.ts';
 import type { Settings } from '../../core/settings/settings.ts';
-import type { Renderer, VisitContext } from '../../engine/handler.ts';
+import type { RenderContext, Renderer } from '../../engine/handler.ts';
 import type { LoadRequest, LoadResult } from '../../engine/load/contract.ts';
 import type { PageSource, RenderResult } from '../../engine/renderer.ts';
 import { userAgent } from '../../engine/worker/worker.ts';
@@ -47,7 +47,7 @@ function settle(load: Load, result: LoadResult): void {
   load.isPassing = result.ok ? PASSING_STATUS.test(`${result.status}`) : result.isPassing;
 }
 
-async function renderPage(browser: Browser, visit: VisitContext, source: PageSource): Promise<RenderResult> {
+async function renderPage(browser: Browser, visit: RenderContext, source: PageSource): Promise<RenderResult> {
   const { loader, clock } = visit;
   const { settings } = visit.rules;
   const ended = new AbortController();

@@ -3,6 +3,7 @@ import { within } from '../../core/clock.ts';
 import { DEADLINE_PASSED } from '../../core/cycle.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Sql } from '../../store/database.ts';
+import { IS_WORKING } from '../../store/frontier/workers.ts';
 import { readCounts } from '../../store/read/counts.ts';
 
 interface CycleRow {
@@ -57,7 +58,7 @@ async function readGauges(sql: Sql, features: CrawlContext['features']) {
   const { now, paused, dueAt } = (await sql.get<Row>(
     'SELECT NOW_MS AS now, paused, (SELECT min(due_at) FROM hosts WHERE due_at IS NOT NULL) AS "dueAt" FROM crawl',
   )) as Row;
-  const workers = await sql.all<{ rate: number }>('SELECT rate FROM workers WHERE expires_at > NOW_MS');
+  const workers = await sql.all<{ rate: number }>(`SELECT rate FROM workers WHERE ${IS_WORKING}`);
   const { outcomes } = await readCounts(sql, null);
   const values: Record<string, number> = {
     paused,

@@ -43,7 +43,7 @@ export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
     leasedBy(worker: string): Promise<claims.ClaimedHost[]>;
     countWaiting(lacksRenderer: boolean): Promise<number>;
     firstForRenderer(): Promise<string | null>;
-    withUrgentInbox(worker: string): Promise<string[]>;
+    withUrgentInbox(worker: string | null): Promise<string[]>;
     idleWithInbox(cursor: string): ReturnType<typeof idleHostsWithInbox>;
   };
   readonly rules: {

@@ -39,8 +39,14 @@ export interface HopOrder extends HopRequest {
 /** `loaded` and `withdraw` name an order. `hop` is the answer in JSON, or null if the order must be given again. */
 export type LoadMessage = { load: HopOrder } | { loaded: string; hop: string | null } | { withdraw: string };
 
+/** A guest asks the host's lease owner to release it. */
+export type TurnMessage = { wanted: true };
+
+/** A host that is released for a guest is not due again before this, so that the guest finds it free. */
+export const GUEST_TURN_MS = 1000;
+
 /** A message may be lost in a crash. Whoever needs the answer then asks again. Its keys are stored JSON. */
-export type Message = RobotsMessage | LoadMessage;
+export type Message = RobotsMessage | LoadMessage | TurnMessage;
 
 export interface InboxMessage {
   host: string;
@@ -149,10 +155,13 @@ export async function takeLinks(tx: Transaction, cycle: number): Promise<Candida
   return rows.length === 0 ? null : linksIn(rows, cycle);
 }
 
-export async function hostsWithUrgentInbox(sql: Sql, worker: string): Promise<string[]> {
-  const rows = await sql.all<{ host: string }>(
-    'SELECT DISTINCT i.host FROM inbox i CROSS JOIN hosts h WHERE i.urgent = 1 AND h.host = i.host AND h.owner = ?',
-    [worker],
-  );
+const URGENT_FOR_WORKER =
+  'SELECT DISTINCT i.host FROM inbox i CROSS JOIN hosts h WHERE i.urgent = 1 AND h.host = i.host AND h.owner = ?';
+
+/** Those that this worker has leased; or, with null, the first few of all. */
+export async function hostsWithUrgentInbox(sql: Sql, worker: string | null): Promise<string[]> {
+  const rows = await (worker === null
+    ? sql.all<{ host: string }>('SELECT DISTINCT host FROM inbox WHERE urgent = 1 LIMIT 100')
+    : sql.all<{ host: string }>(URGENT_FOR_WORKER, [worker]));
   return rows.map(({ host }) => host);
 }

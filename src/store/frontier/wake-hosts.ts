@@ -1,5 +1,6 @@
 import { domainOf } from '../../url/host.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
+import { GUEST_TURN_MS } from './inbox.ts';
 
 export interface Waking {
   host: string;
@@ -69,7 +70,8 @@ export async function wakeHosts(tx: Transaction, hosts: readonly Waking[]): Prom
   return found.filter((row) => row.owner !== null).map((row) => row.host);
 }
 
-const IS_IDLE = 'CASE WHEN h.owner IS NOT NULL OR h.due_at <= NOW_MS THEN 0 ELSE 1 END';
+/** One that is about to be due is not woken, since it may have been released for a guest. */
+const IS_IDLE = `CASE WHEN h.owner IS NOT NULL OR h.due_at <= NOW_MS + ${GUEST_TURN_MS} THEN 0 ELSE 1 END`;
 
 /** It takes one index step a host, however many rows each has. */
 const SWEEP = `WITH RECURSIVE walk (host, step) AS (

@@ -20,6 +20,12 @@ export interface Peer extends WorkerIdentity {
   expired: number;
 }
 
+/** False for a guest, which leases hosts only for requests of its own. */
+export const takesShare = ({ concurrency }: WorkerIdentity): boolean => concurrency > 0;
+
+/** SQL over `workers`, for those that are alive and take a share. */
+export const IS_WORKING = 'expires_at > NOW_MS AND concurrency > 0';
+
 export interface WorkerLoad {
   hosts: number;
   fetched: number;

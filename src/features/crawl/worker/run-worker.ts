@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { isOutage, retryOnOutage } from '../../../core/retry-on-outage.ts';
 import { fetchesPages } from '../../../core/settings/settings.ts';
 import type { CrawlRules } from '../../../engine/rules/crawl-rules.ts';
-import type { WorkerDeps, WorkerObserver } from '../../../engine/worker/deps.ts';
+import type { Guest, WorkerDeps, WorkerObserver } from '../../../engine/worker/deps.ts';
 import { type WorkResult, work } from '../../../engine/worker/work.ts';
 import type { BackgroundJob, WorkerRun } from '../../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
@@ -18,6 +18,7 @@ export interface WorkerPlan {
   options: WorkOptions;
   signal: AbortSignal;
   observer?: WorkerObserver | undefined;
+  guest?: Guest;
 }
 
 async function runEngine(
@@ -68,6 +69,7 @@ async function runEngine(
     loadRules,
     observers,
     runId,
+    guest: plan.guest,
   };
   return work(deps, { signal, untilDone: plan.options.untilDone ?? true, onFinished }).finally(() => cache.close());
 }
@@ -79,7 +81,7 @@ export async function runWorker(context: CrawlContext, plan: WorkerPlan): Promis
   const failure = new AbortController();
   const fetching = new AbortController();
   const signal = AbortSignal.any([plan.signal, failure.signal]);
-  const run = { options, signal, fetchingEnded: fetching.signal };
+  const run = { options, signal, fetchingEnded: fetching.signal, isGuest: plan.guest !== undefined };
   const started = await Promise.all(context.features.map(({ job }) => job?.(context, run) ?? null));
   const jobs = started.filter((job) => job !== null);
   const running = jobs.map((job) =>

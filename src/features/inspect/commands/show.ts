@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { invalidUsage, TreadlightError } from '../../../core/errors.ts';
 import type { Page } from '../../../core/record.ts';
 import { outcomePhrase } from '../../../feature-support/commands/format.ts';
@@ -8,7 +8,7 @@ import { reportCommand, type StoreFlags, valueOption } from '../../../feature-su
 import { inertText, printJson, tell, write } from '../../../feature-support/commands/output.ts';
 import type { Crawl } from '../../../feature-support/crawl.ts';
 
-type Flags = StoreFlags & { text?: boolean; at?: string };
+type Flags = StoreFlags & { text?: boolean; markdown?: boolean; at?: string };
 
 /** The URL's page, or the one where its redirects end. */
 async function storedPage(crawl: Crawl, url: string, flags: Flags): Promise<Page> {
@@ -28,14 +28,17 @@ async function storedPage(crawl: Crawl, url: string, flags: Flags): Promise<Page
 }
 
 async function printPage(page: Page, flags: Flags): Promise<void> {
+  const form = flags.markdown ? 'markdown' : flags.text ? 'text' : 'html';
   const isText = page.charset !== null;
-  if (flags.json && flags.text) return printJson({ ...page, text: await page.text() });
-  if (flags.json) return printJson({ ...page, html: isText ? await page.html() : null });
-  if (!process.stdout.isTTY) return write(flags.text ? `${await page.text()}\n` : await page.body());
-  if (!isText) {
+  if (flags.json) return printJson({ ...page, [form]: isText || form !== 'html' ? await page[form]() : null });
+  if (!process.stdout.isTTY) {
+    return write(form === 'html' ? await page.body() : `${await page[form]()}${flags.text ? '\n' : ''}`);
+  }
+  const text = isText || form !== 'html' ? await page[form]() : '';
+  if (!isText && text === '') {
     throw invalidUsage(`The body is ${page.contentType}, not text. Send it to a file with > FILE.`);
   }
-  return write(`${inertText(await (flags.text ? page.text() : page.html())).trimEnd()}\n`);
+  return write(`${inertText(text).trimEnd()}\n`);
 }
 
 export function register(program: Command): void {
@@ -43,6 +46,7 @@ export function register(program: Command): void {
     .argument('<URL>')
     .addOption(valueOption('--at <DATE|VERSION>', 'As it was at this date, time or age such as 7d, or in this version'))
     .option('--text', 'Print its visible text instead')
+    .addOption(new Option('--markdown', 'Print its main content as Markdown instead').conflicts('text'))
     .action((url: string, flags: Flags) =>
       withStore(flags, async (crawl) => printPage(await storedPage(crawl, url, flags), flags)),
     );

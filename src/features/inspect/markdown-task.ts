@@ -1,0 +1,9 @@
+import { mediaTypeOf } from '../../core/content-type.ts';
+import type { CrawlRecord } from '../../core/record.ts';
+import { readerFor } from '../../parse/document-readers.ts';
+
+type Job = Pick<CrawlRecord, 'url' | 'contentType' | 'charset'> & { bytes: Buffer };
+
+/** Runs in the page process. */
+export const run = async ({ url, contentType, charset, bytes }: Job): Promise<string> =>
+  readerFor(mediaTypeOf(contentType), bytes)?.markdown({ bytes, charset: charset ?? 'utf-8' }, url, {}) ?? '';
