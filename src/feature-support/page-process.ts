@@ -16,9 +16,10 @@ export async function inPageProcess<Run extends (input: never) => unknown>(
   task: string,
   input: Parameters<Run>[0],
   signal: AbortSignal,
-): Promise<ReturnType<Run>> {
+): Promise<Awaited<ReturnType<Run>>> {
   try {
-    return (await pageProcess.run({ task, input }, { timeLimitMs: TIME_LIMIT_MS, signal })) as ReturnType<Run>;
+    const output = await pageProcess.run({ task, input }, { timeLimitMs: TIME_LIMIT_MS, signal });
+    return output as Awaited<ReturnType<Run>>;
   } catch (error) {
     if (error instanceof LimitError) error.message = `Reading the page ${error.message}. Use its source instead.`;
     throw error;

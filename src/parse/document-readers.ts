@@ -21,10 +21,12 @@ export interface DocumentReader {
   accepts(mediaType: string | null, bytes: Buffer): boolean;
   /** The media type to store, given the stated one. */
   mediaType(stated: string | null): string;
+  /** Set if the body is not text, so that it has no charset and no source to show. */
+  isBinary?: true;
   /** What the crawl needs: links, metadata and fingerprints. */
   parse(bytes: Buffer, contentTypeHeader: string | null): ParsedDocument;
   /** The text that a person sees, without the title: a line for each block, white space collapsed, no NUL. */
-  text(document: Document): string;
+  text(document: Document, onLimit?: OnLimit): string | Promise<string>;
   markdown(document: Document, url: string, options: MarkdownOptions): Promise<string>;
   /** Its links with their text, if this kind of body has any. */
   anchors?(document: Document, url: string, onLimit?: OnLimit): Promise<Anchor[]>;
@@ -32,7 +34,7 @@ export interface DocumentReader {
 
 const sourceOf = ({ bytes, charset }: Document): string => decodeText(bytes, charset);
 
-export const htmlReader: DocumentReader = {
+export const htmlReader = {
   accepts: (mediaType, bytes) => kindOf(mediaType, bytes) === 'html',
   mediaType: (stated) => (stated?.includes('html') ? stated : 'text/html'),
   parse: (bytes, header) => readPage(bytes, 'html', header),
@@ -41,7 +43,7 @@ export const htmlReader: DocumentReader = {
     (await import('./markdown/markdown.ts')).toMarkdown(sourceOf(document), url, options),
   anchors: async (document, url, onLimit) =>
     (await import('./dom/anchors.ts')).anchorsOf(sourceOf(document), url, onLimit),
-};
+} satisfies DocumentReader;
 
 export const textReader: DocumentReader = {
   accepts: (mediaType, bytes) => kindOf(mediaType, bytes) === 'text',

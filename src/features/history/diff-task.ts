@@ -13,11 +13,11 @@ export interface PageBody {
 type DiffJob = { before: PageBody; after: PageBody; labels: { before: string; after: string } };
 
 const readerOf = ({ bytes, contentType }: PageBody) => readerFor(mediaTypeOf(contentType), bytes);
-const textOf = (body: PageBody): string => readerOf(body)?.text(body) ?? '';
+const textOf = async (body: PageBody): Promise<string> => readerOf(body)?.text(body) ?? '';
 const htmlOf = (body: PageBody): string => (readerOf(body) === htmlReader ? decodeText(body.bytes, body.charset) : '');
 
 /** Runs in the page process, since comparing large pages can take seconds. */
-export function run({ before, after, labels }: DiffJob): { diff: string; parts: string[] } {
-  const diff = textDiff(textOf(before), textOf(after), labels);
+export async function run({ before, after, labels }: DiffJob): Promise<{ diff: string; parts: string[] }> {
+  const diff = textDiff(await textOf(before), await textOf(after), labels);
   return { diff, parts: diff === '' ? differingParts(htmlOf(before), htmlOf(after)) : [] };
 }

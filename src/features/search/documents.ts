@@ -5,7 +5,7 @@ import { readAhead } from '../../core/read-ahead.ts';
 import { type CrawlContext, contributionOf } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import { asUtf8 } from '../../parse/charset.ts';
-import { type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
+import { type Document as Body, type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
 import type { OnLimit } from '../../parse/dom/walk-html.ts';
 import { separateRuby } from '../../parse/ruby.ts';
 import type { Sql } from '../../store/database.ts';
@@ -62,11 +62,10 @@ export async function readBody(bodies: BodySource, hash: string): Promise<Buffer
   }
 }
 
-function textOf(reader: DocumentReader, body: Buffer, charset: string): string {
-  const bytes = asUtf8(body, charset);
-  const ruby = reader === htmlReader ? separateRuby(bytes) : null;
-  const parts = ruby ? [ruby.base, ruby.readings] : [bytes];
-  return parts.map((part) => reader.text({ bytes: part, charset: 'utf-8' })).join('\n');
+async function textOf(reader: DocumentReader, document: Body, onLimit?: OnLimit): Promise<string> {
+  const ruby = reader === htmlReader ? separateRuby(asUtf8(document.bytes, document.charset)) : null;
+  if (!ruby) return reader.text(document, onLimit);
+  return [ruby.base, ruby.readings].map((bytes) => htmlReader.text({ bytes, charset: 'utf-8' })).join('\n');
 }
 
 export async function readText(bodies: BodySource, source: Source, onLimit?: OnLimit): Promise<string | null> {
@@ -74,7 +73,7 @@ export async function readText(bodies: BodySource, source: Source, onLimit?: OnL
   const body = await readBody(bodies, hash);
   if (body === null) return null;
   const reader = readerFor(mediaTypeOf(contentType), body);
-  const text = reader ? textOf(reader, body, charset ?? 'utf-8') : '';
+  const text = reader ? await textOf(reader, { bytes: body, charset: charset ?? 'utf-8' }, onLimit) : '';
   if (text.length > MAX_TEXT_LENGTH) onLimit?.(TOO_LONG);
   return text.slice(0, MAX_TEXT_LENGTH);
 }
