@@ -5,6 +5,10 @@ const ESSENCE = /^\s*([\w!#$%&'*+.^`|~-]{1,127}\/[\w!#$%&'*+.^`|~-]{1,127})(?:$|
 const REGISTERED_KINDS = /^(?:application|audio|font|haptics|image|message|model|multipart|text|video)\//;
 /** What servers send when they do not know. */
 const UNINFORMATIVE = /^application\/(?:octet-stream|(?:x-)?unknown(?:-content-type)?|x-httpd-php|x?html)$/;
+const PDF_TYPE = /^application\/(?:(?:x-)?pdf|acrobat)$/;
+/** What servers send to have a browser save a file. */
+const DOWNLOAD_TYPE = /^application\/(?:x-|force-)?download$/;
+const JSON_TYPE = /^application\/(?:.+\+)?json$/;
 const SNIFFED_BYTES = 1445;
 const PROLOGUE = /^\s*(?:<\?xml[^>]*>\s*)?(?:<!--[\s\S]*?-->\s*)?/;
 const HTML_OPENING =
@@ -33,6 +37,18 @@ export function mayBePage(mediaType: string | null): boolean {
   if (mediaType === null || mediaType === XHTML || mediaType.startsWith('text/')) return true;
   return UNINFORMATIVE.test(mediaType) || !REGISTERED_KINDS.test(mediaType);
 }
+
+export const isJson = (mediaType: string | null): boolean => JSON_TYPE.test(mediaType ?? '');
+
+/** Whether a PDF is ever sent as this type. */
+export const mayBePdf = (mediaType: string | null): boolean =>
+  mayBePage(mediaType) || PDF_TYPE.test(mediaType ?? '') || DOWNLOAD_TYPE.test(mediaType ?? '');
+
+export const isPdf = (mediaType: string | null, body: Buffer): boolean =>
+  PDF_TYPE.test(mediaType ?? '') || (body[0] === 0x25 && body.toString('latin1', 0, 5) === '%PDF-' && mayBePdf(mediaType));
+
+/** Whether a stored body of this type is worth reading to see if it has text. */
+export const mayHaveText = (mediaType: string | null): boolean => mayBePdf(mediaType) || isJson(mediaType);
 
 /** What a body is, by its stated type and its first bytes. */
 export function kindOf(mediaType: string | null, body: Buffer): BodyKind {

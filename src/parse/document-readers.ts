@@ -1,8 +1,10 @@
-import { kindOf } from '../core/content-type.ts';
+import type { JobLimits } from '../core/child-process/bounded-process.ts';
+import { isJson, isPdf, kindOf } from '../core/content-type.ts';
 import { asUtf8, decodeText } from './charset.ts';
 import type { Anchor } from './dom/anchors.ts';
 import type { OnLimit } from './dom/walk-html.ts';
 import { plainText, scanHtml, stringOf } from './html/scanner.ts';
+import { jsonMarkdown, jsonText } from './json-text.ts';
 import type { MarkdownOptions } from './markdown/markdown.ts';
 import { type ParsedDocument, readPage } from './read-page.ts';
 
@@ -12,25 +14,38 @@ export interface Document {
   charset: string;
 }
 
-/**
- * Reads one kind of body. The crawl, hooks, search and exports all go through it.
- * No bytes may make a method throw. What only `markdown` and `anchors` need is imported when they are called.
- */
-export interface DocumentReader {
+interface Reader {
   /** Whether it reads this body. `mediaType` is what the server stated, which may be wrong. */
   accepts(mediaType: string | null, bytes: Buffer): boolean;
   /** The media type to store, given the stated one. */
   mediaType(stated: string | null): string;
-  /** Set if the body is not text, so that it has no charset and no source to show. */
-  isBinary?: true;
-  /** What the crawl needs: links, metadata and fingerprints. */
-  parse(bytes: Buffer, contentTypeHeader: string | null): ParsedDocument;
   /** The text that a person sees, without the title: a line for each block, white space collapsed, no NUL. */
   text(document: Document, onLimit?: OnLimit): string | Promise<string>;
   markdown(document: Document, url: string, options: MarkdownOptions): Promise<string>;
+  /** The Markdown of each page, if this kind of body has pages. */
+  pages?(document: Document, url: string, options: MarkdownOptions): Promise<string[]>;
   /** Its links with their text, if this kind of body has any. */
   anchors?(document: Document, url: string, onLimit?: OnLimit): Promise<Anchor[]>;
 }
+
+interface TextReader extends Reader {
+  isBinary?: false;
+  /** What the crawl needs: links, metadata and fingerprints. */
+  parse(bytes: Buffer, contentTypeHeader: string | null): ParsedDocument;
+}
+
+/** Its bodies have no charset and no source to show. It reads them in another process, within limits. */
+interface BinaryReader extends Reader {
+  isBinary: true;
+  /** Rejects only if `signal` aborts. The shingles and pieces of the result are not valid. */
+  parse(bytes: Buffer, header: string | null, options?: Pick<JobLimits, 'signal' | 'clock'>): Promise<ParsedDocument>;
+}
+
+/**
+ * Reads one kind of body. The crawl, hooks, search and exports all go through it.
+ * No bytes may make a method throw. What not every crawl needs is imported when it is called.
+ */
+export type DocumentReader = TextReader | BinaryReader;
 
 const sourceOf = ({ bytes, charset }: Document): string => decodeText(bytes, charset);
 
@@ -53,8 +68,34 @@ export const textReader: DocumentReader = {
   markdown: async (document) => sourceOf(document),
 };
 
+const jsonReader: DocumentReader = {
+  accepts: isJson,
+  mediaType: (stated) => stated ?? 'application/json',
+  parse(bytes) {
+    const parsed = readPage(bytes, 'text', 'application/json; charset=utf-8');
+    // Replies of one API share their keys, which would make different data look alike.
+    parsed.fingerprint.near = null;
+    return parsed;
+  },
+  text: (document) => stringOf(plainText(Buffer.from(jsonText(sourceOf(document))))),
+  markdown: async (document) => jsonMarkdown(sourceOf(document)),
+};
+
+const pdf = () => import('./pdf/pdf-reader.ts');
+
+const pdfReader: DocumentReader = {
+  isBinary: true,
+  accepts: isPdf,
+  mediaType: () => 'application/pdf',
+  parse: async (bytes, _, options) => (await pdf()).parse(bytes, options),
+  text: async ({ bytes }, onLimit) => (await pdf()).text(bytes, onLimit),
+  markdown: async ({ bytes }, url, options) => (await (await pdf()).pages(bytes, url, options)).filter(Boolean).join('\n'),
+  pages: async ({ bytes }, url, options) => (await pdf()).pages(bytes, url, options),
+  anchors: async ({ bytes }, url, onLimit) => (await pdf()).anchors(bytes, url, onLimit),
+};
+
 /** The first that accepts a body reads it. */
-const READERS: readonly DocumentReader[] = [htmlReader, textReader];
+const READERS: readonly DocumentReader[] = [htmlReader, textReader, jsonReader, pdfReader];
 
 export const readerFor = (mediaType: string | null, bytes: Buffer): DocumentReader | undefined =>
   READERS.find((reader) => reader.accepts(mediaType, bytes));

@@ -5,12 +5,20 @@ import { forEachPiece } from './fingerprint/text-pieces.ts';
 import { type Metadata, MetadataReader } from './html/metadata.ts';
 import { plainText, scanHtml } from './html/scanner.ts';
 
+export interface ReadProblem {
+  reason: 'encrypted' | 'scanned' | 'no-text' | 'damaged' | 'too-complex';
+  /** A clause, such as "this PDF is encrypted". */
+  detail: string;
+}
+
 export interface ParsedDocument extends Metadata {
   /** The WHATWG name, in lower case. */
   charset: string;
   /** The page is an empty shell that JavaScript would fill. */
   needsScript: boolean;
   fingerprint: Fingerprint;
+  /** Why some or all of its text could not be read. */
+  problem?: ReadProblem | null;
   /** Goes through the text's lines and link texts. Valid until `fingerprint.steadyShingles` is called or the next page is read. */
   pieces(each: (hash: number, words: number) => void): void;
 }

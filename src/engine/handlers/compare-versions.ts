@@ -76,7 +76,7 @@ function comparableMarkup(visit: VisitContext, parsed: ParsedDocument): string {
 }
 
 /**
- * Whether an HTML page whose bytes differ from its stored version still says the same.
+ * Whether an HTML page or a PDF whose bytes differ from its stored version still says the same.
  * The stored body is read only when the hashes cannot tell, which overwrites the shingles and pieces of `parsed`.
  */
 export async function hasSameContent(

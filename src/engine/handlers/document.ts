@@ -1,6 +1,6 @@
 // Pages and sitemaps are read alike at first, since a seed may turn out to be a sitemap, and a sitemap a page.
 
-import { mayBePage, mediaTypeOf } from '../../core/content-type.ts';
+import { mayBePage, mayBePdf, mediaTypeOf } from '../../core/content-type.ts';
 import { MAX_SITEMAP_BYTES } from '../../core/limits.ts';
 import { headerValue, type RawResponse, type ResponseHead } from '../../core/response.ts';
 import { formatSize } from '../../core/settings/setting-values.ts';
@@ -12,6 +12,7 @@ import { type Content, type HandlerResult, type ResourceHandler, TRY_AGAIN, type
 import type { Task } from '../host/host-queue.ts';
 import { hasSeedRights } from '../rules/crawl-rules.ts';
 import { retryOrGiveUp } from '../visit/failures.ts';
+import { binaryParsed, hasBinaryBacklog } from './binary-body.ts';
 import { CUT_SHORT, isAccepted, unreadable, unwanted } from './page.ts';
 import { readPageBody, readUnchangedPage } from './render.ts';
 import { readSitemapBody } from './sitemap.ts';
@@ -24,6 +25,7 @@ let spareBuffer: Buffer | undefined = Buffer.allocUnsafeSlow(4 * 2 ** 20);
 
 export const pageHandler: ResourceHandler = {
   async visit(visit) {
+    while (hasBinaryBacklog()) await binaryParsed.wait();
     const reply = await visit.fetch({ plan: (head) => planBody(visit, head) });
     if (reply.ok) return readDocument(visit, reply);
     const result = reply.result.outcome === 'unchanged' ? await readUnchangedPage(visit, reply.result) : reply.result;
@@ -56,7 +58,8 @@ function mayBeSitemap(task: Task, type: string | null): boolean {
 function planBody({ task, rules: { settings } }: VisitContext, head: ResponseHead): BodyPlan {
   const type = typeOf(head);
   if (mayBeSitemap(task, type)) return { maxBytes: Math.max(MAX_SITEMAP_BYTES, settings.maxSize) };
-  return mayBePage(type) || isAccepted(settings, type) ? { maxBytes: settings.maxSize } : { skip: true };
+  const isWanted = mayBePage(type) || isAccepted(settings, type) || (mayBePdf(type) && isAccepted(settings, 'application/pdf'));
+  return isWanted ? { maxBytes: settings.maxSize } : { skip: true };
 }
 
 export async function readDocument(visit: VisitContext, content: Content): Promise<HandlerResult> {

@@ -7,7 +7,7 @@ import type { Settings } from '../../core/settings/settings.ts';
 import { storableText } from '../../core/text.ts';
 import type { DecodedBody } from '../../http/codecs/decode-body.ts';
 import { decodeText } from '../../parse/charset.ts';
-import { type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
+import { type DocumentReader, htmlReader, readerFor, textReader } from '../../parse/document-readers.ts';
 import { robotsDirectives } from '../../parse/html/robots-rules.ts';
 import type { ParsedDocument } from '../../parse/read-page.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
@@ -26,6 +26,7 @@ import { hookFailure } from '../rules/link-hooks.ts';
 import { fetchedPage, runExtractHook } from '../visit/extract.ts';
 import { badResponse } from '../visit/failures.ts';
 import { hasNoNewText } from '../visit/traps.ts';
+import { withBinaryParsed, withProblem } from './binary-body.ts';
 import { hasSameContent, textHashOf } from './compare-versions.ts';
 import { baseOf, enqueuePageLinks } from './page-links.ts';
 
@@ -39,7 +40,7 @@ export interface Page {
   type: string | null;
   body: Buffer;
   headers: HeaderList;
-  /** Null if no reader accepts it. */
+  /** Null if no reader accepts it, or if it is binary and has not been through `withBinaryParsed`. */
   parsed: ParsedDocument | null;
   directives: ReturnType<typeof robotsDirectives>;
   /** The hash of the reply that it was rendered from, if it was. */
@@ -59,8 +60,13 @@ export async function readParsedPage(
 ): Promise<HandlerResult> {
   const { task, host } = visit;
   const { parsed } = page;
-  if (!parsed && !isAccepted(visit.rules.settings, page.type))
-    return decoded.damaged ? unreadable(task, content.response) : unwanted(page.type);
+  if (!isWanted(visit.rules.settings, page)) {
+    return decoded.damaged ? unreadable(task, content.response) : unwanted(page.reader?.mediaType(page.type) ?? page.type);
+  }
+  if (page.reader?.isBinary && !parsed) {
+    const read = await withBinaryParsed(visit, page);
+    return read ? withProblem(await readParsedPage(visit, content, decoded, read), read) : TRY_AGAIN;
+  }
   const isWeak = hasWeakLinks(visit, page);
   const onLimit = (loss: string): void =>
     visit.notify({ level: 'warning', code: 'page-limit', message: `${task.url}: ${loss}.` });
@@ -78,8 +84,11 @@ export async function readParsedPage(
 /** Enqueues what the stored version of a page leads to. False when its body cannot be read. */
 export async function enqueueStoredLinks(visit: VisitContext): Promise<boolean> {
   const stored = await visit.readStored();
-  if (stored) await enqueueLinksOf(visit, parsePage(stored.body, stored.headers));
-  return stored !== null;
+  if (!stored) return false;
+  const page = parsePage(stored.body, stored.headers);
+  if (page.reader?.isBinary) page.parsed = await page.reader.parse(page.body, null);
+  await enqueueLinksOf(visit, page);
+  return true;
 }
 
 export async function enqueueLinksOf(visit: VisitContext, page: Page): Promise<void> {
@@ -91,8 +100,14 @@ export function parsePage(body: Buffer, headers: HeaderList): Page {
   const typeHeader = headerValue(headers, 'content-type');
   const type = mediaTypeOf(typeHeader);
   const reader = readerFor(type, body);
-  const parsed = reader?.parse(body, typeHeader) ?? null;
+  const parsed = reader && !reader.isBinary ? reader.parse(body, typeHeader) : null;
   return { reader, type, body, headers, parsed, directives: robotsDirectives(headerValues(headers, 'x-robots-tag')) };
+}
+
+/** HTML and text always are. Any other body needs `--accept` for its stated type, or for the type that it turns out to have. */
+function isWanted(settings: Settings, { reader, type }: Page): boolean {
+  if (reader === htmlReader || reader === textReader || isAccepted(settings, type)) return true;
+  return reader !== undefined && isAccepted(settings, reader.mediaType(type));
 }
 
 const hasWeakLinks = ({ host, task }: VisitContext, { reader, parsed }: Page): boolean =>
@@ -132,7 +147,8 @@ async function storeIfChanged(
   const isAsRendered = (page.replyHash === undefined) === (task.replyHash === null);
   if (hasSameBytes && isAsRendered) return unchanged;
   if (truncated && task.contentHash !== null) return { outcome: 'dead', reason: 'reset', detail: CUT_SHORT };
-  const isComparable = task.contentHash !== null && reader === htmlReader && visit.rules.settings.changes === 'content';
+  const isWhollyRead = reader === htmlReader || (reader?.isBinary === true && !parsed?.problem);
+  const isComparable = task.contentHash !== null && isWhollyRead && visit.rules.settings.changes === 'content';
   const isSame = isComparable && isAsRendered && (await hasSameContent(visit, parsed as ParsedDocument, findings));
   const { hooks } = visit.rules;
   if (isSame && !hooks.extract) return unchanged;
@@ -168,7 +184,7 @@ function versionOf(
     hash,
     textHash: parsed && textHashOf(parsed, true, truncated),
     contentType: contentType && storableText(contentType, 200),
-    charset: parsed?.charset ?? null,
+    charset: reader?.isBinary ? null : (parsed?.charset ?? null),
     size: body.length,
     title: parsed?.title ?? null,
     description: parsed?.description ?? null,

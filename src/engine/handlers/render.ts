@@ -11,6 +11,7 @@ import { type HandlerResult, TRY_AGAIN, type VisitContext, type VisitOutcome } f
 import type { PageSource, RenderResult } from '../renderer.ts';
 import { retryOrGiveUp } from '../visit/failures.ts';
 import { followRedirect, outcomeOfNonHttpRedirect } from '../visit/redirect.ts';
+import { withBinaryParsed, withProblem } from './binary-body.ts';
 import { enqueueLinksOf, enqueueStoredLinks, type Page, type PageReply, parsePage, readParsedPage } from './page.ts';
 
 const MAX_LOAD_NOTES = 500;
@@ -53,6 +54,10 @@ export async function readUnchangedPage(visit: VisitContext, unchanged: VisitOut
   const response = { ...decodedHead(stored), wire: stored.body };
   const reply = { response, truncated: false, fetchedAt: Math.floor(visit.clock.now()), address: null };
   const page = parsePage(stored.body, stored.headers);
+  if (page.reader?.isBinary) {
+    const read = await withBinaryParsed(visit, page);
+    return read ? enqueueLinksOf(visit, read).then(() => withProblem(unchanged, read)) : TRY_AGAIN;
+  }
   const source = sourceIfWanted(visit, reply, page);
   if (!source && visit.task.replyHash === null)
     return enqueueLinksOf(visit, page).then(() => visit.skipIfOptedOut() ?? unchanged);

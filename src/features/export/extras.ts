@@ -1,4 +1,4 @@
-import { mayBePage, mediaTypeOf } from '../../core/content-type.ts';
+import { mayHaveText, mediaTypeOf } from '../../core/content-type.ts';
 import { invalidUsage } from '../../core/errors.ts';
 import type { CrawlRecord } from '../../core/record.ts';
 import { headerObject, type ResponseHead } from '../../core/response.ts';
@@ -67,7 +67,7 @@ interface StoredPage {
 }
 
 const sourceOf = ({ reader, document }: StoredPage): string | null =>
-  reader ? decodeText(document.bytes, document.charset) : null;
+  reader && !reader.isBinary ? decodeText(document.bytes, document.charset) : null;
 
 function bylineIn(page: StoredPage, { onLimit }: Reading): Byline | undefined {
   if (page.reader === htmlReader) page.byline ??= bylineOf(sourceOf(page) as string, onLimit);
@@ -78,7 +78,7 @@ function bylineIn(page: StoredPage, { onLimit }: Reading): Byline | undefined {
 const OF_ITEM: readonly Extra[] = ['text', 'html', 'markdown', 'links'];
 
 const EXTRAS: { [Name in Extra]: (page: StoredPage, reading: Reading) => Extras[Name] | Promise<Extras[Name]> } = {
-  text: ({ reader, document }) => reader?.text(document),
+  text: ({ reader, document }, { onLimit }) => reader?.text(document, onLimit),
   html: sourceOf,
   markdown: ({ reader, document, url }, reading) => reader?.markdown(document, url, reading),
   links: ({ reader, document, url }, { onLimit }) => reader?.anchors?.(document, url, onLimit),
@@ -98,7 +98,7 @@ function checkedExtra(name: string): Extra {
 async function readPage(bodies: BodySource, record: CrawlRecord, hash: string): Promise<StoredPage> {
   const { url } = record;
   const mediaType = mediaTypeOf(record.contentType);
-  if (!mayBePage(mediaType)) {
+  if (!mayHaveText(mediaType)) {
     // It may be a large video, of which only the headers can be wanted.
     const { head, body } = await withBody(bodies, hash, (store, location) => store.openBody(location));
     body.destroy();
