@@ -45,6 +45,9 @@ export interface Source extends UrlKey {
   family: string;
 }
 
+/** Whether it is a page whose body is not text, as a PDF's is not. */
+export const isBinary = ({ kind, charset }: Source): boolean => kind !== 'media' && charset === null;
+
 export const SOURCE_COLUMNS = `u.host, u.key, ${urlSql('u')} AS url, u.kind, u.content_hash AS hash, u.size,
   u.content_type AS "contentType", u.charset, u.title, u.description, coalesce(u.duplicate_key, u.key) AS family`;
 
@@ -81,11 +84,12 @@ export async function readText(bodies: BodySource, source: Source, onLimit?: OnL
 function documentOf(
   sql: Sql,
   corpus: Corpus,
-  { url, hash }: Source,
+  source: Source,
   texts: Texts,
   onLimit: OnLimit,
   isRead = true,
 ): Document {
+  const { url, hash } = source;
   const hostname = hostnameIn(url);
   const digest = createHash('sha256').update(JSON.stringify([corpus, hostname, hash, texts, isRead]));
   return {
@@ -93,6 +97,7 @@ function documentOf(
     digest: WORDS_VERSION + digest.digest('base64url').slice(0, 22),
     hash,
     unread: isRead ? null : hash,
+    keptText: isRead && isBinary(source) ? texts.text : null,
     words: wordIndexOf(sql).wordsOf(hostname, texts, () => onLimit(TOO_VARIED)),
   };
 }

@@ -1,9 +1,9 @@
 import type { Notify } from '../../core/notice.ts';
 import { readAhead } from '../../core/read-ahead.ts';
 import type { Database } from '../../store/database.ts';
-import { readText, SOURCE_COLUMNS, type Source, type TextSource } from './documents.ts';
+import { isBinary, readText, SOURCE_COLUMNS, type Source, type TextSource } from './documents.ts';
 import { snippet } from './search-text.ts';
-import { wordIndexOf } from './tables/entries.ts';
+import { keptTextOf, wordIndexOf } from './tables/entries.ts';
 import { byId, type Ranking } from './tables/word-index.ts';
 import type { SearchResult } from './types.ts';
 
@@ -11,6 +11,8 @@ export interface SearchRequest extends Omit<Ranking, 'inTitle' | 'wanted'> {
   limit: number;
   offset: number;
 }
+
+type Match = Source & { document: number };
 
 const CHUNK = 50;
 
@@ -26,7 +28,7 @@ const SOURCE_OF = byId(`SELECT x.* FROM (
   ) x WHERE x.choice = 1`);
 
 /** Matches in the title come first. Of a family of duplicates and near-duplicates, only the best match is given. */
-async function* matches(db: Database, request: SearchRequest, notify?: Notify): AsyncGenerator<Source> {
+async function* matches(db: Database, request: SearchRequest, notify?: Notify): AsyncGenerator<Match> {
   const families = new Set<string>();
   const index = wordIndexOf(db);
   const wanted = request.offset + request.limit;
@@ -40,7 +42,7 @@ async function* matches(db: Database, request: SearchRequest, notify?: Notify): 
     }
     for (let start = 0; start < ids.length; start += CHUNK) {
       const chunk = ids.slice(start, start + CHUNK).map((id) => ({ id }));
-      const rows = await db.bulk<{ id: number }, Source & { document: number }>(SOURCE_OF, chunk);
+      const rows = await db.bulk<{ id: number }, Match>(SOURCE_OF, chunk);
       for (const { id } of chunk) {
         const source = rows.find(({ document }) => document === id);
         if (!source || families.has(source.family)) continue;
@@ -52,7 +54,7 @@ async function* matches(db: Database, request: SearchRequest, notify?: Notify): 
   }
 }
 
-async function resultOf(bodies: TextSource, source: Source, { query }: SearchRequest): Promise<SearchResult> {
+async function resultOf(bodies: TextSource, source: Match, { query }: SearchRequest): Promise<SearchResult> {
   const { url, title, description } = source;
   const item =
     source.kind === 'media' ? (await bodies.media?.describe(bodies.sql, [source]))?.get(source.key) : undefined;
@@ -60,11 +62,12 @@ async function resultOf(bodies: TextSource, source: Source, { query }: SearchReq
     const tags = Object.values(item.texts).filter(Boolean).join(' · ');
     return { url, title: item.title, snippet: snippet(tags, query) };
   }
-  const text = source.kind === 'media' ? null : await readText(bodies, source);
+  const kept = isBinary(source) ? await keptTextOf(bodies.sql, source.document) : null;
+  const text = source.kind === 'media' ? null : (kept ?? (await readText(bodies, source)));
   return { url, title, snippet: snippet([description, text].filter(Boolean).join(' · '), query) };
 }
 
-/** Snippets are taken from the stored bodies, so the index need keep no text. */
+/** Snippets are taken from the stored bodies, so the index need keep no text of HTML pages. */
 export async function findResults(db: Database, bodies: TextSource, request: SearchRequest): Promise<SearchResult[]> {
   const results: SearchResult[] = [];
   const reads = readAhead(matches(db, request, bodies.notify), (source) => resultOf(bodies, source, request));

@@ -37,7 +37,8 @@ CREATE TABLE search_documents (
   id ${d.isPostgres ? d.serial : 'INTEGER PRIMARY KEY AUTOINCREMENT'},
   digest ${d.name} NOT NULL UNIQUE,
   corpus TEXT NOT NULL,                  -- pages or media: the table that holds its words, under the same id
-  unread TEXT                            -- the hash of its body, if that could not be read
+  unread TEXT,                           -- the hash of its body, if that could not be read
+  text TEXT                              -- for snippets, if its body is of a kind that is slow to read
 );
 CREATE INDEX search_unread ON search_documents (id) WHERE unread IS NOT NULL;
 

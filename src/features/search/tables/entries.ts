@@ -15,6 +15,8 @@ export interface Document {
   hash: string;
   /** The hash again if the body could not be read, so that only the title and description give words. */
   unread: string | null;
+  /** Kept only where reading the body again for each snippet would be slow. */
+  keptText: string | null;
   words: Words;
 }
 
@@ -58,8 +60,9 @@ const FIND_DOCUMENT: BulkStatement<Document> = {
 };
 
 const ADD_DOCUMENT: BulkStatement<Document> = {
-  columns: { digest: 'text', corpus: 'text', unread: 'text' },
-  sql: `INSERT INTO search_documents (digest, corpus, unread) SELECT r.digest, r.corpus, r.unread FROM rows r WHERE true
+  columns: { digest: 'text', corpus: 'text', unread: 'text', keptText: 'text' },
+  sql: `INSERT INTO search_documents (digest, corpus, unread, text)
+        SELECT r.digest, r.corpus, r.unread, r.keptText FROM rows r WHERE true
         ON CONFLICT DO NOTHING RETURNING id, corpus, digest`,
 };
 
@@ -114,6 +117,10 @@ export async function removeEntries(tx: Transaction, urls: readonly UrlKey[]): P
     tx,
     urls.map(({ host, key }) => ({ host, key, document: null })),
   );
+}
+
+export async function keptTextOf(sql: Sql, document: number): Promise<string | null> {
+  return (await sql.get<{ text: string | null }>('SELECT text FROM search_documents WHERE id = ?', [document]))?.text ?? null;
 }
 
 /** The hash of one body that could not be read, picked at random. */
