@@ -45,7 +45,8 @@ export const mayBePdf = (mediaType: string | null): boolean =>
   mayBePage(mediaType) || PDF_TYPE.test(mediaType ?? '') || DOWNLOAD_TYPE.test(mediaType ?? '');
 
 export const isPdf = (mediaType: string | null, body: Buffer): boolean =>
-  PDF_TYPE.test(mediaType ?? '') || (body[0] === 0x25 && body.toString('latin1', 0, 5) === '%PDF-' && mayBePdf(mediaType));
+  PDF_TYPE.test(mediaType ?? '') ||
+  (body[0] === 0x25 && body.toString('latin1', 0, 5) === '%PDF-' && mayBePdf(mediaType));
 
 /** Whether a stored body of this type is worth reading to see if it has text. */
 export const mayHaveText = (mediaType: string | null): boolean => mayBePdf(mediaType) || isJson(mediaType);

@@ -89,7 +89,8 @@ const pdfReader: DocumentReader = {
   mediaType: () => 'application/pdf',
   parse: async (bytes, _, options) => (await pdf()).parse(bytes, options),
   text: async ({ bytes }, onLimit) => (await pdf()).text(bytes, onLimit),
-  markdown: async ({ bytes }, url, options) => (await (await pdf()).pages(bytes, url, options)).filter(Boolean).join('\n'),
+  markdown: async ({ bytes }, url, options) =>
+    (await (await pdf()).pages(bytes, url, options)).filter(Boolean).join('\n'),
   pages: async ({ bytes }, url, options) => (await pdf()).pages(bytes, url, options),
   anchors: async ({ bytes }, url, onLimit) => (await pdf()).anchors(bytes, url, onLimit),
 };

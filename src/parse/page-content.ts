@@ -38,7 +38,7 @@ export function contentOf(
   return {
     body,
     html: async () => decodeText(await body(), charset ?? 'utf-8'),
-    text: async () => (await read((reader, document) => reader.text(document))) ?? '',
+    text: async () => (await read((reader, document) => reader.text(document, onLimit))) ?? '',
     markdown: async ({ content: selector } = {}) =>
       (await read((reader, document) => reader.markdown(document, url, { selector, onLimit }))) ?? '',
     links: async () => (await read((reader, document) => reader.anchors?.(document, url, onLimit))) ?? [],

@@ -62,7 +62,7 @@ test('no reply hangs or swells a worker', async () => {
     '/flood': 'failed too-large',
     '/bomb': 'failed too-large',
     '/movie': 'skipped content-type',
-    '/paper.pdf': 'stored',
+    '/paper.pdf': 'stored damaged',
   });
 });
 

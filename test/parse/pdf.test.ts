@@ -15,7 +15,9 @@ test('gives headings, paragraphs, lists, code, tables and links, without running
     ...frame(1),
     draw('The Kettle', { y: 80, size: 24 }),
     draw('1 Filling', { y: 120, font: 'bold' }),
-    draw(['Fill it with water up to the mark on the in-', 'side, and close the lid. A *well* known, well-'], { y: 140 }),
+    draw(['Fill it with water up to the mark on the in-', 'side, and close the lid. A *well* known, well-'], {
+      y: 140,
+    }),
     draw('known rule is in the safety notes today.', { y: 164 }),
     draw(['• Use cold water', '• Keep it dry'], { y: 190 }),
     draw('if (isEmpty) {', { y: 230, font: 'code' }),
@@ -24,7 +26,9 @@ test('gives headings, paragraphs, lists, code, tables and links, without running
     row(290, 'Model', 'Volume', 'Power'),
     row(302, 'Small', '1 litre', '900 W'),
     row(314, 'Large', '2 litres', '2000 W'),
-    draw(['It switches itself off once the water boils, and', 'it must then be left to stand for a minute or so'], { y: 700 }),
+    draw(['It switches itself off once the water boils, and', 'it must then be left to stand for a minute or so'], {
+      y: 700,
+    }),
   ];
   const second = [
     ...frame(2),
@@ -61,7 +65,8 @@ test('gives headings, paragraphs, lists, code, tables and links, without running
   });
 });
 
-const column = (name) => ['one', 'two', 'six', 'ten', 'end'].map((line) => `the ${name} column has its line ${line} here`);
+const column = (name) =>
+  ['one', 'two', 'six', 'ten', 'end'].map((line) => `the ${name} column has its line ${line} here`);
 const [left, right] = [draw(column('left'), { y: 150 }), draw(column('right'), { x: 320, y: 150 })];
 const title = draw('A title that stands above both of the columns', { y: 100, size: 20 });
 
@@ -87,8 +92,8 @@ test('reads a font that names a standard character map', async () => {
 const words = draw('Some words', { y: 100 });
 const key = `<${'ab'.repeat(32)}>`;
 const encryption = `/ID [${key} ${key}] /Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O ${key} /U ${key} >>`;
-// Each layer makes 128 bytes of two.
-const bomb = { content: ['\x81\x81'], filter: `/Filter [${'/RunLengthDecode '.repeat(6)}]` };
+// A string that never ends. Each layer passes on the bytes that open it, and makes 128 bytes of each two after them.
+const bomb = { content: ['\x05\x04\x03\x02\x01\x00(\x81\x81'], filter: `/Filter [${'/RunLengthDecode '.repeat(6)}]` };
 
 test.each([
   ['encrypted', /needs a password/, pdf([words], { trailer: encryption })],

@@ -17,13 +17,18 @@ export function pdf(pages, { info = {}, outline = [], forms = [], trailer = '' }
   const objects = ['', '', ''];
   const add = (object) => `${objects.push(object)} 0 R`;
   const fonts = Object.entries(FONTS).map(
-    ([name, base]) => `/${name} ${add(`<< /Type /Font /Subtype /Type1 /BaseFont /${base} /Encoding /WinAnsiEncoding >>`)}`,
+    ([name, base]) =>
+      `/${name} ${add(`<< /Type /Font /Subtype /Type1 /BaseFont /${base} /Encoding /WinAnsiEncoding >>`)}`,
   );
   // A Japanese font that is not embedded, and names one of the standard character maps.
   const system = '/CIDSystemInfo << /Registry (Adobe) /Ordering (Japan1) /Supplement 2 >>';
   const descriptor = add('<< /Type /FontDescriptor /FontName /HeiseiMin-W3 /Flags 6 >>');
-  const glyphs = add(`<< /Type /Font /Subtype /CIDFontType0 /BaseFont /HeiseiMin-W3 ${system} /FontDescriptor ${descriptor} >>`);
-  fonts.push(`/japanese ${add(`<< /Type /Font /Subtype /Type0 /Encoding /90ms-RKSJ-H /DescendantFonts [${glyphs}] >>`)}`);
+  const glyphs = add(
+    `<< /Type /Font /Subtype /CIDFontType0 /BaseFont /HeiseiMin-W3 ${system} /FontDescriptor ${descriptor} >>`,
+  );
+  fonts.push(
+    `/japanese ${add(`<< /Type /Font /Subtype /Type0 /Encoding /90ms-RKSJ-H /DescendantFonts [${glyphs}] >>`)}`,
+  );
   objects[2] = `<< /Font << ${fonts.join(' ')} >> /XObject << ${forms.map((form, i) => `/X${i} ${add(form)}`).join(' ')} >> >>`;
   const kids = pages.map((page) => {
     const { content, filter = '', links = [] } = Array.isArray(page) ? { content: page } : page;

@@ -58,7 +58,8 @@ function mayBeSitemap(task: Task, type: string | null): boolean {
 function planBody({ task, rules: { settings } }: VisitContext, head: ResponseHead): BodyPlan {
   const type = typeOf(head);
   if (mayBeSitemap(task, type)) return { maxBytes: Math.max(MAX_SITEMAP_BYTES, settings.maxSize) };
-  const isWanted = mayBePage(type) || isAccepted(settings, type) || (mayBePdf(type) && isAccepted(settings, 'application/pdf'));
+  const isWanted =
+    mayBePage(type) || isAccepted(settings, type) || (mayBePdf(type) && isAccepted(settings, 'application/pdf'));
   return isWanted ? { maxBytes: settings.maxSize } : { skip: true };
 }
 

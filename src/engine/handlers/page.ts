@@ -61,7 +61,9 @@ export async function readParsedPage(
   const { task, host } = visit;
   const { parsed } = page;
   if (!isWanted(visit.rules.settings, page)) {
-    return decoded.damaged ? unreadable(task, content.response) : unwanted(page.reader?.mediaType(page.type) ?? page.type);
+    return decoded.damaged
+      ? unreadable(task, content.response)
+      : unwanted(page.reader?.mediaType(page.type) ?? page.type);
   }
   if (page.reader?.isBinary && !parsed) {
     const read = await withBinaryParsed(visit, page);

@@ -43,7 +43,11 @@ function headingsOf(html: string): HtmlHeading[] {
       if (name !== open?.name) return;
       const { ids, permalink, text } = open;
       const all = ids.concat(idsBefore.reverse());
-      headings.push({ level: Number(name[1]), words: wordsOf(text), anchor: all.find((id) => id === permalink) ?? all[0] });
+      headings.push({
+        level: Number(name[1]),
+        words: wordsOf(text),
+        anchor: all.find((id) => id === permalink) ?? all[0],
+      });
       [open, idsBefore] = [undefined, []];
     },
   });

@@ -67,7 +67,12 @@ export function* blocksOf(markdown: string): Generator<Block> {
       continue;
     }
     const { kind, end } = blockAt(lines, at);
-    yield { kind, text: lines.slice(at, end).join('\n').trimEnd(), gap, isNested: /^[ \t]/.test(line) || gap.includes('>') };
+    yield {
+      kind,
+      text: lines.slice(at, end).join('\n').trimEnd(),
+      gap,
+      isNested: /^[ \t]/.test(line) || gap.includes('>'),
+    };
     [at, gap] = [end, '\n'];
   }
 }

@@ -26,7 +26,9 @@ function* slices({ text, gap, cost }: Piece, size: number): Generator<Piece> {
   for (let at = 0; at < text.length; ) {
     // Never between the halves of a surrogate pair.
     const end = at + size - Number((text.codePointAt(at + size - 1) ?? 0) > 0xffff);
-    yield at === 0 ? { text: text.slice(0, end), gap, cost } : { text: text.slice(at, end), gap: '', cost: COST.letter };
+    yield at === 0
+      ? { text: text.slice(0, end), gap, cost }
+      : { text: text.slice(at, end), gap: '', cost: COST.letter };
     at = end;
   }
 }
@@ -93,7 +95,8 @@ function piecesOf(block: Block, before: Block | undefined, size: number): Piece[
   const cost = isLedIn ? COST.afterLeadIn : isNested ? COST.nested : gap === '\n' ? COST.item : COST.block;
   if (text.length <= size) return [{ text, gap, cost }];
   // The first part leaves room for the heading above it.
-  const room = before?.kind === 'heading' && before.text.length < size / 4 ? size - before.text.length - gap.length : size;
+  const room =
+    before?.kind === 'heading' && before.text.length < size / 4 ? size - before.text.length - gap.length : size;
   const parts = kind === 'code' || kind === 'table' ? framedParts(block, room) : null;
   if (!parts) return [...splitText({ text, gap, cost }, room)];
   return parts.map((part, i) => (i === 0 ? { text: part, gap, cost } : { text: part, gap: '\n\n', cost: COST.block }));

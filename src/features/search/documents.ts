@@ -81,14 +81,7 @@ export async function readText(bodies: BodySource, source: Source, onLimit?: OnL
   return text.slice(0, MAX_TEXT_LENGTH);
 }
 
-function documentOf(
-  sql: Sql,
-  corpus: Corpus,
-  source: Source,
-  texts: Texts,
-  onLimit: OnLimit,
-  isRead = true,
-): Document {
+function documentOf(sql: Sql, corpus: Corpus, source: Source, texts: Texts, onLimit: OnLimit, isRead = true): Document {
   const { url, hash } = source;
   const hostname = hostnameIn(url);
   const digest = createHash('sha256').update(JSON.stringify([corpus, hostname, hash, texts, isRead]));

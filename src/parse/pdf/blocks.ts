@@ -6,6 +6,7 @@ import type { Block, BodyStyle, Line } from './types.ts';
 export const BULLET = /^(?:[•◦▪▫■□●○‣⁃∙]\s?|[-–*·] )(?=\S)/;
 const NUMBERED_ITEM = /^(?:\d{1,3}[.)]|\(\w{1,3}\)|[a-z]\)|\[\w{1,8}\]) /;
 const ENDS_SENTENCE = /[.!?:。！？：]["'’”)\]]?\d{0,2}$/;
+const MATH = /[\p{Sm}\p{Script=Greek}{}]|^.{1,4}$/u;
 const MAX_CODE_GAP = 3.2;
 /** How many footnotes and captions may stand between the parts of a paragraph. */
 const MAX_BLOCKS_BETWEEN = 8;
@@ -22,13 +23,18 @@ function endsEarly(lines: readonly Line[], next: Line): boolean {
   const word = /^[!-\u2e7f]*/.exec(next.text)?.[0].length ?? 0;
   const needed = ((next.right - next.left) * (word + 1)) / next.text.length + 2 * last.size;
   const others = [...lines.slice(-3), next];
-  if (last.spans.some(({ isRightToLeft }) => isRightToLeft)) return others.some(({ left }) => left < last.left - needed);
+  if (last.spans.some(({ isRightToLeft }) => isRightToLeft))
+    return others.some(({ left }) => left < last.left - needed);
   return others.some(({ right }) => right > last.right + needed);
 }
 
 function continuesText({ kind, lines }: TextBlock, line: Line, body: BodyStyle): boolean {
   const last = lines.at(-1) as Line;
   const step = stepBetween(last, line);
+  // The parts of a formula stand at all heights.
+  const isFormula =
+    [last, line].every(({ text }) => !/\p{L}{4}|\p{Lo}/u.test(text)) && MATH.test(last.text + line.text);
+  if (isFormula && Math.abs(step) < 3) return true;
   const isBelow = step > -0.5 && step < 1.17 * body.leading && line.left < last.right && line.turns === last.turns;
   if (!isBelow || LEADER.test(last.text) || LEADER.test(line.text)) return false;
   if (!hasSameSize(last, line) && last.monospace < 0.5 && line.monospace < 0.5 && step > 0.9) return false;
@@ -38,8 +44,8 @@ function continuesText({ kind, lines }: TextBlock, line: Line, body: BodyStyle):
   if (BULLET.test(line.text) && (!/^[-–]/.test(line.text) || isEnded || kind === 'item')) return false;
   if (NUMBERED_ITEM.test(line.text) && (isEnded || indent < -0.5 || hangs)) return false;
   if (isCode(line) && (isEnded || (indent > 0.5 && !hangs))) return false;
-  // A footnote starts with its raised number.
-  if (/^\d/.test(line.text) && (line.spans[0]?.size ?? 0) < 0.85 * line.size && isEnded) return false;
+  // A footnote starts with its raised mark.
+  if ((line.spans[0]?.size ?? 0) < 0.85 * line.size && isEnded) return false;
   if (isEnded && (indent > 0.6 ? !hangs : indent < -0.6 && lines.length > 1)) return false;
   return !endsEarly(lines, line) || (!isEnded && Math.abs(indent) < 0.6 && /^\p{Ll}/u.test(line.text) && !isCode(line));
 }

@@ -6,8 +6,10 @@ const MAX_LINES = 3;
 const MAX_LENGTH = 200;
 const MIN_SIZE_RATIO = 1.12;
 /** A section's number, as in "2.3", "IV." or "Chapter 1". */
-const NUMBER = /^(?:\p{L}+ (?:\d+|[IVX]+|[A-Z])[.:]?|\d{1,2}(?:\.\d+)*\.?|[A-Z](?:\.\d+)+\.?|[IVX]+\.?|[A-Z]\.?)(?: |$)/u;
+const NUMBER =
+  /^(?:\p{L}+ (?:\d+|[IVX]+|[A-Z])[.:]?|\d{1,2}(?:\.\d+)*\.?|[A-Z](?:\.\d+)+\.?|[IVX]+\.?|[A-Z]\.?)(?: |$)/u;
 const NUMBERED = /^(?:\d{1,2}(?:\.\d+)*\.?|[A-Z](?:\.\d+)+\.?|[IVX]+\.|[A-Z]\.) \p{Lu}/u;
+const FOOTNOTE_MARKS = /[*∗†‡]{1,3}$/;
 /** A line of a table of contents or of an index. */
 export const LEADER = /(?: ?[.·]){5,} ?/;
 
@@ -32,7 +34,8 @@ function mark(lines: readonly Line[], level: number): void {
 
 /** The outline and the page may differ in whether they give the section's number. */
 function linesOfBookmark(lines: readonly Line[], { title }: Bookmark): Line[] | undefined {
-  const keysOf = (text: string): string[] => [keyOf(text), keyOf(text.replace(NUMBER, ''))].filter(Boolean);
+  const keysOf = (text: string, rest = ''): string[] =>
+    [keyOf(text + rest), keyOf(text.replace(NUMBER, '') + rest)].filter(Boolean);
   const wanted = keysOf(title);
   let best: Line[] | undefined;
   for (const [start, first] of lines.entries()) {
@@ -41,7 +44,7 @@ function linesOfBookmark(lines: readonly Line[], { title }: Bookmark): Line[] | 
       const group = lines.slice(start, start + count);
       if (group.some(({ heading }) => heading) || group.length < count || textOf(group).length > 2 * title.length + 20)
         break;
-      if (!keysOf(textOf(group)).some((key) => wanted.includes(key))) continue;
+      if (!keysOf(first.text, textOf(group.slice(1))).some((key) => wanted.includes(key))) continue;
       if ((group.at(-1) as Line).size > (best?.at(-1)?.size ?? 0)) best = group;
       break;
     }
@@ -70,15 +73,30 @@ function candidatesOf(lines: readonly Line[], page: number, body: BodyStyle, tak
     if (goesOn && step < 1.6 && !isNumbered) group.push(line);
     else if (isLarge || (isNumbered && step > 1.15 * body.leading && line.size > 0.85 * body.size)) groups.push([line]);
   }
+  // A page that is mostly in large type, such as a list of names, has no headings of that size.
+  const isRunningText = (size: number): boolean =>
+    lines.length > 20 && lines.filter((line) => line.size === size).length > lines.length / 2;
   return groups
+    .filter(([first]) => first?.size === body.size || !isRunningText(first?.size ?? 0))
     .map((group) => ({ lines: group, page, size: (group[0] as Line).size, text: textOf(group) }))
     .filter(({ lines: group, text }) => group.length <= MAX_LINES && text.length <= MAX_LENGTH)
     .filter(({ text }) => /\p{L}{2}/u.test(text) && !LEADER.test(text) && !/[,;]$/.test(text));
 }
 
-/** How deep a section's number says that it is: 0 for "2" and "II.", and 1 for "2.1" and "B.". */
-const depthOf = (text: string): number =>
-  /^[A-HJ-UW-Z]\. /.test(text) ? 1 : (/^\w{1,2}((?:\.\d+)*)/.exec(text)?.[1]?.split('.').length ?? 1) - 1;
+/** The depth of each of the headings of one size, from 0, by their numbers and by whether they are in capitals. */
+function depthsOf(texts: readonly string[]): number[] {
+  const isCapitals = (text: string): boolean => /^\P{Ll}{8}/u.test(text.replace(NUMBER, '').padEnd(8));
+  const hasCapitals = texts.filter(isCapitals).length > 1;
+  const hasRoman = texts.some((text) => text.startsWith('II. '));
+  const depths = texts.map((text) => {
+    if (!NUMBERED.test(text)) return hasCapitals ? Number(!isCapitals(text)) : null;
+    // Papers count their sections I, A, 1, and manuals 1, 1.1, 1.1.1.
+    if (hasRoman) return /^[IVX]+\./.test(text) ? 0 : /^\d/.test(text) ? 2 : 1;
+    return /^\w+((?:\.\d+)*)/.exec(text)?.[1]?.match(/\./g)?.length ?? 0;
+  });
+  const least = depths.reduce<number>((each, depth) => Math.min(each, depth ?? each), 6);
+  return depths.map((depth) => (depth ?? least) - least);
+}
 
 /** Sets `heading` on the lines of headings. Returns the largest text of the first page that has any, if it stands out. */
 export function markHeadings(pages: readonly Line[][], bookmarks: readonly Bookmark[], body: BodyStyle): string | null {
@@ -98,10 +116,10 @@ export function markHeadings(pages: readonly Line[][], bookmarks: readonly Bookm
     const isByline = pages.length > 2 && size < largest && same.every(({ page }) => page === first);
     if (known === undefined && isByline && !same.some(({ text }) => NUMBERED.test(text))) continue;
     level = known ?? level + 1;
-    const depths = same.map(({ text }) => (known === undefined && NUMBERED.test(text) ? depthOf(text) : null));
-    const shallowest = depths.reduce<number>((least, depth) => Math.min(least, depth ?? least), 6);
-    for (const [i, { lines }] of same.entries()) mark(lines, level + (depths[i] ?? shallowest) - shallowest);
+    const depths = known === undefined ? depthsOf(same.map(({ text }) => text)) : [];
+    for (const [i, { lines }] of same.entries()) mark(lines, level + (depths[i] ?? 0));
   }
   const top = pages[first]?.find(({ size, heading }) => size === largest && heading)?.heading;
-  return top ? textOf((pages[first] as Line[]).filter(({ heading }) => heading === top)) : null;
+  if (!top) return null;
+  return textOf((pages[first] as Line[]).filter(({ heading }) => heading === top)).replace(FOOTNOTE_MARKS, '');
 }

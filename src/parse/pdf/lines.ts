@@ -38,12 +38,12 @@ const totalLength = (spans: readonly Span[]): number => spans.reduce((sum, { tex
 export function markMonospace(spans: readonly Span[]): void {
   const pitchOf = ({ left, right, text, size }: Span): number => (right - left) / text.length / size;
   for (const ofFont of groupBy(spans, ({ font }) => font).values()) {
-    const words = ofFont.filter(({ text }) => /^[!-~]{2,}$/.test(text) && /[a-z]/i.test(text));
+    const words = ofFont.filter(({ text }) => /^[ -~]+$/.test(text) && /[a-z]{2}/i.test(text));
     const samples = [...new Map((words.length > 0 ? words : ofFont).map((span) => [span.text, span])).values()];
     const pitch = commonest(samples, (span) => Math.round(pitchOf(span) * 200) / 200) as number;
     const even = samples.filter((span) => Math.abs(pitchOf(span) - pitch) < 0.008).length;
     const isEven = even >= 0.8 * samples.length && pitch > 0.4 && pitch < 0.7;
-    const isMonospace = isEven && (even >= 5 || (ofFont[0]?.isMonospace === true && totalLength(ofFont) >= 8));
+    const isMonospace = isEven && (even >= 5 || (ofFont[0]?.isMonospace === true && words.length > 0));
     for (const span of ofFont) span.isMonospace = isMonospace;
   }
   if (spans.every(({ isMonospace }) => isMonospace)) for (const span of spans) span.isMonospace = false;

@@ -1,18 +1,19 @@
 import { hash } from 'node:crypto';
 import { messageOf } from '../../core/errors.ts';
-import type { Conversion } from './types.ts';
 import { blocksOf } from './blocks.ts';
 import { markHeadings } from './headings.ts';
 import { bodyStyleOf, linesOf, markMonospace } from './lines.ts';
 import { type PdfText, readPdf } from './read-pdf.ts';
 import { readingOrder } from './reading-order.ts';
 import { withoutRunningHeads } from './running-heads.ts';
+import type { Conversion } from './types.ts';
 import { htmlOfHead, htmlOfPage, vocabularyOf } from './write-html.ts';
 
 /** Bounds what the parent process has to hold, whatever the file expands to. */
 const MAX_HTML_LENGTH = 15_000_000;
 /** What programs write when the author gave no title. */
-const NO_TITLE = /^(?:untitled\b|microsoft word - |about:blank$)|\.(?:docx?|odt|rtf|tex|dvi|pdf|indd|pptx?|e?ps|html?)$/i;
+const NO_TITLE =
+  /^(?:untitled\b|microsoft word - |about:blank$)|\.(?:docx?|odt|rtf|tex|dvi|pdf|indd|pptx?|e?ps|html?)$/i;
 
 /** A hash of the pictures, so that a new one counts as a change. They are never packed in with other objects. */
 function imagesOf(file: Buffer): string | null {
@@ -28,11 +29,17 @@ function imagesOf(file: Buffer): string | null {
   return hashes.length > 0 ? hash('sha256', hashes.sort().join()) : null;
 }
 
-function problemOf({ pages, pageCount, damagedPages }: PdfText, kept: number, hasImages: boolean): Conversion['problem'] {
+function problemOf(
+  { pages, pageCount, damagedPages }: PdfText,
+  kept: number,
+  hasImages: boolean,
+): Conversion['problem'] {
   const blank = pages.filter(({ spans }) => spans.length === 0).length;
-  const some = (count: number): string => `${count.toLocaleString('en')} of this PDF's ${pageCount.toLocaleString('en')} pages`;
+  const some = (count: number): string =>
+    `${count.toLocaleString('en')} of this PDF's ${pageCount.toLocaleString('en')} pages`;
   if (damagedPages > 0) return { reason: 'damaged', detail: `${some(damagedPages)} cannot be read` };
-  if (kept < pageCount) return { reason: 'too-complex', detail: `only the first ${some(kept)} are read, for their length` };
+  if (kept < pageCount)
+    return { reason: 'too-complex', detail: `only the first ${some(kept)} are read, for their length` };
   if (blank > pageCount / 2 && hasImages) {
     const which = blank < pageCount ? `${some(blank)} are pictures` : 'this PDF is scanned, or is only pictures';
     return { reason: 'scanned', detail: `${which}, and text in pictures is not read` };

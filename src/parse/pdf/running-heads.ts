@@ -4,6 +4,8 @@ import type { BodyStyle, Line } from './types.ts';
 
 /** The share of a page's height, at the top and at the bottom, in which they may stand. */
 const MARGIN = 0.2;
+/** So near the top, even larger type is no heading. */
+const EDGE = 0.06;
 const MAX_ROWS = 2;
 const NUMBER = /\d+|^[ivxlc]+\b|\b[ivxlc]+$/g;
 
@@ -28,7 +30,7 @@ function candidatesOf({ height, lines }: Page, body: BodyStyle): Line[] {
   return [
     ...outerLines(rows, body).filter(({ baseline }) => baseline < MARGIN * height),
     ...outerLines(rows.reverse(), body).filter(({ baseline }) => baseline > (1 - MARGIN) * height),
-  ].filter(({ size }) => size <= 1.15 * body.size);
+  ].filter(({ size, baseline }) => size <= (baseline < EDGE * height ? 1.5 : 1.15) * body.size);
 }
 
 /** Takes out the lines at a height in the margin where many pages repeat a text, apart from its numbers. */

@@ -24,7 +24,11 @@ function withCells(columns: readonly Column[], cells: readonly Line[]): Column[]
 }
 
 /** The table that starts at `lines[start]`, if one does, and the index of the first line after it. */
-export function tableAt(lines: readonly Line[], start: number, body: BodyStyle): { rows: Line[][][]; end: number } | null {
+export function tableAt(
+  lines: readonly Line[],
+  start: number,
+  body: BodyStyle,
+): { rows: Line[][][]; end: number } | null {
   if (cellsOf(lines[start] as Line).length < 2) return null;
   const rows: { cells: Line[]; top: number; end: number }[] = [];
   let columns: Column[] = [];

@@ -9,9 +9,12 @@ import type { Block, Line, Span } from './types.ts';
 const UNSPACED = /[\u2e80-\u9fff\uff00-\uffef\u0e00-\u0e7f]/;
 const WORD = /\p{L}+(?:-\p{L}+)*/gu;
 /** TeX draws an accent by itself, before its letter. */
-const LOOSE_ACCENT = /([¨´ˆ˜ˇ]) ?([a-zı])/gi;
+const LOOSE_ACCENT = /([¨´ˆ˜ˇ]) ?([a-zı])/g;
 const COMBINING: Record<string, string> = { '¨': '\u0308', '´': '\u0301', ˆ: '\u0302', '˜': '\u0303', ˇ: '\u030c' };
 const MAX_CODE_SPACES = 120;
+/** In points. An item that is further to the right is in the next column. */
+const MIN_LIST_INDENT = 4;
+const MAX_LIST_INDENT = 60;
 
 /** A document's words in lower case. They tell a hyphen that belongs to a word from one that only ends a line. */
 export type Vocabulary = ReadonlySet<string>;
@@ -49,12 +52,14 @@ function runsOf(lines: readonly Line[], words: Vocabulary): Run[] {
   /** Ends the line before this span, and says whether a space takes the place of the break. */
   const endLine = (last: Run, { text, href }: Span): boolean => {
     last.text = last.text.trimEnd();
+    const isInLink = (end: string): boolean => href === last.href && href?.includes(end + text.slice(0, 2)) === true;
     if (/\S[-\u00ad]$/.test(last.text.slice(-2))) {
       const isSoft = last.text.endsWith('\u00ad') || (last.tag !== 'code' && !keepsHyphen(last.text, text, words));
-      if (isSoft) last.text = last.text.slice(0, -1);
+      if (isSoft || isInLink(last.text.slice(-4, -1))) last.text = last.text.slice(0, -1);
       return false;
     }
-    if (href !== null && href === last.href && href.includes(last.text.slice(-4) + text.slice(0, 2))) return false;
+    if (isInLink(last.text.slice(-4)) || (/:\/\/(?:\S*\/)?$/.test(last.text.slice(-200)) && last.tag === 'code'))
+      return false;
     return !(UNSPACED.test(last.text.slice(-1)) && UNSPACED.test(text.charAt(0)));
   };
   for (const line of lines) {
@@ -111,7 +116,7 @@ function htmlOfBlock(block: Block, words: Vocabulary): string {
       return `<table>${rows.join('')}</table>`;
     }
     case 'item':
-      return `<ul><li>${inline(block.lines).replace(BULLET, '')}</li></ul>`;
+      return `<li>${inline(block.lines).replace(BULLET, '')}`;
     case 'paragraph':
       return `<p>${inline(block.lines)}</p>`;
   }
@@ -119,10 +124,24 @@ function htmlOfBlock(block: Block, words: Vocabulary): string {
 
 /** A link that no text carries, such as one on a picture or in code, is added with none. */
 export function htmlOfPage(blocks: readonly Block[], links: readonly string[], words: Vocabulary): string {
-  const html = blocks.map((block) => htmlOfBlock(block, words)).join('');
+  /** Where the bullets of each open list stand. */
+  const lists: number[] = [];
+  let html = '';
+  for (const block of blocks) {
+    const left = block.kind === 'item' ? (block.lines[0] as Line).left : null;
+    const isLeft = (list: number): boolean =>
+      left === null || left < list - MIN_LIST_INDENT || left > list + MAX_LIST_INDENT;
+    for (; lists.length > 0 && isLeft(lists.at(-1) as number); lists.pop()) html += '</ul>';
+    if (left !== null && left > (lists.at(-1) ?? Number.NEGATIVE_INFINITY) + MIN_LIST_INDENT) {
+      lists.push(left);
+      html += '<ul>';
+    }
+    html += htmlOfBlock(block, words);
+  }
+  html += '</ul>'.repeat(lists.length);
   const anchors = [...new Set(links)].map((href) => `<a href="${escapeHtml(href)}">`);
   const missing = anchors.filter((anchor) => !html.includes(anchor)).map((anchor) => `${anchor}</a>`);
-  return html.replaceAll('</ul><ul>', '') + missing.join('');
+  return html + missing.join('');
 }
 
 export function htmlOfHead(facts: Record<'title' | 'description' | 'language' | 'images', string | null>): string {

@@ -120,7 +120,9 @@ export async function removeEntries(tx: Transaction, urls: readonly UrlKey[]): P
 }
 
 export async function keptTextOf(sql: Sql, document: number): Promise<string | null> {
-  return (await sql.get<{ text: string | null }>('SELECT text FROM search_documents WHERE id = ?', [document]))?.text ?? null;
+  return (
+    (await sql.get<{ text: string | null }>('SELECT text FROM search_documents WHERE id = ?', [document]))?.text ?? null
+  );
 }
 
 /** The hash of one body that could not be read, picked at random. */
