@@ -16,6 +16,7 @@ export type { CrawlRecord, Outcome, Page } from './core/record.ts';
 export type { Audit, Block } from './features/complaints/feature.ts';
 export type { RunOptions, Seed, SeedOptions, SeedSummary, WorkOptions, WorkSummary } from './features/crawl/types.ts';
 export type { CycleStatus, Schedule, ScheduleOptions } from './features/cycles/types.ts';
+export type { Chunk } from './features/documents/feature.ts';
 export type { ExportOptions, ExportSummary } from './features/export/types.ts';
 export type { Change, FeedChange, FeedOptions } from './features/feed/feature.ts';
 export type { GetOptions, GotPage } from './features/get/feature.ts';

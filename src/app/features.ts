@@ -3,6 +3,7 @@ export { backup } from '../features/backup/feature.ts';
 export { complaints } from '../features/complaints/feature.ts';
 export { crawl } from '../features/crawl/feature.ts';
 export { cycles } from '../features/cycles/feature.ts';
+export { documents } from '../features/documents/feature.ts';
 export { exporting } from '../features/export/feature.ts';
 export { feed } from '../features/feed/feature.ts';
 export { get } from '../features/get/feature.ts';

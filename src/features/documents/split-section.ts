@@ -1,6 +1,6 @@
 // Splits the blocks under one heading into texts of at most a given length.
 // Where several places would do, the choice goes by a hash of the text there and not by the length so far. So after an
-// edit the splits soon fall where they fell before, and the rest of the section keeps its chunks.
+// edit the other splits fall where they fell before, and the rest of the section keeps its chunks.
 import { crc32 } from 'node:zlib';
 import { type Block, fenceOf, prefixOf } from './markdown-blocks.ts';
 
@@ -11,7 +11,9 @@ interface Piece {
   cost: number;
 }
 
-const COST = { block: 0, item: 1, nested: 2, line: 3, sentence: 4, word: 5, afterLeadIn: 6, letter: 7 };
+const COST = { block: 0, item: 1, nested: 2, line: 3, sentence: 4, word: 5, letter: 6, shortChunk: 7, afterLeadIn: 14 };
+/** How far ahead a split is looked for, which keeps the time linear. */
+const MAX_CHUNKS_AHEAD = 10;
 
 /** Ever finer places to split a text. Each match is the gap between two pieces. */
 const GAPS = [
@@ -46,30 +48,34 @@ function* splitText(piece: Piece, size: number, depth = 0): Generator<Piece> {
   }
 }
 
-/** The index of the first piece of the next chunk. A chunk is at least half full, if the pieces allow. */
-function endOfChunk(pieces: readonly Piece[], start: number, size: number): number {
-  let best = { end: start + 1, rank: Number.POSITIVE_INFINITY };
-  let length = (pieces[start] as Piece).text.length;
-  for (let end = start + 1; length <= size; end++) {
-    const next = pieces[end];
-    if (!next) return end;
-    const isFull = length >= size / 2 && next.cost !== COST.afterLeadIn;
-    const shortRank = next.cost === COST.afterLeadIn ? 12 : 11;
-    const rank = isFull ? next.cost + crc32(next.text.slice(0, 100)) / 2 ** 32 : shortRank - length / size;
-    if (rank <= best.rank) best = { end, rank };
-    length += next.gap.length + next.text.length;
-  }
-  return best.end;
-}
-
 function* pack(pieces: readonly Piece[], size: number): Generator<string> {
+  const ends = [0];
+  for (const { gap, text } of pieces) ends.push((ends.at(-1) as number) + gap.length + text.length);
+  const lengthOf = (start: number, end: number): number =>
+    (ends[end] as number) - (ends[start] as number) - (pieces[start] as Piece).gap.length;
+  const ranks = pieces.map(({ cost, text }) => cost + crc32(text.slice(0, 100)) / 2 ** 32);
+
+  function bestSplit(start: number, end: number): number {
+    let best = { at: start + 1, rank: Number.POSITIVE_INFINITY };
+    for (let at = start + 1; at < end && lengthOf(start, at) < MAX_CHUNKS_AHEAD * size; at++) {
+      const isShort = Math.min(lengthOf(start, at), lengthOf(at, end)) < size / 4;
+      const rank = (ranks[at] as number) + (isShort ? COST.shortChunk : 0);
+      if (rank < best.rank) best = { at, rank };
+    }
+    return best.at;
+  }
+
+  /** The splits that have been chosen and not yet reached, the nearest last. */
+  const splits = [pieces.length];
   for (let start = 0; start < pieces.length; ) {
-    const end = endOfChunk(pieces, start, size);
-    yield pieces
-      .slice(start, end)
-      .map(({ text, gap }, i) => (i === 0 ? text : gap + text))
-      .join('');
-    start = end;
+    const end = splits.at(-1) as number;
+    if (end > start + 1 && lengthOf(start, end) > size) {
+      splits.push(bestSplit(start, end));
+      continue;
+    }
+    const texts = pieces.slice(start, end).map(({ text, gap }, i) => (i === 0 ? text : gap + text));
+    yield texts.join('');
+    start = splits.pop() as number;
   }
 }
 

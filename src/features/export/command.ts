@@ -11,9 +11,9 @@ import type { Exporter, ExportOptions, ExportSummary } from './types.ts';
 
 type Flags = StoreFlags & Omit<ExportOptions, 'out'> & { out?: string };
 
-function summaryLine({ records, files, markdown }: ExportSummary): string {
+function summaryLine({ format, records, files, markdown }: ExportSummary): string {
   const where = files.length > 3 ? `${files.length} files, from ${files[0]} on` : files.join(', ');
-  if (!markdown) return `Wrote ${counted(records, 'record')} to ${where}`;
+  if (!markdown) return `Wrote ${counted(records, format === 'chunks' ? 'chunk' : 'record')} to ${where}`;
   const { written, unchanged, pruned } = markdown;
   return `${counted(records, 'page')} in ${where}: ${number(written)} written, ${number(unchanged)} unchanged, ${number(pruned)} pruned`;
 }
@@ -58,6 +58,7 @@ export function register(program: Command, features: readonly Contributions[]): 
     .addOption(valueOption('--content <SELECTOR>', 'The main content, for Markdown'))
     .addOption(listOption('--omit <SELECTOR>', 'Leave these elements out of Markdown (repeatable)'))
     .option('--no-link-targets', 'Write links and images in Markdown as their text alone')
+    .addOption(valueOption('--chunk-size <N>', 'With --format chunks, the most characters in one (default: 2000)'))
     .option('--prune', 'With --format markdown, remove the files of pages that are gone')
     .action((flags: Flags) => runCommand(flags, formats));
 }

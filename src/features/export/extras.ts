@@ -50,9 +50,13 @@ export interface ExtrasReader {
   add<T extends CrawlRecord>(record: T): Promise<T & Extras>;
   /** Reads the record's body, and gives a record for each match of `each` in it. */
   items(record: CrawlRecord): Promise<AsyncIterable<CrawlRecord & Extras & { item: number }>>;
+  /** For another use of a record's Markdown: its body, if it has one, and the options with which to read that. */
+  open(record: CrawlRecord): Promise<{ bytes: Buffer | null; reading: Reading }>;
   /** Gives a warning for each selector that has matched none of the pages so far. */
   warnOfUnmatched(): void;
 }
+
+export const NO_TEXT = 'it is left out, since no text can be read from a body of its type';
 
 type Reading = MarkdownOptions & { onLimit: OnLimit };
 
@@ -92,7 +96,8 @@ function checkedExtra(name: string): Extra {
   const extra = extraNamed(name);
   if (extra) return extra;
   const known = Object.keys(EXTRAS).join(', ');
-  throw invalidUsage(`--with takes ${known}, not ${JSON.stringify(name)}.`);
+  const hint = /^chunk/i.test(name) ? ' For chunks, use "export --format chunks" or "feed --with chunks".' : '';
+  throw invalidUsage(`--with takes ${known}, not ${JSON.stringify(name)}.${hint}`);
 }
 
 async function readPage(bodies: BodySource, record: CrawlRecord, hash: string): Promise<StoredPage> {
@@ -130,7 +135,11 @@ const isHtml = (page: StoredPage | null): page is StoredPage =>
   page?.reader === htmlReader && page.document.bytes.length > 0;
 
 /** Checks the options, and gives the function that adds them to a record. It reads each body once. */
-export function extrasReader(bodies: BodySource, options: ExtraOptions & { each?: string }): ExtrasReader {
+export function extrasReader(
+  bodies: BodySource,
+  options: ExtraOptions & { each?: string },
+  makesChunks = false,
+): ExtrasReader {
   const { content, each, linkTargets } = options;
   const names = [...new Set(itemsOf(options.with).map(checkedExtra))];
   const fields = [options.field ?? []].flat().map(parseField);
@@ -141,7 +150,7 @@ export function extrasReader(bodies: BodySource, options: ExtraOptions & { each?
   for (const selector of [content, each, ...omitted]) if (selector !== undefined) checkSelector(selector);
   const omit = omitted.join(', ') || undefined;
   const markdownFlag = content ? '--content' : omit ? '--omit' : linkTargets === false && '--no-link-targets';
-  if (markdownFlag && !names.includes('markdown')) {
+  if (markdownFlag && !makesChunks && !names.includes('markdown')) {
     throw invalidUsage(`${markdownFlag} needs --format markdown or --with markdown.`);
   }
   const unmatched = new Map(fields.map(({ name, selector }) => [`--field ${name}`, selector]));
@@ -199,6 +208,7 @@ export function extrasReader(bodies: BodySource, options: ExtraOptions & { each?
         bodies.notify?.({ level: 'warning', code: 'selector-unmatched', message });
       }
     },
+    open: async (record) => ({ bytes: (await pageOf(record))?.document.bytes ?? null, reading: readingOf(record.url) }),
     items: async (record) => itemsIn(await pageOf(record), record),
     async add(record) {
       if (names.length + fields.length === 0) return record;

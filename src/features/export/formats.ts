@@ -38,6 +38,7 @@ const flagsIn = (options: ExportOptions): [string, Exporter['takes'][number], un
   ['--content', 'content', options.content],
   ['--omit', 'content', options.omit],
   ['--no-link-targets', 'content', options.linkTargets === false],
+  ['--chunk-size', 'chunkSize', options.chunkSize !== undefined],
   ['--prune', 'prune', options.prune],
   ['--split-size', 'splitSize', options.splitSize],
 ];

@@ -2,9 +2,10 @@ import { MAX_URL_LENGTH } from '../../core/limits.ts';
 import { readAhead } from '../../core/read-ahead.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
+import { limitNotices } from '../../parse/dom/limit-notices.ts';
 import { rowByUrl } from '../../store/read/records.ts';
 import { escapedJson } from './escaped-json.ts';
-import { extrasReader } from './extras.ts';
+import { extrasReader, NO_TEXT } from './extras.ts';
 import type { Folder } from './folder.ts';
 import { markdownPath } from './markdown-path.ts';
 import { writeFolder } from './output.ts';
@@ -81,9 +82,11 @@ export async function exportMarkdown(context: CrawlContext, options: ExportReque
   const { content, omit, linkTargets } = options;
   const extras = extrasReader(source, { with: ['markdown', 'author', 'publishedAt'], content, omit, linkTargets });
   const records = await recordsFor(context, { ...options, all: false, unique: true });
+  const limitsOf = limitNotices(context.notify);
   async function* pages(): AsyncGenerator<MarkdownPage> {
     for await (const { markdown, ...record } of readAhead(records, extras.add)) {
       if (typeof markdown === 'string') yield { ...record, markdown };
+      else if (record.hasContent) limitsOf(record.url)(NO_TEXT);
     }
   }
   // A URL that this store never knew came from another store's export, and is left alone.

@@ -18,6 +18,8 @@ export interface ExportOptions extends RecordFilter, ExtraOptions {
   each?: string;
   /** The columns to write, in order: a record's members, extras, the names of fields, and paths such as `data.price`. */
   columns?: string | readonly string[];
+  /** For chunks: the most characters in one. By default 2,000. */
+  chunkSize?: number | string;
   /** For Markdown: remove the files that an earlier export wrote for pages now gone. */
   prune?: boolean;
   /** Leave out the pages whose site refuses this use. */
@@ -51,7 +53,7 @@ export interface Exporter {
   /** The file names that choose it when no format is given. */
   extension?: RegExp;
   /** Which of these options it takes. The others are refused. `content` stands for every option of Markdown. */
-  takes: readonly ('with' | 'field' | 'content' | 'prune' | 'splitSize' | 'each' | 'columns')[];
+  takes: readonly ('with' | 'field' | 'content' | 'prune' | 'splitSize' | 'each' | 'columns' | 'chunkSize')[];
   /** It checks its options first, and then opens the output with `destinationOf` or `writeFolder`. */
   write(context: CrawlContext, options: ExportRequest): Promise<Written>;
 }

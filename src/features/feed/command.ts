@@ -11,8 +11,10 @@ import type { FeedOptions } from './types.ts';
 
 type Flags = StoreFlags & FeedOptions & { to?: string; stream?: string; seek?: string };
 
-function optionsOf({ consumer, after, follow, purpose, with: extras, field }: Flags): FeedOptions {
-  return { consumer, after, follow, purpose, with: extras, field, signal: stopSignal() };
+function optionsOf(flags: Flags): FeedOptions {
+  const { consumer, after, follow, purpose, field, chunkSize, content, omit, linkTargets } = flags;
+  const extras = { with: flags.with, field, chunkSize, content, omit, linkTargets };
+  return { consumer, after, follow, purpose, ...extras, signal: stopSignal() };
 }
 
 async function printFeed(crawl: Crawl, flags: Flags): Promise<void> {
@@ -53,8 +55,14 @@ export function register(program: Command): void {
   reportCommand(program, 'feed', 'Print the pages that were added, changed and removed, as JSON lines')
     .addOption(valueOption('--consumer <NAME>', 'Resume where this consumer stopped, and keep its place'))
     .addOption(new Option('--follow', 'Wait for more changes'))
-    .addOption(listOption('--with <EXTRAS>', 'Add any of text,html,markdown,links,headers,jsonld,author,publishedAt'))
+    .addOption(
+      listOption('--with <EXTRAS>', 'Add any of text,html,markdown,chunks,links,headers,jsonld,author,publishedAt'),
+    )
     .addOption(listOption('--field <NAME=SELECTOR[@ATTRIBUTE]>', 'Add the first match of a CSS selector (repeatable)'))
+    .addOption(valueOption('--content <SELECTOR>', 'The main content, for Markdown and chunks'))
+    .addOption(listOption('--omit <SELECTOR>', 'Leave these elements out of Markdown and chunks (repeatable)'))
+    .option('--no-link-targets', 'Write links and images in Markdown and chunks as their text alone')
+    .addOption(valueOption('--chunk-size <N>', 'The most characters in a chunk (default: 2000)'))
     .addOption(valueOption('--purpose <PURPOSE>', 'Leave out pages whose site refuses search, ai-input or ai-train'))
     .addOption(valueOption('--after <CURSOR|latest>', 'Start after this cursor'))
     .addOption(

@@ -1,5 +1,5 @@
 import { sleep } from '../../core/clock.ts';
-import { codeOf, invalidUsage, messageOf, TreadlightError } from '../../core/errors.ts';
+import { codeOf, invalidUsage, TreadlightError } from '../../core/errors.ts';
 import type { Purpose } from '../../core/purposes.ts';
 import { readAhead } from '../../core/read-ahead.ts';
 import { readOption, wholeNumber } from '../../core/settings/setting-values.ts';
@@ -8,9 +8,8 @@ import { bodySourceOf } from '../../feature-support/pages.ts';
 import { latestCursor, readChanges } from '../../store/feed/changes.ts';
 import { decodedBody, readResponse } from '../../store/read/bodies.ts';
 import { PurposeFilter } from '../../store/read/purpose-filter.ts';
-import { rowByUrl } from '../../store/read/records.ts';
-import { type ExtraOptions, extrasReader } from '../export/index.ts';
-import { type ChangeRecord, changeRecords } from './change-records.ts';
+import { extrasAdder } from './change-extras.ts';
+import { changeRecords } from './change-records.ts';
 import { acknowledge, moveConsumer, positionOf } from './consumers.ts';
 import { outageRetry } from './outage.ts';
 import type { Change, ChangePage, ChangesOptions, FeedChange, FeedOptions } from './types.ts';
@@ -31,23 +30,6 @@ async function checkedCursor(context: CrawlContext, flag: string, given: number 
   if (cursor === null || cursor <= latest) return cursor ?? latest;
   const message = `The feed ends at cursor ${latest}, before ${cursor}. Give a cursor from this store, or 0 for the start.`;
   throw invalidUsage(message);
-}
-
-/** The body of a past version may be out of reach in cold storage. A later change supersedes it, so the feed goes on. */
-async function extrasAdder(context: CrawlContext, options: ExtraOptions) {
-  const bodies = await bodySourceOf(context);
-  const extras = extrasReader(bodies, options);
-  return async (record: ChangeRecord): Promise<Change> => {
-    try {
-      return await extras.add(record);
-    } catch (error) {
-      if (codeOf(error) !== 'body-unreadable') throw error;
-      if ((await rowByUrl(bodies.sql, record.url))?.content_hash === record.contentHash) throw error;
-      const message = `Version ${record.version} of ${record.url} comes without its body. ${messageOf(error)}`;
-      context.notify({ level: 'warning', code: 'feed-body-unreadable', message });
-      return { ...(await extras.add({ ...record, contentHash: null })), contentHash: record.contentHash };
-    }
-  };
 }
 
 const filterFor = async (context: CrawlContext, purpose: Purpose | undefined): Promise<PurposeFilter | undefined> =>

@@ -1,11 +1,13 @@
 import { z } from '@hono/zod-openapi';
 import type { Crawl } from '../../feature-support/crawl.ts';
-import { inPageProcess } from '../../feature-support/page-process.ts';
 import { gives, listOf, type RouteDeps, routesTagged, takesQuery } from '../../feature-support/routes/describe.ts';
 import { limit, text } from '../../feature-support/routes/input.ts';
 import { maybeText, moment, PageRecord, Purpose } from '../../feature-support/routes/records.ts';
-import type { run } from './markdown-task.ts';
 import type { ChangePage, ChangesOptions } from './types.ts';
+
+const Chunk = z
+  .object({ id: z.string(), url: z.string(), title: maybeText, headings: z.array(z.string()), markdown: z.string() })
+  .openapi('Chunk');
 
 const Change = z
   .object({
@@ -17,6 +19,8 @@ const Change = z
     text: maybeText.optional(),
     html: maybeText.optional(),
     markdown: maybeText.optional(),
+    chunks: z.array(Chunk).nullable().optional().describe('All that the page now has'),
+    removedChunkIds: z.array(z.string()).nullable().optional().describe('Those that it no longer has; null if unknown'),
   })
   .openapi('Change');
 
@@ -29,7 +33,8 @@ const feed = route('get', '/v1/feed', {
     cursor: text(20).optional().describe('The "next" of the page before, or "latest" to skip what has been'),
     limit: limit(100),
     purpose: Purpose.optional().describe('Leave out pages whose site refuses this use'),
-    with: z.enum(['text', 'html', 'markdown']).optional().describe('Add this to each of them'),
+    with: z.enum(['text', 'html', 'markdown', 'chunks']).optional().describe('Add this to each of them'),
+    chunkSize: text(20).optional().describe('The most characters in a chunk; by default 2000'),
   }),
   responses: gives(
     'One page of changes',
@@ -45,30 +50,14 @@ const MOST_CHANGES_WITH_BODIES = 25;
 const FULL_AT_CHARACTERS = 10_000_000;
 
 /** Reads one change at a time, so that large bodies end the page early and other requests are served in between. */
-async function changesWithBodies(
-  crawl: Crawl,
-  query: Pick<ChangesOptions, 'after' | 'purpose'> & { limit: number; with: 'text' | 'html' | 'markdown' },
-  signal: AbortSignal,
-): Promise<ChangePage> {
+async function changesWithBodies(crawl: Crawl, query: ChangesOptions & { limit: number }): Promise<ChangePage> {
   const changes: ChangePage['changes'] = [];
   let { after } = query;
   let characters = 0;
   for (;;) {
-    const page = await crawl.changes({
-      after,
-      limit: 1,
-      purpose: query.purpose,
-      with: query.with === 'text' ? 'text' : 'html',
-    });
+    const page = await crawl.changes({ ...query, after, limit: 1 });
     for (const change of page.changes) {
-      const { html: source, contentType, url } = change;
-      if (query.with === 'markdown') {
-        change.markdown = source
-          ? await inPageProcess<typeof run>('feed/markdown-task', { source, contentType, url }, signal)
-          : (source ?? null);
-        delete change.html;
-      }
-      characters += change[query.with]?.length ?? 0;
+      characters += JSON.stringify(change).length;
       changes.push(change);
     }
     const isFull =
@@ -82,10 +71,10 @@ async function changesWithBodies(
 export function mountRoutes({ app, crawl, stopping, inPageQueue }: RouteDeps): void {
   app.use(feed.path, (c, next) => (c.req.query('with') ? inPageQueue(c, next) : next()));
   app.openapi(feed, async (c) => {
-    const { cursor: after, limit, purpose, with: extra } = c.req.valid('query');
-    const { changes, cursor, more } = await (extra
-      ? changesWithBodies(crawl, { after, limit, purpose, with: extra }, AbortSignal.any([stopping, c.req.raw.signal]))
-      : crawl.changes({ after, limit, purpose }));
+    const { cursor: after, ...query } = c.req.valid('query');
+    const { changes, cursor, more } = await (query.with
+      ? changesWithBodies(crawl, { ...query, after, pageProcessSignal: AbortSignal.any([stopping, c.req.raw.signal]) })
+      : crawl.changes({ ...query, after }));
     return c.json({ items: changes, next: String(cursor), more }, 200);
   });
 }

@@ -1,10 +1,26 @@
 import type { Purpose } from '../../core/purposes.ts';
 import type { Page } from '../../core/record.ts';
-import type { ExtraOptions, Extras } from '../export/index.ts';
+import type { Chunk, ChunkOptions } from '../documents/index.ts';
+import type { Extra, ExtraOptions, Extras } from '../export/index.ts';
 import type { ChangeRecord } from './change-records.ts';
 
 /** A record as it was when it changed, with what `with` asked for. */
-export type Change = ChangeRecord & Extras;
+export type Change = ChangeRecord & Extras & ChunkChanges;
+
+/** What `with: 'chunks'` adds. */
+export interface ChunkChanges {
+  /** All that the page now has: none if it was removed or is a duplicate. Null if its body is out of reach. */
+  chunks?: Chunk[] | null;
+  /** Those that it no longer has. Null if its earlier version is no longer there to compare with. */
+  removedChunkIds?: string[] | null;
+}
+
+export interface ChangeExtraOptions extends Omit<ExtraOptions, 'with'>, ChunkOptions {
+  /** What to add to each change from its stored body. */
+  with?: Extra | 'chunks' | readonly (Extra | 'chunks')[];
+  /** @internal Has Markdown and chunks made in the page process, until it aborts. */
+  pageProcessSignal?: AbortSignal;
+}
 
 /** Its methods are not enumerable, so it prints as its fields. */
 export interface FeedChange extends Change, Pick<Page, 'body'> {
@@ -12,7 +28,7 @@ export interface FeedChange extends Change, Pick<Page, 'body'> {
   ack(): Promise<void>;
 }
 
-export interface FeedOptions extends ExtraOptions {
+export interface FeedOptions extends ChangeExtraOptions {
   /** The name under which the store keeps what was acknowledged. Without one, nothing is kept. */
   consumer?: string;
   /** Start after this cursor, wherever the consumer stopped. */
@@ -27,7 +43,7 @@ export interface FeedOptions extends ExtraOptions {
   signal?: AbortSignal;
 }
 
-export interface ChangesOptions extends ExtraOptions {
+export interface ChangesOptions extends ChangeExtraOptions {
   /** As for `feed`. */
   purpose?: Purpose;
   /** By default 0, the start. */

@@ -91,5 +91,10 @@ test('PDFs and JSON are kept only when they are accepted, and every kind of text
     '/a.txt': 'On egrets.',
     '/download': 'Tides\nSee more\nSaved.',
   });
+  expect(await read('markdown')).toMatchObject({
+    '/a.json': expect.stringMatching(/^```json\n{"name".*}\n```\n$/),
+    '/a.md': '# Notes\n\nOn *herons*.\n',
+    '/download': expect.stringMatching(/^# Tides\n\nSee /),
+  });
   expect(await crawl.search('café noir')).toMatchObject([{ url: site.url('/a.json') }]);
 });

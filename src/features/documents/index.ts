@@ -1,0 +1,2 @@
+export { type ChunkSource, chunkSizeOf, chunksOf } from './chunks.ts';
+export type * from './types.ts';
