@@ -31,7 +31,7 @@ export interface BulkStatement<Row> {
  * Runs SQL that both dialects accept, with `?` for parameters. Integers come back as numbers, and flags are 0 or 1.
  * Quote a column alias that has capitals. These words are rewritten for the dialect:
  * `NOW_MS` (the database's clock), `GREATEST(` and `LEAST(` (never pass them NULL), `FOR UPDATE`,
- * `FOR UPDATE SKIP LOCKED`, `QUEUE_ORDER(…)`, and `HASH(?)` for a parameter that is a hash.
+ * `FOR UPDATE SKIP LOCKED`, `FOR KEY SHARE`, `QUEUE_ORDER(…)`, and `HASH(?)` for a parameter that is a hash.
  * A hash comes back as hex if the result column's name ends in `hash` or `Hash`.
  */
 export interface Sql {

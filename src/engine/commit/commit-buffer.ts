@@ -69,6 +69,8 @@ export interface PendingWrites extends Required<Pick<Batch, BatchLists | 'kindCh
 }
 
 const MAX_BYTES = 40 * 2 ** 20;
+/** For a store in which a commit costs much however little it carries. */
+const MAX_BYTES_OF_LARGE = 160 * 2 ** 20;
 const MAX_RESULTS = 5000;
 const MAX_LINKS = 100_000;
 
@@ -91,16 +93,18 @@ export class CommitBuffer {
   readonly notifier: Notifier;
   readonly slabs = new Slabs();
   readonly #clock: Clock;
+  readonly #maxBytes: number;
   #bytes = 0;
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, isLarge: boolean) {
+    this.#maxBytes = isLarge ? MAX_BYTES_OF_LARGE : MAX_BYTES;
     this.#clock = clock;
     this.notifier = new Notifier(clock);
   }
 
   get isFull(): boolean {
     const { results, links } = this.entries;
-    return this.#bytes > MAX_BYTES || results.length > MAX_RESULTS || links.length > MAX_LINKS;
+    return this.#bytes > this.#maxBytes || results.length > MAX_RESULTS || links.length > MAX_LINKS;
   }
 
   get isBlank(): boolean {

@@ -15,6 +15,7 @@ import { writeBodies } from './write-bodies.ts';
 const EARLY_COMMIT_SPACING = 4;
 /** Or a tenth, in a store where a commit costs much however little it carries. */
 const COSTLY_COMMIT_SPACING = 9;
+const COSTLY_COMMIT_INTERVAL_MS = 10_000;
 /** In a large store a commit's cost is the index pages that it rewrites, and a larger commit shares more of them. */
 const BUSY_COMMIT_SPACING = 5;
 const LONGEST_BUSY_WAIT_MS = 1500;
@@ -59,13 +60,14 @@ export class Committer {
     const worker = this.#worker;
     const { commitBuffer, hosts } = worker;
     const { hostsWaitingForCommit, saturated, stopping } = worker.state;
-    const usual = this.#lastAt + Math.max(blobs.commitIntervalMs, worker.frontier.leastIntervalMs);
+    const { hasCostlyRounds } = worker.frontier;
+    const usual = this.#lastAt + Math.max(blobs.commitIntervalMs, hasCostlyRounds ? COSTLY_COMMIT_INTERVAL_MS : 0);
     if (commitBuffer.isUrgent) return 0;
     if (hostsWaitingForCommit >= hosts.size || stopping) return Math.min(usual, commitBuffer.wantedBy);
     if (saturated)
       return Math.max(usual, this.#lastAt + Math.min(LONGEST_BUSY_WAIT_MS, BUSY_COMMIT_SPACING * this.#lastMs));
     if (hasLoneBody(worker, blobs)) return this.#lastAt + LONE_BODY_WAIT_MS;
-    const earlySpacing = worker.frontier.leastIntervalMs > 0 ? COSTLY_COMMIT_SPACING : EARLY_COMMIT_SPACING;
+    const earlySpacing = hasCostlyRounds ? COSTLY_COMMIT_SPACING : EARLY_COMMIT_SPACING;
     const spacing = Math.max(blobs.commitIntervalMs / 50, earlySpacing * this.#lastMs);
     return Math.min(usual, Math.max(commitBuffer.wantedBy, this.#lastAt + spacing));
   }

@@ -13,6 +13,8 @@ const HOSTS_PER_SLOT = 8;
  */
 const LEAST_CAPACITY = 64;
 const CAPACITY_GROWTH = 1.5;
+/** Where looks for hosts are costly they are rare, so each takes a larger step. */
+const COSTLY_CAPACITY_GROWTH = 4;
 /** Up to this many it takes all, since links among leased hosts need no inbox. */
 const FEW_HOSTS = 256;
 /** Counts lag, so a worker may keep a little over its share. Rounded up, that would leave newcomers without a host. */
@@ -163,7 +165,8 @@ export class Claimer {
     this.#load = performance.eventLoopUtilization();
     worker.state.loadMeasured(utilization > BUSY_LOOP);
     const hasSpareTime = !worker.state.saturated && worker.limiter.waiting === 0 && worker.mayFetch;
-    const capacity = hasSpareTime ? worker.hosts.size * CAPACITY_GROWTH : this.#capacity * 0.98;
+    const growth = worker.frontier.hasCostlyRounds ? COSTLY_CAPACITY_GROWTH : CAPACITY_GROWTH;
+    const capacity = hasSpareTime ? worker.hosts.size * growth : this.#capacity * 0.98;
     this.#capacity = Math.max(LEAST_CAPACITY, Math.floor(capacity));
   }
 

@@ -22,6 +22,7 @@ export interface SessionOptions {
 }
 
 const BALANCE_MS = 250;
+const COSTLY_BALANCE_MS = 4000;
 const IDLE_BALANCE_MS = 1000;
 /** On stopping, requests in flight get this long to finish, and an unavailable store a little longer. */
 const STOP_GRACE_MS = 2000;
@@ -143,7 +144,7 @@ export class WorkerSession {
     const worker = this.#worker;
     const now = worker.clock.monotonic();
     const isOpen = worker.cycle.id !== 0;
-    this.#balanceAt = now + Math.max(BALANCE_MS, worker.hosts.size > 0 ? worker.frontier.leastIntervalMs : 0);
+    this.#balanceAt = now + (worker.hosts.size > 0 && worker.frontier.hasCostlyRounds ? COSTLY_BALANCE_MS : BALANCE_MS);
     if (this.#membership.isIdle) await this.#membership.leaveIdle();
     if (this.#end) return;
     const { guest } = worker.deps;

@@ -94,7 +94,7 @@ export class Worker {
     const replyCache = replyCaches.get(deps.sql) ?? new ReplyCache();
     replyCaches.set(deps.sql, replyCache);
     this.replyCache = guest?.fetches === 'loads' ? guest.replyCache : replyCache;
-    this.commitBuffer = new CommitBuffer(clock);
+    this.commitBuffer = new CommitBuffer(clock, deps.frontier.hasCostlyRounds);
     this.afterCommit = new Notifier(clock);
     const cycle = this.cycle.id;
     this.runBudget = maxPages === null ? null : new PageBudget({ name: `run:${runId}`, limit: maxPages, cycle: null });

@@ -127,7 +127,6 @@ async function writeWork(tx: Transaction, batch: Batch): Promise<void> {
 /** What is written even if the batch's cycle has ended. */
 async function writeBookkeeping(tx: Transaction, batch: Batch): Promise<void> {
   const { worker } = batch;
-  await tx.run('UPDATE workers SET batch = ? WHERE id = ?', [batch.number, worker]);
   await recordFiles(tx, worker, batch.files);
   await recordAttempts(tx, worker, batch.attempts, batch.results);
   await writeRobots(tx, batch.robots);
@@ -159,6 +158,8 @@ export function commit(db: Database, batch: Batch): Promise<CommitResult | null>
     if (isNew) {
       await writeBookkeeping(tx, batch);
       await tx.bulk(RELEASE_HOST, batch.releases);
+      // From here until the commit ends, the worker's heartbeat waits.
+      await tx.run('UPDATE workers SET batch = ? WHERE id = ?', [batch.number, batch.worker]);
     }
     const grown = isNew ? admitted.hosts : new Set(batch.admitted.map(({ host }) => host));
     return { inCycle, queues, grown, changed: admitted.changed, rejected: admitted.rejected, received, budgets };

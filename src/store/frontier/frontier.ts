@@ -12,7 +12,7 @@ import { incarnationOf } from './incarnation.ts';
 import { findNearCandidates, type NearCandidate } from './near-keys.ts';
 import * as refilter from './refilter.ts';
 import { reopenCycle, requeue, type UrlKey } from './requeue.ts';
-import { readRobots, type StoredRobots } from './robots.ts';
+import { readRobots, robotsReader, type StoredRobots } from './robots.ts';
 import { readHttpSeeds, readScopes, readSeededScopes } from './scopes.ts';
 import { idleHostsWithInbox } from './wake-hosts.ts';
 import * as workers from './workers.ts';
@@ -21,8 +21,8 @@ import * as workers from './workers.ts';
 export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
   /** Whether workers on other machines may share it. */
   readonly isShared: boolean;
-  /** The usual time between a worker's commits, and between its looks for hosts, is at least this. */
-  readonly leastIntervalMs: number;
+  /** Whether a commit and a look for hosts cost much however little they carry, as when each reaches every shard. */
+  readonly hasCostlyRounds: boolean;
   claim(request: claims.Claim): Promise<claims.ClaimedHost[] | null>;
   claimByName(worker: string, hosts: readonly string[]): Promise<claims.ClaimedHost[] | null>;
   commit(batch: Batch): Promise<CommitResult | null>;
@@ -69,13 +69,10 @@ export interface Frontier extends Pick<Database, 'wake' | 'onWake'> {
   };
 }
 
-/** On Citus a commit and a look for hosts each reach every shard, however little they carry. */
-const DISTRIBUTED_INTERVAL_MS = 4000;
-
 export function frontierOf(db: Database): Frontier {
   return {
     isShared: db.dialect === 'postgres',
-    leastIntervalMs: db.isDistributed ? DISTRIBUTED_INTERVAL_MS : 0,
+    hasCostlyRounds: db.isDistributed,
     wake: () => db.wake(),
     onWake: (listener) => db.onWake(listener),
     claim: claims.claim.bind(null, db),
@@ -102,7 +99,7 @@ export function frontierOf(db: Database): Frontier {
       idleWithInbox: idleHostsWithInbox.bind(null, db),
     },
     rules: {
-      robots: readRobots.bind(null, db),
+      robots: db.dialect === 'postgres' ? robotsReader(db) : readRobots.bind(null, db),
       scopes: readScopes.bind(null, db),
       seededScopes: readSeededScopes.bind(null, db),
       httpSeeds: readHttpSeeds.bind(null, db),

@@ -1,3 +1,4 @@
+import { createMutex } from '../../core/mutex.ts';
 import type { TdmRule } from '../../parse/opt-outs/tdm-file.ts';
 import type { RobotsRules } from '../../parse/robots/robots.ts';
 import type { BulkStatement, Sql, Transaction } from '../database.ts';
@@ -53,17 +54,52 @@ export async function writeRobots(tx: Transaction, files: readonly StoredRobots[
   await tx.bulk(WRITE, Array.from(latest.values(), rowOf));
 }
 
-/** However old it is. */
-export async function readRobots(sql: Sql, origin: string): Promise<StoredRobots | null> {
-  const row = await sql.get<RobotsRow>(
-    'SELECT origin, host, status, rules, fetched_at AS "fetchedAt", cycle, usage, tdm FROM robots WHERE origin = ?',
-    [origin],
-  );
-  if (!row) return null;
-  const { rules, usage, tdm, ...rest } = row;
+const READ: BulkStatement<{ origin: string }> = {
+  columns: { origin: 'text' },
+  shardBy: 'origin',
+  sql: `SELECT f.origin, f.host, f.status, f.rules, f.fetched_at AS "fetchedAt", f.cycle, f.usage, f.tdm
+        FROM rows r, robots f WHERE f.origin = r.origin`,
+};
+
+function fileOf({ rules, usage, tdm, ...rest }: RobotsRow): StoredRobots {
   return {
     ...rest,
     rules: { ...JSON.parse(rules), ...(usage !== null && { usage: JSON.parse(usage) }) },
     ...(tdm !== null && { tdm: JSON.parse(tdm) }),
+  };
+}
+
+/** However old it is. */
+export async function readRobots(sql: Sql, origin: string): Promise<StoredRobots | null> {
+  const [row] = await sql.bulk<{ origin: string }, RobotsRow>(READ, [{ origin }]);
+  return row ? fileOf(row) : null;
+}
+
+/** A file's rules can take half a megabyte. */
+const MOST_READ_TOGETHER = 200;
+
+/** As `readRobots`, but calls that are made together, as for the hosts of one claim, share a statement. */
+export function robotsReader(sql: Sql): (origin: string) => Promise<StoredRobots | null> {
+  type Group = { origins: Set<string>; rows: Promise<RobotsRow[]> };
+  const inTurn = createMutex();
+  let open: Group | null = null;
+
+  function startGroup(): Group {
+    const origins = new Set<string>();
+    const read = (): Promise<RobotsRow[]> => {
+      if (open?.origins === origins) open = null;
+      return sql.bulk<{ origin: string }, RobotsRow>(
+        READ,
+        Array.from(origins, (origin) => ({ origin })),
+      );
+    };
+    return { origins, rows: new Promise(setImmediate).then(() => inTurn(read)) };
+  }
+
+  return async (origin) => {
+    if (!open || open.origins.size >= MOST_READ_TOGETHER) open = startGroup();
+    open.origins.add(origin);
+    const row = (await open.rows).find((each) => each.origin === origin);
+    return row ? fileOf(row) : null;
   };
 }

@@ -65,12 +65,15 @@ export function listWorkers(sql: Sql): Promise<Peer[]> {
   );
 }
 
-/** Every write by a worker starts here. Resolves to its last batch, or to null if it has been taken over. */
+/**
+ * Every write by a worker starts here. Resolves to its last batch, or to null if it has been taken over.
+ * The row's lock holds off a takeover but not a heartbeat, so a long commit does not cost the lease.
+ */
 export async function lockWorker(tx: Transaction, worker: string): Promise<number | null> {
   await tx.lock('commits', 'shared');
-  return (
-    (await tx.get<{ batch: number }>('SELECT batch FROM workers WHERE id = ? FOR UPDATE', [worker]))?.batch ?? null
-  );
+  await tx.lock(`worker ${worker}`, 'exclusive');
+  const row = await tx.get<{ batch: number }>('SELECT batch FROM workers WHERE id = ? FOR KEY SHARE', [worker]);
+  return row?.batch ?? null;
 }
 
 export interface Removal {

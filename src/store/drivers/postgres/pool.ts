@@ -3,6 +3,8 @@ import type { Connection } from './connection.ts';
 import { socketOf } from './dial.ts';
 
 const IDLE_MS = 30_000;
+/** A new connection to Citus starts a process on every node, and each of those must read about every shard again. */
+const DISTRIBUTED_IDLE_MS = 600_000;
 
 /** Up to `size` connections, opened when needed. Callers are served in the order that they came. */
 export class Pool {
@@ -42,7 +44,8 @@ export class Pool {
   }
 
   #takeIdle(): Connection | undefined {
-    this.#closeIdleSince(performance.now() - IDLE_MS);
+    const idleMs = this.#idle[0]?.connection.isDistributed ? DISTRIBUTED_IDLE_MS : IDLE_MS;
+    this.#closeIdleSince(performance.now() - idleMs);
     for (let idle = this.#idle.pop(); idle; idle = this.#idle.pop()) {
       if (idle.connection.usable) return idle.connection;
     }

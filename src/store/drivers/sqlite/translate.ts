@@ -7,7 +7,7 @@ export function toSqlite(sql: string): string {
     .replaceAll('LEAST(', 'min(')
     .replaceAll('LATERAL ', '')
     .replace(/\b(HASH|QUEUE_ORDER)\(/g, '(')
-    .replace(/FOR UPDATE( SKIP LOCKED)?/g, '');
+    .replace(/FOR (UPDATE|KEY SHARE)( SKIP LOCKED)?/g, '');
 }
 
 /** The statement for one row, and the field that each of its parameters takes. */
