@@ -161,6 +161,15 @@ describe('near-duplicates', () => {
     expect(keys.filter((key) => !Number.isInteger(key) || key < 0 || key >= 2 ** 48)).toEqual([]);
   });
 
+  test('a sketch of format 1, whose parities are twice as long, is still compared', () => {
+    const { sketch } = read(`${article}<p>Monday`).fingerprint.near;
+    const mask = Buffer.alloc(64, 0x5a);
+    const doubled = (start) => [sketch.subarray(start, start + 64).map((byte) => byte ^ 0x5a), mask];
+    const whole = Buffer.concat([sketch.subarray(0, 16), ...doubled(16), ...doubled(80)]);
+    expect(isNearDuplicate(whole, read(`${article}<p>Tuesday`).fingerprint.near.sketch)).toBe(true);
+    expect(isNearDuplicate(whole, read(`<p>${words(3, 600)}`).fingerprint.near.sketch)).toBe(false);
+  });
+
   test('a damaged sketch matches nothing', () => {
     expect(isNearDuplicate(read(article).fingerprint.near.sketch, Buffer.alloc(3))).toBe(false);
   });

@@ -8,6 +8,7 @@ import { openPostgres } from '../../src/store/drivers/postgres/postgres-database
 import { openSqlite } from '../../src/store/drivers/sqlite/sqlite-database.ts';
 import { CountChanges } from '../../src/store/frontier/counts.ts';
 import { frontierOf } from '../../src/store/frontier/frontier.ts';
+import { writeRobots } from '../../src/store/frontier/robots.ts';
 import { LAST_VISIT, urlUpdate } from '../../src/store/frontier/update-urls.ts';
 import { formatOf, migrate } from '../../src/store/migrations/migrate.ts';
 import { decodeEntries } from '../../src/store/past-outcomes.ts';
@@ -123,6 +124,21 @@ function contract(openNamed) {
     });
     await expect(failing).rejects.toThrow(/unique/i);
     expect(await used()).toBeUndefined();
+  });
+
+  test('a long upsert keeps any text as it is, and robots.txt files that are read together stay apart', async () => {
+    const texts = ["it's", 'back\\slash', "'); --", '$1', '?', 'NOW_MS', 'NULL', '', '日本'];
+    const files = Array.from({ length: 250 }, (_, i) => ({
+      origin: `http://site${i}.test`,
+      host: texts[i % texts.length],
+      status: 200,
+      rules: { note: texts[i % texts.length] },
+      fetchedAt: i,
+      cycle: 1,
+    }));
+    await db.transaction((tx) => writeRobots(tx, files));
+    const origins = [...files.map(({ origin }) => origin), 'http://unknown.test', files[0].origin];
+    expect(await Promise.all(origins.map(frontierOf(db).rules.robots))).toEqual([...files, null, files[0]]);
   });
 
   test('an exclusive lock keeps transactions apart', async () => {

@@ -4,6 +4,8 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { startPostgres } from '../../scripts/servers.mjs';
 import { openPostgres } from '../../src/store/drivers/postgres/postgres-database.ts';
 import { readTarget } from '../../src/store/drivers/postgres/target.ts';
+import { frontierOf } from '../../src/store/frontier/frontier.ts';
+import { lockWorker } from '../../src/store/frontier/workers.ts';
 import { formatOf, migrate } from '../../src/store/migrations/migrate.ts';
 import { startRelay } from '../cluster/relay.ts';
 import { describeIfInstalled, describeWith } from '../support/servers.ts';
@@ -126,6 +128,20 @@ describeWith(['postgres'], 'the PostgreSQL driver', (servers) => {
       });
     await Promise.all([cross('a', 'b'), cross('b', 'a')]);
     expect(holding).toBe(3);
+  });
+
+  test("a worker's long commit lets its heartbeat pass, and holds off its takeover", async () => {
+    const db = await open(servers.postgres.url, 'long_commit');
+    await migrate(db);
+    const { workers } = frontierOf(db);
+    const removal = { onlyIfExpired: false, crashed: true, delayMs: 0 };
+    await workers.join({ id: 'w', name: 'n', machine: 'm', pid: 1, processStart: null, concurrency: 1 });
+    await db.transaction(async (tx) => {
+      await lockWorker(tx, 'w');
+      expect(await workers.heartbeat('w', { hosts: 0, fetched: 0, rate: 0 })).toBe(true);
+      expect(await workers.remove('w', removal)).toBe(false);
+    });
+    expect(await workers.remove('w', removal)).toBe(true);
   });
 
   test('a lease is renewed while every other connection waits', async () => {

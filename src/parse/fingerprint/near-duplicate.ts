@@ -30,6 +30,28 @@ const LONG_PAGE_SIZES = [500, 800, 1100, 1400];
 
 const NO_MINIMUM = 0x7fffffff;
 
+/** A sketch is the largest part of a page's rows, so each of the scanner's parities is stored at half its length. */
+const STORED_PARITY_WORDS = PARITY_WORDS / 2;
+const STORED_FRAGMENT_PARITY = PROSE_PARITY + STORED_PARITY_WORDS;
+const STORED_BYTES = (STORED_FRAGMENT_PARITY + STORED_PARITY_WORDS) * 4;
+
+/** The two halves of a parity, XORed, are the parity of the same shingles over half as many bits. */
+function halved(whole: Buffer): Buffer {
+  const sketch = Buffer.from(whole.subarray(0, STORED_BYTES));
+  const half = STORED_PARITY_WORDS * 4;
+  const join = (from: number, to: number): void => {
+    for (let at = 0; at < half; at += 4) {
+      sketch.writeInt32LE(whole.readInt32LE(from * 4 + at) ^ whole.readInt32LE(from * 4 + half + at), to * 4 + at);
+    }
+  };
+  join(PROSE_PARITY, PROSE_PARITY);
+  join(FRAGMENT_PARITY, STORED_FRAGMENT_PARITY);
+  return sketch;
+}
+
+/** Pages that were stored in format 1 have whole sketches. */
+const asStored = (sketch: Buffer): Buffer => (sketch.length === SKETCH_WORDS * 4 ? halved(sketch) : sketch);
+
 /** For the page whose shingles `scanner` has just hashed. */
 export function nearFingerprintOf(
   scanner: WasmScanner,
@@ -39,21 +61,22 @@ export function nearFingerprintOf(
   if (shingleCount < MIN_SHINGLES) return null;
   const size = scanner.wasm.sketchShingles(shingleCount);
   if (size < MIN_PROSE) return null;
-  const sketch = Buffer.from(scanner.sketch);
+  const sketch = halved(scanner.sketch);
   sketch.writeInt32LE(size, PROSE_SIZE * 4);
   sketch.writeInt32LE(hashTitle(title ?? ''), TITLE * 4);
   return { keys: lookupKeys(sketch.readInt32LE(SIMHASH * 4), scanner.minima, size), sketch };
 }
 
 /** Confirms a candidate that shares a key. */
-export function isNearDuplicate(sketchA: Buffer, sketchB: Buffer): boolean {
-  if (sketchA.length !== SKETCH_WORDS * 4 || sketchB.length !== SKETCH_WORDS * 4) return false;
+export function isNearDuplicate(a: Buffer, b: Buffer): boolean {
+  const [sketchA, sketchB] = [asStored(a), asStored(b)];
+  if (sketchA.length !== STORED_BYTES || sketchB.length !== STORED_BYTES) return false;
   if (differingBits(sketchA, sketchB, SIMHASH, 2) > MAX_SIMHASH_DISTANCE) return false;
   const size = Math.min(sketchA.readInt32LE(PROSE_SIZE * 4), sketchB.readInt32LE(PROSE_SIZE * 4));
   const { share, prose, fragments } = allowance(sketchA.readInt32LE(TITLE * 4), sketchB.readInt32LE(TITLE * 4));
   const within = (parity: number, cap: number): boolean =>
-    changedShingles(differingBits(sketchA, sketchB, parity, PARITY_WORDS)) <= Math.min(cap, share * size);
-  return within(PROSE_PARITY, prose) && within(FRAGMENT_PARITY, fragments);
+    changedShingles(differingBits(sketchA, sketchB, parity, STORED_PARITY_WORDS)) <= Math.min(cap, share * size);
+  return within(PROSE_PARITY, prose) && within(STORED_FRAGMENT_PARITY, fragments);
 }
 
 function allowance(titleA: number, titleB: number): typeof SAME_TITLE {
@@ -63,7 +86,7 @@ function allowance(titleA: number, titleB: number): typeof SAME_TITLE {
 
 /** Allows for pairs of changes that fell on one bit and cancelled out. */
 function changedShingles(differing: number): number {
-  const half = PARITY_WORDS * 16;
+  const half = STORED_PARITY_WORDS * 16;
   return differing >= half ? Number.POSITIVE_INFINITY : Math.floor(-half * Math.log(1 - differing / half));
 }
 
