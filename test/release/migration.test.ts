@@ -59,7 +59,9 @@ const VIEWS = ['crawl_jobs', 'crawl_attempts', 'crawled_pages'];
 
 /** Reads a table of format 2 with the columns and values of format 1. */
 const AS_FORMAT_1 = {
-  crawl: 'SELECT *, 1 AS format FROM crawl',
+  crawl: 'SELECT *, 1 AS format, stored_settings AS settings, is_accepting AS accepting FROM crawl',
+  cycles: 'SELECT *, time_limit_ms AS deadline_ms FROM cycles',
+  changes: 'SELECT *, feed_position AS position FROM changes',
   urls: `SELECT *, ${urlSql('u')} AS url, ${foundOnSql('u')} AS found_on, coalesce(weight, 1) AS weight,
     coalesce(strikes, 0) AS strikes, coalesce(misses, 0) AS misses FROM urls u`,
   attempts: `SELECT a.*, ${attemptUrlSql('a', 'u')} AS url, NULLIF(a.key, '') AS key, NULLIF(a.status, 0) AS status,
@@ -137,6 +139,7 @@ function migrationSuite({ oldStore, emptyStore }) {
     const store = oldStore();
     const old = await connect(store);
     await enlarge(old, 4, 30);
+    await old.run('UPDATE cycles SET deadline_ms = 60000');
     const expectKept = await expectationOf(old);
     const db = await connect(store);
     await expect(migrate(failingAfter(db, 0))).rejects.toThrow('stopped');
@@ -195,7 +198,7 @@ function migrationSuite({ oldStore, emptyStore }) {
     expect(await db.get(add)).toEqual({ id: id + 1 });
     if (db.dialect === 'sqlite') return;
     expect(await db.get('SELECT position FROM feed_head')).toEqual(
-      await db.get('SELECT max(position) AS position FROM changes'),
+      await db.get('SELECT max(feed_position) AS position FROM changes'),
     );
   });
 
@@ -234,6 +237,21 @@ function migrationSuite({ oldStore, emptyStore }) {
     await db.run('UPDATE workers SET pid = ?', [spawnSync('true').pid]);
     await closedLater(openCrawl({ store }));
     expect(await formatOf(db, '')).toBe(2);
+  });
+
+  test('stops a process of the old release that has the store open, from its first transaction on', async () => {
+    const store = oldStore();
+    const old = await connect(store);
+    // What that release runs before it archives or recrawls, commits, retries dead letters, and numbers the feed.
+    const statements = [
+      'SELECT settings FROM crawl',
+      'SELECT revision FROM crawl LEFT JOIN cycles ON cycles.id = crawl.cycle AND crawl.accepting = 1',
+      'UPDATE cycles SET deadline_at = NOW_MS + deadline_ms WHERE id = 0 RETURNING id',
+      'SELECT id FROM changes WHERE position IS NULL',
+    ];
+    for (const statement of statements) await old.all(statement);
+    await expect(migrate(failingAfter(await connect(store), 1))).rejects.toThrow('stopped');
+    for (const statement of statements) await expect(old.all(statement), statement).rejects.toThrow('column');
   });
 
   test("keeps a user's tables, views on our views, and indexes on bodies", async () => {
@@ -308,6 +326,38 @@ describeWith(['postgres'], 'the migration of a PostgreSQL store of format 1', (s
       'urls',
       'versions',
     ]);
+  });
+
+  test("moves every row, whatever a user's indexes and row policies", async () => {
+    const db = await connect(oldStore());
+    await enlarge(db, 30, 0);
+    const expectKept = await expectationOf(db);
+    const relations = [...(await tablesIn(db)), ...VIEWS];
+    await script(
+      db,
+      `CREATE ROLE keeper; ALTER SCHEMA treadlight OWNER TO keeper;
+       ${relations.map((name) => `ALTER TABLE ${name} OWNER TO keeper;`).join('')}
+       ${['count_added', 'count_deleted', 'count_changed', 'keep_past_outcome'].map((name) => `ALTER FUNCTION ${name} OWNER TO keeper;`).join('')}
+       CREATE INDEX ON attempts ((status / 100));
+       DROP INDEX attempts_by_host; CREATE INDEX attempts_by_host ON attempts (host, started_at);
+       ALTER TABLE versions ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+       CREATE POLICY removals ON versions USING (ended_by = 'removed')`,
+    );
+    await migrate(db, { batchRows: 3 });
+    await expectKept(await connect(servers.postgres.url));
+  });
+
+  test('tells a role that may only read who can upgrade, and changes nothing', async () => {
+    const db = await connect(oldStore());
+    await script(
+      db,
+      `CREATE ROLE visitor LOGIN; GRANT USAGE ON SCHEMA treadlight TO visitor;
+       GRANT SELECT ON ALL TABLES IN SCHEMA treadlight TO visitor`,
+    );
+    await expect(openCrawl({ store: servers.postgres.url.replace('postgres@', 'visitor@') })).rejects.toThrow(
+      'needs an upgrade, which only its owner can make. Run "status" once as "postgres"',
+    );
+    expect(await formatOf(db, '')).toBe(1);
   });
 
   test('puts old attempts into the partitions of their weeks', async () => {

@@ -108,7 +108,7 @@ describeIfInstalled(['citus'], 'the PostgreSQL driver on Citus', () => {
     await crashed;
 
     const other = await open();
-    expect(await other.all('SELECT id FROM changes WHERE position IS NOT NULL')).toHaveLength(second.length);
+    expect(await other.all('SELECT id FROM changes WHERE feed_position IS NOT NULL')).toHaveLength(second.length);
     await expect(readChanges(other, 0, 100)).rejects.toMatchObject(OUTAGE);
     await citus.recover();
     expect((await readChanges(other, 0, 100)).map(({ cursor }) => cursor)).toEqual(HOSTS.map((_, i) => i + 1));

@@ -112,7 +112,7 @@ export async function filledStore(postgresUrl = null, kept = {}) {
     add(url, { ...visit, ...(await keep(url, content, how)), ...row });
   async function openCycle(id, label) {
     await insert('cycles', { id, label, mode: 'seeds', status: 'running', created_at: MARCH });
-    await db.run('UPDATE crawl SET cycle = ?, settings = ?', [id, JSON.stringify(kept)]);
+    await db.run('UPDATE crawl SET cycle = ?, stored_settings = ?', [id, JSON.stringify(kept)]);
   }
   await openCycle(1, 'one');
 

@@ -117,7 +117,8 @@ export async function copyTo(
   const blobs = readBlobLocation(options.blobs);
   const original = await context.database();
   if (original.isDistributed) {
-    throw invalidUsage('"copy" cannot read a store on Citus, which has no snapshot across its nodes. Use pg_dump.');
+    const remedy = 'To back it up, see docs/guides/citus.md.';
+    throw invalidUsage(`"copy" cannot read a store on Citus, which has no snapshot across its nodes. ${remedy}`);
   }
   const own = drivers.blobLocation(await context.settings());
   if (blobs !== 'db' && blobs.replace(/\/$/, '') === own.replace(/\/$/, '')) {

@@ -13,7 +13,7 @@ export interface Control {
 export async function readControl(sql: Sql): Promise<Control> {
   const row = await sql.get<{ revision: number; paused: number; id: number | null; mode: CycleMode }>(
     `SELECT revision, paused, cycles.id, mode FROM crawl
-     LEFT JOIN cycles ON cycles.id = crawl.cycle AND crawl.accepting = 1`,
+     LEFT JOIN cycles ON cycles.id = crawl.cycle AND crawl.is_accepting = 1`,
   );
   const cycle = row?.id ? { id: row.id, mode: row.mode } : null;
   return { revision: row?.revision ?? 0, paused: row?.paused === 1, cycle };
@@ -32,7 +32,8 @@ export function betweenCommits<T>(db: Database, work: (tx: Transaction) => Promi
 }
 
 export async function readStoredSettings(sql: Sql): Promise<Partial<Settings>> {
-  return JSON.parse((await sql.get<{ settings: string }>('SELECT settings FROM crawl'))?.settings ?? '{}');
+  const row = await sql.get<{ settings: string }>('SELECT stored_settings AS settings FROM crawl');
+  return JSON.parse(row?.settings ?? '{}');
 }
 
 /** The settings that hold for the latest cycle only. */
@@ -44,7 +45,7 @@ export async function readCycleSettings(sql: Sql): Promise<Partial<Settings>> {
 }
 
 export async function writeStoredSettings(tx: Transaction, settings: Partial<Settings>): Promise<void> {
-  await tx.run('UPDATE crawl SET settings = ?', [JSON.stringify(settings)]);
+  await tx.run('UPDATE crawl SET stored_settings = ?', [JSON.stringify(settings)]);
   await announceRuleChange(tx);
 }
 

@@ -22,8 +22,8 @@ export interface LatestCycle {
 /** The cycle that was opened last. Cycles that wait to open come after it. */
 export function readLatestCycle(sql: Sql): Promise<LatestCycle | undefined> {
   return sql.get(
-    `SELECT c.id, label, mode, takes_seeds AS "takesSeeds", takes_sitemaps AS "takesSitemaps", status, accepting,
-       CASE WHEN c.settings IS NULL THEN 0 ELSE 1 END AS scheduled,
+    `SELECT c.id, label, mode, takes_seeds AS "takesSeeds", takes_sitemaps AS "takesSitemaps", status,
+       is_accepting AS accepting, CASE WHEN c.settings IS NULL THEN 0 ELSE 1 END AS scheduled,
        CASE WHEN deadline_at <= NOW_MS THEN 1 ELSE 0 END AS "pastDeadline",
        NOW_MS - coalesce(started_at, created_at) AS "ageMs"
      FROM crawl JOIN cycles c ON c.id = crawl.cycle`,

@@ -7,8 +7,8 @@ import { closeLeftovers, readLatestCycle } from './close-cycle.ts';
 /** Gives the open cycle another deadline. A first one counts from now, and a changed one from where the old one did. */
 export async function setDeadline(sql: Sql, deadlineMs: number | null): Promise<void> {
   await sql.run(
-    `UPDATE cycles SET deadline_at = coalesce(deadline_at - deadline_ms, NOW_MS) + CAST(? AS BIGINT), deadline_ms = ?
-     WHERE id = (SELECT cycle FROM crawl WHERE accepting = 1) AND status = 'running' AND coalesce(deadline_ms, 0) <> ?`,
+    `UPDATE cycles SET deadline_at = coalesce(deadline_at - time_limit_ms, NOW_MS) + CAST(? AS BIGINT), time_limit_ms = ?
+     WHERE id = (SELECT cycle FROM crawl WHERE is_accepting = 1) AND status = 'running' AND coalesce(time_limit_ms, 0) <> ?`,
     [deadlineMs, deadlineMs, deadlineMs ?? 0],
   );
 }
@@ -26,7 +26,7 @@ export async function enforceDeadline(db: Database, clock: Clock, signal?: Abort
   if (!(await isOverdue(db))) return;
   async function step(tx: Transaction): Promise<boolean> {
     if (!(await isOverdue(tx))) return false;
-    await tx.run('UPDATE crawl SET accepting = 0 WHERE accepting = 1');
+    await tx.run('UPDATE crawl SET is_accepting = 0 WHERE is_accepting = 1');
     if (await closeLeftovers(tx, clock.now())) return true;
     const scheduledRun = 'FROM firings WHERE cycle = (SELECT cycle FROM crawl)';
     // A worker that is adding a schedule's seeds must notice first, or its next batch would reopen the cycle.

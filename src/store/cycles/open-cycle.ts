@@ -55,10 +55,10 @@ export async function takeTurn(tx: Transaction, id: number): Promise<void> {
      WHERE id = (SELECT cycle FROM crawl) AND status IN ('queued', 'running')`,
   );
   await tx.run('DELETE FROM firings WHERE cycle = (SELECT cycle FROM crawl)');
-  await tx.run('UPDATE crawl SET accepting = 0, cycle = ?', [id]);
+  await tx.run('UPDATE crawl SET is_accepting = 0, cycle = ?', [id]);
   const { deadline = null } = { ...(await readStoredSettings(tx)), ...(await readCycleSettings(tx)) };
   await tx.run(
-    `UPDATE cycles SET status = 'queued', reason = NULL, ended_at = NULL, deadline_ms = ?,
+    `UPDATE cycles SET status = 'queued', reason = NULL, ended_at = NULL, time_limit_ms = ?,
        deadline_at = NOW_MS + CAST(? AS BIGINT) WHERE id = ?`,
     [deadline, deadline, id],
   );
@@ -121,7 +121,7 @@ export async function prepareCycle({ db, clock, weightOf, signal }: CycleDeps): 
     await requeue(tx, id, urls.map(withMissed), weightOf);
     if (next) return next;
     await tx.run("UPDATE cycles SET status = 'running' WHERE id = ?", [id]);
-    await tx.run('UPDATE crawl SET accepting = 1');
+    await tx.run('UPDATE crawl SET is_accepting = 1');
     return null;
   }
   while (!signal?.aborted && (await betweenCommits(db, closeSome))) await new Promise(setImmediate);

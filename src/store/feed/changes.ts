@@ -11,14 +11,14 @@ const NUMBERED_AT_ONCE = 5000;
 
 const NUMBER: BulkStatement<{ host: string; id: number; position: number }> = {
   columns: { host: 'text', id: 'bigint', position: 'bigint' },
-  sql: 'UPDATE changes SET position = r.position FROM rows r WHERE changes.host = r.host AND changes.id = r.id',
+  sql: 'UPDATE changes SET feed_position = r.position FROM rows r WHERE changes.host = r.host AND changes.id = r.id',
 };
 
 const readHead = async (sql: Sql): Promise<number> =>
   (await sql.get<{ position: number }>('SELECT position FROM feed_head'))?.position ?? 0;
 
 /** The column of `changes` that holds cursors. */
-export const cursorColumn = (sql: Sql): string => (sql.dialect === 'postgres' ? 'position' : 'id');
+export const cursorColumn = (sql: Sql): string => (sql.dialect === 'postgres' ? 'feed_position' : 'id');
 
 /**
  * On PostgreSQL a lower id may commit later, and a reader that went by ids would skip it. So changes get their cursors
@@ -26,14 +26,14 @@ export const cursorColumn = (sql: Sql): string => (sql.dialect === 'postgres' ? 
  */
 async function numberSome(db: Database): Promise<boolean> {
   if (db.dialect !== 'postgres') return false;
-  if (!(await db.get('SELECT id FROM changes WHERE position IS NULL ORDER BY id LIMIT 1'))) return false;
+  if (!(await db.get('SELECT id FROM changes WHERE feed_position IS NULL ORDER BY id LIMIT 1'))) return false;
   await db.transaction(async (tx) => {
     await tx.lock('feed', 'exclusive');
     // Or the changes that the last reader has numbered could still seem to wait.
     await waitForDataNodes(tx);
     const head = await readHead(tx);
     const waiting = await tx.all<{ host: string; id: number }>(
-      `SELECT host, id FROM changes WHERE position IS NULL ORDER BY id LIMIT ${NUMBERED_AT_ONCE}`,
+      `SELECT host, id FROM changes WHERE feed_position IS NULL ORDER BY id LIMIT ${NUMBERED_AT_ONCE}`,
     );
     await tx.bulk(
       NUMBER,
@@ -47,9 +47,11 @@ async function numberSome(db: Database): Promise<boolean> {
 /** Gives a cursor to every change that was committed before the call. */
 async function numberChanges(db: Database): Promise<void> {
   await waitForDataNodes(db);
-  const newest = await db.get<{ id: number }>('SELECT id FROM changes WHERE position IS NULL ORDER BY id DESC LIMIT 1');
+  const newest = await db.get<{ id: number }>(
+    'SELECT id FROM changes WHERE feed_position IS NULL ORDER BY id DESC LIMIT 1',
+  );
   if (!newest) return;
-  const waiting = 'SELECT id FROM changes WHERE position IS NULL AND id <= ? ORDER BY id LIMIT 1';
+  const waiting = 'SELECT id FROM changes WHERE feed_position IS NULL AND id <= ? ORDER BY id LIMIT 1';
   while (await db.get(waiting, [newest.id])) await numberSome(db);
 }
 

@@ -88,11 +88,11 @@ export async function reopenCycle(tx: Transaction): Promise<number | null> {
   const cycle = (await tx.get<{ cycle: number | null }>('SELECT cycle FROM crawl'))?.cycle ?? null;
   const reopened = await tx.run(
     `UPDATE cycles SET status = 'running', reason = NULL, ended_at = NULL,
-       deadline_at = CASE WHEN deadline_at > NOW_MS THEN deadline_at ELSE NOW_MS + deadline_ms END
+       deadline_at = CASE WHEN deadline_at > NOW_MS THEN deadline_at ELSE NOW_MS + time_limit_ms END
      WHERE id = ? AND status IN ('completed', 'failed')`,
     [cycle],
   );
-  if (reopened > 0) await tx.run('UPDATE crawl SET accepting = 1');
+  if (reopened > 0) await tx.run('UPDATE crawl SET is_accepting = 1');
   return cycle;
 }
 

@@ -6,11 +6,11 @@ export const controlTables = (d: SchemaDialect): string => `
 CREATE TABLE crawl (
   id TEXT NOT NULL,
   format INTEGER NOT NULL,
-  settings TEXT NOT NULL DEFAULT '{}',
+  stored_settings TEXT NOT NULL DEFAULT '{}',
   revision BIGINT NOT NULL DEFAULT 0,    -- goes up when settings, blocks or host delays change
   paused INTEGER NOT NULL DEFAULT 0,
   cycle BIGINT,                          -- the latest cycle that was opened
-  accepting INTEGER NOT NULL DEFAULT 0   -- 0 while that cycle is being prepared, and once it is closed
+  is_accepting INTEGER NOT NULL DEFAULT 0 -- 0 while that cycle is being prepared, and once it is closed
 );
 ${d.identifyByAllColumns('crawl')}
 
@@ -26,7 +26,7 @@ CREATE TABLE cycles (
   created_at BIGINT NOT NULL,
   started_at BIGINT,
   ended_at BIGINT,
-  deadline_ms BIGINT,                    -- the setting that gave deadline_at
+  time_limit_ms BIGINT,                  -- the setting that gave deadline_at
   deadline_at BIGINT
 );
 

@@ -1,8 +1,8 @@
 import type { SchemaDialect } from './dialect.ts';
 
 const POSITION_INDEXES = `
-CREATE INDEX changes_in_order ON changes (position) WHERE position IS NOT NULL;
-CREATE INDEX changes_to_number ON changes (id) WHERE position IS NULL;
+CREATE INDEX changes_in_order ON changes (feed_position) WHERE feed_position IS NOT NULL;
+CREATE INDEX changes_to_number ON changes (id) WHERE feed_position IS NULL;
 
 -- One row: the last position that was given out.
 CREATE TABLE feed_head (position BIGINT PRIMARY KEY);
@@ -16,7 +16,7 @@ export const feedTables = (d: SchemaDialect): string => `
 -- A row is inserted while its URL's row is locked, so the ids of one URL's changes are in commit order.
 CREATE TABLE changes (
   id ${d.isPostgres ? d.serial : 'INTEGER PRIMARY KEY AUTOINCREMENT'},
-  position BIGINT,                       -- on PostgreSQL, numbered after the commit; SQLite's ids are in commit order
+  feed_position BIGINT,                  -- on PostgreSQL, numbered after the commit; SQLite's ids are in commit order
   at BIGINT NOT NULL,
   fetched_at BIGINT,
   version INTEGER NOT NULL,

@@ -51,17 +51,18 @@ export const columnsOf = (sql: Sql, table: string): Promise<Column[]> => sql.all
 const SQLITE_KEY = `SELECT c.name FROM pragma_table_list(?) t, pragma_table_info(t.name) c
   WHERE t.wr AND c.pk > 0 ORDER BY c.pk`;
 
-const POSTGRES_INDEX = `SELECT pg_get_indexdef(i.indexrelid, n, true) AS name FROM (
-    SELECT x.indexrelid, x.indnkeyatts FROM pg_index x JOIN pg_class c ON c.oid = x.indexrelid
-    WHERE x.indrelid = to_regclass(quote_ident(?)) AND x.indpred IS NULL AND x.indisvalid
-      AND c.relam = (SELECT oid FROM pg_am WHERE amname = 'btree')
-      AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = x.indrelid AND attnum = ANY (x.indkey) AND NOT attnotnull)
-    ORDER BY x.indisprimary DESC, x.indisunique DESC, x.indexrelid LIMIT 1
-  ) i, generate_series(1, i.indnkeyatts) n ORDER BY n`;
+const POSTGRES_KEY = `SELECT pg_get_indexdef(conindid, n, true) AS name FROM (
+    SELECT conindid, conkey FROM pg_constraint WHERE conrelid = to_regclass(quote_ident(?)) AND contype IN ('p', 'u')
+      AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey) AND NOT attnotnull)
+    ORDER BY contype, oid LIMIT 1
+  ) c, generate_series(1, cardinality(conkey)) n ORDER BY n`;
 
-/** The expressions of an index that has every row. It need not be unique. Only tables of a few rows have none. */
-export async function orderOf(sql: Sql, table: string): Promise<string[]> {
-  if (sql.dialect === 'postgres') return namesFrom(sql, POSTGRES_INDEX, table);
+/**
+ * The columns of a table's key, which on PostgreSQL it may lack. No other index is taken: one that a user has made
+ * may hold NULLs, which a cursor would skip, or may be dropped between two batches.
+ */
+export async function keyColumnsOf(sql: Sql, table: string): Promise<string[]> {
+  if (sql.dialect === 'postgres') return namesFrom(sql, POSTGRES_KEY, table);
   const key = await namesFrom(sql, SQLITE_KEY, table);
   return key.length > 0 ? key.map(quoted) : ['rowid'];
 }

@@ -12,7 +12,7 @@ import { formatOf } from '../migrations/migrate.ts';
 import { createTables } from '../schema/create-tables.ts';
 import { carrySequence, storeTables, tablesIn } from './catalog.ts';
 import { setFeedHead } from './feed-head.ts';
-import { type Cursor, insertRows, type Row, readerOf } from './rows.ts';
+import { type Cursor, insertRows, type ReadOptions, type Row, readerOf } from './rows.ts';
 import {
   advanceStep,
   planSteps,
@@ -24,8 +24,11 @@ import {
 } from './steps.ts';
 import { COPY_TABLE, readUnfinishedCopy, type UnfinishedCopy } from './unfinished-copy.ts';
 
-/** A batch of `contents` is bounded by the size of its bodies too, which are streamed and so count for less. */
-const WEIGHTS: Record<string, string> = { contents: 'length / 8' };
+const READ_OPTIONS: Record<string, ReadOptions> = {
+  // A batch is bounded by the size of its bodies too, which are streamed and so count for less.
+  contents: { weight: 'length / 8' },
+  attempts: { index: ['host', 'started_at / 60000'] },
+};
 
 export interface CopyPlan extends TransferOptions {
   /** Sees one moment of the original. */
@@ -51,7 +54,7 @@ function addToChecksum(checksum: string, rows: readonly Row[]): string {
 
 async function isStillTrue({ source, signal, batchRows }: CopyPlan, step: Step): Promise<boolean> {
   if (!step.isDone && step.after.length === 0) return true;
-  const read = await readerOf(source, step.source, { batchRows });
+  const read = await readerOf(source, step.source, { batchRows, ...READ_OPTIONS[step.source] });
   let checksum = '0';
   for (let after: Cursor | null = []; after; ) {
     signal.throwIfAborted();
@@ -140,7 +143,7 @@ export async function copyTables(plan: CopyPlan, copy: UnfinishedCopy, prepare: 
   for (const step of await readSteps(target)) {
     if (step.isDone) continue;
     const table = step.target;
-    const read = await readerOf(source, table, { batchRows, weight: WEIGHTS[table] });
+    const read = await readerOf(source, table, { batchRows, ...READ_OPTIONS[table] });
     let { checksum } = step;
     for (let after: Cursor | null = step.after; after; ) {
       signal.throwIfAborted();
@@ -148,7 +151,7 @@ export async function copyTables(plan: CopyPlan, copy: UnfinishedCopy, prepare: 
       checksum = addToChecksum(checksum, batch.rows);
       // SQLite's ids are in commit order, so they are the positions that the feed's consumers have reached.
       if (table === 'changes' && source.dialect === 'sqlite')
-        for (const row of batch.rows) row.position = row.id ?? null;
+        for (const row of batch.rows) row.feed_position = row.id ?? null;
       const { rows, write } = await prepare(table, batch.rows);
       // One at a time, since on Citus each takes locks for every shard.
       for (const week of table === 'attempts' ? await weeksToPartition(target, rows) : []) {
@@ -191,8 +194,10 @@ export async function atOneMoment<T>(db: Database, work: (snapshot: Sql) => Prom
   return db.transaction(async (tx) => {
     const { path } = (await tx.get("SELECT current_setting('search_path') AS path")) as { path: string };
     // The level cannot be set after a first statement. In one message, a pooler keeps us on the same server.
+    // With row_security off, a policy that would hide rows gives an error instead.
     await tx.script(`COMMIT; BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL search_path = ${path};
-      SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0; SET LOCAL extra_float_digits = 1`);
+      SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0; SET LOCAL extra_float_digits = 1;
+      SET LOCAL row_security = off`);
     return work(tx);
   });
 }

@@ -1,7 +1,7 @@
 // Reads a table in batches of bounded size, and writes them to a table that has columns of the same names.
 import { isDeepStrictEqual } from 'node:util';
 import type { ColumnType, Sql, SqlValue } from '../database.ts';
-import { type Column, columnsOf, orderOf, quoted } from './catalog.ts';
+import { type Column, columnsOf, keyColumnsOf, quoted } from './catalog.ts';
 
 export type Row = Record<string, SqlValue>;
 
@@ -24,18 +24,21 @@ export interface ReadOptions {
   batchRows?: number | undefined;
   /** SQL for bytes that a row counts for in its batch, beside its own. */
   weight?: string | undefined;
+  /** For a table without a key: the expressions of an index, never NULL. Without them it is read in one batch. */
+  index?: readonly string[] | undefined;
 }
 
 /** Gives the batch that follows `after`, and does not go past `until`. */
 export type ReadBatch = (sql: Sql, after: Cursor, until?: Cursor) => Promise<Batch>;
 
 export async function readerOf(catalog: Sql, table: string, options: ReadOptions = {}): Promise<ReadBatch> {
-  const { batchRows = BATCH_ROWS, weight = '0' } = options;
-  const [columns, order] = [await columnsOf(catalog, table), await orderOf(catalog, table)];
+  const { batchRows = BATCH_ROWS, weight = '0', index = [] } = options;
+  const [columns, key] = [await columnsOf(catalog, table), await keyColumnsOf(catalog, table)];
+  const order = key.length > 0 ? key : index;
   const sizes = columns
     .filter(({ type }) => /^(text|blob|bytea)$/.test(type))
     .map(({ name }) => `coalesce(octet_length(${quoted(name)}), 0)`);
-  const keys = order.map((key, i) => `${key} AS k${i}`);
+  const keys = order.map((expression, i) => `${expression} AS k${i}`);
   const compare = (operator: string, cursor: Cursor): string =>
     cursor.length > 0 ? `(${order}) ${operator} (${order.map(() => '?')})` : 'true';
   const between = (after: Cursor, until: Cursor): string => `${compare('>', after)} AND ${compare('<=', until)}`;

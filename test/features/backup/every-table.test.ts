@@ -8,7 +8,11 @@ import { page, startSite } from '../../support/site.ts';
 
 /** What a copy changes on purpose: a whole table, or some of its columns. A new table must come out the same. */
 const LEFT_OUT = /^(sqlite_.*|search_.*|bodies|files|workers|revoked_workers|media_workers|reservations)$/;
-const REWRITTEN = { crawl: ['settings', 'revision'], contents: ['file', 'start', 'length'], changes: ['position'] };
+const REWRITTEN = {
+  crawl: ['stored_settings', 'revision'],
+  contents: ['file', 'start', 'length'],
+  changes: ['feed_position'],
+};
 
 async function tablesOf(db) {
   const columns = await db.all(

@@ -90,7 +90,7 @@ describeWith(['postgres', 's3'], 'moving to and within PostgreSQL', (servers) =>
     await succeed(command);
     const copy = await closedLater(openSchema(schema));
     const feed = (position) => `SELECT ${position} AS position, key FROM changes ORDER BY id`;
-    expect(await copy.all(feed('position'))).toEqual(await db.all(feed('id')));
+    expect(await copy.all(feed('feed_position'))).toEqual(await db.all(feed('id')));
     expect(await start(command).done).toMatchObject({ code: 2, stderr: expect.stringContaining('already holds') });
     await expectResumes(['--store', servers.postgres.url, '--schema', schema], copy, sites);
     expect(await db.all('SELECT id FROM workers')).toHaveLength(1);

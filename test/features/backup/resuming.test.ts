@@ -95,6 +95,18 @@ describeWith(['postgres'], 'a copy that was stopped', (servers) => {
     ),
   );
 
+  test("copies every row whatever a user's indexes, and fails where a policy would hide some", async () => {
+    const [from, to, hidden] = [await crawled(newStore(plainUrl())), newStore(plainUrl()), newStore(plainUrl())];
+    await servers.postgres.sql(`SET search_path = ${from.schema}; CREATE INDEX ON attempts (NULLIF(key, ''));
+      DROP INDEX attempts_by_host; CREATE INDEX attempts_by_host ON attempts (host, (started_at / 60000));
+      CREATE ROLE copier LOGIN IN ROLE pg_read_all_data; ALTER TABLE urls ENABLE ROW LEVEL SECURITY`);
+    await copy(from, to);
+    const attempts = ({ schema }) => servers.postgres.sql(`SELECT url FROM ${schema}.crawl_attempts ORDER BY 1`);
+    expect(await attempts(to)).toBe(await attempts(from));
+    const asCopier = { ...from, store: from.store.replace('postgres@', 'copier@') };
+    await expect(copy(asCopier, hidden)).rejects.toThrow('row-level security');
+  });
+
   test('of two at once, the later one finishes', async () => {
     const [from, to] = [await crawled(newStore()), newStore(plainUrl())];
     const later = [];

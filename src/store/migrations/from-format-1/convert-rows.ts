@@ -13,6 +13,16 @@ import { insertRows, type Row } from '../../transfer/rows.ts';
 /** The columns of text that hold a URL's key, which is now the start of what it was. */
 export const KEY_COLUMNS = ['key', 'duplicate_key', 'page_key', 'to_key', 'walk_key'];
 
+/**
+ * A process of the old release checks the format only when it opens a store, and may still have it open. Before any
+ * write that would now do harm, it names one of these columns, and so it fails.
+ */
+const RENAMED: Record<string, Record<string, string>> = {
+  crawl: { settings: 'stored_settings', accepting: 'is_accepting' },
+  cycles: { deadline_ms: 'time_limit_ms' },
+  changes: { position: 'feed_position' },
+};
+
 const shortKey = (key: string): string => key.slice(0, KEY_LENGTH);
 
 const shortChain = (chain: Chain): Chain => ({ ...chain, keys: chain.keys.map(shortKey) });
@@ -80,7 +90,9 @@ async function packOutcomes(tx: Transaction, rows: readonly OldOutcome[]): Promi
 }
 
 export async function writeConverted(tx: Transaction, table: string, rows: Row[]): Promise<void> {
+  const renamed = Object.entries(RENAMED[table] ?? {});
   for (const row of rows) {
+    for (const [was, name] of renamed) row[name] = row[was] ?? null;
     for (const name of KEY_COLUMNS) if (typeof row[name] === 'string') row[name] = shortKey(row[name]);
   }
   if (table === 'past_outcomes') return packOutcomes(tx, rows as OldOutcome[]);

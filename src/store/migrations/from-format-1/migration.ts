@@ -36,7 +36,8 @@ const OLD_TABLES: Record<Transaction['dialect'], OldTables> = { sqlite: sqliteTa
 
 async function moveBatch(tx: Transaction, step: Step, { batchRows }: MigrationOptions): Promise<void> {
   const { source, target } = step;
-  const batch = await (await readerOf(tx, source, { batchRows }))(tx, step.after);
+  const index = target === 'attempts' ? ['host', 'started_at'] : [];
+  const batch = await (await readerOf(tx, source, { batchRows, index }))(tx, step.after);
   await writeConverted(tx, target, batch.rows);
   await advanceStep(tx, step, batch);
   if (batch.last === null) {
@@ -98,7 +99,7 @@ export async function migrateFromFormat1(db: Database, options: MigrationOptions
     await tx.lock('migrate', 'exclusive');
     const isOld = (await tx.get('SELECT 1 FROM crawl WHERE format = 1')) !== undefined;
     if (!isOld && !(await tablesIn(tx)).includes(STEPS_TABLE)) return false;
-    await OLD_TABLES[tx.dialect].actAsOwner(tx);
+    await OLD_TABLES[tx.dialect].actAsOwner(tx, label);
     if (isOld) await shutOutOldRelease(tx, label, options.isDead);
     if (!hasStarted) {
       tell('upgrade-started', `Upgrading ${label} to format ${FORMAT}. If this is stopped, the next command goes on.`);

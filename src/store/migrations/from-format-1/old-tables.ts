@@ -4,7 +4,7 @@ import type { Step } from '../../transfer/steps.ts';
 /** How one kind of database gives up the tables of format 1. */
 export interface OldTables {
   /** Has the rest of the transaction make tables for the owner of the store, whoever is connected. */
-  actAsOwner(tx: Transaction): Promise<void>;
+  actAsOwner(tx: Transaction, label: string): Promise<void>;
   /** Those of `tables` that have the columns of the current format, and at least its indexes. */
   unchanged(tx: Transaction, tables: readonly string[]): Promise<string[]>;
   /** Sets `tables` aside, has `create` make the new ones and the views, and resolves to where the old rows are. */

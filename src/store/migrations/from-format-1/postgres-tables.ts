@@ -8,7 +8,7 @@ import { keepingGrants } from './postgres-grants.ts';
 
 const TRIGGER_FUNCTIONS = 'count_added(), count_deleted(), count_changed(), keep_past_outcome()';
 
-const OWNER = `SELECT pg_get_userbyid(relowner) AS name FROM pg_class
+const OWNER = `SELECT pg_get_userbyid(relowner) AS name, pg_has_role(session_user, relowner, 'MEMBER') AS "isMember" FROM pg_class
   WHERE oid = to_regclass('crawl') AND pg_get_userbyid(relowner) <> current_user`;
 
 /** The columns of a table in one row, and each of its indexes and constraints in another. */
@@ -46,12 +46,22 @@ async function setAside(tx: Transaction, table: string): Promise<void> {
     await tx.script(`ALTER TABLE ${table} DROP CONSTRAINT ${quoted(key)}`);
   }
   for (const rename of await namesFrom(tx, RENAMES, asideName(''), table, table)) await tx.script(rename);
+  // A policy that binds even the owner would hide rows from the move, and they would go with the table.
+  await tx.script(`ALTER TABLE ${table} NO FORCE ROW LEVEL SECURITY`);
   await tx.script(`ALTER TABLE ${table} RENAME TO ${asideName(table)}`);
 }
 
 export const postgresTables: OldTables = {
-  async actAsOwner(tx) {
-    for (const owner of await namesFrom(tx, OWNER)) await tx.script(`SET LOCAL ROLE ${quoted(owner)}`);
+  async actAsOwner(tx, label) {
+    const owner = await tx.get<{ name: string; isMember: boolean }>(OWNER);
+    if (owner && !owner.isMember) {
+      const remedy = `Run "status" once as ${quoted(owner.name)}, or as a member of that role.`;
+      throw new TreadlightError(
+        'store-unusable',
+        `${label} needs an upgrade, which only its owner can make. ${remedy}`,
+      );
+    }
+    if (owner) await tx.script(`SET LOCAL ROLE ${quoted(owner.name)}`);
   },
 
   async unchanged(tx, tables) {
