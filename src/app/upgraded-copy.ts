@@ -28,8 +28,10 @@ export async function openUpgradedCopy(folder: string, clock: Clock, notify: Not
     await mkdir(draft, { mode: 0o700 });
     await snapshotSqlite(folder, standIn, new AbortController().signal);
     const copy = await openSqlite(draft, clock);
+    // The other notices speak of a lasting upgrade.
+    const tellProgress: Notify = (notice) => notice.code === 'upgrade-progress' && notify(notice);
     // No process works on the copy.
-    await migrate(copy, { notify, isDead: () => true }).finally(copy.close);
+    await migrate(copy, { notify: tellProgress, isDead: () => true }).finally(copy.close);
     const db = await openSqlite(folder, clock, { standIn });
     return { ...db, standIn, close: () => db.close().finally(remove) };
   } catch (cause) {

@@ -274,6 +274,17 @@ function migrationSuite({ oldStore, emptyStore }) {
 
 describe('the migration of a folder of format 1', () => {
   migrationSuite({ oldStore: () => restoreFolder('format-1'), emptyStore: temporaryFolder });
+
+  test('leaves the views indexed for a join by URL, and for one host', async () => {
+    const store = restoreFolder('format-1');
+    await migrate(await connect(store));
+    const db = await connect(store);
+    const planOf = async (query) => (await db.all(`EXPLAIN QUERY PLAN ${query}`)).map(({ detail }) => detail).join();
+    expect(await planOf('SELECT title, a.status FROM crawled_pages JOIN crawl_attempts a USING (url)')).toContain(
+      'INDEX (url=?)',
+    );
+    expect(await planOf("SELECT * FROM crawl_attempts WHERE host = 'h'")).toContain('attempts_by_host (host=?)');
+  });
 });
 
 describeWith(['postgres'], 'the migration of a PostgreSQL store of format 1', (servers) => {
@@ -440,7 +451,7 @@ describe.skipIf(!canMount)('a folder of format 1 on a mount of its own (this nee
     const codes = [];
     const crawl = await closedLater(openCrawl({ store, onNotice: ({ code }) => codes.push(code) }));
     const expected = JSON.parse(readFileSync(join(FIXTURES, 'format-1/sqlite.json'), 'utf8'));
-    expect(codes).toContain('upgrade-temporary');
+    expect(codes.filter((code) => code !== 'upgrade-progress')).toEqual(['upgrade-temporary']);
     expect((await crawl.status()).outcomes).toEqual(expected.outcomes);
     expect((await crawl.search('lichen')).map(({ url }) => url).sort()).toEqual(expected.found);
     expect(await crawl.verify()).toMatchObject({ ok: true });

@@ -16,6 +16,11 @@ const BODY_JOINS = `
 LEFT JOIN contents c ON c.hash = u.content_hash
 LEFT JOIN bodies b ON b.file = c.file AND b.start = c.start AND b.part = 0`;
 
+// SQLite indexes no computed column of a view that it merges into a query, so a join by `url` would be quadratic.
+// It does not merge a union with a row that comes from no table, and still passes conditions into it.
+const UNMERGED_ATTEMPTS = `
+UNION ALL SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE false`;
+
 /** For people who work in SQL, and described in docs/guides/cluster.md. Their columns stay when the tables change. */
 export function views(d: SchemaDialect, isDistributed: boolean): string {
   const create = d.isPostgres ? 'CREATE OR REPLACE VIEW' : 'CREATE VIEW';
@@ -36,7 +41,7 @@ SELECT ${text(attemptUrlSql('a', 'u'))} AS url, a.host, cycles.label AS cycle,
   ${time('a.started_at')} AS started_at
 FROM attempts a
 LEFT JOIN urls u ON u.host = a.host AND u.key = a.key
-LEFT JOIN cycles ON cycles.id = a.cycle;
+LEFT JOIN cycles ON cycles.id = a.cycle${d.isPostgres ? '' : UNMERGED_ATTEMPTS};
 
 ${create} crawled_pages AS
 SELECT ${text(urlSql('u'))} AS url, cycles.label AS cycle, CAST(u.status AS INTEGER) AS status, u.title, u.description,
