@@ -1,13 +1,11 @@
-import type * as frontier from '../../src/features/crawl/routes.ts';
 import type * as pages from '../../src/features/inspect/routes/pages.ts';
-import { get, post, type Result } from '../api.ts';
+import { get, type Result } from '../api.ts';
 import { badge, card, definitionList, outcome, urlLink } from '../components/common.ts';
-import { actionButton } from '../components/feedback.ts';
-import { openBlockForm } from '../components/forms.ts';
 import { type Column, table } from '../components/table.ts';
 import { type Child, h } from '../dom.ts';
-import { cause, duration, moment, size } from '../format.ts';
+import { duration, moment, size } from '../format.ts';
 import type { View } from '../view.ts';
+import { urlActions } from './url-actions.ts';
 import { versionCards } from './url-versions.ts';
 
 type Explanation = Result<typeof pages.why>;
@@ -24,14 +22,7 @@ const ATTEMPTS: Column<Attempt>[] = [
   { name: 'Size', kind: 'number', cell: ({ bytes }) => size(bytes) },
 ];
 
-async function fetchNow(url: string) {
-  const { state, record } = await post<typeof frontier.fetchNow>('/v1/fetch', { url });
-  if (state === 'waiting') return "It is at the front of its host's queue, and still waiting.";
-  return `Its outcome is now ${record.outcome}${record.reason ? ` (${cause(record)})` : ''}.`;
-}
-
 function summary({ url, record, reason, detail, outcome: name }: Explanation) {
-  const onclick = () => openBlockForm(new URL(url).hostname);
   const state = name ? outcome({ outcome: name, reason, status: record?.status }) : badge('not in the store');
   return h('section', { class: 'card url-summary' }, [
     h('div', {}, [
@@ -39,10 +30,7 @@ function summary({ url, record, reason, detail, outcome: name }: Explanation) {
       h('p', { class: 'address' }, url),
       h('p', { class: 'outcome' }, state, detail && h('span', {}, detail)),
     ]),
-    h('div', { class: 'buttons' }, [
-      actionButton('Fetch now', url, () => fetchNow(url)),
-      h('button', { type: 'button', onclick }, 'Block host'),
-    ]),
+    urlActions(url),
   ]);
 }
 
