@@ -14,6 +14,10 @@ export interface PageElement {
 export interface PageMarkdownOptions {
   /** A CSS selector for the main content. Where it matches nothing, the usual choice is made. */
   content?: string | undefined;
+  /** CSS selectors for the elements to leave out. */
+  omit?: string | readonly string[] | undefined;
+  /** With `false`, a link is only its text, and an image only its `alt` text. */
+  linkTargets?: boolean | undefined;
 }
 
 /** The ways to read a page's body. One that has no text, links or elements gives none. */

@@ -52,16 +52,18 @@ const getPage = tool({
     render: z.boolean().optional().describe('Run its JavaScript in a browser first. This is slower.'),
     stored: z.boolean().optional().describe('Read the copy that a crawl has stored, with no request'),
     selector: z.string().max(1000).optional().describe('A CSS selector for the content, if the usual choice is wrong'),
+    link_targets: z.boolean().default(true).describe('With false, links are only their text, which is shorter'),
   },
   fetches: true,
-  async run(crawl, { url, render, stored, selector }, { signal, purpose }) {
+  async run(crawl, { url, render, stored, selector, link_targets: linkTargets }, { signal, purpose }) {
+    const shape = { content: selector, linkTargets };
     if (stored) {
       const first = await crawl.page(url);
       const page = first?.redirectTo && first.finalUrl ? await crawl.page(first.finalUrl) : first;
       if (!page?.hasContent)
         return { text: `${url} has no stored copy. The tool "why" gives the reason.`, isError: true };
       if (await refuses(crawl, page.url, purpose)) return refusal(page.url, purpose);
-      return { text: await page.markdown({ content: selector }), notes: [`Stored on ${page.changedAt}.`] };
+      return { text: await page.markdown(shape), notes: [`Stored on ${page.changedAt}.`] };
     }
     const mode = render === undefined ? undefined : render ? 'always' : 'off';
     const page = await crawl.get(url, { render: mode, sendHeaders: false, signal });
@@ -70,9 +72,10 @@ const getPage = tool({
     const notes = [
       finalUrl !== page.url && `It redirects to ${finalUrl}`,
       reason !== null && `It could not be rendered: ${detail}.`,
+      selector !== undefined && !(await page.select(selector)) && 'The selector matches nothing, so it was not used.',
       reason === null && needsScript && 'It needs JavaScript. Call again with "render": true.',
     ];
-    return { text: await page.markdown({ content: selector }), notes: notes.filter((note) => note !== false) };
+    return { text: await page.markdown(shape), notes: notes.filter((note) => note !== false) };
   },
 });
 

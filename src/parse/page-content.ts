@@ -39,8 +39,10 @@ export function contentOf(
     body,
     html: async () => decodeText(await body(), charset ?? 'utf-8'),
     text: async () => (await read((reader, document) => reader.text(document, onLimit))) ?? '',
-    markdown: async ({ content: selector } = {}) =>
-      (await read((reader, document) => reader.markdown(document, url, { selector, onLimit }))) ?? '',
+    async markdown({ content: selector, omit = [], linkTargets } = {}) {
+      const options = { selector, omit: [omit].flat().join(', ') || undefined, linkTargets, onLimit };
+      return (await read((reader, document) => reader.markdown(document, url, options))) ?? '';
+    },
     links: async () => (await read((reader, document) => reader.anchors?.(document, url, onLimit))) ?? [],
     select: async (selector) => (await find(selector, 1))[0] ?? null,
     selectAll: (selector) => find(selector),

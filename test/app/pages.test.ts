@@ -15,6 +15,7 @@ async function describePage(page) {
   return {
     markdown: await page.markdown(),
     legal: await page.markdown({ content: '#legal' }),
+    bare: await page.markdown({ content: '.card', omit: ['h2', 'li li'], linkTargets: false }),
     links: await page.links(),
     shelf: (await page.headers)['x-shelf'],
     first: await page.select('.card a'),
@@ -38,6 +39,7 @@ test('a page reads alike in a hook, from a run, from the store and in reextract'
   expect(page.data).toEqual({
     markdown: expect.stringMatching(/^# Kettles\n.*\[More\]\(http:[^)]*\/shop\/red\)/s),
     legal: 'Small print\n',
+    bare: 'More\n',
     links: [{ url: red, text: 'More' }],
     shelf: 'a, b',
     first: { tag: 'a', text: 'More', attributes: { href: red } },

@@ -16,7 +16,7 @@ import { inScope, type ScopeEntry, scopeEntryOf } from '../../url/scope.ts';
 import { hasWorkers, rowsOf } from '../inspect/index.ts';
 import { type ChainEnd, endOf, enqueueAtFront, targetOf, type Wait, waitForEnd } from './enqueue.ts';
 import { enterCycle } from './enter-cycle.ts';
-import { applySettings } from './stored-settings.ts';
+import { applySettings, checkWorker } from './stored-settings.ts';
 import type { FetchSiteOptions, SiteSummary } from './types.ts';
 import { runWorker } from './worker/run-worker.ts';
 
@@ -159,6 +159,7 @@ export async function fetchSite(context: CrawlContext, url: string, options: Fet
   const walk = new SiteWalk(context, start, limits, { alone: true, giveUpAt, signal, onQueued });
   if (await hasWorkers(db)) return walk.run().then(() => walk.summary);
 
+  await checkWorker(context.features, await context.settings());
   await enterCycle(context, { hasSeeds: true, signal });
   await retryDeferredHosts(db, maxWait);
   const guest = { fetches: 'lone-urls', hosts } as const;

@@ -6,7 +6,13 @@ import type { SettingName } from '../../core/settings/settings.ts';
 import { resolveConfig } from '../../feature-support/commands/config.ts';
 import { EXIT } from '../../feature-support/commands/failure.ts';
 import { withCrawl } from '../../feature-support/commands/open.ts';
-import { type StoreFlags, settingOptions, storeCommand, valueOption } from '../../feature-support/commands/options.ts';
+import {
+  listOption,
+  type StoreFlags,
+  settingOptions,
+  storeCommand,
+  valueOption,
+} from '../../feature-support/commands/options.ts';
 import { inertText, log, printJson, tellNotice, write } from '../../feature-support/commands/output.ts';
 import { stopSignal } from '../../feature-support/commands/signals.ts';
 import { checkSelector } from '../../parse/dom/select.ts';
@@ -15,7 +21,7 @@ import type { GotPage } from './types.ts';
 
 const FORMATS = ['markdown', 'text', 'html', 'json'] as const;
 type Format = (typeof FORMATS)[number];
-type Flags = StoreFlags & PageMarkdownOptions & { format?: string; render?: string | true; header?: string[] };
+type Flags = StoreFlags & PageMarkdownOptions & { format?: string; render?: string | true };
 
 // biome-ignore format: a list
 const SETTINGS: readonly SettingName[] = [
@@ -72,16 +78,23 @@ async function get(given: string[], flags: Flags, command: Command): Promise<voi
   if (urls.length === 0) throw invalidUsage('Give a URL, such as: get https://example.com/');
   for (const url of urls) seedLineOf(url);
   const format = formatOf(flags);
-  if (flags.content !== undefined) checkSelector(flags.content);
+  for (const selector of [flags.content ?? [], flags.omit ?? []].flat()) checkSelector(selector);
+  if ((format === 'text' || format === 'html') && (flags.content || flags.omit || flags.linkTargets === false)) {
+    throw invalidUsage('--content, --omit and --no-link-targets shape Markdown. Use --format markdown or json.');
+  }
   const render = flags.render === true || swallowed.length > 0 ? 'always' : flags.render;
   const config = await resolveConfig({ ...flags, render } as Flags, SETTINGS);
-  const options = { signal: stopSignal(), ...(flags.header && { sendHeaders: true }) };
+  const signal = stopSignal();
   const place = { ...config, store: config.store ?? hostCacheFolder() };
   await withCrawl(place, { create: config.store === undefined }, async (crawl) => {
     for (const url of urls) {
-      const page = await crawl.get(url, options);
+      const page = await crawl.get(url, { signal });
       await print(page, format, flags, urls.length > 1);
       tellOfTrouble(page);
+      if (page.hasContent && flags.content && !(await page.select(flags.content))) {
+        const message = `--content matches nothing on ${page.url}, so the usual choice was made.`;
+        tellNotice({ level: 'warning', code: 'selector-unmatched', message });
+      }
     }
   });
 }
@@ -92,6 +105,8 @@ export function register(program: Command): void {
     .argument('[URL...]')
     .addOption(valueOption(`--format <${FORMATS.join('|')}>`, 'How to print each page (default: markdown)'))
     .addOption(valueOption('--content <SELECTOR>', 'The element that holds the main content, for Markdown'))
+    .addOption(listOption('--omit <SELECTOR>', 'Leave these elements out of Markdown (repeatable)'))
+    .option('--no-link-targets', 'Write links and images in Markdown as their text alone')
     .action(get);
   for (const name of SETTINGS) {
     for (const usual of settingOptions(name)) command.addOption(OWN_OPTIONS[name]?.(usual) ?? usual);

@@ -5,7 +5,7 @@ import type { ResponseHead } from '../../core/response.ts';
 import { formatSize } from '../../core/settings/setting-values.ts';
 import type { Renderer } from '../../engine/handler.ts';
 import { type Page, parsePage } from '../../engine/handlers/page.ts';
-import type { LoadedReply, LoadRefusal } from '../../engine/load/contract.ts';
+import type { LoadedReply, LoadRefusal, LoadResult } from '../../engine/load/contract.ts';
 import { INTERRUPTED, lasting, passing } from '../../engine/load/hop.ts';
 import { VisitLoader } from '../../engine/load/visit-loader.ts';
 import { describeStandIn } from '../../engine/visit/stand-in.ts';
@@ -16,6 +16,8 @@ import { isRetryable, retryWaitMs } from '../../policy/retry.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import { hasRoute, parseWithRoute, withRouteOf } from '../../url/routes.ts';
 import { optOutReader } from './opt-outs.ts';
+
+const LONG_WAIT_MS = 10_000;
 
 export interface Fetched {
   ok: true;
@@ -41,6 +43,17 @@ interface Attempt {
 async function withLoader<T>(worker: Worker, page: ParsedUrl, use: (loader: VisitLoader) => Promise<T>): Promise<T> {
   const loader = new VisitLoader(worker, null, page);
   return use(loader).finally(() => loader.close());
+}
+
+/** A long wait for the host would look like a hang, so it is mentioned. */
+function load(worker: Worker, target: ParsedUrl): Promise<LoadResult> {
+  const message = `Waiting for a turn at ${target.hostname}, because of its delay or of other requests.`;
+  return withLoader(worker, target, (loader) => {
+    const cancel = worker.clock.after(LONG_WAIT_MS, () => {
+      if (loader.waitedMs > LONG_WAIT_MS / 2) worker.notify({ level: 'info', code: 'waiting-for-host', message });
+    });
+    return loader.load({ url: target.url }).finally(cancel);
+  });
 }
 
 function refusalOfStatus(reply: LoadedReply): Refused | null {
@@ -85,7 +98,7 @@ async function tryOnce(attempt: Attempt, start: ParsedUrl): Promise<Fetched | Re
   const { worker, renderer } = attempt;
   const { maxRedirects } = worker.rules.settings;
   for (let [target, hops] = [start, 0]; hops <= maxRedirects; hops++) {
-    const reply = await withLoader(worker, target, (loader) => loader.load({ url: target.url }));
+    const reply = await load(worker, target);
     if (!reply.ok) return reply;
     const refusal = refusalOfStatus(reply);
     if (refusal) return refusal;

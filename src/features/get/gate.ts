@@ -56,6 +56,7 @@ async function settingsOf(gate: CrawlContext, db: Database, { render }: GetOptio
   const stored = withDefaults(await readStoredSettings(db), await readCycleSettings(db));
   const leastDelay = (await readLatestCycle(db)) ? stored.delay : 0;
   checkSecrets(settings);
+  for (const feature of gate.features) await feature.checkSettings?.(settings);
   return {
     ...settings,
     ...readSettings({ render }),
@@ -99,8 +100,9 @@ export async function passGate<T>(
 ): Promise<T | null> {
   const { clock, notify, blobs } = gate;
   const isCache = isHostCache(gate.folder);
-  const { target, replyCache, signal, sendHeaders = isCache } = passage;
   const db = await gate.database();
+  const hasOwnHeaders = ((await readStoredSettings(db)).header ?? []).length > 0;
+  const { target, replyCache, signal, sendHeaders = !hasOwnHeaders } = passage;
   const frontier = isCache ? withoutAttempts(frontierOf(db)) : frontierOf(db);
   const ruleLoader = new RuleLoader({}, notify);
   const cache = await gate.drivers.openCache();

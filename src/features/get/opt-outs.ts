@@ -19,11 +19,13 @@ export async function optOutReader(worker: Worker, target: ParsedUrl): Promise<R
   const { politeBy, purpose } = worker.rules.settings;
   const host = worker.hosts.get(hostOf(target.hostname, politeBy));
   const page = { kind: 'page', target } as const;
-  if (!host?.origins.get(target.origin)?.stored) return null;
+  if (!host) return null;
   while (needsTdmFile(worker, host, page)) {
     if (worker.state.stopping || worker.state.isStoreUnavailable) return null;
     await fetchTdmFile(worker, host, page);
   }
+  // New rules make a host forget what it has read.
+  if (!host.origins.get(target.origin)?.stored) return null;
   const site = siteSignalsOf(host, page);
   return (headers, tags) => {
     const refusals = refusalsOf(site, target, [...headerSignals(headers), ...tags]);

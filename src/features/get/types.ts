@@ -5,8 +5,8 @@ export interface GetOptions {
   /** Replaces the crawl's setting, for this page. */
   render?: 'off' | 'auto' | 'always' | undefined;
   /**
-   * Whether the `header` values go to this URL's site. By default they do without a store, and with one they go only
-   * to the sites of its seeds. Pass false for a URL that somebody else has chosen.
+   * Whether the `header` values go to this URL's site. By default they do, unless the store has headers of its own:
+   * those are for the sites of its seeds. Pass false for a URL that somebody else has chosen.
    */
   sendHeaders?: boolean | undefined;
   /** Rejects the call with its reason. */

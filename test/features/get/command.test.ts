@@ -33,8 +33,8 @@ test('separate commands share robots.txt and the delay, in a row and at once, an
     stdout: `==> ${site.url('/b')} <==\n\nb\nSee next.\n\n==> ${site.url('/c')} <==\n\nc\nSee next.\n\n`,
     stderr: expect.stringMatching(/^treadlight: \S+\/no has no content \(robots\): .*line 3: Disallow: \/no\.\n$/),
   });
-  const json = JSON.parse((await quick(site.url('/d'), '--json', '--content', 'h1')).stdout);
-  expect(json).toMatchObject({ title: 'd', status: 200, markdown: '# d\n', links: [{ text: 'next' }] });
+  const json = JSON.parse((await quick(site.url('/d'), '--json', '--omit', 'h1', '--no-link-targets')).stdout);
+  expect(json).toMatchObject({ title: 'd', status: 200, markdown: 'See next.\n', links: [{ text: 'next' }] });
 
   expect(site.requests.map(({ path }) => path).sort()).toEqual(['/b', '/c', '/d', '/robots.txt', '/secret-plans']);
   expect(Math.min(...site.gaps())).toBeGreaterThan(248);

@@ -101,6 +101,7 @@ test("a crawl's headers go to another site only when asked, and a signal ends a 
   const site = await startSite({ '/': page('home') });
   const store = newStore();
   const crawl = await store.open({ header: 'X-Team: a' });
+  await crawl.seed([]);
   await crawl.get(site.url());
   await crawl.get(site.url(), { sendHeaders: true });
   expect(site.requests.map(({ headers }) => headers['x-team'])).toEqual([undefined, undefined, 'a']);
