@@ -87,9 +87,7 @@ export async function readParsedPage(
 export async function enqueueStoredLinks(visit: VisitContext): Promise<boolean> {
   const stored = await visit.readStored();
   if (!stored) return false;
-  const page = parsePage(stored.body, stored.headers);
-  if (page.reader?.isBinary) page.parsed = await page.reader.parse(page.body, null);
-  await enqueueLinksOf(visit, page);
+  await enqueueLinksOf(visit, await parseAnyPage(stored.body, stored.headers));
   return true;
 }
 
@@ -104,6 +102,12 @@ export function parsePage(body: Buffer, headers: HeaderList): Page {
   const reader = readerFor(type, body);
   const parsed = reader && !reader.isBinary ? reader.parse(body, typeHeader) : null;
   return { reader, type, body, headers, parsed, directives: robotsDirectives(headerValues(headers, 'x-robots-tag')) };
+}
+
+/** Like `parsePage`, but it also waits for a binary body to be parsed. */
+export async function parseAnyPage(body: Buffer, headers: HeaderList): Promise<Page> {
+  const page = parsePage(body, headers);
+  return page.reader?.isBinary ? { ...page, parsed: await page.reader.parse(body, null) } : page;
 }
 
 /** HTML and text always are. Any other body needs `--accept` for its stated type, or for the type that it turns out to have. */

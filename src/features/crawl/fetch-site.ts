@@ -1,7 +1,7 @@
 // A seed would have a running worker crawl the whole site. So this follows the links itself, and queues each page alone.
 import { randomBytes } from 'node:crypto';
 import { oneOf, readOption, wholeNumber } from '../../core/settings/setting-values.ts';
-import { parsePage } from '../../engine/handlers/page.ts';
+import { parseAnyPage } from '../../engine/handlers/page.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import { readControl } from '../../store/control/control.ts';
@@ -52,7 +52,7 @@ async function linksOf(context: CrawlContext, { url, content_hash: hash }: UrlRo
   if (hash === null) return [];
   const response = await readResponse(await bodySourceOf(context), hash);
   const parse = pageParserOf(await context.settings());
-  const { parsed, directives } = await parsePage(decodedBody(response), response.headers);
+  const { parsed, directives } = await parseAnyPage(decodedBody(response), response.headers);
   if (!parsed || parsed.nofollow || directives.nofollow) return [];
   const base = (parsed.base !== null && parseUrl(parsed.base, url)?.url) || url;
   return [...parsed.links].flatMap((href) => parse(href, base, parsed.charset) ?? []);

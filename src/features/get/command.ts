@@ -52,6 +52,9 @@ async function print(page: GotPage, format: Format, flags: Flags, isOneOfMany: b
     return printJson({ ...page, markdown, links });
   }
   if (!hasContent) return;
+  if (format === 'html' && page.charset === null) {
+    throw invalidUsage(`${url} is ${page.contentType}, which has no source to print. Use --format markdown or text.`);
+  }
   const text = await (format === 'markdown' ? page.markdown(flags) : page[format]());
   const heading = format === 'text' ? `==> ${url} <==` : `<!-- ${url} -->`;
   const whole = isOneOfMany ? `${heading}\n\n${text.trimEnd()}\n\n` : text.replace(/(?<=[^\n])$/, '\n');
@@ -62,7 +65,7 @@ function tellOfTrouble({ url, hasContent, reason, detail, needsScript }: GotPage
   if (reason === null && needsScript)
     tellNotice({ level: 'warning', code: 'needs-script', message: `${url} needs JavaScript. Add --render.` });
   if (reason === null) return;
-  const msg = `${url} ${hasContent ? 'is printed as it came' : 'has no content'} (${reason}): ${detail}.`;
+  const msg = `${url} ${hasContent ? 'may be incomplete' : 'has no content'} (${reason}): ${detail}.`;
   if (hasContent) tellNotice({ level: 'warning', code: reason, message: msg });
   else {
     log({ level: 'error', code: reason, msg }, `treadlight: ${msg}`);

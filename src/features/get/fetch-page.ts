@@ -4,7 +4,7 @@ import type { Purpose } from '../../core/purposes.ts';
 import type { ResponseHead } from '../../core/response.ts';
 import { formatSize } from '../../core/settings/setting-values.ts';
 import type { Renderer } from '../../engine/handler.ts';
-import { type Page, parsePage } from '../../engine/handlers/page.ts';
+import { type Page, parseAnyPage, parsePage } from '../../engine/handlers/page.ts';
 import type { LoadedReply, LoadRefusal, LoadResult } from '../../engine/load/contract.ts';
 import { INTERRUPTED, lasting, passing } from '../../engine/load/hop.ts';
 import { VisitLoader } from '../../engine/load/visit-loader.ts';
@@ -89,7 +89,7 @@ async function render(attempt: Attempt, plain: Fetched): Promise<Fetched | Refus
   if (html.length > maxSize) return { ...plain, unrendered: `it grows past --max-size ${formatSize(maxSize)}` };
   return {
     ...plain,
-    page: await parsePage(html, decodedHead(head, 'text/html; charset=utf-8').headers),
+    page: parsePage(html, decodedHead(head, 'text/html; charset=utf-8').headers),
     rendered: true,
   };
 }
@@ -109,7 +109,7 @@ async function tryOnce(attempt: Attempt, start: ParsedUrl): Promise<Fetched | Re
       const { optOuts, objection } = readOptOuts(reply.headers, fetched.page.parsed?.signals ?? []);
       return objection === null ? { ...fetched, optOuts } : { ...lasting('opt-out', objection), reply, optOuts };
     };
-    const page = await parsePage(reply.body, reply.headers);
+    const page = await parseAnyPage(reply.body, reply.headers);
     const url = renderer ? withRouteOf(end, target.url).url : end.url;
     const plain = withOptOuts({ ok: true, url, head: reply, page, rendered: false, optOuts: [] });
     const result = plain.ok ? await render(attempt, plain) : plain;

@@ -39,15 +39,21 @@ function withoutContent(url: string, { reason, detail, reply, optOuts = [] }: Re
   return withHidden(fields, { ...contentOf(fields, body, notify), headers: headerObject(reply?.headers ?? []) });
 }
 
-function withContent(url: string, fetched: Fetched, { notify, clock }: CrawlContext): GotPage {
+async function withContent(url: string, fetched: Fetched, { notify, clock }: CrawlContext): Promise<GotPage> {
   const { url: finalUrl, head, page, rendered, unrendered, optOuts } = fetched;
   const { reader, type, body, parsed } = page;
-  if (!reader || !parsed) {
-    const detail = `its body is ${storableText(type ?? 'of an unknown type', 200)}, which has no text to read`;
+  const withoutText = (reason: string, detail: string): GotPage => {
     const reply = { ...head, ok: true, url: finalUrl, body, isCached: false } as const;
-    return withoutContent(url, { ...lasting('content-type', detail), reply, optOuts }, notify);
+    return withoutContent(url, { ...lasting(reason, detail), reply, optOuts }, notify);
+  };
+  if (!reader || !parsed) {
+    const name = storableText(type ?? 'of an unknown type', 200);
+    return withoutText('content-type', `its body is ${name}, which has no text to read`);
   }
-  const { charset, title, description, language } = parsed;
+  const { title, description, language, problem } = parsed;
+  if (problem && (await reader.text({ bytes: body, charset: parsed.charset })).trim() === '')
+    return withoutText(problem.reason, problem.detail);
+  const charset = reader.isBinary ? null : parsed.charset;
   const base = (parsed.base !== null && parseUrl(parsed.base, finalUrl)?.url) || finalUrl;
   const fields: GotFields = {
     url,
@@ -55,6 +61,7 @@ function withContent(url: string, fetched: Fetched, { notify, clock }: CrawlCont
     ...{ finalUrl, status: head.status, fetchedAt: isoTime(Math.floor(clock.now())), hasContent: true, rendered },
     ...{ contentType: reader.mediaType(type), charset, size: body.length, title, description, language },
     ...(unrendered && { reason: 'unrendered', detail: unrendered }),
+    ...problem,
     optOuts,
     needsScript: parsed.needsScript && !rendered,
     canonical: (parsed.canonical && parseUrl(parsed.canonical, base)?.url) || null,

@@ -19,7 +19,7 @@ type AsInRecords =
   | 'description' | 'language' | 'canonical' | 'rendered' | 'optOuts';
 
 export interface GotFields extends Pick<CrawlRecord, AsInRecords> {
-  /** Why it has no content, or `unrendered`: a reason as in records, or `paused` or `busy`. */
+  /** Why it has no content, or not all of it: a reason as in records, or `paused` or `busy`. */
   reason: string | null;
   detail: string | null;
   /** Whether it is an empty shell that rendering would fill. */

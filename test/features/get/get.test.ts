@@ -1,11 +1,13 @@
 import { expect, test } from 'vitest';
 import { startWorker } from '../../server/served.ts';
 import { describeOnBothStores, newStore, outcomesOf } from '../../support/crawl.ts';
+import { draw, pdf } from '../../support/pdf.ts';
 import { moreRequests, startEndlessSite } from '../../support/running.ts';
 import { inTurn, page, prose, redirect, startSite } from '../../support/site.ts';
 import { BROWSER, describeWithBrowser } from '../render/installed.ts';
 
 const ROBOTS = { headers: { 'content-type': 'text/plain' }, body: 'User-agent: *\nDisallow: /private' };
+const asPdf = (body) => ({ headers: { 'content-type': 'application/pdf' }, body });
 const expectPolite = (site, delayMs) => {
   expect(site.requests.filter(({ overlaps }) => overlaps)).toEqual([]);
   expect(Math.min(...site.gaps())).toBeGreaterThan(delayMs - 2);
@@ -61,6 +63,8 @@ test('every page has content or a reason', async () => {
     '/to-unallowed': redirect(unallowed.url()),
     '/loop': redirect('/loop'),
     '/image': { headers: { 'content-type': 'image/gif' }, body: 'GIF89a' },
+    '/paper': asPdf(pdf([draw('Herons stand still.', { y: 100 })], { info: { Title: 'Herons' } })),
+    '/damaged': asPdf('%PDF-1.4 and no more'),
     '/large': 'x'.repeat(5000),
     '/flaky': inTurn(500, 500, page('flaky')),
     '/busy': { status: 429, headers: { 'retry-after': '3600' } },
@@ -72,8 +76,11 @@ test('every page has content or a reason', async () => {
   expect(docs).toMatchObject({ url: site.url('/moved'), finalUrl: site.url('/docs/'), status: 200, title: 'docs' });
   expect(await docs.links()).toEqual([{ url: site.url('/docs/next'), text: 'next' }]);
   expect(docs.headers['x-shelf']).toBe('a');
+  const paper = await crawl.get(site.url('/paper'));
+  expect([paper.title, paper.charset, await paper.markdown()]).toEqual(['Herons', null, 'Herons stand still.\n']);
 
   const reasons = {
+    '/damaged': 'damaged',
     '/to-private': 'robots',
     '/to-other': 'robots-unreachable',
     '/to-unallowed': 'address',
