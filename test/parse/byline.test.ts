@@ -42,6 +42,13 @@ test.each([
     '2026-03-01',
   ],
   ['a post with comments', `${post('Ann', 1)}<div id=comments>${post('Bo', 2)}</div>`, 'Ann', '2026-03-01'],
+  ['a line under the title', '<h1>Tides</h1><p>By <a href=/a>Ann Lee</a> • March 1, 2026</p>', 'Ann Lee', '2026-03-01'],
+  [
+    'no sentence',
+    '<h1>Tides</h1><p>By Monday the quay, built on 1 March 1926, is dry.<p>Updated on March 2, 2026',
+    null,
+    null,
+  ],
   ['no listing', post('Ann', 1) + post('Bo', 2), null, null],
   ['no review', ld({ '@type': 'Review', author: 'Ann', datePublished: '2026-03-01' }), null, null],
   ['no address', '<meta property=article:author content=https://a.test/ann>', null, null],

@@ -15,6 +15,7 @@ cases('text', [
   ['H<sub>2</sub>O', 'H<sub>2</sub>O'],
   ['彼は<b>「東」</b>と', '彼は「**東**」と'],
   ['<b>Note:</b>text <b>Note:</b> text', '**Note**:text **Note:** text'],
+  ['<b><i>s</i></b>pring &amp;c &copy <a href="/?a&copy=1">x</a>', '***s***pring &c © [x](https://a.test/?a&copy=1)'],
   ['a<i><code>b</code></i>c', 'a<em>`b`</em>c'],
   ['<ruby>漢<rp>(<rt>かん<rp>)</rp>字<rt>じ</ruby>を', '漢字(かんじ)を'],
   ['<b style="display: block">1</b><span class=d-block>2</span>3', '**1**  \n2  \n3'],
@@ -105,6 +106,7 @@ const ARTICLE = 'The ferry leaves the north quay on the hour, and returns at hal
 cases('hidden content', [
   ['<span aria-hidden=true>$5<sup>99</sup></span> <span class=sr-only>$5.99</span>', '$5.99'],
   ['<span aria-hidden=true>4.5 of 5</span><span aria-hidden=true class=x>search</span>', '4.5 of 5'],
+  ['<span class=unknown>Price $5</span><span aria-hidden=true>$5</span>', 'Price $5'],
   ['Docs<span class=sr-only>(opens a tab)</span><span aria-hidden=true>↗</span>', 'Docs'],
   [
     '<table><tr><th>a<th>b<tr><td>x<td><svg></svg><span class=sr-only>Yes</span></table>',

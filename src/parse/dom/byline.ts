@@ -3,7 +3,7 @@ import { detached, storableText } from '../../core/text.ts';
 import { JSON_LD } from '../html/metadata.ts';
 import { isoDate } from './dates.ts';
 import { parseJsonLd } from './json-ld.ts';
-import { type Element, forEachSection, oneLine, outermost, type Section, textOf } from './tree.ts';
+import { type Element, forEachSection, isElement, oneLine, outermost, type Section, textOf } from './tree.ts';
 import { names, type OnLimit } from './walk-html.ts';
 
 export interface Byline {
@@ -35,6 +35,9 @@ const NOT_A_NAME = /^(?:https?:|www\.|\/)|^\P{L}*$|^(?:null|undefined|author)$/i
 const MAX_LENGTH = 100;
 /** Bounds the time for a page on which everything is marked. */
 const MAX_CANDIDATES = 200;
+const ELEMENTS_UNDER_TITLE = 30;
+const BY_NAME =
+  /^(?:By|(?:Written|Posted) [Bb]y):? (\p{Lu}[\p{L}.'’-]*(?: (?:\p{Lu}[\p{L}.'’-]*|and|van|von|de)){1,5})(?:,|$)/u;
 
 type Json = Record<string, unknown>;
 const objectsIn = (value: unknown): Json[] =>
@@ -42,7 +45,7 @@ const objectsIn = (value: unknown): Json[] =>
 
 function nameOf(stated: unknown): string | null {
   if (typeof stated !== 'string') return null;
-  const name = oneLine(decodeHTML(stated)).replace(/^(?:(?:written|posted) )?by:? /i, '');
+  const name = oneLine(decodeHTML(stated)).replace(/^(?:(?:(?:written|posted) )?by:?|,) /i, '');
   return name.length > MAX_LENGTH || NOT_A_NAME.test(name) ? null : name;
 }
 
@@ -57,8 +60,18 @@ function sole(values: (string | null)[]): string | null {
   return second === undefined ? first : null;
 }
 
-function fromJsonLd(blocks: unknown[]): Byline {
-  const nodes = blocks
+/** One page may give its date both with a time and without. */
+const soleDay = (dates: (string | null)[]): string | null =>
+  sole(dates.map((date) => date?.slice(0, 10) ?? null)) && (distinct(dates)[0] ?? null);
+
+function fromJsonLd(elements: readonly Element[]): Byline {
+  const nodes = elements
+    .filter(({ name, attributes }) => name === 'script' && JSON_LD.test(attributes.get('type') ?? ''))
+    .map(textOf)
+    .filter(
+      (source) => source.includes('"author"') || source.includes('"datePublished"') || source.includes('"Person"'),
+    )
+    .map(parseJsonLd)
     .flatMap(objectsIn)
     .flatMap((node) => [node, ...objectsIn(node['@graph'])])
     .flatMap((node) => [node, ...objectsIn(node.mainEntity)]);
@@ -75,8 +88,21 @@ function fromJsonLd(blocks: unknown[]): Byline {
   const dates = (some: Json[]): (string | null)[] => some.map((node) => dateOf(node.datePublished));
   return {
     author: sole(works.map(authorOf)) ?? sole(pages.map(authorOf)),
-    publishedAt: sole(dates(works)) ?? sole(dates(pages)),
+    publishedAt: soleDay(dates(works)) ?? soleDay(dates(pages)),
   };
+}
+
+function fromMeta(elements: readonly Element[]): Byline {
+  const stated = new Map<string, string[]>();
+  for (const { name, attributes } of elements) {
+    const key = name === 'meta' && (attributes.get('property') ?? attributes.get('name'))?.toLowerCase();
+    if (!key || !META.has(key)) continue;
+    if (!stated.has(key)) stated.set(key, []);
+    stated.get(key)?.push(attributes.get('content') ?? '');
+  }
+  const first = (keys: string[], read: (value: string) => string | null): string[] | undefined =>
+    keys.map((key) => distinct(stated.get(key)?.map(read) ?? [])).find((values) => values.length > 0);
+  return { author: first(AUTHOR_META, nameOf)?.join(', ') ?? null, publishedAt: first(DATE_META, dateOf)?.[0] ?? null };
 }
 
 function isInOtherWork(element: Element | null): boolean {
@@ -93,65 +119,75 @@ function statedBy(element: Element): string {
   return name.attributes.get('content') ?? name.attributes.get('datetime') ?? textOf(name);
 }
 
+/** The kinds of markup that state an author or a date, the surest first. */
+type Marked = Record<'author' | 'authorClass' | 'date' | 'time', (string | null)[]>;
+
+function markedAs(element: Element): keyof Marked | undefined {
+  const { name, attributes } = element;
+  const property = attributes.get('itemprop');
+  if (property?.includes('datePublished') || attributes.has('pubdate')) return 'date';
+  if (property === 'author' || (name === 'a' && attributes.get('rel') === 'author')) return 'author';
+  const classes = attributes.get('class') ?? '';
+  if (/auth|byline|publish|date/i.test(classes)) {
+    if (DATE_CLASS.test(classes)) return 'date';
+    if (AUTHOR_CLASS.test(classes)) return 'authorClass';
+  }
+  if (property === 'dateCreated') return 'time';
+  return name === 'time' && !REVISED.test(`${classes} ${property}`) && isInArticle(element) ? 'time' : undefined;
+}
+
+function fromMarkup(elements: readonly Element[]): Byline {
+  const marked: Marked = { author: [], authorClass: [], date: [], time: [] };
+  let candidates = 0;
+  for (const element of elements) {
+    const kind = element.attributes.size > 0 && markedAs(element);
+    if (!kind || candidates++ >= MAX_CANDIDATES || isInOtherWork(element)) continue;
+    const stated = statedBy(element).trim();
+    // A name that is followed by more lines is the heading of a box about the author.
+    marked[kind].push(kind.startsWith('author') ? nameOf(stated.includes('\n') ? null : stated) : dateOf(stated));
+  }
+  return {
+    author: sole(marked.author) ?? sole(marked.authorClass),
+    publishedAt: soleDay(marked.date) ?? soleDay(marked.time),
+  };
+}
+
+/** Reads "By Ann Lee" and a date that stands alone, in the few elements after the title. */
+function fromLinesUnderTitle(elements: readonly Element[]): Byline {
+  const title = elements.findIndex(({ name }) => name === 'h1');
+  const near = title < 0 ? [] : elements.slice(title + 1, title + 1 + ELEMENTS_UNDER_TITLE);
+  const end = near.findIndex(({ name }) => name === 'article' || name === 'table' || /^h[1-3]$/.test(name));
+  const parts = (end < 0 ? near : near.slice(0, end))
+    .filter((element) => element.hasBlock && element.children.length <= ELEMENTS_UNDER_TITLE)
+    .filter((element) => !element.children.some((child) => isElement(child) && child.hasBlock))
+    .map((element) => oneLine(textOf(element)))
+    .filter((line) => line.length <= MAX_LENGTH)
+    .flatMap((line) => (REVISED.test(line) ? line.split(/updated|modified/i, 1) : line))
+    .flatMap((line) => line.split(/[|•·]|(?=\bBy )| on /));
+  const isBare = (part: string): boolean =>
+    /^(?:(?:published|posted):? )?(?:\p{L}+,? )?[\p{L}.]* ?\d[^:]{0,16}$/iu.test(part.trim());
+  return {
+    author: sole(parts.map((part) => nameOf(BY_NAME.exec(part.trim())?.[1]))),
+    publishedAt: soleDay(parts.filter(isBare).map(dateOf)),
+  };
+}
+
 /** Takes a page's sections in turn. JSON-LD is believed first, then `<meta>`, then the markup of the text. */
 export class BylineReader {
-  readonly #blocks: unknown[] = [];
-  readonly #meta = new Map<string, string[]>();
-  readonly #marked: Record<'author' | 'authorClass' | 'date' | 'time', (string | null)[]> = {
-    author: [],
-    authorClass: [],
-    date: [],
-    time: [],
-  };
-  #candidates = 0;
+  readonly #byline: Byline = { author: null, publishedAt: null };
 
   read({ elements }: Section): void {
-    for (const element of elements) {
-      const { name, attributes } = element;
-      if (attributes.size === 0) continue;
-      const property = attributes.get('itemprop');
-      const classes = attributes.get('class') ?? '';
-      if (name === 'script') {
-        if (JSON_LD.test(attributes.get('type') ?? '')) this.#blocks.push(parseJsonLd(textOf(element)));
-      } else if (name === 'meta' && !property) this.#addMeta(element);
-      else if (property?.includes('datePublished') || attributes.has('pubdate')) this.#add('date', element);
-      else if (property === 'author' || (name === 'a' && attributes.get('rel') === 'author'))
-        this.#add('author', element);
-      else if (DATE_CLASS.test(classes)) this.#add('date', element);
-      else if (AUTHOR_CLASS.test(classes)) this.#add('authorClass', element);
-      else if (name === 'time' && !REVISED.test(`${classes} ${property}`) && isInArticle(element))
-        this.#add('time', element);
-      else if (name === 'meta') this.#addMeta(element);
+    const byline = this.#byline;
+    for (const source of [fromJsonLd, fromMeta, fromMarkup, fromLinesUnderTitle]) {
+      if (byline.author && byline.publishedAt) return;
+      const { author, publishedAt } = source(elements);
+      byline.author ??= author && detached(storableText(author));
+      byline.publishedAt ??= publishedAt;
     }
   }
 
   finish(): Byline {
-    const structured = fromJsonLd(this.#blocks);
-    const fromMeta = (keys: string[], read: (stated: string) => string | null): string[] | undefined =>
-      keys.map((key) => distinct(this.#meta.get(key)?.map(read) ?? [])).find((values) => values.length > 0);
-    const marked = this.#marked;
-    const author =
-      structured.author ?? fromMeta(AUTHOR_META, nameOf)?.join(', ') ?? sole(marked.author) ?? sole(marked.authorClass);
-    return {
-      author: author && detached(storableText(author)),
-      publishedAt: structured.publishedAt ?? fromMeta(DATE_META, dateOf)?.[0] ?? sole(marked.date) ?? sole(marked.time),
-    };
-  }
-
-  #addMeta({ attributes }: Element): void {
-    const key = (attributes.get('property') ?? attributes.get('name') ?? '').toLowerCase();
-    if (!META.has(key)) return;
-    const values = this.#meta.get(key) ?? [];
-    values.push(attributes.get('content') ?? '');
-    this.#meta.set(key, values);
-  }
-
-  #add(kind: 'author' | 'authorClass' | 'date' | 'time', element: Element): void {
-    if (this.#candidates++ >= MAX_CANDIDATES || isInOtherWork(element)) return;
-    const stated = statedBy(element).trim();
-    const isName = kind.startsWith('author');
-    // A name that is followed by more lines is the heading of a box about the author.
-    this.#marked[kind].push(isName ? nameOf(stated.includes('\n') ? null : stated) : dateOf(stated));
+    return this.#byline;
   }
 }
 

@@ -3,12 +3,11 @@ import { resolverFor } from './addresses.ts';
 import { type Field, type FieldReader, fieldReader, fieldValues } from './fields.ts';
 import { namesTemplate, scopedSelectorFor, selectorFor } from './select.ts';
 import { type Element, forEachSection, isElement, type Node } from './tree.ts';
-import { names, type OnLimit, VOID } from './walk-html.ts';
+import { type OnLimit, RAW_TEXT, VOID } from './walk-html.ts';
 
 /** Items inside items repeat each other's text, which could multiply the size of a page by its depth. */
 const MAX_CHARACTERS = 64_000_000;
 const TOO_LARGE = `items past the first ${MAX_CHARACTERS.toLocaleString('en')} characters of them are left out`;
-const RAW_TEXT = names('script style xmp');
 
 export interface Item {
   fields: Record<string, string | null>;

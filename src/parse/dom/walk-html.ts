@@ -1,3 +1,4 @@
+import { decodeHTML, decodeHTMLAttribute } from 'entities/decode';
 import { Tokenizer } from 'htmlparser2';
 
 export type Attributes = ReadonlyMap<string, string>;
@@ -33,6 +34,8 @@ export const BLOCKS = names(
     'tfoot th thead tr ul',
 );
 export const VOID = names('area base br col embed frame hr img input link meta param source track wbr');
+/** Their text has no character references. */
+export const RAW_TEXT = names('script style xmp');
 const IN_HEAD = names('base link meta noscript script style template title');
 const TABLE_PARTS = names('caption colgroup table tbody td tfoot th thead tr');
 const CELLS = names('td th caption template');
@@ -167,8 +170,10 @@ export function walkHtml(html: string, reader: HtmlVisitor): void {
   let attributes: Map<string, string> | undefined;
   let attribute = '';
   let value = '';
+  let isRaw = false;
   const tokenizer = new Tokenizer(
-    {},
+    // Left to the tokenizer, decoding would make it stop at every character of text and attributes.
+    { decodeEntities: false },
     {
       onopentagname(start, end) {
         tag = nameAt(start, end);
@@ -181,20 +186,28 @@ export function walkHtml(html: string, reader: HtmlVisitor): void {
       onattribdata(start, end) {
         value += html.slice(start, end);
       },
-      onattribentity(codePoint) {
-        value += String.fromCodePoint(codePoint);
-      },
       onattribend() {
         attributes ??= new Map();
         if (attributes.has(attribute)) return;
-        if (attributes.size < MAX_ATTRIBUTES) attributes.set(attribute, value);
+        if (attributes.size < MAX_ATTRIBUTES)
+          attributes.set(attribute, value.includes('&') ? decodeHTMLAttribute(value) : value);
         else reader.onLimit?.(TOO_MANY_ATTRIBUTES);
       },
-      onopentagend: () => open.start(tag, attributes ?? NO_ATTRIBUTES, false),
+      onopentagend() {
+        isRaw = RAW_TEXT.has(tag);
+        open.start(tag, attributes ?? NO_ATTRIBUTES, false);
+      },
       onselfclosingtag: () => open.start(tag, attributes ?? NO_ATTRIBUTES, true),
-      onclosetag: (start, end) => open.end(nameAt(start, end)),
-      ontext: (start, end) => visitor.text(html.slice(start, end)),
-      ontextentity: (codePoint) => visitor.text(String.fromCodePoint(codePoint)),
+      onclosetag(start, end) {
+        isRaw = false;
+        open.end(nameAt(start, end));
+      },
+      ontext(start, end) {
+        const text = html.slice(start, end);
+        visitor.text(!isRaw && text.includes('&') ? decodeHTML(text) : text);
+      },
+      onattribentity: ignore,
+      ontextentity: ignore,
       oncdata: ignore,
       oncomment: ignore,
       ondeclaration: ignore,

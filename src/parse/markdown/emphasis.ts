@@ -24,8 +24,9 @@ export function wrap(text: string, before: string, after: string): string {
 
 /** The emphasis as it can be written between these neighbours. */
 export function emphasised({ mark, text }: Emphasis, before: string, after: string): string {
-  const cannotOpen = PUNCTUATION_FIRST.test(text) && LETTER_LAST.test(before.slice(-2));
-  const cannotClose = LETTER_FIRST.test(after) && PUNCTUATION_LAST.test(text.slice(-2));
+  // The marks of inner emphasis join the run, and so are no punctuation.
+  const cannotOpen = LETTER_LAST.test(before.slice(-2)) && PUNCTUATION_FIRST.test(text.replace(/^\*+/, ''));
+  const cannotClose = LETTER_FIRST.test(after) && PUNCTUATION_LAST.test(text.slice(-4).replace(/\*+$/, ''));
   if (!cannotOpen && !cannotClose) return wrap(text, mark, mark);
   const start = Number(cannotOpen);
   const end = text.length - Number(cannotClose);

@@ -85,48 +85,49 @@ function isRedundant(element: Element, roles: number, parent: Element, index: nu
     : element.name !== 'code' && isLineNumber(element, roles);
 }
 
+/** Whether the child stays. A cell that is not seen but keeps its place is emptied. */
+function stays(child: Element, roles: number, parent: Element, index: number, visibility: Visibility): boolean {
+  if (child.name === 'math' || isTexScript(child)) return true;
+  if (!isRedundant(child, roles, parent, index) && visibility.shows(child, roles, parent, index)) return true;
+  const keepsPlace = parent.name === 'tr' && KEEPS_PLACE.test(child.attributes.get('style') ?? '');
+  if (keepsPlace) child.children = [];
+  return keepsPlace;
+}
+
+function hasOwnLine({ name, attributes }: Element, roles: number): boolean {
+  const style = attributes.get('style');
+  return ((roles & ROLE.block) !== 0 || (style !== undefined && OWN_LINE.test(style))) && !BLOCKS.has(name);
+}
+
+const REMOVED = -1;
+
 function simplifyChildren(parent: Element, visibility: Visibility): void {
   const { children } = parent;
   if (children.length === 0 || (children.length === 1 && typeof children[0] === 'string')) return;
   // Siblings are judged as they were written, so nothing is rewritten until all have been.
-  const kept: Node[] = [];
-  const keptRoles: number[] = [];
+  const rolesAt = children.map((child, index) => {
+    if (!isElement(child)) return 0;
+    const roles = rolesOf(child);
+    return stays(child, roles, parent, index, visibility) ? roles : REMOVED;
+  });
+  const style = parent.attributes.get('style');
+  const isSpaced = style !== undefined && LAYS_OUT_CHILDREN.test(style);
+  /** Made at the first child that does not simply stay, which most elements never have. */
+  let changed: Node[] | undefined;
   for (let index = 0; index < children.length; index++) {
     const child = children[index] as Node;
-    const roles = isElement(child) ? rolesOf(child) : 0;
-    if (isElement(child) && !isTexScript(child)) {
-      const isShown =
-        !isRedundant(child, roles, parent, index) &&
-        (child.name === 'math' || visibility.shows(child, roles, parent, index));
-      if (!isShown) {
-        const keepsPlace = parent.name === 'tr' && KEEPS_PLACE.test(child.attributes.get('style') ?? '');
-        if (!keepsPlace) continue;
-        child.children = [];
-      }
+    const roles = rolesAt[index] as number;
+    let edge: Node | undefined;
+    if (roles !== REMOVED && isElement(child)) {
+      edge = hasOwnLine(child, roles) ? newElement('br', parent) : isSpaced ? ' ' : undefined;
+      if (child.attributes.size > 0) unmark(child, roles);
+      if (!simplifyFormula(child, roles)) simplifyShown(child, roles, visibility);
     }
-    kept.push(child);
-    keptRoles.push(roles);
+    if (edge || roles === REMOVED) changed ??= children.slice(0, index);
+    if (edge) changed?.push(edge, child, edge);
+    else if (roles !== REMOVED) changed?.push(child);
   }
-  const isSpaced = LAYS_OUT_CHILDREN.test(parent.attributes.get('style') ?? '');
-  const simplified: Node[] = [];
-  for (let index = 0; index < kept.length; index++) {
-    const child = kept[index] as Node;
-    if (!isElement(child)) {
-      simplified.push(child);
-      continue;
-    }
-    const roles = keptRoles[index] as number;
-    const { attributes } = child;
-    const hasOwnLine =
-      !BLOCKS.has(child.name) &&
-      (roles & ROLE.block || (attributes.has('style') && OWN_LINE.test(attributes.get('style') as string)));
-    if (attributes.size > 0) unmark(child, roles);
-    if (!simplifyFormula(child, roles)) simplifyShown(child, roles, visibility);
-    if (hasOwnLine) simplified.push(newElement('br', parent), child, newElement('br', parent));
-    else if (isSpaced) simplified.push(' ', child, ' ');
-    else simplified.push(child);
-  }
-  parent.children = simplified;
+  parent.children = changed ?? children;
 }
 
 /**

@@ -1,7 +1,8 @@
 // React streams a page as placeholders, followed by hidden segments and the calls that move each into its place.
 import { ancestorsOf, type Element, isElement, type Section } from '../dom/tree.ts';
 
-const PENDING = '<!--$?-->';
+/** The end of the comment before a placeholder. Its start is common, and so slow to search for. */
+const PENDING = '$?-->';
 const MOVE = /\$R([CRS])\("([^"]{1,50})","([^"]{1,50})"/g;
 const BOUNDARY = /<!--(?:\$\?--><template id="([^"]{1,50})"><\/template>|(\/?)\$[?!]?-->)/g;
 

@@ -81,8 +81,10 @@ function isDrawnText(element: Element, parent: Element): boolean {
 /** Text that is hidden from screen readers is still seen, and is read unless another copy is. */
 function isOnlyCopy(element: Element, parent: Element, index: number): boolean {
   if (!isDrawnText(element, parent)) return false;
+  const text = oneLine(textOf(element)).toLowerCase();
   const isCopy = (other: Element): boolean =>
-    (rolesOf(other) & ROLE.forScreenReaders) !== 0 || (!isAriaHidden(other) && textOf(other) === textOf(element));
+    (rolesOf(other) & ROLE.forScreenReaders) !== 0 ||
+    (!isAriaHidden(other) && oneLine(textOf(other)).toLowerCase().includes(text));
   return !besides(parent, index).some(isCopy);
 }
 
