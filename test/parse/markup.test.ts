@@ -52,6 +52,7 @@ cases('formulas', [
   ],
   [tex`Let \(a_i * b\), $\alpha_1$ and \[x = 1\] *`, tex`Let $a_i * b$, $\alpha_1$ and $$x = 1$$ \*`],
   [tex`$5 or *$6, and \( or \) in a pattern`, tex`$5 or \*$6, and \\( or \\) in a pattern`],
+  ['On $[0, 1]$ only', 'On $[0, 1]$ only'],
   ['$$a^2 &lt;img src=x> [b](c)$$', '$$a^2 < img src=x> [b] (c)$$'],
   ['<div class=math><p>Sums</p><math><mn>1</mn></math></div>', 'Sums\n\n$1$'],
 ]);
@@ -80,6 +81,7 @@ cases('code', [
     '<table><tr><th>A<th>B<tr><td>x<td><pre>if a:\n  b | c</pre></table>',
     '| A | B |\n| --- | --- |\n| x | `if a:`<br>`  b \\| c` |',
   ],
+  ['<p><code>f(a,\nb)</code>', '`f(a, b)`'],
   ['<div class=gutter>Parking</div>', 'Parking'],
   [
     '<dl><dt class="sig py"><em>class </em>A(<em>*a</em>)<a href=/s>[source]</a><a class=headerlink href=#A>¶</a><dd>An A.</dl>',

@@ -31,6 +31,7 @@ export function emphasised({ mark, text }: Emphasis, before: string, after: stri
   const start = Number(cannotOpen);
   const end = text.length - Number(cannotClose);
   const [first, last] = [text.slice(0, start), text.slice(end)];
+  if (text.length === 1 && MOVABLE.test(text)) return text;
   if (start < end && [first, last].every((moved) => moved === '' || MOVABLE.test(moved))) {
     return first + wrap(text.slice(start, end), mark, mark) + last;
   }

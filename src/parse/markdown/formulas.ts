@@ -30,7 +30,7 @@ export function* formulasIn(text: string): Generator<Formula & { start: number; 
   for (const { 0: whole, groups = {}, index: start } of text.matchAll(DELIMITED)) {
     const tex = groups.dollars ?? groups.brackets ?? groups.environment ?? groups.parentheses ?? groups.dollar ?? '';
     const isPlainAlgebra =
-      groups.dollar === undefined && /[\p{L}\p{N}]/u.test(tex) && (!WORD.test(tex) || tex.includes('='));
+      /[\p{L}\p{N}]/u.test(tex) && (!WORD.test(tex) || (groups.dollar === undefined && tex.includes('=')));
     if (!TEX_SIGN.test(tex) && !isPlainAlgebra) continue;
     yield { tex, isDisplayed: (groups.parentheses ?? groups.dollar) === undefined, start, end: start + whole.length };
   }

@@ -16,6 +16,7 @@ import { isHidden } from './visibility.ts';
 
 const PREFORMATTED = names('pre xmp listing');
 const PROSE = names('pre p ul ol table img input h1 h2 h3 h4 h5 h6');
+const HOLDS_TEXT = names('p li td th dt dd h1 h2 h3 h4 h5 h6');
 const KEEPS_SPACES = /white-space\s*:\s*pre/i;
 const MONOSPACE = /font-family\s*:[^;]{0,200}(?:mono|courier|consolas|menlo)/i;
 const UNSELECTABLE = /user-select\s*:\s*none/i;
@@ -134,6 +135,8 @@ export function listingIn(element: Element, roles: number): string | undefined {
     element.children.some((child) => isElement(child) && child.hasBlock)
   )
     return undefined;
+  // In a paragraph or a cell, a line break of the source is only where its author wrapped it.
+  if (name === 'code' && !hasLines && !keepsSpaces && HOLDS_TEXT.has(parent?.name ?? '')) return undefined;
   const code = codeOf(element, keepsSpaces || !hasLines);
   return code.trim().includes('\n') ? code : undefined;
 }
