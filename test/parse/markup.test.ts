@@ -13,6 +13,16 @@ const tex = String.raw;
 
 cases('text', [
   ['H<sub>2</sub>O', 'H<sub>2</sub>O'],
+  [
+    '10<span style="vertical-align: super">3</span> <span style=text-decoration:line-through>9</span>',
+    '10<sup>3</sup> ~~9~~',
+  ],
+  ['<div role=heading aria-level=3>Fares</div>', '### Fares'],
+  ['<img src=/img/placeholder.png data-srcset="/a.jpg 2x">', '![](https://a.test/a.jpg)'],
+  [
+    '<img src=/p.gif width=1 height=1 data-original=/a.jpg><img src=/count width=1 height=1>',
+    '![](https://a.test/a.jpg)',
+  ],
   ['彼は<b>「東」</b>と', '彼は「**東**」と'],
   ['<b>Note:</b>text <b>Note:</b> text', '**Note**:text **Note:** text'],
   ['<b><i>s</i></b>pring &amp;c &copy <a href="/?a&copy=1">x</a>', '***s***pring &c © [x](https://a.test/?a&copy=1)'],
@@ -52,6 +62,7 @@ cases('formulas', [
   ],
   [tex`Let \(a_i * b\), $\alpha_1$ and \[x = 1\] *`, tex`Let $a_i * b$, $\alpha_1$ and $$x = 1$$ \*`],
   [tex`$5 or *$6, and \( or \) in a pattern`, tex`$5 or \*$6, and \\( or \\) in a pattern`],
+  ['<div class=math><p><img src=/m.png alt=a_1></p></div>', '$$a_1$$'],
   ['On $[0, 1]$ only', 'On $[0, 1]$ only'],
   ['$$a^2 &lt;img src=x> [b](c)$$', '$$a^2 < img src=x> [b] (c)$$'],
   ['<div class=math><p>Sums</p><math><mn>1</mn></math></div>', 'Sums\n\n$1$'],
@@ -82,6 +93,15 @@ cases('code', [
     '| A | B |\n| --- | --- |\n| x | `if a:`<br>`  b \\| c` |',
   ],
   ['<p><code>f(a,\nb)</code>', '`f(a, b)`'],
+  [
+    '<pre><span class=code__line-number>1</span>a\n<span class=LineNumber_x1>2</span><span class=inline-number>5</span></pre>',
+    fenced('a\n5'),
+  ],
+  [
+    '<dl><dt id=index-f>Function: <em>int</em> <b>f</b> (char *<var>s</var>)<dt id=index-0>Note: on <em>f</em></dl>',
+    '`Function: int f (char *s)`\n\nNote: on *f*',
+  ],
+  ['<p class=func_signature><code>abs</code> ( <em>x</em> )', '`abs ( x )`'],
   ['<div class=gutter>Parking</div>', 'Parking'],
   [
     '<dl><dt class="sig py"><em>class </em>A(<em>*a</em>)<a href=/s>[source]</a><a class=headerlink href=#A>¶</a><dd>An A.</dl>',
@@ -92,6 +112,10 @@ cases('code', [
 ]);
 
 cases('tables', [
+  [
+    '<div role=table><div role=row><span role=columnheader>a</span><span role=columnheader>b</span></div><div role=row><span role=cell>1</span><span role=cell>2</span></div></div>',
+    '| a | b |\n| --- | --- |\n| 1 | 2 |',
+  ],
   [
     '<table><tfoot><tr><td>3<td>4<tbody><tr><td>1<td>2<thead><tr><td>a<td>b</table>',
     '| a | b |\n| --- | --- |\n| 1 | 2 |\n| 3 | 4 |',
@@ -130,6 +154,7 @@ cases('hidden content', [
   ['<button aria-expanded=false>More</button><ul hidden><li><a href=/a>Shop</a></ul><div hidden>Sent</div>', 'More'],
   [`<div style=visibility:hidden><h1>Ferry</h1><p>${ARTICLE}</div>`, `# Ferry\n\n${ARTICLE}`],
   [`Hello<div hidden class=cookie-policy><p>${ARTICLE}</div>`, 'Hello'],
+  ['<button>Why?</button><div hidden>So.</div><dl><dt>Dogs<dd hidden>Free.</dl>', 'Why?\n\nSo.\n\nDogs\n\nFree.'],
   ['<audio src=/a.mp3>No audio here</audio>Listen', 'Listen'],
   [
     `<!--$?--><template id="B:0"></template><!--$-->Wait<!--/$-->ing<!--/$--><p>End</p>

@@ -54,17 +54,22 @@ function* srcsetUrls(srcset: string): Generator<string> {
   }
 }
 
-const LAZY_SOURCES = 'original lazy-src lazy lazyload lazy-load original-src orig-src actualsrc echo delayed-url'
-  .split(' ')
-  .map((name) => `data-${name}`);
+const LAZY_SOURCES =
+  'original lazy-src lazy lazyload lazy-load original-src orig-src actualsrc echo delayed-url image-src img-src'
+    .split(' ')
+    .map((name) => `data-${name}`);
+
+const SRCSETS = ['srcset', 'data-srcset', 'data-lazy-srcset'];
+const PLACEHOLDER =
+  /(?:^|[/_-])(?:placeholder|blank|spacer|transparent|gr[ae]y|pixel|1x1|loading|lazy(?:load)?)\.\w+(?:\?|$)/i;
 
 /** The files that an `<img>` or `<source>` names. Lazy loaders leave a placeholder in `src`, so their attributes come first. */
 export function* imageSources(attributes: Attributes): Generator<string> {
   // Some of these names are also used as switches, as in `data-lazy="true"`.
   const lazy = LAZY_SOURCES.filter((name) => /[./]/.test(attributes.get(name) ?? ''));
-  for (const name of ['data-src', ...lazy, 'src']) {
+  const isPlaceholder = PLACEHOLDER.test(attributes.get('src')?.slice(-200) ?? '');
+  for (const name of ['data-src', ...lazy, ...(isPlaceholder ? [...SRCSETS, 'src'] : ['src', ...SRCSETS])]) {
     const source = attributes.get(name);
-    if (source?.trim()) yield source;
+    if (source?.trim()) yield* SRCSETS.includes(name) ? srcsetUrls(source) : [source];
   }
-  for (const name of ['srcset', 'data-srcset', 'data-lazy-srcset']) yield* srcsetUrls(attributes.get(name) ?? '');
 }

@@ -16,14 +16,15 @@ export const ROLE = {
 } as const;
 
 const CLASSES: Record<keyof typeof ROLE, string> = {
-  decoration: 'headerlink hash-link header-anchor mw-editsection line-numbers-rows skip-link viewcode-link',
+  decoration:
+    'headerlink hash-link header-anchor mw-editsection line-numbers-rows skip-link viewcode-link copiable-anchor copiable-link',
   forScreenReaders: 'sr-only visually-hidden visuallyhidden screen-reader-text a-offscreen',
   lineNumber:
     'ln lnt lineno linenos linenodiv linenumber line-number line-numbers line-numbers-wrapper line-num gutter ' +
     'pre-numbering blob-num hljs-ln-numbers rouge-gutter cm-gutters CodeMirror-linenumber',
   formula: 'math katex katex-display mwe-math-element latex tex arithmatex',
   drawnFormula: 'MathJax MathJax_Preview MathJax_Display MathJax_SVG MathJax_SVG_Display MathJax_CHTML MJXc-display',
-  signature: 'sig descname sig-name code-header member-signature type-signature tsd-signature memproto',
+  signature: 'sig descname sig-name code-header member-signature type-signature tsd-signature memproto func_signature',
   listing:
     'code codeblock code-block sourceCode syntaxhighlighter programlisting blob-code hljs-ln-code crayon-code ' +
     'cm-content CodeMirror-code w3-code fragment',

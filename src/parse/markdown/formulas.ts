@@ -69,6 +69,10 @@ export function formulaOf(element: Element, roles: number): Formula | undefined 
     name === 'div' || attributes.get('display') === 'true' || /display/.test(attributes.get('class') ?? '');
   const stated = name === 'img' ? attributes.get('alt') : (attributes.get('data-latex') ?? attributes.get('data-tex'));
   if (stated) return { tex: stated, isDisplayed };
+  // Sphinx can draw a displayed formula as a picture, in a paragraph of its own.
+  const [picture] = name === 'div' ? outermost(element, (inner) => inner.name === 'img') : [];
+  const alt = picture?.attributes.get('alt');
+  if (alt && TEX_SIGN.test(alt) && textOf(element).trim() === '') return { tex: alt, isDisplayed };
   // Words such as `math` also name whole sections of a page.
   const [math, another] = outermost(element, (inner) => inner.name === 'math' || inner.name === 'p');
   if (another || math?.name === 'p') return undefined;

@@ -21,6 +21,10 @@ const KEEPS_SPACES = /white-space\s*:\s*pre/i;
 const MONOSPACE = /font-family\s*:[^;]{0,200}(?:mono|courier|consolas|menlo)/i;
 const UNSELECTABLE = /user-select\s*:\s*none/i;
 const OWN_LINE = /display\s*:\s*(?:block|flex|table-row)/i;
+/** Such names also come with a prefix or a hash, as in `code__line-number` and `LineNumber_x1`. */
+const NUMBER_NAME = /(?<!in)line[-_]{0,2}n(?:um|o(?![a-z]))|select-none/i;
+/** Texinfo starts a definition with its kind, as in "Function: ". */
+const CATEGORY = /^\p{Lu}[\p{L} ]{1,40}: $/u;
 const CONTROLS = names('button svg');
 
 const styleOf = ({ attributes }: Element): string => attributes.get('style') ?? '';
@@ -37,10 +41,12 @@ function isNoCode(element: Element, roles: number): boolean {
   if (NOT_TEXT.has(element.name) || CONTROLS.has(element.name) || roles & (ROLE.decoration | ROLE.forScreenReaders))
     return true;
   if (element.attributes.size === 0) return false;
-  const isUnselectable = UNSELECTABLE.test(styleOf(element)) || element.attributes.get('aria-hidden') === 'true';
-  return (
-    isHidden(element) || (element.name !== 'code' && isLineNumber(element, isUnselectable ? ROLE.lineNumber : roles))
-  );
+  const { attributes } = element;
+  const isApart =
+    UNSELECTABLE.test(styleOf(element)) ||
+    attributes.get('aria-hidden') === 'true' ||
+    NUMBER_NAME.test(attributes.get('class') ?? '');
+  return isHidden(element) || (element.name !== 'code' && isLineNumber(element, isApart ? ROLE.lineNumber : roles));
 }
 
 /** The lines that a browser draws, without their numbers. Unless `keepsSpaces`, the source's own line breaks do not count. */
@@ -141,15 +147,22 @@ export function listingIn(element: Element, roles: number): string | undefined {
   return code.trim().includes('\n') ? code : undefined;
 }
 
+const isTexinfoDefinition = ({ attributes, children: [first = '', second] }: Element): boolean =>
+  attributes.get('id')?.startsWith('index-') === true &&
+  second !== undefined &&
+  CATEGORY.test(isElement(first) ? textOf(first) : first);
+
 /** The declaration in an element that heads the description of a function or a type. `roles` are its own. */
 export function signatureIn(element: Element, roles: number): string | undefined {
   const { name, children } = element;
   const isMarked =
     name === 'dt'
-      ? roles & ROLE.signature || children.some((child) => isElement(child) && rolesOf(child) & ROLE.signature)
+      ? roles & ROLE.signature ||
+        isTexinfoDefinition(element) ||
+        children.some((child) => isElement(child) && rolesOf(child) & ROLE.signature)
       : // Forums call the text under a post `sig` too.
         roles & ROLE.signature &&
-        (HEADINGS.has(name) || name === 'div' || name === 'li') &&
+        (HEADINGS.has(name) || name === 'div' || name === 'li' || name === 'p') &&
         !/(?:^|\s)sig(?:\s|$)/.test(element.attributes.get('class') ?? '');
   if (!isMarked || holds(element, ({ name }) => name === 'p' || name === 'pre')) return undefined;
   const isSourceLink = (node: Node): boolean => isElement(node) && node.name === 'a' && textOf(node) === '[source]';

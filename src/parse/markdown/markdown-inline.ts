@@ -85,7 +85,7 @@ export function linked(text: string, href: string | undefined, resolve: Resolve)
 
 function image({ attributes, parent }: Element, resolve: Resolve): string {
   const isPixel = attributes.get('width') === '1' && attributes.get('height') === '1';
-  if (isPixel && !attributes.has('data-src')) return '';
+  if (isPixel && [...imageSources(attributes)].length < 2 && !attributes.has('data-src')) return '';
   const alt = escaped(oneLine(attributes.get('alt') ?? ''));
   const others = parent?.name === 'picture' ? parent.children.slice(0, 16).filter(isElement) : [];
   for (const each of [attributes, ...others.map((other) => other.attributes)]) {

@@ -2,6 +2,7 @@
 import { type Element, isElement, type Node, newElement, outermost, textOf } from '../dom/tree.ts';
 import { type Attributes, BLOCKS } from '../dom/walk-html.ts';
 import { ROLE, rolesOf } from './classes.ts';
+import { renameToEquivalent } from './equivalents.ts';
 import { formulaOf } from './formulas.ts';
 import { isLineNumber, isNumberColumn, listingIn, signatureIn } from './listings.ts';
 import { languageOf } from './markdown-code.ts';
@@ -63,6 +64,7 @@ function simplifyRuby(ruby: Element): void {
 function simplifyShown(element: Element, roles: number, visibility: Visibility): void {
   if (simplifyCode(element, roles)) return;
   simplifyChildren(element, visibility);
+  if (element.attributes.size > 0) renameToEquivalent(element);
   if (element.name === 'ruby') simplifyRuby(element);
   else if (element.name === 'button') element.name = 'span';
   else if (element.name === 'svg') {

@@ -129,8 +129,12 @@ export class Visibility {
   #isCollapsed(element: Element, label: string, previous: Element | string | undefined): boolean {
     if (element.hasBlock && COLLAPSED_NAME.test(label)) return true;
     if (previous && isElement(previous) && element.hasBlock) {
-      const isHeader = HEADINGS.has(previous.name) || previous.name === 'dt';
-      if (isToggle(previous) || (isHeader && (holds(previous, isToggle) || /[?？]\s*$/.test(textOf(previous)))))
+      const isHeader = HEADINGS.has(previous.name) || previous.name === 'dt' || previous.name === 'button';
+      if (
+        isToggle(previous) ||
+        (previous.name === 'dt' && element.name === 'dd') ||
+        (isHeader && (holds(previous, isToggle) || /[?？]\s*$/.test(textOf(previous))))
+      )
         return true;
     }
     const id = element.attributes.get('id');
