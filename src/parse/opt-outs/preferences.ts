@@ -7,10 +7,15 @@ export function refusedBySignal(value: string): PurposeSet {
   return PURPOSES.reduce((set, purpose) => (words.includes(`${purpose}=no`) ? set | setOf(purpose) : set), 0);
 }
 
-const USAGE_LABELS: [string, Purpose][] = [
-  ['search', 'search'],
-  ['ai-use', 'ai-input'],
-  ['train-ai', 'ai-train'],
+/**
+ * The latest draft has only `search` and `train-ai`, but sites wrote the labels of the earlier ones too.
+ * Each list runs from a category to those that contain it, and the first that is stated decides.
+ */
+const USAGE_LABELS: [string[], Purpose][] = [
+  [['search', 'ai-output', 'bots', 'all'], 'search'],
+  [['ai-use', 'ai-output', 'bots', 'all'], 'ai-input'],
+  [['train-ai', 'bots', 'all'], 'ai-train'],
+  [['train-genai'], 'ai-train'],
 ];
 
 // The members of a dictionary in RFC 9651.
@@ -33,5 +38,7 @@ export function refusedByUsage(value: string): PurposeSet {
     if (!member) return 0;
     members.set(member[1], member[2]);
   }
-  return USAGE_LABELS.reduce((set, [label, purpose]) => (members.get(label) === 'n' ? set | setOf(purpose) : set), 0);
+  const isRefused = (labels: string[]): boolean =>
+    labels.map((label) => members.get(label)).find((stated) => stated === 'y' || stated === 'n') === 'n';
+  return USAGE_LABELS.reduce((set, [labels, purpose]) => (isRefused(labels) ? set | setOf(purpose) : set), 0);
 }
