@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+
 export type BodyKind = 'html' | 'text' | 'other';
 
 const XHTML = 'application/xhtml+xml';
@@ -64,6 +66,9 @@ export function kindOf(mediaType: string | null, body: Buffer): BodyKind {
   if (statedHtml || (sniffed && mediaType !== 'text/plain' && /^\s*<!--/.test(head))) return 'html';
   return mediaType === 'application/octet-stream' ? 'other' : 'text';
 }
+
+export const isUntypedText = (mediaType: string | null, body: Buffer): boolean =>
+  mediaType === 'application/octet-stream' && body.length > 0 && kindOf('text/plain', body) === 'text' && isUtf8(body);
 
 /** The first bytes as characters, enough to recognise ASCII in any encoding. */
 function headOf(body: Buffer): string {

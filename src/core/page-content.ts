@@ -20,6 +20,23 @@ export interface PageMarkdownOptions {
   linkTargets?: boolean | undefined;
 }
 
+export const shapesMarkdown = ({ content, omit, linkTargets }: PageMarkdownOptions): boolean =>
+  content !== undefined || omit !== undefined || linkTargets === false;
+
+/** Those options alone, as plain data that another process can be sent. */
+export const markdownShapeOf = ({ content, omit = [], linkTargets }: PageMarkdownOptions) => ({
+  selector: content,
+  omit: [omit].flat().join(', ') || undefined,
+  linkTargets,
+});
+
+export interface Byline {
+  /** Several names are joined with commas. */
+  author: string | null;
+  /** ISO 8601: a time in UTC, or a day where the page gives no time or no zone. */
+  publishedAt: string | null;
+}
+
 /** The ways to read a page's body. One that has no text, links or elements gives none. */
 export interface PageContent {
   /** The decoded bytes. */
@@ -32,6 +49,8 @@ export interface PageContent {
   markdown(options?: PageMarkdownOptions): Promise<string>;
   /** Its http(s) links in order, each pair of URL and text once. */
   links(): Promise<{ url: string; text: string }[]>;
+  /** Who wrote it and when, where it states them. */
+  byline(): Promise<Byline>;
   /** The first element that matches a CSS selector. */
   select(selector: string): Promise<PageElement | null>;
   /** Every element that matches a CSS selector, in order. */

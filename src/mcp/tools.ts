@@ -173,7 +173,7 @@ const whatChanged = tool({
         text: diff || `Its text is the same in the last two versions. They differ in: ${otherChanges.join(', ')}.`,
       };
     }
-    const { changes, cursor, more } = await crawl.changes({ after, limit });
+    const { changes, cursor, more } = await crawl.changes({ after, limit, ...(purpose && { purpose }) });
     const lines = changes.map(({ at, change, url, title }) => `${at} ${change} ${url} ${title ?? ''}`.trimEnd());
     const next = `${more ? 'There are more. To get them' : 'For later changes'}, call with "after": ${cursor}.`;
     return { text: lines.join('\n') || 'Nothing has changed.', notes: [next] };

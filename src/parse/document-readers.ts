@@ -1,11 +1,13 @@
 import type { JobLimits } from '../core/child-process/bounded-process.ts';
-import { isJson, isPdf, kindOf } from '../core/content-type.ts';
+import { isJson, isPdf, isUntypedText, kindOf, mediaTypeOf } from '../core/content-type.ts';
+import type { Byline } from '../core/page-content.ts';
 import { asUtf8, decodeText } from './charset.ts';
 import type { Anchor } from './dom/anchors.ts';
 import type { OnLimit } from './dom/walk-html.ts';
 import { plainText, scanHtml, stringOf } from './html/scanner.ts';
 import { jsonMarkdown, jsonText } from './json-text.ts';
 import type { MarkdownOptions } from './markdown/markdown.ts';
+import { markdownTitle } from './markdown-title.ts';
 import { type ParsedDocument, readPage } from './read-page.ts';
 
 /** A decoded body, with the charset that `parse` found for it. */
@@ -26,6 +28,8 @@ interface Reader {
   pages?(document: Document, url: string, options: MarkdownOptions): Promise<string[]>;
   /** Its links with their text, if this kind of body has any. */
   anchors?(document: Document, url: string, onLimit?: OnLimit): Promise<Anchor[]>;
+  /** Its author and date, if this kind of body can state them. */
+  byline?(document: Document, onLimit?: OnLimit): Promise<Byline>;
 }
 
 interface TextReader extends Reader {
@@ -58,15 +62,26 @@ export const htmlReader = {
     (await import('./markdown/markdown.ts')).toMarkdown(sourceOf(document), url, options),
   anchors: async (document, url, onLimit) =>
     (await import('./dom/anchors.ts')).anchorsOf(sourceOf(document), url, onLimit),
+  byline: async (document, onLimit) => (await import('./dom/byline.ts')).bylineOf(sourceOf(document), onLimit),
 } satisfies DocumentReader;
 
-export const textReader: DocumentReader = {
+const TITLE_WITHIN_BYTES = 4000;
+
+export const textReader: TextReader = {
   accepts: (mediaType, bytes) => kindOf(mediaType, bytes) === 'text',
   mediaType: (stated) => stated ?? 'text/plain',
-  parse: (bytes, header) => readPage(bytes, 'text', header),
+  parse(bytes, header) {
+    const parsed = readPage(bytes, 'text', header);
+    if (mediaTypeOf(header)?.endsWith('markdown'))
+      parsed.title = markdownTitle(decodeText(bytes.subarray(0, TITLE_WITHIN_BYTES), parsed.charset));
+    return parsed;
+  },
   text: ({ bytes, charset }) => stringOf(plainText(asUtf8(bytes, charset))),
   markdown: async (document) => sourceOf(document),
 };
+
+/** Many servers know no type for `.md` files. A crawl stores such a body only with `--accept`. */
+const untypedTextReader: DocumentReader = { ...textReader, accepts: isUntypedText };
 
 const jsonReader: DocumentReader = {
   accepts: isJson,
@@ -93,10 +108,11 @@ const pdfReader: DocumentReader = {
     (await (await pdf()).pages(bytes, url, options)).filter(Boolean).join('\n'),
   pages: async ({ bytes }, url, options) => (await pdf()).pages(bytes, url, options),
   anchors: async ({ bytes }, url, onLimit) => (await pdf()).anchors(bytes, url, onLimit),
+  byline: async ({ bytes }) => (await pdf()).byline(bytes),
 };
 
 /** The first that accepts a body reads it. */
-const READERS: readonly DocumentReader[] = [htmlReader, textReader, jsonReader, pdfReader];
+const READERS: readonly DocumentReader[] = [htmlReader, textReader, jsonReader, pdfReader, untypedTextReader];
 
 export const readerFor = (mediaType: string | null, bytes: Buffer): DocumentReader | undefined =>
   READERS.find((reader) => reader.accepts(mediaType, bytes));

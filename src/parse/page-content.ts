@@ -1,6 +1,6 @@
 import { mediaTypeOf } from '../core/content-type.ts';
 import type { Notify } from '../core/notice.ts';
-import type { PageContent, PageElement } from '../core/page-content.ts';
+import { markdownShapeOf, type PageContent, type PageElement } from '../core/page-content.ts';
 import type { CrawlRecord } from '../core/record.ts';
 import { decodeText } from './charset.ts';
 import { type Document, type DocumentReader, htmlReader, readerFor } from './document-readers.ts';
@@ -39,11 +39,13 @@ export function contentOf(
     body,
     html: async () => decodeText(await body(), charset ?? 'utf-8'),
     text: async () => (await read((reader, document) => reader.text(document, onLimit))) ?? '',
-    async markdown({ content: selector, omit = [], linkTargets } = {}) {
-      const options = { selector, omit: [omit].flat().join(', ') || undefined, linkTargets, onLimit };
+    async markdown(shape = {}) {
+      const options = { ...markdownShapeOf(shape), onLimit };
       return (await read((reader, document) => reader.markdown(document, url, options))) ?? '';
     },
     links: async () => (await read((reader, document) => reader.anchors?.(document, url, onLimit))) ?? [],
+    byline: async () =>
+      (await read((reader, document) => reader.byline?.(document, onLimit))) ?? { author: null, publishedAt: null },
     select: async (selector) => (await find(selector, 1))[0] ?? null,
     selectAll: (selector) => find(selector),
   };

@@ -104,10 +104,10 @@ export function parsePage(body: Buffer, headers: HeaderList): Page {
   return { reader, type, body, headers, parsed, directives: robotsDirectives(headerValues(headers, 'x-robots-tag')) };
 }
 
-/** Like `parsePage`, but it also waits for a binary body to be parsed. */
-export async function parseAnyPage(body: Buffer, headers: HeaderList): Promise<Page> {
+/** Like `parsePage`, but it also waits for a binary body to be parsed. It rejects only if `signal` aborts. */
+export async function parseAnyPage(body: Buffer, headers: HeaderList, signal?: AbortSignal): Promise<Page> {
   const page = parsePage(body, headers);
-  return page.reader?.isBinary ? { ...page, parsed: await page.reader.parse(body, null) } : page;
+  return page.reader?.isBinary ? { ...page, parsed: await page.reader.parse(body, null, { signal }) } : page;
 }
 
 /** HTML and text always are. Any other body needs `--accept` for its stated type, or for the type that it turns out to have. */

@@ -21,6 +21,13 @@ export const version = z.coerce
   .min(1)
   .max(2 ** 31 - 1);
 
+/** `PageMarkdownOptions`, in a query. */
+export const markdownShape = {
+  content: text(1000).optional().describe('For Markdown: a CSS selector for the main content'),
+  omit: text(1000).optional().describe('For Markdown: a CSS selector for the elements to leave out'),
+  linkTargets: yesOrNo.optional().describe('For Markdown: with false, links and images are only their text'),
+};
+
 export const limit = (usual: number, most = MAX_BATCH) => z.coerce.number().int().min(1).max(most).default(usual);
 
 export const paging = {

@@ -1,11 +1,11 @@
 import { mayHaveText, mediaTypeOf } from '../../core/content-type.ts';
 import { invalidUsage } from '../../core/errors.ts';
+import type { Byline } from '../../core/page-content.ts';
 import type { CrawlRecord } from '../../core/record.ts';
 import { headerObject, type ResponseHead } from '../../core/response.ts';
 import { decodeText } from '../../parse/charset.ts';
 import { type Document, type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
 import type { Anchor } from '../../parse/dom/anchors.ts';
-import { type Byline, bylineOf } from '../../parse/dom/byline.ts';
 import { extractFields, parseField } from '../../parse/dom/fields.ts';
 import { extractItems } from '../../parse/dom/items.ts';
 import { jsonLd } from '../../parse/dom/json-ld.ts';
@@ -73,8 +73,8 @@ interface StoredPage {
 const sourceOf = ({ reader, document }: StoredPage): string | null =>
   reader && !reader.isBinary ? decodeText(document.bytes, document.charset) : null;
 
-function bylineIn(page: StoredPage, { onLimit }: Reading): Byline | undefined {
-  if (page.reader === htmlReader) page.byline ??= bylineOf(sourceOf(page) as string, onLimit);
+async function bylineIn(page: StoredPage, { onLimit }: Reading): Promise<Byline | undefined> {
+  page.byline ??= await page.reader?.byline?.(page.document, onLimit);
   return page.byline;
 }
 
@@ -88,8 +88,8 @@ const EXTRAS: { [Name in Extra]: (page: StoredPage, reading: Reading) => Extras[
   links: ({ reader, document, url }, { onLimit }) => reader?.anchors?.(document, url, onLimit),
   headers: ({ response }) => headerObject(response.headers),
   jsonld: (page, { onLimit }) => (page.reader === htmlReader ? jsonLd(sourceOf(page) as string, onLimit) : null),
-  author: (page, reading) => bylineIn(page, reading)?.author,
-  publishedAt: (page, reading) => bylineIn(page, reading)?.publishedAt,
+  author: async (page, reading) => (await bylineIn(page, reading))?.author,
+  publishedAt: async (page, reading) => (await bylineIn(page, reading))?.publishedAt,
 };
 
 function checkedExtra(name: string): Extra {
@@ -138,7 +138,7 @@ const isHtml = (page: StoredPage | null): page is StoredPage =>
 export function extrasReader(
   bodies: BodySource,
   options: ExtraOptions & { each?: string },
-  makesChunks = false,
+  makesMarkdown = false,
 ): ExtrasReader {
   const { content, each, linkTargets } = options;
   const names = [...new Set(itemsOf(options.with).map(checkedExtra))];
@@ -150,7 +150,7 @@ export function extrasReader(
   for (const selector of [content, each, ...omitted]) if (selector !== undefined) checkSelector(selector);
   const omit = omitted.join(', ') || undefined;
   const markdownFlag = content ? '--content' : omit ? '--omit' : linkTargets === false && '--no-link-targets';
-  if (markdownFlag && !makesChunks && !names.includes('markdown')) {
+  if (markdownFlag && !makesMarkdown && !names.includes('markdown')) {
     throw invalidUsage(`${markdownFlag} needs --format markdown or --with markdown.`);
   }
   const unmatched = new Map(fields.map(({ name, selector }) => [`--field ${name}`, selector]));

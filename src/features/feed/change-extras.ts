@@ -1,5 +1,6 @@
 // Adds to a change what `with` and `field` ask for.
 import { codeOf, invalidUsage, messageOf } from '../../core/errors.ts';
+import { markdownShapeOf } from '../../core/page-content.ts';
 import type { CrawlRecord } from '../../core/record.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { inPageProcess } from '../../feature-support/page-process.ts';
@@ -25,7 +26,11 @@ export async function extrasAdder(
     throw invalidUsage('--chunk-size needs --with chunks.');
   const convertsMarkdown = pageProcessSignal !== undefined && names.includes('markdown');
   const others = names.filter((name) => name !== 'chunks' && !(convertsMarkdown && name === 'markdown'));
-  const extras = extrasReader(bodies, { ...options, with: others as ExtraOptions['with'] }, chunkSize !== undefined);
+  const extras = extrasReader(
+    bodies,
+    { ...options, with: others as ExtraOptions['with'] },
+    convertsMarkdown || chunkSize !== undefined,
+  );
 
   async function convert(record: CrawlRecord, size?: number): ReturnType<typeof run> {
     const { bytes, reading } = await extras.open(record);
@@ -33,7 +38,11 @@ export async function extrasAdder(
     const { url, title, contentType, charset } = record;
     const job = { source: { url, title, contentType, charset, bytes }, chunkSize: size };
     return pageProcessSignal
-      ? inPageProcess<typeof run>('feed/markdown-task', job, pageProcessSignal)
+      ? inPageProcess<typeof run>(
+          'feed/markdown-task',
+          { ...job, options: markdownShapeOf(options) },
+          pageProcessSignal,
+        )
       : run({ ...job, options: reading });
   }
 

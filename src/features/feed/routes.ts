@@ -1,7 +1,7 @@
 import { z } from '@hono/zod-openapi';
 import type { Crawl } from '../../feature-support/crawl.ts';
 import { gives, listOf, type RouteDeps, routesTagged, takesQuery } from '../../feature-support/routes/describe.ts';
-import { limit, text } from '../../feature-support/routes/input.ts';
+import { limit, markdownShape, text } from '../../feature-support/routes/input.ts';
 import { maybeText, moment, PageRecord, Purpose } from '../../feature-support/routes/records.ts';
 import type { ChangePage, ChangesOptions } from './types.ts';
 
@@ -35,6 +35,7 @@ const feed = route('get', '/v1/feed', {
     purpose: Purpose.optional().describe('Leave out pages whose site refuses this use'),
     with: z.enum(['text', 'html', 'markdown', 'chunks']).optional().describe('Add this to each of them'),
     chunkSize: text(20).optional().describe('The most characters in a chunk; by default 2000'),
+    ...markdownShape,
   }),
   responses: gives(
     'One page of changes',

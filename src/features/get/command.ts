@@ -1,18 +1,13 @@
 import type { Command, Option } from 'commander';
 import { invalidUsage } from '../../core/errors.ts';
 import { hostCacheFolder } from '../../core/host-cache.ts';
-import type { PageMarkdownOptions } from '../../core/page-content.ts';
+import { type PageMarkdownOptions, shapesMarkdown } from '../../core/page-content.ts';
 import type { SettingName } from '../../core/settings/settings.ts';
 import { resolveConfig } from '../../feature-support/commands/config.ts';
 import { EXIT } from '../../feature-support/commands/failure.ts';
+import { withMarkdownOptions } from '../../feature-support/commands/markdown-options.ts';
 import { withCrawl } from '../../feature-support/commands/open.ts';
-import {
-  listOption,
-  type StoreFlags,
-  settingOptions,
-  storeCommand,
-  valueOption,
-} from '../../feature-support/commands/options.ts';
+import { type StoreFlags, settingOptions, storeCommand, valueOption } from '../../feature-support/commands/options.ts';
 import { inertText, log, printJson, tellNotice, write } from '../../feature-support/commands/output.ts';
 import { stopSignal } from '../../feature-support/commands/signals.ts';
 import { checkSelector } from '../../parse/dom/select.ts';
@@ -21,7 +16,7 @@ import type { GotPage } from './types.ts';
 
 const FORMATS = ['markdown', 'text', 'html', 'json'] as const;
 type Format = (typeof FORMATS)[number];
-type Flags = StoreFlags & PageMarkdownOptions & { format?: string; render?: string | true };
+type Flags = StoreFlags & PageMarkdownOptions & { format?: string; render?: string | true; header?: string[] };
 
 // biome-ignore format: a list
 const SETTINGS: readonly SettingName[] = [
@@ -45,15 +40,25 @@ function formatOf({ format, json }: Flags): Format {
   return named;
 }
 
+/** The other URLs are still fetched. */
+function fail(code: string, msg: string): void {
+  log({ level: 'error', code, msg }, `treadlight: ${msg}`);
+  process.exitCode ||= EXIT.failure;
+}
+
 async function print(page: GotPage, format: Format, flags: Flags, isOneOfMany: boolean): Promise<void> {
   const { hasContent, url } = page;
   if (format === 'json') {
     const [markdown, links] = hasContent ? [await page.markdown(flags), await page.links()] : [null, null];
-    return printJson({ ...page, markdown, links });
+    const byline = hasContent ? await page.byline() : { author: null, publishedAt: null };
+    return printJson({ ...page, ...byline, markdown, links });
   }
   if (!hasContent) return;
   if (format === 'html' && page.charset === null) {
-    throw invalidUsage(`${url} is ${page.contentType}, which has no source to print. Use --format markdown or text.`);
+    return fail(
+      'content-type',
+      `${url} is ${page.contentType}, which has no source to print. Use --format markdown or text.`,
+    );
   }
   const text = await (format === 'markdown' ? page.markdown(flags) : page[format]());
   const heading = format === 'text' ? `==> ${url} <==` : `<!-- ${url} -->`;
@@ -67,10 +72,7 @@ function tellOfTrouble({ url, hasContent, reason, detail, needsScript }: GotPage
   if (reason === null) return;
   const msg = `${url} ${hasContent ? 'may be incomplete' : 'has no content'} (${reason}): ${detail}.`;
   if (hasContent) tellNotice({ level: 'warning', code: reason, message: msg });
-  else {
-    log({ level: 'error', code: reason, msg }, `treadlight: ${msg}`);
-    process.exitCode ||= EXIT.failure;
-  }
+  else fail(reason, msg);
 }
 
 async function get(given: string[], flags: Flags, command: Command): Promise<void> {
@@ -82,16 +84,17 @@ async function get(given: string[], flags: Flags, command: Command): Promise<voi
   for (const url of urls) seedLineOf(url);
   const format = formatOf(flags);
   for (const selector of [flags.content ?? [], flags.omit ?? []].flat()) checkSelector(selector);
-  if ((format === 'text' || format === 'html') && (flags.content || flags.omit || flags.linkTargets === false)) {
+  if ((format === 'text' || format === 'html') && shapesMarkdown(flags)) {
     throw invalidUsage('--content, --omit and --no-link-targets shape Markdown. Use --format markdown or json.');
   }
   const render = flags.render === true || swallowed.length > 0 ? 'always' : flags.render;
   const config = await resolveConfig({ ...flags, render } as Flags, SETTINGS);
-  const signal = stopSignal();
+  // The flag replaces a store's own headers, so only what was typed for these URLs is sent.
+  const options = { signal: stopSignal(), ...(flags.header && { sendHeaders: true }) };
   const place = { ...config, store: config.store ?? hostCacheFolder() };
   await withCrawl(place, { create: config.store === undefined }, async (crawl) => {
     for (const url of urls) {
-      const page = await crawl.get(url, { signal });
+      const page = await crawl.get(url, options);
       await print(page, format, flags, urls.length > 1);
       tellOfTrouble(page);
       if (page.hasContent && flags.content && !(await page.select(flags.content))) {
@@ -106,11 +109,8 @@ export function register(program: Command): void {
   const storeHelp = "Keep to this crawl's delays, blocks and pause (default: a cache for this user)";
   const command = storeCommand(program, 'get', 'Fetch just these pages, and print them as Markdown', storeHelp)
     .argument('[URL...]')
-    .addOption(valueOption(`--format <${FORMATS.join('|')}>`, 'How to print each page (default: markdown)'))
-    .addOption(valueOption('--content <SELECTOR>', 'The element that holds the main content, for Markdown'))
-    .addOption(listOption('--omit <SELECTOR>', 'Leave these elements out of Markdown (repeatable)'))
-    .option('--no-link-targets', 'Write links and images in Markdown as their text alone')
-    .action(get);
+    .addOption(valueOption(`--format <${FORMATS.join('|')}>`, 'How to print each page (default: markdown)'));
+  withMarkdownOptions(command).action(get);
   for (const name of SETTINGS) {
     for (const usual of settingOptions(name)) command.addOption(OWN_OPTIONS[name]?.(usual) ?? usual);
   }

@@ -56,6 +56,19 @@ function load(worker: Worker, target: ParsedUrl): Promise<LoadResult> {
   });
 }
 
+/** A long PDF takes many seconds, so this is null if the worker is interrupted first. */
+async function parse(worker: Worker, { body, headers }: LoadedReply): Promise<Page | null> {
+  const interruption = worker.loads.watch();
+  try {
+    return await parseAnyPage(body, headers, interruption.signal);
+  } catch (error) {
+    if (interruption.signal.aborted) return null;
+    throw error;
+  } finally {
+    worker.loads.unwatch(interruption);
+  }
+}
+
 function refusalOfStatus(reply: LoadedReply): Refused | null {
   const { status, body } = reply;
   const response = { ...reply, wire: body };
@@ -109,7 +122,8 @@ async function tryOnce(attempt: Attempt, start: ParsedUrl): Promise<Fetched | Re
       const { optOuts, objection } = readOptOuts(reply.headers, fetched.page.parsed?.signals ?? []);
       return objection === null ? { ...fetched, optOuts } : { ...lasting('opt-out', objection), reply, optOuts };
     };
-    const page = await parseAnyPage(reply.body, reply.headers);
+    const page = await parse(worker, reply);
+    if (!page) return INTERRUPTED;
     const url = renderer ? withRouteOf(end, target.url).url : end.url;
     const plain = withOptOuts({ ok: true, url, head: reply, page, rendered: false, optOuts: [] });
     const result = plain.ok ? await render(attempt, plain) : plain;

@@ -1,4 +1,6 @@
 import { z } from '@hono/zod-openapi';
+import { invalidUsage } from '../../core/errors.ts';
+import { shapesMarkdown } from '../../core/page-content.ts';
 import {
   gives,
   givesFile,
@@ -7,7 +9,7 @@ import {
   routesTagged,
   takesQuery,
 } from '../../feature-support/routes/describe.ts';
-import { url, version } from '../../feature-support/routes/input.ts';
+import { markdownShape, url, version } from '../../feature-support/routes/input.ts';
 import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
 import { knownPage, markdownApart } from '../inspect/index.ts';
 
@@ -62,6 +64,7 @@ export const content = route('get', '/v1/content', {
       .enum(['source', 'text', 'markdown'])
       .default('source')
       .describe('The decoded source, the visible text, or the main content'),
+    ...markdownShape,
   }),
   responses: givesFile('In UTF-8', 'text/plain'),
 });
@@ -74,9 +77,12 @@ export function mountRoutes({ app, crawl, stopping, inPageQueue }: RouteDeps): v
     return c.json(await crawl.diff(url, range), 200);
   });
   app.openapi(content, async (c) => {
-    const { url, version, as } = c.req.valid('query');
+    const { url, version, as, ...shape } = c.req.valid('query');
+    if (as !== 'markdown' && shapesMarkdown(shape))
+      throw invalidUsage('content, omit and linkTargets need as=markdown.');
     const page = await (version === undefined ? knownPage(crawl, url) : crawl.pageAt(url, version));
-    if (as === 'markdown') return c.text(await markdownApart(page, AbortSignal.any([stopping, c.req.raw.signal])), 200);
+    if (as === 'markdown')
+      return c.text(await markdownApart(page, AbortSignal.any([stopping, c.req.raw.signal]), shape), 200);
     return c.text(await (as === 'text' ? page.text() : page.html()), 200);
   });
 }

@@ -1,4 +1,5 @@
 import { decodeHTML } from 'entities';
+import type { Byline } from '../../core/page-content.ts';
 import { detached, storableText } from '../../core/text.ts';
 import { JSON_LD } from '../html/metadata.ts';
 import { isoDate } from './dates.ts';
@@ -6,12 +7,7 @@ import { parseJsonLd } from './json-ld.ts';
 import { type Element, forEachSection, isElement, oneLine, outermost, type Section, textOf } from './tree.ts';
 import { names, type OnLimit } from './walk-html.ts';
 
-export interface Byline {
-  /** Several names are joined with commas. */
-  author: string | null;
-  /** ISO 8601: a time in UTC, or a day where the page gives no time or no zone. */
-  publishedAt: string | null;
-}
+export type { Byline };
 
 /** In each list, the first that a page has is taken. */
 const AUTHOR_META = 'citation_author author article:author dc.creator dcterms.creator parsely-author'.split(' ');

@@ -1,5 +1,6 @@
 // A PDF is turned into HTML whenever it is read. Only the file is stored, so a better reading needs no new crawl.
 import { anchorsOf } from '../dom/anchors.ts';
+import { bylineOf } from '../dom/byline.ts';
 import type { OnLimit } from '../dom/walk-html.ts';
 import { scanHtml, stringOf } from '../html/scanner.ts';
 import type { MarkdownOptions } from '../markdown/markdown.ts';
@@ -23,6 +24,9 @@ export async function text(file: Buffer, onLimit?: OnLimit): Promise<string> {
 
 export const anchors = async (file: Buffer, url: string, onLimit?: OnLimit) =>
   anchorsOf((await pagesOf(file, onLimit)).join(''), url, onLimit);
+
+/** A file's dates say when it was made, and not when it was published, so it gives only an author. */
+export const byline = async (file: Buffer) => bylineOf((await convertPdf(file)).head);
 
 /** All of a page is its main content, so a selector for that has no say. */
 export async function pages(file: Buffer, url: string, options: MarkdownOptions): Promise<string[]> {

@@ -8,6 +8,7 @@ export const MAX_CHARACTERS = 10_000_000;
 export interface PdfText {
   title: string | null;
   description: string | null;
+  author: string | null;
   language: string | null;
   /** Fewer than `pageCount` if they have more than `MAX_CHARACTERS`. */
   pages: TextPage[];
@@ -129,10 +130,11 @@ export async function readPdf(bytes: Uint8Array): Promise<PdfText> {
       for (const { text } of page?.spans ?? []) characters += text.length;
     }
     const { info, metadata } = await pdf.getMetadata();
-    const { Title, Subject, Language } = info as Record<string, unknown>;
+    const { Title, Subject, Author, Language } = info as Record<string, unknown>;
     return {
       title: textOrNull(Title) ?? textOrNull(metadata?.get('dc:title')),
       description: textOrNull(Subject) ?? textOrNull(metadata?.get('dc:description')),
+      author: textOrNull(Author),
       language: textOrNull(Language),
       pages,
       pageCount: pdf.numPages,

@@ -144,8 +144,11 @@ export function htmlOfPage(blocks: readonly Block[], links: readonly string[], w
   return html + missing.join('');
 }
 
-export function htmlOfHead(facts: Record<'title' | 'description' | 'language' | 'images', string | null>): string {
+export function htmlOfHead(
+  facts: Record<'title' | 'description' | 'author' | 'language' | 'images', string | null>,
+): string {
   const quoted = (name: keyof typeof facts): string => escapeHtml(facts[name]?.slice(0, 10_000) ?? '');
   return `<!doctype html><html lang="${quoted('language')}"><title>${quoted('title')}</title>
+    <meta name="author" content="${quoted('author')}">
     <meta name="description" content="${quoted('description')}"><meta property="images" content="${quoted('images')}">`;
 }

@@ -60,7 +60,13 @@ test('the API fetches one page of a new site, gives Markdown as show does, and a
   const { body } = await api.post('/v1/fetch', { url, alone: true, with: 'markdown' });
   expect(body.markdown).toBe(`# Home\n\n${prose('home')}\n\n[a](${site.url('/a')})\n`);
   expect((await api.get('/v1/content', { url: site.url(), as: 'markdown' })).body).toBe(body.markdown);
-  expect((await shell().run(['show', url, '--markdown', ...store.flags])).stdout).toBe(body.markdown);
+  const bare = `${prose('home')}\n\na\n`;
+  const query = { url: site.url(), omit: 'h1', linkTargets: false };
+  expect((await api.get('/v1/content', { ...query, as: 'markdown' })).body).toBe(bare);
+  expectProblem(await api.get('/v1/content', query), 400);
+  expectProblem(await api.get('/v1/content', { ...query, as: 'markdown', omit: 'h1 >' }), 400);
+  const flags = ['--markdown', '--omit', 'h1', '--no-link-targets', ...store.flags];
+  expect((await shell().run(['show', url, ...flags])).stdout).toBe(bare);
   expect(await outcomesOf(crawl, site)).toEqual({ '/old': 'redirect', '/': 'stored', '/a': 'skipped scope' });
   expect(site.requests.map(({ path }) => path)).toEqual(['/robots.txt', '/old', '/']);
 

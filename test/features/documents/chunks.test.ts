@@ -130,7 +130,7 @@ describeOnBothStores('chunks in the feed', (newStore) => {
 test('the commands and the route give the same chunks, and say what they leave out', async () => {
   const store = newStore();
   const pages = {
-    '/a': article('a'),
+    '/a': article('a').replace('</p>', ' <a href=/a>Again</a></p>'),
     '/a.pdf': asPdf(
       pdf([[draw('Tides', { y: 80, size: 20 }), draw('One page.', { y: 120 })], [], draw('Another page.', { y: 99 })]),
     ),
@@ -141,8 +141,8 @@ test('the commands and the route give the same chunks, and say what they leave o
   const { run } = shell();
   const [exported, fed, tooSmall, misplaced] = await Promise.all(
     [
-      ['export', '--format', 'chunks', '--chunk-size', '200'],
-      ['feed', '--with', 'chunks', '--chunk-size', '200'],
+      ['export', '--format', 'chunks', '--chunk-size', '200', '--no-link-targets'],
+      ['feed', '--with', 'chunks', '--chunk-size', '200', '--no-link-targets'],
       ['export', '--format', 'chunks', '--chunk-size', '0'],
       ['export', '--chunk-size', '200'],
     ].map((args) => run([...args, ...store.flags])),
@@ -155,7 +155,7 @@ test('the commands and the route give the same chunks, and say what they leave o
   ]);
   expect(exported.stderr).toContain('/blank.pdf: this PDF has no text');
   expect(exported.stderr).toContain('/a.zip: it is left out');
-  const { body } = await (await serve(crawl)).get('/v1/feed', { with: 'chunks', chunkSize: 200 });
+  const { body } = await (await serve(crawl)).get('/v1/feed', { with: 'chunks', chunkSize: 200, linkTargets: false });
   for (const changes of [linesOf(fed.stdout), body.items]) {
     expect(byId(changes.flatMap((change) => change.chunks))).toEqual(byId(chunks));
   }

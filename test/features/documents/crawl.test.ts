@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { markdownTitle } from '../../../src/parse/markdown-title.ts';
 import { serve } from '../../server/served.ts';
 import { collect, describeOnBothStores, newStore, outcomesOf } from '../../support/crawl.ts';
 import { asPdf, draw, pdf, picture } from '../../support/pdf.ts';
@@ -20,7 +21,7 @@ describeOnBothStores('a PDF', (newStore) => {
     const scan = pdf([['/X0 Do']], { forms: [picture('a')] });
     const pages = {
       '/': page('home', '/a.pdf', '/scan.pdf', '/broken.pdf', '/download'),
-      '/a.pdf': asPdf(report('Neap tides are weak.')),
+      '/a.pdf': asPdf(report('Neap tides are weak.', { Author: 'Ann Lee' })),
       '/scan.pdf': ({ headers }) => (headers['if-none-match'] ? 304 : asPdf(scan, { etag: '"1"' })),
       '/broken.pdf': asPdf('%PDF-1.7 and no more'),
       '/download': typed('application/octet-stream', pdf([draw('Sandbanks move.', { y: 99 })])),
@@ -42,6 +43,7 @@ describeOnBothStores('a PDF', (newStore) => {
     expect(stored).toMatchObject({ title: 'Tides', contentType: 'application/pdf', charset: null, rendered: false });
     expect(await stored.body()).toEqual(pages['/a.pdf'].body);
     expect(await stored.text()).toBe('Tides\nSee more\nNeap tides are weak.');
+    expect(await stored.byline()).toEqual({ author: 'Ann Lee', publishedAt: null });
     expect(await stored.links()).toEqual([{ url: site.url('/more'), text: 'more' }]);
     const markdown = `# Tides\n\nSee [more](${site.url('/more')})\n\nNeap tides are weak.\n`;
     const [change] = (await collect(crawl.feed({ with: ['markdown', 'html'] }))).filter((each) => each.url === url);
@@ -63,6 +65,13 @@ describeOnBothStores('a PDF', (newStore) => {
     expect(await crawl.search('neap')).toEqual([]);
   });
 });
+
+test.each([
+  ['---\r\ntitle: "Tides: a guide"\r\n---\r\n# Start', 'Tides: a guide'],
+  ['---\nlayout: post\n---\n\n# Tides #\n', 'Tides'],
+  ['Tides\r\n=====\r\n', 'Tides'],
+  ['Run this:\n\n```sh\n# a comment\n```', null],
+])('the title of the Markdown body %j', (body, title) => expect(markdownTitle(body)).toBe(title));
 
 test('PDFs and JSON are kept only when they are accepted, and every kind of text gives its text', async () => {
   const site = await startSite({
@@ -96,5 +105,6 @@ test('PDFs and JSON are kept only when they are accepted, and every kind of text
     '/a.md': '# Notes\n\nOn *herons*.\n',
     '/download': expect.stringMatching(/^# Tides\n\nSee /),
   });
+  expect(await crawl.search('herons')).toMatchObject([{ url: site.url('/a.md'), title: 'Notes' }]);
   expect(await crawl.search('café noir')).toMatchObject([{ url: site.url('/a.json') }]);
 });

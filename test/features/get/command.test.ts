@@ -1,11 +1,13 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { temporaryFolder } from '../../support/crawl.ts';
+import { newStore, temporaryFolder } from '../../support/crawl.ts';
+import { asPdf, draw, pdf } from '../../support/pdf.ts';
 import { shell } from '../../support/shell.ts';
 import { startSite } from '../../support/site.ts';
 
-const article = (name) => `<title>${name}</title><main><h1>${name}</h1><p>See <a href=/next>next</a>.</p></main>`;
+const article = (name) =>
+  `<title>${name}</title><meta name=author content=Ann><main><h1>${name}</h1><p>See <a href=/next>next</a>.</p></main>`;
 
 function user() {
   const { run, cwd } = shell();
@@ -34,7 +36,13 @@ test('separate commands share robots.txt and the delay, in a row and at once, an
     stderr: expect.stringMatching(/^treadlight: \S+\/no has no content \(robots\): .*line 3: Disallow: \/no\.\n$/),
   });
   const json = JSON.parse((await quick(site.url('/d'), '--json', '--omit', 'h1', '--no-link-targets')).stdout);
-  expect(json).toMatchObject({ title: 'd', status: 200, markdown: 'See next.\n', links: [{ text: 'next' }] });
+  expect(json).toMatchObject({
+    title: 'd',
+    author: 'Ann',
+    status: 200,
+    markdown: 'See next.\n',
+    links: [{ text: 'next' }],
+  });
 
   expect(site.requests.map(({ path }) => path).sort()).toEqual(['/b', '/c', '/d', '/robots.txt', '/secret-plans']);
   expect(Math.min(...site.gaps())).toBeGreaterThan(248);
@@ -44,6 +52,20 @@ test('separate commands share robots.txt and the delay, in a row and at once, an
   const cache = join(home, 'treadlight', 'hosts');
   expect(readdirSync(cache)).toEqual(['crawl.db']);
   expect(readFileSync(join(cache, 'crawl.db'), 'latin1')).not.toContain('secret-plans');
+});
+
+test('--header goes to the named site beside a crawl too, and a PDF without source stops no other URL', async () => {
+  const site = await startSite({ '/a.pdf': asPdf(pdf([draw('Herons.', { y: 99 })])), '/': '<p>Home' });
+  const store = newStore();
+  await (await store.open({ header: 'X-Team: a' })).seed([]);
+  const flags = ['--format', 'html', '--header', 'X-Key: 1', ...store.flags];
+  expect(await user().get(site.url('/a.pdf'), site.url(), ...flags)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('<p>Home'),
+    stderr: expect.stringContaining('has no source'),
+  });
+  const { headers } = site.requests.at(-1);
+  expect([headers['x-key'], headers['x-team']]).toEqual(['1', undefined]);
 });
 
 test('wrong usage, a missing store and an unusable cache send nothing', async () => {

@@ -1,13 +1,12 @@
 import { expect, test } from 'vitest';
 import { startWorker } from '../../server/served.ts';
 import { describeOnBothStores, newStore, outcomesOf } from '../../support/crawl.ts';
-import { draw, pdf } from '../../support/pdf.ts';
+import { asPdf, draw, pdf } from '../../support/pdf.ts';
 import { moreRequests, startEndlessSite } from '../../support/running.ts';
 import { inTurn, page, prose, redirect, startSite } from '../../support/site.ts';
 import { BROWSER, describeWithBrowser } from '../render/installed.ts';
 
 const ROBOTS = { headers: { 'content-type': 'text/plain' }, body: 'User-agent: *\nDisallow: /private' };
-const asPdf = (body) => ({ headers: { 'content-type': 'application/pdf' }, body });
 const expectPolite = (site, delayMs) => {
   expect(site.requests.filter(({ overlaps }) => overlaps)).toEqual([]);
   expect(Math.min(...site.gaps())).toBeGreaterThan(delayMs - 2);
@@ -64,6 +63,7 @@ test('every page has content or a reason', async () => {
     '/loop': redirect('/loop'),
     '/image': { headers: { 'content-type': 'image/gif' }, body: 'GIF89a' },
     '/paper': asPdf(pdf([draw('Herons stand still.', { y: 100 })], { info: { Title: 'Herons' } })),
+    '/notes.md': { headers: { 'content-type': 'application/octet-stream' }, body: '# Café\n' },
     '/damaged': asPdf('%PDF-1.4 and no more'),
     '/large': 'x'.repeat(5000),
     '/flaky': inTurn(500, 500, page('flaky')),
@@ -78,6 +78,7 @@ test('every page has content or a reason', async () => {
   expect(docs.headers['x-shelf']).toBe('a');
   const paper = await crawl.get(site.url('/paper'));
   expect([paper.title, paper.charset, await paper.markdown()]).toEqual(['Herons', null, 'Herons stand still.\n']);
+  expect(await (await crawl.get(site.url('/notes.md'))).markdown()).toBe('# Café\n');
 
   const reasons = {
     '/damaged': 'damaged',
