@@ -5,7 +5,7 @@ import { toastError, toasts } from './components/feedback.ts';
 import { seedButton } from './components/forms.ts';
 import { icon } from './components/icons.ts';
 import { type Child, h, show } from './dom.ts';
-import { short } from './format.ts';
+import { clock, short } from './format.ts';
 import { hrefOf, refreshNow } from './router.ts';
 import { toggleTheme } from './theme.ts';
 import type { Status, View } from './view.ts';
@@ -19,6 +19,7 @@ export const brand = () =>
 const menu = h('nav', { class: 'menu', 'aria-label': 'Views' });
 const store = h('small', { class: 'store' });
 const state = h('span');
+const age = h('span', { class: 'age' });
 const pauseButton = h('span');
 const notice = h('div', { role: 'status' });
 export const title = h('h1', { tabindex: -1 });
@@ -41,7 +42,7 @@ export function mountLayout(): void {
     h('button', { type: 'button', class: 'skip', onclick: () => title.focus() }, 'Skip to the content'),
     h('aside', {}, brand(), menu, h('footer', {}, store, tools)),
     h('main', {}, [
-      h('header', { class: 'top' }, title, state, h('div', { class: 'buttons' }, pauseButton, seedButton())),
+      h('header', { class: 'top' }, title, state, age, h('div', { class: 'buttons' }, pauseButton, seedButton())),
       notice,
       controls,
       content,
@@ -84,5 +85,11 @@ export function showStatus(status: Status): void {
   store.title = status.store;
 }
 
-export const showOutage = ({ message }: Error) =>
-  showState({ word: 'Offline', tone: 'bad', advice: `${message} This page keeps trying.` });
+export const showOutage = (cause: string) =>
+  showState({ word: 'Offline', tone: 'bad', advice: `${cause} This page keeps trying.` });
+
+/** Says when the content was read. Null is for content that is current. */
+export function showAge(readAt: number | null): void {
+  const again = h('button', { type: 'button', class: 'plain', name: 'refresh', onclick: refreshNow }, 'Refresh');
+  show(age, readAt !== null && [h('small', {}, `As of ${clock(readAt)}`), again]);
+}

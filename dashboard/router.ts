@@ -8,8 +8,11 @@ export function hrefOf(view: string, values: Record<string, QueryValue> = {}): s
   return `#/${view}${query && `?${query}`}`;
 }
 
+/** Going to where the page already is reads it again. */
 export function go(view: string, values?: Params): void {
+  const before = location.hash;
   location.hash = hrefOf(view, values);
+  if (location.hash === before) refreshNow();
 }
 
 export function currentLocation(): { view: string; values: Params } {

@@ -7,10 +7,13 @@ export type Status = Result<typeof routes.status>;
 
 export interface View {
   title: string;
+  /** Called at each refresh. Only what differs is changed on the page, so it must not keep the elements that it makes. */
   render(values: Params, status: Status): Child | Promise<Child>;
-  /** Render again at each refresh: always, or while this holds for what is shown. */
-  autoRefresh?: true | ((content: Element) => boolean);
-  /** A form above the content, which refreshes leave alone. */
+  /** False for a view that is read again only when the user asks. The page then says how old it is. */
+  autoRefresh?: boolean;
+  /** The parameters that change only a part of the view, so that the window stays where it is. */
+  inPlace?: readonly string[];
+  /** A form above the content. Refreshes keep what is typed in it. */
   controls?(values: Params, status: Status): Node;
   /** A number for the menu entry. */
   count?(status: Status): number;

@@ -1,7 +1,8 @@
 import type * as routes from '../../src/features/media/routes.ts';
-import { get, getRaw, type Item } from '../api.ts';
+import { get, getBlob, type Item } from '../api.ts';
 import { card, emptyState, pager, select, textBox, toolbar } from '../components/common.ts';
 import { icon } from '../components/icons.ts';
+import { loadOnce } from '../components/load-once.ts';
 import { h } from '../dom.ts';
 import { duration, size } from '../format.ts';
 import { go, hrefOf } from '../router.ts';
@@ -20,12 +21,12 @@ function thumbnail({ contentHash, renditions, alt, state, detail, kind }: MediaI
   const picture = pictures.find(({ width }) => width >= WANTED_WIDTH) ?? pictures.at(-1);
   const blank = (text: string) => h('div', { class: 'picture' }, icon('media'), h('small', {}, text));
   if (!picture) return blank(detail ?? (state === 'done' ? kind : 'No thumbnail yet'));
-  const release = () => URL.revokeObjectURL(image.src);
-  const image = h('img', { class: 'picture', alt: alt ?? '', onload: release });
-  getRaw<typeof routes.file>('/v1/media/file', { hash: contentHash, rendition: picture.name })
-    .then(async (response) => image.setAttribute('src', URL.createObjectURL(await response.blob())))
-    .catch((error: Error) => image.replaceWith(blank(error.message)));
-  return image;
+  const load = async () => {
+    const blob = await getBlob<typeof routes.file>('/v1/media/file', { hash: contentHash, rendition: picture.name });
+    const src = URL.createObjectURL(blob);
+    return h('img', { class: 'picture', alt: alt ?? '', src, onload: () => URL.revokeObjectURL(src) });
+  };
+  return loadOnce(`${contentHash} ${picture.name}`, load, blank);
 }
 
 function tile(item: MediaItem) {
@@ -45,7 +46,6 @@ function tile(item: MediaItem) {
 
 export const gallery: View = {
   title: 'Gallery',
-  autoRefresh: (shown) => shown.querySelector('img') === null,
   controls: ({ host, kind }) =>
     toolbar('Filter', (chosen) => go('media', chosen), [
       textBox('host', 'Host', host),

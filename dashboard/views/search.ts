@@ -22,6 +22,7 @@ const result = ({ url, title, snippet }: Item<typeof routes.search>, query: stri
 
 export const search: View = {
   title: 'Search',
+  autoRefresh: false,
   loadingText: 'Searching. New pages are indexed first, which takes a while in a large crawl.',
   controls: (values) =>
     toolbar(

@@ -63,6 +63,7 @@ function discoveryPath({ url, path, redirects, record }: Explanation) {
 export const urlDetails: View = {
   title: 'Story of a URL',
   section: 'pages',
+  inPlace: ['from', 'to'],
   async render(values) {
     const why = await get<typeof pages.why>('/v1/why', { url: values.url });
     const requests = (title: string, list: Attempt[]) =>

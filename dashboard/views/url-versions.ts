@@ -1,6 +1,7 @@
 import type * as routes from '../../src/features/history/routes.ts';
-import { get, getRaw, type Item, type Result } from '../api.ts';
+import { get, getText, type Item, type Result } from '../api.ts';
 import { badge, card, select, toolbar } from '../components/common.ts';
+import { loadOnce } from '../components/load-once.ts';
 import { type Column, table } from '../components/table.ts';
 import { type Child, h } from '../dom.ts';
 import { moment, size } from '../format.ts';
@@ -21,7 +22,6 @@ const COLUMNS: Column<Version>[] = [
 ];
 
 const note = (text: string) => h('p', { class: 'padded faint' }, text);
-const errorNote = (error: Error) => note(error.message);
 const shortened = (text: string) =>
   text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS)}\n … (cut short)` : text;
 const textRegion = (label: string, content: Child) =>
@@ -41,7 +41,7 @@ function diffLines({ diff, otherChanges }: Result<typeof routes.diff>) {
   return textRegion('The diff', h('div', { class: 'diff' }, lines.map(line)));
 }
 
-async function diffCard(url: string, versions: Version[], values: Params) {
+function diffCard(url: string, versions: Version[], values: Params) {
   const numbers = versions.map(({ version }) => String(version));
   const { from = numbers.at(-2), to = numbers.at(-1) } = values;
   const choices = (word: string) => new Map(numbers.map((version) => [version, `${word} version ${version}`]));
@@ -49,24 +49,25 @@ async function diffCard(url: string, versions: Version[], values: Params) {
     select('from', 'From', choices('From'), from),
     select('to', 'To', choices('To'), to),
   ]);
-  const content = await get<typeof routes.diff>('/v1/diff', { url, from, to }).then(diffLines, errorNote);
-  return card('What changed', content, chooser);
+  const load = () => get<typeof routes.diff>('/v1/diff', { url, from, to }).then(diffLines);
+  return card('What changed', loadOnce(`${from} ${to} ${url}`, load, note), chooser);
 }
 
-async function textCard(url: string, { version }: Version) {
-  const content = await getRaw<typeof routes.content>('/v1/content', { url, version, as: 'text' })
-    .then((response) => response.text())
-    .then((text) => text && textRegion('The text', paragraphs(text)), errorNote);
-  return content && card(`Text of version ${version}`, content);
+function textCard(url: string, { version }: Version) {
+  const load = async () => {
+    const text = await getText<typeof routes.content>('/v1/content', { url, version, as: 'text' });
+    return text ? textRegion('The text', paragraphs(text)) : note('It has no text.');
+  };
+  return card(`Text of version ${version}`, loadOnce(`${version} ${url}`, load, note));
 }
 
 export async function versionCards(url: string, values: Params) {
   const { items } = await get<typeof routes.versions>('/v1/versions', { url });
   const latest = items.at(-1);
   if (!latest) return null;
-  return Promise.all([
+  return [
     card('Versions', table(COLUMNS, items.slice(-MAX_VERSIONS).reverse())),
     items.length > 1 && diffCard(url, items, values),
     textCard(url, latest),
-  ]);
+  ];
 }

@@ -1,0 +1,54 @@
+// Keeps a press from doing something that the user has not seen: the second half of a double click, a held key,
+// or a click on a button that has only just come under the pointer.
+
+const HOLD_MS = 1000;
+
+let pointer: { x: number; y: number } | null = null;
+const holds = new WeakMap<Element, number>();
+
+/** The buttons that a click and a key would press now, each with what it would do. */
+function buttonsAtHand() {
+  return [pointer && document.elementFromPoint(pointer.x, pointer.y), document.activeElement].map((element) => {
+    const button = element?.closest('button');
+    return { button, label: button?.textContent };
+  });
+}
+
+function hold(button: Element): void {
+  clearTimeout(holds.get(button));
+  button.ariaDisabled = 'true';
+  const release = () => button.removeAttribute('aria-disabled');
+  holds.set(button, setTimeout(release, HOLD_MS));
+}
+
+/** Runs `change`. A button that has taken another's place at hand, or has a new label, ignores presses for a moment. */
+export function holdChangedButtons(change: () => void): void {
+  const before = buttonsAtHand();
+  change();
+  for (const [i, { button, label }] of buttonsAtHand().entries()) {
+    const old = before[i];
+    if (button && old?.button && (button !== old.button || label !== old.label)) hold(button);
+  }
+}
+
+function refuse(event: Event): void {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+export function guardPresses(): void {
+  const follow = ({ clientX: x, clientY: y }: PointerEvent) => {
+    pointer = { x, y };
+  };
+  const onClick = (event: MouseEvent) => {
+    const control = (event.target as Element).closest('button, a, label');
+    if (control && (event.detail > 1 || control.ariaBusy || control.ariaDisabled)) refuse(event);
+  };
+  const onKey = (event: KeyboardEvent) => {
+    if (event.key === 'Enter' && event.repeat && !(event.target instanceof HTMLTextAreaElement)) refuse(event);
+  };
+  addEventListener('pointermove', follow);
+  addEventListener('pointerdown', follow);
+  addEventListener('click', onClick, { capture: true });
+  addEventListener('keydown', onKey, { capture: true });
+}
