@@ -7,16 +7,16 @@ import { fileURLToPath } from 'node:url';
 import { pagePath } from './lab/pages.mjs';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const CRAWLEE_HOME = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'treadlight-bench');
+export const PEERS_HOME = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'treadlight-bench');
 
 export const TREADLIGHT = [process.execPath, here('../dist/cli/main.js')];
 
 export const BROWSER = process.env.TREADLIGHT_CHROMIUM ?? '/usr/bin/chromium';
 
-function installPeer(...packages) {
-  mkdirSync(CRAWLEE_HOME, { recursive: true });
-  const args = ['install', '--prefix', CRAWLEE_HOME, '--loglevel=error', ...packages];
-  execFileSync('npm', args, { cwd: CRAWLEE_HOME, stdio: ['ignore', 2, 2] });
+export function installPeer(...packages) {
+  mkdirSync(PEERS_HOME, { recursive: true });
+  const args = ['install', '--prefix', PEERS_HOME, '--loglevel=error', ...packages];
+  execFileSync('npm', args, { cwd: PEERS_HOME, stdio: ['ignore', 2, 2] });
 }
 
 const isOnPath = (program) => process.env.PATH.split(delimiter).some((path) => existsSync(join(path, program)));
@@ -57,18 +57,18 @@ export const TOOLS = {
   },
   crawlee: {
     isSlow: true,
-    isInstalled: () => existsSync(join(CRAWLEE_HOME, 'node_modules/@crawlee/cheerio')),
+    isInstalled: () => existsSync(join(PEERS_HOME, 'node_modules/@crawlee/cheerio')),
     install: () => installPeer('@crawlee/cheerio@3'),
-    command: ({ seeds }) => [process.execPath, here('peers/crawlee.mjs'), seeds, join(CRAWLEE_HOME, 'package.json')],
+    command: ({ seeds }) => [process.execPath, here('peers/crawlee.mjs'), seeds, join(PEERS_HOME, 'package.json')],
   },
   'crawlee-playwright': {
-    isInstalled: () => existsSync(join(CRAWLEE_HOME, 'node_modules/@crawlee/playwright')),
+    isInstalled: () => existsSync(join(PEERS_HOME, 'node_modules/@crawlee/playwright')),
     install: () => installPeer('@crawlee/playwright@3', 'playwright@1'),
     command: ({ seeds }) => [
       process.execPath,
       here('peers/crawlee-playwright.mjs'),
       seeds,
-      join(CRAWLEE_HOME, 'package.json'),
+      join(PEERS_HOME, 'package.json'),
       BROWSER,
     ],
   },

@@ -3,9 +3,9 @@ import { type Byline, BylineReader } from '../dom/byline.ts';
 import { namesTemplate, selectorFor } from '../dom/select.ts';
 import { type Element, forEachSection, isElement, type Node, removeElements } from '../dom/tree.ts';
 import { HEADINGS, names, type OnLimit } from '../dom/walk-html.ts';
+import { isMain, mainContent } from '../main-content/main-content.ts';
 import { Footnotes, NOTE } from './footnotes.ts';
 import { markerOf, type Numbering, nextNumber, numberingOf } from './list-markers.ts';
-import { isMain, mainContent } from './main-content.ts';
 import { fencedCode } from './markdown-code.ts';
 import { formula, type InlineContext, inline, joinLines, linked } from './markdown-inline.ts';
 import { markdownTable, outsideCells, type TableState } from './markdown-table.ts';
@@ -196,7 +196,7 @@ export function toMarkdown(source: string, url: string, options: MarkdownOptions
     footnotes.pair(section.elements);
     visibility = new Visibility(section);
     for (const part of matches.length > 0 ? selected : [root]) simplify(part, visibility);
-    const parts = matches.length > 0 ? selected : mainContent(root);
+    const parts = matches.length > 0 ? selected : mainContent(section);
     const choice = matches.length > 0 ? CHOICE.selector : parts.some(isMain) ? CHOICE.main : CHOICE.rest;
     if (!best || choice > best.choice) {
       const page: Page = { out: [], indentLeft: MAX_INDENT_CHARACTERS, tables: new Map(), numberings: new Map() };

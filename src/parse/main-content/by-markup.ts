@@ -1,12 +1,7 @@
+// Chooses main content by landmarks and names alone, and keeps whatever they leave in doubt.
 import { type Element, isElement, outermost } from '../dom/tree.ts';
 import { HEADINGS, names } from '../dom/walk-html.ts';
 
-const NOT_SHOWN = names(
-  'script style template title head desc canvas iframe object noembed noframes select textarea datalist dialog rp',
-);
-const HIDDEN_STYLE = /display\s*:\s*none|visibility\s*:\s*hidden/i;
-const DECORATION =
-  /(?:^|\s)(?:headerlink|hash-link|header-anchor|mw-editsection|linenos?|lineno|line-numbers-rows|gutter|sr-only|visually-hidden|screen-reader-text|skip-link)(?:\s|$)/;
 const CONTENT_NAME =
   /(?:^|\s)(?:(?:main|page|post|entry|article|primary)[-_]?)?(?:content|body|main)(?:\s|$)|markdown-body/i;
 const BOILERPLATE_ROLES = names(
@@ -22,6 +17,10 @@ const PAGE_FRAME_NAME =
 const MENU_SHAPES = names('div ul table td center p');
 /** A page with less text than this outside its links is an index, whose links are its content. */
 const MIN_PROSE = 100;
+const MIN_SENTENCE = 20;
+const SENTENCE_END = /[.!?](?:\s|$)|[。！？।]/;
+const LEGAL_NOTICE = /©|copyright|all rights reserved/i;
+const NOTE_NAME = /foot-?note|endnote/i;
 
 interface Size {
   prose: number;
@@ -33,33 +32,6 @@ interface Size {
 const labelOf = ({ attributes }: Element): string => `${attributes.get('id') ?? ''} ${attributes.get('class') ?? ''}`;
 export const isMain = (element: Element): boolean =>
   element.name === 'main' || element.attributes.get('role') === 'main';
-
-function isUnseen(element: Element): boolean {
-  const { name, attributes } = element;
-  // An unclosed <head> can hold the whole page.
-  if (NOT_SHOWN.has(name)) return name !== 'head' || !element.hasBlock;
-  if (name === 'button') return !HEADINGS.has(element.parent?.name ?? '') && !attributes.has('aria-expanded');
-  if (attributes.size === 0 || name === 'body' || name === 'html' || attributes.get('role') === 'tabpanel')
-    return false;
-  return (
-    (attributes.has('hidden') && attributes.get('hidden') !== 'until-found') ||
-    (attributes.get('aria-hidden') === 'true' && !element.hasBlock && name !== 'img') ||
-    HIDDEN_STYLE.test(attributes.get('style') ?? '') ||
-    DECORATION.test(attributes.get('class') ?? '')
-  );
-}
-
-/** Removes what a reader does not see as text: code, controls, hidden parts, permalink marks and line numbers. */
-export function removeUnseen(element: Element): void {
-  element.children = element.children.filter((child) => !isElement(child) || !isUnseen(child));
-  for (const child of element.children.filter(isElement)) {
-    removeUnseen(child);
-    if (child.name !== 'svg') continue;
-    // Of a drawing, only the links are read.
-    const links = outermost(child, ({ name, attributes }) => name === 'a' && attributes.has('href'));
-    child.children = links.flatMap((link) => [' ', link, ' ']);
-  }
-}
 
 /** Keeps the sizes of blocks only, since no choice depends on the rest. */
 function measure(element: Element, inLink: boolean, sizes: Map<Element, Size>): Size {
@@ -78,9 +50,17 @@ function measure(element: Element, inLink: boolean, sizes: Map<Element, Size>): 
   return size;
 }
 
+/** Whether there is a sentence under `element`, outside links and outside `skipped`. */
+function hasSentence(element: Element, skipped: Element): boolean {
+  return element.children.some((child) => {
+    if (isElement(child))
+      return child !== skipped && child.name !== 'a' && (child.name === 'pre' || hasSentence(child, skipped));
+    return SENTENCE_END.test(child) && child.trim().length >= MIN_SENTENCE && !LEGAL_NOTICE.test(child);
+  });
+}
+
 /** The parts of the page that hold its main content, with menus and other boilerplate removed. */
-export function mainContent(root: Element): Element[] {
-  removeUnseen(root);
+export function contentByMarkup(root: Element): Element[] {
   const sizes = new Map<Element, Size>();
   const page = measure(root, false, sizes);
   const sizeOf = (element: Element): Size => sizes.get(element) ?? { prose: 0, linked: 0, links: 0, hasTitle: false };
@@ -99,8 +79,7 @@ export function mainContent(root: Element): Element[] {
       ? undefined
       : (dominant((element) => element.name === 'article') ??
         dominant((element) => element.name !== 'body' && CONTENT_NAME.test(labelOf(element))));
-  const parts = mains.length > 0 ? mains : [marked ?? root];
-  const prose = parts.reduce((sum, part) => sum + sizeOf(part).prose, 0);
+  const prose = (mains.length > 0 ? mains : [marked ?? root]).reduce((sum, part) => sum + sizeOf(part).prose, 0);
 
   const isBoilerplate = (element: Element, previous: Element | undefined, inContent: boolean): boolean => {
     const { name } = element;
@@ -110,12 +89,13 @@ export function mainContent(root: Element): Element[] {
       return size.prose < MIN_PROSE || size.prose < prose * 0.9;
     }
     // A piece cannot be judged by its size, and its other pieces must be kept or dropped with it.
-    if (element.whole) return false;
+    if (element.whole || element === marked) return false;
     if (!element.hasBlock || HEADINGS.has(name) || size.prose > Math.max(prose / 2, size.linked)) return false;
     if (size.hasTitle && (inContent || size.links === 0)) return false;
     const label = labelOf(element);
     const linkShare = size.linked / (size.linked + size.prose || 1);
     if (NOTICE_NAME.test(label)) return true;
+    if (NOTE_NAME.test(label)) return false;
     const isFrame = name === 'header' || name === 'footer' || name === 'aside';
     if (!inContent && (isFrame || PAGE_FRAME_NAME.test(label))) return true;
     if (linkShare > 0.5 && name !== 'section' && (isFrame || MENU_NAME.test(label))) return true;
@@ -136,7 +116,9 @@ export function mainContent(root: Element): Element[] {
       return true;
     });
   };
-  for (const part of parts) clean(part, isMain(part) || part.name === 'article');
+  for (const part of mains.length > 0 ? mains : [root]) clean(part, part !== root);
+  // Sentences outside the marked element are the rest of a split article, or the replies to a post.
+  const parts = mains.length > 0 ? mains : [marked && !hasSentence(root, marked) ? marked : root];
 
   // Themes often put the title just outside the element that holds the text.
   if (parts.some((part) => sizeOf(part).hasTitle)) return parts;
