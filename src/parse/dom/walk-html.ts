@@ -1,5 +1,4 @@
-import { decodeHTML, decodeHTMLAttribute } from 'entities/decode';
-import { Tokenizer } from 'htmlparser2';
+import { MAX_ATTRIBUTES, tokenize } from './tokenize.ts';
 
 export type Attributes = ReadonlyMap<string, string>;
 
@@ -18,7 +17,6 @@ export interface HtmlVisitor {
 
 /** Deeper elements become siblings, as in browsers. This is what makes recursion over a page safe. */
 const MAX_DEPTH = 256;
-const MAX_ATTRIBUTES = 256;
 /** A page can make up any number of names. Past this many, those of closed elements are forgotten. */
 const MAX_NAMES = 512;
 const TOO_MANY_ATTRIBUTES = `an element's attributes past the first ${MAX_ATTRIBUTES} are ignored`;
@@ -164,58 +162,11 @@ function liveContent(visitor: HtmlVisitor): HtmlVisitor {
 export function walkHtml(html: string, reader: HtmlVisitor): void {
   const visitor = liveContent(reader);
   const open = new OpenElements(visitor);
-  const nameAt = (start: number, end: number): string => html.slice(start, end).toLowerCase();
-  const ignore = (): void => {};
-  let tag = '';
-  let attributes: Map<string, string> | undefined;
-  let attribute = '';
-  let value = '';
-  let isRaw = false;
-  const tokenizer = new Tokenizer(
-    // Left to the tokenizer, decoding would make it stop at every character of text and attributes.
-    { decodeEntities: false },
-    {
-      onopentagname(start, end) {
-        tag = nameAt(start, end);
-        attributes = undefined;
-      },
-      onattribname(start, end) {
-        attribute = nameAt(start, end);
-        value = '';
-      },
-      onattribdata(start, end) {
-        value += html.slice(start, end);
-      },
-      onattribend() {
-        attributes ??= new Map();
-        if (attributes.has(attribute)) return;
-        if (attributes.size < MAX_ATTRIBUTES)
-          attributes.set(attribute, value.includes('&') ? decodeHTMLAttribute(value) : value);
-        else reader.onLimit?.(TOO_MANY_ATTRIBUTES);
-      },
-      onopentagend() {
-        isRaw = RAW_TEXT.has(tag);
-        open.start(tag, attributes ?? NO_ATTRIBUTES, false);
-      },
-      onselfclosingtag: () => open.start(tag, attributes ?? NO_ATTRIBUTES, true),
-      onclosetag(start, end) {
-        isRaw = false;
-        open.end(nameAt(start, end));
-      },
-      ontext(start, end) {
-        const text = html.slice(start, end);
-        visitor.text(!isRaw && text.includes('&') ? decodeHTML(text) : text);
-      },
-      onattribentity: ignore,
-      ontextentity: ignore,
-      oncdata: ignore,
-      oncomment: ignore,
-      ondeclaration: ignore,
-      onprocessinginstruction: ignore,
-      onend: ignore,
-    },
-  );
-  tokenizer.write(html);
-  tokenizer.end();
+  tokenize(html, {
+    start: (name, attributes, selfClosing) => open.start(name, attributes ?? NO_ATTRIBUTES, selfClosing),
+    end: (name) => open.end(name),
+    text: (text) => visitor.text(text),
+    onTooManyAttributes: () => reader.onLimit?.(TOO_MANY_ATTRIBUTES),
+  });
   open.closeFrom(0);
 }
