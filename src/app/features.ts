@@ -1,5 +1,6 @@
 // The list of features. Nothing else in app/, cli/ or server/ imports one.
 export { backup } from '../features/backup/feature.ts';
+export { capture } from '../features/capture/feature.ts';
 export { complaints } from '../features/complaints/feature.ts';
 export { crawl } from '../features/crawl/feature.ts';
 export { cycles } from '../features/cycles/feature.ts';

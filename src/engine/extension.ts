@@ -3,7 +3,7 @@ import type { UrlKind } from '../core/url-kinds.ts';
 import type { Sql, Transaction } from '../store/database.ts';
 import type { UrlKey } from '../store/frontier/requeue.ts';
 import type { VisitResult } from '../store/frontier/visit-result.ts';
-import type { PageStep, Renderer, ResourceHandler, RowType } from './handler.ts';
+import type { PageStep, Recorder, Renderer, ResourceHandler, RowType } from './handler.ts';
 import type { DiscoveryInfo } from './rules/crawl-rules.ts';
 
 /**
@@ -31,6 +31,8 @@ export interface Extension {
   write?(tx: Transaction, commit: ExtensionCommit): Promise<void>;
   /** Removes what the feature derived from these URLs, in the transaction that purges their content. */
   purge?(tx: Transaction, urls: readonly UrlKey[]): Promise<void>;
+  /** The same for rows that refer to bodies. It resolves to those bodies, each with the key of its URL. */
+  purgeBodies?(tx: Transaction, urls: readonly UrlKey[]): Promise<{ key: string; hash: string }[]>;
 }
 
 /** What an extension adds to visits under one revision of the settings. */
@@ -40,12 +42,16 @@ export interface VisitSteps {
   onPage?: PageStep;
   /** Only one extension may have one. */
   renderer?: Renderer;
+  /** Only one extension may have one. */
+  recorder?: Recorder;
   /** The kind to fetch a URL as. It is asked about each link, and each queued URL that has no content yet. */
   kindOf?(url: DiscoveryInfo, inScope: boolean): UrlKind;
 }
 
 export interface ExtensionCommit {
   results: readonly VisitResult[];
+  /** The worker's wall time. */
+  now: number;
   /** What the visits of this commit passed to `record`. */
   rowsOf<Row>(type: RowType<Row>): Row[];
 }
@@ -55,6 +61,7 @@ export interface LoadedSteps {
   handlers: Partial<Record<UrlKind, ResourceHandler>>;
   pageSteps: readonly PageStep[];
   renderer: Renderer | null;
+  recorder: Recorder | null;
   kindRules: readonly NonNullable<VisitSteps['kindOf']>[];
 }
 
@@ -64,6 +71,7 @@ export async function loadSteps(extensions: readonly Extension[], settings: Sett
     handlers: Object.assign({}, ...all.map((steps) => steps?.handlers)),
     pageSteps: all.flatMap((steps) => steps?.onPage ?? []),
     renderer: all.find((steps) => steps?.renderer)?.renderer ?? null,
+    recorder: all.find((steps) => steps?.recorder)?.recorder ?? null,
     kindRules: all.flatMap((steps) => steps?.kindOf ?? []),
   };
 }

@@ -12,7 +12,8 @@ import type { VisitResult } from '../store/frontier/visit-result.ts';
 import type { ParsedUrl } from '../url/parse-url.ts';
 import type { Task } from './host/host-queue.ts';
 import type { LeasedHost } from './host/leased-host.ts';
-import type { Loader } from './load/contract.ts';
+import type { Loaded, Loader } from './load/contract.ts';
+import type { Purpose, Recollection, Transcript } from './recorder.ts';
 import type { PageSource, RenderResult } from './renderer.ts';
 import type { CrawlRules } from './rules/crawl-rules.ts';
 import type { LinkMemory } from './visit/link-memory.ts';
@@ -58,6 +59,8 @@ export interface ResourceRequest {
   plan(head: ResponseHead): BodyPlan;
   /** Accept any 2xx, even one that has no content, such as 202 or 204. */
   statusOnly?: boolean;
+  /** If a page has loaded the URL in this cycle and a `Recorder` has that reply, it is used and no request is made. */
+  reusesLoad?: boolean;
   /** Called when the request has ended, before the site can be blamed for a failure. It may throw. */
   onEnd?(): void;
 }
@@ -83,6 +86,12 @@ export interface VisitContext {
   readonly renderer: Renderer | null;
   /** For further requests, to any host. */
   readonly loader: Loader;
+  /** What it has asked `loader` for, less what the rules refused. */
+  readonly loaded: readonly Loaded[];
+  /** What the latest `fetch` got, with any status. */
+  readonly reply: RawResponse | null;
+  /** Of the latest `fetch`, if there is a `Recorder` and the site answered. */
+  readonly transcript: Transcript | null;
   /** Makes one polite request. Anything but content (a redirect, a 304, a failure) comes back as a result to return. */
   fetch(request: ResourceRequest): Promise<Content | { ok: false; result: HandlerResult }>;
   /** Notes what the site refuses for the reply, with a page's `tags`. Gives the result to return if that is the crawl's purpose. */
@@ -92,13 +101,15 @@ export interface VisitContext {
   /** Adds a page found on this URL, one level deeper. Change the returned candidate for anything else. */
   enqueue(target: ParsedUrl): Candidate;
   /** Enqueues a URL that many pages load, such as a logo, unless this worker already has. */
-  enqueueOnce(target: ParsedUrl, kind: UrlKind): void;
+  enqueueOnce(target: ParsedUrl, kind: UrlKind): Candidate | null;
   /** Hands a row to `Extension.write`. */
   record<Row>(type: RowType<Row>, row: Row): void;
   /** The URL's current version, or the `reply` that it came from, with its body decoded. Null if that cannot be read. */
   readStored(what?: 'reply'): Promise<(RawResponse & { body: Buffer }) | null>;
   /** What the `extract` hook returned for that version, as JSON. */
   readStoredData(): Promise<string | null>;
+  /** The URL is fetched as this kind from now on. */
+  changeKind(kind: UrlKind): void;
   /** For a URL that turns out to be a page: changes its kind, and reads the reply as a page's. */
   readAsPage(content: Content): Promise<HandlerResult>;
 }
@@ -107,6 +118,8 @@ export interface VisitContext {
 export interface RowType<Row> {
   /** The memory that a row takes, if that may be much. Fetching waits while too much is uncommitted. */
   bytesOf?(row: Row): number;
+  /** A body that the row refers to. The commit stores it, unless the store has it already. */
+  bodyOf?(row: Row): BodyRecord | null;
 }
 
 /** Reads an HTML page, fresh or stored. It must have no effect until `apply`, since old versions are read to compare. */
@@ -137,4 +150,15 @@ export interface Renderer {
   pagesPerHost?: number;
   /** Whether a link whose fragment starts with `#/` or `#!` leads to a page of its own. */
   followsRoutes?: boolean;
+}
+
+/** Keeps requests and replies as they happened. */
+export interface Recorder {
+  /** What to do with a body that its request would leave unread. Whoever made the request still does not get it. */
+  planUnread(head: ResponseHead, purpose: Purpose): BodyPlan;
+  /** Runs each visit's handler, and records `visit.transcript`, since only the result says whether that may be kept. */
+  visit(visit: VisitContext, handler: ResourceHandler): Promise<HandlerResult>;
+  /** For loads and robots.txt. */
+  record(transcript: Transcript, commit: Pick<VisitContext, 'record'>): void;
+  recall(host: string, target: ParsedUrl): Promise<Recollection | null>;
 }

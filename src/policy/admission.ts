@@ -64,7 +64,8 @@ export function hasNewerLastmod({ lastmod }: Candidate, known: KnownUrl): boolea
 
 function needsAnotherKind(candidate: Candidate, known: KnownUrl): boolean {
   if (!outranks(candidate.kind, known.kind)) return false;
-  if (known.kind === 'probe' || known.outcome === 'queued' || known.reason === 'content-type') return true;
+  if (known.kind === 'probe' || known.kind === 'asset') return true;
+  if (known.outcome === 'queued' || known.reason === 'content-type') return true;
   if (URL_KINDS[candidate.kind].isFile && known.outcome === 'redirect') return true;
   return candidate.kind === 'sitemap' && known.hasContent === 1 && !(candidate.flags & FLAG.guess);
 }

@@ -28,6 +28,8 @@ export interface Chain {
   keys: string[];
   /** Whether a hop set a new cookie, which makes a return to an earlier hop worth one more request. */
   newCookie: boolean;
+  /** For an asset: how many assets, each naming the next, lie between it and a page. */
+  nesting?: number;
 }
 
 /** A URL proposed for the queue: a seed, a link, a redirect's target or a sitemap's entry. */

@@ -87,6 +87,7 @@ export const SETTINGS = {
   deadline: single('DURATION', read.positiveDuration, null, 'Close a cycle this long after it opened'),
   media: list('KINDS', read.oneOf('images', 'video', 'audio'), 'Download images, video or audio that pages use', ','),
   maxMediaSize: single('SIZE', read.size, 100 * MB, 'For one media file'),
+  keepAssets: single(null, read.yesOrNo, false, 'Also store what pages need in order to be shown, and each request and reply, for an archive'),
   checkLinks: single(null, read.yesOrNo, false, 'Also request each outside link and asset once, and follow nothing from them'),
   render: single('MODE', read.oneOf('off', 'auto', 'always'), 'off', 'Run pages in a browser: auto those that need JavaScript, always every HTML page, off none'),
   renderTimeout: single('DURATION', read.positiveDuration, 20 * SECOND, 'For one page in the browser, not counting its waits for politeness'),

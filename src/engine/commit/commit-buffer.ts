@@ -131,6 +131,11 @@ export class CommitBuffer {
     if (this.isFull) this.commitNow();
   }
 
+  /** For a row that belongs to no visit. */
+  record<Row>(type: RowType<Row>, row: Row): void {
+    this.addFindings({ links: [], rows: [{ type, row }] });
+  }
+
   changeKind(task: Task, kind: UrlKind): void {
     if (kind !== task.kind) this.entries.kindChanges.push({ host: task.host, key: task.key, was: task.kind, kind });
     task.kind = kind;

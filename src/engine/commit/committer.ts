@@ -9,7 +9,7 @@ import type { Worker } from '../worker/worker.ts';
 import type { PendingWrites } from './commit-buffer.ts';
 import { filterLinks } from './filter-links.ts';
 import { applyCommitResult, takeHostChanges, tasksOf, wantsRefill } from './host-changes.ts';
-import { writeBodies } from './write-bodies.ts';
+import { bodiesOfRows, writeBodies } from './write-bodies.ts';
 
 /** A host that waits for a commit gets it early, but commits may take only about a fifth of the time. */
 const EARLY_COMMIT_SPACING = 4;
@@ -33,10 +33,14 @@ export async function cleanUp({ cleanUps }: PendingWrites): Promise<void> {
   for (const each of cleanUps) await each();
 }
 
-async function writeExtensions({ deps }: Worker, tx: Transaction, { results, rows }: PendingWrites): Promise<void> {
+async function writeExtensions(
+  { deps, clock }: Worker,
+  tx: Transaction,
+  { results, rows }: PendingWrites,
+): Promise<void> {
   const rowsOf = <Row>(wanted: RowType<Row>): Row[] =>
     rows.filter(({ type }) => type === wanted).map(({ row }) => row as Row);
-  for (const extension of deps.extensions) await extension.write?.(tx, { results, rowsOf });
+  for (const extension of deps.extensions) await extension.write?.(tx, { results, now: clock.now(), rowsOf });
 }
 
 /** Group commit: bodies first, then one transaction. Only one commit is under way at a time. */
@@ -104,7 +108,10 @@ export class Committer {
     const budgets = worker.budgets.map((budget) => budget.takeRequest());
     worker.limiter.recheck();
 
-    const files = await waitOutOutage(worker, () => writeBodies(worker, this.writer, entries.results));
+    const rowBodies = bodiesOfRows(entries);
+    const storeBodies = (): Promise<Batch['files']> =>
+      waitOutOutage(worker, () => writeBodies(worker, this.writer, entries.results, rowBodies));
+    const files = await storeBodies();
     const { remember, ...links } = await waitOutOutage(worker, () => filterLinks(worker, entries.links));
     const { maxDepth, scope } = worker.rules.settings;
     const batch: Batch = {
@@ -116,10 +123,11 @@ export class Committer {
       rules: { cycle: worker.cycle, now: worker.clock.now(), depthMatters: maxDepth !== null },
       scopeMode: scope,
       files,
+      rowBodies,
       budgets,
       writeExtensions: (tx) => writeExtensions(worker, tx, entries),
     };
-    const commitResult = await this.#write(batch, entries);
+    const commitResult = await this.#write(batch, storeBodies);
     if (!commitResult) return null;
     if (commitResult.inCycle) remember();
     const tasks = await waitOutOutage(worker, () => tasksOf(worker, commitResult));
@@ -142,14 +150,14 @@ export class Committer {
   }
 
   /** A body that the store already had may be deleted before the commit, and is then written again. */
-  async #write(batch: Batch, { results }: PendingWrites): Promise<CommitResult | null> {
+  async #write(batch: Batch, storeBodies: () => Promise<Batch['files']>): Promise<CommitResult | null> {
     const worker = this.#worker;
     for (;;) {
       try {
         return await waitOutOutage(worker, () => worker.frontier.commit(batch));
       } catch (error) {
         if (!(error instanceof BodyVanished)) throw error;
-        const more = await waitOutOutage(worker, () => writeBodies(worker, this.writer, results));
+        const more = await storeBodies();
         batch.files = [...new Map([...batch.files, ...more].map((file) => [file.name, file])).values()];
       }
     }

@@ -14,8 +14,7 @@ import type { FoundLink } from './commit-buffer.ts';
 const MAX_REJECTED_ROWS = 10_000;
 /** Links that are only too deep have a higher cap, since the next run often raises --max-depth. */
 const MAX_TOO_DEEP_ROWS = 100_000;
-/** Assets come after their host's pages. */
-const LAST_RANK = rankOf(Number.POSITIVE_INFINITY, 1);
+const RANKS = { first: 1, last: rankOf(Number.POSITIVE_INFINITY, 1) };
 const SEEN_LIFETIME_MS = 24 * 3_600_000;
 
 interface FilteredLinks extends Pick<Batch, 'admitted' | 'foreignLinks' | 'scopes'> {
@@ -41,8 +40,8 @@ export async function filterLinks(worker: Worker, links: readonly FoundLink[]): 
     const { target, candidate, source } = link;
     const inScope = !outside.has(target);
     for (const kindOf of steps.kindRules) candidate.kind = kindOf(candidate, inScope);
-    const { isAsset } = URL_KINDS[candidate.kind];
-    if (isAsset) candidate.rank = LAST_RANK;
+    const { turn } = URL_KINDS[candidate.kind];
+    if (turn) candidate.rank = RANKS[turn];
     // A rejection, or a factor for its priority.
     let decision = rules.rejectionOf(target, candidate, inScope) ?? 1;
     if (decision === 1 && hasHooks && candidate.kind === 'page' && !hasSeedRights(candidate))
@@ -55,7 +54,7 @@ export async function filterLinks(worker: Worker, links: readonly FoundLink[]): 
       (leased ? own : foreign).push(candidate);
       if (!leased) continue;
       leased.linkedFrom(source.name);
-      const goesBeforeAssets = hasMoreThanPages && !isAsset;
+      const goesBeforeAssets = hasMoreThanPages && turn !== 'last';
       leased.refill = candidate.front || decision > 1 || goesBeforeAssets ? 'now' : leased.refill || 'if-low';
       continue;
     }

@@ -1,10 +1,24 @@
 import type { Appended, BlobWriter, BodyRecord } from '../../blobs/contract.ts';
 import { isNearDuplicate } from '../../parse/fingerprint/near-duplicate.ts';
+import type { BodyLocation } from '../../store/frontier/contents.ts';
 import type { NewVersion } from '../../store/frontier/visit-result.ts';
 import type { Worker } from '../worker/worker.ts';
-import type { PendingResult } from './commit-buffer.ts';
+import type { PendingResult, PendingWrites } from './commit-buffer.ts';
 
 const versionOf = (result: PendingResult): NewVersion => result.version as NewVersion;
+
+/** A body that an extension's row refers to. `location` is where this commit wrote it, if it had to. */
+export interface RowBody {
+  hash: string;
+  record: BodyRecord;
+  location: BodyLocation | null;
+}
+
+/** Each distinct one once. */
+export function bodiesOfRows({ rows }: PendingWrites): RowBody[] {
+  const records = rows.flatMap(({ type, row }) => type.bodyOf?.(row) ?? []);
+  return [...new Map(records.map((record) => [record.hash, { hash: record.hash, record, location: null }])).values()];
+}
 
 function dropBody(result: PendingResult): void {
   const version = result.queued.contentHash ? 'remove' : 'keep';
@@ -16,6 +30,7 @@ export async function writeBodies(
   worker: Worker,
   writer: BlobWriter,
   results: readonly PendingResult[],
+  rowBodies: readonly RowBody[],
 ): Promise<Appended['files']> {
   const unwritten = results.filter((result) => result.body && !versionOf(result).location);
   const stored = await worker.frontier.contents.storedHashes(unwritten.map((result) => versionOf(result).hash));
@@ -37,32 +52,35 @@ export async function writeBodies(
     }
   }
   const toWrite = groups.filter(([first]) => first?.body);
-  const replies = await unwrittenReplies(worker, results);
-  if (toWrite.length === 0 && replies.length === 0) return [];
-  const { locations, files } = await writer.append([
-    ...toWrite.map(([first]) => first?.body as BodyRecord),
-    ...replies,
-  ]);
-  const ofReplies = new Map(replies.map(({ hash }, i) => [hash, locations[toWrite.length + i]]));
-  for (const result of replies.length > 0 ? results : []) {
-    const reply = result.reply && versionOf(result).reply;
-    if (reply) reply.location ??= ofReplies.get(reply.hash) ?? null;
-  }
+  const versions = toWrite.map(([first]) => first?.body as BodyRecord);
+  const others = await unwrittenOthers(worker, results, rowBodies, versions);
+  if (versions.length === 0 && others.length === 0) return [];
+  const records = [...versions, ...others];
+  const { locations, files } = await writer.append(records);
   toWrite.forEach((group, i) => {
     for (const result of group) versionOf(result).location = locations[i] ?? null;
   });
+  const referrers = [...results.flatMap((result) => (result.reply && versionOf(result).reply) || []), ...rowBodies];
+  const written = new Map(referrers.length > 0 ? records.map(({ hash }, i) => [hash, locations[i]]) : []);
+  for (const referrer of referrers) referrer.location ??= written.get(referrer.hash) ?? null;
   return files;
 }
 
-/** The distinct replies that pages were rendered from, and that the store lacks. */
-async function unwrittenReplies({ frontier }: Worker, results: readonly PendingResult[]): Promise<BodyRecord[]> {
-  const replies = new Map<string, BodyRecord>();
+/** The distinct bodies that pages were rendered from or that rows refer to, and that neither the store nor `versions` has. */
+async function unwrittenOthers(
+  { frontier }: Worker,
+  results: readonly PendingResult[],
+  rowBodies: readonly RowBody[],
+  versions: readonly BodyRecord[],
+): Promise<BodyRecord[]> {
+  const others = new Map<string, BodyRecord>();
+  for (const { hash, record, location } of rowBodies) if (!location) others.set(hash, record);
   for (const result of results)
-    if (result.reply && !versionOf(result).reply?.location && !replies.has(result.reply.hash))
-      replies.set(result.reply.hash, result.reply);
-  if (replies.size === 0) return [];
-  const stored = await frontier.contents.storedHashes([...replies.keys()]);
-  return [...replies.values()].filter(({ hash }) => !stored.has(hash));
+    if (result.reply && !versionOf(result).reply?.location) others.set(result.reply.hash, result.reply);
+  if (others.size > 0) for (const { hash } of versions) others.delete(hash);
+  if (others.size === 0) return [];
+  const stored = await frontier.contents.storedHashes([...others.keys()]);
+  return [...others.values()].filter(({ hash }) => !stored.has(hash));
 }
 
 /** Compares new bodies with the store's originals, and with earlier ones of the same batch. */

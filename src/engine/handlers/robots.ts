@@ -151,8 +151,16 @@ export async function fetchRobots(worker: Worker, host: LeasedHost, job: RobotsF
     return reply(unreachable(origin, `robots.txt at ${target.url} cannot be fetched: ${obstacle.detail}`, true));
   }
   await checkSeeded(worker, host, target);
-  const result = (await request(worker, host, { target, key: null, headers: [], plan: () => ROBOTS_PLAN, isWithdrawn }))
-    ?.result;
+  const result = (
+    await request(worker, host, {
+      target,
+      key: null,
+      purpose: 'robots',
+      headers: [],
+      plan: () => ROBOTS_PLAN,
+      isWithdrawn,
+    })
+  )?.result;
   if (!result || (!result.ok && (result.kind === 'aborted' || result.kind === 'stale-connection'))) return;
   host.robotsFetches.shift();
   if (!result.ok) {

@@ -34,6 +34,7 @@ interface SavedState extends SavedPace, SavedHealth {
   asking?: { origin: string; until: number };
   linkers?: string[];
   sitemaps?: number;
+  assets?: number;
   weight?: number;
 }
 
@@ -55,7 +56,7 @@ export class LeasedHost {
   /** Wakes its loop, to look again at what to do. */
   readonly notifier: Notifier;
   /** In this cycle. `shells` are pages that need JavaScript, and `unrecorded` are rejected links that got no row. */
-  readonly counts: { fetched: number; shells: number; rejected: number; unrecorded: number; sitemaps: number };
+  readonly counts: Record<'fetched' | 'shells' | 'rejected' | 'unrecorded' | 'sitemaps' | 'assets', number>;
   origins = new BoundedMap<Origin>(CACHED_ORIGINS);
   timeSliceEndsAt: number;
   /** Set while another host's lease owner follows a redirect of its robots.txt. `until` is on the wall clock. */
@@ -112,6 +113,7 @@ export class LeasedHost {
       rejected: counted(claimed.rejected),
       unrecorded: counted(claimed.unrecorded),
       sitemaps: counted(saved.sitemaps),
+      assets: counted(saved.assets),
     };
     this.timeSliceEndsAt = clock.monotonic() + TIME_SLICE_MS * (0.75 + Math.random() / 2);
     this.asking = claimed.cycle === cycle ? saved.asking : undefined;
@@ -181,7 +183,7 @@ export class LeasedHost {
 
   /** Its row as the next commit should write it. */
   takeUpdate(): HostUpdate {
-    const { sitemaps: _savedInState, ...counts } = this.counts;
+    const { sitemaps: _savedInState, assets: _alsoSaved, ...counts } = this.counts;
     const { retryAt, latest } = this.health;
     const withState = this.dirty === 'state' || this.phase === 'left';
     this.dirty = false;
@@ -208,6 +210,7 @@ export class LeasedHost {
       asking: this.asking,
       linkers: this.#linkers.size > 0 ? [...this.#linkers] : undefined,
       sitemaps: this.counts.sitemaps || undefined,
+      assets: this.counts.assets || undefined,
       weight: this.weight === 1 ? undefined : this.weight || undefined,
     };
   }

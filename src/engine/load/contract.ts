@@ -1,4 +1,5 @@
 import type { HeaderList } from '../../core/response.ts';
+import type { ParsedUrl } from '../../url/parse-url.ts';
 
 /** A further request that a visit makes, for any URL on any host. Every rule but scope applies to it. */
 export interface LoadRequest {
@@ -16,6 +17,12 @@ export interface LoadRequest {
   followsRedirects?: boolean;
   /** Withdraws the request, unless it has been sent. The end of the visit does so too. */
   signal?: AbortSignal;
+}
+
+/** One request of a load. `body` is that of a POST. */
+export interface Loaded {
+  target: ParsedUrl;
+  body: Buffer | undefined;
 }
 
 /** A whole reply, with any status. */

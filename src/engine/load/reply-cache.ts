@@ -32,6 +32,12 @@ function variesBy(result: LoadResult): string[] {
   return [...listIn(result, 'vary'), ...(namesOrigin ? ['origin'] : [])];
 }
 
+/** Whether a reply to an unknown request will do. A server that is not told of another origin may not permit it. */
+export function suitsAnyRequest(result: LoadResult, isCrossOrigin: boolean): boolean {
+  if (isCrossOrigin && !listIn(result, 'access-control-allow-origin').includes('*')) return false;
+  return listIn(result, 'vary').every((name) => ['accept-encoding', 'user-agent', 'origin'].includes(name));
+}
+
 const bytesOf = (key: string, { result }: CachedResult): number =>
   ENTRY_BYTES + key.length + (result.ok ? result.body.length + result.headers.join().length : 0);
 

@@ -122,6 +122,7 @@ export async function serveHop(
     const exchange = await request(worker, host, {
       ...{ target, key: null, headers, plan, onSend },
       ...(body !== null && { body: Buffer.from(body, 'base64') }),
+      purpose: purpose === 'robots' ? 'robots' : 'load',
       readsAnyBody: purpose !== 'robots',
       isForOtherSite: purpose === 'other-site',
       waitsForDelay: true,

@@ -5,15 +5,16 @@ import { formatSize } from '../../core/settings/setting-values.ts';
 import { decodeBody, decodedHead } from '../../http/codecs/decode-body.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import type { HopRequest } from '../../store/frontier/inbox.ts';
-import { domainOf } from '../../url/host.ts';
+import { domainOf, hostOf } from '../../url/host.ts';
 import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
 import { CUT_SHORT, validatorsOf } from '../handlers/page.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
+import { recallReply } from '../visit/read-stored.ts';
 import { isRedirect } from '../visit/redirect.ts';
 import type { Worker } from '../worker/worker.ts';
-import type { Loader, LoadRequest, LoadResult } from './contract.ts';
+import type { Loaded, Loader, LoadRequest, LoadResult } from './contract.ts';
 import { type Hop, INTERRUPTED, lasting, passing } from './hop.ts';
-import { mayBeShared } from './reply-cache.ts';
+import { type CachedResult, mayBeShared, suitsAnyRequest } from './reply-cache.ts';
 import { sendHop } from './send-hop.ts';
 
 /** Headers that say who we are, or that decide how a reply is sent. */
@@ -26,10 +27,8 @@ const MAX_URL_LENGTH = 8192;
 const AS_SEED = { kind: 'page', depth: 0, flags: FLAG.viaSeed } as const;
 const NO_HOST = { name: '' };
 
-interface Step {
-  target: ParsedUrl;
+interface Step extends Loaded {
   headers: [string, string][];
-  body: Buffer | undefined;
 }
 
 function decode({ url }: ParsedUrl, hop: Hop, maxSize: number): LoadResult {
@@ -64,6 +63,7 @@ function stepAfter({ target, headers, body }: Step, status: number, next: Parsed
 }
 
 export class VisitLoader implements Loader {
+  readonly loaded: Loaded[] = [];
   readonly #worker: Worker;
   readonly #host: LeasedHost | null;
   readonly #domain: string;
@@ -148,6 +148,7 @@ export class VisitLoader implements Loader {
       if (rejection) return lasting(rejection.reason, rejection.detail);
       if (step.target.url.length > MAX_URL_LENGTH)
         return lasting('trap', `its URL has over ${MAX_URL_LENGTH} characters`);
+      this.loaded.push(step);
       const shares = isShared && !step.body && !step.headers.some(([name]) => name === 'authorization');
       const result = await (shares ? this.#fetchShared(step, request, signal) : this.#fetch(step, signal));
       if (!result.ok || !followsRedirects || !isRedirect(result.status)) return result;
@@ -183,6 +184,19 @@ export class VisitLoader implements Loader {
     return hop ? decode(target, hop, this.#worker.rules.settings.maxSize) : INTERRUPTED;
   }
 
+  async #recall({ target, headers }: Step, epoch: string): Promise<CachedResult | undefined> {
+    const { rules, cycle } = this.#worker;
+    if (rules.settings.header.length > 0 && this.#purposeOf(target) === 'other-site') return undefined;
+    const host = hostOf(target.hostname, rules.settings.politeBy);
+    const known = await recallReply(this.#worker, host, target, ({ head }) => head.status === 200);
+    if (!known) return undefined;
+    const { wire: body, ...head } = known.response;
+    const result = forOthers({ ok: true, url: target.url, ...head, body, isCached: true });
+    const isCrossOrigin = headers.some(([name, value]) => name === 'origin' && value !== target.origin);
+    if (!mayBeShared(result) || !suitsAnyRequest(result, isCrossOrigin)) return undefined;
+    return { result, epoch: known.cycle === cycle.id ? epoch : '' };
+  }
+
   /** Of the visits that want the same URL, one fetches it, and the others then look in the cache. */
   async #fetchShared(step: Step, { sharedForMs }: LoadRequest, signal: AbortSignal): Promise<LoadResult> {
     const { cycle, state, rules, replyCache } = this.#worker;
@@ -200,6 +214,12 @@ export class VisitLoader implements Loader {
     }
     if (cached?.epoch === epoch) return cached.result;
     const fetching = async (): Promise<LoadResult> => {
+      // A 304 may confirm only what is on record, and the record also has what other workers and visits fetched.
+      if (state.revision.steps.recorder) cached = await this.#recall(step, epoch);
+      if (cached?.epoch === epoch) {
+        replyCache.set(name, headers, cached);
+        return cached.result;
+      }
       const conditions = conditionsFor(cached?.result);
       const fresh = await this.#fetch({ ...step, headers: [...headers, ...conditions] }, signal);
       const result = cached && conditions.length > 0 && fresh.ok && fresh.status === 304 ? cached.result : fresh;

@@ -31,7 +31,11 @@ export function enqueueRedirect(visit: VisitContext, next: ParsedUrl, newCookie:
   candidate.flags =
     (task.flags & (FLAG.weak | FLAG.guess | FLAG.unasked | FLAG.alone)) | (hasSeedRights(task) ? FLAG.viaSeed : 0);
   candidate.front = true;
-  candidate.chain = { keys: [...chain.keys, task.key], newCookie: !returns && (newCookie || chain.newCookie) };
+  candidate.chain = {
+    ...chain,
+    keys: [...chain.keys, task.key],
+    newCookie: !returns && (newCookie || chain.newCookie),
+  };
   if (returns && (newCookie || chain.newCookie)) candidate.again = true;
 }
 

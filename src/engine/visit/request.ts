@@ -1,13 +1,14 @@
-import { headerValue, headerValues, type ResponseHead } from '../../core/response.ts';
+import { headerValue, headerValues, type RawResponse, type ResponseHead } from '../../core/response.ts';
 import { storableText } from '../../core/text.ts';
 import { CookieJar } from '../../http/cookie-jar.ts';
-import type { BodyPlan, FetchResult } from '../../http/transport.ts';
+import type { BodyPlan, FailureKind, FetchResult } from '../../http/transport.ts';
 import { retryAfterMs } from '../../policy/pace.ts';
 import { domainOf, hostOf, isAddress } from '../../url/host.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import { inScope, scopeEntryOf, siteOf } from '../../url/scope.ts';
 import { WHOLE_HOST } from '../host/host-health.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
+import type { Purpose, Transcript } from '../recorder.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 import type { Worker } from '../worker/worker.ts';
 import { deferOrigin } from './failures.ts';
@@ -16,6 +17,7 @@ interface Request {
   target: ParsedUrl;
   /** Null for a request that has no row, such as robots.txt. */
   key: string | null;
+  purpose: Purpose;
   headers: [string, string][];
   /** Sent by POST. */
   body?: Buffer;
@@ -36,6 +38,17 @@ export interface Exchange {
   startedAt: number;
   /** Whether the reply changed the site's cookies. */
   newCookie: boolean;
+  /** Only if there is a `Recorder`, and the site answered. */
+  transcript?: Transcript;
+}
+
+const SKIP: BodyPlan = { skip: true };
+const BODY_FAILURES: readonly FailureKind[] = ['timeout', 'reset', 'too-large', 'malformed'];
+
+/** A reply as a result, where nothing is known of its request. */
+export function resultOf(response: RawResponse): FetchResult & { ok: true } {
+  const unknown = { protocol: 'http/1.1', requestHead: '', address: null } as const;
+  return { ok: true, ...unknown, response, bytes: response.wire.length, skipped: false, truncated: false };
 }
 
 async function getsHeaders(worker: Worker, target: ParsedUrl): Promise<boolean> {
@@ -128,6 +141,14 @@ function errorOf(result: FetchResult, pauseMs: number | null): string | null {
   return `${error === null ? '' : `${error}; `}Retry-After: ${Math.ceil(pauseMs / 1000)} s`;
 }
 
+/** A result whose body only the recorder asked for, as it would have been without. What that body does fails nothing. */
+function asUnread(result: FetchResult): FetchResult {
+  const wire = Buffer.alloc(0);
+  if (result.ok) return { ...result, response: { ...result.response, wire }, skipped: true, truncated: false };
+  if (!result.head || !BODY_FAILURES.includes(result.kind)) return result;
+  return { ...resultOf({ ...result.head, wire }), bytes: result.bytes, skipped: true };
+}
+
 /** A request that would have to wait longer for its host is not waited for. */
 export const longestWaitMs = ({ rules }: Worker, host: LeasedHost): number =>
   rules.settings.maxWait + rules.delayOf(host.name);
@@ -162,9 +183,15 @@ async function requestInTurn(
   wanted: Request,
   rules: CrawlRules,
 ): Promise<Exchange | null> {
-  const { target, key, body } = wanted;
-  const plan = (head: ResponseHead): BodyPlan =>
-    head.status < 300 || wanted.readsAnyBody ? wanted.plan(head) : { skip: true };
+  const { target, key, body, purpose } = wanted;
+  const { recorder } = worker.state.revision.steps;
+  let isOnlyRecorded = false;
+  const plan = (head: ResponseHead): BodyPlan => {
+    const own = head.status < 300 || wanted.readsAnyBody ? wanted.plan(head) : SKIP;
+    const chosen = recorder && 'skip' in own ? recorder.planUnread(head, purpose) : own;
+    isOnlyRecorded = 'skip' in own && !('skip' in chosen);
+    return chosen;
+  };
   const { clock, transport, lease } = worker;
   const sharesAddress = rules.settings.proxy === null && !isAddress(target.hostname);
   const address = sharesAddress ? await transport.addressOf(target.hostname) : null;
@@ -185,8 +212,9 @@ async function requestInTurn(
     return true;
   };
   const headers = headersFor(worker, host, wanted);
-  const result = await transport.fetch({ url: target.url, headers, body, plan, maySend, signal: lease.signal });
+  const fetched = await transport.fetch({ url: target.url, headers, body, plan, maySend, signal: lease.signal });
   releaseLimiter();
+  const result = isOnlyRecorded ? asUnread(fetched) : fetched;
   if (!result.ok && result.kind === 'aborted' && !result.sent) return null;
 
   const durationMs = Math.floor(clock.monotonic() - began);
@@ -213,5 +241,13 @@ async function requestInTurn(
   // An answer that comes after its URL was blocked is dropped, or it could be stored after a purge.
   if (worker.rules !== rules && worker.rules.blocked(target)) return null;
   if (isOurOutage) return null;
-  return { result, startedAt: attempt.startedAt, newCookie: head !== null && storeCookies(worker, target, head) };
+  const newCookie = head !== null && storeCookies(worker, target, head);
+  const exchange = { result, startedAt: attempt.startedAt, newCookie };
+  if (!recorder || !result.ok) return exchange;
+  const transcript = {
+    ...{ purpose, host: host.name, target, cycle: attempt.cycle, startedAt: attempt.startedAt, body },
+    ...(fetched.ok ? { result: fetched, failure: null } : { result, failure: fetched }),
+  };
+  if (key === null) recorder.record(transcript, worker.commitBuffer);
+  return { ...exchange, transcript };
 }

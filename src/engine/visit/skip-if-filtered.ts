@@ -16,6 +16,7 @@ import { requestTargetOf, Visit } from './visit-context.ts';
 /** The last three of these tries run alone. One crash proves nothing, since a worker may be killed from outside. */
 const CRASHES_TO_GIVE_UP = 5;
 const MAX_SITEMAPS_PER_HOST = 50_000;
+const MAX_ASSETS_PER_HOST = 1_000_000;
 
 function overBudget(worker: Worker, host: LeasedHost, task: Task): VisitOutcome | null {
   const { maxPagesPerHost, maxPagesPerCycle, maxHostsPerDomain, minRevisit } = worker.rules.settings;
@@ -28,6 +29,8 @@ function overBudget(worker: Worker, host: LeasedHost, task: Task): VisitOutcome 
   if (isCounted && worker.cycleBudget?.usedUp) return over(`--max-pages-per-cycle ${maxPagesPerCycle} is used up`);
   if (host.ordinal > maxHostsPerDomain && !hasSeedRights(task))
     return over(`--max-hosts-per-domain ${maxHostsPerDomain} is used up`);
+  if (task.kind === 'asset' && host.counts.assets >= MAX_ASSETS_PER_HOST)
+    return over(`more than ${MAX_ASSETS_PER_HOST} assets on one host`);
   const hasTooMany = task.kind === 'sitemap' && host.counts.sitemaps >= MAX_SITEMAPS_PER_HOST;
   return hasTooMany ? over(`more than ${MAX_SITEMAPS_PER_HOST} sitemaps on one host`) : null;
 }

@@ -1,5 +1,4 @@
 import type { Clock } from '../../core/clock.ts';
-import { codeOf } from '../../core/errors.ts';
 import type { Notify } from '../../core/notice.ts';
 import { headerValue, type RawResponse } from '../../core/response.ts';
 import { URL_KINDS, type UrlKind } from '../../core/url-kinds.ts';
@@ -26,18 +25,19 @@ import { readDocument } from '../handlers/document.ts';
 import { validatorsOf } from '../handlers/page.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
-import type { Loader } from '../load/contract.ts';
+import type { Loaded, Loader } from '../load/contract.ts';
 import { VisitLoader } from '../load/visit-loader.ts';
+import type { Recollection, Transcript } from '../recorder.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 import type { Worker } from '../worker/worker.ts';
 import { handleUnreachable, outcomeOfFailure, outcomeOfStandIn, outcomeOfStatus } from './failures.ts';
 import { type LinkMemory, linkContext } from './link-memory.ts';
 import { checkOptOuts, leavesSignalsInDoubt, siteSignalsOf } from './opt-outs.ts';
+import { readBody, recallReply } from './read-stored.ts';
 import { followRedirect, isRedirect, outcomeOfNonHttpRedirect } from './redirect.ts';
-import { type Exchange, request } from './request.ts';
+import { type Exchange, request, resultOf } from './request.ts';
 import { describeStandIn } from './stand-in.ts';
 
-const LARGEST_STORED_BODY = 2 ** 30;
 const LARGEST_SHARED_SHELL = 2 ** 20;
 
 export const requestTargetOf = ({ requestUrl, url, target }: Task): ParsedUrl =>
@@ -102,18 +102,32 @@ export class Visit implements VisitContext {
     return this.#loader;
   }
 
+  get loaded(): readonly Loaded[] {
+    return this.#loader?.loaded ?? [];
+  }
+
+  get reply(): RawResponse | null {
+    return this.exchange?.result.ok ? this.exchange.result.response : null;
+  }
+
+  get transcript(): Transcript | null {
+    return this.exchange?.transcript ?? null;
+  }
+
   /** Whether a stop or an outage may have cost it some of its loads. */
   get wasInterrupted(): boolean {
     return this.#loader?.interrupted.aborted ?? false;
   }
 
-  async fetch({ headers = [], plan, statusOnly = false, onEnd }: ResourceRequest): ReturnType<VisitContext['fetch']> {
+  async fetch(wanted: ResourceRequest): ReturnType<VisitContext['fetch']> {
+    const { headers = [], plan, statusOnly = false, reusesLoad, onEnd } = wanted;
     const { task, target } = this;
     const all = [...conditionalHeaders(task), ...headers];
     const shell = hasRoute(task.url) ? this.worker.loads.shells.get(target.url) : undefined;
     const exchange = shell
       ? { result: { ...shell }, startedAt: Math.floor(this.clock.now()), newCookie: false }
-      : await request(this.worker, this.host, { target, key: task.key, headers: all, plan });
+      : (reusesLoad && (await this.#loadedExchange())) ||
+        (await request(this.worker, this.host, { target, key: task.key, purpose: task.kind, headers: all, plan }));
     if (hasRoute(task.url)) this.#shareShell(exchange);
     onEnd?.();
     if (!exchange) return { ok: false, result: TRY_AGAIN };
@@ -158,9 +172,9 @@ export class Visit implements VisitContext {
     return candidate;
   }
 
-  enqueueOnce(target: ParsedUrl, kind: UrlKind): void {
-    if (this.seenLinks.isNew(linkContext(`${kind} `), target.key, this.task.depth + 1, false))
-      this.enqueue(target).kind = kind;
+  enqueueOnce(target: ParsedUrl, kind: UrlKind): Candidate | null {
+    const isNew = this.seenLinks.isNew(linkContext(`${kind} `), target.key, this.task.depth + 1, false);
+    return isNew ? Object.assign(this.enqueue(target), { kind }) : null;
   }
 
   record<Row>(type: RowType<Row>, row: Row): void {
@@ -168,25 +182,20 @@ export class Visit implements VisitContext {
   }
 
   async readStored(what?: 'reply'): Promise<(RawResponse & { body: Buffer }) | null> {
-    const { frontier, blobs } = this.worker.deps;
     const hash = (what && this.task.replyHash) ?? this.task.contentHash;
-    const location = hash === null ? undefined : await frontier.contents.locate(hash);
-    if (!location) return null;
-    try {
-      const response = await (await blobs(location.tier)).read(location);
-      return { ...response, body: decodeBody(response, LARGEST_STORED_BODY).body };
-    } catch (error) {
-      if (codeOf(error) !== 'body-unreadable') throw error;
-      return null;
-    }
+    return hash === null ? null : readBody(this.worker, hash);
   }
 
   readStoredData(): Promise<string | null> {
     return this.worker.frontier.contents.extractedData(this.task);
   }
 
+  changeKind(kind: UrlKind): void {
+    this.worker.commitBuffer.changeKind(this.task, kind);
+  }
+
   readAsPage(content: Content): Promise<HandlerResult> {
-    this.worker.commitBuffer.changeKind(this.task, 'page');
+    this.changeKind('page');
     return readDocument(this, content);
   }
 
@@ -202,6 +211,15 @@ export class Visit implements VisitContext {
     if (this.#loader && this.#pending.links.some(isOwnRoute)) this.#shareShell(this.exchange);
     this.#loader?.close();
     this.flush();
+  }
+
+  /** A retry, or a redirect to another spelling, needs a request of its own. */
+  async #loadedExchange(): Promise<Exchange | null> {
+    const { worker, task } = this;
+    if (!this.renderer || task.attempts > 0 || task.requestUrl) return null;
+    const isFresh = ({ purpose, cycle }: Recollection): boolean => purpose === 'load' && cycle === worker.cycle.id;
+    const known = await recallReply(worker, task.host, this.target, isFresh);
+    return known && { result: resultOf(known.response), startedAt: known.startedAt, newCookie: false };
   }
 
   /** Keeps the reply for the routes of its URL, which then need no request. */

@@ -48,8 +48,10 @@ async function runVisit(worker: Worker, host: LeasedHost, task: Task): Promise<b
   let result: HandlerResult = TRY_AGAIN;
   try {
     const { kind } = task;
-    const handler = worker.state.revision.steps.handlers[kind] ?? HANDLERS[kind];
-    result = handler ? await handler.visit(visit) : skip('excluded', `nothing here fetches URLs of the kind "${kind}"`);
+    const { handlers, recorder } = worker.state.revision.steps;
+    const handler = handlers[kind] ?? HANDLERS[kind];
+    if (!handler) result = skip('excluded', `nothing here fetches URLs of the kind "${kind}"`);
+    else result = await (recorder ? recorder.visit(visit, handler) : handler.visit(visit));
     if (visit.wasInterrupted && result.outcome !== 'try-again') {
       await result.cleanUp?.();
       result = TRY_AGAIN;
@@ -69,14 +71,16 @@ async function runVisit(worker: Worker, host: LeasedHost, task: Task): Promise<b
   }
 }
 
+const goesLast = ({ kind }: Task): boolean => URL_KINDS[kind].turn === 'last';
+
 /**
- * Pages go before assets, but while a page's links are uncommitted the queue in memory may lack some.
- * Assets, this task included, are then left in the store, and the next commit reads the queue again. True if so.
+ * Some kinds go after all pages, but while a page's links are uncommitted the queue in memory may lack some.
+ * Such URLs, this task included, are then left in the store, and the next commit reads the queue again. True if so.
  */
 function yieldToPages({ state, commitBuffer }: Worker, host: LeasedHost, task: Task): boolean {
-  if (!URL_KINDS[task.kind].isAsset || state.stopping || commitBuffer.committed >= host.lastPageBatch) return false;
+  if (!goesLast(task) || state.stopping || commitBuffer.committed >= host.lastPageBatch) return false;
   host.queue.committed(task.key);
-  host.queue.drop(({ kind }) => URL_KINDS[kind].isAsset);
+  host.queue.drop(goesLast);
   host.refill = 'now';
   return true;
 }
@@ -110,6 +114,7 @@ function noteExchange({ rules, commitBuffer }: Worker, { host, task, exchange }:
   outcome.status = (result.ok ? result.response : result.head)?.status ?? null;
   outcome.fetchedAt = startedAt;
   if (outcome.outcome !== 'queued' && !isAsset) host.counts[kind === 'sitemap' ? 'sitemaps' : 'fetched']++;
+  if (outcome.outcome !== 'queued' && kind === 'asset') host.counts.assets++;
   if (task.seed) host.weight = Math.max(host.weight, task.weight);
   if (!fetchesAssets(rules.settings)) return;
   if (outcome.isBodyUnread && !isFile) commitBuffer.entries.unreadResponses.push({ host: task.host, key, kind });

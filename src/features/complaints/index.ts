@@ -1,5 +1,6 @@
 import type { Sql } from '../../store/database.ts';
 import type { UrlKey } from '../../store/frontier/requeue.ts';
+import type { BlockRule } from '../../url/blocks.ts';
 
 /** URLs that a feature stores only because pages use them. They are purged with the last such page, on any host. */
 export interface DependentUrls {
@@ -12,8 +13,17 @@ export interface DependentUrls {
   forget(tx: Sql, urls: readonly UrlKey[]): Promise<void>;
 }
 
+/** What a feature stores under URLs that may have no version, or no row at all. Its extension removes it. */
+export interface RecordedUrls {
+  /** Those that the block matches. */
+  blocked: UrlKey[];
+  /** Those elsewhere that only blocked URLs use. Each comes before those that use it. */
+  unused: UrlKey[];
+}
+
 declare module '../../feature-support/context.ts' {
   interface Contributions {
     dependentUrls?(): Promise<DependentUrls>;
+    recordedUrls?(sql: Sql, block: BlockRule): Promise<RecordedUrls>;
   }
 }

@@ -1,3 +1,5 @@
+import type { MaintenanceDeps } from '../../store/maintenance/batches.ts';
+
 export { runArchive } from './archive/archive.ts';
 export { checkArchiveOptions } from './archive/options.ts';
 export { deleteBodies, reclaimFiles } from './archive/reclaim.ts';
@@ -8,6 +10,8 @@ export type { ArchiveOptions } from './types.ts';
 
 declare module '../../feature-support/context.ts' {
   interface Contributions {
+    /** Deletes its rows of history that ended by `before`, for `archive --keep`, and resolves to their number. */
+    deleteOldRows?(deps: MaintenanceDeps, before: number): Promise<number>;
     /** Its tables that archiving must respect. */
     bodyTables?: {
       /** Has a row for each body (`content_hash`) that was made from another (`hash`), and is kept while that one is. */

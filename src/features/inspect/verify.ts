@@ -12,6 +12,7 @@ import { urlSql } from '../../store/short-urls.ts';
 
 export interface BodyProblem {
   url: string;
+  /** 0 for the body of a recorded exchange. */
   version: number;
   /** False for a past version. */
   current: boolean;
@@ -23,7 +24,7 @@ export interface BodyProblem {
 /** Lists hold the first 1,000. */
 export interface Verification {
   ok: boolean;
-  /** Versions checked, current and past, the replies that they were rendered from, and renditions of media. */
+  /** Versions checked, current and past, the replies that they were rendered from, recorded exchanges, and renditions of media. */
   checked: number;
   /** How many of them have a problem. */
   damaged: number;
@@ -40,6 +41,10 @@ interface VersionRow extends UrlKey {
   /** These two only of a rendition. */
   name?: string;
   originalHash?: string;
+  /** These three only of an exchange. */
+  startedAt?: number;
+  serial?: number;
+  endedAt?: number | null;
   version: number;
   content_hash: string;
   reply_hash?: string | null;
@@ -62,6 +67,9 @@ const PAST = `SELECT v.host, v.key, ${urlSql('u')} AS url, v.version, v.content_
   WHERE (v.host, v.key, v.version) > (?, ?, ?) ORDER BY v.host, v.key, v.version LIMIT ${PAGE_ROWS}`;
 const RENDITIONS = `SELECT hash AS "originalHash", name, content_hash, size, 1 AS version, '' AS host, '' AS key
   FROM renditions WHERE (hash, name) > (HASH(?), ?) ORDER BY hash, name LIMIT ${PAGE_ROWS}`;
+const EXCHANGES = `SELECT host, key, url, 0 AS version, content_hash, size, started_at AS "startedAt", serial,
+    ended_at AS "endedAt" FROM exchanges WHERE (host, key, started_at, serial) > (?, ?, ?, ?) AND content_hash IS NOT NULL
+  ORDER BY host, key, started_at, serial LIMIT ${PAGE_ROWS}`;
 
 /** Workers and archive runs that may be about to commit a file that is named after them. */
 const WRITERS = `SELECT id FROM workers WHERE expires_at > NOW_MS
@@ -74,7 +82,9 @@ const HAS_VERSION = `SELECT 1 FROM urls WHERE host = ? AND key = ? AND HASH(?) I
 /** Archiving or a purge may have deleted the version since its row was read. */
 async function isStillWanted(sql: Sql, { host, key, content_hash }: VersionRow): Promise<boolean> {
   if (await sql.get(HAS_VERSION, [host, key, content_hash, host, key, content_hash])) return true;
-  return Boolean(await sql.get('SELECT 1 FROM renditions WHERE content_hash = HASH(?) LIMIT 1', [content_hash]));
+  for (const table of ['renditions', 'exchanges'])
+    if (await sql.get(`SELECT 1 FROM ${table} WHERE content_hash = HASH(?) LIMIT 1`, [content_hash])) return true;
+  return false;
 }
 
 /** A rendition is reported under its original's URL, with its name as the fragment. */
@@ -168,6 +178,10 @@ export async function verifyBodies(source: BodySource, signal?: AbortSignal): Pr
     { rows: rowsOf(source.sql, CURRENT, ({ host, key }) => [host, key]), current: true },
     { rows: rowsOf(source.sql, PAST, ({ host, key, version }) => [host, key, version]), current: false },
     { rows: rowsOf(source.sql, RENDITIONS, ({ originalHash = '', name = '' }) => [originalHash, name]), current: true },
+    {
+      rows: rowsOf(source.sql, EXCHANGES, ({ host, key, startedAt = 0, serial = 0 }) => [host, key, startedAt, serial]),
+      current: true,
+    },
   ];
   for (const { rows, current } of walks) {
     for await (const { row, fault } of readAhead(rows, check)) {
@@ -178,7 +192,13 @@ export async function verifyBodies(source: BodySource, signal?: AbortSignal): Pr
       else if (fault === 'frozen') result.frozen++;
       else if (result.damaged++ < MAX_LISTED) {
         const { version, content_hash: contentHash } = row;
-        result.problems.push({ url: await urlOf(source.sql, row), version, current, contentHash, ...fault });
+        result.problems.push({
+          url: await urlOf(source.sql, row),
+          version,
+          current: current && !row.endedAt,
+          contentHash,
+          ...fault,
+        });
       }
     }
   }

@@ -52,7 +52,8 @@ export const SOURCE_COLUMNS = `u.host, u.key, ${urlSql('u')} AS url, u.kind, u.c
   u.content_type AS "contentType", u.charset, u.title, u.description, coalesce(u.duplicate_key, u.key) AS family`;
 
 const SOURCES = byKey(
-  `SELECT ${SOURCE_COLUMNS} FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.content_hash IS NOT NULL`,
+  `SELECT ${SOURCE_COLUMNS} FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.content_hash IS NOT NULL
+     AND u.kind <> 'asset'`,
 );
 
 /** Null if the body is missing or damaged. An unavailable store is an error, so that the caller retries. */

@@ -9,7 +9,7 @@ import type { UrlKey } from '../read/url-keys.ts';
 import { type AdmittedRow, admit } from './admit.ts';
 import { recordAttempts } from './attempts.ts';
 import { type BudgetRequest, type BudgetState, updateBudget } from './budgets.ts';
-import { recordFiles } from './contents.ts';
+import { recordFiles, recordReplies, type UnownedBody } from './contents.ts';
 import { drain, type InboxMessage, sendToInbox } from './inbox.ts';
 import { type QueuedUrl, type Refill, readQueues } from './read-queue.ts';
 import { type StoredRobots, writeRobots } from './robots.ts';
@@ -69,6 +69,8 @@ export interface Batch {
   kindChanges?: KindChange[];
   /** Results that hold only for this kind, since the visit left the body unread. */
   unreadResponses?: UrlOfKind[];
+  /** The bodies that the rows of features refer to. */
+  rowBodies?: readonly UnownedBody[];
   /** Writes the rows of features, after the results and in their transaction. It runs again after a deadlock. */
   writeExtensions?(tx: Transaction): Promise<void>;
 }
@@ -117,6 +119,7 @@ async function writeWork(tx: Transaction, batch: Batch): Promise<void> {
   await writeResults(tx, batch.results, batch.rules);
   await tx.bulk(CHANGE_KIND, [...new Map(batch.kindChanges?.map((change) => [change.key, change])).values()]);
   await requeueUnread(tx, batch.unreadResponses ?? []);
+  await recordReplies(tx, batch.rowBodies ?? []);
   await batch.writeExtensions?.(tx);
   await resumeUrls(tx, cycle, batch.resumed);
   await deferUrls(tx, batch.deferrals);

@@ -124,17 +124,17 @@ export async function resolveOriginals(tx: Transaction, uses: readonly ContentUs
   return originals;
 }
 
-type Reply = Pick<ContentUse, 'hash' | 'location'>;
+export type UnownedBody = Pick<ContentUse, 'hash' | 'location'>;
 
-/** Records the replies that pages were rendered from. Such a body has no original: `reply_hash` is what keeps it. */
-export async function recordReplies(tx: Transaction, replies: readonly Reply[]): Promise<void> {
+/** Records replies that are no URL's version, such as those that pages were rendered from. The rows that name one keep it. */
+export async function recordReplies(tx: Transaction, replies: readonly UnownedBody[]): Promise<void> {
   if (replies.length === 0) return;
   const distinct = [...new Map(replies.map((reply) => [reply.hash, reply])).values()];
   distinct.sort((a, b) => (a.hash < b.hash ? -1 : 1));
-  const written = (some: Reply[]): NewContent[] =>
+  const written = (some: UnownedBody[]): NewContent[] =>
     some.flatMap(({ hash, location }) => (location ? { hash, host: null, key: null, sketch: null, ...location } : []));
   await tx.bulk(INSERT, written(distinct));
-  const rows = await withTiers(tx, await tx.bulk<Reply, { hash: string; file: string }>(LOCK, distinct));
+  const rows = await withTiers(tx, await tx.bulk<UnownedBody, { hash: string; file: string }>(LOCK, distinct));
   const ready = new Set(rows.filter(({ tier }) => tier === null).map(({ hash }) => hash));
   const others = distinct.filter(({ hash }) => !ready.has(hash));
   if (rows.length < distinct.length || others.some(({ location }) => !location)) throw new BodyVanished();

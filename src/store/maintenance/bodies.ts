@@ -15,23 +15,26 @@ export type DerivedTables = readonly string[];
 
 type Body = { hash: string };
 
-/** A table, and its column that holds the hash of a body. */
-type Reference = readonly [table: string, column: string];
+/** A table, its column that holds the hash of a body, and SQL over `n` if only some of its rows count. */
+type Reference = readonly [table: string, column: string, condition?: string];
 
 const currentReferences = (derived: DerivedTables): Reference[] => [
   ['urls', 'reply_hash'],
+  ['exchanges', 'content_hash', 'n.ended_at IS NULL'],
   ...derived.map((table): Reference => [table, 'content_hash']),
 ];
 
 export const PAST_REFERENCES: readonly Reference[] = [
   ['versions', 'content_hash'],
   ['versions', 'reply_hash'],
+  ['exchanges', 'content_hash'],
 ];
 
 /**
  * Those of `bodies`, which have no `key`, that are not in use. A body is in use while a URL has it now, so that its
- * `key` is not NULL, while a current version was rendered from it, or while it is derived from another.
- * Only a body that is not in use is ever moved to cold storage, and only one that no version names is deleted.
+ * `key` is not NULL, while a current version was rendered from it, while a current exchange has it, or while it is
+ * derived from another.
+ * Only a body that is not in use is ever moved to cold storage, and only one that no version or exchange names is deleted.
  */
 export const notInUse = <Row extends Body>(sql: Sql, derived: DerivedTables, bodies: readonly Row[]): Promise<Row[]> =>
   notNamedIn(sql, currentReferences(derived), bodies);
@@ -42,9 +45,9 @@ async function notNamedIn<Row extends Body>(
   bodies: readonly Row[],
 ): Promise<Row[]> {
   const named = new Set<string>();
-  for (const [table, column] of references) {
+  for (const [table, column, condition = 'true'] of references) {
     const query = `SELECT DISTINCT n.${column} AS hash FROM rows r, ${table} n
-                   WHERE n.${column} = r.hash AND n.${column} IS NOT NULL`;
+                   WHERE n.${column} = r.hash AND n.${column} IS NOT NULL AND ${condition}`;
     for (const { hash } of await sql.bulk<Body, Body>(byHash(query, null), bodies)) named.add(hash);
   }
   return bodies.filter(({ hash }) => !named.has(hash));

@@ -1,6 +1,7 @@
 import { createFirstPartitions } from '../attempt-partitions.ts';
 import type { Transaction } from '../database.ts';
 import { bodyTables } from './body-tables.ts';
+import { captureTables } from './capture-tables.ts';
 import { controlTables } from './control-tables.ts';
 import { SCHEMA_DIALECTS, type SchemaDialect } from './dialect.ts';
 import { distributeTables } from './distribution.ts';
@@ -18,6 +19,7 @@ export const FORMAT = 2;
 // biome-ignore format: a list
 const TABLES = [
   controlTables, frontierTables, urlTables, bodyTables, scheduleTables, feedTables, mediaTables, searchTables,
+  captureTables,
 ];
 
 /** The statements that make the tables and their indexes. A table comes after those that it refers to. */

@@ -11,6 +11,8 @@ export const DISTRIBUTION: Readonly<Record<string, string>> = {
   inbox: 'host',
   traps: 'host',
   changes: 'host',
+  exchanges: 'host',
+  asset_uses: 'host',
   robots: 'origin',
   scopes: 'site',
   domains: 'domain',

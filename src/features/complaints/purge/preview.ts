@@ -8,7 +8,7 @@ import type { BlockRule } from '../../../url/blocks.ts';
 import { type ArchiveDeps, archiveDepsOf } from '../../history/index.ts';
 import type { Purged } from '../types.ts';
 import { destroyObjectVersions, STORED_BODIES, storageTiers } from './bodies.ts';
-import { dependentUrlsOf } from './purge.ts';
+import { dependentUrlsOf, recordedUrlsOf } from './purge.ts';
 
 type Body = { hash: string };
 /** `user` is the key of a URL that has the body or had it, or the hash of a body that it was derived from. */
@@ -84,6 +84,8 @@ export async function previewPurge(context: CrawlContext, block: BlockRule, forg
   for await (const batch of blockedUrls(db, block, await hostsUnder(db, block.pattern))) {
     for (const { host, key, version } of batch) if (version > 0) urls.set(key, { host, key });
   }
+  const { blocked, unused } = await recordedUrlsOf(context, block);
+  for (const url of blocked.concat(unused)) urls.set(url.key, url);
   for (const dependents of await dependentUrlsOf(context)) await dependents.addUnused(db, urls);
   const purged = await countPurged(deps, urls);
   let forgotten = 0;

@@ -1,5 +1,5 @@
 import { sleep } from '../../../core/clock.ts';
-import type { CrawlContext } from '../../../feature-support/context.ts';
+import { type CrawlContext, contributionOf } from '../../../feature-support/context.ts';
 import { betweenCommits } from '../../../store/control/control.ts';
 import { hasLiveWorkers, RULES_REACH_WORKERS_MS } from '../../../store/control/operator.ts';
 import type { Transaction } from '../../../store/database.ts';
@@ -8,26 +8,37 @@ import { blockedUrls, deleteVersions, hostsUnder, markSkipped } from '../../../s
 import { forgetUrls } from '../../../store/maintenance/forget-urls.ts';
 import { type BlockRule, describeBlock } from '../../../url/blocks.ts';
 import { archiveDepsOf } from '../../history/index.ts';
-import type { DependentUrls } from '../index.ts';
+import type { DependentUrls, RecordedUrls } from '../index.ts';
 import type { Purged } from '../types.ts';
 import { destroyObjectVersions, destroyPurgedBodies, notePurgedBodies, storageTiers } from './bodies.ts';
 
 /** Two commits of a busy worker in a large store: one that is under way, and the one that the block causes. */
 const COMMITS_END_MS = 2000;
+const BATCH_URLS = 500;
 
 export const dependentUrlsOf = ({ features }: CrawlContext): Promise<DependentUrls[]> =>
   Promise.all(features.flatMap((feature) => feature.dependentUrls?.() ?? []));
+
+export async function recordedUrlsOf(context: CrawlContext, block: BlockRule): Promise<RecordedUrls> {
+  return (
+    (await contributionOf(context, 'recordedUrls')?.(await context.database(), block)) ?? { blocked: [], unused: [] }
+  );
+}
 
 /** Removes the versions of the URLs that a block matches, and notes their bodies. Resolves to the number of URLs. */
 export async function purgeVersions(context: CrawlContext, block: BlockRule): Promise<number> {
   const deps = await archiveDepsOf(context);
   const extensions = await Promise.all(context.features.map((feature) => feature.extension?.()));
   const dependents = await dependentUrlsOf(context);
+  const onlyUsedByBlocked = `only pages under ${describeBlock(block)} used it`;
 
   async function purgeUrls(tx: Transaction, urls: readonly UrlKey[], reason: string, detail: string): Promise<number> {
     await markSkipped(tx, urls, reason, detail);
-    const versions = await deleteVersions(tx, urls);
-    for (const extension of extensions) await extension?.purge?.(tx, urls);
+    let versions = await deleteVersions(tx, urls);
+    for (const extension of extensions) {
+      await extension?.purge?.(tx, urls);
+      versions = versions.concat((await extension?.purgeBodies?.(tx, urls)) ?? []);
+    }
     await notePurgedBodies(tx, versions, deps);
     return new Set(versions.map(({ key }) => key)).size;
   }
@@ -39,16 +50,24 @@ export async function purgeVersions(context: CrawlContext, block: BlockRule): Pr
     let purged = await purgeUrls(tx, urls, 'blocked', describeBlock(block));
     for (const [each, candidates] of used) {
       const unused = await each.unused(tx, candidates, urls);
-      purged += await purgeUrls(tx, unused, 'purged', `only pages under ${describeBlock(block)} used it`);
+      purged += await purgeUrls(tx, unused, 'purged', onlyUsedByBlocked);
     }
     return purged;
   }
 
   let total = 0;
+  async function inBatches(urls: UrlKey[], work: typeof purgeBatch): Promise<void> {
+    for (let at = 0; at < urls.length; at += BATCH_URLS)
+      total += await betweenCommits(deps.db, (tx) => work(tx, urls.slice(at, at + BATCH_URLS)));
+  }
+  const recorded = await recordedUrlsOf(context, block);
+  // These go first, since a purge that is killed can find them again only through the URLs that use them.
+  await inBatches(recorded.unused, (tx, urls) => purgeUrls(tx, urls, 'purged', onlyUsedByBlocked));
   for await (const batch of blockedUrls(deps.db, block, await hostsUnder(deps.db, block.pattern))) {
     const stored = batch.filter(({ version }) => version > 0);
-    if (stored.length > 0) total += await betweenCommits(deps.db, (tx) => purgeBatch(tx, stored));
+    await inBatches(stored, purgeBatch);
   }
+  await inBatches(recorded.blocked, purgeBatch);
   return total;
 }
 

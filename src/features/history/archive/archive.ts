@@ -102,10 +102,12 @@ export async function archive(deps: ArchiveDeps, plan: ArchivePlan): Promise<Arc
   return inRun(deps, async (run) => {
     const { moved = { bodies: 0, bytes: 0 }, unreadable = 0 } = (await moveToCold(run, plan, now)) ?? {};
     const rows = await deleteHistory();
+    let otherRows = 0;
+    if (keepMs !== null) for (const deleteRows of deps.oldRowDeleters) otherRows += await deleteRows(run, now - keepMs);
     const { bodies, bytes } = await deleteBodies(run, bodiesTo('delete', run, plan, now));
     if (bodies > 0) await deleteOrphanedNearKeys(run);
     const reclaimed = await reclaimFiles(run, { graceMs });
-    if (rows.versions + rows.attempts > 0) await shrinkDatabase(run);
+    if (rows.versions + rows.attempts + otherRows > 0) await shrinkDatabase(run);
     return {
       dryRun,
       moved,

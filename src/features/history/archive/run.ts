@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { TreadlightError } from '../../../core/errors.ts';
 import { isKnownDead, newIdentity } from '../../../engine/worker/identity.ts';
-import type { CrawlContext } from '../../../feature-support/context.ts';
+import type { Contributions, CrawlContext } from '../../../feature-support/context.ts';
 import { betweenCommits } from '../../../store/control/control.ts';
 import type { Transaction } from '../../../store/database.ts';
 import { committedLength, type WorkerIdentity } from '../../../store/frontier/workers.ts';
@@ -17,6 +17,8 @@ export interface ArchiveDeps extends MaintenanceDeps, Pick<CrawlContext, 'blobs'
   /** Those that features name in `bodyTables`. */
   derivedTables: DerivedTables;
   writerTables: readonly string[];
+  /** Each feature's `deleteOldRows`. */
+  oldRowDeleters: readonly NonNullable<Contributions['deleteOldRows']>[];
   /** The free space where the crawl's own bodies are, if that is a folder. */
   roomForBodies?: (() => number) | undefined;
 }
@@ -30,6 +32,7 @@ export async function archiveDepsOf(context: CrawlContext, signal?: AbortSignal)
     db,
     derivedTables: features.flatMap(({ bodyTables }) => bodyTables?.derived ?? []),
     writerTables: features.flatMap(({ bodyTables }) => bodyTables?.writers ?? []),
+    oldRowDeleters: features.flatMap(({ deleteOldRows }) => deleteOldRows ?? []),
     roomForBodies: isAbsolute(bodies) ? () => freeBytes(bodies) : undefined,
     roomForDatabase: folder === null ? undefined : () => freeBytes(folder),
     blobs: (tier) => context.blobs(tier),

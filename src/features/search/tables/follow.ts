@@ -34,7 +34,7 @@ const startWalk = (db: Database, state: IndexState | undefined, position: number
 
 async function continueWalk(db: Database, state: IndexState): Promise<void> {
   const rows = await db.all<UrlKey & { hash: string | null; indexed: string | null }>(
-    `SELECT u.host, u.key, u.content_hash AS hash,
+    `SELECT u.host, u.key, CASE WHEN u.kind <> 'asset' THEN u.content_hash END AS hash,
        (SELECT s.hash FROM search_urls s WHERE s.host = u.host AND s.key = u.key) AS "indexed"
      FROM urls u WHERE (u.host, u.key) > (?, ?) ORDER BY u.host, u.key LIMIT ${BATCH}`,
     [state.host, state.key],
