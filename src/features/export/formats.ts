@@ -43,7 +43,7 @@ const flagsIn = (options: ExportOptions): [string, Exporter['takes'][number], un
   ['--split-size', 'splitSize', options.splitSize],
 ];
 /** File names that promise a format other than JSON Lines. They are refused unless a format claims them. */
-const OTHER_EXTENSION = /\.(wacz|xml|xlsx|zip|html)$/i;
+const OTHER_EXTENSION = /\.(xml|xlsx|zip|html)$/i;
 
 export const formatsOf = (features: readonly Contributions[]): Exporter[] =>
   BUILT_IN.concat(features.flatMap(({ exportFormats = [] }) => exportFormats));

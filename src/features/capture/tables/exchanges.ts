@@ -6,7 +6,7 @@ import type { BulkStatement, Sql } from '../../../store/database.ts';
 import { byKey } from '../../../store/maintenance/batches.ts';
 import type { UrlKey } from '../../../store/read/url-keys.ts';
 
-/** A row of `exchanges`. */
+/** A row of `exchanges`, without the body of a POST. */
 export interface Exchange extends UrlKey {
   startedAt: number;
   serial: number;
@@ -17,7 +17,6 @@ export interface Exchange extends UrlKey {
   address: string | null;
   protocol: string;
   requestHead: string;
-  requestBody: Buffer | null;
   status: number;
   responseHead: string;
   truncated: number;
@@ -26,6 +25,7 @@ export interface Exchange extends UrlKey {
 }
 
 export interface NewExchange extends Exchange {
+  requestBody: Buffer | null;
   /** Which of the URL's exchanges from earlier cycles it replaces. A 304 or a passing error leaves the last content. */
   replaces: 'all' | 'all-but-content' | 'none';
   /** Null if it has none, or if that is the URL's current version. */
@@ -33,7 +33,7 @@ export interface NewExchange extends Exchange {
 }
 
 export const EXCHANGE_COLUMNS = `e.host, e.key, e.started_at AS "startedAt", e.serial, e.cycle, e.variant, e.purpose, e.url,
-  e.address, e.protocol, e.request_head AS "requestHead", e.request_body AS "requestBody", e.status,
+  e.address, e.protocol, e.request_head AS "requestHead", e.status,
   e.response_head AS "responseHead", e.truncated, e.content_hash AS hash, e.size`;
 
 export const EXCHANGES: RowType<NewExchange> = {
@@ -106,6 +106,13 @@ const LATEST = `SELECT ${EXCHANGE_COLUMNS} FROM exchanges e WHERE e.host = ? AND
 
 /** A URL's latest current GETs, newest first. */
 export const latestExchanges = (sql: Sql, { host, key }: UrlKey): Promise<Exchange[]> => sql.all(LATEST, [host, key]);
+
+/** Null if it has been deleted meanwhile. */
+export async function readRequestBody(sql: Sql, { host, key, startedAt, serial }: Exchange): Promise<Buffer | null> {
+  const query =
+    'SELECT request_body AS body FROM exchanges WHERE host = ? AND key = ? AND started_at = ? AND serial = ?';
+  return (await sql.get<{ body: Buffer | null }>(query, [host, key, startedAt, serial]))?.body ?? null;
+}
 
 const DELETE = byKey(`DELETE FROM exchanges USING rows r WHERE exchanges.host = r.host AND exchanges.key = r.key
   RETURNING exchanges.key, content_hash AS hash`);

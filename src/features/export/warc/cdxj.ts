@@ -50,14 +50,15 @@ export function surtKey(url: string): string {
 }
 
 /** One line of the index. It is all ASCII, so sorting lines as strings sorts them as bytes. */
-export function cdxjLine({ url, fetchedAt, mime, status, digest, filename, offset, length }: Capture): string {
+export function cdxjLine(capture: Capture, key = surtKey(capture.url), more: object = {}): string {
+  const { url, fetchedAt, mime, status, digest, filename, offset, length } = capture;
   const timestamp = new Date(fetchedAt).toISOString().replace(/\D/g, '').slice(0, 14);
   const type = mime?.split(';')[0]?.trim() || 'unk';
   const json = escapedJson(
-    { url, mime: type, status: `${status}`, digest, length: `${length}`, offset: `${offset}`, filename },
+    { url, mime: type, status: `${status}`, digest, length: `${length}`, offset: `${offset}`, filename, ...more },
     /[^ -~]/g,
   );
-  return `${surtKey(url)} ${timestamp} ${json}`;
+  return `${key} ${timestamp} ${json}`;
 }
 
 /** Writes the lines that were added to `index`, in order. */

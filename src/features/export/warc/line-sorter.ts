@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { Drafts } from '../../../feature-support/drafts.ts';
 
 const DRAFTS = new Drafts('treadlight-sort');
-const MAX_HELD = 16 * 1024 * 1024;
+const MAX_HELD = 1024 * 1024;
 const MAX_OPEN_RUNS = 32;
 const WRITE_SIZE = 64 * 1024;
 
@@ -18,7 +18,8 @@ async function* readLines(path: string): AsyncGenerator<string> {
   }
 }
 
-async function* inChunks(lines: AsyncIterable<string> | Iterable<string>): AsyncGenerator<string> {
+/** The lines with their line feeds, joined into pieces that are worth a write. */
+export async function* inChunks(lines: AsyncIterable<string> | Iterable<string>): AsyncGenerator<string> {
   let chunk = '';
   for await (const line of lines) {
     chunk += `${line}\n`;

@@ -32,10 +32,14 @@ export async function readWhole(store: BlobStore, location: BlobLocation): Promi
 }
 
 /** The digests come first in a record, so a large body is read twice instead of being held. */
-export async function readForDigests(store: BlobStore, location: BlobLocation): Promise<WarcBody> {
+export async function readForDigests(
+  store: BlobStore,
+  location: BlobLocation,
+  headOf: (stored: ResponseHead, size: number) => Buffer = formatHttpHead,
+): Promise<WarcBody> {
   const { warcHeader, head: response, body } = await store.openBody(location);
   const size = Number(headerValue(response.headers, 'content-length'));
-  const head = formatHttpHead(response, size);
+  const head = headOf(response, size);
   const [payload, block] = [createHash('sha256'), createHash('sha256').update(head)];
   for await (const chunk of body) for (const hash of [payload, block]) hash.update(chunk);
   const [payloadDigest, blockDigest] = [`sha256:${payload.digest('hex')}`, `sha256:${block.digest('hex')}`];
