@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { WARCParser } from 'warcio';
+import { readWarc } from '../features/capture/read-warc.ts';
 import { collect, newStore } from '../support/crawl.ts';
 import { startSite } from '../support/site.ts';
 
@@ -21,12 +22,12 @@ function answerFromDisk(url) {
 }
 
 test.skipIf(isMissing)(
-  'a real site gives the pages that wget finds, in WARC files that warcio reads',
+  'a real site gives the pages and the files that wget finds, in WARC files that warcio reads',
   { timeout: 180_000 },
   async () => {
     const site = await startSite(answerFromDisk);
     const store = newStore();
-    const crawl = await store.crawl(site.url('/index.html'));
+    const crawl = await store.crawl(site.url('/index.html'), { keepAssets: true });
     const pages = await collect(crawl.records());
 
     const mirror = join(store.folder, 'wget');
@@ -34,6 +35,7 @@ test.skipIf(isMissing)(
     await promisify(execFile)('wget', [
       '-q',
       '-r',
+      '--page-requisites',
       '-l',
       'inf',
       '-nH',
@@ -55,6 +57,16 @@ test.skipIf(isMissing)(
         read.push(body.equals(answerFromDisk(new URL(record.warcTargetURI).pathname).body));
       }
     }
-    expect(read).toEqual(pages.map(() => true));
+    expect(read.length).toBeGreaterThan(pages.length);
+    expect(read).not.toContain(false);
+
+    const out = join(store.folder, 'site.warc');
+    await crawl.export({ out });
+    const archived = new Map((await readWarc(readFileSync(out))).map(({ url, body }) => [url, body]));
+    const files = readdirSync(mirror, { recursive: true }).filter((name) => statSync(join(mirror, name)).isFile());
+    expect(files.length).toBeGreaterThan(mirrored.length + 20);
+    expect(
+      files.filter((name) => !archived.get(site.url(`/${name}`))?.equals(readFileSync(join(mirror, name)))),
+    ).toEqual([]);
   },
 );

@@ -184,8 +184,13 @@ export class VisitLoader implements Loader {
     return hop ? decode(target, hop, this.#worker.rules.settings.maxSize) : INTERRUPTED;
   }
 
-  async #recall({ target, headers }: Step, epoch: string): Promise<CachedResult | undefined> {
-    const { rules, cycle } = this.#worker;
+  /** The recorded reply as the cache would hold it, with an empty epoch if it must be revalidated. */
+  async #recall(
+    { target, headers }: Step,
+    epoch: string,
+    freshForMs = Number.POSITIVE_INFINITY,
+  ): Promise<CachedResult | undefined> {
+    const { rules, cycle, clock } = this.#worker;
     if (rules.settings.header.length > 0 && this.#purposeOf(target) === 'other-site') return undefined;
     const host = hostOf(target.hostname, rules.settings.politeBy);
     const known = await recallReply(this.#worker, host, target, ({ head }) => head.status === 200);
@@ -194,7 +199,8 @@ export class VisitLoader implements Loader {
     const result = forOthers({ ok: true, url: target.url, ...head, body, isCached: true });
     const isCrossOrigin = headers.some(([name, value]) => name === 'origin' && value !== target.origin);
     if (!mayBeShared(result) || !suitsAnyRequest(result, isCrossOrigin)) return undefined;
-    return { result, epoch: known.cycle === cycle.id ? epoch : '' };
+    const isFresh = known.cycle === cycle.id && clock.now() - known.startedAt < freshForMs;
+    return { result, epoch: isFresh ? epoch : '' };
   }
 
   /** Of the visits that want the same URL, one fetches it, and the others then look in the cache. */
@@ -215,7 +221,7 @@ export class VisitLoader implements Loader {
     if (cached?.epoch === epoch) return cached.result;
     const fetching = async (): Promise<LoadResult> => {
       // A 304 may confirm only what is on record, and the record also has what other workers and visits fetched.
-      if (state.revision.steps.recorder) cached = await this.#recall(step, epoch);
+      if (state.revision.steps.recorder) cached = await this.#recall(step, epoch, sharedForMs);
       if (cached?.epoch === epoch) {
         replyCache.set(name, headers, cached);
         return cached.result;

@@ -14,6 +14,8 @@ import { USES, variantOf } from '../tables/uses.ts';
 
 /** Style sheets may import each other without end. */
 const MAX_NESTING = 10;
+/** A note's URL of this length may have been cut. */
+const LONGEST_NOTED_URL = 500;
 /** How the browser notes a request for what it does not need in order to run a page's scripts. */
 const UNSENT_ASSET = /^(?:image|font|media|manifest|texttrack) requests/;
 
@@ -93,6 +95,6 @@ export function enqueueUnsent(visit: VisitContext, { loads }: VisitOutcome): voi
   const unsent = notes.filter(({ refused, detail }) => refused === 'not-needed' && UNSENT_ASSET.test(detail ?? ''));
   enqueueRequisites(
     visit,
-    unsent.map(({ url }) => ({ url, isFrame: false })),
+    unsent.flatMap(({ url }) => (url.length < LONGEST_NOTED_URL ? { url, isFrame: false } : [])),
   );
 }
