@@ -7,6 +7,7 @@ import type { Batch } from '../../store/frontier/commit.ts';
 import { type ScopeEntry, scopeEntryOf } from '../../url/scope.ts';
 import { hasSeedRights } from '../rules/crawl-rules.ts';
 import { askHooks } from '../rules/link-hooks.ts';
+import { noteAssetHost } from '../worker/last-assets.ts';
 import type { Worker } from '../worker/worker.ts';
 import type { FoundLink } from './commit-buffer.ts';
 
@@ -50,6 +51,7 @@ export async function filterLinks(worker: Worker, links: readonly FoundLink[]): 
       const priority = decision * candidate.weight * sitemapFactor(candidate.sitemapPriority ?? null);
       candidate.rank ||= rankOf(candidate.depth, priority);
       if (!inScope && candidate.flags & FLAG.viaSeed) scopes.push(widen(worker, link));
+      if (candidate.kind === 'asset' && worker.runBudget) noteAssetHost(worker, candidate.host);
       const leased = worker.hosts.get(candidate.host);
       (leased ? own : foreign).push(candidate);
       if (!leased) continue;

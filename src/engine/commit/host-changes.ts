@@ -12,6 +12,7 @@ import { receiveMessage } from '../handlers/robots.ts';
 import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import { receiveLoadMessage } from '../load/send-hop.ts';
+import { isLastAsset } from '../worker/last-assets.ts';
 import type { Worker } from '../worker/worker.ts';
 
 /** A head start is given only to a host that is about ready, or it would be claimed just to wait. */
@@ -51,8 +52,10 @@ export function takeHostChanges(worker: Worker, released: ReadonlySet<LeasedHost
 export async function tasksOf(worker: Worker, { queues }: CommitResult): Promise<Map<string, Task[]>> {
   const taskOf = (row: QueuedUrl): Task =>
     Object.assign(row, { target: parseWithRoute(row.url) as ParsedUrl, inScope: true });
-  const ownOf = (rows: QueuedUrl[]): QueuedUrl[] =>
-    worker.deps.guest ? rows.filter(({ flags }) => flags & FLAG.alone) : rows;
+  const ownOf = (rows: QueuedUrl[]): QueuedUrl[] => {
+    if (worker.onlyAssets) return rows.filter(isLastAsset);
+    return worker.deps.guest ? rows.filter(({ flags }) => flags & FLAG.alone) : rows;
+  };
   const tasks = new Map(Array.from(queues, ([host, rows]) => [host, ownOf(rows).map(taskOf)]));
   const all = [...tasks.values()].flat();
   for (const task of all) dropUnsafeValidators(task, worker.rules.settings);

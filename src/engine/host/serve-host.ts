@@ -5,6 +5,7 @@ import { deferOrigin } from '../visit/failures.ts';
 import { longestWaitMs } from '../visit/request.ts';
 import { skipIfFiltered } from '../visit/skip-if-filtered.ts';
 import { relink, visitTask } from '../visit/visit.ts';
+import { isLastAsset, longestAssetWaitMs } from '../worker/last-assets.ts';
 import type { Worker } from '../worker/worker.ts';
 import { WHOLE_HOST } from './host-health.ts';
 import type { Task } from './host-queue.ts';
@@ -18,8 +19,15 @@ const LINGER_MS = 1000;
 
 /** Waits for part or all of `ms`, or gives the host up if that is long. */
 async function waitOrLeave(worker: Worker, host: LeasedHost, ms: number): Promise<void> {
-  if (ms <= LONGEST_LEASED_WAIT_MS && ms <= longestWaitMs(worker, host)) await host.notifier.wait(ms);
+  const longestMs = worker.onlyAssets ? longestAssetWaitMs(worker) : LONGEST_LEASED_WAIT_MS;
+  if (ms <= longestMs && ms <= longestWaitMs(worker, host)) await host.notifier.wait(ms);
+  else if (worker.onlyAssets) leaveWhenDone(worker, host);
   else host.leave();
+}
+
+function leaveWhenDone(worker: Worker, host: LeasedHost): void {
+  worker.assetHosts.delete(host.name);
+  host.leave();
 }
 
 async function waitForDelay(worker: Worker, host: LeasedHost): Promise<void> {
@@ -46,7 +54,7 @@ async function idle(worker: Worker, host: LeasedHost): Promise<void> {
     await worker.state.whileWaitingForCommit(() => host.notifier.wait(atMostMs));
     host.isWaitingForCommit = false;
   } else if (lingerMs > 0) await host.notifier.wait(Math.min(lingerMs, untilRetry ?? lingerMs));
-  else if (untilRetry === null) host.leave();
+  else if (untilRetry === null) leaveWhenDone(worker, host);
   else await waitOrLeave(worker, host, untilRetry);
 }
 
@@ -84,6 +92,7 @@ async function step(worker: Worker, host: LeasedHost): Promise<void> {
     if (host.refill === 'now' || host.isRefilling) return idle(worker, host);
     return host.asking.until <= now ? robotsTimedOut(worker, host) : host.leave();
   }
+  if (worker.onlyAssets) host.queue.drop((task) => !isLastAsset(task));
   const task = host.queue.peek(now, host.health.isFailing);
   return task ? serveTask(worker, host, task) : idle(worker, host);
 }

@@ -58,6 +58,8 @@ async function runVisit(worker: Worker, host: LeasedHost, task: Task): Promise<b
     }
     if (result.outcome === 'try-again') return false;
     noteExchange(worker, visit, result);
+    // By the kind that it was fetched as, since an asset that turns out to be a page has passed no page budget.
+    if (kind === 'asset' && result.outcome !== 'queued') host.counts.assets++;
     // A page that could not be stored keeps its last version, which the earlier signals are about.
     if (result.version !== undefined || result.outcome === 'unchanged') result.signals = visit.signals;
     finish(worker, host, task, result);
@@ -114,7 +116,6 @@ function noteExchange({ rules, commitBuffer }: Worker, { host, task, exchange }:
   outcome.status = (result.ok ? result.response : result.head)?.status ?? null;
   outcome.fetchedAt = startedAt;
   if (outcome.outcome !== 'queued' && !isAsset) host.counts[kind === 'sitemap' ? 'sitemaps' : 'fetched']++;
-  if (outcome.outcome !== 'queued' && kind === 'asset') host.counts.assets++;
   if (task.seed) host.weight = Math.max(host.weight, task.weight);
   if (!fetchesAssets(rules.settings)) return;
   if (outcome.isBodyUnread && !isFile) commitBuffer.entries.unreadResponses.push({ host: task.host, key, kind });

@@ -6,6 +6,7 @@ import type { LeasedHost } from '../host/leased-host.ts';
 import { serveHost } from '../host/serve-host.ts';
 import { refilter } from '../rules/refilter.ts';
 import { Claimer } from './claimer.ts';
+import { longestAssetWaitMs } from './last-assets.ts';
 import { IDLE_POLL_MS, Membership } from './membership.ts';
 import { waitOutOutage } from './outage.ts';
 import type { Worker } from './worker.ts';
@@ -43,6 +44,7 @@ export class WorkerSession {
   #end: SessionEnd | null = null;
   #failure: { error: unknown } | null = null;
   #balanceAt = 0;
+  #assetsGiveUpAt: number | null = null;
   #refilterAt = 0;
   #isRefiltering = false;
 
@@ -124,7 +126,8 @@ export class WorkerSession {
       const leased = hosts.size;
       if (this.#committer.beginRound()) await this.#commit();
       else commitBuffer.clearRequests();
-      if (hosts.size < leased && !worker.state.saturated && !worker.deps.guest) this.#balanceAt = 0;
+      const claimsByName = worker.deps.guest || worker.onlyAssets;
+      if (hosts.size < leased && !worker.state.saturated && !claimsByName) this.#balanceAt = 0;
     }
     if (this.#end && (hosts.size === 0 || this.#end === 'revoked' || this.#failure)) return;
     const balanceAt = this.#end ? Number.POSITIVE_INFINITY : this.#balanceAt;
@@ -134,9 +137,10 @@ export class WorkerSession {
   }
 
   async #commit(): Promise<void> {
+    const { runBudget } = this.#worker;
     const commitResult = await this.#committer.commit();
     if (!commitResult) this.#stop('revoked');
-    else if (this.#worker.runBudget?.usedUp) this.#stop('max-pages');
+    else if (runBudget?.usedUp && !(this.#worker.onlyAssets && commitResult.inCycle)) this.#stop('max-pages');
     else if (!commitResult.inCycle && this.#worker.cycle.id !== 0) this.#stop('outdated');
   }
 
@@ -150,12 +154,21 @@ export class WorkerSession {
     const { guest } = worker.deps;
     if (guest?.fetches === 'lone-urls' && !(await this.#claimer.claimOnly(guest.hosts))) this.#stop('revoked');
     if (guest) return;
+    if (worker.onlyAssets) return this.#claimAssetHosts(now);
     if (isOpen && !worker.state.paused && !(await this.#claimer.balance(this.#membership.peers)))
       return this.#stop('revoked');
     const isIdle = worker.hosts.size === 0;
     if (isIdle && !this.#options.untilDone && this.#balanceAt > 0) this.#balanceAt = now + IDLE_BALANCE_MS;
     if (isIdle) await this.#whenIdle();
     if (isOpen && now >= this.#refilterAt) this.#refilter(REFILTER_AFTER_MS);
+  }
+
+  async #claimAssetHosts(now: number): Promise<void> {
+    const { hosts, assetHosts, state } = this.#worker;
+    if (hosts.size > 0 || this.#assetsGiveUpAt === null) this.#assetsGiveUpAt = now + longestAssetWaitMs(this.#worker);
+    const isOver = hosts.size === 0 && (assetHosts.size === 0 || now >= this.#assetsGiveUpAt);
+    if (isOver || state.paused) this.#stop('max-pages');
+    else if (!(await this.#claimer.claimOnly(assetHosts))) this.#stop('revoked');
   }
 
   async #whenIdle(): Promise<void> {

@@ -69,6 +69,8 @@ export class Worker {
   readonly replyCache: ReplyCache;
   readonly runBudget: PageBudget | null;
   readonly cycleBudget: PageBudget | null;
+  /** The hosts on which the assets of this run's pages may still be queued. Only a run with --max-pages notes them. */
+  readonly assetHosts = new Set<string>();
   /** Notified after each commit, and on stopping. */
   readonly afterCommit: Notifier;
   /** URLs under suspicion of killing workers are tried one at a time. */
@@ -127,6 +129,11 @@ export class Worker {
   /** Whether the crawl renders pages, and this worker cannot. */
   get lacksRenderer(): boolean {
     return this.state.revision.steps.renderer?.render === null;
+  }
+
+  /** Whether --max-pages is used up, and the run goes on only for the assets of its pages. */
+  get onlyAssets(): boolean {
+    return this.runBudget?.usedUp === true && this.rules.settings.keepAssets;
   }
 
   get budgets(): PageBudget[] {

@@ -30,9 +30,24 @@ describeOnBothStores('assets', (newStore) => {
     expect(conditional).toEqual(expect.arrayContaining(ASSETS));
     expect(await crawl.verify()).toMatchObject({ ok: true });
   });
+
+  it('of the last page are still fetched when --max-pages is reached', async () => {
+    const { site, cdn } = await startArchivedSite();
+    const crawl = await newStore().open({ ...KEEP, maxPages: 1 });
+    await crawl.seed([site.url()]);
+    expect(await crawl.work()).toMatchObject({ ended: 'max-pages' });
+    expect(site.paths().sort()).toEqual(['/', '/app.js', '/back.png', '/large.png', '/site.css', '/small.png']);
+    expect(cdn.paths()).toEqual(['/font.css', '/moved.woff', '/font.woff']);
+  });
 });
 
 describe('--keep-assets', () => {
+  it('ends a chain of images that turn out to be pages', async () => {
+    const site = await startSite((path) => `${page(path)}<img src=/${Number(path.slice(1)) + 1}>`);
+    await newStore().crawl(site.url('/0'), { keepAssets: true, maxPagesPerHost: 1 });
+    expect(site.paths()).toHaveLength(12);
+  });
+
   it('takes the assets and frames of the deepest pages, and gives up on endless imports', async () => {
     const site = await startSite((path) => {
       if (path === '/') return `${page('Home')}<link rel=stylesheet href=/0.css><iframe src=/frame></iframe>`;

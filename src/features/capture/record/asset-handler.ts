@@ -7,6 +7,7 @@ import { storableText } from '../../../core/text.ts';
 import type { Content, HandlerResult, ResourceHandler, VisitContext, VisitOutcome } from '../../../engine/handler.ts';
 import { CUT_SHORT, isAccepted, unreadable, validatorsOf } from '../../../engine/handlers/page.ts';
 import { retryOrGiveUp } from '../../../engine/visit/failures.ts';
+import { chainOf } from '../../../engine/visit/redirect.ts';
 import { type DecodedBody, decodeBody } from '../../../http/codecs/decode-body.ts';
 import { detectCharset } from '../../../parse/charset.ts';
 import { cssCharset } from '../../../parse/css/references.ts';
@@ -79,6 +80,9 @@ export const assetHandler: ResourceHandler = {
     }
     const decoded = decodeBody(reply.response, maxSize);
     const type = mediaTypeOf(headerValue(reply.response.headers, 'content-type'));
-    return isPage(visit, type, decoded.body) ? visit.readAsPage(reply) : storeAsset(visit, reply, decoded);
+    if (!isPage(visit, type, decoded.body)) return storeAsset(visit, reply, decoded);
+    // It has passed no page budget, so the limit on nesting must go on to hold for the assets that it names.
+    task.chain = JSON.stringify({ nesting: 0, ...chainOf(task) });
+    return visit.readAsPage(reply);
   },
 };

@@ -43,7 +43,7 @@ function isFollowed({ task, target, rules }: VisitContext, frame: ParsedUrl): bo
 
 function enqueueRequisites(visit: VisitContext, found: readonly Requisite[]): void {
   const { task } = visit;
-  const nesting = task.kind === 'page' ? 0 : (chainOf(task).nesting ?? 0) + 1;
+  const nesting = (chainOf(task).nesting ?? (task.kind === 'page' ? -1 : 0)) + 1;
   if (found.length > 0 && nesting > MAX_NESTING) {
     warn(visit, `it lies ${MAX_NESTING} assets away from a page, so those that it names are left out`);
     return;
