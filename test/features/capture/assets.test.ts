@@ -21,7 +21,7 @@ describeOnBothStores('assets', (newStore) => {
     expect([...site.requests, ...cdn.requests].some(({ overlaps }) => overlaps)).toBe(false);
 
     for (const { requests } of [site, cdn]) requests.length = 0;
-    await crawl.seed([site.url()], { cycle: 'second' });
+    await crawl.recrawl();
     await crawl.work();
     expect([site, cdn].map((server) => server.paths().sort())).toEqual(first);
     const revisited = await outcomesOf(crawl, site);

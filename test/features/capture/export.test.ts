@@ -18,8 +18,8 @@ async function exported(crawl, { folder }, options = {}) {
 const summary = (records, site) => records.map(({ url, status }) => `${status} ${url.replace(site.origin, '')}`).sort();
 const at = (records, url) => records.filter((record) => record.url === url);
 
-async function crawlAgain(crawl, site, cycle) {
-  await crawl.seed([site.url()], { cycle });
+async function crawlAgain(crawl) {
+  await crawl.recrawl();
   await crawl.work();
 }
 
@@ -61,7 +61,7 @@ describeOnBothStores('an archive', (newStore) => {
     pages['/site.css'] = css(`@import "${cdn.url('/font.css')}"; body{color:red}`);
     pages['/frame'] = 410;
     pages['/small.png'] = 500;
-    await crawlAgain(crawl, site, 'second');
+    await crawlAgain(crawl);
     const second = await exported(crawl, store);
     expect(at(second, site.url('/site.css')).map(({ body }) => `${body}`)).toEqual([expect.stringContaining('red')]);
     expect(summary(at(second, site.url('/frame')), site)).toEqual(['410 /frame']);
@@ -82,11 +82,12 @@ describeOnBothStores('an archive', (newStore) => {
     expect((await crawl.archive({ keep: 0, grace: 0 })).deleted.bodies).toBe(3);
     expect(summary(await exported(crawl, store), site)).toEqual(summary(second, site));
 
-    const to = join(store.folder, 'copy');
-    await crawl.copy({ to });
-    const copy = await openCrawl({ store: to });
-    expect(summary(await exported(copy, store), site)).toEqual(summary(second, site));
-    expect(await copy.verify().finally(() => copy.close())).toMatchObject({ ok: true });
+    const isFolder = store.schema === undefined;
+    if (isFolder) {
+      const copy = await openCrawl({ store: (await crawl.backup(join(store.folder, 'copy'))).to });
+      expect(summary(await exported(copy, store), site)).toEqual(summary(second, site));
+      expect(await copy.verify().finally(() => copy.close())).toMatchObject({ ok: true });
+    }
 
     const planned = await crawl.block(site.hostname, { purge: true, dryRun: true });
     expect((await crawl.block(site.hostname, { purge: true })).purged).toEqual(planned.purged);
@@ -95,7 +96,7 @@ describeOnBothStores('an archive', (newStore) => {
       new Set([other.url(), other.url('/robots.txt'), cdn.url('/robots.txt'), cdn.url('/font.woff')]),
     );
     // Of the four, only the 404 for robots.txt has no body.
-    expect((await crawl.copy({ to: join(store.folder, 'rest') })).bodies).toBe(3);
+    if (isFolder) expect((await crawl.backup(join(store.folder, 'rest'))).bodies).toBe(3);
     expect(await crawl.verify()).toMatchObject({ ok: true });
   });
 });
@@ -107,7 +108,7 @@ describe('an archive', () => {
     const store = newStore();
     await (await store.crawl(site.url())).close();
     const crawl = await store.open({ keepAssets: true, exclude: '/a' });
-    await crawlAgain(crawl, site, 'second');
+    await crawlAgain(crawl);
     const records = await exported(crawl, store);
     expect(summary(records, site)).toEqual(['200 /', '200 /a', '200 /a.png', '404 /robots.txt']);
     expect(records.filter(({ request }) => !request).map(({ url }) => url)).toEqual([site.url('/a')]);

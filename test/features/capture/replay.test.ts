@@ -7,7 +7,16 @@ import { newStore } from '../../support/crawl.ts';
 import { page, prose, startSite } from '../../support/site.ts';
 import { BROWSER, describeWithBrowser } from '../render/installed.ts';
 import { readWarc } from './read-warc.ts';
-import { differingPixels, fileIn, lacksManual, livePixels, MANUAL, openTab, startReplay } from './replay.ts';
+import {
+  differingPixels,
+  fileIn,
+  lacksManual,
+  lacksReplay,
+  livePixels,
+  MANUAL,
+  openTab,
+  startReplay,
+} from './replay.ts';
 import { css, file, html } from './site.ts';
 
 const square = async (background) =>
@@ -50,64 +59,67 @@ async function startApp() {
 }
 
 describeWithBrowser('a WACZ', () => {
-  test.skipIf(lacksManual)('shows the Python manual and a rendered app in ReplayWeb.page as they were', async () => {
-    const manual = await startSite((url) => fileIn(MANUAL, url));
-    const { app, pages } = await startApp();
-    const shown = [
-      [manual.url('/tutorial/index.html'), 'Whetting Your Appetite'],
-      [app.url(), 'The end'],
-    ];
-    const store = newStore();
-    const options = { keepAssets: true, render: 'auto', browser: BROWSER, include: '/plain' };
-    const crawl = await store.crawl(
-      shown.map(([url]) => url),
-      options,
-    );
-    const gets = () =>
-      app
-        .paths()
-        .filter((path) => path !== '/api')
-        .sort();
-    expect(gets()).toEqual(
-      Object.keys(pages)
-        .filter((path) => !/api|NEXT/.test(path))
-        .sort(),
-    );
-    const out = join(store.folder, 'site.wacz');
-    await crawl.export({ out });
+  test.skipIf(lacksManual || lacksReplay)(
+    'shows the Python manual and a rendered app in ReplayWeb.page as they were',
+    async () => {
+      const manual = await startSite((url) => fileIn(MANUAL, url));
+      const { app, pages } = await startApp();
+      const shown = [
+        [manual.url('/tutorial/index.html'), 'Whetting Your Appetite'],
+        [app.url(), 'The end'],
+      ];
+      const store = newStore();
+      const options = { keepAssets: true, render: 'auto', browser: BROWSER, include: '/plain' };
+      const crawl = await store.crawl(
+        shown.map(([url]) => url),
+        options,
+      );
+      const gets = () =>
+        app
+          .paths()
+          .filter((path) => path !== '/api')
+          .sort();
+      expect(gets()).toEqual(
+        Object.keys(pages)
+          .filter((path) => !/api|NEXT/.test(path))
+          .sort(),
+      );
+      const out = join(store.folder, 'site.wacz');
+      await crawl.export({ out });
 
-    // What a page no longer loads stays in the archive until it is too old.
-    const first = pages['/app.js'];
-    pages['/app.js'] = file('text/javascript', APP.replace('BUILD', 'NEXT'));
-    app.requests.length = 0;
-    await crawl.seed([app.url()], { cycle: 'second' });
-    await crawl.work();
-    expect(gets()).toEqual(
-      Object.keys(pages)
-        .filter((path) => !/api|BUILD/.test(path))
-        .sort(),
-    );
-    expect(app.requests.find(({ path }) => path === '/view.js').headers).toHaveProperty('if-none-match');
-    await crawl.archive({ keep: 0, grace: 0 });
-    const warc = join(store.folder, 'site.warc.gz');
-    await crawl.export({ out: warc });
-    const records = await readWarc(readFileSync(warc));
-    expect(records.map(({ url }) => url).filter((url) => url.includes('build='))).toEqual([
-      app.url('/title.json?build=NEXT'),
-    ]);
-    const posts = records.filter(({ url }) => url === app.url('/api')).map(({ request }) => `${request.body}`);
-    expect(posts.sort()).toEqual(['{"part":"first"}', '{"part":"second"}']);
-    pages['/app.js'] = first;
+      // What a page no longer loads stays in the archive until it is too old.
+      const first = pages['/app.js'];
+      pages['/app.js'] = file('text/javascript', APP.replace('BUILD', 'NEXT'));
+      app.requests.length = 0;
+      await crawl.recrawl();
+      await crawl.work();
+      expect(gets()).toEqual(
+        Object.keys(pages)
+          .filter((path) => !/api|BUILD/.test(path))
+          .sort(),
+      );
+      expect(app.requests.find(({ path }) => path === '/view.js').headers).toHaveProperty('if-none-match');
+      await crawl.archive({ keep: 0, grace: 0 });
+      const warc = join(store.folder, 'site.warc.gz');
+      await crawl.export({ out: warc });
+      const records = await readWarc(readFileSync(warc));
+      expect(records.map(({ url }) => url).filter((url) => url.includes('build='))).toEqual([
+        app.url('/title.json?build=NEXT'),
+      ]);
+      const posts = records.filter(({ url }) => url === app.url('/api')).map(({ request }) => `${request.body}`);
+      expect(posts.sort()).toEqual(['{"part":"first"}', '{"part":"second"}']);
+      pages['/app.js'] = first;
 
-    const tab = await openTab();
-    const live = [];
-    for (const [url, words] of shown) live.push(await livePixels(tab, url, words));
-    manual.stop();
-    app.stop();
-    const replay = await startReplay(out);
-    for (const [i, [url, words]] of shown.entries()) {
-      const pixels = await replay(tab, url, words);
-      await expect.poll(async () => differingPixels(live[i], await pixels()), { timeout: 15_000 }).toBe(0);
-    }
-  });
+      const tab = await openTab();
+      const live = [];
+      for (const [url, words] of shown) live.push(await livePixels(tab, url, words));
+      manual.stop();
+      app.stop();
+      const replay = await startReplay(out);
+      for (const [i, [url, words]] of shown.entries()) {
+        const pixels = await replay(tab, url, words);
+        await expect.poll(async () => differingPixels(live[i], await pixels()), { timeout: 15_000 }).toBe(0);
+      }
+    },
+  );
 });

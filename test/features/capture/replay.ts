@@ -9,7 +9,11 @@ import { BROWSER } from '../render/installed.ts';
 export const MANUAL = '/usr/share/doc/python3.11/html';
 export const lacksManual = !existsSync(MANUAL) && process.env.CI !== 'true';
 
-const REPLAY_FILES = join(import.meta.dirname, '../../../node_modules/replaywebpage');
+const REPLAY_FILES =
+  process.env.TREADLIGHT_REPLAYWEBPAGE ?? join(import.meta.dirname, '../../../node_modules/.cache/replaywebpage');
+export const lacksReplay = !existsSync(REPLAY_FILES) && process.env.CI !== 'true';
+if (lacksReplay) process.stderr.write('Skipped the replay of a WACZ. Get ReplayWeb.page with: .ci/get-replaywebpage\n');
+
 // biome-ignore format: a table
 const TYPES = {
   '.html': 'text/html', '.css': 'text/css', '.js': 'text/javascript', '.svg': 'image/svg+xml', '.png': 'image/png',
@@ -37,7 +41,7 @@ const pixelsOf = async (tab) =>
     .toBuffer();
 
 async function untilShown(frame, text) {
-  await frame.getByText(text).first().waitFor();
+  await frame.getByText(text).filter({ visible: true }).first().waitFor();
   await frame.locator('html').evaluate(async () => {
     if (document.readyState !== 'complete') await new Promise((resolve) => addEventListener('load', resolve));
     await Promise.allSettled([...document.images].map((image) => image.decode()));

@@ -3,6 +3,7 @@
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { getSurt, postToGetUrl } from 'warcio/utils';
+import { orNull } from '../../../core/errors.ts';
 import { cdxjLine, digestOf, type Entry } from '../../export/index.ts';
 
 export const INDEX_NAME = 'index.cdx.gz';
@@ -17,7 +18,8 @@ export function indexLine({ capture, post }: Entry): string {
   if (!post) return cdxjLine(capture, getSurt(capture.url));
   const headers = new Map([['content-type', post.contentType]]);
   const request = { url: capture.url, method: 'POST', headers, postData: post.body, requestBody: '' };
-  postToGetUrl(request, MAX_QUERY_LENGTH);
+  // It throws on a malformed body, for which a replay would make no key either.
+  orNull(() => postToGetUrl(request, MAX_QUERY_LENGTH));
   return cdxjLine(capture, getSurt(request.url), { method: 'POST', requestBody: request.requestBody });
 }
 

@@ -19,6 +19,7 @@ import {
   warcEntries,
   writeParts,
 } from '../../export/index.ts';
+import { noteIfNoAssets } from '../no-assets.ts';
 import { INDEX_NAME, indexLine, indexMembers } from './wacz-index.ts';
 
 type Content = () => AsyncIterable<Uint8Array | string> | Iterable<Uint8Array | string>;
@@ -145,7 +146,9 @@ export async function exportWacz(context: CrawlContext, request: ExportRequest):
   try {
     const entries = await warcEntries(context, request, { gzip: true, onPage: (row, at) => wacz.addPage(row, at) });
     const whole = (emit: Emit) => ({ add: () => true, finish: () => emit(wacz.bytes(entries, request.signal)) });
-    return { ...(await writeParts([], whole, destination)), records: wacz.records };
+    const written = await writeParts([], whole, destination);
+    await noteIfNoAssets(context);
+    return { ...written, records: wacz.records };
   } finally {
     await wacz.close();
   }
