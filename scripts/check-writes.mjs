@@ -5,7 +5,7 @@ import ts from 'typescript';
 /** The tables of each feature. Every other table is a core table, which only store/ writes. */
 const OWNERS = {
   media: /^(media_|renditions$)/,
-  capture: /^(exchanges|asset_uses)$/,
+  capture: /^(exchanges$|asset_uses$|mirror_)/,
   search: /^search_/,
   feed: /^consumers$/,
   cycles: /^(schedules|firings)$/,

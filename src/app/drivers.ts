@@ -119,5 +119,6 @@ export const driversOf = (context: CrawlContext): Drivers => ({
   openBlobs,
   openPostgres: (url, schema) => connect({ folder: null, url, schema }, context.clock, true) as Promise<Database>,
   openCache: () => openCache(context),
+  openScratch: async (schema) => (await import('../store/drivers/sqlite/scratch.ts')).openScratch(schema),
   folderStores: () => folderStores(context),
 });

@@ -1,6 +1,6 @@
 import type { BlobStore } from '../blobs/contract.ts';
 import type { Settings } from '../core/settings/settings.ts';
-import type { Database, Sql } from '../store/database.ts';
+import type { Database, Scratch, Sql } from '../store/database.ts';
 import type { SharedCache } from '../store/shared-cache.ts';
 
 /** What features need of the drivers, which only app/ may import. The caller closes what it opens. */
@@ -13,6 +13,8 @@ export interface Drivers {
   openPostgres(url: string, schema: string): Promise<Database>;
   /** Redis if the settings name it, and otherwise this process's memory. */
   openCache(): Promise<SharedCache>;
+  /** `schema` makes its tables. */
+  openScratch(schema: string): Promise<Scratch>;
   folderStores(): Promise<FolderStores>;
 }
 

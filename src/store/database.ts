@@ -1,4 +1,4 @@
-import type { Sql, Transaction } from '../core/sql.ts';
+import type { Sql, SqlValue, Transaction } from '../core/sql.ts';
 
 export type * from '../core/sql.ts';
 
@@ -16,4 +16,12 @@ export interface Database extends Sql {
   /** The result stops listening. */
   onWake(listener: () => void): () => void;
   close(): Promise<void>;
+}
+
+/** Temporary SQLite tables on disk, for a job that must look up more than fits in memory. Nothing outlasts `close`. */
+export interface Scratch {
+  /** Gives the number of rows changed. */
+  run(sql: string, ...parameters: SqlValue[]): number;
+  all<Row>(sql: string, ...parameters: SqlValue[]): Row[];
+  close(): void;
 }

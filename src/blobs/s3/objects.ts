@@ -67,6 +67,8 @@ export async function openS3Folder(url: string, options: S3Options = {}) {
         .getObject({ ...at(name), Range: `bytes=0-${maxBytes - 1}` })
         .then(({ Body }) => buffer(Body as Readable))
         .catch(() => undefined),
+    open: (name: string): Promise<Readable | undefined> =>
+      download(client, at(name), 'not-found').catch(() => undefined),
     async write(name: string, content: Buffer | AsyncIterable<Buffer>): Promise<void> {
       if (Buffer.isBuffer(content)) return putObject(client, at(name), content).catch(fail(name));
       const upload = new Upload(client, at(name));

@@ -3,6 +3,7 @@ import type { Feature } from '../../feature-support/feature.ts';
 declare module '../export/index.ts' {
   interface ExportFormatNames {
     wacz: true;
+    mirror: true;
   }
 }
 
@@ -16,6 +17,12 @@ export const capture: Feature = {
       extension: /\.wacz$/i,
       takes: [],
       write: async (context, request) => (await import('./export/wacz.ts')).exportWacz(context, request),
+    },
+    {
+      name: 'mirror',
+      output: 'folder',
+      takes: ['prune'],
+      write: async (context, request) => (await import('./mirror/mirror-export.ts')).exportMirror(context, request),
     },
   ],
   recordedEntries: async (...given) => (await import('./export/recorded-entries.ts')).recordedEntries(...given),

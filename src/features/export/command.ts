@@ -11,11 +11,12 @@ import type { Exporter, ExportOptions, ExportSummary } from './types.ts';
 
 type Flags = StoreFlags & Omit<ExportOptions, 'out'> & { out?: string };
 
-function summaryLine({ format, records, files, markdown }: ExportSummary): string {
+function summaryLine({ format, records, files, markdown, mirror }: ExportSummary): string {
   const where = files.length > 3 ? `${files.length} files, from ${files[0]} on` : files.join(', ');
-  if (!markdown) return `Wrote ${counted(records, format === 'chunks' ? 'chunk' : 'record')} to ${where}`;
-  const { written, unchanged, pruned } = markdown;
-  return `${counted(records, 'page')} in ${where}: ${number(written)} written, ${number(unchanged)} unchanged, ${number(pruned)} pruned`;
+  const counts = markdown ?? mirror;
+  if (!counts) return `Wrote ${counted(records, format === 'chunks' ? 'chunk' : 'record')} to ${where}`;
+  const { written, unchanged, pruned } = counts;
+  return `${counted(records, mirror ? 'file' : 'page')} in ${where}: ${number(written)} written, ${number(unchanged)} unchanged, ${number(pruned)} pruned`;
 }
 
 async function runCommand(flags: Flags, formats: readonly Exporter[]): Promise<void> {
@@ -37,9 +38,7 @@ export function register(program: Command, features: readonly Contributions[]): 
   const folders = formats.filter(({ output }) => output === 'folder');
   reportCommand(program, 'export', 'Write out records, as JSON Lines on standard output by default')
     .addOption(valueOption('--format <FORMAT>', `${namesOf(formats)} (default: by the extension of --out, or jsonl)`))
-    .addOption(
-      valueOption('--out <PATH|s3://…>', `Write to this file; for ${namesOf(folders, ' and ')}, to this folder`),
-    )
+    .addOption(valueOption('--out <PATH|s3://…>', `Write to this file, or to this folder (${namesOf(folders)})`))
     .addOption(valueOption('--split-size <SIZE>', 'Write numbered files of at most this size'))
     .option('--all', 'Every known URL, not only pages that have content')
     .option('--unique', 'Leave out duplicates and near-duplicates')
@@ -59,6 +58,6 @@ export function register(program: Command, features: readonly Contributions[]): 
     .addOption(listOption('--omit <SELECTOR>', 'Leave these elements out of Markdown (repeatable)'))
     .option('--no-link-targets', 'Write links and images in Markdown as their text alone')
     .addOption(valueOption('--chunk-size <N>', 'With --format chunks, the most characters in one (default: 2000)'))
-    .option('--prune', 'With --format markdown, remove the files of pages that are gone')
+    .option('--prune', 'With --format markdown or mirror, remove the files of pages that are gone')
     .action((flags: Flags) => runCommand(flags, formats));
 }

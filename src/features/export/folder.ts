@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { mkdir, opendir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
+import { mkdir, open, opendir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { codeOf } from '../../core/errors.ts';
@@ -11,6 +11,8 @@ export interface Folder {
   sizeOf(name: string): Promise<number | undefined>;
   /** The start of the file. */
   read(name: string, maxBytes: number): Promise<Buffer | undefined>;
+  /** The whole file. Read it to its end. */
+  open(name: string): Promise<AsyncIterable<Buffer> | undefined>;
   /** The file appears only once it is whole. */
   write(name: string, content: Buffer | AsyncIterable<Buffer>): Promise<void>;
   /** Files may be removed along the way. */
@@ -49,6 +51,7 @@ export async function openLocalFolder(root: string): Promise<Folder> {
   return {
     sizeOf: async (name) => (await stat(join(root, name)).catch(() => undefined))?.size,
     read: (name, maxBytes) => buffer(createReadStream(join(root, name), { end: maxBytes - 1 })).catch(() => undefined),
+    open: async (name) => (await open(join(root, name)).catch(() => undefined))?.createReadStream(),
     write: (name, content) => replaceFile(join(root, name), content),
     names,
     async remove(name) {

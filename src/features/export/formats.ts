@@ -27,6 +27,13 @@ const BUILT_IN: readonly Exporter[] = [
     takes: ['content', 'prune'],
     write: async (context, options) => (await import('./markdown-folder.ts')).exportMarkdown(context, options),
   },
+  {
+    name: 'sitemap',
+    output: 'text',
+    extension: /\.xml(\.gz)?$/i,
+    takes: ['splitSize'],
+    write: async (context, options) => (await import('./sitemap.ts')).exportSitemap(context, options),
+  },
 ];
 
 /** The flags that only some formats take, each with its name in `takes`, if it was given. */
@@ -43,7 +50,7 @@ const flagsIn = (options: ExportOptions): [string, Exporter['takes'][number], un
   ['--split-size', 'splitSize', options.splitSize],
 ];
 /** File names that promise a format other than JSON Lines. They are refused unless a format claims them. */
-const OTHER_EXTENSION = /\.(xml|xlsx|zip|html)$/i;
+const OTHER_EXTENSION = /\.(xlsx|zip|html)$/i;
 
 export const formatsOf = (features: readonly Contributions[]): Exporter[] =>
   BUILT_IN.concat(features.flatMap(({ exportFormats = [] }) => exportFormats));

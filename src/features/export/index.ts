@@ -1,7 +1,7 @@
-export type { Extra } from './columns.ts';
+export type { Column, Extra } from './columns.ts';
 export { type ExtraOptions, type Extras, extrasReader, NO_TEXT } from './extras.ts';
 export type { Folder } from './folder.ts';
-export { destinationOf, writeFolder } from './output.ts';
+export { destinationOf, streamDestination, writeFolder } from './output.ts';
 export { recordsFor, writeRecords } from './records.ts';
 export type * from './types.ts';
 export { cdxjLine } from './warc/cdxj.ts';

@@ -1,4 +1,5 @@
 // Opens what `--out` names: a stream, a file, an S3 object, or a folder of either kind.
+import type { Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
@@ -60,6 +61,11 @@ function gzipped(open: Opener): Opener {
   };
 }
 
+export const streamDestination = (out: Writable): Destination => ({
+  nameOf: () => '-',
+  open: async () => streamSink(out),
+});
+
 /**
  * One output, or with `splitSize` numbered parts: `pages.jsonl` gives `pages-00001.jsonl` and so on.
  * With `compressible`, a name that ends in `.gz` gets gzip.
@@ -70,7 +76,7 @@ export function destinationOf(
   compressible = false,
 ): Destination {
   if (typeof out !== 'string') {
-    if (splitSize === undefined) return { nameOf: () => '-', open: async () => streamSink(out) };
+    if (splitSize === undefined) return streamDestination(out);
     throw invalidUsage('--split-size writes several files, so it needs --out PATH.');
   }
   // Temporary files of killed exports are looked for once, not for every part.
@@ -87,7 +93,7 @@ export function destinationOf(
 export async function writeFolder(
   context: CrawlContext,
   { format, out }: ExportOptions,
-  fill: (folder: Folder) => Promise<Pick<Written, 'records' | 'markdown'>>,
+  fill: (folder: Folder) => Promise<Pick<Written, 'records' | 'markdown' | 'mirror'>>,
 ): Promise<Written> {
   if (typeof out !== 'string')
     throw invalidUsage(`--format ${format} writes many files. Name a folder with --out DIR.`);

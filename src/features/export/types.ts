@@ -5,7 +5,8 @@ import type { RecordFilter, RowSteps } from '../../store/read/selection.ts';
 import type { ExtraOptions } from './extras.ts';
 
 /** A feature that gives a format adds its name to this interface. */
-export interface ExportFormatNames extends Record<'jsonl' | 'csv' | 'parquet' | 'warc' | 'markdown', true> {}
+export interface ExportFormatNames
+  extends Record<'jsonl' | 'csv' | 'parquet' | 'warc' | 'markdown' | 'sitemap', true> {}
 
 export interface ExportOptions extends RecordFilter, ExtraOptions {
   /** By default the extension of `out` decides, and otherwise it is `jsonl`. One that promises another format is refused. */
@@ -20,7 +21,7 @@ export interface ExportOptions extends RecordFilter, ExtraOptions {
   columns?: string | readonly string[];
   /** For chunks: the most characters in one. By default 2,000. */
   chunkSize?: number | string;
-  /** For Markdown: remove the files that an earlier export wrote for pages now gone. */
+  /** For Markdown and a mirror: remove the files that an earlier export wrote for pages now gone. */
   prune?: boolean;
   /** Leave out the pages whose site refuses this use. */
   purpose?: Purpose;
@@ -38,6 +39,8 @@ export interface ExportSummary {
   optedOut?: number;
   /** For Markdown: files written, left as they were, and pruned. */
   markdown?: { written: number; unchanged: number; pruned: number };
+  /** The same for a mirror. */
+  mirror?: { written: number; unchanged: number; pruned: number };
 }
 
 /** What a format is given. `selectionOf` applies its `RowSteps`. */

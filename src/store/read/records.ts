@@ -79,8 +79,3 @@ export async function rowByUrl(sql: Sql, typed: string): Promise<UrlRow | undefi
   const found = await urlRowsByKey(sql, keys);
   return keys.flatMap((key) => found.get(idOf(key)) ?? [])[0];
 }
-
-export async function recordByUrl(sql: Sql, typed: string): Promise<CrawlRecord | null> {
-  const row = await rowByUrl(sql, typed);
-  return (await recordsOf(sql, row ? [row] : []))[0] ?? null;
-}

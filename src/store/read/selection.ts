@@ -107,6 +107,11 @@ export async function selectionOf(sql: Sql, filter: RecordFilter & RowSteps, now
   };
 }
 
+export const withContent = (selection: Selection): Selection => ({
+  ...selection,
+  condition: `${selection.condition} AND u.content_hash IS NOT NULL`,
+});
+
 /** The part of a selection that its SQL does not test. */
 export const hasSelectedUrl = ({ hostnames, allows }: Selection, { url }: UrlRow): boolean =>
   (hostnames.length === 0 || hostnames.includes(hostnameIn(url))) && allows(url);

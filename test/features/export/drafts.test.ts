@@ -71,7 +71,7 @@ test('of backups that start together, one ends whole and the others are refused'
 
 test('an ending that promises another format needs --format', async () => {
   const [crawl, folder] = [await crawled(), temporaryFolder()];
-  for (const name of ['sitemap.xml', 'x.XLSX', 'x.Zip', 'x.html']) {
+  for (const name of ['x.XLSX', 'x.Zip', 'x.html']) {
     await expect(crawl.export({ out: join(folder, name) })).rejects.toMatchObject({
       code: 'invalid-usage',
       message: expect.stringContaining('--format'),
