@@ -1,16 +1,8 @@
 // With --check-links, assets and links that leave the scope are probed: requested once, and not stored.
 import type { Extension, VisitSteps } from '../../engine/extension.ts';
-import type { PageStep, ResourceHandler } from '../../engine/handler.ts';
-import { isBoundByScope, skip } from '../../engine/rules/crawl-rules.ts';
+import type { PageStep } from '../../engine/handler.ts';
+import { isBoundByScope } from '../../engine/rules/crawl-rules.ts';
 import { parseUrl } from '../../url/parse-url.ts';
-
-const probe: ResourceHandler = {
-  async visit(visit) {
-    const reply = await visit.fetch({ plan: () => ({ skip: true }), statusOnly: true });
-    if (!reply.ok) return reply.result;
-    return { ...skip('checked', 'it answers, and --check-links keeps nothing of it'), isBodyUnread: true };
-  },
-};
 
 const kindOf: VisitSteps['kindOf'] = (url, inScope) => (!inScope && isBoundByScope(url) ? 'probe' : url.kind);
 
@@ -18,6 +10,7 @@ export const extension: Extension = {
   async load({ checkLinks }) {
     if (!checkLinks) return null;
     const { findAssets } = await import('../../parse/dom/embedded.ts');
+    const { probe } = await import('./probe.ts');
     const onPage: PageStep = (visit, html, onLimit) => {
       const assets = findAssets(html, visit.target.url, onLimit).flatMap((url) => parseUrl(url) ?? []);
       return {

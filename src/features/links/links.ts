@@ -1,18 +1,22 @@
 import { readAhead } from '../../core/read-ahead.ts';
 import type { Outcome } from '../../core/record.ts';
+import { headerValue } from '../../core/response.ts';
 import { blamesChallenge } from '../../engine/visit/stand-in.ts';
 import { decodeText } from '../../parse/charset.ts';
-import { anchorsOf } from '../../parse/dom/anchors.ts';
+import { cssCharset } from '../../parse/css/references.ts';
+import { type Anchor, anchorsOf } from '../../parse/dom/anchors.ts';
 import { findReferences } from '../../parse/dom/embedded.ts';
 import { limitNotices } from '../../parse/dom/limit-notices.ts';
+import { findCssRequisites } from '../../parse/dom/requisites.ts';
 import type { OnLimit } from '../../parse/dom/walk-html.ts';
 import type { Sql } from '../../store/database.ts';
 import { type BodySource, decodedBody, readResponse } from '../../store/read/bodies.ts';
 import { followRedirects, type RedirectChain } from '../../store/read/redirects.ts';
-import { selectedRows, selectionOf } from '../../store/read/selection.ts';
+import { selectedRows, selectionOf, withContent } from '../../store/read/selection.ts';
 import { idOf, type Locator, locatorOf } from '../../store/read/url-keys.ts';
 import { type UrlRow, urlRowsByKey } from '../../store/read/url-rows.ts';
 import { parseUrl } from '../../url/parse-url.ts';
+import { AnchorCheck, type AnchoredPage, anchoredPageOf } from './anchor-check.ts';
 import { type FoundLink, recordedLinks } from './recorded-links.ts';
 
 export interface LinkFilter {
@@ -23,8 +27,10 @@ export interface LinkFilter {
    * `noindex` pages, and assets unless `assets` is false.
    */
   broken?: boolean;
-  /** Also the images, media, scripts and stylesheets that pages load. */
+  /** Also the images, media, scripts and stylesheets that pages load, and what their styles name in `url()`. */
   assets?: boolean;
+  /** Also check the fragment of each link, jumps within a page included. */
+  anchors?: boolean;
   /** Called for each link that is looked at, whether or not `broken` leaves it out. */
   onLink?(link: PageLink): void;
   signal?: AbortSignal;
@@ -39,10 +45,12 @@ export interface PageLink extends FoundLink {
   finalUrl: string | null;
   /** It ends `failed`, `dead` or `gone`, or on a host that cannot be reached. A 202 or a 206 does not count. */
   broken: boolean;
+  /** With `anchors`: whether the target has the anchor. Null without a fragment or a stored page. False is `broken`. */
+  anchorFound?: boolean | null;
 }
 
 type LinkStatus = Omit<PageLink, keyof FoundLink>;
-type Statuses = Map<string, LinkStatus>;
+type Statuses = Map<string, { status: LinkStatus; page: AnchoredPage | null }>;
 
 const UNKNOWN: LinkStatus = { outcome: null, reason: null, status: null, finalUrl: null, broken: false };
 /** Such a host answers. It only wants to be asked later. */
@@ -74,17 +82,39 @@ async function readStatuses(sql: Sql, locator: Locator, urls: Set<string>, statu
     sql,
     known.map((each) => rows.get(idOf(each)) as UrlRow),
   );
-  for (const { url } of wanted) statuses.set(url, UNKNOWN);
-  for (const [i, { url }] of known.entries()) statuses.set(url, linkStatusOf(chains[i] as RedirectChain));
+  for (const { url } of wanted) statuses.set(url, { status: UNKNOWN, page: null });
+  for (const [i, { url }] of known.entries()) {
+    const chain = chains[i] as RedirectChain;
+    statuses.set(url, { status: linkStatusOf(chain), page: anchoredPageOf(chain.end) });
+  }
+}
+
+const isStyleSheet = ({ content_type: type }: UrlRow): boolean => type === 'text/css';
+
+async function assetsOfStyleSheet(source: BodySource, sheet: UrlRow, onLimit: OnLimit): Promise<FoundLink[]> {
+  const response = await readResponse(source, sheet.content_hash as string);
+  const body = decodedBody(response);
+  const css = decodeText(body, cssCharset(body, headerValue(response.headers, 'content-type')));
+  return findCssRequisites(css, sheet.url, onLimit).map(({ url }) => ({
+    from: sheet.url,
+    to: url,
+    text: null,
+    kind: 'asset',
+  }));
+}
+
+function linkOf(from: string, { url, text }: Anchor): FoundLink {
+  const mark = url.indexOf('#');
+  const anchor = mark < 0 ? '' : url.slice(mark + 1);
+  return { from, to: mark < 0 ? url : url.slice(0, mark), text, kind: 'link', ...(anchor !== '' && { anchor }) };
 }
 
 async function linksOf(source: BodySource, page: UrlRow, wanted: LinkFilter, onLimit: OnLimit): Promise<FoundLink[]> {
+  if (isStyleSheet(page)) return assetsOfStyleSheet(source, page, onLimit);
   const body = decodedBody(await readResponse(source, page.content_hash as string));
   const html = decodeText(body, page.charset ?? 'utf-8');
   const from = page.url;
-  const found = anchorsOf(html, from, onLimit).map(
-    ({ url, text }): FoundLink => ({ from, to: url, text, kind: 'link' }),
-  );
+  const found = anchorsOf(html, from, onLimit, wanted.anchors).map((anchor) => linkOf(from, anchor));
   const anchored = new Set(found.map(({ to }) => to));
   for (const { url: to, kind } of wanted.assets || wanted.broken ? findReferences(html, from, onLimit) : []) {
     if (!(kind === 'asset' ? wanted.assets : wanted.broken)) continue;
@@ -97,25 +127,33 @@ async function linksOf(source: BodySource, page: UrlRow, wanted: LinkFilter, onL
 /** The links of every stored page, in the order of the page. Those of pages without a stored body come last. */
 export async function* streamLinks(source: BodySource, filter: LinkFilter): AsyncGenerator<PageLink, void> {
   const { sql } = source;
-  const { host = [], broken = false, assets = broken, signal } = filter;
-  const selection = await selectionOf(sql, { host }, 0);
+  const { host = [], broken = false, assets = broken, anchors = false, signal } = filter;
+  const selection = withContent(await selectionOf(sql, { host, all: assets }, 0));
   const locator = await locatorOf(sql);
   const limitsOf = limitNotices(source.notify);
+  const isRead = (row: UrlRow): boolean =>
+    isStyleSheet(row) ? assets : row.kind === 'page' && row.content_type?.includes('html') === true;
   async function* pages(): AsyncGenerator<UrlRow> {
-    for await (const rows of selectedRows(sql, selection))
-      yield* rows.filter((row) => row.content_type?.includes('html'));
+    for await (const rows of selectedRows(sql, selection)) yield* rows.filter(isRead);
   }
   async function* batches(): AsyncGenerator<FoundLink[]> {
-    yield* readAhead(pages(), (page) => linksOf(source, page, { assets, broken }, limitsOf(page.url)));
-    if (broken) yield* recordedLinks(sql, locator, selection.hostnames);
+    yield* readAhead(pages(), (page) => linksOf(source, page, { assets, broken, anchors }, limitsOf(page.url)));
+    if (broken) yield* recordedLinks(sql, locator, selection.hostnames, assets);
   }
   const statuses: Statuses = new Map();
+  const check = new AnchorCheck(source);
   for await (const found of batches()) {
     signal?.throwIfAborted();
     if (statuses.size > MAX_CACHED) statuses.clear();
     await readStatuses(sql, locator, new Set(found.map(({ to }) => to)), statuses);
     for (const each of found) {
-      const link = { ...each, ...(statuses.get(each.to) ?? UNKNOWN) };
+      const { status = UNKNOWN, page } = statuses.get(each.to) ?? {};
+      const link: PageLink = { ...each, ...status };
+      if (anchors) {
+        link.anchor ??= null;
+        link.anchorFound = page && link.anchor !== null ? await check.has(page, link.anchor) : null;
+        link.broken ||= link.anchorFound === false;
+      }
       filter.onLink?.(link);
       if (link.broken || !broken) yield link;
     }

@@ -11,6 +11,8 @@ export interface FoundLink {
   /** The anchor text, or empty if there is none or it was not stored. It is null unless `kind` is `link`. */
   text: string | null;
   kind: 'link' | 'asset' | 'canonical' | 'sitemap';
+  /** With `anchors`: the link's fragment, without its `#`, or null. */
+  anchor?: string | null;
 }
 
 interface LinkedUrl extends UrlKey {
@@ -21,11 +23,17 @@ interface LinkedUrl extends UrlKey {
 
 interface Referrer extends UrlKey {
   url: string;
-  reason: 'noindex' | 'sitemap';
+  reason: keyof typeof LINK_IN;
   cycle: number;
 }
 
 const PAGE_ROWS = 500;
+/** By the reason why the referrer is not stored. Of the URLs that are only checked, just style sheets are read. */
+const LINK_IN = {
+  noindex: { text: '', kind: 'link' },
+  sitemap: { text: null, kind: 'sitemap' },
+  checked: { text: null, kind: 'asset' },
+} as const;
 
 const MAYBE_BROKEN = `SELECT host, key, ${urlSql('urls')} AS url, ${foundOnSql('urls')} AS found_on, cycle FROM urls
   WHERE (host, key) > (?, ?) AND found_on_suffix IS NOT NULL
@@ -35,7 +43,7 @@ const MAYBE_BROKEN = `SELECT host, key, ${urlSql('urls')} AS url, ${foundOnSql('
 const REFERRERS: BulkStatement<UrlKey> = {
   columns: { host: 'text', key: 'text' },
   sql: `SELECT u.host, u.key, ${urlSql('u')} AS url, u.reason, u.cycle
-        FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.reason IN ('noindex', 'sitemap')`,
+        FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key AND u.reason IN ('noindex', 'sitemap', 'checked')`,
 };
 
 const DUE_CYCLES: BulkStatement<Referrer> = {
@@ -48,13 +56,14 @@ const isStillLinked = (found: LinkedUrl, referrer: Referrer, dueCycles: Readonly
   found.cycle >= referrer.cycle || dueCycles.has(referrer.cycle);
 
 /**
- * The links that may be broken in sitemaps and `noindex` pages of these hosts, or of all. Their bodies are not stored,
- * so each link is known only from the row of the URL that was found there.
+ * The links that may be broken in the sitemaps, `noindex` pages and checked style sheets of these hosts, or of all.
+ * Their bodies are not stored, so each link is known only from the row of the URL that was found there.
  */
 export async function* recordedLinks(
   sql: Sql,
   locator: Locator,
   hostnames: readonly string[],
+  assets: boolean,
 ): AsyncGenerator<FoundLink[]> {
   for (let after: UrlKey | undefined = { host: '', key: '' }; after; ) {
     const rows: LinkedUrl[] = await sql.all<LinkedUrl>(MAYBE_BROKEN, [after.host, after.key]);
@@ -71,10 +80,8 @@ export async function* recordedLinks(
     yield pairs.flatMap(({ found, key }): FoundLink[] => {
       const referrer = referrers.get(idOf(key));
       if (!referrer || !isStillLinked(found, referrer, dueCycles)) return [];
-      const link = { from: referrer.url, to: found.url };
-      return [
-        referrer.reason === 'sitemap' ? { ...link, text: null, kind: 'sitemap' } : { ...link, text: '', kind: 'link' },
-      ];
+      const link = { from: referrer.url, to: found.url, ...LINK_IN[referrer.reason] };
+      return assets || link.kind !== 'asset' ? [link] : [];
     });
   }
 }

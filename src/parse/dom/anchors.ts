@@ -12,8 +12,8 @@ export interface Anchor {
   text: string;
 }
 
-/** The page's http(s) links in order, each pair of URL and text once. Jumps within the page are left out. */
-export function anchorsOf(html: string, url: string, onLimit?: OnLimit): Anchor[] {
+/** The page's http(s) links in order, each pair of URL and text once. Without `keepsFragments`, jumps within the page are left out. */
+export function anchorsOf(html: string, url: string, onLimit?: OnLimit, keepsFragments = false): Anchor[] {
   const found: { href: string; shown: Label; described: Label }[] = [];
   let base: string | undefined;
   let shown: Label | undefined;
@@ -27,7 +27,7 @@ export function anchorsOf(html: string, url: string, onLimit?: OnLimit): Anchor[
       else if (name === 'br' || BLOCKS.has(name)) shown?.add(' ');
       else if (name === 'a' || name === 'area') {
         const href = attributes.get('href')?.trim();
-        if (!href || href.startsWith('#')) return;
+        if (!href || (href.startsWith('#') && !keepsFragments)) return;
         if (found.length >= MAX_LINKS_PER_PAGE) return onLimit?.(TOO_MANY);
         shown = new Label(attributes.get('alt'));
         found.push({ href, shown, described: new Label(attributes.get('aria-label') ?? attributes.get('title')) });
@@ -45,7 +45,8 @@ export function anchorsOf(html: string, url: string, onLimit?: OnLimit): Anchor[
   const resolve = resolverFor(url, base, onLimit);
   const anchors = new Map<string, Anchor>();
   for (const link of found) {
-    const target = fetchable(resolve, link.href);
+    const page = fetchable(resolve, link.href);
+    const target = page && keepsFragments ? page + (/#.*/s.exec(link.href)?.[0] ?? '') : page;
     const text = link.shown.finish() || link.described.finish();
     if (target) anchors.set(`${target} ${text}`, { url: target, text });
   }

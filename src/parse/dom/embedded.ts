@@ -1,4 +1,5 @@
 import { MAX_LINKS_PER_PAGE } from '../../core/limits.ts';
+import { cssReferences } from '../css/references.ts';
 import { refreshTarget } from '../html/metadata.ts';
 import { fetchable, imageSources, resolverFor } from './addresses.ts';
 import { Label } from './label.ts';
@@ -54,12 +55,17 @@ function findEmbedded(html: string, pageUrl: string, kinds: readonly Kind[], onL
   let caption: Label | undefined;
   let openGraphAlt: Label | undefined;
   let base: string | undefined;
+  let style: string | undefined;
   let insideCode = 0;
 
   const add = (kind: Kind | undefined, url: string | undefined, alt: Label = new Label()): void => {
     if (!url?.trim() || !kind || !kinds.includes(kind)) return;
     if (found.length < MAX_LINKS_PER_PAGE) found.push({ url, kind, alt, caption: figures.at(-1) });
     else onLimit?.(TOO_MANY);
+  };
+  const addCss = (css: string | undefined): void => {
+    if (!css || !kinds.includes('other')) return;
+    for (const { url } of cssReferences(css)) if (!url.startsWith('#')) add('other', url);
   };
   const addOpenGraph = (property: string, content: string): void => {
     if (property === 'og:image:alt') openGraphAlt?.add(content);
@@ -73,7 +79,9 @@ function findEmbedded(html: string, pageUrl: string, kinds: readonly Kind[], onL
     const holder = holders.at(-1);
     if (NOT_TEXT.has(name)) insideCode++;
     if (name === 'br' || BLOCKS.has(name)) caption?.add(' ');
+    addCss(attributes.get('style'));
     if (name === 'base') base ??= attributes.get('href');
+    else if (name === 'style') style = '';
     else if (name === 'figure') figures.push(new Label());
     else if (name === 'figcaption') caption = figures.at(-1);
     else if (name === 'picture') holders.push({ kind: 'images', alt: new Label() });
@@ -103,12 +111,17 @@ function findEmbedded(html: string, pageUrl: string, kinds: readonly Kind[], onL
     open,
     onLimit,
     close(name) {
+      if (name === 'style') {
+        addCss(style);
+        style = undefined;
+      }
       if (NOT_TEXT.has(name)) insideCode--;
       else if (name === 'figure') figures.pop();
       else if (name === 'figcaption') caption = undefined;
       else if (name === 'picture' || name === 'video' || name === 'audio') holders.pop();
     },
     text(text) {
+      if (style !== undefined) style += text;
       if (insideCode === 0) caption?.add(text);
     },
   });
