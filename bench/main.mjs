@@ -5,10 +5,13 @@ import { TOOLS } from './tools.mjs';
 import { runTrial } from './trial.mjs';
 import { render, renderAuto, renderMemory } from './workloads/render.mjs';
 import { corpus, hosts, open, revisits } from './workloads/size.mjs';
-import { citus, cluster, flat, https, large, plain, polite, realSite } from './workloads/speed.mjs';
+import { citus, cluster, flat, https, large, plain, polite, realBrotli, realGzip, realPlain, realSite } from './workloads/speed.mjs';
 
 const WORKLOADS = {
   flat,
+  'real-gzip': realGzip,
+  'real-brotli': realBrotli,
+  'real-plain': realPlain,
   'real-site': realSite,
   polite,
   cluster,
@@ -31,6 +34,7 @@ const USAGE = `Usage: npm run bench -- [WORKLOAD...] [OPTIONS]
 With no workload: flat, beside wget2 and the floor. Linux only.
 
   flat       200 hosts of 100 pages with no delay, on one core, beside every peer that is installed
+  real-gzip, real-brotli, real-plain   the saved pages in --pages, on 50 hosts, on one core, beside wget2
   real-site  Debian's python3.11-doc, likewise
   https      flat, over TLS
   plain      flat, with replies that come uncompressed
@@ -49,10 +53,11 @@ With no workload: flat, beside wget2 and the floor. Linux only.
   --runs N          rounds, each of which runs every crawler once (3; 1 for ${RUN_ONCE.join(', ')})
   --scale X         multiplies the number of pages: 0.1 grows "open" to a million URLs (1)
   --tools A,B       only these of ${Object.keys(TOOLS).join(', ')}; naming a crawlee installs it in ~/.cache
+  --pages FOLDER    a folder of .html files, as real sites served them
   --store KIND      folder or postgres, for "open" and "corpus" (both)
   --peer-seconds N  when Crawlee and Scrapy are stopped (30)
 
-A rate runs from the first request to the crawler's exit. CPU time includes start-up, but no server, PostgreSQL neither.
+A rate runs from the crawler's spawn to its exit. CPU time includes no server, PostgreSQL neither.
 Peak memory is summed over a crawler's processes. The exit code is 1 if the referee faults Treadlight.`;
 
 function positive(name, text) {
@@ -67,7 +72,7 @@ function among(known, names) {
 }
 
 function readOptions() {
-  const strings = ['runs', 'scale', 'tools', 'store', 'peer-seconds'].map((name) => [name, { type: 'string' }]);
+  const strings = ['runs', 'scale', 'tools', 'pages', 'store', 'peer-seconds'].map((name) => [name, { type: 'string' }]);
   const options = { ...Object.fromEntries(strings), help: { type: 'boolean' } };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   const usualTools = positionals.length > 0 ? Object.keys(TOOLS) : ['treadlight', 'wget2', 'floor'];
@@ -77,6 +82,7 @@ function readOptions() {
     tools: among(Object.keys(TOOLS), values.tools?.split(',') ?? usualTools),
     areToolsNamed: values.tools !== undefined,
     stores: among(['folder', 'postgres'], values.store ? [values.store] : ['folder', 'postgres']),
+    pages: values.pages,
     runs: positive('runs', values.runs),
     scale: positive('scale', values.scale) ?? 1,
     peerSeconds: positive('peer-seconds', values['peer-seconds']) ?? 30,
@@ -92,6 +98,13 @@ function isReady(name, { areToolsNamed }) {
   return false;
 }
 
+async function fastestRun(trial, options) {
+  const runs = [];
+  for (const flags of TOOLS[trial.tool].alternatives ?? [[]])
+    runs.push(await runTrial({ ...trial, flags: [...(trial.flags ?? []), ...flags] }, options));
+  return runs.sort((a, b) => b.figures['pages/s'] - a.figures['pages/s'])[0];
+}
+
 async function runWorkload(name, options) {
   const trials = WORKLOADS[name](options).filter(({ tool }) => options.tools.includes(tool) && isReady(tool, options));
   if (trials.length === 0) throw new Error(`${name} runs none of ${options.tools.join(', ')}`);
@@ -99,7 +112,7 @@ async function runWorkload(name, options) {
   const runsByName = new Map(trials.map((trial) => [trial.name, []]));
   for (let round = 1; round <= rounds; round++) {
     for (const trial of round % 2 === 1 ? trials : trials.toReversed()) {
-      const run = await runTrial(trial, options);
+      const run = await fastestRun(trial, options);
       runsByName.get(trial.name).push(run);
       console.error(
         [`${name} ${round}/${rounds}, ${trial.name}: ${rounded(run.figures['pages/s'])} pages/s`, ...run.findings].join(

@@ -28,6 +28,8 @@ function withKnownUrls(peer, { seeds, web }, folder) {
   return [process.execPath, here(`peers/${peer}.mjs`), seeds, 'paths.txt'];
 }
 
+const SAVED_PAGE = '/page/[0-9]+\\.html$';
+
 export const TOOLS = {
   treadlight: {
     isInstalled: () => existsSync(TREADLIGHT[1]),
@@ -36,20 +38,23 @@ export const TOOLS = {
       ...[...TREADLIGHT, 'crawl', '--seeds', seeds, '--allow-net', '127.0.0.0/8'],
       ...(web.delayMs === 0 ? ['--delay', '0'] : []),
       ...(web.tls ? ['--ca-file', web.tls.cert] : []),
+      ...(web.savedPages ? ['--include', `re:${SAVED_PAGE}`] : []),
     ],
   },
   wget2: {
     isInstalled: () => isOnPath('wget2'),
     remedy: "install Debian's wget2",
     command: ({ seeds, web }) => [
-      ...'wget2 --no-config --quiet --recursive --level=0 --compression=gzip --ignore-tags=img,script,link'.split(' '),
+      ...'wget2 --no-config --quiet --recursive --level=0 --ignore-tags=img,script,link'.split(' '),
+      '--compression=gzip,br',
       // These would otherwise keep files in the home folder, or ask other servers.
       ...'--no-hsts --no-hpkp --no-ocsp --no-tls-resume'.split(' '),
-      // On one core, more threads than this gain nothing.
-      '--max-threads=5',
       `--input-file=${seeds}`,
       ...(web.tls ? [`--ca-certificate=${web.tls.cert}`] : []),
+      ...(web.savedPages ? [`--accept-regex=${SAVED_PAGE}`] : []),
     ],
+    // Each round runs all of these, and keeps the fastest.
+    alternatives: [['--max-threads=5'], ['--max-threads=64']],
   },
   floor: {
     isInstalled: () => true,

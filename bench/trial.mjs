@@ -76,10 +76,12 @@ function check(run, name) {
   throw new Error(`${name} ${cause}: ${run.stderr.trim().slice(-2000)}`);
 }
 
-function verdictOf(report, run, { expected }, { isPartial, hasBrokenLinks }, kept) {
+const keptPages = ({ withContent, reasons }) => ({ pages: withContent, noindex: reasons.noindex ?? 0 });
+
+function verdictOf(report, run, { expected }, { isPartial, hasBrokenLinks, mayRefusePages }, kept) {
   const faults = FAULTS.filter((name) => report[name] > 0 && !(hasBrokenLinks && name === 'notFound'));
   const findings = faults.map((name) => `${report[name]} ${name}`);
-  if (kept.pages < report.pages) findings.push(`only ${kept.pages} pages stored`);
+  if (kept.pages < report.pages - (mayRefusePages ? kept.noindex : 0)) findings.push(`only ${kept.pages} pages stored`);
   if (kept.bytes < report.bytes / MOST_COMPRESSION) findings.push(`only ${kept.bytes} bytes written`);
   if (run.wasStopped) findings.push(`stopped after ${report.pages} pages`);
   const isShort = !isPartial && !run.wasStopped && report.pages !== expected;
@@ -115,10 +117,10 @@ export async function runTrial(trial, { peerSeconds }) {
       check(await measure([...TREADLIGHT, ...args, ...store.flags], limits), args[0]);
     const kept =
       tool === 'treadlight'
-        ? { pages: JSON.parse((await treadlight('status', '--json')).stdout).withContent }
+        ? keptPages(JSON.parse((await treadlight('status', '--json')).stdout))
         : { bytes: filesIn(folder).reduce((sum, { size }) => sum + size, 0) };
     const figures = {
-      'pages/s': (report.pages * 1000) / (run.endedAt - report.firstRequestAt),
+      'pages/s': report.pages / run.seconds,
       'CPU ms a page': (run.cpuSeconds * 1000) / report.pages,
       'CPU ms a MB': (run.cpuSeconds * 1000) / (report.bytes / 1e6),
       'peak MB': run.peakMb,

@@ -6,7 +6,7 @@ import https from 'node:https';
 import { createServer } from 'node:net';
 import { HOSTS_PER_SUBNET, hostAddress } from './addresses.mjs';
 import { Referee } from './referee.mjs';
-import { appSite, folderSite, generatedSite } from './sites.mjs';
+import { appSite, folderSite, generatedSite, savedPagesSite } from './sites.mjs';
 
 const ROBOTS = 'User-agent: *\nDisallow: /private/\n';
 const web = JSON.parse(process.argv[2]);
@@ -18,19 +18,20 @@ const subnetOf = (host) => Math.floor(host / HOSTS_PER_SUBNET);
 const originOf = (host) => `${web.tls ? 'https' : 'http'}://${hostAddress(host)}:${portBySubnet.get(subnetOf(host))}`;
 // Links stay among this process's hosts, whose ports it knows.
 const linked = { ...web, hosts: web.end - web.first, originOf: (index) => originOf(web.first + index) };
-const site = web.folder ? folderSite(web.folder) : (web.isApp ? appSite : generatedSite)(linked);
+const makeSite = (web.savedPages && savedPagesSite) || (web.isApp && appSite) || generatedSite;
+const site = web.folder ? folderSite(web.folder) : makeSite(linked);
 
 function serve(request, response) {
   const host = hostByAddress.get(request.socket.localAddress);
   const finish = referee.begin(host);
   const answer = () => {
-    const gzip = web.gzip && /\bgzip\b/.test(request.headers['accept-encoding'] ?? '');
-    const reply = site.reply(host, request.url, gzip);
+    const isCoded = web.coding !== null && Boolean(request.headers['accept-encoding']?.includes(web.coding));
+    const reply = site.reply(host, request.url, isCoded);
     finish(request.url, reply, request.socket.writable);
     if (request.url === '/robots.txt') return response.setHeader('content-type', 'text/plain').end(ROBOTS);
     if (!reply) return response.writeHead(404, { 'content-length': 0 }).end();
     if (reply.isStatic) response.setHeader('cache-control', 'max-age=3600');
-    if (gzip) response.setHeader('content-encoding', 'gzip');
+    if (isCoded) response.setHeader('content-encoding', web.coding);
     response.writeHead(200, { 'content-type': reply.type, 'content-length': reply.body.length }).end(reply.body);
   };
   if (web.latencyMs > 0) setTimeout(answer, web.latencyMs);
@@ -59,4 +60,5 @@ process.on('message', () => {
   process.send({ tally, pageTimes, firstRequestAt });
   referee.firstRequestAt = null;
 });
-process.send({ seeds: hosts.map((host) => originOf(host) + site.home), expected: hostByAddress.size * site.pages });
+const expected = Math.round(hostByAddress.size * site.pages);
+process.send({ seeds: hosts.map((host) => originOf(host) + site.home), expected });

@@ -1,7 +1,7 @@
-// A site has a `home` path, its number of `pages`, and `reply(host, path, gzip)`: `{ type, size, body }` or undefined.
+// A site has a `home` path, its number of `pages`, and `reply(host, path, isCoded)`: `{ type, size, body }` or undefined.
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { extname, join } from 'node:path';
-import { gzipSync } from 'node:zlib';
+import { brotliCompressSync, constants, gzipSync } from 'node:zlib';
 import { asGzip, asPlain, pageParts, pagePath } from './pages.mjs';
 
 const HTML = 'text/html; charset=utf-8';
@@ -79,6 +79,35 @@ export function folderSite(folder) {
     reply(_, path, gzip) {
       const file = files.get(path);
       return file && { type: file.type, size: file.plain.length, body: gzip ? file.packed : file.plain };
+    },
+  };
+}
+
+const ENCODERS = {
+  gzip: gzipSync,
+  // About what servers use for pages that they compress as they send them.
+  br: (page) => brotliCompressSync(page, { params: { [constants.BROTLI_PARAM_QUALITY]: 4 } }),
+};
+
+/** The saved pages in a folder, dealt out to the hosts as /page/N.html. Each host's home page lists its share. */
+export function savedPagesSite({ savedPages, hosts, coding }) {
+  const names = readdirSync(savedPages, { recursive: true }).filter((name) => /\.html?$/i.test(name));
+  if (names.length === 0) throw new Error(`${savedPages} has no .html files`);
+  const encoded = (plain) => ({ plain, packed: ENCODERS[coding]?.(plain) });
+  const shares = Array.from({ length: hosts }, () => new Map());
+  names.sort().forEach((name, number) => {
+    shares[number % hosts].set(`/page/${number}.html`, encoded(readFileSync(join(savedPages, name))));
+  });
+  for (const share of shares) {
+    const links = [...share.keys()].map((path) => `<a href="${path}">page</a>`);
+    share.set('/', encoded(Buffer.from(links.join('\n'))));
+  }
+  return {
+    home: '/',
+    pages: names.length / hosts + 1,
+    reply(host, path, isCoded) {
+      const page = shares[host].get(path);
+      return page && { type: HTML, size: page.plain.length, body: isCoded ? page.packed : page.plain };
     },
   };
 }

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { HOSTS_PER_SUBNET, hostAddress } from './addresses.mjs';
 
 const SERVER = fileURLToPath(new URL('server.mjs', import.meta.url));
-const DEFAULTS = { hosts: 1, pages: 1, sections: 10, latencyMs: 0, delayMs: 0, gzip: true, refuseEvery: 0 };
+const DEFAULTS = { hosts: 1, pages: 1, sections: 10, latencyMs: 0, delayMs: 0, coding: 'gzip', refuseEvery: 0 };
 const MAX_HOSTS_PER_PROCESS = 25_000;
 
 /** Each host takes a file descriptor, and as many are left for connections. */
@@ -39,7 +39,8 @@ function startProcess(web, prefix) {
 
 /**
  * Starts a web of many hosts on loopback, and writes its seed file into `folder`. Beside DEFAULTS, `options` may have
- * `https`, and `folder` for files to serve in place of generated pages. `prefix` is a command to run the servers under.
+ * `https`, and `folder` or `savedPages` for files to serve in place of generated pages.
+ * `prefix` is a command to run the servers under.
  */
 export async function startLab(options, folder, prefix = []) {
   const web = { ...DEFAULTS, ...options };

@@ -1,5 +1,6 @@
 // Each workload gives its trials, which are run in turn. Ratios are to the first.
 import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 
 const PYTHON_DOCS = '/usr/share/doc/python3.11/html';
 /** With this many sections, a page has about 2 MB. */
@@ -20,7 +21,7 @@ export const flat = ({ scale }) => onOneCore([...FAST_TOOLS, 'crawlee', 'scrapy'
 
 export const https = ({ scale }) => onOneCore(FAST_TOOLS, { ...flatWeb(scale), https: true });
 
-export const plain = ({ scale }) => onOneCore(FAST_TOOLS, { ...flatWeb(scale), gzip: false });
+export const plain = ({ scale }) => onOneCore(FAST_TOOLS, { ...flatWeb(scale), coding: null });
 
 export const large = ({ scale }) => [
   ...onOneCore(FAST_TOOLS, { ...scaledWeb(50, 20, scale), sections: LARGE_SECTIONS }),
@@ -31,6 +32,19 @@ export function realSite() {
   if (!existsSync(PYTHON_DOCS)) throw new Error("real-site needs Debian's python3.11-doc");
   return onOneCore(['treadlight', 'wget2', 'crawlee', 'scrapy'], { folder: PYTHON_DOCS }, { hasBrokenLinks: true });
 }
+
+function savedPages(coding) {
+  return ({ pages }) => {
+    if (!pages) throw new Error('name a folder of saved .html files with --pages');
+    // Saved pages link to much that is not served, and a few of them say noindex.
+    const more = { hasBrokenLinks: true, mayRefusePages: true };
+    return onOneCore(['treadlight', 'wget2'], { savedPages: resolve(pages), hosts: 50, coding }, more);
+  };
+}
+
+export const realGzip = savedPages('gzip');
+export const realBrotli = savedPages('br');
+export const realPlain = savedPages(null);
 
 const politeTrial = (name, store, scale) => ({
   name,
