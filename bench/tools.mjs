@@ -28,8 +28,6 @@ function withKnownUrls(peer, { seeds, web }, folder) {
   return [process.execPath, here(`peers/${peer}.mjs`), seeds, 'paths.txt'];
 }
 
-const SAVED_PAGE = '/page/[0-9]+\\.html$';
-
 export const TOOLS = {
   treadlight: {
     isInstalled: () => existsSync(TREADLIGHT[1]),
@@ -38,7 +36,7 @@ export const TOOLS = {
       ...[...TREADLIGHT, 'crawl', '--seeds', seeds, '--allow-net', '127.0.0.0/8'],
       ...(web.delayMs === 0 ? ['--delay', '0'] : []),
       ...(web.tls ? ['--ca-file', web.tls.cert] : []),
-      ...(web.savedPages ? ['--include', `re:${SAVED_PAGE}`] : []),
+      ...(web.savedPages ? ['--include', 're:/page/\\d+\\.html$'] : []),
     ],
   },
   wget2: {
@@ -51,7 +49,8 @@ export const TOOLS = {
       ...'--no-hsts --no-hpkp --no-ocsp --no-tls-resume'.split(' '),
       `--input-file=${seeds}`,
       ...(web.tls ? [`--ca-certificate=${web.tls.cert}`] : []),
-      ...(web.savedPages ? [`--accept-regex=${SAVED_PAGE}`] : []),
+      // With --accept-regex it takes twice as long.
+      ...(web.savedPages ? ['--filter-urls', '--accept=*/page/[0-9]*.html'] : []),
     ],
     // Each round runs all of these, and keeps the fastest.
     alternatives: [['--max-threads=5'], ['--max-threads=64']],

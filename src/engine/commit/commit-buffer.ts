@@ -68,9 +68,11 @@ export interface PendingWrites extends Required<Pick<Batch, BatchLists | 'kindCh
   cleanUps: (() => Promise<void>)[];
 }
 
-const MAX_BYTES = 40 * 2 ** 20;
+const MAX_BYTES = 16 * 2 ** 20;
+/** A store in the database decodes each body again, so one that is packed more tightly counts for more than it holds. */
+const MAX_RATIO = 4;
 /** For a store in which a commit costs much however little it carries. */
-const MAX_BYTES_OF_LARGE = 160 * 2 ** 20;
+const MAX_BYTES_OF_LARGE = 128 * 2 ** 20;
 const MAX_RESULTS = 5000;
 const MAX_LINKS = 100_000;
 
@@ -115,9 +117,8 @@ export class CommitBuffer {
     this.entries.results.push(result);
     const body = result.body?.body;
     if (body && 'bytes' in body) body.bytes = this.slabs.keep(body.bytes);
-    // A store in the database needs it decoded again, and padding can make it larger packed than decoded.
     if (body && typeof result.version === 'object')
-      this.#bytes += Math.max(result.version.size, 'bytes' in body ? body.bytes.length : 0);
+      this.#bytes += 'bytes' in body ? Math.max(body.bytes.length, result.version.size / MAX_RATIO) : body.size;
     if (result.reply && 'bytes' in result.reply.body) this.#bytes += result.reply.body.bytes.length;
     if (this.isFull) this.commitNow();
   }
