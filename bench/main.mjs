@@ -5,7 +5,19 @@ import { TOOLS } from './tools.mjs';
 import { runTrial } from './trial.mjs';
 import { render, renderAuto, renderMemory } from './workloads/render.mjs';
 import { corpus, hosts, open, revisits } from './workloads/size.mjs';
-import { citus, cluster, flat, https, large, plain, polite, realBrotli, realGzip, realPlain, realSite } from './workloads/speed.mjs';
+import {
+  citus,
+  cluster,
+  flat,
+  https,
+  large,
+  plain,
+  polite,
+  realBrotli,
+  realGzip,
+  realPlain,
+  realSite,
+} from './workloads/speed.mjs';
 
 const WORKLOADS = {
   flat,
@@ -72,7 +84,10 @@ function among(known, names) {
 }
 
 function readOptions() {
-  const strings = ['runs', 'scale', 'tools', 'pages', 'store', 'peer-seconds'].map((name) => [name, { type: 'string' }]);
+  const strings = ['runs', 'scale', 'tools', 'pages', 'store', 'peer-seconds'].map((name) => [
+    name,
+    { type: 'string' },
+  ]);
   const options = { ...Object.fromEntries(strings), help: { type: 'boolean' } };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   const usualTools = positionals.length > 0 ? Object.keys(TOOLS) : ['treadlight', 'wget2', 'floor'];

@@ -105,8 +105,11 @@ export class UrlPatterns {
   /** The first pattern that matches. */
   match(target: ParsedUrl): string | null {
     if (this.empty) return null;
-    const texts = matchTextsOf(target);
-    const matches = ({ over, pieces }: Glob): boolean => texts[over].some((text) => matchesPieces(pieces, text));
+    let texts: MatchTexts | undefined;
+    const matches = ({ over, pieces }: Glob): boolean => {
+      texts ??= matchTextsOf(target);
+      return texts[over].some((text) => matchesPieces(pieces, text));
+    };
     const found = this.#compiled.find(({ test }) => (Array.isArray(test) ? test.some(matches) : test.test(target.url)));
     return found?.pattern ?? null;
   }

@@ -38,6 +38,7 @@ export function scopeEntryOf(seed: ParsedUrl): ScopeEntry {
 /** `entries` need only hold those of the target's site or, in domain mode, of its domain. */
 export function inScope(target: ParsedUrl, mode: ScopeMode, entries: readonly ScopeEntry[]): boolean {
   if (mode === 'any') return true;
+  if (entries.length === 0) return false;
   if (mode === 'domain') {
     const domain = domainOf(target.hostname);
     return entries.some((entry) => entry.domain === domain);

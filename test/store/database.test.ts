@@ -97,6 +97,20 @@ function contract(openNamed) {
     ]);
   });
 
+  test('a plain insert keeps every value, whichever of them its rows share', async () => {
+    const plain = { ...ADD_URLS, sql: ADD_URLS.sql.replace(/WHERE true.*/, '') };
+    const rows = Array.from({ length: 203 }, (_, n) => ({
+      host: n < 70 ? 'a' : `host${n % 3}`,
+      key: `key${String(n).padStart(3, '0')}`,
+      foundOn: n === 40 ? undefined : n < 128 ? "it's r.key?" : null,
+      weight: n >= 96 && n < 160 ? n / 4 : 0.5,
+      place: n % 64 === 63 ? null : 2 ** 40 + (n >> 5),
+    }));
+    await db.bulk(plain, rows);
+    const stored = await db.all('SELECT host, key, found_on_suffix AS "foundOn", weight, place FROM urls ORDER BY key');
+    expect(stored).toEqual(rows.map((row) => ({ ...row, foundOn: row.foundOn ?? null })));
+  });
+
   test('a bulk statement finds the rows of any host name', async () => {
     const rows = ["it's", '"\\', '{a,b}', 'NULL', '$& $1 ?', ' é😀 ', 'NOW_MS', ''].map((host) => ({
       host,

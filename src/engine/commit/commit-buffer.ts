@@ -68,7 +68,7 @@ export interface PendingWrites extends Required<Pick<Batch, BatchLists | 'kindCh
   cleanUps: (() => Promise<void>)[];
 }
 
-const MAX_BYTES = 16 * 2 ** 20;
+const MAX_BYTES = 12 * 2 ** 20;
 /** A store in the database decodes each body again, so one that is packed more tightly counts for more than it holds. */
 const MAX_RATIO = 4;
 /** For a store in which a commit costs much however little it carries. */

@@ -56,6 +56,8 @@ export class CrawlRules {
   readonly #include: UrlPatterns;
   readonly #exclude: UrlPatterns;
   readonly #notTrap: UrlPatterns;
+  /** Made once, since most links on real pages end in one of these. */
+  readonly #rejections: Record<'scope' | 'include' | 'depth', Rejection>;
 
   constructor({ settings, hooks, blocklist, operator, ca }: RuleSources) {
     this.settings = settings;
@@ -68,6 +70,11 @@ export class CrawlRules {
     this.#include = new UrlPatterns(settings.include);
     this.#exclude = new UrlPatterns(settings.exclude);
     this.#notTrap = new UrlPatterns(settings.notTrap);
+    this.#rejections = {
+      scope: skip('scope', `outside --scope ${settings.scope}`),
+      include: skip('excluded', 'no --include pattern matches'),
+      depth: skip('depth', `deeper than --max-depth ${settings.maxDepth}`),
+    };
   }
 
   delayOf(host: string): number {
@@ -94,18 +101,15 @@ export class CrawlRules {
     const blocked = this.blocked(target);
     if (blocked) return blocked;
     if (discovery.flags & FLAG.unasked && !readsSitemaps(this.settings)) return skip('excluded', 'sitemaps are off');
-    const { scope, maxDepth } = this.settings;
+    const { maxDepth } = this.settings;
     const kindIsOff = whyKindIsOff(discovery.kind, this.settings);
     if (kindIsOff !== null) return skip('excluded', kindIsOff);
     const isBound = isBoundByScope(discovery);
-    if (isBound && !inScope) return skip('scope', `outside --scope ${scope}`);
+    if (isBound && !inScope) return this.#rejections.scope;
     const excluded = this.#exclude.match(target);
     if (excluded !== null) return skip('excluded', `--exclude ${excluded}`);
-    if (isBound && !this.#include.empty && this.#include.match(target) === null) {
-      return skip('excluded', 'no --include pattern matches');
-    }
-    if (isBound && maxDepth !== null && discovery.depth > maxDepth)
-      return skip('depth', `deeper than --max-depth ${maxDepth}`);
+    if (isBound && !this.#include.empty && this.#include.match(target) === null) return this.#rejections.include;
+    if (isBound && maxDepth !== null && discovery.depth > maxDepth) return this.#rejections.depth;
     const shape = shapeTrap(target);
     return shape !== null && this.mayBeTrap(target, discovery) ? skip('trap', shape) : null;
   }

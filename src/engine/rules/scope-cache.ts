@@ -22,8 +22,15 @@ export class ScopeCache {
     const mode = this.#mode;
     if (mode === 'any') return new Set();
     const nameOf = ({ hostname }: ParsedUrl): string => (mode === 'domain' ? domainOf(hostname) : siteOf(hostname));
-    const doubtful = targets.filter((target) => !inScope(target, mode, this.#entries.get(nameOf(target)) ?? []));
-    const read = new Map<string, ScopeEntry[]>(doubtful.map((target) => [nameOf(target), []]));
+    const read = new Map<string, ScopeEntry[]>();
+    const doubtful: ParsedUrl[] = [];
+    for (const target of targets) {
+      const name = nameOf(target);
+      const entries = this.#entries.get(name);
+      if (entries && inScope(target, mode, entries)) continue;
+      doubtful.push(target);
+      if (!read.has(name)) read.set(name, []);
+    }
     for (const entry of await this.#frontier.rules.scopes(mode, [...read.keys()])) {
       read.get(mode === 'domain' ? entry.domain : entry.site)?.push(entry);
     }

@@ -158,10 +158,24 @@ export function byHostAndKey(a: UrlKey, b: UrlKey): number {
   return a.key < b.key ? -1 : 1;
 }
 
+/** Sorts each host's rows by themselves, which spares most comparisons of hosts. */
+function inIndexOrder(rows: readonly NewRow[]): NewRow[] {
+  const byHost = new Map<string, NewRow[]>();
+  for (const row of rows) {
+    const own = byHost.get(row.host);
+    if (own) own.push(row);
+    else byHost.set(row.host, [row]);
+  }
+  const sorted: NewRow[] = [];
+  for (const host of [...byHost.keys()].sort())
+    for (const row of (byHost.get(host) as NewRow[]).sort((a, b) => (a.key < b.key ? -1 : 1))) sorted.push(row);
+  return sorted;
+}
+
 /** Resolves to the keys that got a row, or to null if all did. */
 async function insert(tx: Transaction, rows: NewRow[]): Promise<Set<string> | null> {
   const isAlone = tx.dialect === 'sqlite';
-  const keys = await tx.bulk<NewRow, UrlKey>(isAlone ? INSERT_ALONE : INSERT_AMONG_WRITERS, rows.sort(byHostAndKey));
+  const keys = await tx.bulk<NewRow, UrlKey>(isAlone ? INSERT_ALONE : INSERT_AMONG_WRITERS, inIndexOrder(rows));
   const inserted = isAlone || keys.length === rows.length ? null : new Set(keys.map(({ key }) => key));
   const counts = new CountChanges();
   for (const row of rows) if (inserted?.has(row.key) ?? true) counts.add(row, 1);
@@ -181,7 +195,9 @@ function merged(found: Iterable<Candidate>): Candidate[] {
     const earlier = byKey.get(candidate.key);
     byKey.set(candidate.key, earlier ? mergeCandidates(earlier, candidate) : candidate);
   }
-  return [...byHost.values()].flatMap((byKey) => [...byKey.values()]);
+  const all: Candidate[] = [];
+  for (const byKey of byHost.values()) for (const candidate of byKey.values()) all.push(candidate);
+  return all;
 }
 
 /** Gives each candidate a row, or updates its row. The caller has leased their hosts, or runs between commits. */

@@ -29,6 +29,6 @@ export async function recordAttempts(
   };
   await tx.bulk(
     RECORD,
-    attempts.map((attempt) => ({ ...attempt, worker, shortUrl: storedUrl(attempt) })),
+    attempts.map((attempt) => ({ worker, shortUrl: storedUrl(attempt), ...attempt })),
   );
 }

@@ -27,13 +27,16 @@ const ADD = {
  * transaction. Triggers cannot do that, as Citus runs none on a distributed table.
  */
 export class CountChanges {
-  readonly #rows = new Map<string, CountRow>();
+  /** There are few groups, so a search costs less than making a key. */
+  readonly #rows: CountRow[] = [];
 
   /** `latest` counts URLs whose latest cycle this is, and `past` those that have moved on to a later one. */
   add({ cycle, outcome, reason, hasContent }: CountGroup, latest: number, past = 0): void {
-    const name = `${cycle} ${outcome} ${hasContent} ${reason ?? ''}`;
-    const row = this.#rows.get(name);
-    if (!row) this.#rows.set(name, { cycle, outcome, reason, hasContent, latest, past });
+    const row = this.#rows.find(
+      (each) =>
+        each.reason === reason && each.outcome === outcome && each.cycle === cycle && each.hasContent === hasContent,
+    );
+    if (!row) this.#rows.push({ cycle, outcome, reason, hasContent, latest, past });
     else {
       row.latest += latest;
       row.past += past;
@@ -43,7 +46,7 @@ export class CountChanges {
   async write(tx: Sql): Promise<void> {
     await tx.bulk(
       ADD[tx.dialect],
-      [...this.#rows.values()].filter(({ latest, past }) => latest !== 0 || past !== 0),
+      this.#rows.filter(({ latest, past }) => latest !== 0 || past !== 0),
     );
   }
 }

@@ -6,10 +6,11 @@ import { TreadlightError } from '../../../core/errors.ts';
 import { createMutex } from '../../../core/mutex.ts';
 import type { BulkStatement, Database, SqlValue, Transaction } from '../../database.ts';
 import type { Handle, Statement } from './binding.ts';
+import { PreparedBulk } from './bulk.ts';
 import { cannotWrite, explainSqliteError, isBusy } from './errors.ts';
-import { type OpenFile, openFile } from './open-file.ts';
+import { type OpenFile, openFile, sizeCache } from './open-file.ts';
 import { freeBytes, keepReserve, sizeOf } from './reserve.ts';
-import { toSingleRow, toSqlite } from './translate.ts';
+import { toSqlite } from './translate.ts';
 
 export const DATABASE_FILE = 'crawl.db';
 
@@ -30,7 +31,7 @@ class Connection implements Transaction {
   readonly file: OpenFile;
   readonly handle: Handle;
   readonly #statements = new Map<string, Statement>();
-  readonly #singleRow = new WeakMap<object, { sql: string; fields: PropertyKey[] }>();
+  readonly #bulks = new WeakMap<object, unknown>();
 
   constructor(file: OpenFile, clock: Clock) {
     this.file = file;
@@ -61,19 +62,13 @@ class Connection implements Transaction {
   }
 
   async bulk<Row, Result = never>(bulk: BulkStatement<Row>, rows: readonly Row[]): Promise<Result[]> {
-    const results: Result[] = [];
-    if (rows.length === 0) return results;
-    const single = this.#singleRow.get(bulk) ?? toSingleRow(bulk);
-    this.#singleRow.set(bulk, single);
-    const statement = this.prepare(single.sql);
-    const { reader } = statement;
-    const values = new Array<unknown>(single.fields.length);
-    for (const row of rows) {
-      for (let i = 0; i < values.length; i++) values[i] = row[single.fields[i] as keyof Row] ?? null;
-      if (!reader) statement.run(...values);
-      else for (const result of statement.all(...values)) results.push(result as Result);
+    if (rows.length === 0) return [];
+    let prepared = this.#bulks.get(bulk) as PreparedBulk<Row> | undefined;
+    if (!prepared) {
+      prepared = new PreparedBulk(bulk, (sql) => this.handle.prepare(toSqlite(sql)));
+      this.#bulks.set(bulk, prepared);
     }
-    return results;
+    return prepared.run(rows) as Result[];
   }
 
   async lock(): Promise<void> {}
@@ -190,7 +185,9 @@ export async function openSqlite(folder: string, clock: Clock, options: SqliteOp
       const result = await work(tx);
       hasWritten = true;
       // Before the commit, so that the log never holds more than the reserve makes room for.
-      keepReserve(folder, sizeOf(path), databaseBytes());
+      const bytes = databaseBytes();
+      keepReserve(folder, sizeOf(path), bytes);
+      sizeCache(connection.handle, bytes);
       return result;
     });
   }
