@@ -14,6 +14,8 @@ export const FLAG = {
   unasked: 16,
   /** It was asked for by itself, or such a URL redirects here. It is fetched even out of scope, and widens none. */
   alone: 32,
+  /** An operator asked for this visit, or such a visit redirects here. It lasts until the visit has a final outcome. */
+  demanded: 64,
 } as const;
 
 /** Why a URL is not fetched. `detail` names the rule. */
@@ -55,6 +57,10 @@ export interface Candidate {
   sitemapPriority?: number;
   rejection?: Rejection;
 }
+
+/** Budgets limit how many pages are fetched, so a page that an operator asks for again has had its share. */
+export const isExemptFromBudgets = (url: { flags: number; fetchedAt: number | null }): boolean =>
+  (url.flags & FLAG.demanded) !== 0 && url.fetchedAt !== null;
 
 /** A URL has one row, so of two uses the more specific wins. */
 export const outranks = (kind: UrlKind, other: UrlKind): boolean =>

@@ -11,6 +11,8 @@ export interface Reply {
   durationMs: number;
 }
 
+export const asksToSlowDown = (status: number | null): boolean => status === 429 || status === 503;
+
 /**
  * The wait that is added to a host's delay while it struggles.
  * It starts at half a second and at most doubles. A slow reply adds at most its own duration, and a good one halves it.
@@ -18,7 +20,7 @@ export interface Reply {
 export function nextExtraWait(extraMs: number, { status, durationMs }: Reply): number {
   const doubled = Math.min(MAX_BACKOFF_MS, Math.max(FIRST_BACKOFF_MS, extraMs * 2));
   const halved = extraMs / 2 < LEAST_EXTRA_MS ? 0 : extraMs / 2;
-  if (status === 429 || status === 503) return doubled;
+  if (asksToSlowDown(status)) return doubled;
   if (durationMs >= SLOW_REPLY_MS) return Math.max(halved, Math.min(doubled, durationMs));
   return status === null ? extraMs : halved;
 }

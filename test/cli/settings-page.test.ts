@@ -36,7 +36,7 @@ Variables and the config file may also give \`store\`, \`schema\` and \`seeds\` 
 Empty and unknown variables are ignored. An unknown key in a config file is refused, with the nearest right one.
 Relative paths start at the working directory.
 
-Durations need a unit (\`500ms\`, \`2s\`, \`1h30m\`, \`7d\`), except \`0\`. Sizes are bytes, or \`KB\`, \`MB\` and \`GB\` in powers of 1,024.
+Durations need a unit (\`500ms\`, \`2s\`, \`1h30m\`, \`7d\`, \`2 min\`), except \`0\`. Sizes are bytes, or \`KB\`, \`MB\` and \`GB\` in powers of 1,024.
 
 ## Stored with the crawl
 

@@ -14,6 +14,8 @@ export function readOption<T>(flag: string, given: unknown, read: ValueReader<T>
 }
 
 const DURATION_UNITS = { w: 604_800_000, d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+/** Units written out, as in "2 min" or "3 days". */
+const UNIT_WORDS = /(?<=\d)(?:(m)(?:illi)?(s)ec(?:ond)?|(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay|(w)eek)s?/g;
 const SIZE_UNITS = { TB: 2 ** 40, GB: 2 ** 30, MB: 2 ** 20, KB: 2 ** 10, B: 1 };
 
 export function text(given: unknown): string {
@@ -50,7 +52,7 @@ export function oneOf<const T extends string>(...choices: T[]): ValueReader<T> {
 
 /** Milliseconds. A bare number other than 0 is refused, since its unit would be a guess. */
 export function duration(given: unknown): number {
-  const written = String(given).replace(/\s+/g, '').toLowerCase();
+  const written = String(given).replace(/\s+/g, '').toLowerCase().replace(UNIT_WORDS, '$1$2$3$4$5$6$7');
   if (written === '0') return 0;
   const part = /(\d+(?:\.\d+)?|\.\d+)(ms|s|m|h|d|w)/g;
   let total = 0;

@@ -104,6 +104,7 @@ export function applyCommitResult(
     const to = hosts.get(host) as LeasedHost;
     if ('errand' in message || 'answer' in message) receiveMessage(worker, to, message);
     else if ('wanted' in message) to.leaveToGuest();
+    else if ('resume' in message) to.leaveToResume();
     else receiveLoadMessage(worker, to, message);
   }
   for (const name of new Set([...[...finished, ...batch.refills].map(({ host }) => host), ...commitResult.grown])) {

@@ -1,8 +1,15 @@
 import type { Clock } from '../../core/clock.ts';
-import { nextExtraWait, type Reply } from '../../policy/pace.ts';
+import { asksToSlowDown, nextExtraWait, type Reply } from '../../policy/pace.ts';
+
+/** Why there is an extra wait, and the delay that it is added to. Reports need both to explain a host's delay. */
+interface Slowdown {
+  cause: 'back-off' | 'slow-replies';
+  addedToMs: number;
+}
 
 export interface SavedPace {
   extraMs?: number;
+  slowdown?: Slowdown;
   crawlDelays?: [origin: string, ms: number][];
 }
 
@@ -14,6 +21,8 @@ export class HostPace {
   readonly #baseDelay: () => number;
   #crawlDelays: [origin: string, ms: number][];
   #extraMs: number;
+  #extraCause: Slowdown['cause'];
+  #savedSlowdown: Slowdown | undefined;
   #lastEndedAt: number;
   #pausedUntil: number;
 
@@ -22,6 +31,8 @@ export class HostPace {
     this.#baseDelay = baseDelay;
     this.#crawlDelays = saved.crawlDelays ?? [];
     this.#extraMs = saved.extraMs ?? 0;
+    this.#extraCause = saved.slowdown?.cause ?? 'slow-replies';
+    this.#savedSlowdown = saved.slowdown;
     // The store counts in whole milliseconds.
     this.#pausedUntil = clock.monotonic() + claimed.waitMs + 1;
     this.#lastEndedAt = this.#pausedUntil - claimed.delayMs;
@@ -35,6 +46,17 @@ export class HostPace {
     return Math.max(this.#baseDelay(), this.crawlDelayMs) + this.#extraMs;
   }
 
+  get #slowdown(): Slowdown | undefined {
+    if (this.#extraMs === 0) return undefined;
+    return { cause: this.#extraCause, addedToMs: Math.max(this.#baseDelay(), this.crawlDelayMs) };
+  }
+
+  /** The length of the extra wait does not count, since it changes with every reply and follows from `delayMs`. */
+  get hasUnsavedSlowdown(): boolean {
+    const [now, saved] = [this.#slowdown, this.#savedSlowdown];
+    return now?.cause !== saved?.cause || now?.addedToMs !== saved?.addedToMs;
+  }
+
   /** Negative once the host is ready. */
   get waitMs(): number {
     return Math.max(this.#pausedUntil, this.#lastEndedAt + this.delayMs) - this.#clock.monotonic();
@@ -43,7 +65,10 @@ export class HostPace {
   /** `reply` is null when nothing was learned of the site's health. */
   requestEnded(reply: Reply | null): void {
     this.#lastEndedAt = this.#clock.monotonic();
-    if (reply) this.#extraMs = nextExtraWait(this.#extraMs, reply);
+    if (!reply) return;
+    const extraMs = nextExtraWait(this.#extraMs, reply);
+    if (extraMs > this.#extraMs) this.#extraCause = asksToSlowDown(reply.status) ? 'back-off' : 'slow-replies';
+    this.#extraMs = extraMs;
   }
 
   pause(ms: number): void {
@@ -58,8 +83,10 @@ export class HostPace {
   }
 
   save(): SavedPace {
+    this.#savedSlowdown = this.#slowdown;
     return {
       extraMs: this.#extraMs || undefined,
+      slowdown: this.#savedSlowdown,
       crawlDelays: this.#crawlDelays.length > 0 ? this.#crawlDelays : undefined,
     };
   }

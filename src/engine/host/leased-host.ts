@@ -169,6 +169,13 @@ export class LeasedHost {
     this.leave();
   }
 
+  /** Claiming it anew is what takes its deferred URLs up again. */
+  leaveToResume(): void {
+    if (this.health.retryAt === null) return;
+    this.health.retryAt = this.#clock.monotonic();
+    this.leave();
+  }
+
   keepWhile(work: Promise<void>): void {
     this.sideWork++;
     void work
@@ -185,7 +192,7 @@ export class LeasedHost {
   takeUpdate(): HostUpdate {
     const { sitemaps: _savedInState, assets: _alsoSaved, ...counts } = this.counts;
     const { retryAt, latest } = this.health;
-    const withState = this.dirty === 'state' || this.phase === 'left';
+    const withState = this.dirty === 'state' || this.phase === 'left' || this.pace.hasUnsavedSlowdown;
     this.dirty = false;
     return {
       host: this.name,

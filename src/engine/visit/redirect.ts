@@ -14,6 +14,8 @@ const HOST_AND_PORT = /^(?:localhost|[^:]*\.[^:]*):\d+(?:$|\/)/i;
 /** Such as `htps:`, which no application opens. */
 const MISSPELT_HTTP = /^(?:h*t+p+s*|ht+s|htt?sp):$/;
 
+const INHERITED_FLAGS = FLAG.weak | FLAG.guess | FLAG.unasked | FLAG.alone | FLAG.demanded;
+
 const isMistake = (scheme: string): boolean => BROWSER_SCHEMES.includes(scheme) || MISSPELT_HTTP.test(scheme);
 
 export const isRedirect = (status: number): boolean => [301, 302, 303, 307, 308].includes(status);
@@ -28,15 +30,14 @@ export function enqueueRedirect(visit: VisitContext, next: ParsedUrl, newCookie:
   const candidate = visit.enqueue(next);
   candidate.depth = task.depth;
   candidate.kind = task.kind;
-  candidate.flags =
-    (task.flags & (FLAG.weak | FLAG.guess | FLAG.unasked | FLAG.alone)) | (hasSeedRights(task) ? FLAG.viaSeed : 0);
+  candidate.flags = (task.flags & INHERITED_FLAGS) | (hasSeedRights(task) ? FLAG.viaSeed : 0);
   candidate.front = true;
   candidate.chain = {
     ...chain,
     keys: [...chain.keys, task.key],
     newCookie: !returns && (newCookie || chain.newCookie),
   };
-  if (returns && (newCookie || chain.newCookie)) candidate.again = true;
+  if (task.flags & FLAG.demanded || (returns && (newCookie || chain.newCookie))) candidate.again = true;
 }
 
 /** For a redirect whose `Location` is no http(s) URL. */

@@ -1,4 +1,4 @@
-import { FLAG } from '../../policy/candidate.ts';
+import { FLAG, isExemptFromBudgets } from '../../policy/candidate.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
 import { hasRoute } from '../../url/routes.ts';
 import type { VisitOutcome } from '../handler.ts';
@@ -19,6 +19,7 @@ const MAX_SITEMAPS_PER_HOST = 50_000;
 const MAX_ASSETS_PER_HOST = 1_000_000;
 
 function overBudget(worker: Worker, host: LeasedHost, task: Task): VisitOutcome | null {
+  if (isExemptFromBudgets(task)) return null;
   const { maxPagesPerHost, maxPagesPerCycle, maxHostsPerDomain, minRevisit } = worker.rules.settings;
   const over = (detail: string): VisitOutcome => {
     return { ...skip('budget', detail), nextVisitAt: task.fetchedAt === null ? null : worker.clock.now() + minRevisit };

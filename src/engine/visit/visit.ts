@@ -1,7 +1,7 @@
 // One visit, from taking a task off its host's queue to putting its result in the commit buffer.
 import { fetchesAssets } from '../../core/settings/assets.ts';
 import { URL_KINDS } from '../../core/url-kinds.ts';
-import { FLAG } from '../../policy/candidate.ts';
+import { FLAG, isExemptFromBudgets } from '../../policy/candidate.ts';
 import { planRevisit, sitemapIntervalMs } from '../../policy/revisit.ts';
 import { parseWithRoute } from '../../url/routes.ts';
 import type { PendingResult } from '../commit/commit-buffer.ts';
@@ -100,7 +100,8 @@ async function prepareOrigin(visit: Visit): Promise<void> {
 
 /** Null when a budget has no page for this worker just now. */
 function takeBudgets(worker: Worker, task: Task): PageBudget[] | null {
-  const budgets = task.kind === 'page' ? worker.budgets : [];
+  const all = task.kind === 'page' ? worker.budgets : [];
+  const budgets = isExemptFromBudgets(task) ? all.filter((budget) => budget !== worker.cycleBudget) : all;
   const refusing = budgets.findIndex((budget) => !budget.tryTake());
   if (refusing < 0) return budgets;
   for (const taken of budgets.slice(0, refusing)) taken.finish(false);
@@ -115,7 +116,7 @@ function noteExchange({ rules, commitBuffer }: Worker, { host, task, exchange }:
   const { isAsset, isFile } = URL_KINDS[kind];
   outcome.status = (result.ok ? result.response : result.head)?.status ?? null;
   outcome.fetchedAt = startedAt;
-  if (outcome.outcome !== 'queued' && !isAsset) host.counts[kind === 'sitemap' ? 'sitemaps' : 'fetched']++;
+  if (outcome.outcome !== 'queued' && !isAsset && !isExemptFromBudgets(task)) host.counts[kind === 'sitemap' ? 'sitemaps' : 'fetched']++;
   if (task.seed) host.weight = Math.max(host.weight, task.weight);
   if (!fetchesAssets(rules.settings)) return;
   if (outcome.isBodyUnread && !isFile) commitBuffer.entries.unreadResponses.push({ host: task.host, key, kind });

@@ -3,12 +3,12 @@ import { MAX_URL_LENGTH } from '../../core/limits.ts';
 import { MAX_BATCH } from './limits.ts';
 
 /** PostgreSQL takes no NUL in text. */
-export const text = (longest: number) =>
-  z
-    .string()
-    .min(1)
-    .max(longest)
-    .refine((value) => !value.includes('\0'), 'Must not hold a NUL character');
+export const longText = z
+  .string()
+  .min(1)
+  .refine((value) => !value.includes('\0'), 'Must not hold a NUL character');
+
+export const text = (longest: number) => longText.max(longest);
 
 export const url = text(MAX_URL_LENGTH).openapi({ example: 'https://example.com/' });
 export const urls = z.array(url).min(1).max(MAX_BATCH);

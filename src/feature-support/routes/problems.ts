@@ -15,12 +15,14 @@ export const ProblemSchema = z
     code: z.string().describe('A stable name for the cause'),
     detail: z.string().describe('The cause and the remedy, in one line'),
     errors: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
+    until: z.iso.datetime().optional().describe('When the pause that a site asked for ends'),
   })
   .openapi('Problem');
 
 interface ProblemExtras {
   headers?: Record<string, string>;
   errors?: z.infer<typeof ProblemSchema>['errors'];
+  until?: string | undefined;
 }
 
 /** An error reply in the format of RFC 9457. */
@@ -38,9 +40,9 @@ export class Problem extends Error {
 
   toResponse(): Response {
     const { status, code } = this;
-    const { headers, errors } = this.#extras;
+    const { headers, errors, until } = this.#extras;
     const detail = maskPasswords(this.message);
-    const body = { type: 'about:blank', title: STATUS_CODES[status], status, code, detail, errors };
+    const body = { type: 'about:blank', title: STATUS_CODES[status], status, code, detail, errors, until };
     return new Response(JSON.stringify(body), { status, headers: { 'content-type': PROBLEM_TYPE, ...headers } });
   }
 }
@@ -58,10 +60,22 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
 
 const MAX_ISSUES = 20;
 
+const UNITS: Record<string, string> = { string: ' characters', array: ' items' };
+
+/** Zod's own words for a bound are its type names and operators. */
+function inPlainWords(issue: z.core.$ZodIssue): string {
+  if (issue.code !== 'too_small' && issue.code !== 'too_big') return issue.message;
+  const unit = UNITS[issue.origin] ?? '';
+  const verb = unit ? 'have' : 'be';
+  if (issue.code === 'too_big') return `Must ${verb} at most ${issue.maximum.toLocaleString('en')}${unit}`;
+  if (unit && issue.minimum === 1) return 'Must not be empty';
+  return `Must ${verb} ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}${unit}`;
+}
+
 export function invalidRequest({ issues }: z.ZodError): Problem {
   const errors = issues
     .slice(0, MAX_ISSUES)
-    .map(({ path, message }) => ({ path: path.join('.'), message: message.slice(0, 200) }));
+    .map((issue) => ({ path: issue.path.join('.'), message: inPlainWords(issue).slice(0, 200) }));
   const [first] = errors;
   const cause = first?.path ? `${first.path}: ${first.message}` : first?.message;
   return new Problem(400, 'invalid-request', `${cause}. /openapi.json describes what is accepted.`, { errors });

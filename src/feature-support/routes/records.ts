@@ -7,6 +7,11 @@ export const maybeInt = z.int().nullable();
 export const moment = z.iso.datetime();
 export const Outcome = z.enum(OUTCOMES);
 export const Purpose = z.enum(PURPOSES);
+export const DelayCause = z
+  .enum(['crawl', 'host', 'crawl-delay', 'back-off', 'slow-replies'])
+  .describe(
+    "The crawl's delay, the host's own, the site's Crawl-delay, or a wait after 429 or 503, or after slow replies",
+  );
 export const ruleDetail = maybeText.describe('The rule that decided, in words');
 
 export const counts = {
@@ -58,5 +63,6 @@ export const PageRecord = z
     data: z.unknown().describe('What the extract hook returned'),
     rendered: z.boolean().describe('Whether its content came from the browser'),
     optOuts: z.array(Purpose).describe('What its site refuses to have it used for'),
+    detail: maybeText.optional().describe('Only in a dead letter of media: what was wrong with the file'),
   })
   .openapi('Record');

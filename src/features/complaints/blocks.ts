@@ -17,7 +17,7 @@ function readReason(value: string | undefined): string | null {
     if (reason && reason.length > MAX_REASON_LENGTH) throw new Error(`at most ${MAX_REASON_LENGTH} characters`);
     return reason;
   } catch (error) {
-    throw invalidUsage(`--reason takes ${messageOf(error)}.`);
+    throw invalidUsage(`The reason must be ${messageOf(error)}.`);
   }
 }
 
@@ -62,7 +62,10 @@ export async function unblock(context: CrawlContext, input: string): Promise<Blo
   const db = await context.database();
   const removed = await removeBlock(db, pattern, (await hostsUnder(db, pattern)) ?? []);
   if (!removed)
-    throw new TreadlightError('not-found', `There is no block ${JSON.stringify(pattern)}. "block" lists them.`);
+    throw new TreadlightError(
+      'not-found',
+      `There is no block ${JSON.stringify(pattern)}. Name one from the list of blocks.`,
+    );
   db.wake();
   return blockOf(removed);
 }

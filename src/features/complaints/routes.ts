@@ -10,14 +10,23 @@ import {
   takesQuery,
 } from '../../feature-support/routes/describe.ts';
 import { host, text, time } from '../../feature-support/routes/input.ts';
-import { maybeInt, maybeText, moment } from '../../feature-support/routes/records.ts';
+import { DelayCause, maybeInt, maybeText, moment } from '../../feature-support/routes/records.ts';
+import type { HostDelay } from './types.ts';
 
 const route = routesTagged('Complaints');
 
 const pattern = text(MAX_URL_LENGTH).describe('A domain, a URL prefix, an address range, a glob or re:PATTERN');
 const blockFields = { pattern: z.string(), reason: maybeText, createdAt: moment };
 const Block = z.object(blockFields).openapi('Block');
-const delayFields = { host: z.string(), delayMs: z.int(), hasOwnDelay: z.boolean() };
+const delayFields = {
+  host: z.string(),
+  delayMs: z.int(),
+  hasOwnDelay: z.boolean(),
+  inForce: z
+    .object({ delayMs: z.int(), cause: DelayCause })
+    .optional()
+    .describe('Present while the wait is longer than delayMs'),
+};
 const Pause = z.object({ paused: z.boolean(), changed: z.boolean() });
 
 export const blocks = route('get', '/v1/blocks', {
@@ -55,6 +64,13 @@ export const unblock = route('delete', '/v1/blocks', {
   summary: 'Lift a block, and queue what it had skipped',
   request: takesQuery({ pattern }),
   responses: gives('The block that was lifted', Block),
+});
+
+export const currentDelay = route('get', '/v1/hosts/delay', {
+  operationId: 'getHostDelay',
+  summary: "One host's delay",
+  request: takesQuery({ host }),
+  responses: gives("Its own delay if it has one, and otherwise the crawl's", z.object(delayFields)),
 });
 
 export const delay = route('post', '/v1/hosts/delay', {
@@ -117,6 +133,9 @@ export function mountRoutes({ app, crawl, cache }: RouteDeps): void {
     return c.json(await crawl.block(pattern, options), 200);
   });
   app.openapi(unblock, async (c) => c.json(await crawl.unblock(c.req.valid('query').pattern), 200));
+  app.openapi(currentDelay, async (c) =>
+    c.json((await crawl.hostDelays(c.req.valid('query').host))[0] as HostDelay, 200),
+  );
   app.openapi(delay, async (c) => {
     const { host, delay } = c.req.valid('json');
     return c.json(await crawl.setHostDelay(host, delay), 200);

@@ -1,3 +1,4 @@
+import type { DelayInForce } from '../inspect/index.ts';
 import type { AuditedRobots, AuditTotals } from './audit.ts';
 
 export interface Block {
@@ -37,6 +38,8 @@ export interface HostDelay {
   /** Its own delay if it has one, and otherwise the crawl's. */
   delayMs: number;
   hasOwnDelay: boolean;
+  /** Present while the site's Crawl-delay or a back-off makes the wait longer than that. */
+  inForce?: DelayInForce;
 }
 
 export interface Audit extends HostDelay, AuditTotals {

@@ -10,10 +10,12 @@ function api(context: CrawlContext): CrawlApi {
   return {
     seed: (seeds, options) =>
       finishBeforeClose(import('./seeds/seeding.ts').then(({ seed }) => seed(context, seeds, options))),
+    seedFromText: (text) =>
+      finishBeforeClose(import('./seeds/seed-report.ts').then(({ seedFromText }) => seedFromText(context, text))),
     removeSeeds: (seeds, options) =>
       finishBeforeClose(import('./seeds/seeding.ts').then(({ removeSeeds }) => removeSeeds(context, seeds, options))),
     enqueue: async (urls, options = {}) => (await import('./enqueue.ts')).enqueue(context, urls, options),
-    fetchNow: async (url, options = {}) => (await import('./enqueue.ts')).fetchNow(context, url, options),
+    fetchNow: async (url, options = {}) => (await import('./fetch-now.ts')).fetchNow(context, url, options),
     fetchSite: (url, options = {}) =>
       finishBeforeClose(import('./fetch-site.ts').then(({ fetchSite }) => fetchSite(context, url, options))),
     work: (options) => finishBeforeClose(import('./working.ts').then(({ work }) => work(context, options))),

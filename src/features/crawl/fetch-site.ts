@@ -4,6 +4,7 @@ import { oneOf, readOption, wholeNumber } from '../../core/settings/setting-valu
 import { parseAnyPage } from '../../engine/handlers/page.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
+import { FLAG } from '../../policy/candidate.ts';
 import { readControl } from '../../store/control/control.ts';
 import { completeCycle } from '../../store/cycles/close-cycle.ts';
 import { retryDeferredHosts } from '../../store/frontier/requeue.ts';
@@ -113,7 +114,7 @@ class SiteWalk {
         await this.#follow(found, end);
       } else wanted.push(found);
     }
-    const rejections = await enqueueAtFront(context, targetsOf(wanted), true);
+    const rejections = await enqueueAtFront(context, targetsOf(wanted), FLAG.alone);
     for (const { target } of wanted) this.#wait.onQueued(target);
     for (const [i, found] of wanted.entries()) {
       const rejection = rejections[i];
@@ -156,7 +157,7 @@ export async function fetchSite(context: CrawlContext, url: string, options: Fet
   const hosts = new Set<string>();
   const onQueued = ({ hostname }: ParsedUrl): void => void hosts.add(hostOf(hostname, politeBy));
   const giveUpAt = context.clock.monotonic() + waitMs;
-  const walk = new SiteWalk(context, start, limits, { alone: true, giveUpAt, signal, onQueued });
+  const walk = new SiteWalk(context, start, limits, { flags: FLAG.alone, giveUpAt, signal, onQueued });
   if (await hasWorkers(db)) return walk.run().then(() => walk.summary);
 
   await checkWorker(context.features, await context.settings());

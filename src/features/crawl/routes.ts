@@ -8,10 +8,10 @@ import {
   routesTagged,
   takesBody,
 } from '../../feature-support/routes/describe.ts';
-import { url, urls } from '../../feature-support/routes/input.ts';
+import { longText, url, urls } from '../../feature-support/routes/input.ts';
 import { MAX_WAIT_SECONDS } from '../../feature-support/routes/limits.ts';
 import { Problem } from '../../feature-support/routes/problems.ts';
-import { maybeText, Outcome, PageRecord, ruleDetail } from '../../feature-support/routes/records.ts';
+import { maybeText, moment, Outcome, PageRecord, ruleDetail } from '../../feature-support/routes/records.ts';
 import { markdownApart } from '../inspect/index.ts';
 
 const route = routesTagged('Frontier');
@@ -30,10 +30,33 @@ export const add = route('post', '/v1/frontier', {
   ),
 });
 
+const SeedReport = z.object({
+  added: z.int(),
+  lines: z.array(
+    z.object({
+      line: z.int(),
+      url: maybeText,
+      result: z.enum(['added', 'known', 'repeat', 'skipped', 'fault']),
+      detail: maybeText,
+    }),
+  ),
+  notes: z.array(z.string()).describe('Doubts about the text as a whole'),
+});
+
+export const addSeeds = route('post', '/v1/seeds', {
+  operationId: 'addSeedsFromText',
+  summary: 'Add the seeds in a text, which is read as a seed file is',
+  request: takesBody({ text: longText.describe('A list or a table of up to 1,000 URLs or domains') }),
+  responses: gives('What became of each line. The usable ones are added even if others are not', SeedReport),
+});
+
 const Fetched = z.object({
   state: z.enum(['done', 'waiting']),
   record: PageRecord,
   detail: ruleDetail,
+  redirected: z.literal(true).optional().describe('The URL redirects, so the record may be of another'),
+  notBefore: moment.optional().describe('For one that is waiting or deferred: when its host takes a request'),
+  robotsFetchedAt: moment.optional().describe('When the copy of robots.txt that refuses it was fetched'),
   text: maybeText.describe('The visible text, when it is done and has content'),
   markdown: maybeText.optional().describe('Likewise its main content, if that was asked for'),
 });
@@ -60,16 +83,18 @@ export const fetchNow = route('post', '/v1/fetch', {
 const NO_WORKER = 'No worker is running, so nothing was queued. Start one with "treadlight work".';
 const PAUSED = 'The crawl is paused, so nothing was queued. POST /v1/resume ends the pause.';
 
-function rejected({ reason, detail }: { reason: string; detail: string }): Problem {
+function rejected({ reason, detail, until }: { reason: string; detail: string; until?: string }): Problem {
   const remedy = reason === 'scope' ? ' Send "alone": true for just this page, or "seed": true for its site.' : '';
-  return new Problem(422, reason, `The URL is not fetched: ${detail}.${remedy}`);
+  return new Problem(422, reason, `The URL is not fetched: ${detail}.${remedy}`, { until });
 }
 
-export function mountRoutes({ app, crawl, stopping, started }: RouteDeps): void {
+export function mountRoutes({ app, crawl, cache, stopping, started }: RouteDeps): void {
+  app.use(addSeeds.path, cache.forgetAfterChange);
   app.openapi(add, async (c) => {
     const { urls, ...options } = c.req.valid('json');
     return c.json({ items: await crawl.enqueue(urls, options) }, 200);
   });
+  app.openapi(addSeeds, async (c) => c.json(await crawl.seedFromText(c.req.valid('json').text), 200));
   app.openapi(fetchNow, async (c) => {
     const { url, seed, alone, wait, with: extra } = c.req.valid('json');
     const signal = AbortSignal.any([stopping, c.req.raw.signal]);

@@ -19,6 +19,22 @@ export interface SeedSummary {
   sample: string[];
 }
 
+export interface SeedReport {
+  /** How many lines have the result `added`. */
+  added: number;
+  /** An entry for each seed and each fault, in the order of the text. Blank lines, comments and a header have none. */
+  lines: {
+    line: number;
+    /** Null for a fault. */
+    url: string | null;
+    /** `known` was a seed already, `repeat` stands earlier in the text, and `skipped` is a seed that a rule refuses. */
+    result: 'added' | 'known' | 'repeat' | 'skipped' | 'fault';
+    detail: string | null;
+  }[];
+  /** Doubts about the text as a whole. */
+  notes: string[];
+}
+
 export interface WorkOptions {
   signal?: AbortSignal;
   /** With false, wait for more work instead of ending. The default is true. */
@@ -77,12 +93,22 @@ export interface FetchNowOptions extends Pick<EnqueueOptions, 'seed'> {
   signal?: AbortSignal | undefined;
 }
 
+interface FetchNowNotes {
+  /** Present when the URL redirects, so that `record` may be of another. */
+  redirected?: true;
+  /** Present when it is waiting or deferred, and its host takes no request before this time. */
+  notBefore?: string;
+  /** Present when robots.txt refuses it: when the stored copy of that file was fetched. */
+  robotsFetchedAt?: string;
+}
+
 export type FetchNowResult =
   /** Nothing was queued. */
   | { state: 'no-worker' | 'paused' }
-  | { state: 'rejected'; reason: string; detail: string }
+  /** Nor here. `until` is present when the site has asked for a pause. */
+  | { state: 'rejected'; reason: string; detail: string; until?: string }
   /** `waiting` stays queued. `record` is of the URL where its redirects end, as far as they have been followed. */
-  | { state: 'done' | 'waiting'; record: CrawlRecord; detail: string | null };
+  | ({ state: 'done' | 'waiting'; record: CrawlRecord; detail: string | null } & FetchNowNotes);
 
 export interface FetchSiteOptions {
   /** How many pages to fetch. The default is 25. */
@@ -120,6 +146,8 @@ export interface KeptSetting {
 export interface CrawlApi {
   /** Adds seeds, and stores the settings passed to `openCrawl`. It fetches nothing. */
   seed(seeds?: Iterable<Seed>, options?: SeedOptions): Promise<SeedSummary>;
+  /** Reads a text of up to 1,000 seeds as a seed file, adds the usable ones, and says what became of each line. */
+  seedFromText(text: string): Promise<SeedReport>;
   /** These URLs stop being seeds, and a site with no seed left goes out of scope. Stored pages stay. */
   removeSeeds(seeds?: Iterable<Seed>, options?: SeedOptions): Promise<SeedSummary>;
   /** Adds URLs to the frontier, and says what became of each. If one is no URL, none is added. */

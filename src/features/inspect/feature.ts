@@ -3,11 +3,12 @@ import { type CrawlContext, contributionOf } from '../../feature-support/context
 import type { Feature } from '../../feature-support/feature.ts';
 import { bodySourceOf, pageOf } from '../../feature-support/pages.ts';
 import { type Progress, readProgress } from '../../store/read/counts.ts';
+import { hostFilterOf } from '../../store/read/host-filter.ts';
 import type { Listing } from '../../store/read/listing.ts';
 import { signalsReader } from '../../store/read/opt-outs.ts';
 import { recordsOf, rowByUrl } from '../../store/read/records.ts';
-import { type RecordFilter, selectedRecords, selectionOf } from '../../store/read/selection.ts';
-import type { DeadLetter } from './dead-letters.ts';
+import { itemsOf, type RecordFilter, selectedRecords, selectionOf } from '../../store/read/selection.ts';
+import type { DeadLetter, DeadLetterQuery, RetryResult } from './dead-letters.ts';
 import type { HostQuery, HostSummary } from './hosts.ts';
 import type { RecordQuery } from './list-records.ts';
 import type { ParsedPage } from './parse.ts';
@@ -33,8 +34,12 @@ export interface InspectApi {
   records(filter?: RecordFilter): AsyncGenerator<Page, void>;
   /** URLs whose retries ran out, and then media whose processing failed. */
   deadLetters(filter?: Pick<RecordFilter, 'host' | 'cycle'>): AsyncGenerator<DeadLetter, void>;
-  /** Queues dead letters again: all of them, a host's, or one URL. Resolves to their number. */
+  /** Gives dead letters one more try: all of them, a host's, or one URL. Resolves to their number. */
   retryDead(which?: { host?: string; url?: string }): Promise<number>;
+  /** As `retryDead`, and says which stay dead: those that are blocked, or whose site has asked for a long pause. */
+  retryDeadLetters(which?: { host?: string; url?: string }): Promise<RetryResult>;
+  /** One page of the dead letters that a retry with the same `host` takes. */
+  listDeadLetters(query?: DeadLetterQuery): Promise<Listing<DeadLetter>>;
   /** Checks that the body of every version, current or past, is there and matches its hash. */
   verify(options?: { signal?: AbortSignal }): Promise<Verification>;
   seedOutcomes(urls: readonly string[]): Promise<SeedOutcome[]>;
@@ -64,6 +69,8 @@ function api(context: CrawlContext): InspectApi {
     );
     for await (const record of selectedRecords(db, selection)) yield pageOf(context, record);
   }
+  const retryDeadLetters: InspectApi['retryDeadLetters'] = async (which = {}) =>
+    (await import('./dead-letters.ts')).retryDeadLetters(context, which);
   return {
     status: async ({ cycle } = {}) => readStatus(context, cycle),
     progress: async () => readProgress(await context.database()),
@@ -76,11 +83,15 @@ function api(context: CrawlContext): InspectApi {
     },
     records,
     async *deadLetters({ host, cycle } = {}) {
-      yield* records({ host, cycle, all: true, outcome: 'dead' });
+      const { matches } = hostFilterOf(itemsOf(host));
+      for await (const page of records({ host, cycle, all: true, outcome: 'dead' })) if (matches(page.url)) yield page;
       const queue = await contributionOf(context, 'processingQueue')?.();
-      if (queue) yield* queue.deadLetters(await context.database(), { host, cycle });
+      for await (const [letter] of queue?.deadLetters(await context.database(), matches) ?? [])
+        if (cycle === undefined || cycle === letter.cycle) yield letter;
     },
-    retryDead: async (which = {}) => (await import('./dead-letters.ts')).retryDead(context, which),
+    retryDead: async (which) => (await retryDeadLetters(which)).queued,
+    retryDeadLetters,
+    listDeadLetters: async (query = {}) => (await import('./dead-letters.ts')).listDeadLetters(context, query),
     verify: async ({ signal } = {}) => (await import('./verify.ts')).verifyBodies(await bodySourceOf(context), signal),
     seedOutcomes: async (urls) => (await import('./seed-outcomes.ts')).seedOutcomes(context, urls),
     checkUrls: async (urls) => (await import('./url-checks.ts')).checkUrls(context, urls),

@@ -1,5 +1,7 @@
+import { domainToASCII } from 'node:url';
 import { invalidUsage } from '../../core/errors.ts';
 import { formatDuration } from '../../core/settings/setting-values.ts';
+import type { Settings } from '../../core/settings/settings.ts';
 import { isoTime } from '../../core/time.ts';
 import { isKnownDead, newIdentity } from '../../engine/worker/identity.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
@@ -7,7 +9,21 @@ import { readControl } from '../../store/control/control.ts';
 import type { BulkStatement, Sql, SqlValue } from '../../store/database.ts';
 import { listWorkers, type Peer, takesShare } from '../../store/frontier/workers.ts';
 import { type Listing, listingOf, type Paging, pageSize, positionIn } from '../../store/read/listing.ts';
-import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import { hostOf, withoutFinalDot } from '../../url/host.ts';
+import { blocksReader, type HostBlocks, type SampledUrl, sampleUrls, whyIdle } from './host-refusals.ts';
+import {
+  DELAY_CAUSES,
+  type DelayCause,
+  type DelayInForce,
+  deferralOf,
+  deferredOriginOf,
+  delayReader,
+  type HostRow,
+  IS_DEFERRED,
+  IS_WAITING,
+  readHostRows,
+  readyAtOf,
+} from './host-rows.ts';
 
 export interface HostQuery extends Paging {
   /** `host` by default. */
@@ -17,6 +33,8 @@ export interface HostQuery extends Paging {
   only?: 'active' | 'waiting' | 'deferred' | undefined;
   /** Only names that start with this. */
   prefix?: string | undefined;
+  /** A name or its start, `name:port` or a URL, as a person would type it. `www.` makes no difference. */
+  name?: string | undefined;
 }
 
 export interface HostSummary {
@@ -30,7 +48,11 @@ export interface HostSummary {
   queued: number;
   /** Pages fetched in the latest cycle. */
   fetched: number;
+  /** The delay in force. */
   delayMs: number;
+  delayCause: DelayCause;
+  /** The blocks that refuse some or all of its URLs, in words. */
+  blocks: string[];
   /** The earliest time of its next request, if it has work. */
   nextAt: string | null;
 }
@@ -40,18 +62,18 @@ const NEVER = Number.MAX_SAFE_INTEGER;
 const NO_RENDERER = 'Its pages need rendering, and no running worker has the role "render"';
 
 // These change with every commit, so an index on them would cost the crawl more than it saves here.
-const SORT_VALUES = {
+const sortValues = ({ delay }: Settings) => ({
   host: '0',
   fetched: 'CASE WHEN cycle = (SELECT cycle FROM crawl) THEN fetched ELSE 0 END',
-  delay: 'delay_ms',
+  delay: `GREATEST(delay_ms, coalesce(own_ms, ${delay}))`,
   next: `CASE WHEN owner IS NOT NULL THEN not_before WHEN due_at IS NOT NULL THEN GREATEST(due_at, not_before)
-         ELSE coalesce(retry_at, ${NEVER}) END`,
-};
+         WHEN ${IS_DEFERRED} THEN retry_at ELSE ${NEVER} END`,
+});
 
 const SUBSETS = {
   active: 'owner IS NOT NULL',
-  waiting: 'due_at IS NOT NULL AND deferred IS NULL',
-  deferred: 'retry_at IS NOT NULL AND deferred IS NOT NULL',
+  waiting: IS_WAITING,
+  deferred: IS_DEFERRED,
 };
 
 function chosen<T>(option: string, table: Record<string, T>, name: string): T {
@@ -59,36 +81,62 @@ function chosen<T>(option: string, table: Record<string, T>, name: string): T {
   throw invalidUsage(`${option} takes ${Object.keys(table).join(', ')}, not ${JSON.stringify(name)}.`);
 }
 
-interface HostRow {
+interface ListedHost {
   host: string;
-  owner: string | null;
-  /** False when it has no owner, or that worker's lease has run out. */
-  isLeased: boolean;
-  dueAt: number | null;
-  notBefore: number;
-  delayMs: number;
-  deferred: string | null;
-  detail: string | null;
-  needsRenderer: number;
-  queued: number;
   fetched: number;
-  next: number;
   /** What the list is sorted by. */
   value: number;
-  /** By the database's clock. */
-  now: number;
 }
 
-const COUNT_QUEUED: BulkStatement<{ host: string }> = {
+/** All that decides a host's state. */
+interface HostFacts extends HostRow, HostBlocks {
+  /** False when it has no owner, or that worker's lease has run out. */
+  isLeased: boolean;
+  queued: number;
+  /** It has queued URLs, or links in the inbox. */
+  hasWork: boolean;
+  delay: DelayInForce;
+  sample: SampledUrl[];
+}
+
+type State = Pick<HostSummary, 'state' | 'why'>;
+type Work = { host: string; queued: number; sent: number };
+
+const COUNT_WORK: BulkStatement<{ host: string }> = {
   columns: { host: 'text' },
-  sql: `SELECT head.host, count(*) AS queued FROM rows r, LATERAL (
-          SELECT u.host FROM urls u WHERE u.host = r.host AND u.place IS NOT NULL LIMIT ${MAX_QUEUED}) head
-        GROUP BY head.host`,
+  sql: `SELECT h.host,
+          (SELECT count(*) FROM (
+            SELECT 1 FROM urls u WHERE u.host = r.host AND u.place IS NOT NULL LIMIT ${MAX_QUEUED}) head) AS queued,
+          (SELECT count(*) FROM (
+            SELECT 1 FROM inbox i WHERE i.host = r.host AND i.links IS NOT NULL LIMIT 1) head) AS sent
+        FROM rows r, hosts h WHERE h.host = r.host`,
 };
 
-async function readRows(sql: Sql, query: HostQuery, list: string, limit: number): Promise<HostRow[]> {
-  const { sort = 'host', order = 'asc', only, prefix, cursor } = query;
-  const value = chosen('sort', SORT_VALUES, sort);
+/** The ranges of names that a typed one may mean. A name that a port or a path follows is complete. */
+function rangesOf(typed: string, { politeBy }: Settings): [first: string, last: string][] {
+  const text = typed.trim().toLowerCase().replaceAll('\0', '');
+  const [, written = '', rest] = /^(?:[a-z]+:\/\/)?(?:[^/@]*@)?(\[[^\]]*\]?|[^/:?#]*)(.*)$/s.exec(text) ?? [];
+  const ascii = /[^ -~]/.test(written) ? domainToASCII(written) || written : written;
+  const name = (rest ? withoutFinalDot(ascii) : ascii).replace(/^www\.(?=.)/, '');
+  const end = rest ? '' : '\x7f';
+  const unit = hostOf(name, politeBy);
+  return [
+    [name, name + end],
+    [`www.${name}`, `www.${name}${end}`],
+    [unit, unit],
+  ];
+}
+
+async function readPage(
+  sql: Sql,
+  settings: Settings,
+  query: HostQuery,
+  list: string,
+  limit: number,
+): Promise<ListedHost[]> {
+  const { sort = 'host', order = 'asc', only, prefix, name, cursor } = query;
+  const values = sortValues(settings);
+  const value = chosen('sort', values, sort);
   const beyond = chosen('order', { asc: '>', desc: '<' }, order);
   const conditions = [only === undefined ? 'true' : chosen('only', SUBSETS, only)];
   const parameters: SqlValue[] = [];
@@ -97,23 +145,39 @@ async function readRows(sql: Sql, query: HostQuery, list: string, limit: number)
     conditions.push('host >= ? AND host < ?');
     parameters.push(start, `${start}\x7f`);
   }
+  if (name) {
+    const ranges = rangesOf(name, settings);
+    conditions.push(`(${ranges.map(() => 'host BETWEEN ? AND ?').join(' OR ')})`);
+    parameters.push(...ranges.flat());
+  }
   if (cursor !== undefined) {
     const [last, host] = positionIn(cursor, list, ['number', 'string']);
     conditions.push(sort === 'host' ? `host ${beyond} ?` : `(${value}, host) ${beyond} (${last}, ?)`);
     parameters.push(host as string);
   }
+  const ownDelays = 'LEFT JOIN (SELECT host AS delayed, delay_ms AS own_ms FROM host_delays) own ON delayed = host';
   const ordering = `ORDER BY ${sort === 'host' ? '' : `value ${order}, `}host ${order}`;
-  const rows = await sql.all<Omit<HostRow, 'queued' | 'isLeased'>>(
-    `SELECT host, ${value} AS value, ${SORT_VALUES.fetched} AS fetched, ${SORT_VALUES.next} AS next, owner,
-       due_at AS "dueAt", not_before AS "notBefore", delay_ms AS "delayMs", deferred, detail,
-       needs_renderer AS "needsRenderer", NOW_MS AS now
-     FROM hosts WHERE ${conditions.join(' AND ')} ${ordering} LIMIT ${limit}`,
+  return sql.all<ListedHost>(
+    `SELECT host, ${value} AS value, ${values.fetched} AS fetched FROM hosts ${sort === 'delay' ? ownDelays : ''}
+     WHERE ${conditions.join(' AND ')} ${ordering} LIMIT ${limit}`,
     parameters,
   );
-  const counts = await sql.bulk<{ host: string }, { host: string; queued: number }>(COUNT_QUEUED, rows);
-  const queued = new Map(counts.map((count) => [count.host, count.queued]));
+}
+
+async function readFacts(context: CrawlContext, hosts: readonly string[]): Promise<Map<string, HostFacts>> {
+  const sql = await context.database();
+  const [rows, samples] = [await readHostRows(sql, hosts), await sampleUrls(sql, hosts)];
+  const [delayOf, blocksOf] = [await delayReader(context), await blocksReader(sql, await context.rules())];
   const living = new Set<string | null>((await listWorkers(sql)).filter(({ expired }) => !expired).map(({ id }) => id));
-  return rows.map((row) => ({ ...row, queued: queued.get(row.host) ?? 0, isLeased: living.has(row.owner) }));
+  const facts = new Map<string, HostFacts>();
+  const names = hosts.map((host) => ({ host }));
+  for (const { host, queued, sent } of await sql.bulk<{ host: string }, Work>(COUNT_WORK, names)) {
+    const [row, sample = []] = [rows.get(host), samples.get(host)];
+    if (!row) continue;
+    const work = { queued, hasWork: queued + sent > 0, isLeased: living.has(row.owner) };
+    facts.set(host, { ...row, ...work, ...blocksOf(host, sample), delay: delayOf(host, row), sample });
+  }
+  return facts;
 }
 
 async function livingWorkers(sql: Sql): Promise<Peer[]> {
@@ -132,47 +196,88 @@ export async function describeMissingRenderer(sql: Sql, host: string): Promise<s
   return isLeft && noneRenders(await livingWorkers(sql)) ? NO_RENDERER : null;
 }
 
-/** Of several things that keep a host waiting, it names the one that will last longest. `block` is the rule that blocks it. */
-function stateOf(
-  row: HostRow,
-  block: string | undefined,
-  paused: boolean,
-  workers: readonly Peer[],
-): Pick<HostSummary, 'state' | 'why'> {
-  if (block) return { state: 'blocked', why: `Refused by ${block}` };
-  if (row.deferred !== null) return { state: 'deferred', why: `${row.deferred}: ${row.detail ?? 'no detail'}` };
-  if (row.queued === 0 && row.dueAt === null) return { state: 'idle', why: 'Nothing is queued' };
+/** The state of a host that nothing can be fetched from. Trouble with one origin counts only if no other is in use. */
+function stoppedState(host: HostFacts): State | null {
+  const { hasWork, sample } = host;
+  if (host.coverHost || (host.coverSample && !hasWork))
+    return { state: 'blocked', why: `Refused by ${host.blocks.join(' and ')}` };
+  const origin = deferredOriginOf(host);
+  const usesOtherOrigin =
+    hasWork || sample.some(({ target, fetchedAt }) => fetchedAt && !deferralOf(host, target.origin));
+  const isDown = origin === null ? hasWork || host.deferredUrl !== null : !usesOtherOrigin;
+  const deferral = isDown && deferralOf(host, origin ?? undefined);
+  return deferral ? { state: 'deferred', why: `${deferral.reason}: ${deferral.detail || 'no detail'}` } : null;
+}
+
+/** Of several things that keep a host with work waiting, it names the one that will last longest. */
+function waitingState(host: HostFacts, paused: boolean, workers: readonly Peer[]): State {
+  const { delay, now } = host;
   if (paused) return { state: 'paused', why: 'The crawl is paused' };
   if (workers.length === 0) return { state: 'ready', why: 'No worker is running' };
-  if (row.needsRenderer && noneRenders(workers)) return { state: 'ready', why: NO_RENDERER };
-  if (row.owner !== null && !row.isLeased)
+  if (host.needsRenderer && noneRenders(workers)) return { state: 'ready', why: NO_RENDERER };
+  if (host.owner !== null && !host.isLeased)
     return { state: 'ready', why: 'Its worker was lost; another will take over' };
-  if (row.notBefore > row.now) {
-    const isPause = row.notBefore - row.now > row.delayMs;
-    const why = isPause ? 'Backing off after an error' : `Keeping ${formatDuration(row.delayMs)} between requests`;
+  if (host.notBefore - now > host.delayMs) return { state: 'delay', why: 'Backing off after an error' };
+  if (readyAtOf(host, delay) > now) {
+    const why = `Keeping ${formatDuration(delay.delayMs)} between requests, which is ${DELAY_CAUSES[delay.cause]}`;
     return { state: 'delay', why };
   }
-  if (row.isLeased) return { state: 'fetching', why: 'A worker is fetching from it' };
-  if ((row.dueAt ?? 0) > row.now) return { state: 'retry', why: 'Waiting to try a URL again' };
+  if (host.isLeased) return { state: 'fetching', why: 'A worker is fetching from it' };
+  if ((host.dueAt ?? 0) > now) return { state: 'retry', why: 'Waiting to try a URL again' };
   return { state: 'ready', why: 'Waiting for a free worker' };
+}
+
+/** Adds what stops only a part of the host. */
+function withExceptions(host: HostFacts, { state, why }: State): State {
+  const origin = deferredOriginOf(host);
+  const deferral = origin !== null && deferralOf(host, origin);
+  const sentences = [
+    why,
+    deferral && `Only ${origin} is deferred (${deferral.reason}: ${deferral.detail})`,
+    host.blocks.length > 0 && `Part of it is refused by ${host.blocks.join(' and ')}`,
+  ];
+  return { state, why: sentences.filter(Boolean).join('. ') };
+}
+
+function nextAtOf(host: HostFacts, { state }: State): number | null {
+  if (state === 'blocked') return null;
+  if (state === 'deferred' || !host.hasWork) return state === 'deferred' || host.deferredUrl ? host.retryAt : null;
+  return Math.max(readyAtOf(host, host.delay), host.dueAt ?? 0);
 }
 
 export async function listHosts(context: CrawlContext, query: HostQuery): Promise<Listing<HostSummary>> {
   const [sql, rules] = [await context.database(), await context.rules()];
   const [{ paused }, workers] = [await readControl(sql), await livingWorkers(sql)];
-  const blockOf = (root: ParsedUrl | null) => (root ? rules.blocked(root)?.detail : undefined);
   const limit = pageSize(query);
   const list = `hosts ${query.sort ?? 'host'} ${query.order ?? 'asc'}`;
-  const rows = await readRows(sql, query, list, limit + 1);
-  const items = rows.slice(0, limit).map((row) => ({
-    host: row.host,
-    ...stateOf(row, blockOf(parseUrl(`http://${row.host}/`)), paused, workers),
-    worker: row.isLeased ? row.owner : null,
-    queued: row.queued,
-    fetched: row.fetched,
-    delayMs: row.delayMs,
-    nextAt: row.next === NEVER ? null : isoTime(Math.max(row.next, row.now)),
-  }));
-  const last = rows.length > limit ? rows[limit - 1] : undefined;
+  const listed = await readPage(sql, rules.settings, query, list, limit + 1);
+  const page = listed.slice(0, limit);
+  const facts = await readFacts(
+    context,
+    page.map(({ host }) => host),
+  );
+  async function openState(host: HostFacts, fetched: number): Promise<State> {
+    if (host.hasWork) return waitingState(host, paused, workers);
+    return { state: 'idle', why: (await whyIdle(sql, rules, fetched, host.sample)) ?? 'Nothing is queued' };
+  }
+  const items: HostSummary[] = [];
+  for (const { host: name, fetched } of page) {
+    const host = facts.get(name);
+    if (!host) continue;
+    const state = stoppedState(host) ?? withExceptions(host, await openState(host, fetched));
+    const nextAt = nextAtOf(host, state);
+    items.push({
+      host: name,
+      ...state,
+      worker: host.isLeased ? host.owner : null,
+      queued: host.queued,
+      fetched,
+      delayMs: host.delay.delayMs,
+      delayCause: host.delay.cause,
+      blocks: host.blocks,
+      nextAt: nextAt === null ? null : isoTime(Math.max(nextAt, host.now)),
+    });
+  }
+  const last = listed.length > limit ? listed[limit - 1] : undefined;
   return listingOf(items, list, last && [last.value, last.host]);
 }

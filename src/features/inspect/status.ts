@@ -4,6 +4,7 @@ import type { Sql } from '../../store/database.ts';
 import { IS_WORKING } from '../../store/frontier/workers.ts';
 import { type Counts, cycleIdOf } from '../../store/read/counts.ts';
 import { type CycleStatus, readCountsByDeadline, readCycles } from '../../store/read/cycles.ts';
+import { deferralOf, deferredOriginOf, IS_DEFERRED, IS_WAITING, readHostRows } from './host-rows.ts';
 import { readStoreSize, type StoreSize } from './store-size.ts';
 
 /** A count that has to walk an index stops here. */
@@ -13,6 +14,8 @@ const MAX_HOSTS_PER_WORKER = 10;
 
 export interface DeferredHost {
   host: string;
+  /** Present when the host has been fetched from, and the trouble is with this origin only. */
+  origin?: string;
   reason: string;
   detail: string | null;
   retryAt: string | null;
@@ -91,16 +94,28 @@ async function readWorkers(sql: Sql): Promise<WorkerStatus[]> {
   return workers;
 }
 
+async function readDeferredHosts(sql: Sql): Promise<DeferredHost[]> {
+  const listed = await sql.all<Stored<DeferredHost, 'retryAt'> & { fetched: number }>(
+    `SELECT host, deferred AS reason, detail, retry_at AS "retryAt", fetched FROM hosts WHERE ${IS_DEFERRED}
+     ORDER BY retry_at LIMIT ${MAX_LISTED}`,
+  );
+  const rows = await readHostRows(
+    sql,
+    listed.flatMap(({ host, fetched }) => (fetched > 0 ? host : [])),
+  );
+  return listed.map(({ fetched: _, retryAt, ...host }) => {
+    const row = rows.get(host.host);
+    const origin = row && deferredOriginOf(row);
+    return { ...host, ...(origin && { origin, ...deferralOf(row, origin) }), retryAt: isoTime(retryAt) };
+  });
+}
+
 export async function readStatus(context: CrawlContext, label: string | undefined): Promise<Status> {
   const db = await context.database();
   const queue = await contributionOf(context, 'processingQueue')?.();
   const cycle = label === undefined ? null : await cycleIdOf(db, label);
   const crawl = await db.get<{ paused: number; cycle: number | null }>('SELECT paused, cycle FROM crawl');
   const hostCycle = cycle ?? crawl?.cycle ?? 0;
-  const deferred = 'hosts WHERE retry_at IS NOT NULL AND deferred IS NOT NULL';
-  const deferredHosts = await db.all<Stored<DeferredHost, 'retryAt'>>(
-    `SELECT host, deferred AS reason, detail, retry_at AS "retryAt" FROM ${deferred} ORDER BY retry_at LIMIT ${MAX_LISTED}`,
-  );
   const traps = await db.all<{ host: string; pattern: string; cutAt: number }>(
     `SELECT host, pattern, cut_at AS "cutAt" FROM traps ORDER BY host, pattern LIMIT ${MAX_LISTED}`,
   );
@@ -115,10 +130,10 @@ export async function readStatus(context: CrawlContext, label: string | undefine
     overdue: await cappedCount(db, 'urls WHERE next_visit_at <= ?', [Math.floor(context.clock.now())]),
     hosts: {
       active: await cappedCount(db, 'hosts WHERE owner IS NOT NULL'),
-      waiting: await cappedCount(db, 'hosts WHERE due_at IS NOT NULL AND deferred IS NULL'),
-      deferred: await cappedCount(db, deferred),
+      waiting: await cappedCount(db, `hosts WHERE ${IS_WAITING}`),
+      deferred: await cappedCount(db, `hosts WHERE ${IS_DEFERRED}`),
     },
-    deferredHosts: deferredHosts.map((row) => ({ ...row, retryAt: isoTime(row.retryAt) })),
+    deferredHosts: await readDeferredHosts(db),
     workers,
     cycles: await readCycles(db, cycle, MAX_LISTED),
     media: (await queue?.count(db)) ?? { queued: 0, processing: 0, waiting: 0, dead: 0, lagSeconds: 0 },

@@ -13,6 +13,7 @@ import { followRedirects } from '../../store/read/redirects.ts';
 import { locatorOf, parseTypedUrl, type UrlKey } from '../../store/read/url-keys.ts';
 import { lookUpAttemptUrlSql, urlSql } from '../../store/short-urls.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
+import { type DelayCause, deferralOf, delayReader, readHostRow } from './host-rows.ts';
 import { describeMissingRenderer } from './hosts.ts';
 import { rejectionsOf } from './url-checks.ts';
 
@@ -48,16 +49,20 @@ export interface Explanation {
   robotsAttempts: Attempt[];
   /** Present when its robots.txt was longer than the 512 KiB that count. */
   robotsTruncated?: true;
+  /** Present when robots.txt refuses it: when the stored copy of that file was fetched. */
+  robotsFetchedAt?: string;
   /** Present when its latest visit ran it in a browser: what it asked for, and what was refused. */
   loads?: LoadNote[];
   /** Present when its site refuses a use of it: each line that says so. */
   optOuts?: { purposes: Purpose[]; source: string }[];
   /** Present when its site's tdmrep.json could not be read at the latest try: why not. */
   tdmrepFailure?: string;
-  /** Its host's state, if the host is known. */
+  /** Its host's state, if the host is known. Trouble with another of the host's origins is left out. */
   host: {
     name: string;
+    /** The delay in force. */
     delayMs: number;
+    delayCause: DelayCause;
     deferred: string | null;
     detail: string | null;
     retryAt: string | null;
@@ -114,10 +119,20 @@ async function pathTo(sql: Sql, url: string, foundOn: string | null): Promise<st
   return path;
 }
 
-async function readHost(sql: Sql, name: string): Promise<HostState | null> {
-  const query = 'SELECT delay_ms AS "delayMs", deferred, detail, retry_at AS "retryAt" FROM hosts WHERE host = ?';
-  const row = await sql.get<Omit<HostState, 'name' | 'retryAt'> & { retryAt: number | null }>(query, [name]);
-  return row ? { name, ...row, retryAt: isoTime(row.retryAt) } : null;
+async function readHost(context: CrawlContext, name: string, origin: string): Promise<HostState | null> {
+  const row = await readHostRow(await context.database(), name);
+  if (!row) return null;
+  const { delayMs, cause } = (await delayReader(context))(name, row);
+  const deferral = row.deferredUrl === null ? undefined : deferralOf(row, origin);
+  const retryAt = deferral ? isoTime(row.retryAt) : null;
+  return {
+    name,
+    delayMs,
+    delayCause: cause,
+    deferred: deferral?.reason ?? null,
+    detail: deferral?.detail ?? null,
+    retryAt,
+  };
 }
 
 async function readLoads(sql: Sql, { host, key }: UrlKey): Promise<Pick<Explanation, 'loads'>> {
@@ -155,10 +170,11 @@ export async function explain(context: CrawlContext, typed: string): Promise<Exp
     attempts: await readAttempts(sql, `a.key = ? OR (${WITHOUT_ROW})`, [host, key, target.url], MAX_ATTEMPTS),
     robotsAttempts: isWaiting ? await readAttempts(sql, WITHOUT_ROW, [host, robotsUrl], MAX_ROBOTS_ATTEMPTS) : [],
     ...(robots?.rules.truncated && { robotsTruncated: true }),
+    ...(robots && decision?.reason === 'robots' && { robotsFetchedAt: isoTime(robots.fetchedAt) as string }),
     ...(optOuts.length > 0 && { optOuts }),
     ...(robots?.tdm?.failure !== undefined && { tdmrepFailure: robots.tdm.failure }),
     ...(await readLoads(sql, { host, key })),
-    host: await readHost(sql, host),
+    host: await readHost(context, host, target.origin),
     record: (await recordsOf(sql, rows))[0] ?? null,
   };
 }

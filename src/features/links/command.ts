@@ -6,7 +6,7 @@ import { shellLine } from '../../feature-support/commands/next-steps.ts';
 import { withStore } from '../../feature-support/commands/open.ts';
 import { listOption, reportCommand, type StoreFlags, valueOption } from '../../feature-support/commands/options.ts';
 import { print, tell, textOutput } from '../../feature-support/commands/output.ts';
-import type { LinkFilter, PageLink } from './links.ts';
+import { isUnchecked, type LinkFilter, type PageLink } from './links.ts';
 
 type Flags = StoreFlags & Omit<LinkFilter, 'signal' | 'onLink'> & { format?: string };
 
@@ -18,10 +18,6 @@ function linkLine({ from, to, text, kind, outcome, reason, status, finalUrl, anc
   const label = text === null ? `(${kind})` : JSON.stringify(text);
   return `${from} -> ${to}${anchor ? `#${anchor}` : ''}  ${label}  ${linkStatus}${finalUrl === null ? '' : ` at ${finalUrl}`}`;
 }
-
-/** Whether the link may be broken for all that the store knows. */
-const isUnchecked = ({ outcome, status, broken }: PageLink): boolean =>
-  !broken && (outcome === null || status === null);
 
 async function printLines(links: AsyncIterable<PageLink>, lineOf: (link: PageLink) => string): Promise<void> {
   const lines: string[] = [];

@@ -13,7 +13,7 @@ import type { Sql } from '../../store/database.ts';
 import { type BodySource, decodedBody, readResponse } from '../../store/read/bodies.ts';
 import { followRedirects, type RedirectChain } from '../../store/read/redirects.ts';
 import { selectedRows, selectionOf, withContent } from '../../store/read/selection.ts';
-import { idOf, type Locator, locatorOf } from '../../store/read/url-keys.ts';
+import { idOf, type Locator, locatorOf, type UrlKey } from '../../store/read/url-keys.ts';
 import { type UrlRow, urlRowsByKey } from '../../store/read/url-rows.ts';
 import { parseUrl } from '../../url/parse-url.ts';
 import { AnchorCheck, type AnchoredPage, anchoredPageOf } from './anchor-check.ts';
@@ -49,14 +49,32 @@ export interface PageLink extends FoundLink {
   anchorFound?: boolean | null;
 }
 
+/** Stored pages are read first, and then the links that only the rows of their targets record. */
+export interface LinkPosition extends UrlKey {
+  stage: 'pages' | 'recorded';
+}
+
+interface Batch<Link> {
+  links: Link[];
+  /** Whether these are the links of one stored page. */
+  isPage: boolean;
+  /** Where to go on after it. */
+  position: LinkPosition;
+}
+
 type LinkStatus = Omit<PageLink, keyof FoundLink>;
 type Statuses = Map<string, { status: LinkStatus; page: AnchoredPage | null }>;
 
+const FIRST_KEY: UrlKey = { host: '', key: '' };
 const UNKNOWN: LinkStatus = { outcome: null, reason: null, status: null, finalUrl: null, broken: false };
 /** Such a host answers. It only wants to be asked later. */
 const ASKED_TO_WAIT = ['retry-after', 'crawl-delay'];
 /** Statuses are cached, since most pages of a site repeat the same links. */
 const MAX_CACHED = 50_000;
+
+/** Whether the link may be broken for all that the store knows. */
+export const isUnchecked = ({ outcome, status, broken }: PageLink): boolean =>
+  !broken && (outcome === null || status === null);
 
 function linkStatusOf({ end, hops, loops }: RedirectChain): LinkStatus {
   const finalUrl = loops ? null : (hops.at(-1) ?? null);
@@ -124,8 +142,12 @@ async function linksOf(source: BodySource, page: UrlRow, wanted: LinkFilter, onL
   return found;
 }
 
-/** The links of every stored page, in the order of the page. Those of pages without a stored body come last. */
-export async function* streamLinks(source: BodySource, filter: LinkFilter): AsyncGenerator<PageLink, void> {
+/** The links of each stored page, in the order of the page. Those of pages without a stored body come last. */
+export async function* linkBatches(
+  source: BodySource,
+  filter: LinkFilter,
+  after: LinkPosition = { stage: 'pages', ...FIRST_KEY },
+): AsyncGenerator<Batch<PageLink>, void> {
   const { sql } = source;
   const { host = [], broken = false, assets = broken, anchors = false, signal } = filter;
   const selection = withContent(await selectionOf(sql, { host, all: assets }, 0));
@@ -134,28 +156,46 @@ export async function* streamLinks(source: BodySource, filter: LinkFilter): Asyn
   const isRead = (row: UrlRow): boolean =>
     isStyleSheet(row) ? assets : row.kind === 'page' && row.content_type?.includes('html') === true;
   async function* pages(): AsyncGenerator<UrlRow> {
-    for await (const rows of selectedRows(sql, selection)) yield* rows.filter(isRead);
+    for await (const rows of selectedRows(sql, selection, after)) yield* rows.filter(isRead);
   }
-  async function* batches(): AsyncGenerator<FoundLink[]> {
-    yield* readAhead(pages(), (page) => linksOf(source, page, { assets, broken, anchors }, limitsOf(page.url)));
-    if (broken) yield* recordedLinks(sql, locator, selection.hostnames, assets);
+  const readPage = async (page: UrlRow): Promise<Batch<FoundLink>> => ({
+    links: await linksOf(source, page, { assets, broken, anchors }, limitsOf(page.url)),
+    isPage: !isStyleSheet(page),
+    position: { stage: 'pages', host: page.host, key: page.key },
+  });
+  async function* batches(): AsyncGenerator<Batch<FoundLink>> {
+    if (after.stage === 'pages') yield* readAhead(pages(), readPage);
+    if (!broken) return;
+    const start = after.stage === 'pages' ? FIRST_KEY : after;
+    for await (const { links, last } of recordedLinks(sql, locator, selection.isOnHost, assets, start))
+      yield { links, isPage: false, position: { stage: 'recorded', host: last.host, key: last.key } };
   }
   const statuses: Statuses = new Map();
   const check = new AnchorCheck(source);
-  for await (const found of batches()) {
+  async function withStatus(found: FoundLink): Promise<PageLink> {
+    const { status = UNKNOWN, page } = statuses.get(found.to) ?? {};
+    const link: PageLink = { ...found, ...status };
+    if (!anchors) return link;
+    link.anchor ??= null;
+    link.anchorFound = page && link.anchor !== null ? await check.has(page, link.anchor) : null;
+    link.broken ||= link.anchorFound === false;
+    return link;
+  }
+  for await (const batch of batches()) {
     signal?.throwIfAborted();
     if (statuses.size > MAX_CACHED) statuses.clear();
-    await readStatuses(sql, locator, new Set(found.map(({ to }) => to)), statuses);
-    for (const each of found) {
-      const { status = UNKNOWN, page } = statuses.get(each.to) ?? {};
-      const link: PageLink = { ...each, ...status };
-      if (anchors) {
-        link.anchor ??= null;
-        link.anchorFound = page && link.anchor !== null ? await check.has(page, link.anchor) : null;
-        link.broken ||= link.anchorFound === false;
-      }
+    await readStatuses(sql, locator, new Set(batch.links.map(({ to }) => to)), statuses);
+    const links: PageLink[] = [];
+    for (const found of batch.links) links.push(await withStatus(found));
+    yield { ...batch, links };
+  }
+}
+
+export async function* streamLinks(source: BodySource, filter: LinkFilter): AsyncGenerator<PageLink, void> {
+  for await (const { links } of linkBatches(source, filter)) {
+    for (const link of links) {
       filter.onLink?.(link);
-      if (link.broken || !broken) yield link;
+      if (link.broken || !filter.broken) yield link;
     }
   }
 }

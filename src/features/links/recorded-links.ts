@@ -1,5 +1,4 @@
 import type { BulkStatement, Sql } from '../../store/database.ts';
-import { hostnameIn } from '../../store/read/records.ts';
 import { idOf, type Locator, type UrlKey } from '../../store/read/url-keys.ts';
 import { foundOnSql, urlSql } from '../../store/short-urls.ts';
 import { parseUrl } from '../../url/parse-url.ts';
@@ -56,32 +55,35 @@ const isStillLinked = (found: LinkedUrl, referrer: Referrer, dueCycles: Readonly
   found.cycle >= referrer.cycle || dueCycles.has(referrer.cycle);
 
 /**
- * The links that may be broken in the sitemaps, `noindex` pages and checked style sheets of these hosts, or of all.
- * Their bodies are not stored, so each link is known only from the row of the URL that was found there.
+ * The links that may be broken in sitemaps, `noindex` pages and checked style sheets. Their bodies are not stored,
+ * so each link is known only from the row of the URL that was found there. It reads those rows from after `start`.
  */
 export async function* recordedLinks(
   sql: Sql,
   locator: Locator,
-  hostnames: readonly string[],
+  isOnHost: (url: string) => boolean,
   assets: boolean,
-): AsyncGenerator<FoundLink[]> {
-  for (let after: UrlKey | undefined = { host: '', key: '' }; after; ) {
+  start: UrlKey,
+): AsyncGenerator<{ links: FoundLink[]; last: UrlKey }> {
+  for (let after: UrlKey | undefined = start; after; ) {
     const rows: LinkedUrl[] = await sql.all<LinkedUrl>(MAYBE_BROKEN, [after.host, after.key]);
+    const last = rows.at(-1);
+    if (!last) return;
     after = rows[PAGE_ROWS - 1];
     const pairs = rows.flatMap((found) => {
-      const isWanted = hostnames.length === 0 || hostnames.includes(hostnameIn(found.found_on));
-      const target = isWanted ? parseUrl(found.found_on) : null;
+      const target = isOnHost(found.found_on) ? parseUrl(found.found_on) : null;
       return target ? [{ found, key: locator.keyOf(target) }] : [];
     });
     const keys = [...new Map(pairs.map(({ key }) => [idOf(key), key])).values()];
     const read = keys.length > 0 ? await sql.bulk<UrlKey, Referrer>(REFERRERS, keys) : [];
     const referrers = new Map(read.map((referrer) => [idOf(referrer), referrer]));
     const dueCycles = new Set((await sql.bulk<Referrer, { id: number }>(DUE_CYCLES, read)).map(({ id }) => id));
-    yield pairs.flatMap(({ found, key }): FoundLink[] => {
+    const links = pairs.flatMap(({ found, key }): FoundLink[] => {
       const referrer = referrers.get(idOf(key));
       if (!referrer || !isStillLinked(found, referrer, dueCycles)) return [];
       const link = { from: referrer.url, to: found.url, ...LINK_IN[referrer.reason] };
       return assets || link.kind !== 'asset' ? [link] : [];
     });
+    yield { links, last };
   }
 }

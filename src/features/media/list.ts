@@ -1,9 +1,10 @@
 import { invalidUsage } from '../../core/errors.ts';
 import type { Sql } from '../../store/database.ts';
+import type { HostFilter } from '../../store/read/host-filter.ts';
 import { type Paging, pageSize } from '../../store/read/listing.ts';
-import { hostnameIn } from '../../store/read/records.ts';
-import { itemsOf } from '../../store/read/selection.ts';
-import { hostnameOf, locatorOf, type UrlKey } from '../../store/read/url-keys.ts';
+import { itemsOf, selectedHosts } from '../../store/read/selection.ts';
+import { locatorOf, type UrlKey } from '../../store/read/url-keys.ts';
+import { urlSql } from '../../store/short-urls.ts';
 import { IS_MEDIA, itemsOfRows, type MediaRow, URL_COLUMNS, type UrlRow, withFiles } from './read-items.ts';
 import { MEDIA_KINDS, MEDIA_STATES, type MediaFilter, type MediaItem, type MediaList } from './types.ts';
 
@@ -30,21 +31,42 @@ function readCursor(cursor: string): UrlKey {
   throw invalidUsage('That is not a cursor. Pass the "next" of the page before, or none.');
 }
 
+/** Gives the function that leaves one URL for each file: its original, or if that is on another host, its first URL. */
+function uniqueAmong(sql: Sql, hosts: HostFilter, units: readonly string[]): (rows: MediaRow[]) => Promise<MediaRow[]> {
+  const query = `SELECT ${urlSql('u')} AS url FROM urls u WHERE ${IS_MEDIA} AND u.content_hash = HASH(?)
+    AND u.host IN (${units.map(() => '?').join(', ')}) ORDER BY u.host, u.key`;
+  const firsts = new Map<string, string | undefined>();
+  async function firstUrlOf(hash: string): Promise<string | undefined> {
+    if (!firsts.has(hash)) {
+      const urls = await sql.all<{ url: string }>(query, [hash, ...units]);
+      firsts.set(hash, urls.find(({ url }) => hosts.matches(url))?.url);
+    }
+    return firsts.get(hash);
+  }
+  return async (rows) => {
+    const kept: MediaRow[] = [];
+    for (const row of rows) {
+      const { duplicateOf: original, contentHash, url } = row;
+      if (original === null || (!hosts.matches(original) && (await firstUrlOf(contentHash)) === url)) kept.push(row);
+    }
+    return kept;
+  };
+}
+
 export async function listMedia(sql: Sql, options: MediaFilter & Paging): Promise<MediaList> {
   const limit = pageSize(options);
-  const hostnames = itemsOf(options.host).map(hostnameOf);
-  const units = [...new Set(hostnames.map((await locatorOf(sql)).unitOf))];
+  const hosts = selectedHosts(options.host);
+  const units = [...new Set(hosts.hostnames.map((await locatorOf(sql)).unitOf))];
+  const unique = options.unique && units.length > 0 ? uniqueAmong(sql, hosts, units) : null;
   const [kinds, states] = [oneOf('kind', MEDIA_KINDS, options.kind), oneOf('state', MEDIA_STATES, options.state)];
   const isWanted = ({ url, file }: MediaRow): boolean =>
-    (hostnames.length === 0 || hostnames.includes(hostnameIn(url))) &&
-    (kinds?.includes(file.kind) ?? true) &&
-    (states?.includes(file.state) ?? true);
+    hosts.matches(url) && (kinds?.includes(file.kind) ?? true) && (states?.includes(file.state) ?? true);
   const ofFile = among('f.kind', kinds) + among('f.state', states);
   // Citus cannot join a URL to its file. CROSS JOIN keeps SQLite reading `urls` first, in the order of the cursor.
   const isJoined = ofFile !== '' && !sql.isDistributed;
   const conditions = [
     isJoined ? ` AND f.hash = u.content_hash${ofFile}` : '',
-    options.unique ? ' AND u.duplicate_of IS NULL' : '',
+    options.unique && !unique ? ' AND u.duplicate_of IS NULL' : '',
     units.length > 0 ? ` AND u.host IN (${units.map(() => '?').join(', ')})` : '',
   ];
   const query = `SELECT ${URL_COLUMNS} FROM urls u ${isJoined ? 'CROSS JOIN media_files f' : ''}
@@ -53,7 +75,8 @@ export async function listMedia(sql: Sql, options: MediaFilter & Paging): Promis
   let after: UrlKey | undefined = options.cursor ? readCursor(options.cursor) : { host: '', key: '' };
   for (let batch = limit + 1; after && found.length <= limit; batch = Math.max(batch, FILTERED_BATCH)) {
     const rows: UrlRow[] = await sql.all<UrlRow>(query, [after.host, after.key, ...units, batch]);
-    found.push(...(await withFiles(sql, rows)).filter(isWanted));
+    const wanted = (await withFiles(sql, rows)).filter(isWanted);
+    found.push(...((await unique?.(wanted)) ?? wanted));
     after = rows[batch - 1];
   }
   const last = found.length > limit ? found[limit - 1] : undefined;

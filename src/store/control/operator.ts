@@ -73,7 +73,7 @@ export function writeHostDelay(db: Database, host: string, delayMs: number | nul
 
 /**
  * Lets a host that is not leased stop waiting out a delay longer than `delayMs`, unless the site asked for the wait.
- * `not_before - delay_ms` stays the end of its last request, from which its next lease owner applies any Crawl-delay.
+ * `not_before - delay_ms` stays the end of its last request, from which its next lease owner counts.
  */
 export async function shortenWait(db: Database, host: string, delayMs: number): Promise<void> {
   await betweenCommits(db, async (tx) => {

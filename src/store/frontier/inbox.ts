@@ -42,11 +42,14 @@ export type LoadMessage = { load: HopOrder } | { loaded: string; hop: string | n
 /** A guest asks the host's lease owner to release it. */
 export type TurnMessage = { wanted: true };
 
+/** An operator asks the host's lease owner to try its deferred origins again. */
+export type ResumeMessage = { resume: true };
+
 /** A host that is released for a guest is not due again before this, so that the guest finds it free. */
 export const GUEST_TURN_MS = 1000;
 
 /** A message may be lost in a crash. Whoever needs the answer then asks again. Its keys are stored JSON. */
-export type Message = RobotsMessage | LoadMessage | TurnMessage;
+export type Message = RobotsMessage | LoadMessage | TurnMessage | ResumeMessage;
 
 export interface InboxMessage {
   host: string;

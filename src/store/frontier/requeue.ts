@@ -1,11 +1,11 @@
 import type { AdmissionRules } from '../../policy/admission.ts';
-import type { Candidate } from '../../policy/candidate.ts';
+import { type Candidate, FLAG } from '../../policy/candidate.ts';
 import { headStartMs, POSITIONS_PER_RANK, RANKS_PER_LEVEL } from '../../policy/priority.ts';
 import { betweenCommits } from '../control/control.ts';
-import type { Database, Sql, Transaction } from '../database.ts';
+import type { BulkStatement, Database, Sql, Transaction } from '../database.ts';
 import type { UrlKey } from '../read/url-keys.ts';
 import { type Admitted, admit } from './admit.ts';
-import { requestRefill, takeLinks } from './inbox.ts';
+import { requestRefill, sendToInbox, takeLinks } from './inbox.ts';
 import { LAST_VISIT, urlUpdate } from './update-urls.ts';
 import { wakeHosts } from './wake-hosts.ts';
 
@@ -96,25 +96,52 @@ export async function reopenCycle(tx: Transaction): Promise<number | null> {
   return cycle;
 }
 
-export async function requeueDead(db: Database, only: Partial<UrlKey> = {}): Promise<number> {
-  const filters = Object.entries({ host: only.host, key: only.key }).filter(([, value]) => value !== undefined);
-  const conditions = filters.map(([column]) => ` AND ${column} = ?`).join('');
-  let after: UrlKey = { host: '', key: '' };
-  for (let total = 0; ; ) {
-    const dead = await betweenCommits(db, async (tx) => {
-      const rows = await tx.all<UrlKey>(
-        `SELECT host, key FROM urls WHERE outcome = 'dead' AND (host, key) > (?, ?)${conditions}
-         ORDER BY host, key LIMIT ${REQUEUE_BATCH}`,
-        [after.host, after.key, ...filters.map(([, value]) => value as string)],
-      );
-      if (rows.length > 0) await requeue(tx, (await reopenCycle(tx)) as number, rows);
-      return rows;
-    });
-    total += dead.length;
-    db.wake();
-    if (dead.length < REQUEUE_BATCH) return total;
-    after = dead.at(-1) as UrlKey;
-  }
+/** Well below what a SMALLINT holds. */
+const MOST_ATTEMPTS_KEPT = 30_000;
+
+// Its attempts stay counted. So it gets one more, and failing again is not taken for an outage of its host.
+const moveDeadToFront = urlUpdate<UrlKey & { cycle: number }, UrlKey>({
+  columns: { cycle: 'bigint' },
+  set: `cycle = r.cycle, outcome = 'queued', reason = NULL, detail = NULL, strikes = NULL, chain = NULL, place = 0,
+    attempts = LEAST(urls.attempts, ${MOST_ATTEMPTS_KEPT}), flags = urls.flags | ${FLAG.demanded}`,
+  where: "urls.outcome = 'dead'",
+  returning: LAST_VISIT,
+});
+
+/** Takes at most `REQUEUE_BATCH` URLs, and resolves to how many of them were still dead. */
+export async function requeueDead(db: Database, urls: readonly UrlKey[]): Promise<number> {
+  if (urls.length === 0) return 0;
+  const count = await betweenCommits(db, async (tx) => {
+    const cycle = (await reopenCycle(tx)) as number;
+    const moved = await moveDeadToFront(
+      tx,
+      urls.map(({ host, key }) => ({ host, key, cycle })),
+    );
+    await wakeOrRefill(tx, cycle, new Map(moved.map(({ host }) => [host, 1])), false);
+    return moved.length;
+  });
+  db.wake();
+  return count;
+}
+
+const END_DEFERRAL: BulkStatement<{ host: string }> = {
+  columns: { host: 'text' },
+  sql: `UPDATE hosts SET retry_at = NOW_MS FROM rows r
+        WHERE hosts.host = r.host AND owner IS NULL AND retry_at IS NOT NULL RETURNING hosts.host`,
+};
+
+/** Has these deferred hosts tried again now. Call it before queueing their URLs, which would be deferred at once. */
+export async function resumeHosts(db: Database, hosts: readonly string[]): Promise<void> {
+  if (hosts.length === 0) return;
+  await betweenCommits(db, async (tx) => {
+    const cycle = (await reopenCycle(tx)) as number;
+    const rows = hosts.toSorted().map((host) => ({ host }));
+    const ended = new Set(
+      (await tx.bulk<{ host: string }, { host: string }>(END_DEFERRAL, rows)).map(({ host }) => host),
+    );
+    const messages = hosts.flatMap((host) => (ended.has(host) ? [] : { host, message: { resume: true } as const }));
+    await sendToInbox(tx, cycle, [], messages);
+  });
 }
 
 /** A new run tries deferred hosts again, unless they asked for a pause longer than `maxWaitMs`. */

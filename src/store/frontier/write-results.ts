@@ -1,6 +1,7 @@
 import type { PurposeSet } from '../../core/purposes.ts';
 import { URL_KINDS } from '../../core/url-kinds.ts';
 import { decodeSignals } from '../../parse/opt-outs/page-signals.ts';
+import { FLAG } from '../../policy/candidate.ts';
 import type { BulkStatement, Transaction } from '../database.ts';
 import { announce, type NewChange } from '../feed/announce.ts';
 import type { UrlKey } from '../read/url-keys.ts';
@@ -39,6 +40,7 @@ const SET_VISIT = `outcome = r.outcome, reason = r.reason, detail = r.detail, at
   place = CASE WHEN urls.depth < r.linkedAtDepth THEN urls.rank ELSE r.queuePosition END, 
   misses = NULLIF(LEAST(r.misses, ${MOST_COUNTED}), 0),
   revisit_state = r.revisitState, next_visit_at = r.nextVisitAt, etag = r.etag, last_modified = r.lastModified,
+  flags = CASE WHEN r.outcome IN ('queued', 'deferred') THEN urls.flags ELSE urls.flags & ${~FLAG.demanded} END,
   loads = r.loads, signals = r.signals`;
 
 const writeVisits = urlUpdate<VisitRow>({

@@ -6,8 +6,9 @@ import { parseUrl } from '../../url/parse-url.ts';
 import { UrlPatterns } from '../../url/patterns.ts';
 import type { Sql } from '../database.ts';
 import { cycleIdOf } from './counts.ts';
+import { type HostFilter, hostFilterOf } from './host-filter.ts';
 import type { PurposeFilter } from './purpose-filter.ts';
-import { hostnameIn, recordsOf } from './records.ts';
+import { recordsOf } from './records.ts';
 import { hostnameOf, locatorOf, type UrlKey } from './url-keys.ts';
 import { readUrlRows, type UrlRow } from './url-rows.ts';
 
@@ -16,7 +17,7 @@ export interface RecordFilter {
   all?: boolean;
   /** Leave out duplicates and near-duplicates. */
   unique?: boolean;
-  /** Host names. Their subdomains are not included. */
+  /** Host names, or `name:port`. Their subdomains are not included. */
   host?: string | readonly string[];
   /** Only URLs that match one of these patterns, which are written as for a crawl. */
   include?: string | readonly string[];
@@ -43,6 +44,8 @@ export interface Selection extends RowSteps {
   unique: boolean;
   cycle: number | null;
   hostnames: string[];
+  /** Whether the URL is on one of those hosts, and on its port if one was given. */
+  isOnHost(url: string): boolean;
   /** Whether the patterns let the URL through. */
   allows(url: string): boolean;
   /** SQL over `u`. It holds only numbers and known words, so that partial indexes apply. */
@@ -62,6 +65,10 @@ export const itemsOf = (option: string | readonly string[] = []): string[] =>
       .split(',')
       .map((each) => each.trim()),
   );
+
+/** `name:port` selects that port. A whole URL stands for its host name, with every port. */
+export const selectedHosts = (option: RecordFilter['host']): HostFilter =>
+  hostFilterOf(itemsOf(option).map((item) => (item.includes('://') ? hostnameOf(item) : item)));
 
 function outcomeNamed(name: string): Outcome {
   const outcome = OUTCOMES.find((each) => each === name.toLowerCase());
@@ -96,11 +103,13 @@ export async function selectionOf(sql: Sql, filter: RecordFilter & RowSteps, now
     since !== null && `u.fetched_at >= ${since}`,
     until !== null && `u.fetched_at <= ${until}`,
   ];
+  const hosts = selectedHosts(filter.host);
   return {
     byPurpose: filter.byPurpose,
     readSignals: filter.readSignals,
     unique: Boolean(filter.unique),
-    hostnames: itemsOf(filter.host).map(hostnameOf),
+    hostnames: hosts.hostnames,
+    isOnHost: hosts.matches,
     allows: urlFilterOf(filter),
     condition: conditions.filter(Boolean).join(' AND ') || 'true',
     cycle: filter.cycle === undefined ? null : await cycleIdOf(sql, filter.cycle),
@@ -113,16 +122,20 @@ export const withContent = (selection: Selection): Selection => ({
 });
 
 /** The part of a selection that its SQL does not test. */
-export const hasSelectedUrl = ({ hostnames, allows }: Selection, { url }: UrlRow): boolean =>
-  (hostnames.length === 0 || hostnames.includes(hostnameIn(url))) && allows(url);
+export const hasSelectedUrl = ({ isOnHost, allows }: Selection, { url }: UrlRow): boolean =>
+  isOnHost(url) && allows(url);
 
-/** Pages of rows in key order. No read stays open between them. */
-export async function* selectedRows(sql: Sql, selection: Selection): AsyncGenerator<UrlRow[]> {
+/** Pages of rows in key order, from after `start`. No read stays open between them. */
+export async function* selectedRows(
+  sql: Sql,
+  selection: Selection,
+  start: UrlKey = { host: '', key: '' },
+): AsyncGenerator<UrlRow[]> {
   const units = [...new Set(selection.hostnames.map((await locatorOf(sql)).unitOf))].sort();
   const range = units.length > 0 ? 'u.host = ? AND u.key > ?' : '(u.host, u.key) > (?, ?)';
   const query = `WHERE ${range} AND ${selection.condition} ORDER BY u.host, u.key LIMIT ${PAGE_ROWS}`;
-  for (const host of units.length > 0 ? units : ['']) {
-    let after: UrlKey | undefined = { host, key: '' };
+  for (const host of units.length > 0 ? units.filter((unit) => unit >= start.host) : [start.host]) {
+    let after: UrlKey | undefined = host === start.host ? start : { host, key: '' };
     while (after) {
       const rows: UrlRow[] = await readUrlRows(sql, selection.cycle, query, [after.host, after.key]);
       const wanted = rows.filter((row) => hasSelectedUrl(selection, row));

@@ -29,8 +29,8 @@ CREATE TABLE hosts (
   owner ${d.name},
   due_at BIGINT,                         -- when to claim it; NULL while it is leased or has nothing to do
   not_before BIGINT NOT NULL DEFAULT 0,  -- its next allowed request
-  delay_ms BIGINT NOT NULL DEFAULT 0,    -- the delay in force
-  deferred TEXT,                         -- the reason, if some of its URLs are deferred
+  delay_ms BIGINT NOT NULL DEFAULT 0,    -- the delay that not_before was worked out with
+  deferred TEXT,                         -- the reason, if it or one of its origins is down
   detail TEXT,
   retry_at BIGINT,                       -- when to take those up again
   crashes INTEGER NOT NULL DEFAULT 0,
@@ -41,7 +41,7 @@ CREATE TABLE hosts (
   rejected BIGINT NOT NULL DEFAULT 0,    -- its links that a rule rejected and that got a row
   unrecorded BIGINT NOT NULL DEFAULT 0,  -- those past the cap
   needs_renderer SMALLINT NOT NULL DEFAULT 0, -- 1 keeps it from workers that lack one
-  state TEXT                             -- JSON that only its lease owner reads
+  state TEXT                             -- JSON: what its next lease owner must know
 ) ${d.isPostgres ? ROOM_FOR_UPDATES : ''};
 CREATE INDEX hosts_due ON hosts (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX hosts_held ON hosts (owner) WHERE owner IS NOT NULL;

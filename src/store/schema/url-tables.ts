@@ -62,6 +62,7 @@ CREATE TABLE urls (
 CREATE INDEX queue ON urls (host, (${d.isPostgres ? `place / ${QUEUE_RUN}` : 'place'})) WHERE place IS NOT NULL;
 CREATE INDEX urls_due ON urls (next_visit_at) WHERE next_visit_at IS NOT NULL;
 CREATE INDEX urls_dead ON urls (host, key) WHERE outcome = 'dead';
+CREATE INDEX urls_deferred ON urls (host) WHERE outcome = 'deferred';
 CREATE INDEX urls_by_reply ON urls (reply_hash) WHERE reply_hash IS NOT NULL;
 CREATE INDEX urls_duplicates ON urls (duplicate_key) WHERE duplicate_key IS NOT NULL;
 

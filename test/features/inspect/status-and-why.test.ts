@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { withDefaults } from '../../../src/core/settings/settings.ts';
 import { listHosts } from '../../../src/features/inspect/hosts.ts';
 import { describeOnBothStores, MARCH } from '../../support/filled-store.ts';
 
@@ -62,8 +63,9 @@ describeOnBothStores('status and why', (newStore) => {
     await insert('hosts', { host: 'b.test', owner: 'expired', cycle: 1, fetched: 5, delay_ms: 9 });
     await insert('hosts', { host: 'c.test', cycle: 0, fetched: 7 });
     for (const [place, url] of ['a.test/1', 'a.test/2', 'b.test/'].entries()) await add(`http://${url}`, { place });
-    const rules = async () => ({ blocked: () => null });
-    const list = (query) => listHosts({ database: async () => db, rules }, query);
+    const settings = withDefaults({ delay: 0 });
+    const rules = async () => ({ settings, blocked: () => null });
+    const list = (query) => listHosts({ database: async () => db, settings: async () => settings, rules }, query);
     expect((await list({})).items).toMatchObject([
       { host: 'a.test', queued: 2, worker: 'live', state: 'fetching' },
       { host: 'b.test', queued: 1, worker: null, state: 'ready' },

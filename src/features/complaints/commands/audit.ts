@@ -24,9 +24,10 @@ function robotsLines({ url, status, fetchedAt, crawlDelayMs, rules, truncated }:
   return section(heading, lines.length > 0 ? lines : ['  No rule applies to this crawler.']);
 }
 
-function delayInForce({ delayMs, hasOwnDelay, robots }: Audit): string {
+function delayInForce({ delayMs, hasOwnDelay, inForce, robots }: Audit): string {
   const set = `${formatDuration(delayMs)} (${hasOwnDelay ? 'its own' : "the crawl's"})`;
   const asked = Math.max(0, ...robots.map(({ crawlDelayMs }) => crawlDelayMs ?? 0));
+  if (inForce && inForce.delayMs > asked) return `${set}, but a back-off makes it ${formatDuration(inForce.delayMs)}`;
   return asked > delayMs ? `${set}, but its Crawl-delay of ${formatDuration(asked)} wins` : set;
 }
 

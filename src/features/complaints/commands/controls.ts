@@ -7,6 +7,7 @@ import { shellLine } from '../../../feature-support/commands/next-steps.ts';
 import { withStore } from '../../../feature-support/commands/open.ts';
 import { reportCommand, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
 import { report } from '../../../feature-support/commands/output.ts';
+import { DELAY_CAUSES } from '../../inspect/index.ts';
 import type { Block, BlockOptions, BlockResult, HostDelay } from '../types.ts';
 
 type BlockFlags = StoreFlags & BlockOptions;
@@ -68,8 +69,10 @@ export function registerUnblock(program: Command): void {
 
 type HostFlags = StoreFlags & { delay?: string; clear?: boolean };
 
-const delayLine = ({ host, delayMs, hasOwnDelay }: HostDelay): string =>
-  `${host}: delay ${formatDuration(delayMs)} (${hasOwnDelay ? 'its own' : "the crawl's"})`;
+function delayLine({ host, delayMs, hasOwnDelay, inForce }: HostDelay): string {
+  const longer = inForce ? `, but ${formatDuration(inForce.delayMs)} is in force (${DELAY_CAUSES[inForce.cause]})` : '';
+  return `${host}: delay ${formatDuration(delayMs)} (${hasOwnDelay ? 'its own' : "the crawl's"})${longer}`;
+}
 
 const delayLines = (delays: HostDelay[]): string[] =>
   delays.length === 0 ? ['No host has a delay of its own.'] : delays.map(delayLine);

@@ -20,13 +20,21 @@ const describeDoubt = (name: string, separator: string): string =>
   `${name}: every line has ${separator === SPACES ? 'a space' : `"${separator}"`} in it, which was read as part of the URL. ` +
   'If these are columns, add a header row that calls one "url".';
 
+interface ReadOptions {
+  name: string;
+  warn(message: string): void;
+  onSeed?(line: number, seed: SeedLine): void;
+  /** Gets every fault, in place of the warnings about lines and of the error for having no usable line. */
+  onFault?(line: number, fault: string): void;
+}
+
 /**
  * The seeds in a list or a table, in batches. Throws `invalid-seeds` before the first batch, and with no warning,
  * if the file is not text, is ambiguous or has no usable line.
  */
 export async function* readSeeds(
   source: AsyncIterable<Buffer>,
-  { name, warn }: { name: string; warn(message: string): void },
+  { name, warn, onSeed, onFault }: ReadOptions,
 ): AsyncGenerator<SeedLine[]> {
   const warnings: string[] = [];
   let layout: Layout | null = null;
@@ -36,7 +44,8 @@ export async function* readSeeds(
 
   function report(row: Row, fault: string): void {
     firstFault ??= row;
-    if (++faultCount <= MAX_WARNINGS) warnings.push(`${name}, line ${row.line}: ${fault}.`);
+    if (onFault) onFault(row.line, fault);
+    else if (++faultCount <= MAX_WARNINGS) warnings.push(`${name}, line ${row.line}: ${fault}.`);
   }
 
   function* batch(isEnd: boolean): Generator<SeedLine[]> {
@@ -49,7 +58,11 @@ export async function* readSeeds(
     lines = lines.slice(linesUsed);
     firstLine += linesUsed;
     characters = 0;
-    const seeds = rows.flatMap((row) => seedsOfRow(row, layout ?? PLAIN_LIST, report));
+    const seeds = rows.flatMap((row) => {
+      const found = seedsOfRow(row, layout ?? PLAIN_LIST, report);
+      for (const seed of found) onSeed?.(row.line, seed);
+      return found;
+    });
     seedCount += seeds.length;
     if (seedCount > 0) for (const warning of warnings.splice(0)) warn(warning);
     if (seeds.length > 0) yield seeds;
@@ -68,7 +81,8 @@ export async function* readSeeds(
   }
   yield* batch(true);
 
-  if (seedCount === 0) throw new TreadlightError('invalid-seeds', whyEmpty(name, firstFault));
+  if (seedCount === 0 && !(onFault && firstFault))
+    throw new TreadlightError('invalid-seeds', whyEmpty(name, firstFault));
   if (faultCount > 0) {
     const listed = faultCount > MAX_WARNINGS ? `; the first ${MAX_WARNINGS} are listed` : '';
     warn(`${name}: ${faultCount} ${faultCount === 1 ? 'line has' : 'lines have'} a fault${listed}.`);

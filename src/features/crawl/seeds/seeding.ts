@@ -45,12 +45,17 @@ async function applySeeds(
   return summary;
 }
 
-export async function seed(
+export const seed = async (
   context: CrawlContext,
   seeds: Iterable<Seed> = [],
+  options?: SeedOptions,
+): Promise<SeedSummary> => addSeedLines(context, linesOf(seeds), options);
+
+export async function addSeedLines(
+  context: CrawlContext,
+  typed: SeedLine[],
   options: SeedOptions = {},
 ): Promise<SeedSummary> {
-  const typed = linesOf(seeds);
   await checkSettings(context);
   if (options.sameSitesOnly) await refuseOtherSites(context, typed);
   return withSeeds(context, typed, options.files, async (batches) => {

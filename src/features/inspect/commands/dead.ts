@@ -5,7 +5,7 @@ import { shellLine } from '../../../feature-support/commands/next-steps.ts';
 import { withStore } from '../../../feature-support/commands/open.ts';
 import { listOption, reportCommand, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
 import { report, reportEach, tell } from '../../../feature-support/commands/output.ts';
-import type { DeadLetter } from '../dead-letters.ts';
+import type { DeadLetter, RefusedRetry } from '../dead-letters.ts';
 
 type Flags = StoreFlags & { host?: string[]; cycle?: string };
 
@@ -26,6 +26,9 @@ function list(flags: Flags): Promise<void> {
   });
 }
 
+const refusalLine = ({ host, urls, detail, until }: RefusedRetry): string =>
+  `Not queued: ${counted(urls, 'dead letter')} of ${host} (${detail}).${until ? ` Retry after ${time(until)}.` : ''}`;
+
 function retry(urls: string[], flags: Flags): Promise<void> {
   if (urls.length > 0 && flags.host) throw invalidUsage('Give URLs or --host, not both.');
   const named = [
@@ -36,9 +39,17 @@ function retry(urls: string[], flags: Flags): Promise<void> {
     // A wrong URL is refused before anything changes.
     for (const url of urls) await crawl.page(url);
     let queued = 0;
-    for (const which of named.length > 0 ? named : [{}]) queued += await crawl.retryDead(which);
+    const refused: RefusedRetry[] = [];
+    for (const which of named.length > 0 ? named : [{}]) {
+      const result = await crawl.retryDeadLetters(which);
+      queued += result.queued;
+      refused.push(...(result.refused ?? []));
+    }
     const sentence = `Queued ${counted(queued, 'dead letter')} again. To fetch, run: ${shellLine(['crawl'], flags)}`;
-    await report(flags, { queued }, () => [queued === 0 ? 'No dead letter matches.' : sentence]);
+    const lines = [...(queued > 0 ? [sentence] : []), ...refused.map(refusalLine)];
+    await report(flags, { queued, ...(refused.length > 0 && { refused }) }, () =>
+      lines.length > 0 ? lines : ['No dead letter matches.'],
+    );
   });
 }
 

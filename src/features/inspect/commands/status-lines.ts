@@ -17,8 +17,8 @@ export function outcomeLines({ outcomes, reasons }: Status): string[] {
 /** What a user would not guess from the counts: deferred hosts, traps, pages that need JavaScript, unrecorded links. */
 export function findingLines(status: Status, limit: number = MAX_LINES): string[] {
   const first = <T>(items: T[]): T[] => items.slice(0, limit);
-  const deferred = first(status.deferredHosts).map(({ host, reason, detail, retryAt }) => [
-    host,
+  const deferred = first(status.deferredHosts).map(({ host, origin, reason, detail, retryAt }) => [
+    origin ? `only ${origin}` : host,
     reason,
     `until ${time(retryAt)}`,
     detail ?? '',

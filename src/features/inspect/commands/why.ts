@@ -49,6 +49,7 @@ function explanationLines(explanation: Explanation): string[] {
   const facts: [string, string | null | undefined | false][] = [
     ['Outcome', outcomeOf(explanation)],
     ['Because', explanation.detail],
+    ['As read at', explanation.robotsFetchedAt && time(explanation.robotsFetchedAt)],
     ['Remedy', outcome === 'dead' ? '"dead retry" queues it again.' : REMEDIES[reason ?? '']],
     [
       'Host',

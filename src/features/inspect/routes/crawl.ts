@@ -8,8 +8,8 @@ import {
   routesTagged,
   takesQuery,
 } from '../../../feature-support/routes/describe.ts';
-import { host, paging, text } from '../../../feature-support/routes/input.ts';
-import { Cycle, counts, maybeText, moment } from '../../../feature-support/routes/records.ts';
+import { host, paging, text, url } from '../../../feature-support/routes/input.ts';
+import { Cycle, counts, DelayCause, maybeText, moment } from '../../../feature-support/routes/records.ts';
 import { recordActivity, Sample } from './activity.ts';
 import { mountPageRoutes } from './pages.ts';
 import { mountUrlRoutes } from './urls.ts';
@@ -44,7 +44,13 @@ const Status = z
     overdue: z.int().describe('URLs whose revisit is due'),
     hosts: z.object({ active: z.int(), waiting: z.int(), deferred: z.int() }),
     deferredHosts: z.array(
-      z.object({ host: z.string(), reason: z.string(), detail: maybeText, retryAt: moment.nullable() }),
+      z.object({
+        host: z.string(),
+        origin: z.string().optional().describe('Present when only this origin is deferred'),
+        reason: z.string(),
+        detail: maybeText,
+        retryAt: moment.nullable(),
+      }),
     ),
     workers: z.array(Worker),
     cycles: z.array(Cycle),
@@ -65,6 +71,8 @@ const Host = z
     queued: z.int().describe('Counted up to 1,000'),
     fetched: z.int().describe('In the latest cycle'),
     delayMs: z.int(),
+    delayCause: DelayCause,
+    blocks: z.array(z.string()).describe('The blocks that refuse some or all of its URLs, in words'),
     nextAt: moment.nullable().describe('The earliest time of its next request'),
   })
   .openapi('Host');
@@ -100,6 +108,7 @@ export const hosts = route('get', '/v1/hosts', {
     order: z.enum(['asc', 'desc']).default('asc'),
     only: z.enum(['active', 'waiting', 'deferred']).optional(),
     prefix: host.optional().describe('Only names that start with this'),
+    name: url.optional().describe('A name or its start, name:port or a URL, with or without www.'),
     ...paging,
   }),
   responses: gives('One page of them', pageOf(Host)),

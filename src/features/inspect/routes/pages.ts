@@ -11,6 +11,7 @@ import {
 import { host, limit, paging, text, time, url, yesOrNo } from '../../../feature-support/routes/input.ts';
 import { Problem } from '../../../feature-support/routes/problems.ts';
 import {
+  DelayCause,
   maybeInt,
   maybeText,
   moment,
@@ -91,6 +92,7 @@ const Explanation = z
     attempts: z.array(Attempt),
     robotsAttempts: z.array(Attempt),
     robotsTruncated: z.literal(true).optional(),
+    robotsFetchedAt: moment.optional().describe('When the copy of robots.txt that refuses it was fetched'),
     optOuts: z
       .array(z.object({ purposes: z.array(Purpose), source: z.string() }))
       .optional()
@@ -101,6 +103,7 @@ const Explanation = z
       .object({
         name: z.string(),
         delayMs: z.int(),
+        delayCause: DelayCause,
         deferred: maybeText,
         detail: maybeText,
         retryAt: moment.nullable(),
@@ -117,9 +120,18 @@ export const why = route('get', '/v1/why', {
   responses: gives('Its story; an unknown URL has one too', Explanation),
 });
 
+const Refused = z.object({
+  host: z.string(),
+  urls: z.int(),
+  reason: z.string(),
+  detail: z.string(),
+  until: moment.nullable().describe("When the site's pause ends; null for a block"),
+});
+
 export const dead = route('get', '/v1/dead-letters', {
   operationId: 'listDeadLetters',
   summary: 'URLs whose retries ran out',
+  description: 'Media that could not be processed come after them.',
   request: takesQuery({ host: host.optional(), ...paging }),
   responses: gives('One page of them', pageOf(PageRecord)),
 });
@@ -128,7 +140,13 @@ export const retry = route('post', '/v1/dead-letters/retry', {
   operationId: 'retryDeadLetters',
   summary: "Queue dead letters again: one URL, a host's, or with {} all of them",
   request: takesBody({ url: url.optional(), host: host.optional() }, false),
-  responses: gives('How many were queued', z.object({ queued: z.int() })),
+  responses: gives(
+    'How many were queued',
+    z.object({
+      queued: z.int(),
+      refused: z.array(Refused).optional().describe('Those that stay dead, by host and cause'),
+    }),
+  ),
 });
 
 export function mountPageRoutes({ app, crawl, cache }: RouteDeps): void {
@@ -137,12 +155,10 @@ export function mountPageRoutes({ app, crawl, cache }: RouteDeps): void {
   app.openapi(latest, async (c) => c.json({ items: await crawl.latestRecords(c.req.valid('query')) }, 200));
   app.openapi(page, async (c) => c.json(await knownPage(crawl, c.req.valid('query').url), 200));
   app.openapi(why, async (c) => c.json(await crawl.why(c.req.valid('query').url), 200));
-  app.openapi(dead, async (c) =>
-    c.json(await crawl.listRecords({ ...c.req.valid('query'), all: true, outcome: 'dead' }), 200),
-  );
+  app.openapi(dead, async (c) => c.json(await crawl.listDeadLetters(c.req.valid('query')), 200));
   app.openapi(retry, async (c) => {
     const which = c.req.valid('json');
     if (which.url && which.host) throw new Problem(400, 'invalid-request', 'Give url or host, not both.');
-    return c.json({ queued: await crawl.retryDead(which) }, 200);
+    return c.json(await crawl.retryDeadLetters(which), 200);
   });
 }
