@@ -61,7 +61,7 @@ async function request<T>(
     if (response.ok) return await read(response).catch(noAnswer);
     if (response.status === 401) dispatchEvent(new Event('unauthorized'));
     const problem: Partial<z.output<typeof ProblemSchema>> = await response.json().catch(() => ({}));
-    throw new Error(problem.detail ?? `The server answered with status ${response.status}.`);
+    throw new Error(problem.detail ?? `The server answered with status ${response.status}.`, { cause: problem });
   } finally {
     requests.delete(stop);
   }

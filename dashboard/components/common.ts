@@ -8,7 +8,7 @@ const TONES: Record<string, string> = {
   stored: 'good', unchanged: 'calm', duplicate: 'aside', 'near-duplicate': 'aside', redirect: 'calm',
   queued: 'busy', deferred: 'warn', failed: 'fault', dead: 'bad', gone: 'bad',
   fetching: 'good', delay: 'busy', ready: 'busy', retry: 'warn', paused: 'warn', blocked: 'bad',
-  running: 'busy', completed: 'good', current: 'good',
+  'partly blocked': 'warn', running: 'busy', completed: 'good', current: 'good',
 };
 
 export const toneOf = (word: string) => TONES[word] ?? 'quiet';

@@ -7,6 +7,7 @@ const PATHS: Record<string, string> = {
   search: 'M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14M16 16l5 5',
   media: 'M4 5h16v14H4zM4 16l5-5 4 4 2-2 5 5M15.5 9h.01',
   dead: 'M12 4 2.5 20h19zM12 10v4M12 17h.01',
+  links: 'M10 7l2-2a4.5 4.5 0 0 1 7 7l-2 2M14 17l-2 2a4.5 4.5 0 0 1-7-7l2-2M4 4l3 3M17 17l3 3',
   workers: 'M4 4h16v6H4zM4 14h16v6H4zM8 7h.01M8 17h.01',
   cycles: 'M20 12a8 8 0 0 1-14 5M4 12a8 8 0 0 1 14-5M19 3v5h-5M5 21v-5h5',
   blocks: 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M5.6 5.6l12.8 12.8',

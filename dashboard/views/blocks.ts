@@ -10,7 +10,7 @@ import type { View } from '../view.ts';
 
 async function unblock(pattern: string) {
   await remove<typeof routes.unblock>('/v1/blocks', { pattern });
-  return `Lifted the block on ${pattern}.`;
+  return { text: `Lifted the block on ${pattern}.` };
 }
 
 const COLUMNS: Column<Item<typeof routes.blocks>>[] = [
@@ -22,7 +22,6 @@ const COLUMNS: Column<Item<typeof routes.blocks>>[] = [
 
 export const blocks: View = {
   title: 'Blocks',
-  autoRefresh: true,
   async render() {
     const { items } = await get<typeof routes.blocks>('/v1/blocks');
     const add = h('button', { type: 'button', name: 'block', onclick: () => openBlockForm() }, 'Add a block');

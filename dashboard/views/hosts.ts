@@ -4,7 +4,7 @@ import { badge, card, emptyState, pager, select, textBox, toolbar } from '../com
 import { openBlockForm, openDelayForm, seedButton } from '../components/forms.ts';
 import { type Column, table } from '../components/table.ts';
 import { h } from '../dom.ts';
-import { duration, number, relative } from '../format.ts';
+import { DELAY_CAUSES, delayLength, number, relative } from '../format.ts';
 import { go, hrefOf, type Params } from '../router.ts';
 import type { View } from '../view.ts';
 
@@ -34,27 +34,36 @@ function actions({ host, state }: Host) {
   return [button('Delay', openDelayForm), button('Block', openBlockForm)];
 }
 
+const stateBadge = ({ state, blocks }: Host) => badge(state === 'idle' && blocks.length > 0 ? 'partly blocked' : state);
+
+const delay = ({ delayMs, delayCause }: Host) =>
+  h(
+    'div',
+    {},
+    delayLength(delayMs, delayCause),
+    delayCause !== 'crawl' && h('small', { class: 'below' }, DELAY_CAUSES[delayCause]),
+  );
+
 const columns = (values: Params): Column<Host>[] => [
   {
     ...sortable('Host', 'host', values),
     kind: 'name',
     cell: ({ host }) => h('a', { href: hrefOf('pages', { host, outcome: 'all' }) }, host),
   },
-  { name: 'State', kind: 'state', cell: ({ state }) => badge(state) },
+  { name: 'State', kind: 'state', cell: stateBadge },
   { name: 'Why', kind: 'words', cell: ({ why }) => why },
   { name: 'Queued', kind: 'number', cell: ({ queued }) => number(queued) + (queued >= MAX_QUEUED ? '+' : '') },
   { ...sortable('Fetched', 'fetched', values), kind: 'number', cell: ({ fetched }) => number(fetched) },
-  { ...sortable('Delay', 'delay', values), kind: 'number', cell: ({ delayMs }) => duration(delayMs) },
+  { ...sortable('Delay', 'delay', values), kind: 'number', cell: delay },
   { ...sortable('Next', 'next', values), kind: 'number', cell: ({ nextAt }) => relative(nextAt) },
   { name: 'Actions', kind: 'actions', cell: actions },
 ];
 
 export const hosts: View = {
   title: 'Hosts',
-  autoRefresh: true,
   controls: ({ sort, order, only, prefix }) =>
     toolbar('Filter', (chosen) => go('hosts', { sort, order, ...chosen }), [
-      textBox('prefix', 'Host name starts with', prefix),
+      textBox('prefix', 'Host name or URL', prefix),
       select('only', 'Which hosts', SUBSETS, only),
     ]),
   async render(values) {
@@ -63,7 +72,7 @@ export const hosts: View = {
       sort,
       order,
       only,
-      prefix,
+      name: prefix,
       cursor,
       limit: 50,
     });

@@ -1,4 +1,5 @@
 import { blocks } from './blocks.ts';
+import { brokenLinks } from './broken-links.ts';
 import { cycles } from './cycles.ts';
 import { dead } from './dead.ts';
 import { gallery } from './gallery.ts';
@@ -11,5 +12,17 @@ import { workers } from './workers.ts';
 
 /** By their names in the URL fragment, in the order of the menu. */
 export const VIEWS = new Map(
-  Object.entries({ overview, hosts, pages, search, media: gallery, dead, workers, cycles, blocks, url: urlDetails }),
+  Object.entries({
+    overview,
+    hosts,
+    pages,
+    search,
+    media: gallery,
+    dead,
+    links: brokenLinks,
+    workers,
+    cycles,
+    blocks,
+    url: urlDetails,
+  }),
 );

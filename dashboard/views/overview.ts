@@ -2,10 +2,10 @@ import type * as crawl from '../../src/features/inspect/routes/crawl.ts';
 import type * as pages from '../../src/features/inspect/routes/pages.ts';
 import { get, type Item } from '../api.ts';
 import { legend, outcomeBar, outcomesIn, type Series, timeChart } from '../components/charts.ts';
-import { card, emptyState, outcome, pageName, toneOf } from '../components/common.ts';
+import { card, definitionList, emptyState, outcome, pageName, toneOf } from '../components/common.ts';
 import { seedButton } from '../components/forms.ts';
 import { h } from '../dom.ts';
-import { counted, number, rate, relative } from '../format.ts';
+import { counted, number, rate, relative, size } from '../format.ts';
 import { hrefOf } from '../router.ts';
 import type { Status, View } from '../view.ts';
 
@@ -22,7 +22,8 @@ const OUTCOMES: Series[] = [
 function figures({ withContent, known, outcomes, hosts, workers, ...status }: Status) {
   const figure = (name: string, value: string, note: string, href: string) =>
     h('a', { class: 'card figure', href }, h('span', {}, name), h('strong', {}, value), h('small', {}, note));
-  const { queued, failed, dead } = outcomes;
+  const { queued, failed } = outcomes;
+  const dead = outcomes.dead + status.media.dead;
   const errorList = dead === 0 && failed > 0 ? hrefOf('pages', { outcome: 'failed' }) : hrefOf('dead');
   return h('div', { class: 'figures' }, [
     figure('With content', number(withContent), `of ${counted(known, 'known URL')}`, hrefOf('pages')),
@@ -51,6 +52,16 @@ function outcomeList(status: Status) {
   );
 }
 
+function storeSize({ size: { databaseBytes, blobBytes, nodes } }: Status) {
+  const total = h('span', { class: 'faint' }, blobBytes !== null && `${size(databaseBytes + blobBytes)} in all`);
+  const parts = definitionList([
+    ['Database', size(databaseBytes)],
+    ...nodes.map(({ node, bytes }): [string, string] => [`On ${node}`, bytes === null ? 'No answer' : size(bytes)]),
+    ['Page bodies', blobBytes === null ? 'In the database, or in too many files to add up' : size(blobBytes)],
+  ]);
+  return card('Size of the store', parts, total);
+}
+
 function latestPages(records: PageRecord[]) {
   if (records.length === 0) return h('p', { class: 'padded faint' }, 'Pages appear here as they are stored.');
   const line = (record: PageRecord) =>
@@ -60,7 +71,6 @@ function latestPages(records: PageRecord[]) {
 
 export const overview: View = {
   title: 'Overview',
-  autoRefresh: true,
   async render(_values, status) {
     if (status.known === 0) {
       const advice = 'Give the crawl a place to start, and watch its pages arrive here.';
@@ -84,6 +94,7 @@ export const overview: View = {
         card('Just arrived', latestPages(latest.items)),
         card('Outcomes', outcomeList(status)),
       ),
+      storeSize(status),
     ];
   },
 };

@@ -7,7 +7,18 @@ import { PATIENTLY, serve, startWorker, TOKEN } from './served.ts';
 
 const MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>';
 const ESCAPED = MARKUP.replaceAll('<', '&lt;').replaceAll('"', '&quot;');
-const VIEWS = ['Overview', 'Hosts', 'Pages', 'Search', 'Gallery', 'Dead letters', 'Workers', 'Cycles', 'Blocks'];
+const VIEWS = [
+  'Overview',
+  'Hosts',
+  'Pages',
+  'Search',
+  'Gallery',
+  'Dead letters',
+  'Broken links',
+  'Workers',
+  'Cycles',
+  'Blocks',
+];
 
 const press = (tab, name) => tab.getByRole('button', { name, exact: true }).last().click();
 const see = (tab, text) => tab.getByText(text).first().waitFor();
@@ -49,7 +60,7 @@ describeInChromium('the dashboard', (openTab) => {
     await press(tab, 'Add seeds');
     await tab.getByLabel('URLs').fill('ftp://site.invalid/');
     await press(tab, 'Add');
-    await see(tab, 'is no http or https URL');
+    await see(tab, 'is not an http or https URL');
     await tab.getByLabel('URLs').fill(`${site.url()}\n${other.url()}`);
     await press(tab, 'Add');
     await tab.locator('.latest-pages').getByText('Note /note-').first().waitFor();
