@@ -12,6 +12,8 @@ const PROGRAMS = {
   pgbouncer: { names: ['pgbouncer'], title: 'PgBouncer', remedy: 'apt-get install pgbouncer' },
   patroni: { names: ['patroni'], title: 'Patroni', remedy: 'apt-get install patroni python3-etcd' },
   etcd: { names: ['etcd'], title: 'etcd', remedy: 'apt-get install etcd-server' },
+  nginx: { names: ['nginx'], title: 'nginx', remedy: 'apt-get install nginx-light' },
+  zstd: { names: ['zstd'], title: 'Zstandard', remedy: 'apt-get install zstd' },
   redis: { names: ['redis-server', 'valkey-server'], title: 'Redis or Valkey', remedy: 'apt-get install redis-server' },
   s3: {
     names: ['weed'],

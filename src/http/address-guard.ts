@@ -40,20 +40,33 @@ export function allowNetFor(address: string): string {
   return `${parsed.toString()}/${parsed.kind() === 'ipv4' ? 32 : 128}`;
 }
 
-function rangesOf(entry: string): Range[] {
-  if (entry.trim().toLowerCase() === 'loopback') return LOOPBACK;
+function parseRange(entry: string): Range | null {
   const [, text = '', prefix] = /^([^/]*)(?:\/(\d{1,3}))?$/.exec(entry.trim()) ?? [];
   const address = parse(text);
   const writtenBits = text.includes(':') ? 128 : 32;
   const hostBits = writtenBits - Number(prefix ?? writtenBits);
   const bits = address?.kind() === 'ipv4' ? 32 : 128;
-  if (address === null || hostBits < 0 || hostBits > bits) {
-    throw new TreadlightError(
-      'invalid-setting',
-      `--allow-net ${JSON.stringify(entry)} is no address range: give one such as 10.0.0.0/8, an address, or loopback.`,
-    );
-  }
-  return [[address, bits - hostBits]];
+  return address === null || hostBits < 0 || hostBits > bits ? null : [address, bits - hostBits];
+}
+
+/** A test for whether a host is an address within a range. Null if `entry` is neither a range nor an address. */
+export function rangeTest(entry: string): ((host: string) => boolean) | null {
+  const range = parseRange(entry);
+  if (range === null) return null;
+  return (host) => {
+    const address = parse(host);
+    return address !== null && within(address, range);
+  };
+}
+
+function rangesOf(entry: string): Range[] {
+  if (entry.trim().toLowerCase() === 'loopback') return LOOPBACK;
+  const range = parseRange(entry);
+  if (range !== null) return [range];
+  throw new TreadlightError(
+    'invalid-setting',
+    `--allow-net ${JSON.stringify(entry)} is no address range: give one such as 10.0.0.0/8, an address, or loopback.`,
+  );
 }
 
 /** A test for whether an address may be fetched: it is public, or `allowNet` names it. */

@@ -1,12 +1,19 @@
 import type { Clock } from '../core/clock.ts';
 import { codeOf } from '../core/errors.ts';
+import type { Channel } from './channel.ts';
 import { Connection } from './connection.ts';
-import type { Endpoint, ProxyServer } from './endpoint.ts';
+import type { Endpoint } from './endpoint.ts';
 import { Failure, failureFrom } from './failure.ts';
-import { HeadReader } from './h1/head-reader.ts';
+import { H1Channel } from './h1/h1-channel.ts';
 import type { RequestWriter } from './h1/request-writer.ts';
+import type { Http2Fallback } from './h2/fallback.ts';
+import { H2Channel } from './h2/h2-channel.ts';
+import { openConnectTunnel } from './proxies/connect-tunnel.ts';
+import type { ProxyServer, Site } from './proxies/proxy-server.ts';
+import { openSocksTunnel } from './proxies/socks-tunnel.ts';
 import type { Router } from './router.ts';
 import type { TlsClient } from './tls-client.ts';
+import type { Protocol } from './transport.ts';
 
 /** How long one address is tried alone before the next is tried in parallel (Happy Eyeballs). */
 const HEAD_START_MS = 500;
@@ -16,7 +23,8 @@ export interface DialContext {
   router: Router;
   tls: TlsClient;
   writer: RequestWriter;
-  proxy: ProxyServer | null;
+  fallback: Http2Fallback;
+  timeoutMs: number;
 }
 
 function connectFailure(error: unknown, address: string): Failure {
@@ -31,7 +39,7 @@ export class Dial {
   /** True until the site's name has been looked up. */
   resolving = true;
   readonly #context: DialContext;
-  readonly #opened: Connection[] = [];
+  readonly #opened: (Connection | Channel)[] = [];
   #cancelHeadStart: (() => void) | undefined;
   #cancelled = false;
 
@@ -40,13 +48,22 @@ export class Dial {
   }
 
   /** Rejects with a `Failure`. After `cancel`, it may never settle. */
-  async connect(site: Endpoint): Promise<Connection> {
-    const { router, proxy } = this.#context;
-    const addresses = await router.firstHop(site.host);
+  async connect(site: Site): Promise<Channel> {
+    const { router, fallback, clock } = this.#context;
+    const destinations = await router.destinationsOf(site);
+    if (destinations instanceof Failure) throw destinations;
+    const addresses = site.proxy ? await router.addressesOfProxy(site.proxy) : destinations;
     this.resolving = false;
     if (addresses instanceof Failure) throw addresses;
-    const connection = await (proxy ? this.#viaProxy(addresses, proxy, site) : this.#direct(addresses, site));
-    return site.secure ? this.#secure(connection, site) : connection;
+    const connection = await (site.proxy
+      ? this.#viaProxy(addresses, site.proxy, site, destinations)
+      : this.#direct(addresses, site));
+    if (!site.secure) return new H1Channel(connection);
+    return this.#secure(connection, site, fallback.protocolsFor(site.origin), (secure, protocol) => {
+      const channel = protocol === 'h2' ? new H2Channel(secure, site.origin, clock) : new H1Channel(secure);
+      this.#opened.splice(0, this.#opened.length, channel);
+      return channel;
+    });
   }
 
   /** Like `connect`, for a connection that ends at the proxy. */
@@ -60,12 +77,17 @@ export class Dial {
   cancel(): void {
     this.#cancelled = true;
     this.#cancelHeadStart?.();
-    for (const connection of this.#opened.toReversed()) connection.close();
+    for (const opened of this.#opened.toReversed()) opened.close();
   }
 
-  #secure(connection: Connection, peer: Endpoint): Promise<Connection> {
+  #secure<T>(
+    connection: Connection,
+    peer: Endpoint,
+    protocols: Protocol[],
+    ready: (secure: Connection, protocol: Protocol) => T,
+  ): Promise<T> {
     if (this.#cancelled) throw new Failure('aborted', 'cancelled');
-    return this.#context.tls.handshake(connection, peer, (secure) => this.#opened.push(secure));
+    return this.#context.tls.handshake(connection, peer, protocols, (secure) => this.#opened.push(secure), ready);
   }
 
   /** The first address to accept wins. They are addresses and not names, so nothing is resolved again. */
@@ -114,43 +136,30 @@ export class Dial {
   async #openProxy(addresses: readonly string[], proxy: ProxyServer): Promise<Connection> {
     try {
       const plain = await this.#race(addresses, proxy.port);
-      return proxy.secure ? await this.#secure(plain, proxy) : plain;
+      return proxy.secure ? await this.#secure(plain, proxy, ['http/1.1'], (secure) => secure) : plain;
     } catch (error) {
       const { kind, detail } = failureFrom(error, 'connect');
       throw new Failure(kind === 'local' ? kind : 'proxy-away', detail);
     }
   }
 
-  async #viaProxy(addresses: readonly string[], proxy: ProxyServer, site: Endpoint): Promise<Connection> {
+  async #viaProxy(
+    addresses: readonly string[],
+    proxy: ProxyServer,
+    site: Site,
+    [host = site.host, ...others]: readonly string[],
+  ): Promise<Connection> {
+    const { writer, timeoutMs } = this.#context;
     const connection = await this.#openProxy(addresses, proxy);
     try {
-      if (site.secure) await this.#tunnel(connection, site);
+      if (proxy.kind !== 'http') await openSocksTunnel(connection, proxy, { host, port: site.port }, timeoutMs);
+      else if (site.secure) await openConnectTunnel(connection, writer.connect(site));
       return connection;
     } catch (error) {
+      connection.close();
       const { kind, detail } = failureFrom(error, 'connect');
+      if (kind === 'connect' && others.length > 0) return this.#viaProxy(addresses, proxy, site, others);
       throw new Failure(kind, `proxy: ${detail}`);
     }
-  }
-
-  #tunnel(connection: Connection, site: Endpoint): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const reader = new HeadReader();
-      connection.listener = {
-        onData(chunk) {
-          const taken = reader.push(chunk);
-          const status = reader.parsed?.head.status;
-          if (reader.problem !== null) reject(reader.problem);
-          else if (status === undefined) return;
-          else if (status >= 300)
-            reject(
-              new Failure(status === 407 ? 'proxy-login' : 'connect', `CONNECT was refused with status ${status}`),
-            );
-          else if (taken < chunk.length) reject('stray bytes followed the answer to CONNECT');
-          else resolve();
-        },
-        onClose: (error) => reject(error ?? 'closed without answering CONNECT'),
-      };
-      connection.socket.write(this.#context.writer.connect(site), 'latin1');
-    });
   }
 }

@@ -1,6 +1,3 @@
-import { unescape as percentDecode } from 'node:querystring';
-import { TreadlightError } from '../core/errors.ts';
-
 /** Where a connection goes. */
 export interface Endpoint {
   origin: string;
@@ -10,11 +7,6 @@ export interface Endpoint {
   port: number;
   /** Host and port, as the Host header spells them. */
   authority: string;
-}
-
-export interface ProxyServer extends Endpoint {
-  /** A whole Proxy-Authorization line, or nothing. */
-  authorizationLine: string;
 }
 
 export function withoutBrackets(hostname: string): string {
@@ -40,18 +32,5 @@ export function endpointOf(url: string): Endpoint | null {
     host: withoutBrackets(hostname),
     port: Number(port || (secure ? 443 : 80)),
     authority: host,
-  };
-}
-
-export function proxyServerOf(url: string): ProxyServer {
-  const endpoint = endpointOf(url);
-  // The value is not quoted, since it may hold a password.
-  if (endpoint === null)
-    throw new TreadlightError('invalid-setting', '--proxy is no HTTP proxy: give one such as http://host:3128.');
-  const { username, password } = new URL(url);
-  const credentials = Buffer.from(`${percentDecode(username)}:${percentDecode(password)}`).toString('base64');
-  return {
-    ...endpoint,
-    authorizationLine: username || password ? `Proxy-Authorization: Basic ${credentials}\r\n` : '',
   };
 }

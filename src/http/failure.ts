@@ -21,3 +21,7 @@ export function failureFrom(error: unknown, kind: FailureKind): Failure {
   if (error instanceof Failure) return error;
   return new Failure(LOCAL_CODES.has(codeOf(error)) ? 'local' : kind, messageOf(error));
 }
+
+/** Whether a request that failed in this way is simply made again, at no cost to its URL or its host. */
+export const isFreeToRepeat = (kind: FailureKind): boolean =>
+  kind === 'aborted' || kind === 'stale-connection' || kind === 'http2';

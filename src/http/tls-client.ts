@@ -1,12 +1,13 @@
 import { constants, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
-import { createSecureContext, type SecureContext } from 'node:tls';
+import { createSecureContext, type SecureContext, type TLSSocket } from 'node:tls';
 import { BoundedMap } from '../core/bounded-map.ts';
 import { codeOf, orNull, TreadlightError } from '../core/errors.ts';
 import type { Connection } from './connection.ts';
 import type { Endpoint } from './endpoint.ts';
 import { Failure, failureFrom } from './failure.ts';
+import type { Protocol } from './transport.ts';
 
 const MAX_SESSIONS = 2000;
 const MAX_SESSION_BYTES = 8192;
@@ -49,15 +50,24 @@ export class TlsClient {
     this.#ca = ca;
   }
 
-  /** Rejects with a `Failure`. `opened` hears of the new connection at once, so that it can be closed early. */
-  handshake(plain: Connection, { origin, host }: Endpoint, opened: (secure: Connection) => void): Promise<Connection> {
+  /**
+   * Rejects with a `Failure`. `opened` hears of the new connection at once, so that it can be closed early.
+   * `ready` is called before anything more is read, with the protocol that the server chose, and gives the result.
+   */
+  handshake<T>(
+    plain: Connection,
+    { origin, host }: Endpoint,
+    protocols: Protocol[],
+    opened: (secure: Connection) => void,
+    ready: (secure: Connection, protocol: Protocol) => T,
+  ): Promise<T> {
     this.#context ??= contextTrusting(this.#ca);
     const connection = plain.secured({
       host,
       servername: isIP(host) === 0 ? host.replace(/\.$/, '') : undefined,
       secureContext: this.#context,
       session: this.#sessions.get(origin),
-      ALPNProtocols: ['http/1.1'],
+      ALPNProtocols: protocols,
       rejectUnauthorized: true,
     });
     opened(connection);
@@ -67,7 +77,13 @@ export class TlsClient {
         reject(handshakeFailure(error));
       };
       connection.listener = { onData: () => fail(null), onClose: fail };
-      connection.socket.once('secureConnect', () => resolve(connection));
+      connection.socket.once('secureConnect', () => {
+        try {
+          resolve(ready(connection, (connection.socket as TLSSocket).alpnProtocol === 'h2' ? 'h2' : 'http/1.1'));
+        } catch (error) {
+          reject(failureFrom(error, 'connect'));
+        }
+      });
       // A resumed session skips the name check. Node announces a session only once its certificate has passed.
       connection.socket.on('session', (session: Buffer) => {
         if (session.length <= MAX_SESSION_BYTES) this.#sessions.set(origin, session);

@@ -1,6 +1,11 @@
 import type { Writable } from 'node:stream';
 import type { Clock } from '../core/clock.ts';
 import type { RawResponse, ResponseHead } from '../core/response.ts';
+import type { Variables } from './proxies/proxy-choice.ts';
+import type { ProxyServer } from './proxies/proxy-server.ts';
+
+/** By its ALPN name. */
+export type Protocol = 'http/1.1' | 'h2';
 
 /** The network as the crawler sees it. One call sends at most one request: it never retries and follows no redirect. */
 export interface Transport {
@@ -8,8 +13,13 @@ export interface Transport {
   fetch(request: FetchRequest): Promise<FetchResult>;
   /** The address that `fetch` would try first, or null if there is none that it may use. */
   addressOf(hostname: string): Promise<string | null>;
+  readonly hasProxies: boolean;
+  /** The proxy that `fetch` would use. */
+  proxyFor(url: string): ProxyServer | null;
+  /** Whether a proxy would read the request, and so might answer it itself. */
+  isSeenByProxy(url: string): boolean;
   /** Why the proxy cannot be reached, or null if it can. It sends no request, and never rejects. */
-  checkProxy(): Promise<string | null>;
+  checkProxy(proxy: ProxyServer): Promise<string | null>;
   /** Aborts what is in flight, and closes every connection. */
   close(): Promise<void>;
 }
@@ -20,8 +30,12 @@ export interface TransportOptions {
   userAgent: string;
   /** For one whole request, from DNS to the last byte. */
   timeoutMs: number;
-  /** `http(s)://user:password@host:port`. */
+  /** `auto` offers HTTP/2 to each https origin. */
+  http: '1.1' | 'auto';
+  /** `scheme://user:password@host:port`, for an HTTP or SOCKS5 proxy. */
   proxy: string | null;
+  /** Where to read `HTTPS_PROXY`, `NO_PROXY` and the like, if they are to count. */
+  proxyVariables?: Variables | undefined;
   /** PEM certificates that are trusted besides the default ones. */
   ca: string | null;
   /** Past this many buffered body bytes, only the oldest download goes on. */
@@ -65,7 +79,7 @@ export type FailureKind =
   | 'tls-alert'
   /** No connection to our own proxy. */
   | 'proxy-away'
-  /** A 407. Unless the request was `sent`, it answered CONNECT, and so is certainly the proxy's. */
+  /** A 407, or a refused SOCKS login. Unless the request was `sent`, it is certainly the proxy's. */
   | 'proxy-login'
   /** The proxy answered with an error of its own, in place of the site. */
   | 'proxy'
@@ -75,6 +89,8 @@ export type FailureKind =
   | 'malformed'
   /** A reused connection died, or gave leftover bytes, before any reply. */
   | 'stale-connection'
+  /** HTTP/2 failed where another try, or HTTP/1.1, may not. An origin gives only a few of these. */
+  | 'http2'
   | 'aborted'
   /** Our fault and not the site's, such as too few descriptors or ports. */
   | 'local';
@@ -82,9 +98,8 @@ export type FailureKind =
 export type FetchResult =
   | {
       ok: true;
-      /** By its ALPN name. */
-      protocol: 'http/1.1';
-      /** The request line and headers as sent, one character a byte, without the proxy's credentials. */
+      protocol: Protocol;
+      /** The request as sent, in the form of HTTP/1.1 and one character a byte, without its body or the proxy's credentials. */
       requestHead: string;
       /** `wire` is empty when the body was skipped or went to a sink. */
       response: RawResponse;

@@ -4,6 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { startSite as startRawSite } from '../http/harness.ts';
 import { newStore, outcomesOf } from '../support/crawl.ts';
 import { page, startSite } from '../support/site.ts';
+import { startSocksProxy } from '../support/socks.ts';
 
 const SITE = { origin: 'http://site.localhost' };
 const HOME = `${SITE.origin}/`;
@@ -78,4 +79,47 @@ test('a wrong password ends the run, and defers nothing', async () => {
   await crawl.seed(['https://site.localhost/']);
   await expect(crawl.work()).rejects.toThrow(/password in --proxy/);
   expect(await outcomesOf(crawl)).toEqual({ 'https://site.localhost/': 'queued' });
+});
+
+/** Sets these variables for one test, and hides those of the machine. */
+function setProxyVariables(variables) {
+  for (const name of Object.keys(process.env)) if (/_proxy$/i.test(name)) vi.stubEnv(name, undefined);
+  for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+}
+
+test('the variables count only with the flag, and a site that they exempt is treated as without a proxy', async () => {
+  const pages = { '/robots.txt': 403, '/': page('home') };
+  const [near, far] = [await startSite(pages, { host: 2 }), await startSite(pages)];
+  const proxy = await startSite({ [far.url('/robots.txt')]: 403 });
+  setProxyVariables({ HTTP_PROXY: proxy.origin.replace('http://', ''), no_proxy: `.corp.test, ${near.hostname}` });
+  const outcomes = async (options) =>
+    outcomesOf(await newStore().crawl([near.url(), far.url()], { retries: 0, ...options }));
+  expect(await outcomes({ proxyFromEnv: true })).toEqual({
+    [near.url()]: 'stored',
+    [far.url()]: 'deferred robots-unreachable',
+  });
+  expect([far.requests.length, proxy.requests.map(({ path }) => path)]).toEqual([0, [far.url('/robots.txt')]]);
+  expect((await outcomes({}))[far.url()]).not.toMatch(/^deferred/);
+  expect(proxy.requests).toHaveLength(1);
+});
+
+test('a variable that makes no sense is refused, and the lack of any is reported', async () => {
+  const site = await startSite({ '/': page('home') });
+  const store = newStore();
+  setProxyVariables({ HTTPS_PROXY: 'ftp://gate' });
+  await expect(store.crawl(site.url(), { proxyFromEnv: true })).rejects.toThrow(/^HTTPS_PROXY is no/);
+  setProxyVariables({});
+  expect(await outcomesOf(await store.crawl(site.url(), { proxyFromEnv: true }), site)).toEqual({ '/': 'stored' });
+  expect(codesOf(store)).toEqual(['proxy-unset']);
+});
+
+test('a SOCKS5 proxy carries a crawl, and a wrong password for it ends the run', async () => {
+  const site = await startSite({ '/robots.txt': 403, '/': page('home') });
+  const proxy = await startSocksProxy({ login: 'joe:right' });
+  const store = newStore();
+  setProxyVariables({ ALL_PROXY: `socks5://joe:wrong@${proxy.authority}` });
+  await expect(store.crawl(site.url(), { proxyFromEnv: true })).rejects.toThrow(/password in ALL_PROXY/);
+  const crawl = await store.crawl(site.url(), { proxy: `socks5://joe:right@${proxy.authority}` });
+  expect([await outcomesOf(crawl, site), proxy.asked]).toEqual([{ '/': 'stored' }, ['127.0.0.1']]);
 });

@@ -30,7 +30,7 @@ const whole = (body, coded) => ({
 });
 
 test.each(CODECS)('reads %s (%#) under any label', (_, compress) => {
-  for (const label of ['gzip', 'X-GZIP', 'deflate', 'br'])
+  for (const label of ['gzip', 'X-GZIP', 'deflate', 'br', 'zstd'])
     for (const page of [PAGE, Buffer.from('<a href=/next>')])
       expect(decode(label, compress(page))).toEqual(whole(page, true));
 });
@@ -50,7 +50,7 @@ test.each([
   ['a file name and text', 'gzip', join([31, 139, 8, 8, 0, 0, 0, 0, 0, 3], 'a.html\0', GZIP.subarray(10), 'x y')],
 ])('reads %s', (_, label, wire) => expect(decode(label, wire)).toEqual(whole(PAGE, true)));
 
-test.each(['', 'gzip', 'deflate', 'br', 'UTF-8'])('leaves plain text labelled %j alone', (label) => {
+test.each(['', 'gzip', 'deflate', 'br', 'zstd', 'UTF-8'])('leaves plain text labelled %j alone', (label) => {
   const starts = Array.from({ length: 95 }, (_, i) => join([32 + i], PAGE.subarray(0, 300)));
   for (const page of [PAGE, Buffer.alloc(0), Buffer.from('\ufeff<p>Hi', 'utf16le'), ...starts])
     expect(decode(label, page)).toEqual(whole(page, false));
@@ -85,7 +85,7 @@ test.each([
   ['gzip', GZIP.subarray(50)],
   ['gzip', join(GZIP.subarray(0, 10), Buffer.alloc(500, 0xff))],
   ['zstd, gzip', gzipSync(GZIP.subarray(50))],
-  ['zstd', join([0x28, 0xb5, 0x2f, 0xfd, 0x20, 0x29, 0x49, 1, 0], 'A short text is kept in one raw block....')],
+  ['UTF-8', join([0x28, 0xb5, 0x2f, 0xfd, 0x20, 0x29, 0x49, 1, 0], 'A short text is kept in one raw block....')],
 ])('what cannot be undone under the label %j (%#) is unreadable', (label, wire) => {
   expect(decode(label, wire)).toMatchObject({ damaged: true, unreadable: true });
 });

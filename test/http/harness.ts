@@ -6,7 +6,7 @@ import { createServer as createTlsServer } from 'node:tls';
 import ipaddr from 'ipaddr.js';
 import { onTestFinished } from 'vitest';
 import { systemClock } from '../../src/core/clock.ts';
-import { H1Transport } from '../../src/http/h1/h1-transport.ts';
+import { HttpTransport } from '../../src/http/http-transport.ts';
 
 export const ok = (body = 'hello', headers = '') =>
   `HTTP/1.1 200 OK\r\nContent-Length: ${body.length}\r\n${headers}\r\n${body}`;
@@ -69,10 +69,11 @@ export async function startDns(names = {}, hold = (_type) => {}) {
 
 /** A fetcher that may reach only 127.0.0.1, and asks only a name server of the test's own. */
 export async function startFetcher(options = {}) {
-  const fetcher = new H1Transport({
+  const fetcher = new HttpTransport({
     allowNet: ['127.0.0.1'],
     userAgent: 'test/1',
     timeoutMs: 10_000,
+    http: 'auto',
     proxy: null,
     ca: null,
     maxBytesInFlight: 1 << 26,

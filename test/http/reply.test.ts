@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MAX_HEADER_BYTES } from '../../src/core/limits.ts';
 import { Failure } from '../../src/http/failure.ts';
-import { Reply } from '../../src/http/h1/reply.ts';
+import { ReplyReader } from '../../src/http/h1/reply-reader.ts';
+import { Reply } from '../../src/http/reply.ts';
 
 const OK = 'HTTP/1.1 200 OK\r\n';
 const CHUNKED = `${OK}Transfer-Encoding: chunked\r\n\r\n`;
@@ -11,19 +12,20 @@ const FIVE = 'Content-Length: 5\r\n\r\nhello';
 /** Feeds `text` in pieces, wiping each one afterwards as the next read would, and then hangs up. */
 function read(text, { piece = text.length, maxBytes = 1000 } = {}) {
   const reply = new Reply(() => ({ maxBytes }));
+  const reader = new ReplyReader(reply);
   let end = null;
   for (let at = 0; at < text.length && end === null; at += piece) {
     const chunk = Buffer.from(text.slice(at, at + piece), 'latin1');
-    end = reply.push(chunk);
+    end = reader.push(chunk);
     chunk.fill(0);
   }
-  end ??= reply.close(null);
+  end ??= reader.close(null);
   const outcome = {
     end: end instanceof Failure ? end.kind : end,
     head: reply.head,
     body: reply.wire.toString('latin1'),
   };
-  return { outcome, reusable: reply.leavesConnectionReusable };
+  return { outcome, reusable: reader.leavesConnectionReusable };
 }
 
 test.each([

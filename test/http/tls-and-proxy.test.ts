@@ -1,10 +1,11 @@
 import { connect } from 'node:net';
 import { Writable } from 'node:stream';
 import { describe, expect, test, vi } from 'vitest';
-import { bodyOf, certificateFor, closed, manualClock, ok, startDns, startFetcher, startSite } from './harness.ts';
+import { startHttp2Site, TLS as tls } from '../support/http2.ts';
+import { startSocksProxy } from '../support/socks.ts';
+import { bodyOf, closed, manualClock, ok, startDns, startFetcher, startSite } from './harness.ts';
 
-const tls = certificateFor('DNS:site.test,IP:127.0.0.1');
-const NAMES = { 'site.test': ['127.0.0.1'], 'other.test': ['127.0.0.1'], 'mixed.test': ['127.0.0.1', '127.0.0.2'] };
+const NAMES = { 'site.test': ['127.0.0.1'], 'unnamed.test': ['127.0.0.1'], 'mixed.test': ['127.0.0.1', '127.0.0.2'] };
 const trusting = async (options = {}) =>
   startFetcher({ ca: tls.cert, dnsServers: (await startDns(NAMES)).dnsServers, ...options });
 
@@ -30,7 +31,7 @@ describe('TLS', () => {
       const [{ get }, wary] = [await trusting(), await startFetcher()];
       for (let i = 0; i < 2; i++) {
         expect(await wary.get(site.url)).toMatchObject({ kind: 'tls', sent: false });
-        expect(await get(`https://other.test:${site.port}/`)).toMatchObject({ kind: 'tls', sent: false });
+        expect(await get(`https://unnamed.test:${site.port}/`)).toMatchObject({ kind: 'tls', sent: false });
       }
       expect(site.requests).toEqual([]);
     },
@@ -100,7 +101,25 @@ describe('a proxy', () => {
     expect(proxy.requests[0]).toContain(AUTHORIZATION);
     expect(site.requests[0]).toMatch(/^GET \/a /);
     expect(site.requests.join()).not.toContain('Proxy-');
-    expect(await get(`https://other.test:${site.port}/`)).toMatchObject({ kind: 'tls' });
+    expect(await get(`https://unnamed.test:${site.port}/`)).toMatchObject({ kind: 'tls' });
+    await fetcher.close();
+    await Promise.all(proxy.sockets.map(closed));
+  });
+
+  test.each([
+    ['http', null],
+    ['https', { ...tls, ALPNProtocols: ['h2', 'http/1.1'] }],
+  ])('over %s tunnels HTTP/2', async (_, proxyTls) => {
+    const body = 'abcdefg'.repeat(100_000);
+    const site = await startHttp2Site((stream) => stream.end(body, stream.respond()));
+    const proxy = await startSite(tunnelTo(site), { tls: proxyTls });
+    const { get, fetcher } = await trusting({ proxy: withPassword(proxy) });
+    for (let i = 0; i < 2; i++) {
+      const result = await get(`https://site.test:${site.port}/a`);
+      expect([result.protocol, result.address, bodyOf(result) === body]).toEqual(['h2', null, true]);
+      expect(result.requestHead).not.toMatch(/proxy-/i);
+    }
+    expect(proxy.sockets.map((socket) => socket.alpnProtocol)).toEqual([proxyTls ? 'http/1.1' : undefined]);
     await fetcher.close();
     await Promise.all(proxy.sockets.map(closed));
   });
@@ -121,5 +140,63 @@ describe('a proxy', () => {
   });
 
   test('of another kind is refused without showing its password', () =>
-    expect(startFetcher({ proxy: 'socks5://joe:secret@host' })).rejects.toThrow(/^--proxy(?!.*secret)/));
+    expect(startFetcher({ proxy: 'socks4://joe:secret@host' })).rejects.toThrow(/^--proxy(?!.*secret)/));
+});
+
+describe('a SOCKS5 proxy', () => {
+  test.each([
+    ['socks5', '127.0.0.1'],
+    ['socks5h', 'site.test'],
+  ])('as %s is asked for %s, and carries every protocol', async (scheme, host) => {
+    const h2 = await startHttp2Site((stream) => stream.end('hello', stream.respond()));
+    const sites = [await startSite(ok()), await startSite(ok(), { tls }), h2];
+    const proxy = await startSocksProxy({ login: 'joe:p@ss' });
+    const { get, fetcher } = await trusting({ proxy: `${scheme}://joe:p%40ss@${proxy.authority}` });
+    for (const { url } of [...sites, ...sites])
+      expect(bodyOf(await get(url.replace('127.0.0.1', 'site.test')))).toBe('hello');
+    expect(proxy.asked).toEqual([host, host, host]);
+    expect(sites[0].requests[0]).toMatch(/^GET \/ (?!.*Proxy)/s);
+    await fetcher.close();
+    await Promise.all(proxy.sockets.map(closed));
+  });
+
+  test('is given only addresses that pass the guard, one after another, or else a name whose addresses all do', async () => {
+    const site = await startSite(ok());
+    const proxy = await startSocksProxy({ refuses: ['127.0.0.3'] });
+    const { dnsServers } = await startDns({ 'mixed.test': ['127.0.0.2', '127.0.0.3', '127.0.0.1'] });
+    const kinds = [];
+    for (const scheme of ['socks5', 'socks5h']) {
+      const { get } = await startFetcher({
+        dnsServers,
+        allowNet: ['127.0.0.1', '127.0.0.3'],
+        proxy: `${scheme}://${proxy.authority}`,
+      });
+      for (const host of ['127.0.0.2', 'mixed.test', 'outside.test', `${'a.'.repeat(200)}test`])
+        kinds.push((await get(`http://${host}:${site.port}/`)).kind ?? 'ok');
+    }
+    expect(kinds).toEqual(['address', 'ok', 'dns', 'dns', 'address', 'address', 'ok', 'dns']);
+    expect(proxy.asked).toEqual(['127.0.0.3', '127.0.0.1', 'outside.test']);
+  });
+
+  test('that refuses, is down or is none, is named as the cause', async () => {
+    const [proxy, web] = [await startSocksProxy({ login: 'a:b', refuses: ['site.test'] }), await startSite(ok())];
+    const through = async (at) => (await trusting({ proxy: `socks5h://${at}` })).get(`http://site.test:${web.port}/`);
+    for (const login of ['', 'a:wrong@'])
+      expect(await through(login + proxy.authority)).toMatchObject({ kind: 'proxy-login', sent: false });
+    const failed = (detail) => ({ kind: 'connect', sent: false, detail: expect.stringMatching(detail) });
+    expect(await through(`a:b@${proxy.authority}`)).toMatchObject(failed(/^proxy: .*ConnectionRefused/));
+    expect(await through(`127.0.0.1:${web.port}`)).toMatchObject(failed(/^proxy: .*socks version/));
+    proxy.stop();
+    expect(await through(proxy.authority)).toMatchObject({ kind: 'proxy-away' });
+  });
+
+  test('that stalls is left at the deadline', async () => {
+    const proxy = await startSite(() => null);
+    const clock = manualClock();
+    const result = (await trusting({ clock, proxy: `socks5://127.0.0.1:${proxy.port}` })).get(proxy.url);
+    await vi.waitFor(() => expect(proxy.requests).toHaveLength(1), { timeout: 10_000 });
+    clock.advance(10_000);
+    expect(await result).toMatchObject({ kind: 'connect', sent: false });
+    await closed(proxy.sockets[0]);
+  });
 });

@@ -2,6 +2,7 @@
 import { MAX_ROBOTS_BYTES } from '../../core/limits.ts';
 import { headerValue } from '../../core/response.ts';
 import { decodeBody } from '../../http/codecs/decode-body.ts';
+import { isFreeToRepeat } from '../../http/failure.ts';
 import type { BodyPlan } from '../../http/transport.ts';
 import { ALLOW_ALL, parseRobots } from '../../parse/robots/robots.ts';
 import { isRetryable } from '../../policy/retry.ts';
@@ -161,7 +162,7 @@ export async function fetchRobots(worker: Worker, host: LeasedHost, job: RobotsF
       isWithdrawn,
     })
   )?.result;
-  if (!result || (!result.ok && (result.kind === 'aborted' || result.kind === 'stale-connection'))) return;
+  if (!result || (!result.ok && isFreeToRepeat(result.kind))) return;
   host.robotsFetches.shift();
   if (!result.ok) {
     if (hops === 0 && handleUnreachable(worker, host, origin, result)) return;
@@ -172,7 +173,7 @@ export async function fetchRobots(worker: Worker, host: LeasedHost, job: RobotsF
   const location = isRedirect(result.response.status) ? headerValue(result.response.headers, 'location') : null;
   const next = location === null ? null : parseLocation(location, target.url);
   if (next && hops < MAX_ROBOTS_HOPS) return follow(worker, host, job, next);
-  const answer = answerOf(origin, result, worker.proxy !== null && target.url.startsWith('http:'));
+  const answer = answerOf(origin, result, worker.transport.isSeenByProxy(target.url));
   reply(answer);
   // A redirect that ends at this origin's own robots.txt answers for this origin too.
   const isAlsoOwn = !next && target.origin !== origin && target.path === '/robots.txt';

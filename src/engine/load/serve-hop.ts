@@ -2,6 +2,7 @@
 
 import { headerValue } from '../../core/response.ts';
 import { formatSize } from '../../core/settings/setting-values.ts';
+import { isFreeToRepeat } from '../../http/failure.ts';
 import type { BodyPlan, FailureKind, FetchResult } from '../../http/transport.ts';
 import type { HopRequest } from '../../store/frontier/inbox.ts';
 import { type ParsedUrl, parseLocation, parseUrl } from '../../url/parse-url.ts';
@@ -56,7 +57,7 @@ async function fetchRules(
       url = next.url;
       continue;
     }
-    const answer = answerOf(origin, { ...hop, skipped: false }, worker.proxy !== null && url.startsWith('http:'));
+    const answer = answerOf(origin, { ...hop, skipped: false }, worker.transport.isSeenByProxy(url));
     if ('failure' in answer) return passing(answer.failure, answer.detail);
     applyAnswer(worker, host, answer);
     return null;
@@ -129,8 +130,7 @@ export async function serveHop(
       isWithdrawn: () => signal.aborted,
     });
     const result = exchange?.result;
-    if (result && (result.ok || (result.kind !== 'aborted' && result.kind !== 'stale-connection')))
-      return hopOf(worker, result);
+    if (result && (result.ok || !isFreeToRepeat(result.kind))) return hopOf(worker, result);
   }
   return null;
 }

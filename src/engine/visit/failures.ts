@@ -1,5 +1,6 @@
 import { storableText } from '../../core/text.ts';
 import { allowNetFor } from '../../http/address-guard.ts';
+import { isFreeToRepeat } from '../../http/failure.ts';
 import type { FetchResult } from '../../http/transport.ts';
 import { FLAG } from '../../policy/candidate.ts';
 import { RETRY_OFFSET } from '../../policy/priority.ts';
@@ -79,7 +80,7 @@ export function handleUnreachable(worker: Worker, host: LeasedHost, origin: stri
     if (host.health.failed(origin) > LOCAL_FAULT_TRIES)
       deferOrigin(worker, host, origin, { reason: 'connect', detail });
     else host.pace.pause(LOCAL_FAULT_WAIT_MS);
-  } else return kind === 'aborted' || kind === 'stale-connection';
+  } else return isFreeToRepeat(kind);
   return true;
 }
 

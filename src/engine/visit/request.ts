@@ -193,7 +193,8 @@ async function requestInTurn(
     return chosen;
   };
   const { clock, transport, lease } = worker;
-  const sharesAddress = rules.settings.proxy === null && !isAddress(target.hostname);
+  const proxy = transport.proxyFor(target.url);
+  const sharesAddress = proxy === null && !isAddress(target.hostname);
   const address = sharesAddress ? await transport.addressOf(target.hostname) : null;
   const releaseLimiter = await worker.limiter.enter(address, host.priority(rules));
   const isAllowed = (): boolean =>
@@ -218,7 +219,7 @@ async function requestInTurn(
   if (!result.ok && result.kind === 'aborted' && !result.sent) return null;
 
   const durationMs = Math.floor(clock.monotonic() - began);
-  const isOurOutage = worker.proxy !== null && (await worker.proxy.isToBlame(result));
+  const isOurOutage = proxy !== null && (await worker.proxy?.isToBlame(proxy, result));
   if (isOurOutage && !result.ok && !result.sent) return null;
   const head = result.ok ? result.response : result.head;
   const wasRefused = !result.ok && (result.kind === 'address' || result.kind === 'blocked');

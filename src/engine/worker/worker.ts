@@ -22,7 +22,7 @@ import type { WorkerDeps } from './deps.ts';
 import { newIdentity } from './identity.ts';
 import { Lease } from './lease.ts';
 import { PageBudget } from './page-budget.ts';
-import { ProxyWatch } from './proxy-watch.ts';
+import { NO_PROXY_VARIABLE, ProxyWatch } from './proxy-watch.ts';
 import { RequestLimiter } from './request-limiter.ts';
 import { type Revision, RunState } from './run-state.ts';
 
@@ -62,7 +62,7 @@ export class Worker {
   readonly limiter: RequestLimiter;
   readonly commitBuffer: CommitBuffer;
   readonly transport: Transport;
-  /** Null without --proxy. */
+  /** Null without a proxy. */
   readonly proxy: ProxyWatch | null;
   readonly jars = new BoundedMap<CookieJar>(COOKIE_JARS);
   readonly loads: LoadState;
@@ -110,12 +110,15 @@ export class Worker {
       timeoutMs,
       allowNet: settings.allowNet,
       userAgent: userAgent(settings.contact),
+      http: settings.http,
       proxy: settings.proxy,
+      proxyVariables: settings.proxyFromEnv ? process.env : undefined,
       ca: rules.ca,
       maxBytesInFlight: BYTES_IN_FLIGHT,
       isBlocked: (address) => this.rules.blockedAddress(address) !== null,
     });
-    this.proxy = settings.proxy === null ? null : new ProxyWatch(this);
+    this.proxy = this.transport.hasProxies ? new ProxyWatch(this) : null;
+    if (settings.proxyFromEnv && this.proxy === null) deps.notify(NO_PROXY_VARIABLE);
   }
 
   /** False while the crawl is paused, the lease is in doubt, or the store or the proxy is unavailable or behind. */

@@ -35,6 +35,11 @@ declare module '../../feature-support/crawl.ts' {
 
 export const crawl: Feature<CrawlApi> = {
   api,
+  async checkWorker({ proxy, proxyFromEnv }) {
+    if (proxy === null && !proxyFromEnv) return;
+    const { ProxyChoice } = await import('../../http/proxies/proxy-choice.ts');
+    new ProxyChoice(proxy, proxyFromEnv ? process.env : {});
+  },
   commands: {
     crawl: () => import('./commands/crawl.ts'),
     seed: () => import('./commands/seed.ts'),

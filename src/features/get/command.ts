@@ -21,7 +21,8 @@ type Flags = StoreFlags & PageMarkdownOptions & { format?: string; render?: stri
 // biome-ignore format: a list
 const SETTINGS: readonly SettingName[] = [
   'delay', 'maxWait', 'contact', 'allowNet', 'blocklist', 'timeout', 'maxSize', 'maxRedirects', 'retries', 'retryDelay',
-  'header', 'proxy', 'caFile', 'redis', 'render', 'renderTimeout', 'renderWait', 'renderClick', 'browser', 'purpose',
+  'header', 'http', 'proxy', 'proxyFromEnv', 'caFile',
+  'redis', 'render', 'renderTimeout', 'renderWait', 'renderClick', 'browser', 'purpose',
 ];
 
 /** For the settings that mean something a little different here. */

@@ -9,7 +9,7 @@ import type { WorkerDeps } from '../../engine/worker/deps.ts';
 import { runGuest } from '../../engine/worker/run-guest.ts';
 import type { Worker } from '../../engine/worker/worker.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
-import { H1Transport } from '../../http/h1/h1-transport.ts';
+import { HttpTransport } from '../../http/http-transport.ts';
 import { readCycleSettings, readStoredSettings } from '../../store/control/control.ts';
 import { readLatestCycle } from '../../store/cycles/close-cycle.ts';
 import type { Database } from '../../store/database.ts';
@@ -109,7 +109,7 @@ export async function passGate<T>(
   const deps: WorkerDeps = {
     ...{ clock, notify, blobs, cache, sql: db, extensions: [], observers: [], runId: '' },
     frontier: sendHeaders ? withSeed(frontier, target) : frontier,
-    createTransport: (options) => new H1Transport(options),
+    createTransport: (options) => new HttpTransport(options),
     loadRules: async () => ruleLoader.load(await settingsOf(gate, db, passage), db),
     guest: { fetches: 'loads', replyCache },
   };

@@ -1,6 +1,9 @@
-import type { Transform } from 'node:stream';
+import type { Duplex } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
-import { decodeLeniently, type Layer } from './lenient.ts';
+import type { Layer } from './layer.ts';
+import { decodeLeniently, isGzipAt, paddingOf } from './lenient.ts';
+import { isZstdAt } from './zstd/frames.ts';
+import { createZstdDecoder } from './zstd/read-zstd.ts';
 
 /** One content coding. To support another, add it to `CODECS`: requests, pages, media and storage all follow that list. */
 export interface Codec {
@@ -10,7 +13,7 @@ export interface Codec {
   /** Decodes as much of a whole body as can be read, up to `maxBytes`. Null if it is not coded after all. Never throws. */
   decode(input: Buffer, maxBytes: number, scratch?: Buffer): Layer | null;
   /** A strict decoder, for a body that does not fit in memory. */
-  createDecoder(): Transform;
+  createDecoder(): Duplex;
   /** Whether any WARC reader would get `decoded` from `wire`. If not, the body is stored decoded. */
   isPortable(wire: Buffer, decoded: Buffer): boolean;
 }
@@ -39,7 +42,14 @@ const CODECS: readonly Codec[] = [
     name: 'br',
     decode: (input, maxBytes, scratch) => decodeLeniently(input, 'br', maxBytes, scratch),
     createDecoder: createBrotliDecompress,
-    isPortable: (wire) => !isGzip(wire) && !isZlib(wire),
+    isPortable: (wire) => !isGzipAt(wire, paddingOf(wire)) && !isZlib(wire) && !isZstdAt(wire, paddingOf(wire)),
+  },
+  {
+    name: 'zstd',
+    decode: (input, maxBytes, scratch) => decodeLeniently(input, 'zstd', maxBytes, scratch),
+    createDecoder: createZstdDecoder,
+    // Most WARC readers have no Zstandard.
+    isPortable: () => false,
   },
 ];
 

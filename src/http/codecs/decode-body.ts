@@ -22,7 +22,7 @@ export interface DecodedBody {
 
 const MAX_LAYERS = 4;
 /** Zstandard and `compress`, whose short streams can pass for text. */
-const UNSUPPORTED_SIGNATURE = /^(?:28b52ffd|1f9d)/;
+const CODED_SIGNATURE = /^(?:28b52ffd|1f9d)/;
 const TEXT_TYPE = /^(?:$|text\/|application\/(?:[\w.-]+\+)?(?:xml|json)\b)/i;
 
 function labelsOf(headers: HeaderList): string[] {
@@ -35,7 +35,7 @@ function labelsOf(headers: HeaderList): string[] {
 
 /** Labels are often nonsense, so an unknown one counts only if the bytes look compressed too. */
 function isStillCoded(body: Buffer, promisesText: boolean): boolean {
-  return UNSUPPORTED_SIGNATURE.test(body.toString('hex', 0, 4)) || (promisesText && looksBinary(body));
+  return CODED_SIGNATURE.test(body.toString('hex', 0, 4)) || (promisesText && looksBinary(body));
 }
 
 /**

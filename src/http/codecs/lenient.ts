@@ -11,17 +11,9 @@ import {
 import { kindOf } from '../../core/content-type.ts';
 import { codeOf } from '../../core/errors.ts';
 import { gunzipInto } from './gunzip-into.ts';
-
-/** What is left once one coding has been undone. */
-export interface Layer {
-  body: Buffer;
-  tooLarge: boolean;
-  damaged: boolean;
-  /** The stream has wrong bytes in it, rather than ending early. */
-  corrupt?: boolean;
-  /** How many input bytes belonged to this layer. */
-  used: number;
-}
+import { endsLikePage, type Layer } from './layer.ts';
+import { isZstdAt } from './zstd/frames.ts';
+import { readZstd } from './zstd/read-zstd.ts';
 
 type Decompress = (input: Buffer, options: ZlibOptions) => Buffer;
 
@@ -94,10 +86,9 @@ function afterGzipHeader(input: Buffer, start: number): number {
   return flags & 2 ? at + 2 : at;
 }
 
-/** Some servers flush their last block and never close the stream. Only the page itself can show that it is all there. */
 function endsAfterPage(input: Buffer, { body, corrupt }: Layer): boolean {
   const isFlushed = !corrupt && input.toString('hex', input.length - 4) === '0000ffff';
-  return isFlushed && /<\/html>\s*$/i.test(body.toString('latin1', body.length - 64));
+  return isFlushed && endsLikePage(body);
 }
 
 /** Old PHP scripts print 8 bytes of a gzip header and then a zlib stream, which ends in a checksum of its own kind. */
@@ -154,19 +145,23 @@ function looksLikeText(input: Buffer): boolean {
 
 export const looksBinary = (input: Buffer): boolean => kindOf('text/html', input) === 'other';
 
-/** Servers confuse gzip, deflate and Brotli, so the bytes decide and `label` is a hint. Null if they are not compressed. */
+/** A script may have printed a blank line or a byte order mark before it began to compress. */
+export const paddingOf = (input: Buffer): number =>
+  /^[\s\xef\xbb\xbf]*/.exec(input.toString('latin1', 0, 64))?.[0].length ?? 0;
+
+/** Servers confuse the codings, so the bytes decide and `label` is a hint. Null if they are not compressed. */
 export function decodeLeniently(
   input: Buffer,
-  label: 'gzip' | 'deflate' | 'br',
+  label: 'gzip' | 'deflate' | 'br' | 'zstd',
   maxBytes: number,
   scratch?: Buffer,
 ): Layer | null {
   if (isGzipAt(input, 0)) return readGzip(input, maxBytes, scratch);
-  if (input.length < 3 && input[0] === 0x1f)
+  if ((input.length < 3 && input[0] === 0x1f) || (label === 'zstd' && input.length < 4 && input[0] === 0x28))
     return { body: NO_BYTES, tooLarge: false, damaged: true, used: input.length };
-  // A script may have printed a blank line or a byte order mark before it began to compress.
-  const padding = /^[\s\xef\xbb\xbf]*/.exec(input.toString('latin1', 0, 64))?.[0].length ?? 0;
+  const padding = paddingOf(input);
   if (isGzipAt(input, padding)) return readGzip(input.subarray(padding), maxBytes);
+  if (isZstdAt(input, padding)) return readZstd(input.subarray(padding), maxBytes);
   const zlib = hasZlibHeader(input);
   const deflate = [inflateRawSync, zlib ? input.subarray(2) : input] as const;
   const brotli = [brotliDecompressSync, input] as const;
@@ -181,7 +176,7 @@ export function decodeLeniently(
     const exact = layer.used === stream.length - (guess === deflate && zlib ? 4 : 0);
     if (exact || (!text && (zlib || layer.body.length >= MIN_CONVINCING_BYTES))) return layer;
   }
-  if (text || (label === 'gzip' && !zlib)) return null;
+  if (text || ((label === 'gzip' || label === 'zstd') && !zlib)) return null;
   const [decompress, stream] = guesses[0];
   const layer = salvage(decompress, stream, maxBytes, 'invalid');
   const endsEarly = !layer.corrupt && (input.length < MIN_SNIFF_BYTES || looksBinary(input));

@@ -1,5 +1,6 @@
 import { ACCEPT_ENCODING } from '../codecs/codecs.ts';
-import { type Endpoint, type ProxyServer, pathStartOf } from '../endpoint.ts';
+import { pathStartOf } from '../endpoint.ts';
+import { forwardingProxyOf, type Site } from '../proxies/proxy-server.ts';
 import type { FetchRequest } from '../transport.ts';
 
 const ACCEPT = 'text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8';
@@ -25,21 +26,19 @@ function pathAndQuery(url: string): string {
 
 /** Serializes requests. Each character of a result stands for one byte. */
 export class RequestWriter {
-  readonly #proxy: ProxyServer | null;
   readonly #userAgentLine: string;
   readonly #defaultLines: readonly string[];
   readonly #defaultText: string;
 
-  constructor(userAgent: string, proxy: ProxyServer | null) {
-    this.#proxy = proxy;
+  constructor(userAgent: string) {
     this.#userAgentLine = headerLine('User-Agent', userAgent);
     this.#defaultLines = [this.#userAgentLine, `Accept: ${ACCEPT}\r\n`, `Accept-Encoding: ${ACCEPT_ENCODING}\r\n`];
     this.#defaultText = this.#defaultLines.join('');
   }
 
-  head({ url, headers, body }: FetchRequest, site: Endpoint): string {
+  head({ url, headers, body }: FetchRequest, site: Site): string {
     // A tunnel leads to the site itself, which must not see the proxy's password.
-    const proxy = site.secure ? null : this.#proxy;
+    const proxy = forwardingProxyOf(site);
     let host = `Host: ${site.authority}\r\n`;
     let defaults = this.#defaultLines;
     let extra = proxy?.authorizationLine ?? '';
@@ -56,9 +55,9 @@ export class RequestWriter {
     return `${body ? 'POST' : 'GET'} ${proxy ? site.origin : ''}${pathAndQuery(url)} HTTP/1.1\r\n${host}${usual}${extra}\r\n`;
   }
 
-  connect({ host, port }: Endpoint): string {
+  connect({ host, port, proxy }: Site): string {
     const target = `${host.includes(':') ? `[${host}]` : host}:${port}`;
-    const authorization = this.#proxy?.authorizationLine ?? '';
+    const authorization = proxy?.authorizationLine ?? '';
     return `CONNECT ${target} HTTP/1.1\r\nHost: ${target}\r\n${this.#userAgentLine}${authorization}\r\n`;
   }
 }

@@ -6,7 +6,7 @@ import type { Guest, WorkerDeps, WorkerObserver } from '../../../engine/worker/d
 import { type WorkResult, work } from '../../../engine/worker/work.ts';
 import type { BackgroundJob, WorkerRun } from '../../../feature-support/background-job.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
-import { H1Transport } from '../../../http/h1/h1-transport.ts';
+import { HttpTransport } from '../../../http/http-transport.ts';
 import { completeCycle } from '../../../store/cycles/close-cycle.ts';
 import { frontierOf } from '../../../store/frontier/frontier.ts';
 import { prepareLatestCycle } from '../enter-cycle.ts';
@@ -61,7 +61,7 @@ async function runEngine(
     frontier: frontierOf(db),
     sql: db,
     extensions,
-    createTransport: (options) => new H1Transport(options),
+    createTransport: (options) => new HttpTransport(options),
     blobs,
     cache,
     clock,

@@ -1,6 +1,6 @@
-import { BoundedMap } from '../../core/bounded-map.ts';
-import type { Clock } from '../../core/clock.ts';
-import type { Connection } from '../connection.ts';
+import { BoundedMap } from '../core/bounded-map.ts';
+import type { Clock } from '../core/clock.ts';
+import type { Channel } from './channel.ts';
 
 /** Under the 5 s after which Apache and Node close theirs. */
 const IDLE_MS = 4000;
@@ -12,7 +12,7 @@ const MAX_REMEMBERED_ORIGINS = 10_000;
 export class IdlePool {
   readonly #clock: Clock;
   /** In order of age. */
-  readonly #idle = new Map<string, { connection: Connection; since: number }>();
+  readonly #idle = new Map<string, { channel: Channel; since: number }>();
   readonly #staleInARow = new BoundedMap<number>(MAX_REMEMBERED_ORIGINS);
   #cancelSweep: (() => void) | null = null;
 
@@ -20,22 +20,22 @@ export class IdlePool {
     this.#clock = clock;
   }
 
-  take(origin: string): Connection | null {
+  take(origin: string): Channel | null {
     const entry = this.#idle.get(origin);
     if (!entry) return null;
     this.#idle.delete(origin);
-    return entry.connection;
+    return entry.channel;
   }
 
-  put(origin: string, connection: Connection): void {
+  put(origin: string, channel: Channel): void {
     if ((this.#staleInARow.get(origin) ?? 0) >= MAX_STALE_IN_A_ROW) {
-      connection.close();
+      channel.close();
       return;
     }
     const drop = (): void => this.#drop(origin);
     drop();
-    connection.listener = { onData: drop, onClose: drop };
-    this.#idle.set(origin, { connection, since: this.#clock.monotonic() });
+    channel.idle(drop);
+    this.#idle.set(origin, { channel, since: this.#clock.monotonic() });
     this.#scheduleSweep();
   }
 

@@ -1,8 +1,8 @@
-import { sleep } from '../core/clock.ts';
-import { headerValue, headerValues, type ResponseHead } from '../core/response.ts';
-import { Dial, type DialContext } from './dial.ts';
-import type { ProxyServer } from './endpoint.ts';
-import { failureFrom } from './failure.ts';
+import { sleep } from '../../core/clock.ts';
+import { headerValue, headerValues, type ResponseHead } from '../../core/response.ts';
+import { Dial, type DialContext } from '../dial.ts';
+import { failureFrom } from '../failure.ts';
+import type { ProxyServer } from './proxy-server.ts';
 
 const CONNECT_WITHIN_MS = 5000;
 /** A port forwarder, such as Docker's, accepts and then closes while the proxy behind it is down. */

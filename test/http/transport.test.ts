@@ -1,17 +1,18 @@
 import { Writable } from 'node:stream';
 import { describe, expect, test, vi } from 'vitest';
+import { describeOverBothProtocols } from '../support/http2.ts';
 import { bodyOf, closed, manualClock, ok, startFetcher, startSite } from './harness.ts';
 
 const until = (check) => vi.waitFor(check, { interval: 2, timeout: 10_000 });
 const skip = { plan: () => ({ skip: true }) };
 const PARTIAL = 'HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\nhello';
 
-/** Starts a fetch, and resolves once the head of its reply has been read. */
+/** Starts a fetch, and resolves once the head of its reply, and what came with it, has been read. */
 function underWay(get, url, plan = { maxBytes: 100 }) {
   return new Promise((resolve) => {
     const result = get(url, {
       plan() {
-        resolve({ result });
+        setImmediate(resolve, { result });
         return plan;
       },
     });
@@ -36,7 +37,7 @@ describe('the request', () => {
       'GET //a%2fb?q=%u00e9&? HTTP/1.1',
       `Host: 127.0.0.1:${site.port}`,
       'User-Agent: test/1',
-      'Accept-Encoding: gzip, deflate, br',
+      'Accept-Encoding: gzip, deflate, br, zstd',
       'accept: text/xml',
       'X-Wide: \xc4\x8a',
       '',
@@ -119,7 +120,7 @@ describe('connections', () => {
   });
 });
 
-describe('the body', () => {
+describeOverBothProtocols('the body', { startSite, startFetcher }, ({ startSite, startFetcher, isHttp2 }) => {
   test('arrives whole over many reads, beside others', async () => {
     const bodies = ['abcdefg', 'hij', 'klmno'].map((word) => word.repeat(300_000));
     const sites = await Promise.all(bodies.map((body) => startSite(ok(body))));
@@ -193,7 +194,8 @@ describe('the body', () => {
       expect(sink.writableEnded).toBe(false);
       await new Promise((resolve) => sink.end(resolve));
       expect(Buffer.concat(chunks).toString() === body.slice(0, maxBytes)).toBe(true);
-      expect(backlog).toBeLessThan(200_000);
+      // Over HTTP/2 the bound is the window, which has a test of its own.
+      if (!isHttp2) expect(backlog).toBeLessThan(200_000);
     }
   });
 

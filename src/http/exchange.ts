@@ -1,41 +1,41 @@
 import type { Writable } from 'node:stream';
-import type { ResponseHead } from '../../core/response.ts';
-import type { BodyBudget, Download } from '../body-budget.ts';
-import type { Connection, ConnectionListener } from '../connection.ts';
-import { Deadline } from '../deadline.ts';
-import { Dial, type DialContext } from '../dial.ts';
-import type { Endpoint } from '../endpoint.ts';
-import { Failure, failureFrom } from '../failure.ts';
-import { isFromProxy } from '../proxy.ts';
-import type { FetchRequest, FetchResult } from '../transport.ts';
+import type { ResponseHead } from '../core/response.ts';
+import type { BodyBudget, Download } from './body-budget.ts';
+import type { Channel, ReplyListener } from './channel.ts';
+import { Deadline } from './deadline.ts';
+import { Dial, type DialContext } from './dial.ts';
+import { Failure, failureFrom } from './failure.ts';
+import { H2Channel } from './h2/h2-channel.ts';
 import type { IdlePool } from './idle-pool.ts';
+import { isFromProxy } from './proxies/check-proxy.ts';
+import { forwardingProxyOf, type Site } from './proxies/proxy-server.ts';
 import { Reply, type ReplyEnd } from './reply.ts';
+import type { FetchRequest, FetchResult } from './transport.ts';
 
-/** How long the rest of a small unwanted body is waited for. */
+/** How long the rest of a reply is waited for, once all that is wanted of it has come. */
 const DRAIN_MS = 200;
 
 export interface ExchangeContext extends DialContext {
-  timeoutMs: number;
   pool: IdlePool;
   budget: BodyBudget;
 }
 
 /** One request and its reply. The request is written at most once, and `done` is called exactly once. */
-export class Exchange implements ConnectionListener, Download {
+export class Exchange implements ReplyListener, Download {
   readonly request: FetchRequest;
   readonly #context: ExchangeContext;
-  readonly #site: Endpoint;
+  readonly #site: Site;
   readonly #done: (result: FetchResult) => void;
   readonly #reply: Reply;
   readonly #deadline: Deadline;
   #dial: Dial | null = null;
-  #connection: Connection | null = null;
+  #channel: Channel | null = null;
   #unwatchSink: (() => void) | null = null;
   #requestHead = '';
   #sent = false;
   #finished = false;
 
-  constructor(context: ExchangeContext, request: FetchRequest, site: Endpoint, done: (result: FetchResult) => void) {
+  constructor(context: ExchangeContext, request: FetchRequest, site: Site, done: (result: FetchResult) => void) {
     this.request = request;
     this.#context = context;
     this.#site = site;
@@ -48,12 +48,13 @@ export class Exchange implements ConnectionListener, Download {
     this.#guarded(() => {
       this.#deadline.run();
       const idle = this.#context.pool.take(this.#site.origin);
-      if (idle && this.#context.router.mayReuse(idle.address)) return this.#send(idle);
+      if (idle && this.#context.router.mayReuse(this.#site, idle.address)) return this.#send(idle);
       idle?.close();
       this.#dial = new Dial(this.#context);
       this.#dial.connect(this.#site).then(
-        (connection) => this.#guarded(() => this.#send(connection)),
-        (error: unknown) => this.#finish(failureFrom(error, 'connect')),
+        (channel) => this.#guarded(() => this.#send(channel)),
+        (error: unknown) =>
+          this.#finish(this.#context.fallback.afterFailedDial(this.#site.origin, failureFrom(error, 'connect'))),
       );
       return null;
     });
@@ -63,22 +64,18 @@ export class Exchange implements ConnectionListener, Download {
     this.#finish(new Failure('aborted', 'the request was cancelled'));
   }
 
-  onData(chunk: Buffer): void {
-    this.#guarded(() => this.#reply.push(chunk) ?? this.#awaitMore());
-  }
-
-  onClose(error: Error | null): void {
-    this.#guarded(() => this.#reply.close(error));
+  advance(step: () => ReplyEnd | null): void {
+    this.#guarded(() => step() ?? this.#awaitMore());
   }
 
   pause(): void {
     this.#deadline.suspend();
-    this.#connection?.socket.pause();
+    this.#channel?.pause();
   }
 
   resume(): void {
     this.#deadline.run();
-    this.#connection?.socket.resume();
+    this.#channel?.resume();
   }
 
   /** Steps call the caller's code from socket events, where an exception would end the process. */
@@ -93,22 +90,20 @@ export class Exchange implements ConnectionListener, Download {
     if (end !== null) this.#finish(end);
   }
 
-  #send(connection: Connection): Failure | null {
-    this.#connection = connection;
-    connection.listener = this;
+  #send(channel: Channel): Failure | null {
+    this.#channel = channel;
     if (this.request.maySend?.() === false || this.#finished)
       return new Failure('aborted', 'the request was withdrawn');
-    this.#requestHead = this.#context.writer.head(this.request, this.#site);
+    const head = this.#context.writer.head(this.request, this.#site);
     this.#sent = true;
-    connection.socket.write(this.#requestHead, 'latin1');
-    if (this.request.body) connection.socket.write(this.request.body);
+    this.#requestHead = channel.send(head, this.request.body, this.#reply, this);
     return null;
   }
 
   #awaitMore(): Failure | null {
-    const { sink, skipping, bytes } = this.#reply;
+    const { sink, isSettled, bytes } = this.#reply;
     if (this.#finished) return null;
-    if (skipping) this.#deadline.shortenTo(DRAIN_MS);
+    if (isSettled) this.#deadline.shortenTo(DRAIN_MS);
     else if (sink) {
       this.#unwatchSink ??= this.#watch(sink);
       if (!sink.writable) return new Failure('aborted', 'the receiver of the body closed');
@@ -126,7 +121,7 @@ export class Exchange implements ConnectionListener, Download {
 
   #endAtDeadline(): ReplyEnd {
     const within = `within ${this.#context.timeoutMs} ms`;
-    if (this.#reply.skipping) return 'skipped';
+    if (this.#reply.isSettled) return this.#reply.end();
     if (this.#sent) return new Failure('timeout', `no whole reply ${within}`);
     if (this.#dial?.resolving) return new Failure('dns-unavailable', `no DNS answer ${within}`);
     return new Failure('connect', `no connection ${within}`);
@@ -140,46 +135,56 @@ export class Exchange implements ConnectionListener, Download {
     this.#unwatchSink?.();
     budget.release(this);
     const result = this.#resultOf(this.#reinterpret(end));
-    const connection = this.#connection;
+    const channel = this.#channel;
     if (this.#sent && this.#dial === null)
       pool.noteReuse(this.#site.origin, !result.ok && result.kind === 'stale-connection');
     // A server that refuses a POST may not have read its body, and would take that for the next request.
     const mayBeUnread = this.request.body !== undefined && (this.#reply.head?.status ?? 0) >= 300;
-    if (connection && result.ok && this.#reply.leavesConnectionReusable && !mayBeUnread) {
-      if (connection.socket.isPaused()) connection.socket.resume();
-      pool.put(this.#site.origin, connection);
-    } else {
-      connection?.close();
+    if (channel?.isReusable && result.ok && !mayBeUnread) pool.put(this.#site.origin, channel);
+    else {
+      channel?.close();
       this.#dial?.cancel();
     }
     this.#done(result);
   }
 
-  /** Attributes a failure to the proxy or to a reused connection, where the site is not at fault. */
+  /** Attributes a failure to the proxy, to a reused connection or to HTTP/2, where the URL is not at fault. */
   #reinterpret(end: ReplyEnd): ReplyEnd {
-    const { head } = this.#reply;
-    if (head && this.#context.proxy && !this.#site.secure && isFromProxy(head)) {
+    const { head, started, wasCutShort } = this.#reply;
+    if (head && forwardingProxyOf(this.#site) && isFromProxy(head)) {
       const kind = head.status === 407 ? 'proxy-login' : 'proxy';
       return new Failure(kind, `proxy: the request was refused with status ${head.status}`);
     }
+    const h2 = this.#channel instanceof H2Channel ? this.#channel : null;
     const broke = end instanceof Failure && (end.kind === 'reset' || end.kind === 'malformed');
-    return broke && this.#dial === null && !this.#reply.started ? new Failure('stale-connection', end.detail) : end;
+    // One stream can fail on a connection that is sound.
+    const mayBeStale = h2 === null || (h2.violation === null && (h2.wasRefused || !h2.isOpen));
+    if (broke && this.#dial === null && !started && mayBeStale) return new Failure('stale-connection', end.detail);
+    if (h2 === null) return end;
+    return this.#context.fallback.afterRequest(
+      this.#site.origin,
+      h2,
+      end,
+      wasCutShort,
+      this.request.body !== undefined,
+    );
   }
 
   #resultOf(end: ReplyEnd): FetchResult {
     const { head, bytes } = this.#reply;
     if (end instanceof Failure) return { ok: false, kind: end.kind, detail: end.detail, sent: this.#sent, head, bytes };
     const { status, statusText, headers } = head as ResponseHead;
-    const { proxy } = this.#context;
+    const { proxy } = this.#site;
+    const { protocol, address } = this.#channel as Channel;
     return {
       ok: true,
-      protocol: 'http/1.1',
+      protocol,
       requestHead: proxy ? this.#requestHead.replace(proxy.authorizationLine, '') : this.#requestHead,
       response: { status, statusText, headers, wire: this.#reply.wire },
       bytes,
       skipped: end === 'skipped',
       truncated: end === 'truncated',
-      address: proxy ? null : (this.#connection?.address ?? null),
+      address: proxy ? null : address,
     };
   }
 }

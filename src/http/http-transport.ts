@@ -1,15 +1,18 @@
-import { BoundedMap } from '../../core/bounded-map.ts';
-import { BodyBudget } from '../body-budget.ts';
-import { type Endpoint, endpointOf, pathStartOf, proxyServerOf, withoutBrackets } from '../endpoint.ts';
-import { Failure } from '../failure.ts';
-import { checkProxy } from '../proxy.ts';
-import { Router } from '../router.ts';
-import { socketAllowance } from '../socket-allowance.ts';
-import { TlsClient } from '../tls-client.ts';
-import type { FailureKind, FetchRequest, FetchResult, Transport, TransportOptions } from '../transport.ts';
+import { BoundedMap } from '../core/bounded-map.ts';
+import { BodyBudget } from './body-budget.ts';
+import { endpointOf, pathStartOf, withoutBrackets } from './endpoint.ts';
 import { Exchange, type ExchangeContext } from './exchange.ts';
+import { Failure } from './failure.ts';
+import { RequestWriter } from './h1/request-writer.ts';
+import { Http2Fallback } from './h2/fallback.ts';
 import { IdlePool } from './idle-pool.ts';
-import { RequestWriter } from './request-writer.ts';
+import { checkProxy } from './proxies/check-proxy.ts';
+import { ProxyChoice } from './proxies/proxy-choice.ts';
+import { forwardingProxyOf, type ProxyServer, type Site } from './proxies/proxy-server.ts';
+import { Router } from './router.ts';
+import { socketAllowance } from './socket-allowance.ts';
+import { TlsClient } from './tls-client.ts';
+import type { FailureKind, FetchRequest, FetchResult, Transport, TransportOptions } from './transport.ts';
 
 const MAX_IDLE_CONNECTIONS = 4096;
 
@@ -17,30 +20,35 @@ function unsent(kind: FailureKind, detail: string): Promise<FetchResult> {
   return Promise.resolve({ ok: false, kind, detail, sent: false, head: null, bytes: 0 });
 }
 
-/** HTTP/1.1, with at most one idle connection an origin, and no more sockets than the process has descriptors for. */
-export class H1Transport implements Transport {
+/** HTTP/1.1 and HTTP/2, with at most one idle connection an origin, and no more sockets than the process has descriptors for. */
+export class HttpTransport implements Transport {
   readonly #context: ExchangeContext;
+  readonly #proxies: ProxyChoice;
   readonly #maxSockets = socketAllowance();
   readonly #running = new Set<Exchange>();
   /** Requests for which no descriptor is left. Their deadlines have not started. */
   readonly #waiting = new Set<Exchange>();
   readonly #watchedSignals = new WeakSet<AbortSignal>();
-  readonly #sites = new BoundedMap<Endpoint>(2 * MAX_IDLE_CONNECTIONS);
+  readonly #sites = new BoundedMap<Site>(2 * MAX_IDLE_CONNECTIONS);
   readonly #closing = new AbortController();
 
-  /** Throws a `TreadlightError` if `allowNet`, `proxy` or `ca` makes no sense. */
+  /** Throws a `TreadlightError` if `allowNet`, a proxy or `ca` makes no sense. */
   constructor(options: TransportOptions) {
-    const proxy = options.proxy === null ? null : proxyServerOf(options.proxy);
+    this.#proxies = new ProxyChoice(options.proxy, options.proxyVariables);
     this.#context = {
       clock: options.clock,
       timeoutMs: options.timeoutMs,
-      proxy,
-      router: new Router(options, proxy),
+      fallback: new Http2Fallback(options.http === 'auto'),
+      router: new Router(options),
       tls: new TlsClient(options.ca),
-      writer: new RequestWriter(options.userAgent, proxy),
+      writer: new RequestWriter(options.userAgent),
       pool: new IdlePool(options.clock),
       budget: new BodyBudget(options.maxBytesInFlight),
     };
+  }
+
+  get hasProxies(): boolean {
+    return !this.#proxies.isEmpty;
   }
 
   fetch(request: FetchRequest): Promise<FetchResult> {
@@ -64,9 +72,17 @@ export class H1Transport implements Transport {
     return addresses instanceof Failure ? null : (addresses[0] ?? null);
   }
 
-  async checkProxy(): Promise<string | null> {
-    const { proxy } = this.#context;
-    return proxy && checkProxy(this.#context, proxy, this.#closing.signal);
+  proxyFor(url: string): ProxyServer | null {
+    return this.#siteOf(url)?.proxy ?? null;
+  }
+
+  isSeenByProxy(url: string): boolean {
+    const site = this.#siteOf(url);
+    return site !== null && forwardingProxyOf(site) !== null;
+  }
+
+  checkProxy(proxy: ProxyServer): Promise<string | null> {
+    return checkProxy(this.#context, proxy, this.#closing.signal);
   }
 
   async close(): Promise<void> {
@@ -76,11 +92,12 @@ export class H1Transport implements Transport {
     this.#context.router.names.close();
   }
 
-  #siteOf(url: string): Endpoint | null {
+  #siteOf(url: string): Site | null {
     const prefix = url.slice(0, pathStartOf(url));
     const known = this.#sites.get(prefix);
     if (known) return known;
-    const site = endpointOf(prefix);
+    const endpoint = endpointOf(prefix);
+    const site = endpoint && { ...endpoint, proxy: this.#proxies.proxyFor(endpoint) };
     // Keyed by a new string, since a slice would keep the whole URL alive.
     if (site) this.#sites.set(site.origin, site);
     return site;
