@@ -37,7 +37,8 @@ export async function filterLinks(worker: Worker, links: readonly FoundLink[]): 
   const hasMoreThanPages = fetchesAssets(rules.settings);
   const [rejected, own, foreign]: [Candidate[], Candidate[], Candidate[]] = [[], [], []];
   const scopes: ScopeEntry[] = [];
-  for (const link of links) {
+  // A callback, since V8 would compile this whole function again and again for a long loop in it.
+  links.forEach((link) => {
     const { target, candidate, source } = link;
     const inScope = !outside.has(target);
     for (const kindOf of steps.kindRules) candidate.kind = kindOf(candidate, inScope);
@@ -54,11 +55,11 @@ export async function filterLinks(worker: Worker, links: readonly FoundLink[]): 
       if (candidate.kind === 'asset' && worker.runBudget) noteAssetHost(worker, candidate.host);
       const leased = worker.hosts.get(candidate.host);
       (leased ? own : foreign).push(candidate);
-      if (!leased) continue;
+      if (!leased) return;
       leased.linkedFrom(source.name);
       const goesBeforeAssets = hasMoreThanPages && turn !== 'last';
       leased.refill = candidate.front || decision > 1 || goesBeforeAssets ? 'now' : leased.refill || 'if-low';
-      continue;
+      return;
     }
     const cap = decision.reason === 'depth' ? MAX_TOO_DEEP_ROWS : MAX_REJECTED_ROWS;
     if (source.counts.rejected >= cap || candidate.url.length > 2 * MAX_URL_LENGTH) source.counts.unrecorded++;
@@ -69,7 +70,7 @@ export async function filterLinks(worker: Worker, links: readonly FoundLink[]): 
       rejected.push(candidate);
     }
     source.touch();
-  }
+  });
   return { admitted: rejected.concat(own), scopes, ...(await withoutSeen(worker, foreign)) };
 }
 

@@ -23,14 +23,13 @@ export class ScopeCache {
     if (mode === 'any') return new Set();
     const nameOf = ({ hostname }: ParsedUrl): string => (mode === 'domain' ? domainOf(hostname) : siteOf(hostname));
     const read = new Map<string, ScopeEntry[]>();
-    const doubtful: ParsedUrl[] = [];
-    for (const target of targets) {
+    const doubtful = targets.filter((target) => {
       const name = nameOf(target);
       const entries = this.#entries.get(name);
-      if (entries && inScope(target, mode, entries)) continue;
-      doubtful.push(target);
+      if (entries && inScope(target, mode, entries)) return false;
       if (!read.has(name)) read.set(name, []);
-    }
+      return true;
+    });
     for (const entry of await this.#frontier.rules.scopes(mode, [...read.keys()])) {
       read.get(mode === 'domain' ? entry.domain : entry.site)?.push(entry);
     }

@@ -161,15 +161,11 @@ export function byHostAndKey(a: UrlKey, b: UrlKey): number {
 /** Sorts each host's rows by themselves, which spares most comparisons of hosts. */
 function inIndexOrder(rows: readonly NewRow[]): NewRow[] {
   const byHost = new Map<string, NewRow[]>();
-  for (const row of rows) {
-    const own = byHost.get(row.host);
-    if (own) own.push(row);
-    else byHost.set(row.host, [row]);
-  }
-  const sorted: NewRow[] = [];
-  for (const host of [...byHost.keys()].sort())
-    for (const row of (byHost.get(host) as NewRow[]).sort((a, b) => (a.key < b.key ? -1 : 1))) sorted.push(row);
-  return sorted;
+  rows.forEach((row) => {
+    if (!byHost.get(row.host)?.push(row)) byHost.set(row.host, [row]);
+  });
+  const byKey = (a: NewRow, b: NewRow): number => (a.key < b.key ? -1 : 1);
+  return [...byHost.keys()].sort().flatMap((host) => (byHost.get(host) as NewRow[]).sort(byKey));
 }
 
 /** Resolves to the keys that got a row, or to null if all did. */
@@ -178,7 +174,9 @@ async function insert(tx: Transaction, rows: NewRow[]): Promise<Set<string> | nu
   const keys = await tx.bulk<NewRow, UrlKey>(isAlone ? INSERT_ALONE : INSERT_AMONG_WRITERS, inIndexOrder(rows));
   const inserted = isAlone || keys.length === rows.length ? null : new Set(keys.map(({ key }) => key));
   const counts = new CountChanges();
-  for (const row of rows) if (inserted?.has(row.key) ?? true) counts.add(row, 1);
+  rows.forEach((row) => {
+    if (inserted?.has(row.key) ?? true) counts.add(row, 1);
+  });
   await counts.write(tx);
   return inserted;
 }
@@ -209,30 +207,29 @@ export async function admit(tx: Transaction, found: Iterable<Candidate>, rules: 
     if (row.queuePosition !== null) admitted.hosts.add(row.host);
     else if (candidate.rejection && before?.cycle !== rules.cycle.id) admitted.rejected.push(row);
   };
+  // Links are walked in callbacks: V8 would compile this whole function again for each long loop in it.
   for (let candidates = merged(found); candidates.length > 0; ) {
     const rows = await tx.bulk<Candidate, KnownUrl & { key: string }>(FIND, candidates);
     const known = new Map(rows.map((row) => [row.key, row]));
-    const added: [Candidate, NewRow][] = [];
     const changed: ChangedRow[] = [];
-    for (const candidate of candidates) {
+    const unknown = candidates.filter((candidate) => {
       const before = known.get(candidate.key);
-      const row = before && changedRow(candidate, before, rules);
+      if (!before) return true;
+      const row = changedRow(candidate, before, rules);
       if (row) changed.push(row);
-      if (before) note(candidate, row ?? null, before);
-      else added.push([candidate, newRow(candidate, rules.cycle.id)]);
-    }
-    const inserted = await insert(
-      tx,
-      added.map(([, row]) => row),
-    );
+      note(candidate, row, before);
+      return false;
+    });
+    const added = unknown.map((candidate) => newRow(candidate, rules.cycle.id));
+    const inserted = await insert(tx, added);
     await change(tx, changed.sort(byHostAndKey));
     admitted.changed = admitted.changed.concat(changed);
     // Those that another worker inserted first are known now, and go round again.
-    candidates = [];
-    for (const [candidate, row] of added) {
-      if (inserted?.has(row.key) ?? true) note(candidate, row);
-      else candidates.push(candidate);
-    }
+    candidates = unknown.filter((candidate, i) => {
+      const isInserted = inserted?.has(candidate.key) ?? true;
+      if (isInserted) note(candidate, added[i] as NewRow);
+      return !isInserted;
+    });
   }
   return admitted;
 }
