@@ -17,6 +17,7 @@ cases('text', [
     '10<span style="vertical-align: super">3</span> <span style=text-decoration:line-through>9</span>',
     '10<sup>3</sup> ~~9~~',
   ],
+  ['<img src=data:, alt=A><noscript><img src=/a.jpg alt=A></noscript>', '![A](https://a.test/a.jpg)'],
   ['<div role=heading aria-level=3>Fares</div>', '### Fares'],
   ['<img src=/img/placeholder.png data-srcset="/a.jpg 2x">', '![](https://a.test/a.jpg)'],
   [
@@ -155,6 +156,7 @@ cases('hidden content', [
   [`<div style=visibility:hidden><h1>Ferry</h1><p>${ARTICLE}</div>`, `# Ferry\n\n${ARTICLE}`],
   [`Hello<div hidden class=cookie-policy><p>${ARTICLE}</div>`, 'Hello'],
   ['<button>Why?</button><div hidden>So.</div><dl><dt>Dogs<dd hidden>Free.</dl>', 'Why?\n\nSo.\n\nDogs\n\nFree.'],
+  [`<p>So <span id=more hidden>${ARTICLE}</span><span class=more hidden>Show less</span>`, `So ${ARTICLE}`],
   ['<audio src=/a.mp3>No audio here</audio>Listen', 'Listen'],
   [
     `<!--$?--><template id="B:0"></template><!--$-->Wait<!--/$-->ing<!--/$--><p>End</p>

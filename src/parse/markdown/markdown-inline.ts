@@ -133,7 +133,10 @@ function appendImage(element: Element, context: InlineContext, parts: Part[]): v
   const text = image(element, context.resolve);
   // A lazy image is often followed by its copy for browsers without scripts.
   const isCopy = element.parent?.name === 'noscript' && parts.slice(-3).includes(text);
-  if (!isCopy) push(parts, text);
+  if (isCopy) return;
+  // Without an address, the lazy one has left only its `alt` text.
+  if (element.parent?.name === 'noscript' && text.startsWith(`![${parts.at(-1)}](`)) parts.pop();
+  push(parts, text);
 }
 
 /** A footnote's mark is raised by the renderer, and needs no brackets of the page's. */

@@ -10,6 +10,8 @@ const NOT_SHOWN = names(
 );
 const HIDDEN_STYLE = /display\s*:\s*none|visibility\s*:\s*hidden/i;
 const COLLAPSED_NAME = /accordion|faq|answer|collaps|spoiler|tab-?(?:pane|content)|toggle[-_]content/i;
+/** The rest of a paragraph, which a "Read more" button shows. */
+const REST_NAME = /(?:^|\s)(?:read[-_]?)?more(?:[-_]?(?:text|content))?(?:\s|$)/i;
 const OVERLAY_NAME =
   /menu|nav|modal|dialog|drop-?down|drawer|popup|popover|tooltip|search|cart|cookie|consent|listbox|alert/i;
 const ICON_NAME = /icon|material-|symbol|logo|avatar/i;
@@ -21,6 +23,7 @@ const NO_ICON = /\p{N}|\p{L}\s+\p{L}/u;
 const TEXT_BLOCKS = names('p h1 h2 h3 h4 h5 h6');
 const PAGE_PARTS = names('h1 main article');
 const MIN_PAGE_TEXT = 100;
+const MIN_REST_TEXT = 30;
 
 export const isHidden = ({ attributes }: Element): boolean =>
   (attributes.has('hidden') && attributes.get('hidden') !== 'until-found') ||
@@ -128,6 +131,7 @@ export class Visibility {
 
   #isCollapsed(element: Element, label: string, previous: Element | string | undefined): boolean {
     if (element.hasBlock && COLLAPSED_NAME.test(label)) return true;
+    if (REST_NAME.test(label) && textLength(element, false) >= MIN_REST_TEXT) return true;
     if (previous && isElement(previous) && element.hasBlock) {
       const isHeader = HEADINGS.has(previous.name) || previous.name === 'dt' || previous.name === 'button';
       if (
