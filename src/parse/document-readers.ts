@@ -65,6 +65,7 @@ export const htmlReader = {
   byline: async (document, onLimit) => (await import('./dom/byline.ts')).bylineOf(sourceOf(document), onLimit),
 } satisfies DocumentReader;
 
+const MAY_BE_MARKDOWN = /markdown$|^application\/octet-stream$/;
 const TITLE_WITHIN_BYTES = 4000;
 
 export const textReader: TextReader = {
@@ -72,7 +73,7 @@ export const textReader: TextReader = {
   mediaType: (stated) => stated ?? 'text/plain',
   parse(bytes, header) {
     const parsed = readPage(bytes, 'text', header);
-    if (mediaTypeOf(header)?.endsWith('markdown'))
+    if (MAY_BE_MARKDOWN.test(mediaTypeOf(header) ?? ''))
       parsed.title = markdownTitle(decodeText(bytes.subarray(0, TITLE_WITHIN_BYTES), parsed.charset));
     return parsed;
   },

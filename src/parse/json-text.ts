@@ -10,6 +10,13 @@ export const jsonText = (source: string): string =>
     return WHITE_SPACE.includes(character) ? ' ' : character;
   });
 
+/** Many servers escape all but ASCII. Written out, these mean the same, and a reader or a model can read them. */
+const withPlainLetters = (source: string): string =>
+  source.replace(/\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|\\u[\da-f]{4}/gi, (escaped) => {
+    const character: string = JSON.parse(`"${escaped.toLowerCase()}"`);
+    return /[\p{ASCII}\p{C}\p{Z}]/u.test(character) ? escaped : character;
+  });
+
 /** No line of JSON starts with a backtick. In a faulty file such a line is indented, so that it cannot end the block. */
 export const jsonMarkdown = (source: string): string =>
-  source.trim() && `\`\`\`json\n${source.trim().replace(/^(?= {0,3}```)/gm, '    ')}\n\`\`\`\n`;
+  source.trim() && `\`\`\`json\n${withPlainLetters(source.trim()).replace(/^(?= {0,3}```)/gm, '    ')}\n\`\`\`\n`;

@@ -80,6 +80,20 @@ test.each([
   expect((await textOf(pdf([page]))).replaceAll('\n', ' ')).toBe(expected.join(' '));
 });
 
+test('finds the headings of a manual page, and keeps large brackets in their formula', async () => {
+  const page = [
+    draw('OPTIONS', { y: 100, size: 10.95, font: 'bold' }),
+    draw('The checksum of a message is found as follows.', { y: 120 }),
+    draw('checksum', { y: 150 }),
+    draw('(', { x: 95, y: 142 }),
+    draw('message', { x: 100, y: 150 }),
+    draw(')', { x: 142, y: 142 }),
+  ];
+  expect(await markdownOf(pdf([page]))).toBe(
+    '# OPTIONS\n\nThe checksum of a message is found as follows.\n\nchecksum ( message )\n',
+  );
+});
+
 test('keeps pages whose only line differs in its number', async () => {
   const pages = [1, 2, 3].map((number) => draw(`Invoice ${number}`, { y: 50 }));
   expect(await textOf(pdf(pages))).toBe('Invoice 1\nInvoice 2\nInvoice 3');

@@ -18,6 +18,8 @@ const MAX_CHUNKS_AHEAD = 10;
 /** Ever finer places to split a text. Each match is the gap between two pieces. */
 const GAPS = [
   { pattern: /(\n+)/, cost: COST.line },
+  // Between the records of JSON that is all on one line.
+  { pattern: /((?<=[}\]],) ?(?=[{["]))/, cost: COST.line },
   { pattern: /((?<=[.!?]["')*]?) (?=[^\p{Ll}])|(?<=[。！？]))/u, cost: COST.sentence },
   // The spaces in the text of a link come last.
   { pattern: /( (?![^[\]]{0,200}\]\())/, cost: COST.word },

@@ -7,6 +7,8 @@ export const BULLET = /^(?:[•◦▪▫■□●○‣⁃∙]\s?|[-–*·] )(?=
 const NUMBERED_ITEM = /^(?:\d{1,3}[.)]|\(\w{1,3}\)|[a-z]\)|\[\w{1,8}\]) /;
 const ENDS_SENTENCE = /[.!?:。！？：]["'’”)\]]?\d{0,2}$/;
 const MATH = /[\p{Sm}\p{Script=Greek}{}]|^.{1,4}$/u;
+/** They hang from above the line that they belong to, and so seem to be a line of their own. */
+const LARGE_BRACKETS = /^[()[\] ]{1,5}$/;
 const MAX_CODE_GAP = 3.2;
 /** How many footnotes and captions may stand between the parts of a paragraph. */
 const MAX_BLOCKS_BETWEEN = 8;
@@ -33,7 +35,8 @@ function continuesText({ kind, lines }: TextBlock, line: Line, body: BodyStyle):
   const step = stepBetween(last, line);
   // The parts of a formula stand at all heights.
   const isFormula =
-    [last, line].every(({ text }) => !/\p{L}{4}|\p{Lo}/u.test(text)) && MATH.test(last.text + line.text);
+    [last, line].some(({ text }) => LARGE_BRACKETS.test(text)) ||
+    ([last, line].every(({ text }) => !/\p{L}{4}|\p{Lo}/u.test(text)) && MATH.test(last.text + line.text));
   if (isFormula && Math.abs(step) < 3) return true;
   const isBelow = step > -0.5 && step < 1.17 * body.leading && line.left < last.right && line.turns === last.turns;
   if (!isBelow || LEADER.test(last.text) || LEADER.test(line.text)) return false;

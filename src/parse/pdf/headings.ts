@@ -5,6 +5,8 @@ import type { BodyStyle, Bookmark, Line } from './types.ts';
 const MAX_LINES = 3;
 const MAX_LENGTH = 200;
 const MIN_SIZE_RATIO = 1.12;
+/** For capitals in a font of their own, as in a manual page. */
+const MIN_CAPITALS_RATIO = 1.08;
 /** A section's number, as in "2.3", "IV." or "Chapter 1". */
 const NUMBER =
   /^(?:\p{L}+ (?:\d+|[IVX]+|[A-Z])[.:]?|\d{1,2}(?:\.\d+)*\.?|[A-Z](?:\.\d+)+\.?|[IVX]+\.?|[A-Z]\.?)(?: |$)/u;
@@ -65,8 +67,10 @@ function candidatesOf(lines: readonly Line[], page: number, body: BodyStyle, tak
     if (line.heading || line.turns !== 0) continue;
     const before = lines[i - 1];
     const step = Math.abs(line.baseline - (before?.baseline ?? Number.NEGATIVE_INFINITY)) / line.size;
-    const isLarge = line.size >= MIN_SIZE_RATIO * body.size;
-    const isDistinct = line.spans.every(({ font }) => font !== body.font) || line.text === line.text.toUpperCase();
+    const hasOwnFont = line.spans.every(({ font }) => font !== body.font);
+    const isCapitals = /^[\p{Lu} ]{4,}$/u.test(line.text) && hasOwnFont && line.monospace < 0.5;
+    const isLarge = line.size >= (isCapitals ? MIN_CAPITALS_RATIO : MIN_SIZE_RATIO) * body.size;
+    const isDistinct = hasOwnFont || line.text === line.text.toUpperCase();
     const isNumbered = takesNumbered && isDistinct && line.monospace < 0.5 && NUMBERED.test(line.text);
     const group = groups.at(-1);
     const goesOn = before && group?.at(-1) === before && before.size === line.size && before.font === line.font;

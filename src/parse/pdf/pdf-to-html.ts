@@ -55,7 +55,10 @@ export async function pdfToHtml(file: Buffer): Promise<Conversion> {
     const problem: Conversion['problem'] =
       (error as Error).name === 'PasswordException'
         ? { reason: 'encrypted', detail: 'this PDF is encrypted, and its text needs a password' }
-        : { reason: 'damaged', detail: `this PDF is damaged, and has no text (${messageOf(error).slice(0, 100)})` };
+        : {
+            reason: 'damaged',
+            detail: `this PDF is damaged, and has no text (${messageOf(error).slice(0, 100).replace(/\.$/, '')})`,
+          };
     return { head: '', pages: [], problem };
   }
   markMonospace(pdf.pages.flatMap(({ spans }) => spans));

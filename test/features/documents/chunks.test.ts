@@ -49,6 +49,13 @@ test('code and tables are split only when they alone are too long, and each part
   expect([/call/g, /\| 1/g].map((pattern) => parts.join().match(pattern).length)).toEqual([10, 6]);
 });
 
+test('JSON on one line is split between its records, and its letters can be read', async () => {
+  const record = String.raw`{"name":"caf\u00e9 \ud83d\ude00 \u0022 \\u00e9"}`;
+  const chunks = await split(`[${record},${record}]`, 60, 'application/json');
+  const plain = String.raw`{"name":"café 😀 \u0022 \\u00e9"}`;
+  expect(chunks.map(({ markdown }) => markdown.split('\n')[1])).toEqual([`[${plain},`, `${plain}]`]);
+});
+
 test('no text is lost, no chunk is too long, and no id is given twice', async () => {
   const piece = fc.constantFrom(
     'word',
