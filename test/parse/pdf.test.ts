@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { systemClock } from '../../src/core/clock.ts';
 import { readerFor } from '../../src/parse/document-readers.ts';
+import { pdfToHtml } from '../../src/parse/pdf/pdf-to-html.ts';
 import { draw, pdf, picture, stream } from '../support/pdf.ts';
 
 const reader = readerFor('application/pdf', Buffer.alloc(0));
@@ -121,6 +122,15 @@ test.each([
   const losses = [];
   expect(await reader.text(asDocument(file), (loss) => losses.push(loss))).toBe('');
   expect(losses).toEqual([expect.stringMatching(detail)]);
+});
+
+test('a file that is too long for its time keeps its first pages', async () => {
+  let pagesLeft = 2;
+  const file = pdf(['One', 'Two', 'Three'].map((word) => draw(word, { y: 99 })));
+  expect(await pdfToHtml(file, () => pagesLeft-- > 0)).toMatchObject({
+    pages: ['<p>One</p>', '<p>Two</p>'],
+    problem: { reason: 'too-complex', detail: expect.stringContaining("first 2 of this PDF's 3 pages") },
+  });
 });
 
 test('ends a file that would be read for ever, and reads the next', async () => {

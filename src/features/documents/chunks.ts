@@ -63,7 +63,11 @@ export async function chunksOf(source: ChunkSource, size: number, options: Markd
   const repeats = new Map<string, number>();
   return sectionsOf(pages, anchorOf).flatMap(({ blocks, headings, page }) => {
     const fragment = reader.pages ? `page=${page + 1}` : headings.findLast(({ anchor }) => anchor)?.anchor;
-    const place = { url: withFragment(url, fragment), title, headings: headings.map((each) => each.title) };
+    const place = {
+      url: withFragment(url, fragment),
+      title,
+      headings: headings.map((each) => each.title).filter(Boolean),
+    };
     return splitSection(blocks, size).map((markdown) => {
       const repeat = repeats.get(markdown) ?? 0;
       repeats.set(markdown, repeat + 1);

@@ -12,6 +12,8 @@ interface Piece {
 }
 
 const COST = { block: 0, item: 1, nested: 2, line: 3, sentence: 4, word: 5, letter: 6, shortChunk: 7, afterLeadIn: 14 };
+/** Empty, or only horizontal rules. */
+const SAYS_NOTHING = /^(?:---\n*){0,100}$/;
 /** How far ahead a split is looked for, which keeps the time linear. */
 const MAX_CHUNKS_AHEAD = 10;
 
@@ -120,5 +122,5 @@ function outdent(text: string): string {
 
 export function splitSection(blocks: readonly Block[], size: number): string[] {
   const pieces = blocks.flatMap((block, i) => piecesOf(block, blocks[i - 1], size));
-  return Array.from(pack(pieces, size), (text) => outdent(text).trim()).filter(Boolean);
+  return Array.from(pack(pieces, size), (text) => outdent(text).trim()).filter((text) => !SAYS_NOTHING.test(text));
 }

@@ -1,17 +1,19 @@
 import { hash } from 'node:crypto';
 import { BoundedProcess, type JobLimits, LimitError } from '../../core/child-process/bounded-process.ts';
 import { messageOf } from '../../core/errors.ts';
-import type { Conversion } from './types.ts';
+import type { Conversion, Job } from './types.ts';
 
 /** Node runs only the built file, and this path finds it from `src/` and from `dist/`. */
 const ENTRY = new URL('../../../dist/parse/pdf/pdf-entry.js', import.meta.url);
 const MAX_MEMORY_MB = 1000;
 const TIME_LIMIT_MS = 60_000;
+/** It leaves time to lay out the pages so far, so that a long file loses only its end. */
+const READING_MS = 48_000;
 const MAX_CACHED_LENGTH = 16_000_000;
 const MAX_CACHED_FILES = 500;
 
 /** One for the whole program, so that PDFs take one core at most. */
-const pdfProcess = new BoundedProcess<Buffer, Conversion>(ENTRY, MAX_MEMORY_MB);
+const pdfProcess = new BoundedProcess<Job, Conversion>(ENTRY, MAX_MEMORY_MB);
 
 /** By the file's hash, the oldest first. The crawl, a hook and the search index read a file soon after one another. */
 const cache = new Map<string, { conversion: Conversion; length: number }>();
@@ -35,7 +37,10 @@ export async function convertPdf(file: Buffer, limits: Omit<JobLimits, 'timeLimi
   const cached = cache.get(key);
   if (cached) return cached.conversion;
   try {
-    return remember(key, await pdfProcess.run(file, { ...limits, timeLimitMs: TIME_LIMIT_MS }));
+    return remember(
+      key,
+      await pdfProcess.run({ file, readingMs: READING_MS }, { ...limits, timeLimitMs: TIME_LIMIT_MS }),
+    );
   } catch (error) {
     limits.signal?.throwIfAborted();
     const cause = error instanceof LimitError ? error.message : `failed (${messageOf(error).slice(0, 200)})`;

@@ -39,7 +39,7 @@ function problemOf(
     `${count.toLocaleString('en')} of this PDF's ${pageCount.toLocaleString('en')} pages`;
   if (damagedPages > 0) return { reason: 'damaged', detail: `${some(damagedPages)} cannot be read` };
   if (kept < pageCount)
-    return { reason: 'too-complex', detail: `only the first ${some(kept)} are read, for their length` };
+    return { reason: 'too-complex', detail: `only the first ${some(kept)} are read, since it is so long` };
   if (blank > pageCount / 2 && hasImages) {
     const which = blank < pageCount ? `${some(blank)} are pictures` : 'this PDF is scanned, or is only pictures';
     return { reason: 'scanned', detail: `${which}, and text in pictures is not read` };
@@ -47,10 +47,11 @@ function problemOf(
   return blank === pageCount ? { reason: 'no-text', detail: 'this PDF has no text that can be read' } : null;
 }
 
-export async function pdfToHtml(file: Buffer): Promise<Conversion> {
+/** Once `hasTime` is false, it reads no further page, and converts those that it has. */
+export async function pdfToHtml(file: Buffer, hasTime: () => boolean): Promise<Conversion> {
   let pdf: PdfText;
   try {
-    pdf = await readPdf(file);
+    pdf = await readPdf(file, hasTime);
   } catch (error) {
     const problem: Conversion['problem'] =
       (error as Error).name === 'PasswordException'

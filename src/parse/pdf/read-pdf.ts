@@ -10,7 +10,7 @@ export interface PdfText {
   description: string | null;
   author: string | null;
   language: string | null;
-  /** Fewer than `pageCount` if they have more than `MAX_CHARACTERS`. */
+  /** Fewer than `pageCount` if they have more than `MAX_CHARACTERS`, or the time was up. */
   pages: TextPage[];
   pageCount: number;
   damagedPages: number;
@@ -108,7 +108,7 @@ async function bookmarksOf(pdf: PDFDocumentProxy, outline: Outline | null, level
 }
 
 /** Throws if the file cannot be opened: an error named `PasswordException` if it needs a password. */
-export async function readPdf(bytes: Uint8Array): Promise<PdfText> {
+export async function readPdf(bytes: Uint8Array, hasTime: () => boolean): Promise<PdfText> {
   const task = getDocument({
     data: new Uint8Array(bytes),
     cMapUrl: dataFolder('cmaps'),
@@ -120,7 +120,7 @@ export async function readPdf(bytes: Uint8Array): Promise<PdfText> {
     const pdf = await task.promise;
     const pages: TextPage[] = [];
     let damagedPages = 0;
-    for (let characters = 0; pages.length < pdf.numPages && characters <= MAX_CHARACTERS; ) {
+    for (let characters = 0; pages.length < pdf.numPages && characters <= MAX_CHARACTERS && hasTime(); ) {
       const page = await pdf
         .getPage(pages.length + 1)
         .then(readPage)

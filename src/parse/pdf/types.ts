@@ -1,5 +1,11 @@
 import type { ReadProblem } from '../read-page.ts';
 
+/** After `readingMs`, no further page is read. */
+export interface Job {
+  file: Buffer;
+  readingMs: number;
+}
+
 /** A PDF as HTML: the start of a document, with the title and other metadata, and then the blocks of each page. */
 export interface Conversion {
   head: string;

@@ -56,6 +56,10 @@ test('JSON on one line is split between its records, and its letters can be read
   expect(chunks.map(({ markdown }) => markdown.split('\n')[1])).toEqual([`[${plain},`, `${plain}]`]);
 });
 
+test('a rule alone is no chunk, and a heading without words is not listed', async () => {
+  expect(await split('---\n\n## ![](a.png)\n\nText')).toMatchObject([{ headings: [] }]);
+});
+
 test('no text is lost, no chunk is too long, and no id is given twice', async () => {
   const piece = fc.constantFrom(
     'word',
