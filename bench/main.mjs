@@ -3,6 +3,7 @@ import { parseArgs } from 'node:util';
 import { rounded, summary } from './summary.mjs';
 import { TOOLS } from './tools.mjs';
 import { runTrial } from './trial.mjs';
+import { cores } from './workloads/cores.mjs';
 import { render, renderAuto, renderMemory } from './workloads/render.mjs';
 import { corpus, hosts, open, revisits } from './workloads/size.mjs';
 import {
@@ -35,11 +36,12 @@ const WORKLOADS = {
   plain,
   large,
   corpus,
+  cores,
   render,
   'render-auto': renderAuto,
   'render-memory': renderMemory,
 };
-const RUN_ONCE = ['render-memory', 'citus', 'open', 'revisits', 'hosts', 'corpus'];
+const RUN_ONCE = ['render-memory', 'citus', 'open', 'revisits', 'hosts', 'corpus', 'cores'];
 
 const USAGE = `Usage: npm run bench -- [WORKLOAD...] [OPTIONS]
 
@@ -58,6 +60,7 @@ With no workload: flat, beside wget2 and the floor. Linux only.
   open       an endless web, until about 10 million URLs are known; then status, why and a resume
   hosts      100,000 hosts of one page, a third of them refusing connections
   corpus     100,000 pages of 50 KB; then export and search
+  cores      5,000 such pages; then the first search and a Markdown export, on one core and on two
   render     one app of 200 pages with no delay, beside Crawlee's PlaywrightCrawler, with four tabs and with one
   render-auto    flat, with --render auto and without
   render-memory  that app with 2,000 pages, and the memory in each fifth of the run

@@ -1,21 +1,28 @@
 import { mayHaveText, mediaTypeOf } from '../../core/content-type.ts';
 import { invalidUsage } from '../../core/errors.ts';
-import type { Byline } from '../../core/page-content.ts';
 import type { CrawlRecord } from '../../core/record.ts';
-import { headerObject, type ResponseHead } from '../../core/response.ts';
-import { decodeText } from '../../parse/charset.ts';
-import { type Document, type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
-import type { Anchor } from '../../parse/dom/anchors.ts';
-import { extractFields, parseField } from '../../parse/dom/fields.ts';
-import { extractItems } from '../../parse/dom/items.ts';
-import { jsonLd } from '../../parse/dom/json-ld.ts';
+import { decode, type RunTask, runInThisThread, type StoredBody } from '../../feature-support/body-tasks/task.ts';
+import { parseField } from '../../parse/dom/fields.ts';
 import { limitNotices } from '../../parse/dom/limit-notices.ts';
 import { checkSelector } from '../../parse/dom/select.ts';
 import type { OnLimit } from '../../parse/dom/walk-html.ts';
-import type { MarkdownOptions } from '../../parse/markdown/markdown.ts';
-import { type BodySource, decodedBody, readResponse, withBody } from '../../store/read/bodies.ts';
+import { type BodySource, readResponse, withBody } from '../../store/read/bodies.ts';
 import { itemsOf } from '../../store/read/selection.ts';
 import { type Extra, extraNamed } from './columns.ts';
+import {
+  EXTRAS,
+  type Extras,
+  task as extrasTask,
+  type Findings,
+  itemsIn,
+  type MarkdownChoices,
+  noExtras,
+  type Reading,
+  startReading,
+} from './extras-task.ts';
+import { task as itemsTask } from './items-task.ts';
+
+export type { Extras };
 
 export interface ExtraOptions {
   /** What to add to each record from its stored body. */
@@ -30,67 +37,24 @@ export interface ExtraOptions {
   linkTargets?: boolean;
 }
 
-/** Each is there if it was asked for, and is null where the record has no body of the kind that it needs. */
-export interface Extras {
-  text?: string | null;
-  html?: string | null;
-  markdown?: string | null;
-  links?: Anchor[] | null;
-  headers?: Record<string, string> | null;
-  jsonld?: object[] | null;
-  author?: string | null;
-  /** ISO 8601: a time in UTC, or a day where the page gives no time or no zone. */
-  publishedAt?: string | null;
-  fields?: Record<string, string | null>;
-}
-
 export interface ExtrasReader {
   names: Extra[];
   fieldNames: string[];
-  add<T extends CrawlRecord>(record: T): Promise<T & Extras>;
+  add<T extends CrawlRecord>(record: T, run?: RunTask): Promise<T & Extras>;
   /** Reads the record's body, and gives a record for each match of `each` in it. */
-  items(record: CrawlRecord): Promise<AsyncIterable<CrawlRecord & Extras & { item: number }>>;
+  items(record: CrawlRecord, run: RunTask): Promise<AsyncIterable<CrawlRecord & Extras & { item: number }>>;
   /** For another use of a record's Markdown: its body, if it has one, and the options with which to read that. */
   open(record: CrawlRecord): Promise<{ bytes: Buffer | null; reading: Reading }>;
+  /** For a task of another feature that reads Markdown. Null if the record has no body. */
+  read<Value>(
+    record: CrawlRecord,
+    work: (body: StoredBody, choices: MarkdownChoices, onLimit: OnLimit) => Promise<Findings & { value: Value }>,
+  ): Promise<Value | null>;
   /** Gives a warning for each selector that has matched none of the pages so far. */
   warnOfUnmatched(): void;
 }
 
 export const NO_TEXT = 'it is left out, since no text can be read from a body of its type';
-
-type Reading = MarkdownOptions & { onLimit: OnLimit };
-
-interface StoredPage {
-  url: string;
-  response: ResponseHead;
-  document: Document;
-  /** Undefined for a body that has no text. */
-  reader: DocumentReader | undefined;
-  /** Once it has been read. */
-  byline?: Byline;
-}
-
-const sourceOf = ({ reader, document }: StoredPage): string | null =>
-  reader && !reader.isBinary ? decodeText(document.bytes, document.charset) : null;
-
-async function bylineIn(page: StoredPage, { onLimit }: Reading): Promise<Byline | undefined> {
-  page.byline ??= await page.reader?.byline?.(page.document, onLimit);
-  return page.byline;
-}
-
-/** With `--each`, these are read from the item, and the others from its page. */
-const OF_ITEM: readonly Extra[] = ['text', 'html', 'markdown', 'links'];
-
-const EXTRAS: { [Name in Extra]: (page: StoredPage, reading: Reading) => Extras[Name] | Promise<Extras[Name]> } = {
-  text: ({ reader, document }, { onLimit }) => reader?.text(document, onLimit),
-  html: sourceOf,
-  markdown: ({ reader, document, url }, reading) => reader?.markdown(document, url, reading),
-  links: ({ reader, document, url }, { onLimit }) => reader?.anchors?.(document, url, onLimit),
-  headers: ({ response }) => headerObject(response.headers),
-  jsonld: (page, { onLimit }) => (page.reader === htmlReader ? jsonLd(sourceOf(page) as string, onLimit) : null),
-  author: async (page, reading) => (await bylineIn(page, reading))?.author,
-  publishedAt: async (page, reading) => (await bylineIn(page, reading))?.publishedAt,
-};
 
 function checkedExtra(name: string): Extra {
   const extra = extraNamed(name);
@@ -100,39 +64,17 @@ function checkedExtra(name: string): Extra {
   throw invalidUsage(`--with takes ${known}, not ${JSON.stringify(name)}.${hint}`);
 }
 
-async function readPage(bodies: BodySource, record: CrawlRecord, hash: string): Promise<StoredPage> {
-  const { url } = record;
-  const mediaType = mediaTypeOf(record.contentType);
-  if (!mayHaveText(mediaType)) {
-    // It may be a large video, of which only the headers can be wanted.
-    const { head, body } = await withBody(bodies, hash, (store, location) => store.openBody(location));
-    body.destroy();
-    return { url, response: head, reader: undefined, document: { bytes: Buffer.alloc(0), charset: 'utf-8' } };
+async function storedBodyOf(bodies: BodySource, record: CrawlRecord): Promise<StoredBody | null> {
+  const { contentHash, contentType, charset } = record;
+  if (!contentHash) return null;
+  if (mayHaveText(mediaTypeOf(contentType))) {
+    return { response: await readResponse(bodies, contentHash), contentType, charset };
   }
-  const response = await readResponse(bodies, hash);
-  const bytes = decodedBody(response);
-  return {
-    url,
-    response,
-    reader: readerFor(mediaType, bytes),
-    document: { bytes, charset: record.charset ?? 'utf-8' },
-  };
+  // It may be a large video, of which only the headers can be wanted.
+  const { head, body } = await withBody(bodies, contentHash, (store, location) => store.openBody(location));
+  body.destroy();
+  return { response: { ...head, wire: Buffer.alloc(0) }, contentType, charset: null };
 }
-
-async function readExtras(page: StoredPage | null, names: readonly Extra[], given: Reading): Promise<Extras> {
-  const needsByline = page && (names.includes('author') || names.includes('publishedAt'));
-  const reading = needsByline ? { ...given, onByline: (byline: Byline) => Object.assign(page, { byline }) } : given;
-  const extras: Extras = Object.fromEntries(names.map((name) => [name, null]));
-  if (!page) return extras;
-  // Markdown is read first, since its parse gives the byline too.
-  for (const name of names.toSorted((a, b) => Number(b === 'markdown') - Number(a === 'markdown'))) {
-    Object.assign(extras, { [name]: (await EXTRAS[name](page, reading)) ?? null });
-  }
-  return extras;
-}
-
-const isHtml = (page: StoredPage | null): page is StoredPage =>
-  page?.reader === htmlReader && page.document.bytes.length > 0;
 
 /** Checks the options, and gives the function that adds them to a record. It reads each body once. */
 export function extrasReader(
@@ -158,43 +100,28 @@ export function extrasReader(
     if (selector !== undefined) unmatched.set(flag, selector);
   }
   const limitsOf = limitNotices(bodies.notify);
-  const readingOf = (url: string): Reading => ({
-    selector: content,
-    omit,
-    linkTargets,
-    onMatch: () => void unmatched.delete('--content'),
-    onOmit: () => void unmatched.delete('--omit'),
-    onLimit: limitsOf(url),
-  });
+  const choices = { selector: content, omit, linkTargets };
+  const queryOf = ({ url }: CrawlRecord) => ({ url, names, fields, choices, each });
   let sawHtml = false;
-  const pageOf = async (record: CrawlRecord): Promise<StoredPage | null> => {
-    const page = record.contentHash ? await readPage(bodies, record, record.contentHash) : null;
-    sawHtml ||= isHtml(page);
-    return page;
-  };
-  const asFields = (values: Record<string, string | null>): Extras => {
-    for (const name of fieldNames) if (values[name] !== null) unmatched.delete(`--field ${name}`);
-    return fields.length > 0 ? { fields: values } : {};
+  function note({ isHtml, matched }: Findings): void {
+    sawHtml ||= isHtml;
+    for (const flag of matched) unmatched.delete(flag);
+  }
+
+  const read: ExtrasReader['read'] = async (record, work) => {
+    const body = await storedBodyOf(bodies, record);
+    if (!body) return null;
+    const output = await work(body, choices, limitsOf(record.url));
+    note(output);
+    return output.value;
   };
 
-  async function* itemsIn(page: StoredPage | null, record: CrawlRecord) {
-    if (each === undefined || !isHtml(page)) return;
-    const reading = readingOf(record.url);
-    const own = names.filter((name) => OF_ITEM.includes(name));
-    const query = { selector: each, fields, withHtml: own.length > 0 };
-    const { items, baseUrl } = extractItems(sourceOf(page) as string, record.url, query, reading.onLimit);
-    if (items.length === 0) return;
-    unmatched.delete('--each');
-    const shared = await readExtras(
-      page,
-      names.filter((name) => !own.includes(name)),
-      reading,
-    );
-    for (const [index, item] of items.entries()) {
-      const part = { ...page, url: baseUrl, document: { bytes: Buffer.from(item.html), charset: 'utf-8' } };
-      const extras = await readExtras(part, own, { ...reading, selector: content ?? ':root' });
-      yield { ...record, item: index + 1, ...shared, ...extras, ...asFields(item.fields) };
-    }
+  /** For a page whose items are too large to hold at once. */
+  async function* itemsOneByOne(record: CrawlRecord, stored: StoredBody) {
+    const body = decode(stored);
+    const started = startReading(body, choices, limitsOf(record.url));
+    yield* itemsIn(body, queryOf(record), started);
+    note(started.findings);
   }
 
   return {
@@ -208,18 +135,25 @@ export function extrasReader(
         bodies.notify?.({ level: 'warning', code: 'selector-unmatched', message });
       }
     },
-    open: async (record) => ({ bytes: (await pageOf(record))?.document.bytes ?? null, reading: readingOf(record.url) }),
-    items: async (record) => itemsIn(await pageOf(record), record),
-    async add(record) {
+    read,
+    async open(record) {
+      const stored = await storedBodyOf(bodies, record);
+      const reading = { ...choices, onLimit: limitsOf(record.url) };
+      return { bytes: stored && decode(stored).document.bytes, reading };
+    },
+    async items(record, run) {
+      const items = await read(record, async (body, _, onLimit) => {
+        const output = await run(itemsTask, body, queryOf(record), onLimit);
+        return { ...output, value: output.value ?? itemsOneByOne(record, body) };
+      });
+      return (async function* () {
+        for await (const item of items ?? []) yield { ...record, ...item };
+      })();
+    },
+    async add(record, run = runInThisThread) {
       if (names.length + fields.length === 0) return record;
-      const page = await pageOf(record);
-      const reading = readingOf(record.url);
-      const extras = await readExtras(page, names, reading);
-      const values =
-        fields.length > 0 && isHtml(page)
-          ? extractFields(sourceOf(page) as string, record.url, fields, reading.onLimit)
-          : Object.fromEntries(fieldNames.map((name) => [name, null]));
-      return { ...record, ...extras, ...asFields(values) };
+      const extras = await read(record, (body, _, onLimit) => run(extrasTask, body, queryOf(record), onLimit));
+      return { ...record, ...(extras ?? noExtras(names, fields)) };
     },
   };
 }

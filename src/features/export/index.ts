@@ -1,5 +1,6 @@
 export type { Column, Extra } from './columns.ts';
 export { type ExtraOptions, type Extras, extrasReader, NO_TEXT } from './extras.ts';
+export { type Findings, type MarkdownChoices, startReading } from './extras-task.ts';
 export type { Folder } from './folder.ts';
 export { destinationOf, streamDestination, writeFolder } from './output.ts';
 export { recordsFor, writeRecords } from './records.ts';

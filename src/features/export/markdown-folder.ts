@@ -1,5 +1,6 @@
 import { MAX_URL_LENGTH } from '../../core/limits.ts';
 import { readAhead } from '../../core/read-ahead.ts';
+import { mapBodies } from '../../feature-support/body-tasks/map-bodies.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import { limitNotices } from '../../parse/dom/limit-notices.ts';
@@ -39,13 +40,19 @@ export async function writeMarkdownFolder(
   folder: Folder,
 ): Promise<{ written: number; unchanged: number }> {
   const counts = { written: 0, unchanged: 0 };
-  for await (const page of pages) {
-    const name = markdownPath(page.url);
-    const bytes = fileOf(page);
-    const isUnchanged = (await folder.read(name, bytes.length + 1))?.equals(bytes);
-    if (!isUnchanged) await folder.write(name, bytes);
-    counts[isUnchanged ? 'unchanged' : 'written']++;
+  async function* files(): AsyncGenerator<{ name: string; bytes: Buffer; size: number }> {
+    for await (const page of pages) {
+      const bytes = fileOf(page);
+      yield { name: markdownPath(page.url), bytes, size: bytes.length };
+    }
   }
+  // A file takes several round trips to the disk or to S3, so a few are under way at once.
+  const writes = readAhead(files(), async ({ name, bytes, size }) => {
+    if ((await folder.read(name, size + 1))?.equals(bytes)) return 'unchanged';
+    await folder.write(name, bytes);
+    return 'written';
+  });
+  for await (const outcome of writes) counts[outcome]++;
   return counts;
 }
 
@@ -84,7 +91,7 @@ export async function exportMarkdown(context: CrawlContext, options: ExportReque
   const records = await recordsFor(context, { ...options, all: false, unique: true });
   const limitsOf = limitNotices(context.notify);
   async function* pages(): AsyncGenerator<MarkdownPage> {
-    for await (const { markdown, ...record } of readAhead(records, extras.add)) {
+    for await (const { markdown, ...record } of mapBodies(context, records, extras.add, options)) {
       if (typeof markdown === 'string') yield { ...record, markdown };
       else if (record.hasContent) limitsOf(record.url)(NO_TEXT);
     }

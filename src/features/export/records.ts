@@ -1,5 +1,4 @@
 // The formats that write one row for each record: JSON Lines, CSV and Parquet.
-import { readAhead } from '../../core/read-ahead.ts';
 import type { CrawlRecord } from '../../core/record.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
@@ -82,16 +81,22 @@ function extrasWanted({ with: given, columns, field = [], each }: ExportOptions)
 }
 
 async function* rowsOf(
+  context: CrawlContext,
   records: AsyncIterable<CrawlRecord>,
   extras: ExtrasReader | null,
   { each, signal }: ExportOptions,
   rowOf: (record: object) => object = (record) => record,
 ): AsyncGenerator<object> {
-  if (!extras || each === undefined) {
-    for await (const record of extras ? readAhead(records, extras.add) : records) yield rowOf(record);
+  if (!extras) {
+    for await (const record of records) yield rowOf(record);
     return;
   }
-  for await (const items of readAhead(records, extras.items)) {
+  const { mapBodies } = await import('../../feature-support/body-tasks/map-bodies.ts');
+  if (each === undefined) {
+    for await (const record of mapBodies(context, records, extras.add, { signal })) yield rowOf(record);
+    return;
+  }
+  for await (const items of mapBodies(context, records, extras.items, { signal })) {
     for await (const item of items) {
       signal?.throwIfAborted();
       yield rowOf(item);
@@ -117,7 +122,7 @@ export async function exportRecords(
   const chosen = options.columns === undefined ? undefined : chooseColumns(itemsOf(options.columns), all);
   const records = await recordsFor(context, options);
   await noteUncomparedFields(context, options);
-  const rows = rowsOf(records, extras, options, chosen?.rowOf);
+  const rows = rowsOf(context, records, extras, options, chosen?.rowOf);
   const written = await writeRecords(rows, { format, columns: chosen?.columns ?? all }, destination);
   if (!written.cutShort) extras?.warnOfUnmatched();
   return written;

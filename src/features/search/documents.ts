@@ -1,28 +1,20 @@
-import { createHash } from 'node:crypto';
-import { mediaTypeOf } from '../../core/content-type.ts';
 import { codeOf } from '../../core/errors.ts';
-import { readAhead } from '../../core/read-ahead.ts';
+import type { RawResponse } from '../../core/response.ts';
+import { type MapOptions, mapBodies } from '../../feature-support/body-tasks/map-bodies.ts';
+import { decode, type RunTask } from '../../feature-support/body-tasks/task.ts';
 import { type CrawlContext, contributionOf } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
-import { asUtf8 } from '../../parse/charset.ts';
-import { type Document as Body, type DocumentReader, htmlReader, readerFor } from '../../parse/document-readers.ts';
 import type { OnLimit } from '../../parse/dom/walk-html.ts';
-import { separateRuby } from '../../parse/ruby.ts';
-import type { Sql } from '../../store/database.ts';
 import { byKey } from '../../store/maintenance/batches.ts';
-import { type BodySource, decodedBody, readResponse } from '../../store/read/bodies.ts';
+import { type BodySource, readResponse } from '../../store/read/bodies.ts';
 import { hostnameIn } from '../../store/read/records.ts';
 import { idOf, type UrlKey } from '../../store/read/url-keys.ts';
 import { urlSql } from '../../store/short-urls.ts';
+import { type DocumentSource, documentOf, task as documentTask, textOf } from './document-task.ts';
 import type { SearchableMedia } from './index.ts';
-import { type Document, type Entry, WORDS_VERSION, wordIndexOf } from './tables/entries.ts';
+import type { Document, Entry } from './tables/entries.ts';
 import type { IndexTask } from './tables/queue.ts';
-import type { Corpus, Texts } from './tables/word-index.ts';
-
-/** Of a page's text, this many characters are indexed. It bounds how long one page can keep a worker busy. */
-const MAX_TEXT_LENGTH = 2_000_000;
-const TOO_LONG = `text past the first ${MAX_TEXT_LENGTH.toLocaleString('en')} characters is not searched`;
-const TOO_VARIED = 'it has more words than PostgreSQL can index for one page, so its end is not searched';
+import type { Texts } from './tables/word-index.ts';
 
 /** Where the text of a document comes from: a page's body, or a description of a media file. */
 export type TextSource = BodySource & { media: SearchableMedia | undefined };
@@ -57,74 +49,74 @@ const SOURCES = byKey(
 );
 
 /** Null if the body is missing or damaged. An unavailable store is an error, so that the caller retries. */
-export async function readBody(bodies: BodySource, hash: string): Promise<Buffer | null> {
+export async function readBody(bodies: BodySource, hash: string): Promise<RawResponse | null> {
   try {
-    return decodedBody(await readResponse(bodies, hash));
+    return await readResponse(bodies, hash);
   } catch (error) {
     if (codeOf(error) === 'body-unreadable') return null;
     throw error;
   }
 }
 
-async function textOf(reader: DocumentReader, document: Body, onLimit?: OnLimit): Promise<string> {
-  const ruby = reader === htmlReader ? separateRuby(asUtf8(document.bytes, document.charset)) : null;
-  if (!ruby) return reader.text(document, onLimit);
-  return [ruby.base, ruby.readings].map((bytes) => htmlReader.text({ bytes, charset: 'utf-8' })).join('\n');
+export async function readText(bodies: BodySource, { hash, contentType, charset }: Source): Promise<string | null> {
+  const response = await readBody(bodies, hash);
+  return response && textOf(decode({ response, contentType, charset }));
 }
 
-export async function readText(bodies: BodySource, source: Source, onLimit?: OnLimit): Promise<string | null> {
-  const { hash, contentType, charset } = source;
-  const body = await readBody(bodies, hash);
-  if (body === null) return null;
-  const reader = readerFor(mediaTypeOf(contentType), body);
-  const text = reader ? await textOf(reader, { bytes: body, charset: charset ?? 'utf-8' }, onLimit) : '';
-  if (text.length > MAX_TEXT_LENGTH) onLimit?.(TOO_LONG);
-  return text.slice(0, MAX_TEXT_LENGTH);
+interface Job {
+  task: IndexTask;
+  /** Undefined if the URL has no content. */
+  source: Source | undefined;
+  mediaTexts: Texts | undefined;
+  size: number;
 }
 
-function documentOf(sql: Sql, corpus: Corpus, source: Source, texts: Texts, onLimit: OnLimit, isRead = true): Document {
-  const { url, hash } = source;
-  const hostname = hostnameIn(url);
-  const digest = createHash('sha256').update(JSON.stringify([corpus, hostname, hash, texts, isRead]));
-  return {
-    corpus,
-    digest: WORDS_VERSION + digest.digest('base64url').slice(0, 22),
-    hash,
-    unread: isRead ? null : hash,
-    keptText: isRead && isBinary(source) ? texts.text : null,
-    words: wordIndexOf(sql).wordsOf(hostname, texts, () => onLimit(TOO_VARIED)),
-  };
+async function* jobsOf({ sql, media }: TextSource, batches: Batches): AsyncGenerator<Job> {
+  for await (const tasks of batches) {
+    const found = await sql.bulk<UrlKey, Source>(SOURCES, tasks);
+    const sources = new Map(found.map((source) => [idOf(source), source]));
+    const files = found.filter(({ kind }) => kind === 'media');
+    const described = await media?.describe(sql, files);
+    for (const task of tasks) {
+      const source = sources.get(idOf(task));
+      const size = source && source.kind !== 'media' ? source.size : 0;
+      yield { task, source, mediaTexts: described?.get(task.key)?.texts, size };
+    }
+  }
 }
+
+async function readDocument(
+  bodies: BodySource,
+  source: Source,
+  mediaTexts: Texts | undefined,
+  run: RunTask,
+  onLimit: OnLimit,
+): Promise<Document | null> {
+  const { url, hash, contentType, charset } = source;
+  const common = { dialect: bodies.sql.dialect, hostname: hostnameIn(url), hash, keepsText: isBinary(source) };
+  if (source.kind === 'media') {
+    return mediaTexts ? documentOf({ ...common, corpus: 'media', texts: mediaTexts }, onLimit) : null;
+  }
+  const texts = { title: source.title ?? '', description: source.description ?? '', text: '' };
+  const page: DocumentSource = { ...common, corpus: 'pages', texts };
+  const response = await readBody(bodies, hash);
+  if (!response) return documentOf(page, onLimit, false);
+  return run(documentTask, { response, contentType, charset }, page, onLimit);
+}
+
+export type Batches = AsyncIterable<IndexTask[]> | Iterable<IndexTask[]>;
 
 /** What the index should hold for each of these URLs, as they stand now. */
 export async function* readEntries(
-  bodies: TextSource,
-  tasks: readonly IndexTask[],
+  context: CrawlContext,
+  batches: Batches,
   limitsOf: (url: string) => OnLimit,
+  options: MapOptions,
 ): AsyncGenerator<Entry> {
-  const { sql } = bodies;
-  const found = await sql.bulk<UrlKey, Source>(SOURCES, tasks);
-  const sources = new Map(found.map((source) => [idOf(source), source]));
-  const files = found.filter(({ kind }) => kind === 'media');
-  const media = await bodies.media?.describe(sql, files);
-  const jobs = tasks.map((task) => {
-    const source = sources.get(idOf(task));
-    return { task, source, size: source?.size ?? 0 };
+  const bodies = await textSourceOf(context);
+  const read = async ({ task, source, mediaTexts }: Job, run: RunTask): Promise<Entry> => ({
+    ...task,
+    document: source ? await readDocument(bodies, source, mediaTexts, run, limitsOf(source.url)) : null,
   });
-  const reads = readAhead(jobs, async ({ task, source }) => {
-    const text = source && source.kind !== 'media' ? await readText(bodies, source, limitsOf(source.url)) : null;
-    return { task, source, text };
-  });
-  for await (const { task, source, text } of reads) {
-    if (!source || source.kind === 'media') {
-      const texts = media?.get(task.key)?.texts;
-      yield {
-        ...task,
-        document: source && texts ? documentOf(sql, 'media', source, texts, limitsOf(source.url)) : null,
-      };
-    } else {
-      const texts = { title: source.title ?? '', description: source.description ?? '', text: text ?? '' };
-      yield { ...task, document: documentOf(sql, 'pages', source, texts, limitsOf(source.url), text !== null) };
-    }
-  }
+  yield* mapBodies(context, jobsOf(bodies, batches), read, options);
 }

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { sleep } from '../../core/clock.ts';
 import { retryOnOutage } from '../../core/retry-on-outage.ts';
+import { fetchesPages } from '../../core/settings/settings.ts';
 import type { WorkerRun } from '../../feature-support/background-job.ts';
 import { counted } from '../../feature-support/commands/format.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
@@ -8,10 +9,10 @@ import { bodySourceOf } from '../../feature-support/pages.ts';
 import { limitNotices } from '../../parse/dom/limit-notices.ts';
 import { waitForDataNodes } from '../../store/citus.ts';
 import type { Database } from '../../store/database.ts';
-import { readBody, readEntries, textSourceOf } from './documents.ts';
+import { type Batches, readBody, readEntries, textSourceOf } from './documents.ts';
 import { type Entry, requeueOutdated, requeueUnread, sampleUnread, writeEntries } from './tables/entries.ts';
 import { queueChanges, readIndexState } from './tables/follow.ts';
-import { claimIndexTasks, lastIndexTask, oldestIndexTasks } from './tables/queue.ts';
+import { claimIndexTasks, type IndexTask, lastIndexTask, oldestIndexTasks } from './tables/queue.ts';
 
 const POLL_MS = 2500;
 const PROGRESS_MS = 2000;
@@ -38,6 +39,7 @@ interface IndexUpdate {
   /** Also do what others have claimed, and may have died with. Then the index is current at the end. */
   thorough: boolean;
   signal: AbortSignal;
+  mayUseThreads: boolean;
   /** Called with 0 when there is work, and then with the number of URLs in each write. */
   onProgress?(urls: number): Promise<void>;
 }
@@ -45,23 +47,23 @@ interface IndexUpdate {
 async function writeInBatches(
   db: Database,
   all: AsyncIterable<Entry>,
-  count: number,
   { signal, onProgress }: IndexUpdate,
 ): Promise<void> {
   let entries: Entry[] = [];
   let length = 0;
-  let left = count;
+  async function write(): Promise<void> {
+    await writeEntries(db, entries);
+    await onProgress?.(entries.length);
+    [entries, length] = [[], 0];
+  }
   for await (const entry of all) {
     entries.push(entry);
     length += entry.document?.words.length ?? 0;
-    if (--left === 0 || length >= TEXT_PER_WRITE) {
-      await writeEntries(db, entries);
-      await onProgress?.(entries.length);
-      [entries, length] = [[], 0];
-    }
+    if (entries.length === TASKS_AT_ONCE || length >= TEXT_PER_WRITE) await write();
     await nextTurn();
     signal.throwIfAborted();
   }
+  if (entries.length > 0) await write();
 }
 
 /** Indexes what changed before the call. Any number of processes may do so at once, and they share the work. */
@@ -77,13 +79,24 @@ async function updateIndex(context: CrawlContext, update: IndexUpdate): Promise<
   const last = await lastIndexTask(db);
   if (last === 0) return;
   await update.onProgress?.(0);
-  for (;;) {
-    let tasks = await claimIndexTasks(db, last, TASKS_AT_ONCE);
-    if (tasks.length === 0 && update.thorough) tasks = await oldestIndexTasks(db, last, TASKS_AT_ONCE);
-    if (tasks.length === 0) return;
+  async function take(tasksUpTo: typeof claimIndexTasks): Promise<IndexTask[] | null> {
+    const tasks = await tasksUpTo(db, last, TASKS_AT_ONCE);
+    if (tasks.length === 0) return null;
     // Or a change could be indexed from the part of its commit that some data nodes have.
     await waitForDataNodes(db);
-    await writeInBatches(db, readEntries(source, tasks, limitsOf), tasks.length, update);
+    return tasks;
+  }
+  // The next batch is claimed while the last is still being read, so that threads need not wait for it.
+  async function* claimed(): AsyncGenerator<IndexTask[]> {
+    for (let tasks = await take(claimIndexTasks); tasks; tasks = await take(claimIndexTasks)) yield tasks;
+  }
+  const index = (batches: Batches): Promise<void> =>
+    writeInBatches(db, readEntries(context, batches, limitsOf, update), update);
+  for (;;) {
+    await index(claimed());
+    const left = update.thorough && (await take(oldestIndexTasks));
+    if (!left) return;
+    await index([left]);
   }
 }
 
@@ -100,10 +113,12 @@ export async function bringIndexUpToDate(
   context: CrawlContext,
   signal: AbortSignal,
   isAwaited: boolean,
+  mayUseThreads = true,
 ): Promise<void> {
   await retryUnread(context, signal);
   for await (const _ of requeueOutdated(await context.database())) signal.throwIfAborted();
-  await updateIndex(context, { signal, thorough: true, onProgress: progressNotices(context, isAwaited) });
+  const onProgress = progressNotices(context, isAwaited);
+  await updateIndex(context, { signal, thorough: true, mayUseThreads, onProgress });
   // Another process may have written the last entries just now.
   await waitForDataNodes(await context.database());
   if ((await sampleUnread(await context.database())) === undefined) return;
@@ -115,12 +130,15 @@ export async function bringIndexUpToDate(
 export async function keepIndexCurrent(context: CrawlContext, { signal, fetchingEnded }: WorkerRun): Promise<void> {
   const ending = AbortSignal.any([signal, fetchingEnded]);
   const retry = { clock: context.clock, giveUpSignal: signal };
+  // Processes that were started together share the work already, and a worker that fetches needs the cores for that.
+  const isAlone = (context.explicitSettings.workers ?? 1) === 1;
+  const mayUseThreads = isAlone && !fetchesPages((await context.settings()).role);
   try {
     while (!ending.aborted) {
-      await retryOnOutage(() => updateIndex(context, { signal, thorough: false }), retry);
+      await retryOnOutage(() => updateIndex(context, { signal, thorough: false, mayUseThreads }), retry);
       await sleep(context.clock, POLL_MS, ending);
     }
-    if (!signal.aborted) await retryOnOutage(() => bringIndexUpToDate(context, signal, false), retry);
+    if (!signal.aborted) await retryOnOutage(() => bringIndexUpToDate(context, signal, false, isAlone), retry);
   } catch (error) {
     if (!signal.aborted) throw error;
   }

@@ -6,7 +6,8 @@ import { changeIndex, dequeue, enqueue, type IndexTask, lockIndex } from './queu
 import { tsvectorIndex } from './tsvector-index.ts';
 import { byId, CORPORA, type Corpus, type WordIndex, type Words } from './word-index.ts';
 
-export const wordIndexOf = ({ dialect }: Sql): WordIndex => (dialect === 'sqlite' ? fts5Index : tsvectorIndex);
+export const wordIndexOf = ({ dialect }: Pick<Sql, 'dialect'>): WordIndex =>
+  dialect === 'sqlite' ? fts5Index : tsvectorIndex;
 
 export interface Document {
   corpus: Corpus;
