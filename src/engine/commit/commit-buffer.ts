@@ -1,6 +1,7 @@
 import type { BodyRecord } from '../../blobs/contract.ts';
 import type { Clock } from '../../core/clock.ts';
 import { Notifier } from '../../core/notifier.ts';
+import type { ResponseHead } from '../../core/response.ts';
 import type { UrlKind } from '../../core/url-kinds.ts';
 import type { Candidate } from '../../policy/candidate.ts';
 import type { Batch } from '../../store/frontier/commit.ts';
@@ -82,6 +83,8 @@ const blank = (): PendingWrites => ({
   deferrals: [], kindChanges: [], unreadResponses: [], rows: [], cleanUps: [],
 });
 
+const headOnly = ({ status, statusText, headers }: ResponseHead): ResponseHead => ({ status, statusText, headers });
+
 /** What has happened since the last commit began. It is bounded: when it is full, fetching waits. */
 export class CommitBuffer {
   entries = blank();
@@ -115,6 +118,8 @@ export class CommitBuffer {
 
   finish(result: PendingResult): void {
     this.entries.results.push(result);
+    // The head may be a whole reply, which would keep its bytes alive beside their copy.
+    if (result.body) result.body.head = headOnly(result.body.head);
     const body = result.body?.body;
     if (body && 'bytes' in body) body.bytes = this.slabs.keep(body.bytes);
     if (body && typeof result.version === 'object')
