@@ -53,7 +53,7 @@ export async function createApp(crawl: Crawl, options: ServerOptions, stopping: 
   app.use(limitBody);
   const cache = new ResponseCache(systemClock);
 
-  const deps = { app, crawl, cache, inPageQueue: pageQueue(), uploadPaths, stopping, started };
+  const deps = { app, crawl, features: FEATURES, cache, inPageQueue: pageQueue(), uploadPaths, stopping, started };
   for (const { routes } of FEATURES) await (await routes?.())?.mountRoutes(deps);
   mountHealthRoutes(deps);
   const description = describeApi(app);

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { startServer } from '../../src/server/server.ts';
+import { onFinished } from '../support/lifetime.ts';
 
 export const TOKEN = 'a-token-for-tests';
 export const PATIENTLY = { timeout: 40_000, interval: 100 };
@@ -25,7 +26,7 @@ export async function serve(crawl, options = {}) {
   const notices = [];
   const notify = (notice) => notices.push(notice);
   const server = await startServer(crawl, { bind: '127.0.0.1', port: 0, token: TOKEN, notify, ...options });
-  onTestFinished(async () => {
+  onFinished(async () => {
     await server.close();
     expect(notices).toEqual([]);
   });
@@ -48,7 +49,7 @@ export async function startWorker(crawl) {
   const stop = new AbortController();
   await crawl.seed([]);
   const working = crawl.work({ untilDone: false, signal: stop.signal });
-  onTestFinished(async () => {
+  onFinished(async () => {
     stop.abort();
     await working;
   });

@@ -2,16 +2,17 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { describe, onTestFinished } from 'vitest';
+import { describe } from 'vitest';
 import { systemClock } from '../../src/core/clock.ts';
 import { openCrawl } from '../../src/index.ts';
+import { onFinished } from './lifetime.ts';
 import { describeOnCitus, describeWith } from './servers.ts';
 
 const QUICK = { allowNet: '127.0.0.0/24', delay: 0, retryDelay: '1ms', contact: 'ops@example.com', sitemaps: false };
 
 export function temporaryFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'treadlight-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
+  onFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
   return folder;
 }
 
@@ -58,7 +59,7 @@ export function newStore(postgresUrl = null) {
   /** Opens it with no delay, no sitemaps and loopback allowed, unless `options` say otherwise. */
   async function open(options = {}) {
     const crawl = await openCrawl({ ...place, ...QUICK, onNotice: (notice) => notices.push(notice), ...options });
-    onTestFinished(() => crawl.close());
+    onFinished(() => crawl.close());
     return crawl;
   }
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { onTestFinished } from 'vitest';
+import { onFinished } from './lifetime.ts';
 
 export const links = (...targets) => targets.map((target) => `<a href="${target}">${target}</a>`).join('');
 
@@ -52,7 +52,7 @@ export async function startSite(pages, { host = 1, now = () => performance.now()
   const hostname = `127.0.${host >> 8}.${host & 255}`;
   await once(server.listen(0, hostname), 'listening');
   const stop = () => void server.close().closeAllConnections();
-  onTestFinished(stop);
+  onFinished(stop);
   const origin = `http://${hostname}:${server.address().port}`;
   return {
     origin,

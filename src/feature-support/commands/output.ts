@@ -13,7 +13,7 @@ const CLEAR_LINE = '\r\x1b[K';
 const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 /** One line that does nothing to a terminal. The escapes are those of JSON, so JSON stays valid. */
-const inertLine = (line: string): string => line.replace(CONTROLS, escaped);
+export const inertLine = (line: string): string => line.replace(CONTROLS, escaped);
 
 /** Like `inertLine`, but line ends and tabs stay. */
 export const inertText = (text: string): string => text.replaceAll('\r\n', '\n').replace(CONTROLS_IN_TEXT, escaped);

@@ -1,5 +1,6 @@
 import { createRoute, type OpenAPIHono, type RouteConfig, z } from '@hono/zod-openapi';
 import type { MiddlewareHandler } from 'hono';
+import type { Contributions } from '../context.ts';
 import type { Crawl } from '../crawl.ts';
 import { PROBLEM_TYPE, ProblemSchema } from './problems.ts';
 import type { ResponseCache } from './response-cache.ts';
@@ -8,6 +9,7 @@ import type { ResponseCache } from './response-cache.ts';
 export interface RouteDeps {
   app: OpenAPIHono;
   crawl: Crawl;
+  features: readonly Contributions[];
   cache: ResponseCache;
   /** For routes that hold a whole page in memory: a few run at a time, across all features. */
   inPageQueue: MiddlewareHandler;

@@ -1,6 +1,7 @@
 import { z } from '@hono/zod-openapi';
 import { PURPOSES } from '../../core/purposes.ts';
 import { OUTCOMES, type Outcome as OutcomeName } from '../../core/record.ts';
+import { host, text, time, yesOrNo } from './input.ts';
 
 export const maybeText = z.string().nullable();
 export const maybeInt = z.int().nullable();
@@ -13,6 +14,21 @@ export const DelayCause = z
     "The crawl's delay, the host's own, the site's Crawl-delay, or a wait after 429 or 503, or after slow replies",
   );
 export const ruleDetail = maybeText.describe('The rule that decided, in words');
+
+export const marks = z
+  .array(z.object({ start: z.int(), end: z.int() }))
+  .describe('Stretches of the text, in order. They count UTF-16 code units, and end before "end"');
+
+/** The parameters that select records. */
+export const recordFilter = {
+  host: host.optional(),
+  outcome: Outcome.optional(),
+  all: yesOrNo.optional().describe('Every known URL, and not only pages that have content'),
+  unique: yesOrNo.optional().describe('Leave out duplicates'),
+  since: time.optional(),
+  until: time.optional(),
+  cycle: text(500).optional().describe('As they stood in this cycle'),
+};
 
 export const counts = {
   known: z.int(),

@@ -14,6 +14,7 @@ export const documents: Feature = {
     {
       name: 'chunks',
       output: 'text',
+      fileName: 'chunks.jsonl',
       takes: ['content', 'chunkSize', 'splitSize'],
       write: async (context, options) => (await import('./export-chunks.ts')).exportChunks(context, options),
     },

@@ -13,4 +13,5 @@ declare module '../../feature-support/crawl.ts' {
 export const exporting: Feature<ExportApi> = {
   api: (context) => ({ export: async (options) => (await import('./formats.ts')).runExport(context, options) }),
   commands: { export: () => import('./command.ts') },
+  routes: () => import('./routes.ts'),
 };

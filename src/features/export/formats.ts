@@ -18,6 +18,7 @@ const BUILT_IN: readonly Exporter[] = [
     name: 'warc',
     output: 'binary',
     extension: /\.warc(\.gz)?$/i,
+    fileName: 'pages.warc.gz',
     takes: ['splitSize'],
     write: async (context, options) => (await import('./warc/warc-export.ts')).exportWarc(context, options),
   },
@@ -57,6 +58,12 @@ export const formatsOf = (features: readonly Contributions[]): Exporter[] =>
 
 export const namesOf = (formats: readonly Exporter[], separator = ', '): string =>
   formats.map(({ name }) => name).join(separator);
+
+/** The formats that write one file, which can be sent as a stream. */
+export const downloadsOf = (features: readonly Contributions[]) =>
+  formatsOf(features)
+    .filter(({ output }) => output !== 'folder')
+    .map(({ name, fileName = `pages.${name}`, takes }) => ({ name, fileName, takesExtras: takes.includes('with') }));
 
 function chooseFormat(formats: readonly Exporter[], { format, out }: ExportOptions): Exporter {
   const path = typeof out === 'string' ? out : '';

@@ -55,6 +55,8 @@ export interface Exporter {
   output: 'text' | 'binary' | 'folder';
   /** The file names that choose it when no format is given. */
   extension?: RegExp;
+  /** What a download of it is called, if not `pages.` and its name. */
+  fileName?: string;
   /** Which of these options it takes. The others are refused. `content` stands for every option of Markdown. */
   takes: readonly ('with' | 'field' | 'content' | 'prune' | 'splitSize' | 'each' | 'columns' | 'chunkSize')[];
   /** It checks its options first, and then opens the output with `destinationOf` or `writeFolder`. */

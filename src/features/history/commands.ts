@@ -1,6 +1,7 @@
 import type { Command, Option } from 'commander';
 import { EXIT } from '../../feature-support/commands/failure.ts';
 import { counted, table } from '../../feature-support/commands/format.ts';
+import { canHighlight, highlighted } from '../../feature-support/commands/highlight.ts';
 import { withStore } from '../../feature-support/commands/open.ts';
 import { reportCommand, type StoreFlags, valueOption } from '../../feature-support/commands/options.ts';
 import { inertText, printJson, report, tell, write } from '../../feature-support/commands/output.ts';
@@ -43,12 +44,13 @@ export function registerDiff(program: Command): void {
     .addOption(valueOption('--to <VERSION|DATE>', 'The newer version (default: the newest)'))
     .action((url: string, flags: StoreFlags & { from?: string; to?: string }) =>
       withStore(flags, async (crawl) => {
-        const result = await crawl.diff(url, { from: flags.from, to: flags.to });
+        const marks = !flags.json && canHighlight();
+        const result = await crawl.diff(url, { from: flags.from, to: flags.to, marks });
         const { from, to, diff, otherChanges } = result;
         if (flags.json) return printJson(result);
         if (!from)
           return tell(`${result.url} has no version before version ${to.version}, so there is nothing to compare.`);
-        if (diff !== '') return write(inertText(diff));
+        if (diff !== '') return write(highlighted(diff, result.marks, inertText));
         const others = otherChanges.length > 0 ? ` They differ in: ${otherChanges.join(', ')}.` : '';
         return tell(`Versions ${from.version} and ${to.version} have the same text.${others}`);
       }),

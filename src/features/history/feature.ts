@@ -12,7 +12,7 @@ export interface HistoryApi {
   /** A page as it was at a time, or in the version with this number. */
   pageAt(url: string, at: VersionChoice): Promise<Page & { version: number }>;
   /** How the visible text changed. `to` is by default the newest version, and `from` the one before `to`. */
-  diff(url: string, options?: { from?: VersionChoice; to?: VersionChoice }): Promise<PageDiff>;
+  diff(url: string, options?: { from?: VersionChoice; to?: VersionChoice; marks?: boolean }): Promise<PageDiff>;
   /** Moves old versions' bodies to cold storage, deletes older history, and frees the space. Workers may be running. */
   archive(options: ArchiveOptions): Promise<ArchiveSummary>;
 }

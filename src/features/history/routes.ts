@@ -9,8 +9,8 @@ import {
   routesTagged,
   takesQuery,
 } from '../../feature-support/routes/describe.ts';
-import { markdownShape, url, version } from '../../feature-support/routes/input.ts';
-import { maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
+import { markdownShape, url, version, yesOrNo } from '../../feature-support/routes/input.ts';
+import { marks, maybeText, moment, PageRecord } from '../../feature-support/routes/records.ts';
 import { knownPage, markdownApart } from '../inspect/index.ts';
 
 const route = routesTagged('History');
@@ -41,7 +41,12 @@ export const versions = route('get', '/v1/versions', {
 export const diff = route('get', '/v1/diff', {
   operationId: 'getDiff',
   summary: 'How the visible text changed between two versions; by default the last two',
-  request: takesQuery({ url, from: version.optional(), to: version.optional() }),
+  request: takesQuery({
+    url,
+    from: version.optional(),
+    to: version.optional(),
+    marks: yesOrNo.optional().describe('Say which words changed'),
+  }),
   responses: gives(
     'A unified diff',
     z.object({
@@ -50,6 +55,7 @@ export const diff = route('get', '/v1/diff', {
       to: Version,
       diff: z.string(),
       otherChanges: z.array(z.string()).describe('When the text is the same, what differs instead'),
+      marks: marks.optional(),
     }),
   ),
 });

@@ -1,3 +1,4 @@
+import type { Mark } from '../../core/marks.ts';
 import type { CrawlRecord } from '../../core/record.ts';
 
 // biome-ignore format: a list
@@ -28,6 +29,8 @@ export interface PageDiff {
   diff: string;
   /** When the text is the same, what differs instead, in words such as `title`, `links` and `JSON-LD`. */
   otherChanges: string[];
+  /** With the option `marks`: the words of `diff` that changed within their lines. */
+  marks?: Mark[];
 }
 
 /** Ages are durations such as `30d`, and count from when a version was superseded. */

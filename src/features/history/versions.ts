@@ -123,7 +123,7 @@ export async function pageAt(
 export async function diff(
   context: CrawlContext,
   url: string,
-  choices: { from?: VersionChoice; to?: VersionChoice },
+  choices: { from?: VersionChoice; to?: VersionChoice; marks?: boolean },
 ): Promise<PageDiff> {
   const db = await context.database();
   const past = await historyOf(db, url);
@@ -133,12 +133,13 @@ export async function diff(
     choices.from === undefined
       ? past.versions.findLast(({ version }) => version < to.version)
       : chooseVersion(past, '--from', choices.from, now);
+  const marks = choices.marks === true;
   const result = {
     url: past.row.url,
     from: from ? pageVersionOf(past.row, from) : null,
     to: pageVersionOf(past.row, to),
   };
-  if (!from || !result.from) return { ...result, diff: '', otherChanges: [] };
+  if (!from || !result.from) return { ...result, diff: '', otherChanges: [], ...(marks && { marks: [] }) };
 
   const { inPageProcess } = await import('../../feature-support/page-process.ts');
   const bodyOf = async (version: VersionRow): Promise<PageBody> => {
@@ -151,7 +152,9 @@ export async function diff(
     before: await bodyOf(from),
     after: await bodyOf(to),
     labels: { before: labelOf(from), after: labelOf(to) },
+    marks,
   };
-  const { diff, parts } = await inPageProcess<typeof run>('history/diff-task', input, context.closing);
-  return { ...result, diff, otherChanges: diff === '' ? otherChangesOf(result.from, result.to, parts) : [] };
+  const { diff, parts, words } = await inPageProcess<typeof run>('history/diff-task', input, context.closing);
+  const otherChanges = diff === '' ? otherChangesOf(result.from, result.to, parts) : [];
+  return { ...result, diff, otherChanges, ...(marks && { marks: words }) };
 }

@@ -13,6 +13,7 @@ import type { HostQuery, HostSummary } from './hosts.ts';
 import type { RecordQuery } from './list-records.ts';
 import type { ParsedPage } from './parse.ts';
 import type { SeedOutcome } from './seed-outcomes.ts';
+import type { RecordListing } from './sorted-records.ts';
 import { readStatus, type Status } from './status.ts';
 import type { UrlStanding, UrlVerdict } from './url-checks.ts';
 import type { Verification } from './verify.ts';
@@ -52,7 +53,7 @@ export interface InspectApi {
   /** Reads HTML as if it had come from `url`. Nothing is fetched or stored. */
   parseHtml(html: string, url: string): Promise<ParsedPage>;
   /** One page of `records()`. Its time does not grow with the crawl. */
-  listRecords(query?: RecordQuery): Promise<Listing<CrawlRecord>>;
+  listRecords(query?: RecordQuery): Promise<RecordListing>;
   /** The URLs whose content was added, changed or removed last, the newest first. */
   latestRecords(options?: { limit?: number }): Promise<CrawlRecord[]>;
   /** One page of the hosts, with why each is waiting. */

@@ -1,12 +1,13 @@
 import type { CrawlRecord } from '../../core/record.ts';
 import type { Sql } from '../../store/database.ts';
-import { type Listing, listingOf, type Paging, pageSize, positionIn } from '../../store/read/listing.ts';
+import { listingOf, type Paging, pageSize, positionIn } from '../../store/read/listing.ts';
 import { recordsByKey, recordsOf } from '../../store/read/records.ts';
 import { hasSelectedUrl, type RecordFilter, selectionOf } from '../../store/read/selection.ts';
 import { locatorOf, type UrlKey } from '../../store/read/url-keys.ts';
 import { readUrlRows } from '../../store/read/url-rows.ts';
+import { listSorted, type RecordListing, type RecordOrder } from './sorted-records.ts';
 
-export interface RecordQuery extends Paging, Omit<RecordFilter, 'host'> {
+export interface RecordQuery extends Paging, RecordOrder, Omit<RecordFilter, 'host'> {
   host?: string;
 }
 
@@ -15,9 +16,11 @@ const LIST = 'records';
 /** One call looks at no more URLs than this, so a filter that few of them match cannot hold the store up. */
 const MAX_EXAMINED = 20_000;
 
-export async function listRecords(sql: Sql, query: RecordQuery, now: number): Promise<Listing<CrawlRecord>> {
+export async function listRecords(sql: Sql, query: RecordQuery, now: number): Promise<RecordListing> {
   const limit = pageSize(query);
   const selection = await selectionOf(sql, query, now);
+  const sorted = query.sort && (await listSorted(sql, selection, query));
+  if (sorted) return sorted;
   const { cycle, condition, hostnames } = selection;
   const [hostname] = hostnames;
   const [host, key] = query.cursor === undefined ? ['', ''] : positionIn(query.cursor, LIST, ['string', 'string']);

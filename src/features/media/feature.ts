@@ -4,7 +4,9 @@ import type { Feature } from '../../feature-support/feature.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import type { Sql } from '../../store/database.ts';
 import { withBody } from '../../store/read/bodies.ts';
+import { rowByUrl } from '../../store/read/records.ts';
 import { listMedia, streamMedia } from './list.ts';
+import { mediaByKey } from './read-items.ts';
 import { readMediaQueue } from './tables/queue-state.ts';
 import type { MediaApi, MediaBody } from './types.ts';
 
@@ -43,6 +45,11 @@ function api(context: CrawlContext): MediaApi {
       yield* streamMedia(await context.database(), filter);
     },
     listMedia: async (options = {}) => listMedia(await context.database(), options),
+    async mediaItem(url) {
+      const sql = await context.database();
+      const row = await rowByUrl(sql, url);
+      return (await mediaByKey(sql, row ? [row] : []))[0]?.[1] ?? null;
+    },
     openMedia: (contentHash, rendition) => openMedia(context, contentHash, rendition),
     mediaQueue: async () => readMediaQueue(await context.database()),
   };

@@ -8,7 +8,8 @@ import {
   routesTagged,
   takesQuery,
 } from '../../feature-support/routes/describe.ts';
-import { host, paging, text, yesOrNo } from '../../feature-support/routes/input.ts';
+import { host, paging, text, url, yesOrNo } from '../../feature-support/routes/input.ts';
+import { Problem } from '../../feature-support/routes/problems.ts';
 import { maybeInt, maybeText, moment } from '../../feature-support/routes/records.ts';
 import { MEDIA_KINDS, MEDIA_STATES } from './types.ts';
 
@@ -58,6 +59,13 @@ export const list = route('get', '/v1/media', {
   responses: gives('One page of them', pageOf(MediaItem)),
 });
 
+export const item = route('get', '/v1/media/item', {
+  operationId: 'getMediaItem',
+  summary: 'One media URL, with its renditions and the pages that use it',
+  request: takesQuery({ url }),
+  responses: gives('Its item', MediaItem),
+});
+
 export const file = route('get', '/v1/media/file', {
   operationId: 'getMediaFile',
   summary: 'A rendition; or the original, which is only ever a download',
@@ -76,6 +84,11 @@ const AS_DOWNLOAD = { 'content-type': 'application/octet-stream', 'content-dispo
 
 export function mountRoutes({ app, crawl }: RouteDeps): void {
   app.openapi(list, async (c) => c.json(await crawl.listMedia(c.req.valid('query')), 200));
+  app.openapi(item, async (c) => {
+    const found = await crawl.mediaItem(c.req.valid('query').url);
+    if (found) return c.json(found, 200);
+    throw new Problem(404, 'not-found', 'That URL has no media file. /v1/why gives the reason.');
+  });
   app.openapi(file, async (c) => {
     const { hash, rendition } = c.req.valid('query');
     const { type, size, body } = await crawl.openMedia(hash, rendition);

@@ -85,6 +85,8 @@ export interface MediaApi {
   media(filter?: MediaFilter): AsyncGenerator<MediaItem, void>;
   /** One page of the same list. `limit` is 100 by default, and at most 1,000. */
   listMedia(options?: MediaFilter & { cursor?: string; limit?: number }): Promise<MediaList>;
+  /** Null for a URL that has no media file. */
+  mediaItem(url: string): Promise<MediaItem | null>;
   /** The file with this `contentHash`, or its rendition of this name. Throws `not-found` if there is none. */
   openMedia(contentHash: string, rendition?: string): Promise<MediaBody>;
   /** How far processing is behind. Its time grows only with the files that are not done. */

@@ -1,12 +1,15 @@
 import type { Command } from 'commander';
 import { invalidUsage } from '../../core/errors.ts';
+import { canHighlight, highlighted } from '../../feature-support/commands/highlight.ts';
 import { withStore } from '../../feature-support/commands/open.ts';
 import { listOption, reportCommand, type StoreFlags, valueOption } from '../../feature-support/commands/options.ts';
-import { print, printJson, tell } from '../../feature-support/commands/output.ts';
+import { printJson, tell, write } from '../../feature-support/commands/output.ts';
 import type { SearchOptions, SearchResult } from './types.ts';
 
-const linesOf = ({ url, title, snippet }: SearchResult): string[] =>
-  [title, url, snippet].filter((line) => !!line).map((line, i) => (i === 0 ? `${line}` : `  ${line}`));
+function textOf({ url, title, snippet, marks }: SearchResult): string {
+  const lines = [highlighted(title ?? '', marks?.title), highlighted(url), highlighted(snippet, marks?.snippet)];
+  return `${lines.filter(Boolean).join('\n  ')}\n`;
+}
 
 /** A query may start with a dash. But what looks like a flag beside a query is a mistyped one, unless it follows `--`. */
 function refuseUnknownFlags(words: readonly string[]): void {
@@ -17,10 +20,11 @@ function refuseUnknownFlags(words: readonly string[]): void {
 
 async function search(words: string[], flags: StoreFlags & SearchOptions): Promise<void> {
   refuseUnknownFlags(words);
-  const results = await withStore(flags, (crawl) => crawl.search(words.join(' '), flags));
+  const marks = !flags.json && canHighlight();
+  const results = await withStore(flags, (crawl) => crawl.search(words.join(' '), { ...flags, marks }));
   if (flags.json) for (const result of results) await printJson(result);
   else if (results.length === 0) tell('Nothing matches.');
-  else await print(results.flatMap((result) => ['', ...linesOf(result)]).slice(1));
+  else await write(results.map(textOf).join('\n'));
 }
 
 export function register(program: Command): void {

@@ -5,6 +5,7 @@ import { decode, type RunTask } from '../../feature-support/body-tasks/task.ts';
 import { type CrawlContext, contributionOf } from '../../feature-support/context.ts';
 import { bodySourceOf } from '../../feature-support/pages.ts';
 import type { OnLimit } from '../../parse/dom/walk-html.ts';
+import type { Sql } from '../../store/database.ts';
 import { byKey } from '../../store/maintenance/batches.ts';
 import { type BodySource, readResponse } from '../../store/read/bodies.ts';
 import { hostnameIn } from '../../store/read/records.ts';
@@ -48,6 +49,9 @@ const SOURCES = byKey(
      AND u.kind <> 'asset'`,
 );
 
+/** Those of these URLs that have content. */
+export const sourcesOf = (sql: Sql, urls: readonly UrlKey[]): Promise<Source[]> => sql.bulk(SOURCES, urls);
+
 /** Null if the body is missing or damaged. An unavailable store is an error, so that the caller retries. */
 export async function readBody(bodies: BodySource, hash: string): Promise<RawResponse | null> {
   try {
@@ -73,7 +77,7 @@ interface Job {
 
 async function* jobsOf({ sql, media }: TextSource, batches: Batches): AsyncGenerator<Job> {
   for await (const tasks of batches) {
-    const found = await sql.bulk<UrlKey, Source>(SOURCES, tasks);
+    const found = await sourcesOf(sql, tasks);
     const sources = new Map(found.map((source) => [idOf(source), source]));
     const files = found.filter(({ kind }) => kind === 'media');
     const described = await media?.describe(sql, files);

@@ -19,6 +19,8 @@ async function runSearch(context: CrawlContext, typed: string, options: SearchOp
   if (typeof typed !== 'string') throw invalidUsage('The query must be a string of words.');
   let isTruncated = false;
   const request = {
+    typed,
+    marks: options.marks === true,
     query: parseQuery(typed, () => {
       isTruncated = true;
     }),

@@ -2,19 +2,24 @@ import type { Notify } from '../../core/notice.ts';
 import { readAhead } from '../../core/read-ahead.ts';
 import type { Database } from '../../store/database.ts';
 import { isBinary, readText, SOURCE_COLUMNS, type Source, type TextSource } from './documents.ts';
-import { snippet } from './search-text.ts';
+import { nameRank, sourceAtUrl } from './named-pages.ts';
+import { marksIn, snippet } from './search-text.ts';
 import { keptTextOf, wordIndexOf } from './tables/entries.ts';
 import { byId, type Ranking } from './tables/word-index.ts';
 import type { SearchResult } from './types.ts';
 
 export interface SearchRequest extends Omit<Ranking, 'inTitle' | 'wanted'> {
+  /** The query as it was typed. */
+  typed: string;
+  marks: boolean;
   limit: number;
   offset: number;
 }
 
-type Match = Source & { document: number };
+type Match = Source & { document?: number };
 
 const CHUNK = 50;
+const MAX_TITLES_COMPARED = 300;
 
 /**
  * The URL that is shown for a document is its original, or else the first that was indexed.
@@ -27,11 +32,21 @@ const SOURCE_OF = byId(`SELECT x.* FROM (
     WHERE s.document = r.id AND u.host = s.host AND u.key = s.key AND u.content_hash IS NOT NULL
   ) x WHERE x.choice = 1`);
 
-/** Matches in the title come first. Of a family of duplicates and near-duplicates, only the best match is given. */
-async function* matches(db: Database, request: SearchRequest, notify?: Notify): AsyncGenerator<Match> {
-  const families = new Set<string>();
+async function matchesOf(db: Database, ids: readonly number[]): Promise<Match[]> {
+  const rows = await db.bulk<{ id: number }, Match>(
+    SOURCE_OF,
+    ids.map((id) => ({ id })),
+  );
+  const byDocument = new Map(rows.map((row) => [row.document, row]));
+  return ids.flatMap((id) => byDocument.get(id) ?? []);
+}
+
+/** The page at a typed URL, the pages that the query names, the other matches in a title, and then the rest. */
+async function* inOrder(db: Database, request: SearchRequest, notify?: Notify): AsyncGenerator<Match> {
   const index = wordIndexOf(db);
   const wanted = request.offset + request.limit;
+  const atUrl = await sourceAtUrl(db, request.typed, request);
+  if (atUrl) yield atUrl;
   let hasWarned = false;
   for (const inTitle of [true, false]) {
     const ids = await index.rank(db, { ...request, inTitle, wanted });
@@ -40,17 +55,23 @@ async function* matches(db: Database, request: SearchRequest, notify?: Notify): 
       const message = `Only the first ${ids.length.toLocaleString('en')} matches were ranked. Add a word or --host to narrow them.`;
       notify?.({ level: 'info', code: 'ranking-cut', message });
     }
-    for (let start = 0; start < ids.length; start += CHUNK) {
-      const chunk = ids.slice(start, start + CHUNK).map((id) => ({ id }));
-      const rows = await db.bulk<{ id: number }, Match>(SOURCE_OF, chunk);
-      for (const { id } of chunk) {
-        const source = rows.find(({ document }) => document === id);
-        if (!source || families.has(source.family)) continue;
-        families.add(source.family);
-        if (families.size > request.offset) yield source;
-        if (families.size === wanted) return;
-      }
+    if (inTitle) {
+      const best = await matchesOf(db, ids.splice(0, MAX_TITLES_COMPARED));
+      const ranked = best.map((match) => ({ match, rank: nameRank(match, request.query) }));
+      yield* ranked.sort((a, b) => a.rank - b.rank).map(({ match }) => match);
     }
+    while (ids.length > 0) yield* await matchesOf(db, ids.splice(0, CHUNK));
+  }
+}
+
+/** Of a family of duplicates and near-duplicates, only the best match is given. */
+async function* matches(db: Database, request: SearchRequest, notify?: Notify): AsyncGenerator<Match> {
+  const families = new Set<string>();
+  for await (const match of inOrder(db, request, notify)) {
+    if (families.has(match.family)) continue;
+    families.add(match.family);
+    if (families.size > request.offset) yield match;
+    if (families.size === request.offset + request.limit) return;
   }
 }
 
@@ -62,7 +83,7 @@ async function resultOf(bodies: TextSource, source: Match, { query }: SearchRequ
     const tags = Object.values(item.texts).filter(Boolean).join(' · ');
     return { url, title: item.title, snippet: snippet(tags, query) };
   }
-  const kept = isBinary(source) ? await keptTextOf(bodies.sql, source.document) : null;
+  const kept = isBinary(source) && source.document ? await keptTextOf(bodies.sql, source.document) : null;
   const text = source.kind === 'media' ? null : (kept ?? (await readText(bodies, source)));
   return { url, title, snippet: snippet([description, text].filter(Boolean).join(' · '), query) };
 }
@@ -72,5 +93,10 @@ export async function findResults(db: Database, bodies: TextSource, request: Sea
   const results: SearchResult[] = [];
   const reads = readAhead(matches(db, request, bodies.notify), (source) => resultOf(bodies, source, request));
   for await (const result of reads) results.push(result);
-  return results;
+  const { marks, query } = request;
+  if (!marks) return results;
+  return results.map((result) => ({
+    ...result,
+    marks: { title: marksIn(result.title ?? '', query), snippet: marksIn(result.snippet, query) },
+  }));
 }

@@ -6,6 +6,8 @@
  * A word in them is then a phrase of pairs, and a one-character word is a prefix.
  */
 
+import { joinMarks, type Mark } from '../../core/marks.ts';
+
 /** Tokens that must be found in a row. A plain word is a term of one token. */
 export interface Term {
   tokens: string[];
@@ -144,6 +146,22 @@ function endsWithTerm(recent: readonly Token[], { tokens, prefix }: Term): boole
     const text = recent[recent.length - tokens.length + index]?.text;
     return prefix && index === tokens.length - 1 ? text?.startsWith(wanted) : text === wanted;
   });
+}
+
+/** Where the text holds the query's terms, as the index would find them. */
+export function marksIn(text: string, query: SearchQuery): Mark[] {
+  const marks: Mark[] = [];
+  const recent: Token[] = [];
+  for (const token of tokensOf(text)) {
+    if (recent.push(token) > MAX_QUERY_TOKENS) recent.shift();
+    for (const term of query.filter((each) => endsWithTerm(recent, each))) {
+      // A prefix is one character, and only the first of a pair.
+      const first = term.prefix ? text.slice(token.start, token.end).match(PIECE)?.[0] : undefined;
+      const start = (recent.at(-term.tokens.length) as Token).start;
+      marks.push({ start, end: first ? token.start + first.length : token.end });
+    }
+  }
+  return joinMarks(marks);
 }
 
 /** The tokens of the lines that may hold a match. Most lines are ruled out without being read token by token. */

@@ -1,9 +1,13 @@
+import type { Mark } from '../../core/marks.ts';
+
 export interface SearchResult {
   url: string;
   /** For a media file, its alt text or else its caption. */
   title: string | null;
   /** One line of plain text around the best match. */
   snippet: string;
+  /** With the option `marks`: where the title and the snippet match the query. */
+  marks?: { title: Mark[]; snippet: Mark[] };
 }
 
 export interface SearchOptions {
@@ -15,6 +19,8 @@ export interface SearchOptions {
   limit?: number;
   /** How many results to skip. */
   offset?: number;
+  /** Give each result its `marks`. */
+  marks?: boolean;
   /** Stops the wait for the index. What was indexed until then is kept. */
   signal?: AbortSignal;
 }

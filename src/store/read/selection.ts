@@ -122,7 +122,7 @@ export const withContent = (selection: Selection): Selection => ({
 });
 
 /** The part of a selection that its SQL does not test. */
-export const hasSelectedUrl = ({ isOnHost, allows }: Selection, { url }: UrlRow): boolean =>
+export const hasSelectedUrl = ({ isOnHost, allows }: Selection, { url }: Pick<UrlRow, 'url'>): boolean =>
   isOnHost(url) && allows(url);
 
 /** Pages of rows in key order, from after `start`. No read stays open between them. */

@@ -82,6 +82,10 @@ function urlsInCycle(cycle: number, host: string, condition: string): string {
     WHERE ${condition} AND (${isLatest} OR p.key IS NOT NULL))`;
 }
 
+/** SQL for `urls` as it is now, or as it was in a cycle. */
+export const urlsAsOf = (cycle: number | null): string =>
+  cycle === null ? 'urls' : urlsInCycle(cycle, 'n.host', 'true');
+
 /** UrlRows as they are now, or as they were in a cycle. `rest` is SQL from WHERE on, which calls a row `u`. */
 export async function readUrlRows(
   sql: Sql,
@@ -89,8 +93,7 @@ export async function readUrlRows(
   rest: string,
   parameters: readonly SqlValue[],
 ): Promise<UrlRow[]> {
-  const source = cycle === null ? 'urls' : urlsInCycle(cycle, 'n.host', 'true');
-  return withLabels(sql, await sql.all<UrlRow>(`${SELECT} FROM ${source} u ${rest}`, parameters));
+  return withLabels(sql, await sql.all<UrlRow>(`${SELECT} FROM ${urlsAsOf(cycle)} u ${rest}`, parameters));
 }
 
 /** The rows that exist, by `idOf`. */

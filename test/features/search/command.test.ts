@@ -12,10 +12,12 @@ test('search prints results alone on standard output, and tells a query from a m
   expect(JSON.parse(first.stdout)).toEqual({ url: site.url('/a'), title: 'Birds', snippet: expect.any(String) });
   expect(first.stderr).toContain('Indexing for search: 2 pages to go.');
 
-  const [none, typo] = await Promise.all([
+  const [terminal, none, typo] = await Promise.all([
+    run(['search', 'GREY', 'birds', ...store.flags], { terminal: true }),
     run(['search', '--otter', ...store.flags]),
     run(['search', 'heron', '--hots', 'example.com', ...store.flags]),
   ]);
+  expect(terminal.stdout).toContain(`\x1b[7mBirds\x1b[27m\n  ${site.url('/a')}\n  a \x1b[7mgrey\x1b[27m heron`);
   expect(none).toMatchObject({ code: 0, stdout: '', stderr: 'Nothing matches.\n' });
   expect(typo).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('--hots') });
 });

@@ -1,11 +1,36 @@
 import { expect, test } from 'vitest';
 import { describeOnBothStores } from '../../support/crawl.ts';
-import { prose } from '../../support/site.ts';
+import { prose, redirect } from '../../support/site.ts';
 import { article, pathsFound, siteOf } from './support.ts';
 
 const PIXEL = Buffer.from('R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7', 'base64');
 
 describeOnBothStores('search', (newStore) => {
+  test('puts first the page that a query names, by its title, its file or its URL', async () => {
+    const often = 'mod_rewrite '.repeat(30);
+    const site = await siteOf({
+      '/using': article('Using mod_rewrite', often),
+      '/section': article('Flags | mod_rewrite | Server', often),
+      '/module': article('mod_rewrite - The Web Server, Version 2.4'),
+      '/mod_proxy.html': article('The Module mod_proxy of the Web Server'),
+      '/proxying': article('Using mod_proxy', 'mod_proxy '.repeat(30)),
+      '/old': redirect('/using'),
+    });
+    const crawl = await newStore().crawl(site.url());
+    const bare = site.origin.replace('http://', '');
+    const expected = {
+      mod_rewrite: ['/module', '/section', '/using'],
+      mod_proxy: ['/mod_proxy.html', '/proxying', '/'],
+      [`${bare}/module`]: ['/module'],
+      [site.url('/old')]: ['/using'],
+      [`${bare}/unknown`]: [],
+      'ftp://x/y': [],
+    };
+    for (const [query, paths] of Object.entries(expected)) expect(await pathsFound(crawl, query), query).toEqual(paths);
+    expect(await pathsFound(crawl, 'mod_rewrite', { offset: 1, limit: 1 })).toEqual(['/section']);
+    expect(await pathsFound(crawl, `${bare}/module`, { host: 'other.invalid' })).toEqual([]);
+  });
+
   test('ranks titles first, and finds phrases, descriptions, accents, Chinese and Japanese', async () => {
     const site = await siteOf({
       '/once': article('Notes', 'A stone bridge, and one heron.'),

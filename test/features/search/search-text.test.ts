@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import {
   fts5Query,
   indexTokens,
+  marksIn,
   parseQuery,
   snippet,
   tsQuery,
@@ -137,4 +138,16 @@ describe('snippet', () => {
   test('falls back to the start', () => {
     expect(snippet('Short text', parseQuery('absent'))).toBe('Short text');
   });
+});
+
+test.each([
+  ['securite', 'La SÉCURITÉ, et la sécurité', ['SÉCURITÉ', 'sécurité']],
+  ['la', 'Langues de la Terre', ['la']],
+  ['鍵', '秘密鍵を使う鍵', ['鍵', '鍵']],
+  ['暗号化', 'SSL暗号化と暗号', ['暗号化']],
+  ['सुरक्षा', 'यह सुरक्षा है', ['सुरक्षा']],
+  ['mod_rewrite', 'rewrite with mod_rewrite, a mod', ['mod_rewrite']],
+  ['strasse "stone bridge" bridge', '😀 Straße by a stone bridge', ['Straße', 'stone bridge']],
+])('marks %j where the index would find it', (query, text, expected) => {
+  expect(marksIn(text, parseQuery(query)).map(({ start, end }) => text.slice(start, end))).toEqual(expected);
 });

@@ -8,7 +8,7 @@ import {
   takesBody,
   takesQuery,
 } from '../../../feature-support/routes/describe.ts';
-import { host, limit, paging, text, time, url, yesOrNo } from '../../../feature-support/routes/input.ts';
+import { host, limit, paging, url } from '../../../feature-support/routes/input.ts';
 import { Problem } from '../../../feature-support/routes/problems.ts';
 import {
   DelayCause,
@@ -18,6 +18,7 @@ import {
   Outcome,
   PageRecord,
   Purpose,
+  recordFilter,
   ruleDetail,
 } from '../../../feature-support/routes/records.ts';
 import { knownPage } from '../known-page.ts';
@@ -28,16 +29,20 @@ export const pages = route('get', '/v1/pages', {
   operationId: 'listPages',
   summary: 'Records, grouped by host',
   request: takesQuery({
-    host: host.optional(),
-    outcome: Outcome.optional(),
-    all: yesOrNo.optional().describe('Every known URL, and not only pages that have content'),
-    unique: yesOrNo.optional().describe('Leave out duplicates'),
-    since: time.optional(),
-    until: time.optional(),
-    cycle: text(500).optional().describe('As they stood in this cycle'),
+    ...recordFilter,
+    sort: z
+      .enum(['url', 'depth', 'size', 'fetched'])
+      .optional()
+      .describe('It applies if the host, or else the store, has at most 50,000 URLs'),
+    order: z.enum(['asc', 'desc']).optional(),
     ...paging,
   }),
-  responses: gives('One page of them, which may be short or empty before the end', pageOf(PageRecord)),
+  responses: gives(
+    'One page of them, which may be short or empty before the end',
+    pageOf(PageRecord).extend({
+      total: z.int().optional().describe('Of all its pages. It is there when the list is sorted'),
+    }),
+  ),
 });
 
 export const latest = route('get', '/v1/pages/latest', {
