@@ -75,8 +75,8 @@ export const get = <R extends Route<'get'> = never>(
   query?: Query<R>,
   options?: Options,
 ): Promise<Result<R>> => request(path, { query, ...options }, json);
-export const getBlob = <R extends Route<'get'> = never>(path: R['path'], query: Query<R>) =>
-  request(path, { query, priority: 'low' }, (response) => response.blob());
+export const getBlob = <R extends Route<'get'> = never>(path: R['path'], query: Query<R>, options?: Options) =>
+  request(path, { query, priority: 'low', ...options }, (response) => response.blob());
 export const getText = <R extends Route<'get'> = never>(path: R['path'], query: Query<R>) =>
   request(path, { query }, (response) => response.text());
 export const post = <R extends Route<'post'> = never>(path: R['path'], body: Body<R>): Promise<Result<R>> =>

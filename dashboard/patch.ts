@@ -6,14 +6,15 @@ import { copyListeners } from './events.ts';
 const LIVE_ATTRIBUTES = ['aria-busy', 'aria-disabled', 'open', 'tabindex'];
 const NAMING_ATTRIBUTES = ['data-key', 'aria-label', 'name', 'href'];
 
-/** What an element stands for. A row is named by its first link or button, and a card by its heading. */
+/** What an element stands for. A row is named by its first link or button, and a card by its heading's words. */
 function nameOf(element: Element | null): string {
   if (!element) return '';
   const own = NAMING_ATTRIBUTES.map((name) => element.getAttribute(name)).find(Boolean);
   if (own) return own;
   if (element.matches('tr, li')) return nameOf(element.querySelector('a, button'));
   if (element.matches('button, option')) return element.textContent;
-  return element.querySelector(':scope > header > h2')?.textContent ?? element.classList[0] ?? '';
+  const heading = element.querySelector(':scope > header > h2')?.textContent.replace(/[\d,]+|s$/g, '');
+  return heading ?? element.classList[0] ?? '';
 }
 
 const keyOf = (node: Node) => (node instanceof Element ? `${node.nodeName} ${nameOf(node)}` : node.nodeName);

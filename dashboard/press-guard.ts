@@ -41,7 +41,8 @@ export function guardPresses(): void {
     pointer = { x, y };
   };
   const onClick = (event: MouseEvent) => {
-    const control = (event.target as Element).closest('button, a, label');
+    // A double click on a link or a label may be selecting its text, which starts with the press.
+    const control = (event.target as Element).closest(event.type === 'click' ? 'button, a, label' : 'button');
     if (control && (event.detail > 1 || control.ariaBusy || control.ariaDisabled)) refuse(event);
   };
   const onKey = (event: KeyboardEvent) => {
@@ -49,6 +50,7 @@ export function guardPresses(): void {
   };
   addEventListener('pointermove', follow);
   addEventListener('pointerdown', follow);
-  addEventListener('click', onClick, { capture: true });
+  // Refusing the press keeps the focus from moving to the button.
+  for (const type of ['mousedown', 'click'] as const) addEventListener(type, onClick, { capture: true });
   addEventListener('keydown', onKey, { capture: true });
 }

@@ -18,12 +18,27 @@ export const badge = (word: string) => h('span', { class: `badge tone-${toneOf(w
 export const outcome = (of: { outcome: string } & Parameters<typeof cause>[0]) =>
   h('span', { class: 'outcome' }, badge(of.outcome), of.reason && h('span', { class: 'faint' }, cause(of)));
 
+/** The escapes of one character beyond ASCII. */
+const ESCAPED = /%[c-f][\da-f](?:%[89ab][\da-f])+/gi;
+
+/** A URL with its letters as a browser's address bar shows them. Spaces and invisible characters stay escaped. */
+export const readable = (url: string) =>
+  url.replace(ESCAPED, (escapes) => {
+    const character = new URLSearchParams(`c=${escapes}`).get('c') ?? '';
+    return /[\p{C}\p{Z}\p{DI}\ufffd]/u.test(character) ? escapes : character;
+  });
+
 /** Links to the dashboard's own view of a URL, never to the site. */
-export const urlLink = (url: string, label = url) =>
+export const urlLink = (url: string, label: Child = readable(url)) =>
   h('a', { href: hrefOf('url', { url }), title: url, dir: 'auto' }, label);
 
 export const pageName = ({ url, title }: { url: string; title: string | null }) =>
-  h('div', { class: 'page-name' }, urlLink(url, title || url), title && h('span', { class: 'faint' }, url));
+  h(
+    'div',
+    { class: 'page-name' },
+    urlLink(url, title || readable(url)),
+    title && h('span', { class: 'faint' }, readable(url)),
+  );
 
 export const card = (title: string | null, content: Child, aside?: Child) =>
   h('section', { class: 'card' }, title && h('header', {}, h('h2', {}, title), aside), content);

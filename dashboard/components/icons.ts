@@ -12,6 +12,7 @@ const PATHS: Record<string, string> = {
   cycles: 'M20 12a8 8 0 0 1-14 5M4 12a8 8 0 0 1 14-5M19 3v5h-5M5 21v-5h5',
   blocks: 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M5.6 5.6l12.8 12.8',
   add: 'M12 5v14M5 12h14',
+  download: 'M12 4v11M7.5 11l4.5 4.5 4.5-4.5M5 20h14',
   pause: 'M9 5v14M15 5v14',
   resume: 'M7 5v14l12-7z',
   theme: 'M20 14.5A8.5 8.5 0 1 1 9.5 4 7 7 0 0 0 20 14.5',

@@ -1,4 +1,5 @@
 import { type Child, h } from '../dom.ts';
+import { hrefOf, type Params } from '../router.ts';
 
 export interface Column<Row> {
   name: string;
@@ -6,6 +7,22 @@ export interface Column<Row> {
   kind?: 'main' | 'name' | 'state' | 'words' | 'number' | 'actions';
   heading?: Child;
   sorted?: string;
+}
+
+/** Makes the headings that sort a view. `firstOrders` gives each key's order at the first click, the default key first. */
+export function sorting<Key extends string>(view: string, firstOrders: Record<Key, 'asc' | 'desc'>, values: Params) {
+  const { sort = Object.keys(firstOrders)[0], order = 'asc' } = values;
+  return (name: string, key: Key) => {
+    const reversed = order === 'asc' ? 'desc' : 'asc';
+    const href = hrefOf(view, {
+      ...values,
+      cursor: null,
+      sort: key,
+      order: sort === key ? reversed : firstOrders[key],
+    });
+    const heading = h('a', { href, 'aria-label': `Sort by ${name}` }, name);
+    return { name, heading, sorted: sort === key ? `${order}ending` : 'none' };
+  };
 }
 
 /** On a phone each row becomes a card, whose cells are labelled by `data-label`. */
