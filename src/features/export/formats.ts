@@ -31,6 +31,7 @@ const BUILT_IN: readonly Exporter[] = [
   {
     name: 'sitemap',
     output: 'text',
+    fileName: 'sitemap.xml',
     extension: /\.xml(\.gz)?$/i,
     takes: ['splitSize'],
     write: async (context, options) => (await import('./sitemap.ts')).exportSitemap(context, options),
