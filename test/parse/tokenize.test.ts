@@ -7,7 +7,7 @@ import { tokenize } from '../../src/parse/dom/tokenize.ts';
 function ours(html) {
   const found = { tags: [], text: '' };
   tokenize(html, {
-    start: (name, attributes) => found.tags.push([name, ...(attributes ?? [])]),
+    start: (name, attributes) => found.tags.push([name, ...attributes]),
     end() {},
     text(text) {
       found.text += text;

@@ -1,10 +1,10 @@
 // Splits HTML into tags and text. Most of a page is scripts, styles and attribute values, and a native search for the
 // end of each takes a fraction of the time that a state machine needs to step through them.
 import { decodeHTML, decodeHTMLAttribute } from 'entities/decode';
+import { AttributeList, type Attributes, NO_ATTRIBUTES } from './attributes.ts';
 
 export interface TokenVisitor {
-  /** `attributes` is undefined for a tag that has none. */
-  start(name: string, attributes: Map<string, string> | undefined, selfClosing: boolean): void;
+  start(name: string, attributes: Attributes, selfClosing: boolean): void;
   end(name: string): void;
   text(text: string): void;
   /** Called for each attribute of a tag past `MAX_ATTRIBUTES`. */
@@ -40,6 +40,8 @@ const shared = (name: string): string => Object.keys({ [name]: true })[0] as str
 class Tokenizer {
   private readonly html: string;
   private readonly visitor: TokenVisitor;
+  /** The names and values of the current tag's attributes, and after them those of earlier tags. */
+  private readonly items: string[] = [];
   private at = 0;
 
   constructor(html: string, visitor: TokenVisitor) {
@@ -86,7 +88,7 @@ class Tokenizer {
     if (end <= this.at) return;
     const text = this.html.slice(this.at, end);
     this.at = end;
-    this.visitor.text(hasReferences ? decodeHTML(text) : text);
+    this.visitor.text(hasReferences && text.includes('&') ? decodeHTML(text) : text);
   }
 
   /** Reads a name in lower case. Its first character can be any, and `alsoEndsAt` is one more that ends it. */
@@ -100,7 +102,7 @@ class Tokenizer {
       hash = (Math.imul(hash, 31) + code) | 0;
     }
     this.at = end;
-    const slot = hash & (NAMES.length - 1);
+    const slot = (hash ^ (hash >> 12)) & (NAMES.length - 1);
     const known = NAMES[slot] as string;
     let same = 0;
     if (known.length === end - start) {
@@ -121,15 +123,16 @@ class Tokenizer {
     const start = this.at;
     if (code === QUOTE || code === APOSTROPHE) {
       this.at = this.after(code === QUOTE ? '"' : "'", start + 1);
-      return decodeHTMLAttribute(this.html.slice(start + 1, this.at - 1));
+      return this.html.slice(start + 1, this.at - 1);
     }
     while (code >= 0 && code !== GREATER && !isSpace(code)) code = this.codeAt(++this.at);
-    return decodeHTMLAttribute(this.html.slice(start, this.at));
+    return this.html.slice(start, this.at);
   }
 
   private startTag(start: number): void {
     const name = this.name(start, GREATER);
-    let attributes: Map<string, string> | undefined;
+    const { items } = this;
+    let count = 0;
     let selfClosing = false;
     for (let code = this.skipSpaces(); code !== GREATER; code = this.skipSpaces()) {
       // A tag that the page ends in is no tag.
@@ -141,13 +144,18 @@ class Tokenizer {
       }
       const attribute = this.name(this.at, EQUALS);
       const value = this.value();
-      if (attributes?.has(attribute)) continue;
-      attributes ??= new Map();
-      if (attributes.size < MAX_ATTRIBUTES) attributes.set(attribute, value);
-      else this.visitor.onTooManyAttributes();
+      if (count === 2 * MAX_ATTRIBUTES) {
+        this.visitor.onTooManyAttributes();
+        continue;
+      }
+      let earlier = 0;
+      while (earlier < count && items[earlier] !== attribute) earlier += 2;
+      if (earlier < count) continue;
+      items[count++] = attribute;
+      items[count++] = value.includes('&') ? decodeHTMLAttribute(value) : value;
     }
     this.at++;
-    this.visitor.start(name, attributes, selfClosing);
+    this.visitor.start(name, count > 0 ? new AttributeList(items.slice(0, count)) : NO_ATTRIBUTES, selfClosing);
     // XHTML and SVG write an empty script or title as one tag, which must not take the rest of the page as its text.
     const rawTextEnd = selfClosing ? undefined : RAW_TEXT_ENDS.get(name);
     if (rawTextEnd) this.textUntil(this.search(rawTextEnd, this.at), name === 'title' || name === 'textarea');

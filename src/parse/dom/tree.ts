@@ -57,7 +57,7 @@ export function forEachSection(
   options: Pick<HtmlVisitor, 'onLimit' | 'entersTemplates'>,
   each: (section: Section) => void,
 ): void {
-  let current: Element = { name: '', attributes: new Map(), parent: null, children: [], hasBlock: true };
+  let current: Element = { name: '', attributes: NO_ATTRIBUTES, parent: null, children: [], hasBlock: true };
   let base: string | undefined;
   let elements: Element[] = [];
   let openItems = 0;

@@ -1,6 +1,7 @@
+import { type Attributes, NO_ATTRIBUTES } from './attributes.ts';
 import { MAX_ATTRIBUTES, tokenize } from './tokenize.ts';
 
-export type Attributes = ReadonlyMap<string, string>;
+export { type Attributes, NO_ATTRIBUTES };
 
 /** Told what a limit left out of a page, in a clause such as "links past the first 50,000 are left out". */
 export type OnLimit = (loss: string) => void;
@@ -21,7 +22,6 @@ const MAX_DEPTH = 256;
 const MAX_NAMES = 512;
 const TOO_MANY_ATTRIBUTES = `an element's attributes past the first ${MAX_ATTRIBUTES} are ignored`;
 const SHADOW_ROOT_MODE = /^(?:open|closed)$/i;
-export const NO_ATTRIBUTES: Attributes = new Map();
 
 export const names = (list: string): ReadonlySet<string> => new Set(list.split(' '));
 
@@ -163,7 +163,7 @@ export function walkHtml(html: string, reader: HtmlVisitor): void {
   const visitor = liveContent(reader);
   const open = new OpenElements(visitor);
   tokenize(html, {
-    start: (name, attributes, selfClosing) => open.start(name, attributes ?? NO_ATTRIBUTES, selfClosing),
+    start: (name, attributes, selfClosing) => open.start(name, attributes, selfClosing),
     end: (name) => open.end(name),
     text: (text) => visitor.text(text),
     onTooManyAttributes: () => reader.onLimit?.(TOO_MANY_ATTRIBUTES),
