@@ -6,47 +6,47 @@ import { chooseWords, learnVocabulary } from './vocabulary.mjs';
 
 const FOLDS = [0, 1, 2, 3];
 // model.ts walks the trees in fours.
-const TREES = { trees: 80, depth: 5, rate: 0.14, smoothing: 3, minWeight: 1, sample: 12_000, featureShare: 0.35 };
+const TREES = { trees: 88, depth: 5, rate: 0.13, smoothing: 3, minWeight: 1, sample: 12_000, featureShare: 0.35 };
 
 const foldOf = ({ lot }) => lot % FOLDS.length;
 
+/** A row for each block that is put to the trees. */
+function rowsOf(page, vocabulary) {
+  const scores = wordScores(page.layout, vocabulary);
+  const featuresAt = blockFeatures(page.layout, page.hints, scores);
+  return page.layout.blocks.flatMap((block, at) =>
+    isSurelyBoilerplate(scores[at], block) ? [] : { page, at, features: featuresAt(at) },
+  );
+}
+
 /** Gives the model, and for each page the chances that its blocks got from a model that had not seen its site. */
 export function fit(pages) {
-  const labels = Float64Array.from(pages.flatMap((page) => page.labels));
-  const weights = Float64Array.from(pages.flatMap((page) => page.weights));
-  const folds = Uint8Array.from(pages.flatMap((page) => page.labels.map(() => foldOf(page))));
-
-  // The trees learn from the scores of words on sites that those scores have not seen, as they will be on a new page.
-  const words = chooseWords(pages);
-  const vocabularies = FOLDS.map((fold) =>
+  const originals = pages.filter((page) => !page.disguise);
+  const words = chooseWords(originals);
+  const vocabularyWithout = (fold) =>
     learnVocabulary(
-      pages.filter((page) => foldOf(page) !== fold),
+      originals.filter((page) => foldOf(page) !== fold),
       words,
-    ),
-  );
-  const scores = pages.map((page) => wordScores(page.layout, vocabularies[foldOf(page)]));
-  const features = pages.flatMap(({ layout, hints }, at) =>
-    layout.blocks.map((_, block) => block).map(blockFeatures(layout, hints, scores[at])),
-  );
-  const width = features[0].flat().length;
-  const values = new Float32Array(features.length * width);
-  features.reduce((at, parts) => writeRow(parts, values, at), 0);
+    );
+  // The trees learn from the scores of words on sites that those scores have not seen, as they will be on a new page.
+  const vocabularies = FOLDS.map(vocabularyWithout);
+  const rows = pages.flatMap((page) => rowsOf(page, vocabularies[foldOf(page)]));
+
+  const width = rows[0].features.flat().length;
+  const values = new Float32Array(rows.length * width);
+  rows.reduce((at, { features }) => writeRow(features, values, at), 0);
+  const labels = Float64Array.from(rows, ({ page, at }) => page.labels[at]);
+  const weightsWithout = (fold) =>
+    Float64Array.from(rows, ({ page, at }) => (foldOf(page) === fold ? 0 : page.weights[at]));
+  const weights = weightsWithout(undefined);
   const table = binned(values, width, weights);
 
-  const runs = FOLDS.map((fold) =>
-    boost(
-      table,
-      labels,
-      weights.map((weight, row) => (folds[row] === fold ? 0 : weight)),
-      TREES,
-    ),
-  );
-  let row = 0;
-  const chances = pages.map((page, at) =>
-    page.layout.blocks.map((block, index) => {
-      const chance = sigmoid(runs[foldOf(page)].scores[row++]);
-      return isSurelyBoilerplate(scores[at][index], block) ? 0 : chance;
-    }),
-  );
-  return { vocabulary: learnVocabulary(pages, words), trees: boost(table, labels, weights, TREES).trees, chances };
+  const runs = FOLDS.map((fold) => boost(table, labels, weightsWithout(fold), TREES));
+  const chances = new Map(pages.map((page) => [page, page.labels.map(() => 0)]));
+  for (const [row, { page, at }] of rows.entries()) chances.get(page)[at] = sigmoid(runs[foldOf(page)].scores[row]);
+  return {
+    vocabulary: vocabularyWithout(undefined),
+    trees: boost(table, labels, weights, TREES).trees,
+    chances: [...chances.values()],
+  };
 }

@@ -1,10 +1,11 @@
 // Trains the model that chooses a page's main content, and writes it into src/. It never reads a held-out site.
 // Usage: npm run build && node scripts/main-content/train.mjs FOLDER, where FOLDER is as dataset.mjs describes.
 import { writeFileSync } from 'node:fs';
-import { decide } from '../../dist/parse/main-content/decide.js';
+import { chooseIndex, decide } from '../../dist/parse/main-content/decide.js';
 import { hashOf } from '../../dist/parse/main-content/words.js';
-import { CREDIT, overlap, printScores, readPages } from './dataset.mjs';
-import { exampleOf } from './examples.mjs';
+import { CREDIT, mean, overlap, printScores, readPages } from './dataset.mjs';
+import { DISGUISES } from './disguises.mjs';
+import { examplesOf } from './examples.mjs';
 import { fit } from './fit.mjs';
 
 const MODEL = new URL('../../src/parse/main-content/model.json', import.meta.url);
@@ -19,8 +20,7 @@ const pages = [];
 const spellings = new Map();
 for (const page of readPages(folder)) {
   if (page.heldOut) continue;
-  const example = exampleOf(page);
-  if (example.labels.length > 0) pages.push(example);
+  pages.push(...examplesOf(page));
   const words = [...(page.html.match(/[A-Z]*[a-z]+|[A-Z]+/g) ?? []), ...(page.html.match(/<[a-z][\w-]*/g) ?? [])];
   for (const word of new Set(words)) {
     const hash = hashOf(word.toLowerCase());
@@ -40,10 +40,16 @@ writeFileSync(
   `{\n"trainedOn": ${JSON.stringify(CREDIT)},\n"words": ${lines(words)},\n"trees": ${lines(trees)}\n}\n`,
 );
 
+const scored = pages.map((page, at) => {
+  const kept = chooseIndex(page.layout) ?? decide(page.layout, chances[at]);
+  return { ...page, ...overlap(page.texts.filter((_, block) => kept[block]).flat(), page.wanted) };
+});
+const originals = scored.filter(({ disguise }) => !disguise);
 console.log('Cross-validated by site, on the text of the chosen blocks:');
-printScores(
-  pages.map((page, at) => {
-    const kept = decide(page.layout, chances[at]);
-    return { ...page, ...overlap(page.texts.filter((_, block) => kept[block]).flat(), page.wanted) };
-  }),
-);
+printScores(originals);
+const meanF1 = (some) => mean(some.map(({ f1 }) => f1)).toFixed(3);
+for (const name of Object.keys(DISGUISES)) {
+  const copies = scored.filter(({ disguise }) => disguise === name);
+  const same = originals.filter(({ id }) => copies.some((copy) => copy.id === id));
+  console.log(`With ${name}, ${copies.length} pages go from f1 ${meanF1(same)} to ${meanF1(copies)}`);
+}

@@ -102,6 +102,25 @@ describe('a designed page', () => {
     );
   });
 
+  test('a short page with no landmarks keeps its address', () => {
+    const lines = [STORY[0], '12 Quay Street', 'Phone 01234 567890', 'Email us at a@b.test'];
+    expect(md(site(`<div>${lines.map((line) => `<div>${line}</div>`).join('')}</div>`))).toBe(lines.join('\n\n'));
+  });
+
+  test('an article is found where no name says what is what', () => {
+    let count = 0;
+    const html = site(article(paragraphs(STORY)))
+      .replace(/class="[^"]*"/g, () => `class="x${count++}"`)
+      .replaceAll('article', 'div');
+    for (const text of STORY) expect(md(html)).toContain(text);
+    expect(md(html)).not.toMatch(/Sport|Careers/);
+  });
+
+  test('a menu that is never closed does not take the text with it', () => {
+    const markdown = md(site(`<nav>${links('Back')}${article(paragraphs(STORY))}`));
+    for (const text of STORY) expect(markdown).toContain(text);
+  });
+
   test('a text in another script is found too', () => {
     const text =
       '港の委員会は火曜日、一月の嵐で外壁が崩れて以来閉鎖されている北の岸壁を、再建することを決めた。工事は春に始まり、二年かかる見込みだ。';

@@ -3,7 +3,8 @@ import { HEADINGS, names } from '../dom/walk-html.ts';
 import { isMain } from './by-markup.ts';
 import { type Layout, type Place, ratio, summed } from './features.ts';
 import { bitOf, kindsOf } from './hints.ts';
-import type { Block, Box } from './outline.ts';
+import { isChapter } from './landmarks.ts';
+import type { Block, Box, Outline } from './outline.ts';
 
 const AROUND_CONTENT = bitOf('menu') | bitOf('footer') | bitOf('overlay');
 const BESIDE_CONTENT = (['aside', 'comment', 'related', 'promotion', 'byline', 'form'] as const).reduce(
@@ -16,6 +17,7 @@ const TEXT_BLOCKS = names('p ul ol dl pre table blockquote h1 h2 h3 h4 h5 h6');
 const SIGNATURE_TAGS = names('dt div h2 h3 h4 h5');
 /** The items of a longer list are posts or cards, which have boilerplate of their own. */
 const MAX_ITEM_LENGTH = 400;
+const MAX_SHORT_PAGE = 600;
 /** Below this chance, a heading is not kept even for the text after it. */
 const MIN_HEADING_CHANCE = 0.05;
 
@@ -69,7 +71,7 @@ function completeLists({ boxes, kept, share }: Choice): void {
 }
 
 /** Keeps a box, and leaves its `unwanted` parts as the model chose. */
-function keepWhole({ kept }: Choice, box: Box, unwanted: (inner: Box) => boolean): void {
+function keepWhole({ kept }: Pick<Choice, 'kept'>, box: Box, unwanted: (inner: Box) => boolean): void {
   const visit = (outer: Box): void => {
     let at = outer.first;
     for (const inner of outer.boxes) {
@@ -85,12 +87,6 @@ function keepWhole({ kept }: Choice, box: Box, unwanted: (inner: Box) => boolean
 const isNamedBoilerplate = (box: Box): boolean =>
   !HEADINGS.has(box.element.name) && (kindsOf(box.names) & BESIDE_CONTENT) !== 0;
 
-/** A section as generators of documentation write it: it has an id and no styling, and starts with its heading. */
-function isChapter({ element: { name, attributes }, boxes }: Box): boolean {
-  const isSection = (attributes.get('class') ?? name) === 'section' && attributes.has('id');
-  return isSection && HEADINGS.has(boxes[0]?.element.name ?? '');
-}
-
 /** Headings and text side by side with code among them, as Markdown renders. */
 function isTechnicalText({ coded, boxes }: Box): boolean {
   if (coded === 0 || !boxes.some(({ element }) => HEADINGS.has(element.name))) return false;
@@ -104,7 +100,7 @@ function completeManuals(choice: Choice): void {
   for (const box of boxes) {
     if (box.first < done) continue;
     const { kinds } = placeOf(box.parent ?? box);
-    if (isChapter(box) && (share(box) > 0.5 || (kinds & bitOf('main') && !(kinds & bitOf('footer'))))) {
+    if (isChapter(box.element) && (share(box) > 0.5 || (kinds & bitOf('main') && !(kinds & bitOf('footer'))))) {
       keepWhole(choice, box, ({ element }) => element.name === 'nav' || element.name === 'footer');
     } else if (share(box) > 0.6 && isTechnicalText(box)) keepWhole(choice, box, isNamedBoilerplate);
     else continue;
@@ -112,20 +108,30 @@ function completeManuals(choice: Choice): void {
   }
 }
 
-/** It is little but a list of links, which are its content. */
 const isIndex = ({ length, linked, prose, links, images }: Box): boolean =>
   linked > length * 0.6 && prose < length * 0.1 && images * 10 < links;
 
 const isSignature = ({ box: { element }, coded, length }: Block): boolean =>
   coded === length && SIGNATURE_TAGS.has(element.name);
 
-/** An index or an API reference has little prose for the model to go by, so its `<main>` is trusted. */
+/** An API reference has little prose for the model to go by, so its `<main>` is trusted. */
 function completeReference(choice: Choice): void {
   const { main } = choice;
   if (!main) return;
   const signatures = choice.blocks.slice(main.first, main.end).filter(isSignature).length;
   const isApi = signatures >= Math.max(2, (main.end - main.first) / 25);
-  if (isApi || isIndex(main)) keepWhole(choice, main, isNamedBoilerplate);
+  if (isApi) keepWhole(choice, main, isNamedBoilerplate);
+}
+
+/** Little is gained by thinning out a short text, and an address or a notice could be lost. */
+function completeShortPage(choice: Choice): void {
+  const { boxes, groups, kept, main, share } = choice;
+  const page = boxes[0] as Box;
+  const isShort = share(page) * page.length <= MAX_SHORT_PAGE;
+  const texts = isShort ? groups.filter((group, at) => kept[at] && group.linked * 2 < group.length) : [];
+  for (const box of new Set([main, ...texts])) {
+    if (box && box.length <= MAX_SHORT_PAGE) keepWhole(choice, box, isNamedBoilerplate);
+  }
 }
 
 function addHeadings({ blocks, boxes, chances, kept, placeOf }: Choice): void {
@@ -156,6 +162,16 @@ export function decide(layout: Layout, chances: readonly number[]): boolean[] {
   const keptLength = summed(blocks.length, (at) => (kept[at] ? (blocks[at] as Block).length : 0));
   const share = (box: Box): number => ratio(keptLength(box.first, box.end), box.length);
   const choice = { ...layout, chances, threshold, kept, main, share, placeOf };
-  for (const rule of [fillGaps, completeLists, completeManuals, completeReference, addHeadings]) rule(choice);
+  for (const rule of [fillGaps, completeLists, completeManuals, completeReference, completeShortPage, addHeadings])
+    rule(choice);
   return kept;
+}
+
+/** The blocks of a `<main>` that is little but a list of links, which are its content. Undefined on any other page. */
+export function chooseIndex({ blocks, boxes }: Outline): boolean[] | undefined {
+  const main = boxes.find(({ element }) => isMain(element));
+  if (!main || !isIndex(main)) return undefined;
+  const kept = blocks.map(() => false);
+  keepWhole({ kept }, main, isNamedBoilerplate);
+  return kept.filter(Boolean).length * 2 > main.end - main.first ? kept : undefined;
 }

@@ -167,6 +167,7 @@ export function blockFeatures(
     ratio(mostProse, page.prose),
     ratio(prices(0, count), count),
     titleScore,
+    summed(count, (at) => scoreAt(at).known)(0, count) / count,
     ...hints.types,
     ...kindLengths.slice(0, PAGE_KINDS).map((each) => ratio(each, unlinked)),
   ];
@@ -240,6 +241,7 @@ export function blockFeatures(
       score.highest,
       score.inline,
       score.text,
+      score.known,
       score.near + score.far + score.inline,
       score.far - scoreAt(densest.first).far,
       inTitle[at] as number,

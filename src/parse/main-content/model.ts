@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { blockFeatures, type Features, type Layout } from './features.ts';
 import type { PageHints } from './hints.ts';
 import type { Block } from './outline.ts';
-import { isSurelyBoilerplate, type Vocabulary, wordScores } from './word-scores.ts';
+import { isSurelyBoilerplate, type Vocabulary, type WordScores, wordScores } from './word-scores.ts';
 import { hashOf } from './words.ts';
 
 /** A full tree in heap order: from node `n`, a feature above the cut leads to `2n + 2`, and any other to `2n + 1`. */
@@ -81,9 +81,11 @@ export function contentChances(layout: Layout, hints: PageHints): number[] {
   const row = new Float32Array(MAX_FEATURES);
   const scores = wordScores(layout, vocabulary);
   const featuresAt = blockFeatures(layout, hints, scores);
-  return scores.map((score, at) => {
-    if (isSurelyBoilerplate(score, layout.blocks[at] as Block)) return 0;
+  const chances = new Float64Array(scores.length);
+  for (let at = 0; at < chances.length; at++) {
+    if (isSurelyBoilerplate(scores[at] as WordScores, layout.blocks[at] as Block)) continue;
     writeRow(featuresAt(at), row, 0);
-    return 1 / (1 + Math.exp(-forest.score(row)));
-  });
+    chances[at] = 1 / (1 + Math.exp(-forest.score(row)));
+  }
+  return [...chances];
 }

@@ -1,6 +1,6 @@
 import { type Element, isElement, type Node, outermost } from '../dom/tree.ts';
 import { HEADINGS } from '../dom/walk-html.ts';
-import { addWords, hashOf } from './words.ts';
+import { addWords, hashOf, isCjk } from './words.ts';
 
 const MAX_NAME_WORDS = 16;
 const MAX_TEXT_WORDS = 16;
@@ -111,7 +111,7 @@ function readText(text: string, block: Block, within: number): void {
     else if (code === 46 || code === 33 || code === 63 || code === 0x3002 || code === 0x964) block.stops++;
     else if (code === 36 || code === 0xa3 || code === 0xa5 || (code >= 0x20a0 && code <= 0x20bf)) block.prices++;
     // A Chinese, Japanese or Korean character says about as much as three letters.
-    else if (code >= 0x3040 && code <= 0xd7af) length += 2;
+    else if (isCjk(code)) length += 2;
   }
   if (length === 0) return;
   block.hash = hash;

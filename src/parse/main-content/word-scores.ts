@@ -16,6 +16,8 @@ export interface WordScores {
   highest: number;
   inline: number;
   text: number;
+  /** The share of its words that have a weight, which is low in a language that the model has not seen. */
+  known: number;
 }
 
 /** A link in a menu, by the names around it. Half of a page's blocks are such, and need not be put to the trees. */
@@ -24,12 +26,6 @@ export const isSurelyBoilerplate = ({ near, far, inline }: WordScores, { linked,
 
 /** Long lists of names would otherwise outweigh short ones. */
 export const scaleOf = (words: readonly number[]): number => 1 / Math.sqrt(words.length || 1);
-
-function sum(words: readonly number[], vocabulary: Vocabulary, column: 2 | 3): number {
-  let total = 0;
-  for (const word of words) total += vocabulary.get(word)?.[column] ?? 0;
-  return total * scaleOf(words);
-}
 
 export function wordScores({ boxes, blocks }: Outline, vocabulary: Vocabulary): WordScores[] {
   const top = { near: 0, far: 0, lowest: 0, highest: 0 };
@@ -54,6 +50,17 @@ export function wordScores({ boxes, blocks }: Outline, vocabulary: Vocabulary): 
   }
   return blocks.map(({ box, names, words }) => {
     const { near, far, lowest, highest } = paths[box.index] ?? top;
-    return { near, far, lowest, highest, inline: sum(names, vocabulary, 2), text: sum(words, vocabulary, 3) };
+    let inline = 0;
+    let text = 0;
+    let known = 0;
+    for (const word of names) inline += vocabulary.get(word)?.[2] ?? 0;
+    for (const word of words) {
+      const weight = vocabulary.get(word)?.[3] ?? 0;
+      text += weight;
+      if (weight !== 0) known++;
+    }
+    inline *= scaleOf(names);
+    text *= scaleOf(words);
+    return { near, far, lowest, highest, inline, text, known: known / (words.length || 1) };
   });
 }
