@@ -27,7 +27,7 @@ const ADD = {
  * transaction. Triggers cannot do that, as Citus runs none on a distributed table.
  */
 export class CountChanges {
-  /** There are few groups, so a search costs less than making a key. */
+  /** There are few groups, so looking through them costs less than making a key. */
   readonly #rows: CountRow[] = [];
 
   /** `latest` counts URLs whose latest cycle this is, and `past` those that have moved on to a later one. */
