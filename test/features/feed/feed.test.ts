@@ -101,7 +101,7 @@ describeWith(['postgres', 'redis'], 'the feed with servers', (servers) => {
     const { crawl, change } = await changingSite(store, edition('first', 2));
     await drain(crawl);
     const db = await contextOf(store).database();
-    const row = await db.get("SELECT host, key, cycle, version FROM urls WHERE url LIKE '%/0'");
+    const row = await db.get("SELECT host, key, cycle, version FROM urls WHERE short_url LIKE '%/0'");
     await db.transaction(async (tx) => {
       await announce(tx, [{ ...row, change: 'changed', at: Date.now() }]);
       await change({ '/1': page('second') });
