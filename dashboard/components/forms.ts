@@ -10,6 +10,8 @@ import { icon } from './icons.ts';
 type SeedEntry = Result<typeof frontier.addSeeds>['lines'][number];
 type HostDelay = Result<typeof complaints.delay>;
 
+const isTrouble = (result: SeedEntry['result']) => result === 'fault' || result === 'skipped';
+
 function seedLine({ line, url, result, detail }: SeedEntry) {
   const text = {
     added: `${url} was added`,
@@ -18,8 +20,7 @@ function seedLine({ line, url, result, detail }: SeedEntry) {
     skipped: `${url} will not be fetched: ${detail}`,
     fault: detail,
   }[result];
-  const isTrouble = result === 'fault' || result === 'skipped';
-  return h('li', { class: isTrouble ? 'form-error' : 'faint' }, `Line ${line}: ${text}.`);
+  return h('li', { class: isTrouble(result) ? 'form-error' : 'faint' }, `Line ${line}: ${text}.`);
 }
 
 /** Takes the text untrimmed, so that the numbers are those of its lines in the box. */
@@ -28,11 +29,19 @@ async function addSeeds(text: string): Promise<Feedback> {
   const summary = added > 0 ? `Added ${counted(added, 'seed')}.` : 'No seed was added.';
   if (added === lines.length && notes.length === 0) return { text: summary };
   const items = [notes.map((note) => h('li', {}, note)), lines.map(seedLine)];
-  return { text: summary, tone: 'warn', details: h('ul', { tabindex: 0, 'aria-label': 'Lines' }, items) };
+  const troubles = lines.filter(({ result }) => isTrouble(result)).length;
+  const warning = troubles > 0 ? ` There is a problem with ${counted(troubles, 'line')}.` : '';
+  return { text: summary + warning, tone: 'warn', details: h('ul', { tabindex: 0, 'aria-label': 'Lines' }, items) };
 }
 
 function openSeedForm() {
-  const box = h('textarea', { name: 'urls', rows: 5, required: true, placeholder: 'https://example.com/' });
+  const box = h('textarea', {
+    name: 'urls',
+    rows: 5,
+    required: true,
+    wrap: 'off',
+    placeholder: 'https://example.com/',
+  });
   const fields = field(
     'URLs',
     box,

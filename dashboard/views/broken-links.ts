@@ -88,7 +88,7 @@ async function advance(scan: Scan) {
 const example = ({ from, text, kind }: Link) => h('div', {}, urlLink(from), ' ', text ? `“${text}”` : `(${kind})`);
 
 const COLUMNS: Column<Target>[] = [
-  { name: 'Leads to', kind: 'name', cell: ({ first }) => urlLink(first.to) },
+  { name: 'Leads to', kind: 'name', cell: ({ first }) => h('div', { class: 'wraps' }, urlLink(first.to)) },
   { name: 'Outcome', kind: 'state', cell: ({ first }) => outcome({ ...first, outcome: first.outcome ?? 'unknown' }) },
   {
     name: 'Found on',

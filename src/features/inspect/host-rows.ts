@@ -32,14 +32,6 @@ export interface DelayInForce {
   cause: DelayCause;
 }
 
-export const DELAY_CAUSES: Readonly<Record<DelayCause, string>> = {
-  crawl: "the crawl's delay",
-  host: 'its own delay',
-  'crawl-delay': "the site's Crawl-delay",
-  'back-off': 'a back-off after 429 or 503',
-  'slow-replies': 'a back-off after slow replies',
-};
-
 /** SQL over `hosts`. */
 export const IS_DEFERRED = `retry_at IS NOT NULL AND deferred IS NOT NULL
   AND EXISTS (SELECT 1 FROM urls u WHERE u.host = hosts.host AND u.outcome = 'deferred')`;

@@ -12,7 +12,6 @@ import { type Listing, listingOf, type Paging, pageSize, positionIn } from '../.
 import { hostOf, withoutFinalDot } from '../../url/host.ts';
 import { blocksReader, type HostBlocks, type SampledUrl, sampleUrls, whyIdle } from './host-refusals.ts';
 import {
-  DELAY_CAUSES,
   type DelayCause,
   type DelayInForce,
   deferralOf,
@@ -218,10 +217,8 @@ function waitingState(host: HostFacts, paused: boolean, workers: readonly Peer[]
   if (host.owner !== null && !host.isLeased)
     return { state: 'ready', why: 'Its worker was lost; another will take over' };
   if (host.notBefore - now > host.delayMs) return { state: 'delay', why: 'Backing off after an error' };
-  if (readyAtOf(host, delay) > now) {
-    const why = `Keeping ${formatDuration(delay.delayMs)} between requests, which is ${DELAY_CAUSES[delay.cause]}`;
-    return { state: 'delay', why };
-  }
+  if (readyAtOf(host, delay) > now)
+    return { state: 'delay', why: `Keeping ${formatDuration(delay.delayMs)} between requests` };
   if (host.isLeased) return { state: 'fetching', why: 'A worker is fetching from it' };
   if ((host.dueAt ?? 0) > now) return { state: 'retry', why: 'Waiting to try a URL again' };
   return { state: 'ready', why: 'Waiting for a free worker' };

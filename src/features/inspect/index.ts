@@ -5,7 +5,6 @@ import type { MediaQueue } from './status.ts';
 export type { Progress } from '../../store/read/counts.ts';
 export { findingLines, outcomeLines } from './commands/status-lines.ts';
 export {
-  DELAY_CAUSES,
   type DelayInForce,
   deferralOf,
   delayReader,

@@ -11,6 +11,9 @@ import { MEDIA_KINDS, MEDIA_STATES, type MediaFilter, type MediaItem, type Media
 /** How many URLs are read at a time once a filter has left too few of the first. */
 const FILTERED_BATCH = 1000;
 
+// With a condition on the host, SQLite would read all the media of that host for each file.
+const URLS_OF_FILE = `SELECT ${urlSql('u')} AS url FROM urls u WHERE ${IS_MEDIA} AND u.content_hash = HASH(?)`;
+
 /** The words that were given, or null for no filter. */
 function oneOf(name: string, known: readonly string[], given: string | readonly string[] | undefined): string[] | null {
   const words = itemsOf(given).map((word) => {
@@ -32,14 +35,18 @@ function readCursor(cursor: string): UrlKey {
 }
 
 /** Gives the function that leaves one URL for each file: its original, or if that is on another host, its first URL. */
-function uniqueAmong(sql: Sql, hosts: HostFilter, units: readonly string[]): (rows: MediaRow[]) => Promise<MediaRow[]> {
-  const query = `SELECT ${urlSql('u')} AS url FROM urls u WHERE ${IS_MEDIA} AND u.content_hash = HASH(?)
-    AND u.host IN (${units.map(() => '?').join(', ')}) ORDER BY u.host, u.key`;
+function uniqueAmong(sql: Sql, hosts: HostFilter): (rows: MediaRow[]) => Promise<MediaRow[]> {
   const firsts = new Map<string, string | undefined>();
   async function firstUrlOf(hash: string): Promise<string | undefined> {
     if (!firsts.has(hash)) {
-      const urls = await sql.all<{ url: string }>(query, [hash, ...units]);
-      firsts.set(hash, urls.find(({ url }) => hosts.matches(url))?.url);
+      const urls = await sql.all<{ url: string }>(URLS_OF_FILE, [hash]);
+      firsts.set(
+        hash,
+        urls
+          .map(({ url }) => url)
+          .filter(hosts.matches)
+          .sort()[0],
+      );
     }
     return firsts.get(hash);
   }
@@ -57,7 +64,7 @@ export async function listMedia(sql: Sql, options: MediaFilter & Paging): Promis
   const limit = pageSize(options);
   const hosts = selectedHosts(options.host);
   const units = [...new Set(hosts.hostnames.map((await locatorOf(sql)).unitOf))];
-  const unique = options.unique && units.length > 0 ? uniqueAmong(sql, hosts, units) : null;
+  const unique = options.unique && units.length > 0 ? uniqueAmong(sql, hosts) : null;
   const [kinds, states] = [oneOf('kind', MEDIA_KINDS, options.kind), oneOf('state', MEDIA_STATES, options.state)];
   const isWanted = ({ url, file }: MediaRow): boolean =>
     hosts.matches(url) && (kinds?.includes(file.kind) ?? true) && (states?.includes(file.state) ?? true);

@@ -7,7 +7,6 @@ import { shellLine } from '../../../feature-support/commands/next-steps.ts';
 import { withStore } from '../../../feature-support/commands/open.ts';
 import { reportCommand, type StoreFlags, valueOption } from '../../../feature-support/commands/options.ts';
 import { report } from '../../../feature-support/commands/output.ts';
-import { DELAY_CAUSES } from '../../inspect/index.ts';
 import type { Block, BlockOptions, BlockResult, HostDelay } from '../types.ts';
 
 type BlockFlags = StoreFlags & BlockOptions;
@@ -69,8 +68,16 @@ export function registerUnblock(program: Command): void {
 
 type HostFlags = StoreFlags & { delay?: string; clear?: boolean };
 
+const LONGER_BY: Record<string, string> = {
+  'crawl-delay': "the site's Crawl-delay",
+  'back-off': 'a back-off after 429 or 503',
+  'slow-replies': 'a back-off after slow replies',
+};
+
 function delayLine({ host, delayMs, hasOwnDelay, inForce }: HostDelay): string {
-  const longer = inForce ? `, but ${formatDuration(inForce.delayMs)} is in force (${DELAY_CAUSES[inForce.cause]})` : '';
+  const longer = inForce
+    ? `, but ${formatDuration(inForce.delayMs)} is in force (${LONGER_BY[inForce.cause] ?? 'a brief back-off'})`
+    : '';
   return `${host}: delay ${formatDuration(delayMs)} (${hasOwnDelay ? 'its own' : "the crawl's"})${longer}`;
 }
 
