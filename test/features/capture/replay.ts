@@ -31,7 +31,8 @@ export async function openTab() {
   const args = ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', '--no-proxy-server', '--disable-lcd-text'];
   const browser = await chromium.launch({ executablePath: BROWSER, args: [...args, '--disable-gpu'] });
   onTestFinished(() => browser.close());
-  return (await browser.newContext({ viewport: { width: 1100, height: 800 } })).newPage();
+  // A wider window shows the manual's sidebar, whose script measures it in a race with the style sheets.
+  return (await browser.newContext({ viewport: { width: 1000, height: 800 } })).newPage();
 }
 
 const pixelsOf = async (tab) =>
