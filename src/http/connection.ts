@@ -16,13 +16,13 @@ export class Connection {
   readonly socket: Socket;
   readonly address: string;
   listener: ConnectionListener | null = null;
-  readonly #ended = (): void => this.#closed(null);
 
   private constructor(address: string, socket: Socket) {
     this.address = address;
     this.socket = socket;
+    const closed = (): void => this.#closed(null);
     socket.on('error', (error) => this.#closed(error));
-    socket.on('end', this.#ended).on('close', this.#ended);
+    socket.on('end', closed).on('close', closed);
   }
 
   static open(address: string, port: number): Connection {
@@ -41,15 +41,6 @@ export class Connection {
     connection.socket.on('data', (chunk: Buffer) => connection.#received(chunk));
     this.listener = { onData: () => connection.#closed(null), onClose: (error) => connection.#closed(error) };
     return connection;
-  }
-
-  /**
-   * Leaves the reading to another, which may still hold unread input when the peer closes.
-   * So `onClose` is called only once the socket has closed on both sides.
-   */
-  handOver(onClose: ConnectionListener['onClose']): void {
-    this.socket.off('end', this.#ended);
-    this.listener = { onData: this.#ended, onClose };
   }
 
   /** The listener hears nothing more. */

@@ -49,7 +49,7 @@ export class Dial {
 
   /** Rejects with a `Failure`. After `cancel`, it may never settle. */
   async connect(site: Site): Promise<Channel> {
-    const { router, fallback, clock } = this.#context;
+    const { router, fallback } = this.#context;
     const destinations = await router.destinationsOf(site);
     if (destinations instanceof Failure) throw destinations;
     const addresses = site.proxy ? await router.addressesOfProxy(site.proxy) : destinations;
@@ -60,7 +60,7 @@ export class Dial {
       : this.#direct(addresses, site));
     if (!site.secure) return new H1Channel(connection);
     return this.#secure(connection, site, fallback.protocolsFor(site.origin), (secure, protocol) => {
-      const channel = protocol === 'h2' ? new H2Channel(secure, site.origin, clock) : new H1Channel(secure);
+      const channel = protocol === 'h2' ? new H2Channel(secure, site.origin) : new H1Channel(secure);
       this.#opened.splice(0, this.#opened.length, channel);
       return channel;
     });

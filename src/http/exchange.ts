@@ -172,7 +172,16 @@ export class Exchange implements ReplyListener, Download {
 
   #resultOf(end: ReplyEnd): FetchResult {
     const { head, bytes } = this.#reply;
-    if (end instanceof Failure) return { ok: false, kind: end.kind, detail: end.detail, sent: this.#sent, head, bytes };
+    if (end instanceof Failure)
+      return {
+        ok: false,
+        kind: end.kind,
+        detail: end.detail,
+        sent: this.#sent,
+        protocol: this.#channel?.protocol,
+        head,
+        bytes,
+      };
     const { status, statusText, headers } = head as ResponseHead;
     const { proxy } = this.#site;
     const { protocol, address } = this.#channel as Channel;

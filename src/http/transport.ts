@@ -116,6 +116,8 @@ export type FetchResult =
       detail: string;
       /** Whether the request may have reached the server. */
       sent: boolean;
+      /** Once there was a connection. */
+      protocol?: Protocol | undefined;
       head: ResponseHead | null;
       bytes: number;
     };

@@ -2,6 +2,7 @@ import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startNginx } from '../../scripts/servers/nginx.mjs';
+import { readWarc } from '../features/capture/read-warc.ts';
 import { png, sha256 } from '../features/media/fixtures.ts';
 import { collect, newStore, recordsOf, temporaryFolder } from '../support/crawl.ts';
 import { describeIfInstalled } from '../support/servers.ts';
@@ -10,6 +11,7 @@ import { zstd } from '../support/zstd.ts';
 
 const PAGES = Array.from({ length: 60 }, (_, i) => `/p${i}.html`);
 const OTHERS = ['/plain.html', '/zstd.html', '/huge.html', '/film.bin', '/folder', '/café.html'];
+const ZSTD_PAGE = `<p>${prose('zstd', 900)}${links('/folder/')}`;
 const FAULTS = ['/absent.html', '/private.html', '/moved', '/busy', '/empty'];
 
 async function startSite() {
@@ -22,7 +24,7 @@ async function startSite() {
     '/robots.txt': 'User-agent: *\nDisallow: /private',
     '/slow.html': `<meta charset=utf-8><p>${prose('slow', 6000)}${links(...PAGES, ...OTHERS, ...FAULTS)}<img src=/red.png>`,
     '/plain.html': `<p>${prose('plain', 50_000)}`,
-    '/zstd.html': zstd(`<p>${prose('zstd', 900)}${links('/folder/')}`),
+    '/zstd.html': zstd(ZSTD_PAGE),
     '/huge.html': ' '.repeat(2 << 20),
     '/film.bin': Buffer.alloc(1 << 20),
     '/folder/index.html': page('folder'),
@@ -59,11 +61,36 @@ async function contentsOf(crawl) {
   return { contents, links: await collect(crawl.links()) };
 }
 
+/** What warcio reads from the crawl's WARC export. */
+async function archiveOf(crawl) {
+  const out = join(temporaryFolder(), 'site.warc.gz');
+  await crawl.export({ out });
+  const records = await readWarc(readFileSync(out));
+  const summaryOf = ({ head, body, request }) => ({
+    statusLine: head.slice(0, head.indexOf('\r')),
+    coding: /^content-encoding: (\w+)/im.exec(head)?.[1] ?? null,
+    request: request?.head.toLowerCase(),
+    body: sha256(body),
+  });
+  return {
+    exchanges: Object.fromEntries(records.map((record) => [record.url, summaryOf(record)])),
+    protocols: [...new Set(records.map(({ field }) => field('WARC-Protocol')))],
+  };
+}
+
 describeIfInstalled(['nginx', 'zstd'], 'nginx', () => {
   test('gives the same crawl over HTTP/2 as over HTTP/1.1, though it is reloaded in the middle', async () => {
     const site = await startSite();
     const { nginx, requests } = site;
-    const options = { caFile: nginx.caFile, maxSize: '1MB', media: 'images', role: 'crawl', retries: 0, delay: '5ms' };
+    const options = {
+      caFile: nginx.caFile,
+      maxSize: '1MB',
+      media: 'images',
+      role: 'crawl',
+      keepAssets: true,
+      retries: 0,
+      delay: '5ms',
+    };
     async function reloadAfter(count) {
       await vi.waitFor(() => expect(requests('HTTP/2').length).toBeGreaterThanOrEqual(count), {
         interval: 5,
@@ -88,13 +115,22 @@ describeIfInstalled(['nginx', 'zstd'], 'nginx', () => {
         ]),
       ),
       '/huge.html': { reason: 'too-large' },
-      '/film.bin': { reason: 'content-type' },
+      '/film.bin': { outcome: 'stored', size: 1 << 20 },
       '/private.html': { reason: 'robots' },
     });
     const overHttp2 = requests('HTTP/2');
     expect([overHttp2.length, requests('HTTP/1.1').length]).toEqual([overHttp1, overHttp1]);
     expect(new Set(overHttp2.map(({ worker }) => worker)).size).toBeGreaterThan(1);
     expect(new Set(overHttp2.map(({ connection }) => connection)).size).toBeLessThan(15);
+
+    const [archived, archivedOld] = [await archiveOf(crawl), await archiveOf(old)];
+    expect(archived.exchanges).toEqual(archivedOld.exchanges);
+    expect([archived.protocols, archivedOld.protocols]).toEqual([['h2'], ['http/1.1']]);
+    expect(archived.exchanges[`${nginx.url}/zstd.html`]).toMatchObject({
+      statusLine: 'HTTP/1.1 200 OK',
+      coding: null,
+      body: sha256(ZSTD_PAGE),
+    });
 
     await crawl.recrawl();
     await crawl.work();

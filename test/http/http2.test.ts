@@ -1,10 +1,29 @@
 import { once } from 'node:events';
 import { constants } from 'node:http2';
-import { Writable } from 'node:stream';
 import { createServer } from 'node:tls';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Http2Fallback } from '../../src/http/h2/fallback.ts';
 import { startHttp2Site, TLS } from '../support/http2.ts';
+import {
+  CONTINUATION,
+  DATA,
+  END_HEADERS,
+  END_STREAM,
+  fields,
+  frame,
+  goaway,
+  HEADERS,
+  head,
+  join,
+  last,
+  ORIGIN,
+  PING,
+  PUSH_PROMISE,
+  reset,
+  SETTINGS,
+  times,
+  word,
+} from './frames.ts';
 import { bodyOf, closed, manualClock, ok, startDns, startFetcher } from './harness.ts';
 
 const { NGHTTP2_CANCEL, NGHTTP2_INTERNAL_ERROR, NGHTTP2_REFUSED_STREAM } = constants;
@@ -22,22 +41,6 @@ async function inTurn(get, urls) {
   for (const url of urls) results.push(summary(await get(url)));
   return results;
 }
-
-const [DATA, HEADERS, RST_STREAM, SETTINGS, PUSH_PROMISE, PING, GOAWAY, CONTINUATION, ORIGIN] = [
-  0, 1, 3, 4, 5, 6, 7, 9, 12,
-];
-const [END_STREAM, END_HEADERS] = [1, 4];
-const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part, 'latin1')));
-const word = (number) => Buffer.from(number.toString(16).padStart(8, '0'), 'hex');
-const frame = (type, flags, stream, payload = '') =>
-  join(word(payload.length).subarray(1), [type, flags], word(stream), payload);
-/** Short names and values, without HPACK's tables. */
-const fields = (...texts) => join(...texts.flatMap((text, i) => [i % 2 ? [text.length] : [0, text.length], text]));
-const head = (id, ...texts) => frame(HEADERS, END_HEADERS, id, fields(':status', '200', ...texts));
-const last = (id, text = 'hello') => frame(DATA, END_STREAM, id, text);
-const reset = (id, code) => frame(RST_STREAM, 0, id, word(code));
-const goaway = (lastId, code) => frame(GOAWAY, 0, 0, join(word(lastId), word(code)));
-const times = (count, bytes) => Buffer.alloc(count * bytes.length, bytes);
 
 /** A site whose HTTP/1.1 works, and that answers each request over HTTP/2 with exact bytes. */
 async function startFrameSite(answer, { greeting = frame(SETTINGS, 0, 0) } = {}) {
@@ -184,19 +187,6 @@ describe('a connection', () => {
     expect(site.sockets).toHaveLength(1);
   });
 
-  test('brings a paused download no more than one window', async () => {
-    const site = await startHttp2Site((stream) => stream.end(Buffer.alloc(5_000_000), stream.respond()));
-    const sink = new Writable({ write: (_, __, done) => done() });
-    sink.cork();
-    const result = (await trusting()).get(site.url, { plan: () => ({ maxBytes: 5_000_000, sink }) });
-    const [session] = await once(site.server, 'session');
-    await until(() => expect(sink.writableLength).toBeGreaterThanOrEqual(256 * 1024));
-    for (let i = 0; i < 5; i++) await new Promise((resolve) => session.ping(resolve));
-    expect(sink.writableLength).toBeLessThan(400_000);
-    sink.uncork();
-    expect(await result).toMatchObject({ ok: true, bytes: 5_000_000 });
-  });
-
   test('ends its request after a GOAWAY that allows it, and is then replaced', async () => {
     const site = await startFrameSite((id) => join(goaway(id, 0), head(id), last(id)));
     expect(await inTurn((await trusting()).get, Array(4).fill(site.url))).toEqual(Array(4).fill('h2 hello'));
@@ -239,10 +229,10 @@ describe('a reply', () => {
     ],
     ['hundreds of headers', (id) => join(head(id, ...Array(500).fill(['a', 'b']).flat()), last(id))],
     [
-      'a push',
-      (id) =>
-        join(frame(PUSH_PROMISE, END_HEADERS, id, join(word(id + 1), fields(':method', 'GET'))), head(id), last(id)),
+      'frames of other kinds',
+      (id) => join(frame(ORIGIN, 0, 0, 'noise'), head(id), frame(99, 255, id), last(id), reset(id, 0)),
     ],
+    ['padding', (id) => join(head(id), frame(DATA, END_STREAM | 8, id, '\x02hello\0\0'))],
     ['a hang-up after it', (id, socket) => socket.end(join(head(id), last(id), goaway(id, 0)))],
   ])('is read with %s', async (_, answer) => {
     const site = await startFrameSite(answer);
@@ -310,6 +300,10 @@ describe('a host whose HTTP/2 is broken', () => {
     ['goes away with a protocol error', () => goaway(0, constants.NGHTTP2_PROTOCOL_ERROR)],
     ['answers 421', (id) => frame(HEADERS, END_HEADERS | END_STREAM, id, fields(':status', '421'))],
     ['answers in HTTP/1.1', () => join(ok()), { greeting: '' }],
+    ['pushes', (id) => frame(PUSH_PROMISE, END_HEADERS, id, join(word(id + 1), fields(':method', 'GET')))],
+    ['answers another request', (id) => join(head(id + 2), last(id + 2))],
+    ['sends a frame of the wrong length', () => frame(PING, 0, 0, '123')],
+    ['sends a body byte by byte', (id) => join(head(id), times(5000, frame(DATA, 0, id, 'a')))],
     ['sends noise', () => Buffer.alloc(500, 0xff)],
     ['sends headers that cannot be unpacked', (id) => frame(HEADERS, END_HEADERS, id, Buffer.alloc(9, 0xff))],
     ['sends data before headers', (id) => last(id)],
@@ -334,11 +328,7 @@ describe('a host whose HTTP/2 is broken', () => {
     const [broken, sound] = [await startFrameSite(answer, options), await startHttp2Site(hello, { http1 })];
     const clock = manualClock();
     const { get } = await trusting({ clock });
-    // Node reports some of these by itself, and which ones depends on its version. The others show with time.
-    const first = get(broken.url);
-    let ticks = 0;
-    const ticking = setInterval(() => broken.requests > 0 && ticks++ < 9 && clock.advance(1000), 30);
-    expect(await first.finally(() => clearInterval(ticking))).toMatchObject({
+    expect(await get(broken.url)).toMatchObject({
       kind: 'http2',
       detail: expect.stringContaining('to HTTP/1.1'),
     });

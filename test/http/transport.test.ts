@@ -120,7 +120,7 @@ describe('connections', () => {
   });
 });
 
-describeOverBothProtocols('the body', { startSite, startFetcher }, ({ startSite, startFetcher, isHttp2 }) => {
+describeOverBothProtocols('the body', { startSite, startFetcher }, ({ startSite, startFetcher }) => {
   test('arrives whole over many reads, beside others', async () => {
     const bodies = ['abcdefg', 'hij', 'klmno'].map((word) => word.repeat(300_000));
     const sites = await Promise.all(bodies.map((body) => startSite(ok(body))));
@@ -194,8 +194,7 @@ describeOverBothProtocols('the body', { startSite, startFetcher }, ({ startSite,
       expect(sink.writableEnded).toBe(false);
       await new Promise((resolve) => sink.end(resolve));
       expect(Buffer.concat(chunks).toString() === body.slice(0, maxBytes)).toBe(true);
-      // Over HTTP/2 the bound is the window, which has a test of its own.
-      if (!isHttp2) expect(backlog).toBeLessThan(200_000);
+      expect(backlog).toBeLessThan(200_000);
     }
   });
 

@@ -1,7 +1,7 @@
 import { headerValue, headerValues, type RawResponse, type ResponseHead } from '../../core/response.ts';
 import { storableText } from '../../core/text.ts';
 import { CookieJar } from '../../http/cookie-jar.ts';
-import type { BodyPlan, FailureKind, FetchResult } from '../../http/transport.ts';
+import type { BodyPlan, FailureKind, FetchResult, Protocol } from '../../http/transport.ts';
 import { retryAfterMs } from '../../policy/pace.ts';
 import { domainOf, hostOf, isAddress } from '../../url/host.ts';
 import { type ParsedUrl, parseUrl } from '../../url/parse-url.ts';
@@ -46,8 +46,8 @@ const SKIP: BodyPlan = { skip: true };
 const BODY_FAILURES: readonly FailureKind[] = ['timeout', 'reset', 'too-large', 'malformed'];
 
 /** A reply as a result, where nothing is known of its request. */
-export function resultOf(response: RawResponse): FetchResult & { ok: true } {
-  const unknown = { protocol: 'http/1.1', requestHead: '', address: null } as const;
+export function resultOf(response: RawResponse, protocol: Protocol = 'http/1.1'): FetchResult & { ok: true } {
+  const unknown = { protocol, requestHead: '', address: null };
   return { ok: true, ...unknown, response, bytes: response.wire.length, skipped: false, truncated: false };
 }
 
@@ -146,7 +146,7 @@ function asUnread(result: FetchResult): FetchResult {
   const wire = Buffer.alloc(0);
   if (result.ok) return { ...result, response: { ...result.response, wire }, skipped: true, truncated: false };
   if (!result.head || !BODY_FAILURES.includes(result.kind)) return result;
-  return { ...resultOf({ ...result.head, wire }), bytes: result.bytes, skipped: true };
+  return { ...resultOf({ ...result.head, wire }, result.protocol), bytes: result.bytes, skipped: true };
 }
 
 /** A request that would have to wait longer for its host is not waited for. */

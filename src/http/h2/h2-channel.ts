@@ -1,5 +1,4 @@
 import type { ClientHttp2Session, ClientHttp2Stream } from 'node:http2';
-import type { Clock } from '../../core/clock.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
 import { MAX_HEADER_BYTES } from '../../core/limits.ts';
 import { headerValue } from '../../core/response.ts';
@@ -8,21 +7,12 @@ import type { Connection } from '../connection.ts';
 import { Failure } from '../failure.ts';
 import type { Reply, ReplyEnd } from '../reply.ts';
 import { requestFields, responseHead, sizeOfFields } from './fields.ts';
+import { FrameFilter } from './frame-filter.ts';
+import { errorName, isOrdinaryError } from './frames.ts';
 
-/** A paused download still gets a window's worth, so the window starts small and grows with the body. */
-const FIRST_WINDOW_BYTES = 256 * 1024;
-const MAX_WINDOW_BYTES = 8 * 1024 * 1024;
+/** Large, so that it does not slow a distant server. A download is paused at its socket, as over HTTP/1.1. */
+const WINDOW_BYTES = 16 * 1024 * 1024;
 const MAX_HEADER_FIELDS = 1000;
-const FIRST_PROBE_MS = 1000;
-
-/** By their numbers in RFC 9113. */
-// biome-ignore format: a list
-const ERROR_NAMES = [
-  'NO_ERROR', 'PROTOCOL_ERROR', 'INTERNAL_ERROR', 'FLOW_CONTROL_ERROR', 'SETTINGS_TIMEOUT', 'STREAM_CLOSED', 'FRAME_SIZE_ERROR',
-  'REFUSED_STREAM', 'CANCEL', 'COMPRESSION_ERROR', 'CONNECT_ERROR', 'ENHANCE_YOUR_CALM', 'INADEQUATE_SECURITY', 'HTTP_1_1_REQUIRED',
-];
-/** A server whose HTTP/2 works ends a request with these too. */
-const ORDINARY_ERRORS = ['NO_ERROR', 'INTERNAL_ERROR', 'REFUSED_STREAM', 'CANCEL'];
 /** Misdirected Request and HTTP Version Not Supported. */
 const WRONG_PROTOCOL_STATUSES = [421, 505];
 
@@ -56,53 +46,52 @@ function watchBody(
 export class H2Channel implements Channel {
   readonly protocol = 'h2';
   readonly address: string;
-  /** The server has begun to speak HTTP/2. */
-  hasSettings = false;
   /** How the server broke the protocol, or asked for HTTP/1.1. */
   violation: string | null = null;
   /** The server has said that it did not act on the request. */
   wasRefused = false;
-  readonly #clock: Clock;
   readonly #connection: Connection;
+  readonly #filter: FrameFilter;
   readonly #session: ClientHttp2Session;
+  /**
+   * The session's fields, and so its native part. Node frees a stream one turn after the session ends, and aborts
+   * if the session is collected before that while the stream holds some of a header block.
+   */
+  readonly #keptAlive: object[] = [];
   #current: Current | null = null;
   #onLost: (() => void) | null = null;
-  #cancelProbe = (): void => {};
-  #awaitsPing = false;
   #hasEnded = false;
-  #goaway: { code: number; lastStream: number } | null = null;
-  #window = FIRST_WINDOW_BYTES;
-  #originBytes = 0;
 
   /** Make it as soon as the handshake ends, since the server's first frame may follow at once. */
-  constructor(connection: Connection, origin: string, clock: Clock) {
+  constructor(connection: Connection, origin: string) {
     this.address = connection.address;
-    this.#clock = clock;
     this.#connection = connection;
+    this.#filter = new FrameFilter(connection, (problem) => {
+      this.violation ??= problem;
+      this.#lost(null);
+    });
     // Loaded here, since it slows the start of a crawl that meets no HTTP/2.
-    const session = process.getBuiltinModule('node:http2').connect(origin, {
-      createConnection: () => connection.socket,
+    this.#session = process.getBuiltinModule('node:http2').connect(origin, {
+      createConnection: () => this.#filter,
       maxHeaderListPairs: MAX_HEADER_FIELDS,
-      settings: { enablePush: false, initialWindowSize: FIRST_WINDOW_BYTES, maxHeaderListSize: MAX_HEADER_BYTES },
-      // Otherwise a header whose value ends in a space is dropped. Node has this option from 22.17.
+      settings: { enablePush: false, initialWindowSize: WINDOW_BYTES, maxHeaderListSize: MAX_HEADER_BYTES },
+      // Otherwise a header whose value ends in a space is dropped. Node 20 lacks this option.
       ...{ strictFieldWhitespaceValidation: false },
     });
-    this.#session = session;
-    session.setLocalWindowSize(2 * MAX_WINDOW_BYTES);
-    session.once('remoteSettings', () => {
-      this.hasSettings = true;
-    });
-    session.on('goaway', (code, lastStream) => {
-      this.#goaway = { code, lastStream };
-      this.#onLost?.();
-    });
-    session.on('origin', (origins: string[]) => this.#countOrigins(origins));
-    session.on('error', (error) => this.#lost(error)).on('close', () => this.#lost(null));
-    connection.handOver((error) => this.#lost(error));
+    this.#keptAlive.push({ ...this.#session });
+    this.#session.setLocalWindowSize(WINDOW_BYTES);
+    this.#session.on('goaway', () => this.#onLost?.());
+    this.#session.on('error', (error) => this.#lost(error)).on('close', () => this.#lost(null));
+  }
+
+  /** The server has begun to speak HTTP/2. */
+  get hasSettings(): boolean {
+    return this.#filter.hasSettings;
   }
 
   get isOpen(): boolean {
-    return !this.#session.closed && !this.#session.destroyed && !this.#connection.socket.destroyed;
+    const { closed, destroyed } = this.#session;
+    return !closed && !destroyed && this.#filter.goaway === null && !this.#connection.socket.destroyed;
   }
 
   get isReusable(): boolean {
@@ -118,10 +107,10 @@ export class H2Channel implements Channel {
       process.nextTick(() => listener.advance(() => reply.cutShort('the connection closed before the request')));
       return sent;
     }
-    this.#setWindow(FIRST_WINDOW_BYTES);
     const stream = this.#session.request(fields, { endStream: !body });
     const current = { stream, reply, listener, headerBytes: 0 };
     this.#current = current;
+    this.#filter.open(stream.id as number);
     const advance = (step: () => ReplyEnd | null): void => {
       if (this.#current === current) listener.advance(step);
     };
@@ -131,57 +120,36 @@ export class H2Channel implements Channel {
     stream.on('response', (...[, , raw]: unknown[]) => advance(() => this.#startBody(current, raw as string[])));
     watchBody(
       stream,
-      (chunk) => advance(() => this.#take(current, chunk)),
+      (chunk) => advance(() => this.#take(reply, chunk)),
       (isWhole) => advance(() => (isWhole ? this.#end(current) : this.#cutShort(current, stream.errored))),
     );
     if (body) stream.end(body);
-    this.#probeAfter(FIRST_PROBE_MS);
     return sent;
   }
 
   pause(): void {
-    this.#current?.stream.pause();
+    this.#connection.socket.pause();
   }
 
   resume(): void {
-    this.#current?.stream.resume();
+    this.#connection.socket.resume();
   }
 
   idle(onLost: () => void): void {
-    // Node frees a stream only once it has been read to its end.
     this.resume();
-    this.#cancelProbe();
     this.#current = null;
     this.#onLost = onLost;
   }
 
   close(): void {
-    this.#cancelProbe();
-    this.#current = this.#onLost = this.#connection.listener = null;
-    this.#session.destroy();
-    // The session only ends the socket, which a server that reads nothing could keep open.
-    setImmediate(() => this.#connection.close());
-  }
-
-  /**
-   * After some frames that break the protocol, Node stops reading and writing, and says nothing.
-   * That shows in a ping that never leaves its queue, so a slow request sends one at doubling intervals.
-   */
-  #probeAfter(ms: number): void {
-    this.#cancelProbe = this.#clock.after(ms, () => {
-      if (this.#session.destroyed) return;
-      if (this.#awaitsPing && this.#session.state.outboundQueueSize) return this.#giveUp('a frame is not valid');
-      this.#awaitsPing = true;
-      this.#session.ping(() => {
-        this.#awaitsPing = false;
-      });
-      this.#probeAfter(2 * ms);
+    this.#current = this.#onLost = null;
+    this.#connection.close();
+    this.#filter.stop();
+    // Node's native code is not safe against a session that ends while it reads or writes.
+    setImmediate(() => {
+      this.#session.destroy();
+      setImmediate(() => this.#keptAlive.pop());
     });
-  }
-
-  #giveUp(violation: string): void {
-    this.violation ??= violation;
-    this.#lost(null);
   }
 
   #violated(problem: string): Failure {
@@ -195,12 +163,6 @@ export class H2Channel implements Channel {
     return current.headerBytes > MAX_HEADER_BYTES ? this.#violated(`headers of over ${MAX_HEADER_BYTES} bytes`) : null;
   }
 
-  /** Node keeps every origin that a server announces, though no other is ever asked for on this connection. */
-  #countOrigins(origins: readonly string[]): void {
-    this.#originBytes += sizeOfFields(origins);
-    if (this.#originBytes > MAX_HEADER_BYTES) this.#giveUp(`ORIGIN frames of over ${MAX_HEADER_BYTES} bytes`);
-  }
-
   #startBody(current: Current, raw: readonly string[]): ReplyEnd | null {
     const tooLarge = this.#countHeaders(current, raw);
     if (tooLarge) return tooLarge;
@@ -211,17 +173,9 @@ export class H2Channel implements Channel {
     return current.reply.start(head, length === null ? null : Number(length));
   }
 
-  #take({ reply, stream }: Current, chunk: Buffer): ReplyEnd | null {
+  #take(reply: Reply, chunk: Buffer): ReplyEnd | null {
     reply.take(chunk, 0, chunk.length);
-    if (reply.overflowed) return reply.end();
-    const mayGrow = this.#window < MAX_WINDOW_BYTES && !stream.isPaused() && this.isOpen;
-    if (mayGrow && reply.bytes > this.#window) this.#setWindow(2 * this.#window);
-    return null;
-  }
-
-  #setWindow(bytes: number): void {
-    if (bytes !== this.#window) this.#session.settings({ initialWindowSize: bytes });
-    this.#window = bytes;
+    return reply.overflowed ? reply.end() : null;
   }
 
   #end({ reply, stream }: Current): ReplyEnd {
@@ -232,14 +186,14 @@ export class H2Channel implements Channel {
   }
 
   #cutShort({ reply, stream }: Current, error: Error | null): ReplyEnd {
-    const code = this.#goaway?.code || (stream.rstCode ?? 0);
-    const name = ERROR_NAMES[code] ?? `error ${code}`;
+    const { goaway } = this.#filter;
+    const name = errorName(goaway?.code || (stream.rstCode ?? 0));
     if (codeOf(error) === 'ERR_HTTP2_ERROR') this.violation ??= messageOf(error).toLowerCase();
-    else if (!ORDINARY_ERRORS.includes(name)) this.violation ??= `the request ended with ${name}`;
-    const isPastLast = this.#goaway !== null && (stream.id ?? Number.POSITIVE_INFINITY) > this.#goaway.lastStream;
+    else if (!isOrdinaryError(name)) this.violation ??= `the request ended with ${name}`;
+    const isPastLast = goaway !== null && (stream.id ?? Number.POSITIVE_INFINITY) > goaway.lastStream;
     this.wasRefused = !reply.started && (name === 'REFUSED_STREAM' || isPastLast);
     if (this.violation !== null && reply.bytes === 0 && !reply.skipping) return this.#violated(this.violation);
-    if (this.#goaway) return reply.cutShort(`the server sent GOAWAY with ${name}`);
+    if (goaway) return reply.cutShort(`the server sent GOAWAY with ${name}`);
     if (this.isOpen) return reply.cutShort(`the stream was reset with ${name}`);
     return reply.cutShort(error ?? `the connection closed before the ${reply.head ? 'body' : 'reply'}`);
   }
