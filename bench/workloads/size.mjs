@@ -51,15 +51,16 @@ async function measureRevisits({ report, postgres, treadlight }) {
     await postgres.sql('VACUUM');
     return Number(await postgres.sql('SELECT pg_database_size(current_database())'));
   }
-  const first = await databaseBytes();
-  let last;
+  const sizes = [await databaseBytes()];
   for (let round = 0; round < RECRAWLS; round++) {
     await treadlight('recrawl');
-    last = await databaseBytes();
+    sizes.push(await databaseBytes());
   }
   const { outcomes } = JSON.parse((await treadlight('status', '--json')).stdout);
   if (outcomes.unchanged !== report.pages) throw new Error(`only ${outcomes.unchanged} pages were unchanged`);
-  return { 'database bytes a revisit': (last - first) / (RECRAWLS * report.pages) };
+  const growthSince = (round) => (sizes[RECRAWLS] - sizes[round]) / ((RECRAWLS - round) * report.pages);
+  // The first recrawls also make room for each row's next copy, which later ones use again.
+  return { 'database bytes a revisit': growthSince(0), 'in the second half': growthSince(RECRAWLS / 2) };
 }
 
 export const revisits = ({ scale }) => [
