@@ -6,8 +6,8 @@ import { startCrawl } from './cluster.ts';
 import { start, until } from './commands.ts';
 
 const SLOW = { timeout: 400_000 };
-// Only a row of the inbox holds a link as JSON.
-const SENDS_A_LINK = '"foundOn":';
+// Only a row of the inbox holds a link as JSON: its key, and then its short URL.
+const SENDS_A_LINK = '","P:';
 const NUMBERS_THE_FEED = 'UPDATE treadlight.changes_';
 
 /** `feed --follow`, with the changes that it has printed so far. */
