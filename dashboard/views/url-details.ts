@@ -3,7 +3,7 @@ import { get, type Result } from '../api.ts';
 import { badge, card, definitionList, outcome, readable, urlLink } from '../components/common.ts';
 import { type Column, table } from '../components/table.ts';
 import { type Child, h } from '../dom.ts';
-import { duration, moment, size } from '../format.ts';
+import { delayInForce, duration, moment, size } from '../format.ts';
 import type { View } from '../view.ts';
 import { urlActions } from './url-actions.ts';
 import { loadsCard } from './url-loads.ts';
@@ -63,7 +63,8 @@ function details(why: Explanation, isMedia: boolean) {
     ['Depth', depth],
     ['Canonical', record?.canonical && urlLink(record.canonical)],
     ['Duplicate of', record?.duplicateOf && urlLink(record.duplicateOf)],
-    ['Host delay', host && duration(host.delayMs)],
+    ['Host delay', host && delayInForce(host.delayMs, host.delayCause)],
+    ['robots.txt read', why.robotsFetchedAt && moment(why.robotsFetchedAt)],
     ['Host deferred', deferral],
   ]);
 }

@@ -99,6 +99,8 @@ describeInChromium("the dashboard's hosts and actions", (openTab) => {
     await tab.getByLabel('Delay between requests').fill('2s');
     await tab.keyboard.press('Enter');
     await toast(tab, 'warn', "is 8 s (the site's Crawl-delay), which is longer than 2 s");
+    await tab.goto(addressOf('url', { url: site.url() }));
+    await tab.locator('.facts', { hasText: /Host delay8 s \(the site's Crawl-delay\)robots.txt read/ }).waitFor();
   });
 
   test("the Delay form opens with the host's delay, and only its own button removes that", async () => {
