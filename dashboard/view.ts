@@ -10,7 +10,7 @@ export interface View {
   /** Called at each refresh. Only what differs is changed on the page, so it must not keep the elements that it makes. */
   render(values: Params, status: Status): Child | Promise<Child>;
   /** False for a view that is read again only when the user asks. The page then says how old it is. */
-  autoRefresh?: boolean;
+  autoRefresh?: false;
   /** The parameters that change only a part of the view, so that the window stays where it is. */
   inPlace?: readonly string[];
   /** A form above the content. Refreshes keep what is typed in it. */

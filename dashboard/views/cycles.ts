@@ -28,7 +28,6 @@ const COLUMNS: Column<Cycle>[] = [
 
 export const cycles: View = {
   title: 'Cycles',
-  autoRefresh: true,
   render(_values, status) {
     const names = new Set(status.cycles.flatMap(outcomesIn).map(([name]) => name));
     const keys = [...names].map((name) => ({ name, tone: toneOf(name) }));

@@ -2,10 +2,10 @@ import type * as routes from '../../src/features/inspect/routes/crawl.ts';
 import { get, type Item } from '../api.ts';
 import { badge, card, emptyState, pager, select, textBox, toolbar } from '../components/common.ts';
 import { openBlockForm, openDelayForm, seedButton } from '../components/forms.ts';
-import { type Column, table } from '../components/table.ts';
+import { type Column, sorting, table } from '../components/table.ts';
 import { h } from '../dom.ts';
 import { DELAY_CAUSES, delayLength, number, relative } from '../format.ts';
-import { go, hrefOf, type Params } from '../router.ts';
+import { go, hrefOf } from '../router.ts';
 import type { View } from '../view.ts';
 
 type Host = Item<typeof routes.hosts>;
@@ -13,19 +13,7 @@ type Host = Item<typeof routes.hosts>;
 /** The server stops counting a host's queue here. */
 const MAX_QUEUED = 1000;
 const SUBSETS = { '': 'All hosts', active: 'Held by a worker', waiting: 'Waiting', deferred: 'Deferred' };
-const FIRST_ORDERS = { host: 'asc', fetched: 'desc', delay: 'desc', next: 'asc' };
-
-function sortable(
-  name: string,
-  key: keyof typeof FIRST_ORDERS,
-  { sort = 'host', order = 'asc', only, prefix }: Params,
-) {
-  const isSorted = sort === key;
-  const reversed = order === 'asc' ? 'desc' : 'asc';
-  const href = hrefOf('hosts', { only, prefix, sort: key, order: isSorted ? reversed : FIRST_ORDERS[key] });
-  const heading = h('a', { href, 'aria-label': `Sort by ${name}` }, name);
-  return { name, heading, sorted: isSorted ? `${order}ending` : 'none' };
-}
+const FIRST_ORDERS = { host: 'asc', fetched: 'desc', delay: 'desc', next: 'asc' } as const;
 
 function actions({ host, state }: Host) {
   const button = (label: string, open: (host: string) => void) =>
@@ -44,18 +32,18 @@ const delay = ({ delayMs, delayCause }: Host) =>
     delayCause !== 'crawl' && h('small', { class: 'below' }, DELAY_CAUSES[delayCause]),
   );
 
-const columns = (values: Params): Column<Host>[] => [
+const columns = (by: ReturnType<typeof sorting<keyof typeof FIRST_ORDERS>>): Column<Host>[] => [
   {
-    ...sortable('Host', 'host', values),
+    ...by('Host', 'host'),
     kind: 'name',
     cell: ({ host }) => h('a', { href: hrefOf('pages', { host, outcome: 'all' }) }, host),
   },
   { name: 'State', kind: 'state', cell: stateBadge },
   { name: 'Why', kind: 'words', cell: ({ why }) => why },
   { name: 'Queued', kind: 'number', cell: ({ queued }) => number(queued) + (queued >= MAX_QUEUED ? '+' : '') },
-  { ...sortable('Fetched', 'fetched', values), kind: 'number', cell: ({ fetched }) => number(fetched) },
-  { ...sortable('Delay', 'delay', values), kind: 'number', cell: delay },
-  { ...sortable('Next', 'next', values), kind: 'number', cell: ({ nextAt }) => relative(nextAt) },
+  { ...by('Fetched', 'fetched'), kind: 'number', cell: ({ fetched }) => number(fetched) },
+  { ...by('Delay', 'delay'), kind: 'number', cell: delay },
+  { ...by('Next', 'next'), kind: 'number', cell: ({ nextAt }) => relative(nextAt) },
   { name: 'Actions', kind: 'actions', cell: actions },
 ];
 
@@ -76,7 +64,8 @@ export const hosts: View = {
       cursor,
       limit: 50,
     });
-    if (items.length > 0) return [card(null, table(columns(values), items)), pager('hosts', values, next)];
+    if (items.length > 0)
+      return [card(null, table(columns(sorting('hosts', FIRST_ORDERS, values)), items)), pager('hosts', values, next)];
     const empty =
       prefix || only
         ? emptyState('hosts', 'No host matches', 'Shorten the name, or choose all hosts.')

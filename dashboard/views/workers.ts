@@ -24,7 +24,6 @@ const COLUMNS: Column<Worker>[] = [
 
 export const workers: View = {
   title: 'Workers',
-  autoRefresh: true,
   count: (status) => status.workers.length,
   render(_values, status) {
     if (status.workers.length > 0) return card(null, table(COLUMNS, status.workers));

@@ -240,6 +240,12 @@ describeInChromium('the views of the dashboard', (openTab) => {
       await addPage('/first', page('First news'));
       await refreshUntilShown(tab, 'First news');
       expect(await focused(tab)).toMatch(/^Errors/);
+      // The oldest row is about to leave the list, and its place keeps the focus.
+      const oldest = tab.locator('.latest-pages a').last();
+      await oldest.focus();
+      await addPage('/extra', page('Extra news'));
+      await refreshUntilShown(tab, 'Extra news');
+      expect(await oldest.evaluate((element) => element === document.activeElement)).toBe(true);
 
       await go(tab, 'pages', { host: 'news.localhost' });
       await link(tab, 'First news').selectText();

@@ -52,7 +52,8 @@ export const download = route('get', '/v1/export', {
 
 /** Resolves once there is something to send, so that an export that is refused still gets a problem as its reply. */
 async function startExport(crawl: Crawl, options: Omit<ExportOptions, 'out'>): Promise<Readable> {
-  const out = new PassThrough();
+  // An error may come while nothing listens. The reader of the stream still meets it.
+  const out = new PassThrough().on('error', () => {});
   crawl.export({ ...options, out }).then(
     () => out.end(),
     (error: Error) => out.destroy(error),
