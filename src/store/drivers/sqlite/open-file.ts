@@ -5,7 +5,7 @@ import { type Handle, Sqlite } from './binding.ts';
 import { cannotWrite, whyUnwritable } from './errors.ts';
 
 const WITHOUT_LOCKS = process.platform === 'win32' ? 'vfs=win32-none' : 'vfs=unix-none';
-const LEAST_CACHE_BYTES = 12 * 2 ** 20;
+const LEAST_CACHE_BYTES = 8 * 2 ** 20;
 const LARGEST_CACHE_BYTES = 64 * 2 ** 20;
 
 export interface OpenFile {
@@ -16,16 +16,16 @@ export interface OpenFile {
   isStale(): boolean;
 }
 
-/** The system caches the file too, so SQLite's own cache need only hold the pages that one commit changes. */
+/** The system caches the file too, so a reader needs little, and a writer room for the pages that one commit changes. */
 export function sizeCache(handle: Handle, databaseBytes: number): void {
   const bytes = Math.min(LARGEST_CACHE_BYTES, Math.max(LEAST_CACHE_BYTES, databaseBytes / 4));
   handle.pragma(`cache_size = -${Math.round(bytes / 1024)}`);
 }
 
-function setUp(handle: Handle, path: string, pragmas: readonly string[]): Handle {
+function setUp(handle: Handle, pragmas: readonly string[]): Handle {
   try {
     for (const pragma of [...pragmas, 'temp_store = MEMORY']) handle.pragma(pragma);
-    sizeCache(handle, statSync(path).size);
+    sizeCache(handle, 0);
     return handle;
   } catch (error) {
     handle.close();
@@ -34,7 +34,7 @@ function setUp(handle: Handle, path: string, pragmas: readonly string[]): Handle
 }
 
 function openToWrite(path: string): OpenFile {
-  const handle = setUp(new Sqlite(path, { timeout: 0 }), path, [
+  const handle = setUp(new Sqlite(path, { timeout: 0 }), [
     // On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
     'fullfsync = ON',
     'journal_mode = WAL',
@@ -57,7 +57,7 @@ function openToRead(path: string): OpenFile | null {
   const open = (query: string, pragmas: string[], takesLocks: boolean): OpenFile => {
     const handle = new Sqlite(`${pathToFileURL(path)}?${query}`, { readonly: true, timeout: 0 });
     return {
-      handle: setUp(handle, path, [...pragmas, 'schema_version']),
+      handle: setUp(handle, [...pragmas, 'schema_version']),
       isStale: () => !takesLocks && stampOf(path) !== stamp,
     };
   };

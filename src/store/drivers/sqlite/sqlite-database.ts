@@ -179,15 +179,14 @@ export async function openSqlite(folder: string, clock: Clock, options: SqliteOp
 
   async function transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
     if (options.temporaryOnly) return atomically('BEGIN', work);
+    sizeCache(connection.handle, databaseBytes());
     if (!options.reserve || connection.file.refusal !== undefined) return atomically('BEGIN IMMEDIATE', work);
     relieveDisk();
     return atomically('BEGIN IMMEDIATE', async (tx) => {
       const result = await work(tx);
       hasWritten = true;
       // Before the commit, so that the log never holds more than the reserve makes room for.
-      const bytes = databaseBytes();
-      keepReserve(folder, sizeOf(path), bytes);
-      sizeCache(connection.handle, bytes);
+      keepReserve(folder, sizeOf(path), databaseBytes());
       return result;
     });
   }
