@@ -21,8 +21,14 @@ export function pageOf(context: CrawlContext, record: CrawlRecord): Page {
     opened.body.destroy();
     return headerObject(opened.head.headers);
   }
+  // A debugger or a logger may read the getter and never await it, which must not end the process.
+  function get(): Promise<Record<string, string>> {
+    const reading = headers();
+    reading.catch(() => {});
+    return reading;
+  }
   const page = withHidden({ ...record }, contentOf(record, body, context.notify));
-  return Object.defineProperty(page, 'headers', { get: headers, configurable: true }) as Page;
+  return Object.defineProperty(page, 'headers', { get, configurable: true }) as Page;
 }
 
 /** Adds members that are not enumerable. */

@@ -22,7 +22,7 @@ describeOnBothStores('exports of a real crawl', (newStore) => {
       value instanceof Date ? value.toISOString() : typeof value === 'bigint' ? Number(value) : value;
     expect(
       rows.map((row) => Object.fromEntries(Object.entries(row).map(([name, value]) => [name, plain(value)]))),
-    ).toMatchObject(records);
+    ).toMatchObject(records.map((record) => ({ ...record, optOuts: JSON.stringify(record.optOuts) })));
     expect(rows.find(({ title }) => title === 'Café')).toMatchObject({
       fields: { price: '€5', typo: null },
       jsonld: '[{"@type":"Product"}]',
