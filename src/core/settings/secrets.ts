@@ -8,11 +8,15 @@ export function maskPasswords(text: string): string {
   return text.replace(/(:\/\/[^\s/:@]*:)\S*@/g, `$1${MASK}@`).replace(/([?&]\w*password=)[^&\s]*/gi, `$1${MASK}`);
 }
 
+/** The login of a value that is one URL. As typed, it may lack the scheme, or hold an `@` or a space. */
+const LOGIN = /^((?:[^:]*:\/\/|(?![^:]*:\/\/))[^:]*:).*@/s;
+
 export function maskSecrets(setting: string, value: unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => maskSecrets(setting, item));
   if (typeof value !== 'string') return value;
   if (setting === 'header') return SECRET_HEADER.test(value) ? `${value.split(':')[0]}: ${MASK}` : value;
-  return ['proxy', 'redis', 's3Endpoint'].includes(setting) ? maskPasswords(value) : value;
+  if (!['proxy', 'redis', 's3Endpoint'].includes(setting)) return value;
+  return maskPasswords(value.replace(LOGIN, `$1${MASK}@`));
 }
 
 export function isMasked(setting: string, value: unknown): boolean {
