@@ -124,6 +124,15 @@ describeIfInstalled(['zstd'], 'Zstandard', () => {
     }
   });
 
+  test('stops in a stream of very many tiny blocks, and reads the next', () => {
+    const blocks = (count, hex) =>
+      join(Buffer.from('28b52ffd0000', 'hex'), Buffer.alloc((count * hex.length) / 2, hex, 'hex'), [1, 0, 0]);
+    const { body, damaged } = decode(blocks(200_000, '08000061'));
+    expect([damaged, body.length < 110_000]).toEqual([true, true]);
+    expect(decode(blocks(200_000, '000000'))).toMatchObject({ unreadable: true });
+    expect(isWhole(decode(blocks(5000, '08000061')), Buffer.alloc(5000, 'a'))).toBe(true);
+  });
+
   test('no bytes make it throw, vary or outgrow its cap', () => {
     const sample = zstdInSmallBlocks(PAGE.subarray(0, 2500));
     const at = fc.nat(sample.length);

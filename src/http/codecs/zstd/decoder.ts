@@ -6,6 +6,9 @@ import { frameHeaderAt, isZstdAt } from './frames.ts';
 const MAX_WINDOW_BYTES = 8 * 1024 * 1024;
 /** The size of a block. */
 const PIECE_BYTES = 128 * 1024;
+/** A block costs far more than a byte, so a stream may have only this many, and one more for so many decoded bytes. */
+const FREE_BLOCKS = 100_000;
+const BYTES_A_BLOCK = 256;
 /** `ZSTD_inBuffer` and `ZSTD_outBuffer` each hold a pointer, a size and a position. */
 const [POINTER, SIZE, POSITION, STRUCT_BYTES] = [0, 4, 8, 12];
 const NO_BYTES: Buffer = Buffer.alloc(0);
@@ -42,7 +45,7 @@ function instantiate(): Libzstd {
 
 /** Decodes one stream at a time, piece by piece. Its memory is its own, and is collected with it. */
 export class ZstdDecoder {
-  /** `text` means that something other than a frame followed one. `corrupt` covers a window that is too large. */
+  /** `text` means that something other than a frame followed one. `corrupt` covers a stream that is past a limit. */
   state: 'between-frames' | 'in-frame' | 'text' | 'corrupt' = 'between-frames';
   /** Where the latest frame began, in the input of the latest `push`. */
   frameStart = 0;
@@ -55,6 +58,7 @@ export class ZstdDecoder {
   #wanted = 0;
   /** The start of a frame's header, which is held back until its window can be checked. */
   #held = NO_BYTES;
+  #blocksLeft = FREE_BLOCKS;
 
   get isComplete(): boolean {
     return this.state === 'between-frames' && this.#held.length === 0;
@@ -73,6 +77,7 @@ export class ZstdDecoder {
     }
     this.state = 'between-frames';
     this.#held = NO_BYTES;
+    this.#blocksLeft = FREE_BLOCKS;
   }
 
   /** Gives what `chunk` decodes to. It stops at a fault, which `state` then names. */
@@ -81,6 +86,7 @@ export class ZstdDecoder {
     this.#held = NO_BYTES;
     for (let at = 0; at < input.length; ) {
       if (this.state === 'between-frames') this.#startFrame(input, at);
+      if (this.state === 'in-frame' && --this.#blocksLeft < 0) this.state = 'corrupt';
       if (this.state !== 'in-frame') return;
       // libzstd reports nothing of a call that meets a fault, so each is given only the bytes that it asks for.
       const piece = input.subarray(at, at + Math.min(this.#wanted, PIECE_BYTES));
@@ -110,6 +116,7 @@ export class ZstdDecoder {
       this.#wanted = result;
       if (result <= 0) this.state = result < 0 ? 'corrupt' : 'between-frames';
       const length = this.#heap.readUInt32LE(output + POSITION);
+      this.#blocksLeft += length / BYTES_A_BLOCK;
       if (length > 0) yield Buffer.from(this.#heap.subarray(output + STRUCT_BYTES, output + STRUCT_BYTES + length));
       if (result <= 0 || length < PIECE_BYTES) return this.#heap.readUInt32LE(input + POSITION);
     }
