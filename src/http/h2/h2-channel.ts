@@ -128,11 +128,11 @@ export class H2Channel implements Channel {
   }
 
   pause(): void {
-    this.#connection.socket.pause();
+    this.#filter.hold(true);
   }
 
   resume(): void {
-    this.#connection.socket.resume();
+    this.#filter.hold(false);
   }
 
   idle(onLost: () => void): void {
