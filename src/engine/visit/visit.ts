@@ -116,7 +116,8 @@ function noteExchange({ rules, commitBuffer }: Worker, { host, task, exchange }:
   const { isAsset, isFile } = URL_KINDS[kind];
   outcome.status = (result.ok ? result.response : result.head)?.status ?? null;
   outcome.fetchedAt = startedAt;
-  if (outcome.outcome !== 'queued' && !isAsset && !isExemptFromBudgets(task)) host.counts[kind === 'sitemap' ? 'sitemaps' : 'fetched']++;
+  if (outcome.outcome !== 'queued' && !isAsset && !isExemptFromBudgets(task))
+    host.counts[kind === 'sitemap' ? 'sitemaps' : 'fetched']++;
   if (task.seed) host.weight = Math.max(host.weight, task.weight);
   if (!fetchesAssets(rules.settings)) return;
   if (outcome.isBodyUnread && !isFile) commitBuffer.entries.unreadResponses.push({ host: task.host, key, kind });
