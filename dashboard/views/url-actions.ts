@@ -44,7 +44,8 @@ function resultOf({ record, detail, notBefore, robotsFetchedAt }: Fetched): Feed
 }
 
 async function fetchOnce(url: string, alone: boolean): Promise<Feedback> {
-  const fetched = await post<typeof frontier.fetchNow>('/v1/fetch', { url, alone, wait: WAIT_SECONDS });
+  const request = { url, alone, refuseDuringPause: true, wait: WAIT_SECONDS };
+  const fetched = await post<typeof frontier.fetchNow>('/v1/fetch', request);
   const { text, tone } = resultOf(fetched);
   const isElsewhere = fetched.redirected && fetched.record.outcome !== 'redirect';
   return isElsewhere

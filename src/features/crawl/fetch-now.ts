@@ -35,12 +35,12 @@ export async function fetchNow(context: CrawlContext, url: string, options: Fetc
   if (!(await hasWorkers(db))) return { state: 'no-worker' };
   const host = await readHostRow(db, hostOf(target.hostname, settings.politeBy));
   const pause = host && pauseOf(host);
-  if (pause) return { state: 'rejected', ...pause, until: isoTime(pause.until) as string };
+  if (pause && options.refuseDuringPause) return { state: 'rejected', ...pause, until: isoTime(pause.until) as string };
   if (options.seed) await seed(context, [target.url]);
   const flags = FLAG.demanded | (options.alone ? FLAG.alone : 0);
   const rejection = (await candidatesOf(db, await context.rules(), [target], 1, flags))[0]?.rejection;
   if (rejection) return { state: 'rejected', reason: rejection.reason, detail: rejection.detail };
-  if (host && deferralOf(host, target.origin)) await resumeHosts(db, [host.host]);
+  if (host && !pause && deferralOf(host, target.origin)) await resumeHosts(db, [host.host]);
   await enqueueAtFront(context, [target], flags);
 
   const signal = AbortSignal.any([context.closing, ...(options.signal ? [options.signal] : [])]);

@@ -68,6 +68,10 @@ export const fetchNow = route('post', '/v1/fetch', {
     url,
     seed: z.boolean().default(false).describe('Make it a seed first, which brings its site into scope'),
     alone: z.boolean().default(false).describe('Fetch it even out of scope, and leave the rest of its site out'),
+    refuseDuringPause: z
+      .boolean()
+      .default(false)
+      .describe('Reject it, and do not defer it, if its site has asked for a long pause'),
     with: z.enum(['markdown']).optional().describe('Add this to the answer'),
     wait: z.number().min(0).max(MAX_WAIT_SECONDS).default(30).describe('Seconds to wait for the result'),
   }),
@@ -96,10 +100,10 @@ export function mountRoutes({ app, crawl, cache, stopping, started }: RouteDeps)
   });
   app.openapi(addSeeds, async (c) => c.json(await crawl.seedFromText(c.req.valid('json').text), 200));
   app.openapi(fetchNow, async (c) => {
-    const { url, seed, alone, wait, with: extra } = c.req.valid('json');
+    const { url, wait, with: extra, ...options } = c.req.valid('json');
     const signal = AbortSignal.any([stopping, c.req.raw.signal]);
     await started;
-    const result = await crawl.fetchNow(url, { seed, alone, waitMs: wait * 1000, signal });
+    const result = await crawl.fetchNow(url, { ...options, waitMs: wait * 1000, signal });
     if (result.state === 'rejected') throw rejected(result);
     if (!('record' in result)) {
       throw result.state === 'paused' ? new Problem(409, 'paused', PAUSED) : new Problem(503, 'no-worker', NO_WORKER);

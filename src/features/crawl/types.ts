@@ -88,6 +88,8 @@ export interface Enqueued {
 export interface FetchNowOptions extends Pick<EnqueueOptions, 'seed'> {
   /** Fetch it even if it is out of scope, and leave the rest of its site out. */
   alone?: boolean | undefined;
+  /** While its site has asked for a long pause, reject the URL. Otherwise it is deferred until the pause ends. */
+  refuseDuringPause?: boolean | undefined;
   /** How long to wait for the result. The default is 30 seconds. */
   waitMs?: number | undefined;
   signal?: AbortSignal | undefined;

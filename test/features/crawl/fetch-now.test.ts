@@ -50,12 +50,15 @@ describeOnBothStores('fetching a page now', (newStore) => {
 
     await crawl.fetchNow(site.url('/busy'));
     const sent = site.requests.length;
-    expect(await crawl.fetchNow(site.url())).toMatchObject({
+    expect(await crawl.fetchNow(site.url(), { refuseDuringPause: true })).toMatchObject({
       state: 'rejected',
       reason: 'retry-after',
       until: expect.any(String),
     });
     expect((await crawl.page(site.url())).outcome).toBe('stored');
+    const { state, record: deferred, notBefore } = await crawl.fetchNow(site.url('/new'), { seed: true });
+    expect([state, deferred.outcome, deferred.reason]).toEqual(['done', 'deferred', 'retry-after']);
+    expect(Math.round((Date.parse(notBefore) - Date.now()) / 600_000)).toBe(6);
     expect(site.requests).toHaveLength(sent);
   });
 
