@@ -12,7 +12,8 @@ const MAX_REFUSALS = 3;
 const MAX_DEFERRED = 10;
 
 async function retry({ url, host }: Params): Promise<Feedback> {
-  const { queued, refused = [] } = await post<typeof routes.retry>('/v1/dead-letters/retry', { url, host });
+  const request = { url, host, once: true };
+  const { queued, refused = [] } = await post<typeof routes.retry>('/v1/dead-letters/retry', request);
   const refusals = refused.slice(0, MAX_REFUSALS).map(({ host, urls, detail, until }) => {
     const why = until ? `the site takes no request until ${when(until)}` : `refused by ${detail}`;
     return `Did not queue ${counted(urls, 'dead letter')} of ${host}: ${why}.`;

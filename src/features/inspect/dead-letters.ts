@@ -24,6 +24,13 @@ export interface DeadLetterQuery extends Paging {
   host?: string | undefined;
 }
 
+export interface RetryOptions {
+  host?: string | undefined;
+  url?: string | undefined;
+  /** Give each a single try, and leave it dead if it is blocked or its site has asked for a long pause. */
+  once?: boolean | undefined;
+}
+
 /** Dead letters that were not queued, and so stay dead. */
 export interface RefusedRetry {
   host: string;
@@ -100,7 +107,11 @@ export async function listDeadLetters(context: CrawlContext, query: DeadLetterQu
   return listingOf(items, LIST, undefined);
 }
 
-async function retryUrls(context: CrawlContext, batches: AsyncIterable<UrlRow[]> | UrlRow[][]): Promise<RetryResult> {
+async function retryUrls(
+  context: CrawlContext,
+  batches: AsyncIterable<UrlRow[]> | UrlRow[][],
+  once: boolean,
+): Promise<RetryResult> {
   const db = await context.database();
   const blocks = new Blocks((await readOperatorRules(db)).blocks);
   const refused = new Map<string, RefusedRetry>();
@@ -119,22 +130,22 @@ async function retryUrls(context: CrawlContext, batches: AsyncIterable<UrlRow[]>
     for (const row of rows) {
       const [target, host] = [parseUrl(row.url) as ParsedUrl, hosts.get(row.host)];
       const [block, pause] = [blocks.match(target), host && pauseOf(host)];
-      if (block) refuse(row.host, { reason: 'blocked', detail: describeBlock(block) }, null);
-      else if (pause) refuse(row.host, pause, pause.until);
+      if (once && block) refuse(row.host, { reason: 'blocked', detail: describeBlock(block) }, null);
+      else if (once && pause) refuse(row.host, pause, pause.until);
       else {
         accepted.push(row);
-        if (host && deferralOf(host, target.origin)) down.add(row.host);
+        if (host && !block && !pause && deferralOf(host, target.origin)) down.add(row.host);
       }
     }
     await resumeHosts(db, [...down]);
-    queued += await requeueDead(db, accepted);
+    queued += await requeueDead(db, accepted, once);
   }
   return { queued, ...(refused.size > 0 && { refused: [...refused.values()] }) };
 }
 
 export async function retryDeadLetters(
   context: CrawlContext,
-  { host, url }: { host?: string; url?: string },
+  { host, url, once = false }: RetryOptions,
 ): Promise<RetryResult> {
   const db = await context.database();
   const choice = await hostChoiceOf(db, host);
@@ -144,6 +155,6 @@ export async function retryDeadLetters(
   const files = (await queue?.retry(db, row ? (each) => each === row.url : choice.matches)) ?? 0;
   const named = row?.outcome === 'dead' ? [[row]] : [];
   const all = deadUrls(db, choice, { host: '', key: '' }, REQUEUE_BATCH);
-  const result = await retryUrls(context, url === undefined ? all : named);
+  const result = await retryUrls(context, url === undefined ? all : named, once);
   return { ...result, queued: result.queued + files };
 }

@@ -8,7 +8,7 @@ import type { Listing } from '../../store/read/listing.ts';
 import { signalsReader } from '../../store/read/opt-outs.ts';
 import { recordsOf, rowByUrl } from '../../store/read/records.ts';
 import { itemsOf, type RecordFilter, selectedRecords, selectionOf } from '../../store/read/selection.ts';
-import type { DeadLetter, DeadLetterQuery, RetryResult } from './dead-letters.ts';
+import type { DeadLetter, DeadLetterQuery, RetryOptions, RetryResult } from './dead-letters.ts';
 import type { HostQuery, HostSummary } from './hosts.ts';
 import type { RecordQuery } from './list-records.ts';
 import type { ParsedPage } from './parse.ts';
@@ -35,10 +35,10 @@ export interface InspectApi {
   records(filter?: RecordFilter): AsyncGenerator<Page, void>;
   /** URLs whose retries ran out, and then media whose processing failed. */
   deadLetters(filter?: Pick<RecordFilter, 'host' | 'cycle'>): AsyncGenerator<DeadLetter, void>;
-  /** Gives dead letters one more try: all of them, a host's, or one URL. Resolves to their number. */
+  /** Queues dead letters again: all of them, a host's, or one URL. Resolves to their number. */
   retryDead(which?: { host?: string; url?: string }): Promise<number>;
-  /** As `retryDead`, and says which stay dead: those that are blocked, or whose site has asked for a long pause. */
-  retryDeadLetters(which?: { host?: string; url?: string }): Promise<RetryResult>;
+  /** As `retryDead`, but it also takes `once`, and then says which stay dead. */
+  retryDeadLetters(which?: RetryOptions): Promise<RetryResult>;
   /** One page of the dead letters that a retry with the same `host` takes. */
   listDeadLetters(query?: DeadLetterQuery): Promise<Listing<DeadLetter>>;
   /** Checks that the body of every version, current or past, is there and matches its hash. */

@@ -99,23 +99,25 @@ export async function reopenCycle(tx: Transaction): Promise<number | null> {
 /** Well below what a SMALLINT holds. */
 const MOST_ATTEMPTS_KEPT = 30_000;
 
-// Its attempts stay counted. So it gets one more, and failing again is not taken for an outage of its host.
-const moveDeadToFront = urlUpdate<UrlKey & { cycle: number }, UrlKey>({
-  columns: { cycle: 'bigint' },
+const moveDeadToFront = urlUpdate<UrlKey & { cycle: number; attemptsKept: number }, UrlKey>({
+  columns: { cycle: 'bigint', attemptsKept: 'bigint' },
   set: `cycle = r.cycle, outcome = 'queued', reason = NULL, detail = NULL, strikes = NULL, chain = NULL, place = 0,
-    attempts = LEAST(urls.attempts, ${MOST_ATTEMPTS_KEPT}), flags = urls.flags | ${FLAG.demanded}`,
+    attempts = LEAST(urls.attempts, r.attemptsKept), flags = urls.flags | ${FLAG.demanded}`,
   where: "urls.outcome = 'dead'",
   returning: LAST_VISIT,
 });
 
-/** Takes at most `REQUEUE_BATCH` URLs, and resolves to how many of them were still dead. */
-export async function requeueDead(db: Database, urls: readonly UrlKey[]): Promise<number> {
+/**
+ * Takes at most `REQUEUE_BATCH` URLs, and resolves to how many of them were still dead. With `once` their attempts stay
+ * counted. So each gets one more, and failing again is not taken for an outage of its host.
+ */
+export async function requeueDead(db: Database, urls: readonly UrlKey[], once: boolean): Promise<number> {
   if (urls.length === 0) return 0;
   const count = await betweenCommits(db, async (tx) => {
     const cycle = (await reopenCycle(tx)) as number;
     const moved = await moveDeadToFront(
       tx,
-      urls.map(({ host, key }) => ({ host, key, cycle })),
+      urls.map(({ host, key }) => ({ host, key, cycle, attemptsKept: once ? MOST_ATTEMPTS_KEPT : 0 })),
     );
     await wakeOrRefill(tx, cycle, new Map(moved.map(({ host }) => [host, 1])), false);
     return moved.length;

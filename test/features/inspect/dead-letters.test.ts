@@ -6,7 +6,7 @@ import { file, pageWith, png } from '../media/fixtures.ts';
 const urlsOf = (items) => items.map(({ url }) => url).sort();
 
 describeOnBothStores('dead letters', (newStore) => {
-  test('get one more try each, past a used budget, and come back if they fail', async () => {
+  test('retried once, get one more try each, past a used budget, and come back if they fail', async () => {
     const paths = Array.from({ length: 14 }, (_, i) => `/p${i}`);
     // Every other page answers, so the host does not count as down.
     let requests = 0;
@@ -19,7 +19,7 @@ describeOnBothStores('dead letters', (newStore) => {
     const limits = { retries: 0, maxPagesPerHost: paths.length, maxPagesPerCycle: paths.length };
     const crawl = await newStore().crawl(paths.map(site.url), limits);
     const before = site.paths().length;
-    expect(await crawl.retryDeadLetters()).toEqual({ queued: 7 });
+    expect(await crawl.retryDeadLetters({ once: true })).toEqual({ queued: 7 });
     await crawl.work();
     expect(site.paths().slice(before).sort()).toEqual([...broken].sort());
     expect(await crawl.status()).toMatchObject({ outcomes: { dead: 7, deferred: 0, skipped: 0 } });
@@ -30,14 +30,14 @@ describeOnBothStores('dead letters', (newStore) => {
     expect((await crawl.status()).outcomes.stored).toBe(14);
   });
 
-  test('stay dead while their site has asked for a pause, or is blocked', async () => {
+  test('retried once, stay dead while their site has asked for a pause, or is blocked', async () => {
     const pages = { '/': 500, '/later': { status: 503, headers: { 'retry-after': '3600' } } };
     const [pausing, blocked] = [await startSite(pages), await startSite(pages, { host: 2 })];
     const store = newStore();
     await store.crawl([pausing.url(), blocked.url()], { retries: 0 });
     const crawl = await store.crawl(pausing.url('/later'), { retries: 0 });
     await crawl.block(blocked.hostname);
-    const { queued, refused } = await crawl.retryDeadLetters();
+    const { queued, refused } = await crawl.retryDeadLetters({ once: true });
     expect({ queued, refused }).toMatchObject({
       queued: 0,
       refused: [
@@ -47,6 +47,16 @@ describeOnBothStores('dead letters', (newStore) => {
     });
     expect(Math.round((Date.parse(refused[0].until) - Date.now()) / 600_000)).toBe(6);
     expect((await crawl.status()).outcomes.dead).toBe(2);
+    expect(await crawl.retryDeadLetters()).toEqual({ queued: 2 });
+  });
+
+  test('get all their retries again', async () => {
+    let failures = 5;
+    const site = await startSite((path) => (path !== '/' ? 404 : failures-- > 0 ? 500 : page(path)));
+    const crawl = await newStore().crawl(site.url(), { retries: 2 });
+    expect(await crawl.retryDead()).toBe(1);
+    await crawl.work();
+    expect(await crawl.page(site.url())).toMatchObject({ outcome: 'stored', attempts: 3 });
   });
 
   test('are listed as they are retried: with media, and by port', async () => {

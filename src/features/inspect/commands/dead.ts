@@ -7,7 +7,7 @@ import { listOption, reportCommand, type StoreFlags, valueOption } from '../../.
 import { report, reportEach, tell } from '../../../feature-support/commands/output.ts';
 import type { DeadLetter, RefusedRetry } from '../dead-letters.ts';
 
-type Flags = StoreFlags & { host?: string[]; cycle?: string };
+type Flags = StoreFlags & { host?: string[]; cycle?: string; once?: boolean };
 
 function deadLine({ url, reason, status, attempts, fetchedAt, detail }: DeadLetter): string {
   const cause = reason === 'status' ? `status ${status}` : reason;
@@ -41,7 +41,7 @@ function retry(urls: string[], flags: Flags): Promise<void> {
     let queued = 0;
     const refused: RefusedRetry[] = [];
     for (const which of named.length > 0 ? named : [{}]) {
-      const result = await crawl.retryDeadLetters(which);
+      const result = await crawl.retryDeadLetters({ ...which, once: flags.once });
       queued += result.queued;
       refused.push(...(result.refused ?? []));
     }
@@ -64,5 +64,6 @@ export function register(program: Command): void {
   reportCommand(dead, 'retry', 'Queue dead letters again')
     .argument('[URL...]', 'Only these URLs')
     .addOption(listOption('--host <HOST>', 'Only this host (repeatable)'))
+    .option('--once', 'Give each a single try, and leave it dead if it is blocked or must wait long')
     .action(retry);
 }

@@ -144,7 +144,17 @@ export const dead = route('get', '/v1/dead-letters', {
 export const retry = route('post', '/v1/dead-letters/retry', {
   operationId: 'retryDeadLetters',
   summary: "Queue dead letters again: one URL, a host's, or with {} all of them",
-  request: takesBody({ url: url.optional(), host: host.optional() }, false),
+  request: takesBody(
+    {
+      url: url.optional(),
+      host: host.optional(),
+      once: z
+        .boolean()
+        .default(false)
+        .describe('Give each a single try, and leave it dead if it is blocked or must wait long'),
+    },
+    false,
+  ),
   responses: gives(
     'How many were queued',
     z.object({
