@@ -3,7 +3,8 @@
 import { unescape as decodePercents } from 'node:querystring';
 import { codeOf } from '../../core/errors.ts';
 import type { Sql } from '../../store/database.ts';
-import { hostnameIn, rowByUrl } from '../../store/read/records.ts';
+import type { HostFilter } from '../../store/read/host-filter.ts';
+import { rowByUrl } from '../../store/read/records.ts';
 import { followRedirects } from '../../store/read/redirects.ts';
 import type { UrlRow } from '../../store/read/url-rows.ts';
 import { type Source, sourcesOf } from './documents.ts';
@@ -46,10 +47,10 @@ async function rowAt(sql: Sql, typed: string): Promise<UrlRow | undefined> {
 export async function sourceAtUrl(
   sql: Sql,
   typed: string,
-  { corpus, hostnames }: Pick<Ranking, 'corpus' | 'hostnames'>,
+  { corpus, hosts }: Pick<Ranking, 'corpus'> & { hosts: HostFilter },
 ): Promise<Source | undefined> {
   const row = MAY_BE_URL.test(typed.trim()) ? await rowAt(sql, typed) : undefined;
   if (!row || (row.kind === 'media') !== (corpus === 'media')) return undefined;
-  if (hostnames.length > 0 && !hostnames.includes(hostnameIn(row.url))) return undefined;
+  if (!hosts.matches(row.url)) return undefined;
   return (await sourcesOf(sql, [row]))[0];
 }

@@ -2,8 +2,7 @@ import { invalidUsage, TreadlightError } from '../../core/errors.ts';
 import { oneOf, readOption, wholeNumber } from '../../core/settings/setting-values.ts';
 import type { CrawlContext } from '../../feature-support/context.ts';
 import type { Database } from '../../store/database.ts';
-import { itemsOf } from '../../store/read/selection.ts';
-import { hostnameOf } from '../../store/read/url-keys.ts';
+import { selectedHosts } from '../../store/read/selection.ts';
 import { SCHEMA_DIALECTS } from '../../store/schema/dialect.ts';
 import { searchTables } from '../../store/schema/search-tables.ts';
 import { textSourceOf } from './documents.ts';
@@ -25,7 +24,7 @@ async function runSearch(context: CrawlContext, typed: string, options: SearchOp
       isTruncated = true;
     }),
     corpus: readOption('--in', options.in ?? 'pages', oneOf(...CORPORA)),
-    hostnames: itemsOf(options.host).map(hostnameOf),
+    hosts: selectedHosts(options.host),
     limit: readOption('--limit', options.limit ?? DEFAULT_LIMIT, wholeNumber(1)),
     offset: readOption('--offset', options.offset ?? 0, wholeNumber(0)),
   };

@@ -1,6 +1,8 @@
 import type { Notify } from '../../core/notice.ts';
 import { readAhead } from '../../core/read-ahead.ts';
-import type { Database } from '../../store/database.ts';
+import type { BulkStatement, Database } from '../../store/database.ts';
+import type { HostFilter } from '../../store/read/host-filter.ts';
+import { urlSql } from '../../store/short-urls.ts';
 import { isBinary, readText, SOURCE_COLUMNS, type Source, type TextSource } from './documents.ts';
 import { nameRank, sourceAtUrl } from './named-pages.ts';
 import { marksIn, snippet } from './search-text.ts';
@@ -8,7 +10,8 @@ import { keptTextOf, wordIndexOf } from './tables/entries.ts';
 import { byId, type Ranking } from './tables/word-index.ts';
 import type { SearchResult } from './types.ts';
 
-export interface SearchRequest extends Omit<Ranking, 'inTitle' | 'wanted'> {
+export interface SearchRequest extends Pick<Ranking, 'corpus' | 'query'> {
+  hosts: HostFilter;
   /** The query as it was typed. */
   typed: string;
   marks: boolean;
@@ -25,19 +28,31 @@ const MAX_TITLES_COMPARED = 300;
  * The URL that is shown for a document is its original, or else the first that was indexed.
  * A document's URLs have one host. Naming it in the partition lets Citus choose on the data nodes.
  */
-const SOURCE_OF = byId(`SELECT x.* FROM (
+const sourceQuery = (condition = ''): string => `SELECT x.* FROM (
     SELECT s.document, ${SOURCE_COLUMNS},
       row_number() OVER (PARTITION BY s.host, s.document ORDER BY u.duplicate_key IS NOT NULL, s.id) AS choice
     FROM rows r, search_urls s CROSS JOIN urls u
-    WHERE s.document = r.id AND u.host = s.host AND u.key = s.key AND u.content_hash IS NOT NULL
-  ) x WHERE x.choice = 1`);
+    WHERE s.document = r.id AND u.host = s.host AND u.key = s.key AND u.content_hash IS NOT NULL${condition}
+  ) x WHERE x.choice = 1`;
 
-async function matchesOf(db: Database, ids: readonly number[]): Promise<Match[]> {
+type Prefixed = { id: number; prefix: string };
+
+const SOURCE_OF = byId(sourceQuery());
+const SOURCE_UNDER: BulkStatement<Prefixed> = {
+  columns: { id: 'bigint', prefix: 'text' },
+  sql: sourceQuery(` AND substr(${urlSql('u')}, 1, length(r.prefix)) = r.prefix`),
+};
+
+/** The index knows no ports. So a document that is shown on another port is looked for on those that were asked for. */
+async function matchesOf(db: Database, ids: readonly number[], hosts: HostFilter): Promise<Match[]> {
   const rows = await db.bulk<{ id: number }, Match>(
     SOURCE_OF,
     ids.map((id) => ({ id })),
   );
-  const byDocument = new Map(rows.map((row) => [row.document, row]));
+  const byDocument = new Map(rows.filter(({ url }) => hosts.matches(url)).map((row) => [row.document, row]));
+  const elsewhere = ids.filter((id) => !byDocument.has(id));
+  const prefixed = elsewhere.flatMap((id) => hosts.origins.map((origin) => ({ id, prefix: `${origin}/` })));
+  for (const row of await db.bulk<Prefixed, Match>(SOURCE_UNDER, prefixed)) byDocument.set(row.document, row);
   return ids.flatMap((id) => byDocument.get(id) ?? []);
 }
 
@@ -49,18 +64,18 @@ async function* inOrder(db: Database, request: SearchRequest, notify?: Notify): 
   if (atUrl) yield atUrl;
   let hasWarned = false;
   for (const inTitle of [true, false]) {
-    const ids = await index.rank(db, { ...request, inTitle, wanted });
+    const ids = await index.rank(db, { ...request, hostnames: request.hosts.hostnames, inTitle, wanted });
     if (ids.length >= Math.max(index.maxRanked, wanted) && !hasWarned) {
       hasWarned = true;
       const message = `Only the first ${ids.length.toLocaleString('en')} matches were ranked. Add a word or --host to narrow them.`;
       notify?.({ level: 'info', code: 'ranking-cut', message });
     }
     if (inTitle) {
-      const best = await matchesOf(db, ids.splice(0, MAX_TITLES_COMPARED));
+      const best = await matchesOf(db, ids.splice(0, MAX_TITLES_COMPARED), request.hosts);
       const ranked = best.map((match) => ({ match, rank: nameRank(match, request.query) }));
       yield* ranked.sort((a, b) => a.rank - b.rank).map(({ match }) => match);
     }
-    while (ids.length > 0) yield* await matchesOf(db, ids.splice(0, CHUNK));
+    while (ids.length > 0) yield* await matchesOf(db, ids.splice(0, CHUNK), request.hosts);
   }
 }
 

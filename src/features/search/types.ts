@@ -11,7 +11,7 @@ export interface SearchResult {
 }
 
 export interface SearchOptions {
-  /** Only this host, or these. */
+  /** Only this host, or these. `name:port` selects one port. */
   host?: string | readonly string[];
   /** `pages` (the default), or `media`, which goes by alt text, captions and file names. */
   in?: 'pages' | 'media';

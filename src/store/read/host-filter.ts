@@ -4,6 +4,8 @@ import { hostnameOf } from './url-keys.ts';
 export interface HostFilter {
   /** Empty for every host. */
   hostnames: string[];
+  /** The http and https origins of those that name a port. */
+  origins: string[];
   matches(url: string): boolean;
 }
 
@@ -24,6 +26,9 @@ export function hostFilterOf(typed: readonly string[], unitOf = (hostname: strin
   const addresses = new Set(wanted.flatMap(({ hostname, port }) => (port === null ? [] : `${hostname}:${port}`)));
   return {
     hostnames: wanted.map(({ hostname }) => hostname),
+    origins: [...addresses].flatMap((address) =>
+      ['http', 'https'].flatMap((scheme) => URL.parse(`${scheme}://${address}`)?.origin ?? []),
+    ),
     matches(url) {
       if (wanted.length === 0) return true;
       const hostname = hostnameIn(url);

@@ -90,6 +90,18 @@ describeOnBothStores('search', (newStore) => {
     expect(await pathsFound(crawl, 'heron', { host: 'example.com' })).toEqual([]);
   });
 
+  test('keeps to a port, and finds there a copy of a page on another port', async () => {
+    const shared = article('Shared', 'heron');
+    const one = await siteOf({ '/original': shared, '/one': article('One', 'heron') });
+    const two = await siteOf({ '/copy': shared, '/two': article('Two', 'heron') });
+    const crawl = await newStore().crawl([one.url(), two.url()]);
+    const foundOn = async (site, query) => (await pathsFound(crawl, query, { host: new URL(site.origin).host })).sort();
+    expect(await foundOn(one, 'heron')).toEqual(['/one', '/original']);
+    expect(await foundOn(two, 'heron')).toEqual(['/copy', '/two']);
+    expect(await foundOn(two, one.url('/one'))).toEqual([]);
+    expect(await pathsFound(crawl, 'heron', { host: one.hostname })).toHaveLength(3);
+  });
+
   test('finds media by its tags, and follows a change of them', async () => {
     const figure = (alt) => `<figure><img src="/grey-wing.gif" alt="${alt}"><figcaption>At dawn</figcaption></figure>`;
     const pages = { '/page': figure('A héron') };
