@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { describeOnBothStores } from '../support/crawl.ts';
+import { describeOnBothStores, newStore } from '../support/crawl.ts';
 import { page, startSite } from '../support/site.ts';
-import { allPages, expectProblem, serve } from './served.ts';
+import { allPages, expectProblem, PATIENTLY, serve } from './served.ts';
 
 describeOnBothStores('a selection of pages', (newStore) => {
   test('is sorted and counted, and downloaded in each format', async () => {
@@ -40,4 +40,20 @@ describeOnBothStores('a selection of pages', (newStore) => {
     expectProblem(await api.get('/v1/export', { format: 'warc', with: 'text' }), 400);
     expectProblem(await api.get('/v1/export', { cycle: 'none' }), 404);
   });
+});
+
+test('only a few downloads run at once', async () => {
+  const crawl = await newStore().open();
+  const held = [];
+  const api = await serve({ ...crawl, export: () => new Promise((resolve) => held.push(resolve)) });
+  const downloads = [1, 2, 3, 4].map(() => api.get('/v1/export'));
+  await expect.poll(() => held.length, PATIENTLY).toBe(4);
+  expectProblem(await api.get('/v1/export'), 503);
+
+  held[0]();
+  await Promise.race(downloads);
+  downloads.push(api.get('/v1/export'));
+  await expect.poll(() => held.length, PATIENTLY).toBe(5);
+  for (const finish of held) finish();
+  for (const download of downloads) expect((await download).status).toBe(200);
 });

@@ -13,11 +13,15 @@ import {
   takesQuery,
 } from '../../feature-support/routes/describe.ts';
 import { text } from '../../feature-support/routes/input.ts';
+import { Problem } from '../../feature-support/routes/problems.ts';
 import { Purpose, recordFilter } from '../../feature-support/routes/records.ts';
 import { downloadsOf } from './formats.ts';
 import type { ExportOptions } from './types.ts';
 
 const route = routesTagged('Pages');
+
+/** Each holds bodies in memory for as long as its reader takes. */
+const MAX_DOWNLOADS = 4;
 
 const Format = z.object({
   name: z.string(),
@@ -51,19 +55,23 @@ export const download = route('get', '/v1/export', {
 });
 
 /** Resolves once there is something to send, so that an export that is refused still gets a problem as its reply. */
-async function startExport(crawl: Crawl, options: Omit<ExportOptions, 'out'>): Promise<Readable> {
+async function startExport(crawl: Crawl, options: Omit<ExportOptions, 'out'>, onEnd: () => void): Promise<Readable> {
   // An error may come while nothing listens. The reader of the stream still meets it.
   const out = new PassThrough().on('error', () => {});
-  crawl.export({ ...options, out }).then(
-    () => out.end(),
-    (error: Error) => out.destroy(error),
-  );
+  crawl
+    .export({ ...options, out })
+    .finally(onEnd)
+    .then(
+      () => out.end(),
+      (error: Error) => out.destroy(error),
+    );
   await once(out, 'readable');
   return out;
 }
 
 export function mountRoutes({ app, crawl, stopping, features }: RouteDeps): void {
   const known = downloadsOf(features);
+  let running = 0;
   app.openapi(formats, (c) => c.json({ items: known }, 200));
   app.openapi(download, async (c) => {
     const query = c.req.valid('query');
@@ -72,9 +80,14 @@ export function mountRoutes({ app, crawl, stopping, features }: RouteDeps): void
       const names = known.map(({ name }) => name).join(', ');
       throw invalidUsage(`A download's format is one of ${names}. The command "export" also writes folders.`);
     }
+    if (running >= MAX_DOWNLOADS) {
+      const detail = `${MAX_DOWNLOADS} downloads are under way. Ask again when one has ended.`;
+      throw new Problem(503, 'busy', detail, { headers: { 'retry-after': '5' } });
+    }
+    running++;
     const signal = AbortSignal.any([stopping, c.req.raw.signal]);
     const extras = query.with as ExportOptions['with'];
-    const body = await startExport(crawl, { ...query, format: format.name, with: extras, signal });
+    const body = await startExport(crawl, { ...query, format: format.name, with: extras, signal }, () => running--);
     if (c.req.method === 'HEAD' || signal.aborted) body.destroy();
     const headers = {
       'content-type': 'application/octet-stream',
