@@ -68,8 +68,10 @@ export const dead: View = {
     const { host, cursor } = values;
     const { items, next } = await get<typeof routes.dead>('/v1/dead-letters', { host, cursor, limit: 50 });
     const all = actionButton('Retry all', `of ${host ?? 'them'}`, () => retry({ host }));
+    const onward = emptyState('dead', 'None in this part of the list', 'Go on to the next page.');
+    const none = next ? card(null, onward) : noLetters(host, status);
     return [
-      items.length > 0 ? card('Retries used up', table(COLUMNS, items), h('div', {}, all)) : noLetters(host, status),
+      items.length > 0 ? card('Retries used up', table(COLUMNS, items), h('div', {}, all)) : none,
       pager('dead', values, next),
       deferredCard(status),
     ];

@@ -57,6 +57,8 @@ interface HostChoice {
 }
 
 const LIST = 'dead letters';
+/** One call looks at no more letters than this, so a filter that few of them match cannot hold the store up. */
+const MAX_EXAMINED = 2000;
 /** In a cursor, this in place of a file's time says that the other two values are a URL's host and key. */
 const AMONG_URLS = -1;
 
@@ -99,9 +101,12 @@ export async function listDeadLetters(context: CrawlContext, query: DeadLetterQu
     query.cursor === undefined ? [AMONG_URLS, '', ''] : positionIn(query.cursor, LIST, ['number', 'string', 'string']);
   const items: DeadLetter[] = [];
   let last: FilePosition | undefined;
-  for await (const [letter, position] of lettersAfter(context, choice, start as FilePosition, limit + 1)) {
-    if (items.length === limit) return listingOf(items, LIST, last);
-    items.push(letter);
+  let examined = 0;
+  const unfiltered = { ...choice, matches: () => true };
+  for await (const [letter, position] of lettersAfter(context, unfiltered, start as FilePosition, limit + 1)) {
+    const isWanted = choice.matches(letter.url);
+    if (++examined > MAX_EXAMINED || (isWanted && items.length === limit)) return listingOf(items, LIST, last);
+    if (isWanted) items.push(letter);
     last = position;
   }
   return listingOf(items, LIST, undefined);

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { collect, describeOnBothStores } from '../../support/crawl.ts';
 import { page, startSite } from '../../support/site.ts';
 import { file, pageWith, png } from '../media/fixtures.ts';
+import { databaseOf } from '../search/support.ts';
 
 const urlsOf = (items) => items.map(({ url }) => url).sort();
 
@@ -57,6 +58,17 @@ describeOnBothStores('dead letters', (newStore) => {
     expect(await crawl.retryDead()).toBe(1);
     await crawl.work();
     expect(await crawl.page(site.url())).toMatchObject({ outcome: 'stored', attempts: 3 });
+  });
+
+  test('are examined a part at a time when few match the filter', async () => {
+    const store = newStore();
+    const crawl = await store.open();
+    await crawl.seed(Array.from({ length: 2100 }, (_, i) => `http://long.invalid/${i}`));
+    await (await databaseOf(store)).run("UPDATE urls SET outcome = 'dead', place = NULL");
+    const host = 'long.invalid:81';
+    const first = await crawl.listDeadLetters({ host });
+    expect(first).toEqual({ items: [], next: expect.any(String) });
+    expect(await crawl.listDeadLetters({ host, cursor: first.next })).toEqual({ items: [], next: null });
   });
 
   test('are listed as they are retried: with media, and by port', async () => {
