@@ -1,5 +1,7 @@
+import { closeSync, fstatSync, openSync, read } from 'node:fs';
 import { type FileHandle, mkdir, open, readdir, rm, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { codeOf } from '../../core/errors.ts';
 import type { BlobLocation, BlobStore } from '../contract.ts';
 import { fileReadError, folderError } from '../errors.ts';
@@ -8,6 +10,24 @@ import { readRecord, streamRecord } from '../warc/read-record.ts';
 import { checkedName, createWriter, type Destination, isBlobName, newBlobName } from '../warc/writer.ts';
 
 const DEFAULT_ROTATE_BYTES = 256 * 1024 * 1024;
+
+const readAt = promisify(read);
+
+function checkHolds(size: number, { offset, length }: BlobLocation): void {
+  if (size < offset + length) throw new Error(`the file is cut short, at ${size} bytes`);
+}
+
+/** Only the read waits for the disk. For the other calls, a trip to the thread pool would cost more than they do. */
+async function readMember(path: string, location: BlobLocation): Promise<Buffer> {
+  const fd = openSync(path, 'r');
+  try {
+    checkHolds(fstatSync(fd).size, location);
+    const member = Buffer.allocUnsafe(location.length);
+    return member.subarray(0, (await readAt(fd, member, 0, member.length, location.offset)).bytesRead);
+  } finally {
+    closeSync(fd);
+  }
+}
 
 /** WARC files in one folder, which is made by the first write. A file is closed once it reaches `rotateBytes`. */
 export function openFolderBlobs(directory: string, { rotateBytes = DEFAULT_ROTATE_BYTES } = {}): BlobStore {
@@ -20,8 +40,7 @@ export function openFolderBlobs(directory: string, { rotateBytes = DEFAULT_ROTAT
     let handle: FileHandle | undefined;
     try {
       handle = await open(path);
-      const { size } = await handle.stat();
-      if (size < location.offset + location.length) throw new Error(`the file is cut short, at ${size} bytes`);
+      checkHolds((await handle.stat()).size, location);
       return await use(handle);
     } catch (error) {
       await handle?.close();
@@ -46,13 +65,14 @@ export function openFolderBlobs(directory: string, { rotateBytes = DEFAULT_ROTAT
   return {
     commitIntervalMs: 250,
     openWriter: (owner) => createWriter(folderDestination(root, owner, rotateBytes)),
-    read: (location) =>
-      withRecord(location, async (handle) => {
-        const member = Buffer.allocUnsafe(location.length);
-        const { bytesRead } = await handle.read(member, 0, member.length, location.offset);
-        await handle.close();
-        return readRecord(member.subarray(0, bytesRead), location);
-      }),
+    async read(location) {
+      const path = pathOf(location.file);
+      try {
+        return await readRecord(await readMember(path, location), location);
+      } catch (error) {
+        throw fileReadError(error, path);
+      }
+    },
     readRecordBytes,
     openBody: async (location) => streamRecord(await readRecordBytes(location), location),
     async *list(prefix = '') {

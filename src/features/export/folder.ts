@@ -1,8 +1,7 @@
-import { createReadStream } from 'node:fs';
-import { mkdir, open, opendir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
+import { closeSync, existsSync, mkdirSync, openSync, readSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdir, open, opendir, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
-import { codeOf } from '../../core/errors.ts';
+import { codeOf, orNull } from '../../core/errors.ts';
 import { removeIfAbandoned } from '../../feature-support/drafts.ts';
 import { EXPORT_DRAFTS, temporaryBeside, writeFailure } from './destination.ts';
 
@@ -21,12 +20,28 @@ export interface Folder {
   close(): void;
 }
 
+// An export has many small files. For those, a call's trip to the thread pool would cost several times what it does.
+const SMALL_FILE_BYTES = 1024 * 1024;
+
+function readStart(path: string, maxBytes: number): Buffer | undefined {
+  if (!existsSync(path)) return undefined;
+  const fd = openSync(path, 'r');
+  try {
+    const start = Buffer.allocUnsafe(maxBytes);
+    return start.subarray(0, readSync(fd, start));
+  } finally {
+    closeSync(fd);
+  }
+}
+
 async function replaceFile(path: string, content: Buffer | AsyncIterable<Buffer>): Promise<void> {
   const temporary = temporaryBeside(path);
   try {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(temporary, content, { flag: 'wx' });
-    await rename(temporary, path);
+    if (!existsSync(dirname(path))) mkdirSync(dirname(path), { recursive: true });
+    if (Buffer.isBuffer(content) && content.length <= SMALL_FILE_BYTES)
+      writeFileSync(temporary, content, { flag: 'wx' });
+    else await writeFile(temporary, content, { flag: 'wx' });
+    renameSync(temporary, path);
   } catch (error) {
     await rm(temporary, { force: true }).catch(() => {});
     // Any error but a system error came from the content.
@@ -50,7 +65,7 @@ export async function openLocalFolder(root: string): Promise<Folder> {
   }
   return {
     sizeOf: async (name) => (await stat(join(root, name)).catch(() => undefined))?.size,
-    read: (name, maxBytes) => buffer(createReadStream(join(root, name), { end: maxBytes - 1 })).catch(() => undefined),
+    read: async (name, maxBytes) => orNull(() => readStart(join(root, name), maxBytes)) ?? undefined,
     open: async (name) => (await open(join(root, name)).catch(() => undefined))?.createReadStream(),
     write: (name, content) => replaceFile(join(root, name), content),
     names,

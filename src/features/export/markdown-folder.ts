@@ -46,7 +46,7 @@ export async function writeMarkdownFolder(
       yield { name: markdownPath(page.url), bytes, size: bytes.length };
     }
   }
-  // A file takes several round trips to the disk or to S3, so a few are under way at once.
+  // On S3 a file takes two round trips, so a few are under way at once.
   const writes = readAhead(files(), async ({ name, bytes, size }) => {
     if ((await folder.read(name, size + 1))?.equals(bytes)) return 'unchanged';
     await folder.write(name, bytes);
