@@ -163,10 +163,15 @@ export async function startPatroni() {
 
   /** Waits until every member but the leader streams from it. */
   async function waitUntilWhole() {
-    const roles = await waitForLeader();
+    let roles;
     const streaming =
       "SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming' AND application_name LIKE 'pg_'";
-    await waitUntil('both standbys to stream', async () => (await sql(roles.leader, streaming)) === '2' || sleep(200));
+    // A leader that has just woken may still be named, and drops its clients as it steps down.
+    const isWhole = async () => {
+      roles = await waitForLeader();
+      return (await sql(roles.leader, streaming).catch(() => null)) === '2';
+    };
+    await waitUntil('both standbys to stream', async () => (await isWhole()) || sleep(200));
     return roles;
   }
 
