@@ -60,9 +60,9 @@ test('bodies of every size and coding are stored as they were sent, over many co
 });
 
 test.each([
-  ['large when decoded', (path) => gzipSync(page(path) + ' '.repeat(9_000_000))],
-  ['large only as they came', (path) => padded(gzipSync(page(path)))],
-])('fetching stops while the store takes no commits, with bodies that are %s', async (_, bodyOf) => {
+  ['large when decoded', 6, (path) => gzipSync(page(path) + ' '.repeat(9_000_000))],
+  ['large only as they came', 2, (path) => padded(gzipSync(page(path)))],
+])('fetching stops while the store takes no commits, with bodies that are %s', async (_, fillBuffer, bodyOf) => {
   const store = newStore();
   let lock = null;
   const site = await startSite((path) => {
@@ -77,14 +77,15 @@ test.each([
     clock.release();
   };
   onTestFinished(unlock);
-  await crawl.seed(paths(12).map(site.url));
+  await crawl.seed(paths(2 * fillBuffer + 3).map(site.url));
   const working = crawl.work();
-  await until(() => site.paths().length >= 5);
+  await until(() => site.paths().length >= fillBuffer);
   // A worker that went on would ask for the next page long before this process had served so many others.
   const other = await startSite({}, { host: 2 });
   for (let i = 0; i < 100; i++) await (await fetch(other.url())).text();
-  expect(site.paths().length).toBeLessThanOrEqual(10);
+  // One buffer is being committed, and the next is full.
+  expect(site.paths().length).toBeLessThanOrEqual(2 * fillBuffer);
   unlock();
   await working;
-  expect(await collect(crawl.records())).toHaveLength(12);
+  expect(await collect(crawl.records())).toHaveLength(2 * fillBuffer + 3);
 });

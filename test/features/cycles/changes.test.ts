@@ -127,7 +127,7 @@ test("the first release's hashes make no change of noise, and its validators hid
   const etag = (await fetch(site.url('/overlooked'), { method: 'HEAD' })).headers.get('etag');
   const db = new Sqlite(join(store.store, 'crawl.db'), { fileMustExist: true });
   db.prepare('UPDATE urls SET text_hash = ? WHERE text_hash IS NOT NULL').run('q83vEjRWeJCrze8SNFZ4kA');
-  db.prepare('UPDATE urls SET etag = ? WHERE url = ?').run(etag, site.url('/overlooked'));
+  db.prepare('UPDATE urls SET etag = ? WHERE short_url LIKE ?').run(etag, '%/overlooked');
   db.close();
 
   const crawl = await store.open();
