@@ -76,7 +76,7 @@ function check(run, name) {
   throw new Error(`${name} ${cause}: ${run.stderr.trim().slice(-2000)}`);
 }
 
-const keptPages = ({ withContent, reasons }) => ({ pages: withContent, noindex: reasons.noindex ?? 0 });
+const keptPages = ({ withContent, reasons }) => ({ pages: withContent, noindex: reasons.skipped?.noindex ?? 0 });
 
 function verdictOf(report, run, { expected }, { isPartial, hasBrokenLinks, mayRefusePages }, kept) {
   const faults = FAULTS.filter((name) => report[name] > 0 && !(hasBrokenLinks && name === 'notFound'));
