@@ -46,6 +46,7 @@ async function startEtcd() {
       'initial-advertise-peer-urls': peer,
       'initial-cluster': `default=${peer}`,
       'unsafe-no-fsync': true,
+      'enable-v2': true,
     };
     return {
       command,
@@ -60,7 +61,8 @@ function memberConfig({ name, directory, etcd, address, api }) {
   return {
     scope: 'crawl',
     name,
-    etcd3: { hosts: [etcd.host] },
+    // Over etcd's version 3 API, Patroni 3.0.2 lets a leader that wakes overwrite its successor's key.
+    etcd: { hosts: [etcd.host] },
     restapi: { listen: api, connect_address: api },
     bootstrap: {
       dcs: CLUSTER_SETTINGS,
