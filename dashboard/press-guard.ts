@@ -7,7 +7,7 @@ let pointer: { x: number; y: number } | null = null;
 const holds = new WeakMap<Element, number>();
 
 /** The buttons that a click and a key would press now, each with what it would do. */
-function buttonsAtHand() {
+function pressableButtons() {
   return [pointer && document.elementFromPoint(pointer.x, pointer.y), document.activeElement].map((element) => {
     const button = element?.closest('button');
     return { button, label: button?.textContent };
@@ -21,11 +21,11 @@ function hold(button: Element): void {
   holds.set(button, setTimeout(release, HOLD_MS));
 }
 
-/** Runs `change`. A button that has taken another's place at hand, or has a new label, ignores presses for a moment. */
+/** Runs `change`. If that replaces or relabels the button under the pointer or in focus, it ignores presses for a moment. */
 export function holdChangedButtons(change: () => void): void {
-  const before = buttonsAtHand();
+  const before = pressableButtons();
   change();
-  for (const [i, { button, label }] of buttonsAtHand().entries()) {
+  for (const [i, { button, label }] of pressableButtons().entries()) {
     const old = before[i];
     if (button && old?.button && (button !== old.button || label !== old.label)) hold(button);
   }

@@ -13,7 +13,7 @@ import type { ParsedUrl } from '../url/parse-url.ts';
 import type { Task } from './host/host-queue.ts';
 import type { LeasedHost } from './host/leased-host.ts';
 import type { Loaded, Loader } from './load/contract.ts';
-import type { Purpose, Recollection, Transcript } from './recorder.ts';
+import type { Purpose, RecordedReply, Transcript } from './recorder.ts';
 import type { PageSource, RenderResult } from './renderer.ts';
 import type { CrawlRules } from './rules/crawl-rules.ts';
 import type { LinkMemory } from './visit/link-memory.ts';
@@ -160,5 +160,5 @@ export interface Recorder {
   visit(visit: VisitContext, handler: ResourceHandler): Promise<HandlerResult>;
   /** For loads and robots.txt. */
   record(transcript: Transcript, commit: Pick<VisitContext, 'record'>): void;
-  recall(host: string, target: ParsedUrl): Promise<Recollection | null>;
+  recall(host: string, target: ParsedUrl): Promise<RecordedReply | null>;
 }

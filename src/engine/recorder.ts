@@ -23,7 +23,7 @@ export interface Transcript {
 }
 
 /** The latest recorded answer to a GET. */
-export interface Recollection {
+export interface RecordedReply {
   head: ResponseHead;
   /** Null for an empty body. */
   hash: string | null;

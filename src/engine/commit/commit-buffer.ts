@@ -70,7 +70,7 @@ export interface PendingWrites extends Required<Pick<Batch, BatchLists | 'kindCh
 }
 
 const MAX_BYTES = 12 * 2 ** 20;
-/** A store in the database decodes each body again, so one that is packed more tightly counts for more than it holds. */
+/** A body counts as at least its decoded size over this, since `--blobs db` decodes it again at the commit. */
 const MAX_RATIO = 4;
 /** For a store in which a commit costs much however little it carries. */
 const MAX_BYTES_OF_LARGE = 128 * 2 ** 20;

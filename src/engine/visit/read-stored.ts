@@ -3,7 +3,7 @@ import type { RawResponse } from '../../core/response.ts';
 import { isOutage } from '../../core/retry-on-outage.ts';
 import { decodeBody, decodedHead } from '../../http/codecs/decode-body.ts';
 import type { ParsedUrl } from '../../url/parse-url.ts';
-import type { Recollection } from '../recorder.ts';
+import type { RecordedReply } from '../recorder.ts';
 import type { Worker } from '../worker/worker.ts';
 
 const LARGEST_STORED_BODY = 2 ** 30;
@@ -26,8 +26,8 @@ export async function recallReply(
   worker: Worker,
   host: string,
   target: ParsedUrl,
-  isWanted: (known: Recollection) => boolean,
-): Promise<(Recollection & { response: RawResponse }) | null> {
+  isWanted: (known: RecordedReply) => boolean,
+): Promise<(RecordedReply & { response: RawResponse }) | null> {
   try {
     const known = await worker.state.revision.steps.recorder?.recall(host, target);
     if (!known || !isWanted(known)) return null;

@@ -27,7 +27,7 @@ import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 import type { Loaded, Loader } from '../load/contract.ts';
 import { VisitLoader } from '../load/visit-loader.ts';
-import type { Recollection, Transcript } from '../recorder.ts';
+import type { RecordedReply, Transcript } from '../recorder.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 import type { Worker } from '../worker/worker.ts';
 import { handleUnreachable, outcomeOfFailure, outcomeOfStandIn, outcomeOfStatus } from './failures.ts';
@@ -217,7 +217,7 @@ export class Visit implements VisitContext {
   async #loadedExchange(): Promise<Exchange | null> {
     const { worker, task } = this;
     if (!this.renderer || task.attempts > 0 || task.requestUrl) return null;
-    const isFresh = ({ purpose, cycle }: Recollection): boolean => purpose === 'load' && cycle === worker.cycle.id;
+    const isFresh = ({ purpose, cycle }: RecordedReply): boolean => purpose === 'load' && cycle === worker.cycle.id;
     const known = await recallReply(worker, task.host, this.target, isFresh);
     return known && { result: resultOf(known.response), startedAt: known.startedAt, newCookie: false };
   }

@@ -35,7 +35,10 @@ async function threadsToUse(context: CrawlContext): Promise<number> {
 }
 
 /** Gives the items, but holds back the first until it is known whether they make a large job. */
-async function* sizedUp<Item extends Sized>(items: AsyncIterable<Item>, onLarge: () => void): AsyncGenerator<Item> {
+async function* measuredAhead<Item extends Sized>(
+  items: AsyncIterable<Item>,
+  onLarge: () => void,
+): AsyncGenerator<Item> {
   const held: Item[] = [];
   let bytes = 0;
   for await (const item of items) {
@@ -68,7 +71,7 @@ export async function* mapBodies<Item extends Sized, Result>(
 
   async function* withThreadsCounted(): AsyncGenerator<Item> {
     let dueAt = Number.NEGATIVE_INFINITY;
-    for await (const item of sizedUp(items, () => (isLarge = true))) {
+    for await (const item of measuredAhead(items, () => (isLarge = true))) {
       // A crawl may start or end during a long job.
       if (isLarge && context.clock.monotonic() >= dueAt) {
         threads = await threadsToUse(context);

@@ -1,9 +1,8 @@
 import { readAhead } from '../../core/read-ahead.ts';
 import type { Outcome } from '../../core/record.ts';
-import { headerValue } from '../../core/response.ts';
 import { blamesChallenge } from '../../engine/visit/stand-in.ts';
 import { decodeText } from '../../parse/charset.ts';
-import { cssCharset } from '../../parse/css/references.ts';
+import { decodeCss } from '../../parse/css/references.ts';
 import { type Anchor, anchorsOf } from '../../parse/dom/anchors.ts';
 import { findReferences } from '../../parse/dom/embedded.ts';
 import { limitNotices } from '../../parse/dom/limit-notices.ts';
@@ -112,7 +111,7 @@ const isStyleSheet = ({ content_type: type }: UrlRow): boolean => type === 'text
 async function assetsOfStyleSheet(source: BodySource, sheet: UrlRow, onLimit: OnLimit): Promise<FoundLink[]> {
   const response = await readResponse(source, sheet.content_hash as string);
   const body = decodedBody(response);
-  const css = decodeText(body, cssCharset(body, headerValue(response.headers, 'content-type')));
+  const css = decodeCss(body, response.headers);
   return findCssRequisites(css, sheet.url, onLimit).map(({ url }) => ({
     from: sheet.url,
     to: url,

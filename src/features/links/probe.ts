@@ -5,8 +5,7 @@ import type { ResourceHandler, VisitContext } from '../../engine/handler.ts';
 import { skip } from '../../engine/rules/crawl-rules.ts';
 import { chainOf } from '../../engine/visit/redirect.ts';
 import { decodeBody } from '../../http/codecs/decode-body.ts';
-import { decodeText } from '../../parse/charset.ts';
-import { cssCharset } from '../../parse/css/references.ts';
+import { decodeCss } from '../../parse/css/references.ts';
 import { findCssRequisites } from '../../parse/dom/requisites.ts';
 import { parseUrl } from '../../url/parse-url.ts';
 
@@ -24,7 +23,7 @@ function enqueueAssetsOf(visit: VisitContext, sheet: RawResponse, isCut: boolean
   const { body, tooLarge, damaged } = decodeBody(sheet, rules.settings.maxSize);
   if (isCut || tooLarge || damaged)
     return void onLimit('it is cut short or larger than --max-size, so its URLs are not checked');
-  const css = decodeText(body, cssCharset(body, headerValue(sheet.headers, 'content-type')));
+  const css = decodeCss(body, sheet.headers);
   const assets = findCssRequisites(css, target.url, onLimit).flatMap(({ url }) => parseUrl(url) ?? []);
   if (nesting > MAX_NESTING && assets.length > 0)
     return void onLimit('it is imported too deeply, so its URLs are not checked');

@@ -1,11 +1,10 @@
 import { isIP } from 'node:net';
 import { TreadlightError } from '../../core/errors.ts';
+import { withoutFinalDot } from '../../url/host.ts';
 import { rangeTest } from '../address-guard.ts';
 import { type Endpoint, endpointOf } from '../endpoint.ts';
 
 type HostTest = (host: string) => boolean;
-
-const withoutLastDot = (host: string): string => host.replace(/\.$/, '');
 
 function hostTest(pattern: string): HostTest | null {
   if (pattern === '*') return () => true;
@@ -17,7 +16,7 @@ function hostTest(pattern: string): HostTest | null {
   if (address.includes('/') || isIP(address) !== 0) return rangeTest(address);
   const name = endpointOf(`http://${pattern.replace(/^\*?\.?/, '')}`)?.host;
   if (name === undefined || !/^[\w.-]+$/.test(name)) return null;
-  const domain = withoutLastDot(name);
+  const domain = withoutFinalDot(name);
   return (host) => host === domain || host.endsWith(`.${domain}`);
 }
 
@@ -29,7 +28,7 @@ function entryTest(entry: string, source: string): (site: Endpoint) => boolean {
     const message = `${source} has ${JSON.stringify(entry)}, which names no host: give entries such as example.com, example.com:8080 or 10.0.0.0/8.`;
     throw new TreadlightError('invalid-setting', message);
   }
-  return (site) => (port === undefined || Number(port) === site.port) && matches(withoutLastDot(site.host));
+  return (site) => (port === undefined || Number(port) === site.port) && matches(withoutFinalDot(site.host));
 }
 
 /** A test for whether a list such as that of `NO_PROXY` names a site. As in curl, no name is resolved for it. */

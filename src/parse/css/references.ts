@@ -1,5 +1,8 @@
 // Finds the URLs in a style sheet by the tokens of CSS Syntax Level 3, in one pass and without building a tree.
+
 import { normalizeEncoding } from '@exodus/bytes/encoding.js';
+import { type HeaderList, headerValue } from '../../core/response.ts';
+import { decodeText } from '../charset.ts';
 
 export interface CssReference {
   /** As written, with its escapes undone. It may be relative, a `data:` URL or only a fragment. */
@@ -112,3 +115,6 @@ export function cssCharset(body: Buffer, contentTypeHeader: string | null): stri
   // A rule that could be read as ASCII is not in UTF-16, whatever it says.
   return stated ?? (declared === null || declared.startsWith('utf-16') ? 'utf-8' : declared);
 }
+
+export const decodeCss = (body: Buffer, headers: HeaderList): string =>
+  decodeText(body, cssCharset(body, headerValue(headers, 'content-type')));

@@ -158,20 +158,13 @@ export function byHostAndKey(a: UrlKey, b: UrlKey): number {
   return a.key < b.key ? -1 : 1;
 }
 
-/** Sorts each host's rows by themselves, which spares most comparisons of hosts. */
-function inIndexOrder(rows: readonly NewRow[]): NewRow[] {
-  const byHost = new Map<string, NewRow[]>();
-  rows.forEach((row) => {
-    if (!byHost.get(row.host)?.push(row)) byHost.set(row.host, [row]);
-  });
-  const byKey = (a: NewRow, b: NewRow): number => (a.key < b.key ? -1 : 1);
-  return [...byHost.keys()].sort().flatMap((host) => (byHost.get(host) as NewRow[]).sort(byKey));
-}
-
 /** Resolves to the keys that got a row, or to null if all did. */
 async function insert(tx: Transaction, rows: NewRow[]): Promise<Set<string> | null> {
   const isAlone = tx.dialect === 'sqlite';
-  const keys = await tx.bulk<NewRow, UrlKey>(isAlone ? INSERT_ALONE : INSERT_AMONG_WRITERS, inIndexOrder(rows));
+  const keys = await tx.bulk<NewRow, UrlKey>(
+    isAlone ? INSERT_ALONE : INSERT_AMONG_WRITERS,
+    rows.toSorted(byHostAndKey),
+  );
   const inserted = isAlone || keys.length === rows.length ? null : new Set(keys.map(({ key }) => key));
   const counts = new CountChanges();
   rows.forEach((row) => {

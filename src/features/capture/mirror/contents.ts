@@ -3,7 +3,7 @@ import { isAscii } from 'node:buffer';
 import { hash as digest } from 'node:crypto';
 import { headerValue } from '../../../core/response.ts';
 import { decodeText } from '../../../parse/charset.ts';
-import { cssCharset } from '../../../parse/css/references.ts';
+import { decodeCss } from '../../../parse/css/references.ts';
 import type { OnLimit } from '../../../parse/dom/walk-html.ts';
 import { type BodySource, decodedBody, readResponse, withBody } from '../../../store/read/bodies.ts';
 import type { Folder } from '../../export/index.ts';
@@ -62,7 +62,7 @@ export async function contentOf(
   const response = await readResponse(source, file.hash);
   const body = decodedBody(response);
   if (isCss) {
-    const css = decodeText(body, cssCharset(body, headerValue(response.headers, 'content-type')));
+    const css = decodeCss(body, response.headers);
     return asUtf8(await locator.write(file, cssTemplate(css), onLimit), false);
   }
   const charset = file.charset ?? 'utf-8';

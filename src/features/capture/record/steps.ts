@@ -11,7 +11,7 @@ import {
   type VisitContext,
   type VisitOutcome,
 } from '../../../engine/handler.ts';
-import type { Purpose, Recollection, Transcript } from '../../../engine/recorder.ts';
+import type { Purpose, RecordedReply, Transcript } from '../../../engine/recorder.ts';
 import { retryOrGiveUp } from '../../../engine/visit/failures.ts';
 import { describeStandIn } from '../../../engine/visit/stand-in.ts';
 import { decodeBody } from '../../../http/codecs/decode-body.ts';
@@ -97,7 +97,7 @@ class ExchangeRecorder implements Recorder {
     commit.record(EXCHANGES, row);
   }
 
-  async recall(host: string, { key }: ParsedUrl): Promise<Recollection | null> {
+  async recall(host: string, { key }: ParsedUrl): Promise<RecordedReply | null> {
     const exchanges = await latestExchanges(this.#sql, { host, key });
     const [latest] = exchanges;
     const answer = latest?.status === 304 ? exchanges.find(hasContent) : latest;
