@@ -20,6 +20,7 @@ const dist = join(root, 'dist');
 export const COMMAND = join(dist, 'cli', 'main.js');
 export const COMPILER = join(root, 'node_modules', 'typescript', 'bin', 'tsc');
 const WASM_COMPILER = join(root, 'node_modules', 'assemblyscript', 'bin', 'asc.js');
+const BUNDLER = join(root, 'scripts', 'setup', 'bundle.mjs');
 const WASM = join('parse', 'html', 'core.wasm');
 
 function filesUnder(folder, prefix = '') {
@@ -57,7 +58,7 @@ const sourceFiles = () =>
   );
 
 const fingerprint = (files) =>
-  stampOf([join(root, 'tsconfig.json'), ...files.map(({ from }) => from)]) + assemblyStamp();
+  stampOf([join(root, 'tsconfig.json'), BUNDLER, ...files.map(({ from }) => from)]) + assemblyStamp();
 
 export function isBuildStale() {
   const files = sourceFiles();
@@ -99,6 +100,17 @@ function compileProject(output, flags) {
   if (status === null || status > 2 || !fs.existsSync(output)) fail('the build failed; tsc gives the cause above.');
 }
 
+/** Gives the folder of the bundled library, or null if the project is only a command. */
+function bundleLibrary(staging, files) {
+  if (!files.some(({ to }) => to === 'index.ts')) return null;
+  const output = statePath('bundled');
+  const modules = files.filter(({ from, to }) => from.startsWith(join(root, 'src')) && isCompiled(to));
+  const options = { cwd: root, input: modules.map(({ to }) => mainOutput(to)).join('\n'), stdio: ['pipe', 2, 2] };
+  const { status } = spawnSync(process.execPath, [BUNDLER, staging, output], options);
+  if (status !== 0) fail('the build failed; rolldown gives the cause above.');
+  return output;
+}
+
 function build() {
   const files = sourceFiles();
   // Taken first, so that an edit made during the build leaves it stale.
@@ -112,6 +124,8 @@ function build() {
     if (!isCompiled(to)) origins.set(to, from);
     else for (const file of [mainOutput(to), to.replace(/ts$/, 'd.ts')]) origins.set(file, join(staging, file));
   }
+  const bundled = bundleLibrary(staging, files);
+  if (bundled) for (const file of filesUnder(bundled)) origins.set(file, join(bundled, file));
   for (const [file, origin] of origins) publish(origin, join(dist, file));
   for (const file of filesUnder(dist)) if (!origins.has(file)) fs.rmSync(join(dist, file));
   fs.writeFileSync(statePath('build.stamp'), stamp);

@@ -11,8 +11,8 @@ export const QUEUE_RUN = 32;
 /**
  * A statement over many rows. The SQL names them as `FROM rows r` (first in its FROM list), or in a DELETE as
  * `USING rows r`, and their fields as `r.name`.
- * PostgreSQL runs it once over arrays. SQLite, where a call costs no round trip, runs it once a row, and a plain INSERT
- * once for a group of rows.
+ * PostgreSQL runs it once over arrays. SQLite, where a call costs no round trip, runs it once a row, or for a
+ * group of rows at a time if it has no subquery.
  * `FROM rows r, LATERAL (…) x` gives each row its own subquery.
  * It must not aggregate or limit across rows, and no two rows may write the same row of a table.
  */

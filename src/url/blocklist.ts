@@ -42,7 +42,7 @@ export class Blocklist {
 
   /** The entry that blocks this URL, by its host, its literal address or its prefix. */
   match(target: ParsedUrl): string | null {
-    return this.matchHost(target.hostname) ?? this.#matchPrefix(target);
+    return this.size === 0 ? null : (this.matchHost(target.hostname) ?? this.#matchPrefix(target));
   }
 
   matchAddress(address: string): string | null {

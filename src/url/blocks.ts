@@ -31,7 +31,7 @@ export class Blocks {
   }
 
   match(target: ParsedUrl): BlockRule | null {
-    const found = this.#find(target);
+    const found = this.#rules.length === 0 ? null : this.#find(target);
     if (found === null) return null;
     if (!this.#ruleOf.has(found)) {
       const rule = this.#rules.find((each) => new Blocks([each]).#find(target) === found);

@@ -56,11 +56,11 @@ export function foldPath(path: string): string {
  */
 export const KEY_LENGTH = 15;
 
-const keyBytes = Buffer.alloc(12);
+const keyCodes = new Array<number>(KEY_LENGTH).fill(0);
 
 export function keyOf(foldedUrl: string): string {
-  // A digest as a string costs far less than one as a new Buffer.
-  const digest = hash('sha256', foldedUrl, 'binary');
-  for (let i = 0; i < keyBytes.length; i++) keyBytes[i] = digest.charCodeAt(i);
-  return keyBytes.toString('base64url').slice(0, KEY_LENGTH);
+  const digest = hash('sha256', foldedUrl, 'base64url');
+  // Copied, since a slice would keep the whole digest alive, and is slower to compare.
+  for (let i = 0; i < KEY_LENGTH; i++) keyCodes[i] = digest.charCodeAt(i);
+  return String.fromCharCode.apply(null, keyCodes);
 }

@@ -92,6 +92,9 @@ function matchTextsOf(target: ParsedUrl): MatchTexts {
   return { url, host, path };
 }
 
+const matchesAny = (globs: readonly Glob[], texts: MatchTexts): boolean =>
+  globs.some(({ over, pieces }) => texts[over].some((text) => matchesPieces(pieces, text)));
+
 /** The patterns of `--include`, `--exclude` and `--not-trap`; docs/reference/url-rules.md gives their syntax. */
 export class UrlPatterns {
   readonly empty: boolean;
@@ -106,11 +109,10 @@ export class UrlPatterns {
   match(target: ParsedUrl): string | null {
     if (this.empty) return null;
     let texts: MatchTexts | undefined;
-    const matches = ({ over, pieces }: Glob): boolean => {
-      texts ??= matchTextsOf(target);
-      return texts[over].some((text) => matchesPieces(pieces, text));
-    };
-    const found = this.#compiled.find(({ test }) => (Array.isArray(test) ? test.some(matches) : test.test(target.url)));
-    return found?.pattern ?? null;
+    for (const { pattern, test } of this.#compiled) {
+      if (Array.isArray(test)) texts ??= matchTextsOf(target);
+      if (Array.isArray(test) ? matchesAny(test, texts as MatchTexts) : test.test(target.url)) return pattern;
+    }
+    return null;
   }
 }

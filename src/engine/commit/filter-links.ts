@@ -32,15 +32,15 @@ function widen(worker: Worker, { target, candidate }: FoundLink): ScopeEntry {
 /** Applies the rules and hooks to links, and sorts them into those that get a row now and those for the inbox. */
 export async function filterLinks(worker: Worker, links: readonly FoundLink[]): Promise<FilteredLinks> {
   const { rules, steps, scope } = worker.state.revision;
-  const outside = await scope.outside(links.map(({ target }) => target));
+  const covered = await scope.covers(links.map(({ target }) => target));
   const hasHooks = Boolean(rules.hooks.filter || rules.hooks.prioritize);
   const hasMoreThanPages = fetchesAssets(rules.settings);
   const [rejected, own, foreign]: [Candidate[], Candidate[], Candidate[]] = [[], [], []];
   const scopes: ScopeEntry[] = [];
   // A callback, since V8 would compile this whole function again and again for a long loop in it.
-  links.forEach((link) => {
+  links.forEach((link, i) => {
     const { target, candidate, source } = link;
-    const inScope = !outside.has(target);
+    const inScope = covered[i] as boolean;
     for (const kindOf of steps.kindRules) candidate.kind = kindOf(candidate, inScope);
     const { turn } = URL_KINDS[candidate.kind];
     if (turn) candidate.rank = RANKS[turn];

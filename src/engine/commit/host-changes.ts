@@ -59,8 +59,10 @@ export async function tasksOf(worker: Worker, { queues }: CommitResult): Promise
   const tasks = new Map(Array.from(queues, ([host, rows]) => [host, ownOf(rows).map(taskOf)]));
   const all = [...tasks.values()].flat();
   for (const task of all) dropUnsafeValidators(task, worker.rules.settings);
-  const outside = await worker.state.revision.scope.outside(all.map(({ target }) => target));
-  if (outside.size > 0) for (const task of all) task.inScope = !outside.has(task.target);
+  const covered = await worker.state.revision.scope.covers(all.map(({ target }) => target));
+  all.forEach((task, i) => {
+    task.inScope = covered[i] as boolean;
+  });
   // A URL that got its row before an extension was switched on still has its old kind.
   for (const kindOf of worker.state.revision.steps.kindRules)
     for (const task of all)

@@ -26,10 +26,10 @@ function mayHaveChanged({ reason }: SkippedUrl, rules: CrawlRules, everything: b
 
 async function nowAllowed(rows: SkippedUrl[], rules: CrawlRules, scope: ScopeCache): Promise<SkippedUrl[]> {
   const targets = rows.map(({ url }) => parseWithRoute(url) as ParsedUrl);
-  const outside = await scope.outside(targets);
+  const covered = await scope.covers(targets);
   return rows.filter((row, i) => {
     const target = targets[i] as ParsedUrl;
-    if (rules.rejectionOf(target, row, !outside.has(target))) return false;
+    if (rules.rejectionOf(target, row, covered[i] as boolean)) return false;
     return row.seed === 1 || row.kind !== 'page' || typeof askHooks(rules.hooks, row) === 'number';
   });
 }

@@ -17,23 +17,37 @@ export class ScopeCache {
     this.#mode = mode;
   }
 
-  /** Those of `targets` that are out of scope. */
-  async outside(targets: readonly ParsedUrl[]): Promise<Set<ParsedUrl>> {
+  /** Says of each of `targets` whether it is in scope. */
+  async covers(targets: readonly ParsedUrl[]): Promise<boolean[]> {
     const mode = this.#mode;
-    if (mode === 'any') return new Set();
+    if (mode === 'any') return targets.map(() => true);
+    if (mode === 'path') return this.#coversEach(targets, mode);
+    // In the other modes, one URL answers for its whole origin.
+    const positions = new Map<string, number>();
+    const firsts: ParsedUrl[] = [];
+    const positionOfEach = targets.map((target) => {
+      const known = positions.get(target.origin);
+      if (known === undefined) positions.set(target.origin, firsts.length);
+      return known ?? firsts.push(target) - 1;
+    });
+    const covered = await this.#coversEach(firsts, mode);
+    return positionOfEach.map((position) => covered[position] as boolean);
+  }
+
+  async #coversEach(targets: readonly ParsedUrl[], mode: Exclude<ScopeMode, 'any'>): Promise<boolean[]> {
     const nameOf = ({ hostname }: ParsedUrl): string => (mode === 'domain' ? domainOf(hostname) : siteOf(hostname));
     const read = new Map<string, ScopeEntry[]>();
-    const doubtful = targets.filter((target) => {
+    const byCache = targets.map((target) => {
       const name = nameOf(target);
       const entries = this.#entries.get(name);
-      if (entries && inScope(target, mode, entries)) return false;
+      if (entries && inScope(target, mode, entries)) return true;
       if (!read.has(name)) read.set(name, []);
-      return true;
+      return false;
     });
     for (const entry of await this.#frontier.rules.scopes(mode, [...read.keys()])) {
       read.get(mode === 'domain' ? entry.domain : entry.site)?.push(entry);
     }
     for (const [name, entries] of read) if (entries.length > 0) this.#entries.set(name, entries);
-    return new Set(doubtful.filter((target) => !inScope(target, mode, read.get(nameOf(target)) ?? [])));
+    return targets.map((target, i) => byCache[i] || inScope(target, mode, read.get(nameOf(target)) ?? []));
   }
 }

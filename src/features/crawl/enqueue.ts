@@ -35,14 +35,14 @@ export async function candidatesOf(
   flags = 0,
 ): Promise<Candidate[]> {
   const { scope, politeBy, maxDepth } = rules.settings;
-  const outside = await new ScopeCache(frontierOf(db), scope).outside(targets);
+  const covered = await new ScopeCache(frontierOf(db), scope).covers(targets);
   const rows = await rowsOf(db, targets);
   return targets.map((target, i) => {
     const { kind = 'page', depth: knownDepth = 0, seed: isSeed = 0 } = rows[i] ?? {};
     const depth = Math.min(knownDepth, maxDepth ?? knownDepth);
     const link = { url: target.url, foundOn: null, kind: kind === 'probe' ? 'page' : kind, depth, flags };
     const weightOrRejection =
-      rules.rejectionOf(target, { ...link, seed: isSeed }, !outside.has(target)) ??
+      rules.rejectionOf(target, { ...link, seed: isSeed }, covered[i] as boolean) ??
       (isSeed ? 1 : askHooks(rules.hooks, link));
     const identity = { host: hostOf(target.hostname, politeBy), key: target.key, weight };
     return typeof weightOrRejection === 'number'

@@ -77,13 +77,13 @@ export async function rejectionsOf(
   targets: readonly (ParsedUrl | null)[],
 ): Promise<(Rejection | null)[]> {
   const [db, rules] = [await context.database(), await context.rules()];
-  const outside = await new ScopeCache(frontierOf(db), rules.settings.scope).outside(
-    targets.filter((target) => target !== null),
-  );
+  const valid = targets.filter((target) => target !== null);
+  const covered = await new ScopeCache(frontierOf(db), rules.settings.scope).covers(valid);
+  const inScope = new Set(valid.filter((_, i) => covered[i]));
   async function rejectionOf(target: ParsedUrl | null): Promise<Rejection | null> {
     if (!target) return { reason: 'invalid-url', detail: 'it is no http or https URL' };
     const link = { url: target.url, foundOn: null, kind: 'page', depth: 1, flags: 0 } as const;
-    const rejection = rules.rejectionOf(target, link, !outside.has(target)) ?? askHooks(rules.hooks, link);
+    const rejection = rules.rejectionOf(target, link, inScope.has(target)) ?? askHooks(rules.hooks, link);
     if (typeof rejection !== 'number') return rejection;
     const robots = await readRobots(db, target.origin);
     const detail = robots && describeDisallowed(robots.rules, target);

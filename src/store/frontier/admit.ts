@@ -69,11 +69,11 @@ const insertWith = (ending: string): BulkStatement<NewRow> => ({
   sql: `INSERT INTO urls (host, key, short_url, kind, depth, found_on_prefix, found_on_suffix, seed, flags, weight, rank,
           place, chain, lastmod, sitemap_priority, cycle, outcome, reason, detail)
         SELECT r.host, r.key, r.shortUrl, r.kind, r.depth, r.foundOnPrefix, r.foundOnSuffix, r.seed, r.flags,
-          NULLIF(r.weight, 1), r.rank, r.queuePosition, r.chain, r.lastmod, r.sitemapPriority, r.cycle, r.outcome,
+          CASE WHEN r.weight <> 1 THEN r.weight END, r.rank, r.queuePosition, r.chain, r.lastmod, r.sitemapPriority, r.cycle, r.outcome,
           r.reason, r.detail FROM rows r ${ending}`,
 });
 
-const INSERT_ALONE = insertWith('');
+const INSERT_ALONE = insertWith('WHERE true ON CONFLICT (host, key) DO NOTHING');
 // Any worker may insert a rejected link, so with several writers a row can appear after FIND.
 const INSERT_AMONG_WRITERS = insertWith('ON CONFLICT (host, key) DO NOTHING RETURNING key');
 
@@ -158,20 +158,42 @@ export function byHostAndKey(a: UrlKey, b: UrlKey): number {
   return a.key < b.key ? -1 : 1;
 }
 
-/** Resolves to the keys that got a row, or to null if all did. */
-async function insert(tx: Transaction, rows: NewRow[]): Promise<Set<string> | null> {
-  const isAlone = tx.dialect === 'sqlite';
-  const keys = await tx.bulk<NewRow, UrlKey>(
-    isAlone ? INSERT_ALONE : INSERT_AMONG_WRITERS,
-    rows.toSorted(byHostAndKey),
+const LAST_ROWID = 'SELECT coalesce(max(rowid), 0) AS id FROM urls';
+
+/** SQLite numbers rows as they are inserted, which tells the new ones at far less cost than RETURNING. */
+async function insertAlone(tx: Transaction, rows: readonly NewRow[]): Promise<boolean[]> {
+  const before = await tx.get<{ id: number }>(LAST_ROWID);
+  await tx.bulk(INSERT_ALONE, rows);
+  const added = await tx.get<{ keys: string | null }>(
+    "SELECT group_concat(key || ' ', '') AS keys FROM (SELECT key FROM urls WHERE rowid > ? ORDER BY rowid)",
+    [before?.id ?? 0],
   );
-  const inserted = isAlone || keys.length === rows.length ? null : new Set(keys.map(({ key }) => key));
+  const keys = added?.keys ?? '';
+  let at = 0;
+  return rows.map(({ key }) => {
+    const isNext = keys.startsWith(key, at) && keys[at + key.length] === ' ';
+    if (isNext) at += key.length + 1;
+    return isNext;
+  });
+}
+
+/** In one order, so that two writers cannot wait for each other. */
+async function insertAmongWriters(tx: Transaction, rows: readonly NewRow[]): Promise<boolean[]> {
+  const added = await tx.bulk<NewRow, UrlKey>(INSERT_AMONG_WRITERS, rows.toSorted(byHostAndKey));
+  const keys = added.length === rows.length ? null : new Set(added.map(({ key }) => key));
+  return rows.map(({ key }) => keys?.has(key) ?? true);
+}
+
+/** Says of each row whether it was new. */
+async function insert(tx: Transaction, rows: readonly NewRow[]): Promise<boolean[]> {
+  if (rows.length === 0) return [];
+  const isNew = await (tx.dialect === 'sqlite' ? insertAlone : insertAmongWriters)(tx, rows);
   const counts = new CountChanges();
-  rows.forEach((row) => {
-    if (inserted?.has(row.key) ?? true) counts.add(row, 1);
+  rows.forEach((row, i) => {
+    if (isNew[i]) counts.add(row, 1);
   });
   await counts.write(tx);
-  return inserted;
+  return isNew;
 }
 
 /** Host by host, so that a host's new URLs get queue positions that lie together, and so share index entries. */
@@ -191,16 +213,31 @@ function merged(found: Iterable<Candidate>): Candidate[] {
   return all;
 }
 
-/** Gives each candidate a row, or updates its row. The caller has leased their hosts, or runs between commits. */
-export async function admit(tx: Transaction, found: Iterable<Candidate>, rules: AdmissionRules): Promise<Admitted> {
-  const admitted: Admitted = { hosts: new Set(), changed: [], rejected: [], newSeeds: 0 };
-  const note = (candidate: Candidate, row: AdmittedRow | null, before?: KnownUrl): void => {
-    if (candidate.seed && !before?.seed) admitted.newSeeds++;
-    if (!row) return;
-    if (row.queuePosition !== null) admitted.hosts.add(row.host);
-    else if (candidate.rejection && before?.cycle !== rules.cycle.id) admitted.rejected.push(row);
-  };
-  // Links are walked in callbacks: V8 would compile this whole function again for each long loop in it.
+function note(admitted: Admitted, candidate: Candidate, row: AdmittedRow | null, before?: KnownUrl): void {
+  if (candidate.seed && !before?.seed) admitted.newSeeds++;
+  if (!row) return;
+  if (row.queuePosition !== null) admitted.hosts.add(row.host);
+  else if (candidate.rejection && before?.cycle !== row.cycle) admitted.rejected.push(row);
+}
+
+// Links are walked in callbacks: V8 would compile a whole async function again for each long loop in it.
+
+/** Inserts candidates, and resolves to those that had a row already. */
+async function addNew(tx: Transaction, unknown: Candidate[], cycle: number, admitted: Admitted): Promise<Candidate[]> {
+  const rows = unknown.map((candidate) => newRow(candidate, cycle));
+  const isNew = await insert(tx, rows);
+  return unknown.filter((candidate, i) => {
+    if (isNew[i]) note(admitted, candidate, rows[i] as NewRow);
+    return !isNew[i];
+  });
+}
+
+async function findThenWrite(
+  tx: Transaction,
+  found: Candidate[],
+  rules: AdmissionRules,
+  admitted: Admitted,
+): Promise<void> {
   for (let candidates = merged(found); candidates.length > 0; ) {
     const rows = await tx.bulk<Candidate, KnownUrl & { key: string }>(FIND, candidates);
     const known = new Map(rows.map((row) => [row.key, row]));
@@ -210,19 +247,28 @@ export async function admit(tx: Transaction, found: Iterable<Candidate>, rules: 
       if (!before) return true;
       const row = changedRow(candidate, before, rules);
       if (row) changed.push(row);
-      note(candidate, row, before);
+      note(admitted, candidate, row, before);
       return false;
     });
-    const added = unknown.map((candidate) => newRow(candidate, rules.cycle.id));
-    const inserted = await insert(tx, added);
+    // Those that another worker inserted first are known now, and go round again.
+    candidates = await addNew(tx, unknown, rules.cycle.id, admitted);
     await change(tx, changed.sort(byHostAndKey));
     admitted.changed = admitted.changed.concat(changed);
-    // Those that another worker inserted first are known now, and go round again.
-    candidates = unknown.filter((candidate, i) => {
-      const isInserted = inserted?.has(candidate.key) ?? true;
-      if (isInserted) note(candidate, added[i] as NewRow);
-      return !isInserted;
-    });
   }
+}
+
+/** Gives each candidate a row, or updates its row. The caller has leased their hosts, or runs between commits. */
+export async function admit(tx: Transaction, found: Iterable<Candidate>, rules: AdmissionRules): Promise<Admitted> {
+  const admitted: Admitted = { hosts: new Set(), changed: [], rejected: [], newSeeds: 0 };
+  const all = [...found];
+  // Most links of real pages are rejected and new. With one writer, trying to insert them costs less than looking first.
+  const isTried = (candidate: Candidate): boolean => tx.dialect === 'sqlite' && candidate.rejection !== undefined;
+  await findThenWrite(
+    tx,
+    all.filter((candidate) => !isTried(candidate)),
+    rules,
+    admitted,
+  );
+  await findThenWrite(tx, await addNew(tx, all.filter(isTried), rules.cycle.id, admitted), rules, admitted);
   return admitted;
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { DEADLINE_PASSED } from '../../../core/cycle.ts';
 import { readSettings, withDefaults } from '../../../core/settings/settings.ts';
-import { tuneHeap } from '../../../core/tune-heap.ts';
+import { tuneV8 } from '../../../core/tune-v8.ts';
 import { type CommandConfig, resolveConfig } from '../../../feature-support/commands/config.ts';
 import { EXIT } from '../../../feature-support/commands/failure.ts';
 import { counted, number, outcomePhrase, section, table, timeSpan } from '../../../feature-support/commands/format.ts';
@@ -100,7 +100,7 @@ export const checkBeforeWork = (features: readonly Contributions[], { settings }
 /** Works with progress on standard error, then prints the final summary and sets the exit code. */
 export async function workAndReport(crawl: Crawl, flags: StoreFlags, run: Run = {}): Promise<void> {
   const { seeds, nextSteps, ...options } = run;
-  tuneHeap();
+  tuneV8();
   const signal = stopSignal();
   const before = await crawl.progress();
   const hadBacklog = backlogOf(await crawl.status()).queued > 0;

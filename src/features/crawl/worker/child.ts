@@ -1,7 +1,7 @@
 // The side of a worker process that `workers` starts; processes.ts is the parent's side.
 import { type ErrorCode, messageOf, TreadlightError } from '../../../core/errors.ts';
 import type { Notice } from '../../../core/notice.ts';
-import { tuneHeap } from '../../../core/tune-heap.ts';
+import { tuneV8 } from '../../../core/tune-v8.ts';
 import type { WorkResult } from '../../../engine/worker/work.ts';
 import type { CrawlContext } from '../../../feature-support/context.ts';
 import type { CrawlOptions } from '../../../feature-support/options.ts';
@@ -23,7 +23,7 @@ const send = (message: FromWorker): Promise<unknown> =>
   new Promise((resolve) => (process.connected ? process.send?.(message, undefined, {}, resolve) : resolve(null)));
 
 export function runAsChild(openContext: (options: CrawlOptions) => CrawlContext): void {
-  tuneHeap();
+  tuneV8();
   const stop = new AbortController();
   for (const event of ['SIGINT', 'SIGTERM', 'disconnect']) process.on(event, () => stop.abort());
   process.on('message', async (message: ToWorker) => {
