@@ -29,6 +29,12 @@ function hasLoneBody({ commitBuffer, state }: Worker, blobs: BlobStore): boolean
   return commitBuffer.entries.results.filter(({ body }) => body).length === 1;
 }
 
+/** A host that has left waits too, since a commit releases it. */
+function allWaitForCommit({ hosts }: Worker): boolean {
+  for (const host of hosts.values()) if (!host.isWaitingForCommit && host.phase !== 'left') return false;
+  return true;
+}
+
 export async function cleanUp({ cleanUps }: PendingWrites): Promise<void> {
   for (const each of cleanUps) await each();
 }
@@ -62,12 +68,12 @@ export class Committer {
   dueAt(): number {
     const { blobs } = this;
     const worker = this.#worker;
-    const { commitBuffer, hosts } = worker;
-    const { hostsWaitingForCommit, saturated, stopping } = worker.state;
+    const { commitBuffer } = worker;
+    const { saturated, stopping } = worker.state;
     const { hasCostlyRounds } = worker.frontier;
     const usual = this.#lastAt + Math.max(blobs.commitIntervalMs, hasCostlyRounds ? COSTLY_COMMIT_INTERVAL_MS : 0);
     if (commitBuffer.isUrgent) return 0;
-    if (hostsWaitingForCommit >= hosts.size || stopping) return Math.min(usual, commitBuffer.wantedBy);
+    if (allWaitForCommit(worker) || stopping) return Math.min(usual, commitBuffer.wantedBy);
     if (saturated)
       return Math.max(usual, this.#lastAt + Math.min(LONGEST_BUSY_WAIT_MS, BUSY_COMMIT_SPACING * this.#lastMs));
     if (hasLoneBody(worker, blobs)) return this.#lastAt + LONE_BODY_WAIT_MS;

@@ -127,7 +127,8 @@ export class WorkerSession {
       if (this.#committer.beginRound()) await this.#commit();
       else commitBuffer.clearRequests();
       const claimsByName = worker.deps.guest || worker.onlyAssets;
-      if (hosts.size < leased && !worker.state.saturated && !claimsByName) this.#balanceAt = 0;
+      const hasRoom = hosts.size === 0 || !worker.state.saturated;
+      if (hosts.size < leased && hasRoom && !claimsByName) this.#balanceAt = 0;
     }
     if (this.#end && (hosts.size === 0 || this.#end === 'revoked' || this.#failure)) return;
     const balanceAt = this.#end ? Number.POSITIVE_INFINITY : this.#balanceAt;
