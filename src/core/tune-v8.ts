@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 
 const FLAGS = [
   // A worker's heap is small and its buffers are many, so by default V8 would collect the whole heap about twice a second.
-  '--heap-growing-percent=150',
+  '--heap-growing-percent=100',
   // A visit is many small functions that each run once a page. Compiling each into its callers costs more than it saves.
   '--max-inlined-bytecode-size=100',
   '--max-inlined-bytecode-size-cumulative=300',

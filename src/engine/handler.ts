@@ -61,6 +61,8 @@ export interface ResourceRequest {
   statusOnly?: boolean;
   /** If a page has loaded the URL in this cycle and a `Recorder` has that reply, it is used and no request is made. */
   reusesLoad?: boolean;
+  /** The handler keeps nothing of the reply's bytes but the body of its outcome, so their buffer may be used again. */
+  reusesBuffer?: boolean;
   /** Called when the request has ended, before the site can be blamed for a failure. It may throw. */
   onEnd?(): void;
 }

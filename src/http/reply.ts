@@ -11,10 +11,11 @@ const NO_BYTES: Buffer = Buffer.alloc(0);
 class BodyBuffer {
   readonly #limit: number;
   readonly #reserve: number;
-  #buffer = NO_BYTES;
+  #buffer: Buffer;
   #length = 0;
 
-  constructor(statedLength: number | null, maxBytes: number) {
+  constructor(statedLength: number | null, maxBytes: number, into = NO_BYTES) {
+    this.#buffer = into;
     this.#limit = Math.min(statedLength ?? maxBytes, maxBytes);
     this.#reserve = Math.min(statedLength ?? 0, MAX_RESERVED_BYTES);
   }
@@ -86,7 +87,7 @@ export class Reply {
     this.#keepsStart = plan.keepStart === true;
     if (plan.sink) this.sink = plan.sink;
     else if ((statedLength ?? 0) > plan.maxBytes && !this.#keepsStart) return this.#tooLarge();
-    else this.#buffer = new BodyBuffer(statedLength, plan.maxBytes);
+    else this.#buffer = new BodyBuffer(statedLength, plan.maxBytes, plan.into);
     return null;
   }
 

@@ -48,8 +48,10 @@ export interface TransportOptions {
 /**
  * What to do with a body. A `sink` gets the wire bytes instead of a buffer, and is never ended.
  * Of a body that is too large, it gets the first `maxBytes`. With `keepStart`, such a body is truncated there, not refused.
+ * A body that fits in `into` is put there, and not in a new buffer.
  */
-export type BodyPlan = { skip: true } | { maxBytes: number; sink?: Writable; keepStart?: true };
+export type BodyPlan =
+  { skip: true } | { maxBytes: number; sink?: Writable; keepStart?: true; into?: Buffer | undefined };
 
 export interface FetchRequest {
   /** Absolute, WHATWG-serialised, without a fragment. Path and query are sent as written. */

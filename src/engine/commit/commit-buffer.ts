@@ -12,7 +12,7 @@ import type { Task } from '../host/host-queue.ts';
 import type { LeasedHost } from '../host/leased-host.ts';
 
 const SLAB_BYTES = 2 ** 20;
-const LARGEST_COPIED = SLAB_BYTES / 4;
+export const LARGEST_COPIED = SLAB_BYTES / 4;
 const MAX_SPARE_SLABS = 16;
 
 /**

@@ -26,7 +26,7 @@ let spareBuffer: Buffer | undefined = Buffer.allocUnsafeSlow(4 * 2 ** 20);
 export const pageHandler: ResourceHandler = {
   async visit(visit) {
     while (hasBinaryBacklog()) await binaryParsed.wait();
-    const reply = await visit.fetch({ plan: (head) => planBody(visit, head) });
+    const reply = await visit.fetch({ plan: (head) => planBody(visit, head), reusesBuffer: true });
     if (reply.ok) return readDocument(visit, reply);
     const result = reply.result.outcome === 'unchanged' ? await readUnchangedPage(visit, reply.result) : reply.result;
     if (result) return result;

@@ -1,8 +1,9 @@
 import type { Clock } from '../../core/clock.ts';
 import type { Notify } from '../../core/notice.ts';
-import { headerValue, type RawResponse } from '../../core/response.ts';
+import { headerValue, type RawResponse, type ResponseHead } from '../../core/response.ts';
 import { URL_KINDS, type UrlKind } from '../../core/url-kinds.ts';
 import { decodeBody } from '../../http/codecs/decode-body.ts';
+import type { BodyPlan } from '../../http/transport.ts';
 import type { PageSignal } from '../../parse/opt-outs/page-signals.ts';
 import type { SiteSignals } from '../../parse/opt-outs/refusals.ts';
 import type { Candidate } from '../../policy/candidate.ts';
@@ -29,6 +30,7 @@ import type { Loaded, Loader } from '../load/contract.ts';
 import { VisitLoader } from '../load/visit-loader.ts';
 import type { RecordedReply, Transcript } from '../recorder.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
+import type { Revision } from '../worker/run-state.ts';
 import type { Worker } from '../worker/worker.ts';
 import { handleUnreachable, outcomeOfFailure, outcomeOfStandIn, outcomeOfStatus } from './failures.ts';
 import { type LinkMemory, linkContext } from './link-memory.ts';
@@ -63,6 +65,8 @@ export class Visit implements VisitContext {
   /** What the site refuses for the URL, as its row should hold it. */
   signals: string | null;
   readonly #site: SiteSignals;
+  readonly #revision: Revision;
+  #borrowed: Buffer | undefined;
   #loader: VisitLoader | null = null;
   #pending: Pick<PendingWrites, 'links' | 'rows'> = { links: [], rows: [] };
 
@@ -75,6 +79,7 @@ export class Visit implements VisitContext {
     this.notify = worker.notify;
     this.signals = task.signals;
     this.#site = siteSignalsOf(host, task);
+    this.#revision = worker.state.revision;
   }
 
   get rules(): CrawlRules {
@@ -120,7 +125,8 @@ export class Visit implements VisitContext {
   }
 
   async fetch(wanted: ResourceRequest): ReturnType<VisitContext['fetch']> {
-    const { headers = [], plan, statusOnly = false, reusesLoad, onEnd } = wanted;
+    const { headers = [], statusOnly = false, reusesLoad, onEnd } = wanted;
+    const plan = wanted.reusesBuffer ? (head: ResponseHead) => this.#withBuffer(wanted.plan(head)) : wanted.plan;
     const { task, target } = this;
     const all = [...conditionalHeaders(task), ...headers];
     const shell = hasRoute(task.url) ? this.worker.loads.shells.get(target.url) : undefined;
@@ -211,6 +217,19 @@ export class Visit implements VisitContext {
     if (this.#loader && this.#pending.links.some(isOwnRoute)) this.#shareShell(this.exchange);
     this.#loader?.close();
     this.flush();
+    if (!this.#borrowed) return;
+    // New rules may have brought a reader that keeps the reply.
+    this.worker.replyBuffers.giveBack(this.#borrowed, this.worker.state.revision !== this.#revision);
+    this.#borrowed = undefined;
+  }
+
+  /** A hook, a recorder, a renderer and the routes of a URL may all keep a reply beyond its visit. */
+  #withBuffer(plan: BodyPlan): BodyPlan {
+    const { rules, steps } = this.#revision;
+    const mayBeKept = rules.hooks.extract || steps.recorder || steps.renderer || hasRoute(this.task.url);
+    if ('skip' in plan || mayBeKept || this.#borrowed) return plan;
+    this.#borrowed = this.worker.replyBuffers.borrow();
+    return { ...plan, into: this.#borrowed };
   }
 
   /** A retry, or a redirect to another spelling, needs a request of its own. */

@@ -18,6 +18,7 @@ import { ReplyCache } from '../load/reply-cache.ts';
 import type { CrawlRules } from '../rules/crawl-rules.ts';
 import { ScopeCache } from '../rules/scope-cache.ts';
 import { LinkMemory } from '../visit/link-memory.ts';
+import { ReplyBuffers } from '../visit/reply-buffers.ts';
 import type { WorkerDeps } from './deps.ts';
 import { newIdentity } from './identity.ts';
 import { Lease } from './lease.ts';
@@ -65,6 +66,7 @@ export class Worker {
   /** Null without a proxy. */
   readonly proxy: ProxyWatch | null;
   readonly jars = new BoundedMap<CookieJar>(COOKIE_JARS);
+  readonly replyBuffers = new ReplyBuffers();
   readonly loads: LoadState;
   readonly replyCache: ReplyCache;
   readonly runBudget: PageBudget | null;

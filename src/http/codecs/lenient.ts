@@ -10,7 +10,7 @@ import {
 } from 'node:zlib';
 import { kindOf } from '../../core/content-type.ts';
 import { codeOf } from '../../core/errors.ts';
-import { gunzipInto } from './gunzip-into.ts';
+import { decodeBrotliInto, gunzipInto } from './decode-into.ts';
 import { endsLikePage, type Layer } from './layer.ts';
 import { isZstdAt } from './zstd/frames.ts';
 import { readZstd } from './zstd/read-zstd.ts';
@@ -162,6 +162,8 @@ export function decodeLeniently(
   const padding = paddingOf(input);
   if (isGzipAt(input, padding)) return readGzip(input.subarray(padding), maxBytes);
   if (isZstdAt(input, padding)) return readZstd(input.subarray(padding), maxBytes);
+  const whole = scratch && label === 'br' ? decodeBrotliInto(input, scratch) : null;
+  if (whole && whole.length <= maxBytes) return { body: whole, tooLarge: false, damaged: false, used: input.length };
   const zlib = hasZlibHeader(input);
   const deflate = [inflateRawSync, zlib ? input.subarray(2) : input] as const;
   const brotli = [brotliDecompressSync, input] as const;

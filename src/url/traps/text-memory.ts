@@ -92,8 +92,9 @@ export class TextMemory {
   #startFilter(pageShingles: number): void {
     let cells = Math.max(MIN_CELLS, this.#current.length * 2);
     while (cells < pageShingles) cells *= 2;
+    const dropped = this.#previous;
     this.#previous = this.#current;
-    this.#current = new Int32Array(Math.min(cells, MAX_CELLS));
+    this.#current = dropped.length === MAX_CELLS ? dropped.fill(0) : new Int32Array(Math.min(cells, MAX_CELLS));
     this.#capacityLeft = this.#current.length * SHINGLES_PER_CELL;
   }
 }

@@ -6,7 +6,8 @@ import { createMutex } from '../../../core/mutex.ts';
 import type { BulkStatement, Sql } from '../../database.ts';
 import { type DecodedRecord, fromFetched, fromStored, PART_BYTES, STREAMED_PART_BYTES } from './records.ts';
 
-const STATEMENT_BYTES = 8 * 1024 * 1024;
+/** Both sides copy a statement several times, which costs less while it fits the processor's cache. */
+const STATEMENT_BYTES = 2 * 1024 * 1024;
 const STREAMED_STATEMENT_BYTES = 256 * 1024;
 /** On Citus all the rows of a file lie on one node, so it takes many files to fill the nodes evenly. */
 const ROTATE_BYTES = 32 * 1024 * 1024;
@@ -87,6 +88,14 @@ export function openDatabaseWriter(db: Sql, owner: string): BlobWriter {
     let end = begin;
     let rows: Row[] = [];
     let gathered = 0;
+    // The next rows are decoded while the database stores the last.
+    let sending: Promise<unknown> = Promise.resolve();
+    async function send(): Promise<void> {
+      await sending;
+      sending = db.bulk(INSERT[db.dialect], rows);
+      sending.catch(() => {});
+      [rows, gathered] = [[], 0];
+    }
     try {
       for (const item of items) {
         const record = await decode(item);
@@ -96,13 +105,13 @@ export function openDatabaseWriter(db: Sql, owner: string): BlobWriter {
         for await (const row of rowsOf(record, location)) {
           rows.push(row);
           gathered += (row.heads?.length ?? 0) + (row.text?.length ?? 0) + (row.bytes?.length ?? 0);
-          if (gathered < (record.streamed ? STREAMED_STATEMENT_BYTES : STATEMENT_BYTES)) continue;
-          await db.bulk(INSERT[db.dialect], rows);
-          [rows, gathered] = [[], 0];
+          if (gathered >= (record.streamed ? STREAMED_STATEMENT_BYTES : STATEMENT_BYTES)) await send();
         }
       }
-      await db.bulk(INSERT[db.dialect], rows);
+      await send();
+      await sending;
     } catch (error) {
+      await sending.catch(() => {});
       await cutRows(db, name, begin).catch(() => {});
       throw error;
     }

@@ -1,6 +1,6 @@
-import { gzipSync } from 'node:zlib';
+import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { gunzipInto } from '../../src/http/codecs/gunzip-into.ts';
+import { decodeBrotliInto, gunzipInto } from '../../src/http/codecs/decode-into.ts';
 
 const PAGE = 'A page of some length. '.repeat(100);
 const whole = gzipSync(PAGE);
@@ -25,4 +25,16 @@ test.each([
 
 test('every member is read', () => {
   expect(String(gunzipInto(Buffer.concat([whole, whole]), Buffer.alloc(8192)))).toBe(PAGE + PAGE);
+});
+
+const brotli = brotliCompressSync(PAGE);
+
+test.each([
+  ['cut short', brotli.subarray(0, -1), 4096],
+  ['plain text', Buffer.from(`<!doctype html>${PAGE}`), 4096],
+  ['followed by text', Buffer.concat([brotli, Buffer.from('<!-- cached -->')]), 4096],
+  ['too large', brotli, 100],
+])('brotli that is %s is declined, and the next stream is read', (_, input, room) => {
+  expect(decodeBrotliInto(input, Buffer.alloc(room))).toBeNull();
+  expect(String(decodeBrotliInto(brotli, Buffer.alloc(4096)))).toBe(PAGE);
 });
