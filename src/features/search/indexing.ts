@@ -18,7 +18,7 @@ const POLL_MS = 2500;
 const PROGRESS_MS = 2000;
 const TASKS_AT_ONCE = 200;
 /** A transaction holds about this much text, so that a crawl on SQLite never waits long for its turn to write. */
-const TEXT_PER_WRITE = 1_000_000;
+const TEXT_PER_WRITE = 3_000_000;
 
 /** With `atOnce`, it reports as soon as there is work, and otherwise only when that takes a while. */
 function progressNotices(context: CrawlContext, atOnce: boolean): (urls: number) => Promise<void> {

@@ -16,15 +16,13 @@ export const fts5Index: WordIndex = {
     length: text.length,
   }),
 
-  insert: (tx, corpus, documents) =>
-    tx.bulk(
-      {
-        columns: { id: 'bigint', title: 'text', description: 'text', text: 'text', hostname: 'text' },
-        sql: `INSERT INTO search_${corpus} (rowid, title, description, text, host)
-              SELECT CAST(r.id AS INTEGER), r.title, r.description, r.text, r.hostname FROM rows r`,
-      },
-      documents,
-    ),
+  // After an INSERT … SELECT, FTS5 writes out its pending words, and must later merge all those small segments.
+  async insert(tx, corpus, documents) {
+    const insert = `INSERT INTO search_${corpus} (rowid, title, description, text, host)
+                    VALUES (CAST(? AS INTEGER), ?, ?, ?, ?)`;
+    for (const { id, title, description, text, hostname } of documents)
+      await tx.run(insert, [id, title, description, text, hostname]);
+  },
 
   remove: (tx, corpus, documents) =>
     tx.bulk(byId(`DELETE FROM search_${corpus} WHERE rowid = CAST(r.id AS INTEGER)`), documents),
