@@ -2,6 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { CommitBuffer } from '../../src/engine/commit/commit-buffer.ts';
+import { Committer } from '../../src/engine/commit/committer.ts';
 import { Sqlite } from '../../src/store/drivers/sqlite/binding.ts';
 import { manualClock } from '../support/clocks.ts';
 import { collect, newStore } from '../support/crawl.ts';
@@ -26,6 +28,41 @@ test('a host that waits for the links of its last page does not wait for the nex
   expect(clock.monotonic()).toBeLessThan(250);
   clock.release();
   await working;
+});
+
+test('a busy worker commits at once when none of its hosts can go on without that', () => {
+  const clock = manualClock();
+  const hosts = new Map([
+    ['left', { phase: 'left' }],
+    ['waits', { phase: 'active', isWaitingForCommit: true }],
+    ['fetches', { phase: 'active', isWaitingForCommit: false }],
+  ]);
+  const commitBuffer = new CommitBuffer(clock, false);
+  const worker = { clock, hosts, commitBuffer, budgets: [], state: { saturated: true }, identity: {}, frontier: {} };
+  const committer = new Committer(worker, { commitIntervalMs: 250, openWriter() {} });
+  committer.beginRound();
+  commitBuffer.commitWithin(0);
+  expect(committer.dueAt()).toBe(clock.monotonic() + 250);
+  hosts.get('fetches').phase = 'left';
+  expect(committer.dueAt()).toBe(clock.monotonic());
+});
+
+test.each([false, true])('small pages that arrive together keep their own bytes (with a hook: %s)', async (hasHook) => {
+  const bodyOf = (host, path) => page(`${host}${path}`) + `${host}${path} `.repeat(200 * Number(path.slice(1)));
+  const answer = (host) => (path) => (/^\/\d+$/.test(path) ? bodyOf(host, path) : 404);
+  const sites = await Promise.all([1, 2, 3, 4].map((host) => startSite(answer(host), { host })));
+  const kept = [];
+  const options = hasHook ? { extract: (fetched) => void kept.push(fetched) } : {};
+  const crawl = await newStore().crawl(
+    sites.flatMap((site) => paths(20).map(site.url)),
+    options,
+  );
+  const pages = [...(await collect(crawl.records())), ...kept];
+  expect(pages).toHaveLength(hasHook ? 160 : 80);
+  for (const each of pages) {
+    const { hostname, pathname } = new URL(each.url);
+    expect((await each.html()) === bodyOf(hostname.at(-1), pathname), each.url).toBe(true);
+  }
 });
 
 test('a page is committed while another request hangs', async () => {

@@ -99,6 +99,32 @@ describeOnBothStores('compact rows', (newStore) => {
     expect(await readCounts(db, null)).toMatchObject({ known: 1, outcomes: { unchanged: 1 } });
   });
 
+  test('record and count each rejected link once, whether it is new, known, repeated or also accepted', async () => {
+    const { db, crawl, keyOf } = await newStore();
+    const rejection = { outcome: 'skipped', reason: 'scope', detail: 'outside' };
+    const links = (from, to, more) =>
+      Array.from({ length: to - from }, (_, i) => `https://h${(from + i) % 7}.test/${from + i}`).map((url) => ({
+        ...{ ...USUAL, ...keyOf(url), url, depth: 5 },
+        ...more,
+      }));
+    const admitAll = (...lists) => db.transaction((tx) => admit(tx, lists.flat(), RULES));
+    expect((await admitAll(links(0, 50, { rejection }))).rejected).toHaveLength(50);
+    const { rejected } = await admitAll(
+      links(40, 140, { rejection }),
+      links(45, 60, { rejection, depth: 2 }),
+      links(130, 150),
+      links(0, 5),
+    );
+    expect(rejected.map(({ url }) => url).sort()).toEqual(
+      links(50, 130)
+        .map(({ url }) => url)
+        .sort(),
+    );
+    expect(await readCounts(db, null)).toMatchObject({ known: 150, outcomes: { queued: 25, skipped: 125 } });
+    const depths = await Promise.all(links(44, 61).map(async ({ url }) => (await crawl.page(url)).depth));
+    expect(depths).toEqual([5, ...new Array(15).fill(2), 5]);
+  });
+
   test('count a link once that two workers admit at the same moment, and queue it if either accepts it', async () => {
     const { db, keyOf } = await newStore();
     const links = Array.from({ length: 30 }, (_, i) => `https://h${i}.test/`).map((url) => ({

@@ -111,6 +111,31 @@ function contract(openNamed) {
     expect(stored).toEqual(rows.map((row) => ({ ...row, foundOn: row.foundOn ?? null })));
   });
 
+  test('upserts, updates and selects of many rows give each its own values and result', async () => {
+    const rows = Array.from({ length: 150 }, (_, n) => ({ host: `host${n % 3}`, key: `key${n}`, weight: n / 4, n }));
+    const sorted = (found) => found.map((row) => Object.values(row).join()).sort();
+    const [even, odd] = [0, 1].map((rest) => rows.filter(({ n }) => n % 2 === rest));
+    await db.bulk(ADD_URLS, even);
+    expect(sorted(await db.bulk(ADD_URLS, rows))).toEqual(odd.map(({ key }) => key).sort());
+    const columns = { host: 'text', key: 'text', n: 'bigint' };
+    const where = 'WHERE urls.host = r.host AND urls.key = r.key';
+    const update = `UPDATE urls SET depth = r.n FROM rows r ${where} AND r.n > 9 RETURNING urls.key, urls.depth`;
+    const updated = odd.filter(({ n }) => n > 9).map(({ key, n }) => [key, n]);
+    expect(sorted(await db.bulk({ columns, sql: update }, odd))).toEqual(sorted(updated));
+    const select = 'SELECT r.n AS n, u.depth, u.weight FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key';
+    const found = await db.bulk({ columns, sql: select }, [{ host: 'host0', key: 'missing', n: -1 }, ...rows]);
+    expect(found.sort((a, b) => a.n - b.n)).toEqual(
+      rows.map(({ n, weight }) => ({ n, depth: n % 2 === 1 && n > 9 ? n : 0, weight })),
+    );
+  });
+
+  test('a bulk statement that fails at one of many rows leaves none', async () => {
+    const plain = { ...ADD_URLS, sql: ADD_URLS.sql.replace(/WHERE true.*/, '') };
+    const rows = Array.from({ length: 100 }, (_, n) => ({ host: 'a', key: `key${n % 50}` }));
+    await expect(db.bulk(plain, rows)).rejects.toThrow(/unique/i);
+    expect(await db.all('SELECT key FROM urls')).toEqual([]);
+  });
+
   test('a bulk statement finds the rows of any host name', async () => {
     const rows = ["it's", '"\\', '{a,b}', 'NULL', '$& $1 ?', ' é😀 ', 'NOW_MS', ''].map((host) => ({
       host,
