@@ -125,6 +125,15 @@ describeOnBothStores('compact rows', (newStore) => {
     expect(depths).toEqual([5, ...new Array(15).fill(2), 5]);
   });
 
+  test('keep the more specific use of a URL that is rejected twice, as a link and as an image', async () => {
+    const { db, keyOf } = await newStore();
+    const url = 'https://a.test/photo';
+    const rejection = { outcome: 'skipped', reason: 'excluded', detail: '/photo' };
+    const uses = ['page', 'media'].map((kind) => ({ ...USUAL, ...keyOf(url), url, kind, rejection }));
+    await db.transaction((tx) => admit(tx, uses, RULES));
+    expect(await db.all('SELECT kind FROM urls')).toEqual([{ kind: 'media' }]);
+  });
+
   test('count a link once that two workers admit at the same moment, and queue it if either accepts it', async () => {
     const { db, keyOf } = await newStore();
     const links = Array.from({ length: 30 }, (_, i) => `https://h${i}.test/`).map((url) => ({

@@ -257,6 +257,10 @@ async function findThenWrite(
   }
 }
 
+/** Of two such links to one URL only the nearer counts, so they need no merging. */
+const isPlainLink = ({ kind, flags, seed, lastmod }: Candidate): boolean =>
+  kind === 'page' && !flags && !seed && lastmod === undefined;
+
 /** Gives each candidate a row, or updates its row. The caller has leased their hosts, or runs between commits. */
 export async function admit(tx: Transaction, found: Iterable<Candidate>, rules: AdmissionRules): Promise<Admitted> {
   const admitted: Admitted = { hosts: new Set(), changed: [], rejected: [], newSeeds: 0 };
@@ -269,6 +273,8 @@ export async function admit(tx: Transaction, found: Iterable<Candidate>, rules: 
     rules,
     admitted,
   );
-  await findThenWrite(tx, await addNew(tx, all.filter(isTried), rules.cycle.id, admitted), rules, admitted);
+  const tried = all.filter(isTried);
+  const known = await addNew(tx, tried.every(isPlainLink) ? tried : merged(tried), rules.cycle.id, admitted);
+  await findThenWrite(tx, known, rules, admitted);
   return admitted;
 }
