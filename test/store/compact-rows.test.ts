@@ -1,9 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { systemClock } from '../../src/core/clock.ts';
+import { CommitBuffer } from '../../src/engine/commit/commit-buffer.ts';
 import { admit } from '../../src/store/frontier/admit.ts';
+import { commit } from '../../src/store/frontier/commit.ts';
 import { decodeLinks, encodeLinks } from '../../src/store/frontier/inbox-links.ts';
 import { readQueues } from '../../src/store/frontier/read-queue.ts';
 import { requeue } from '../../src/store/frontier/requeue.ts';
+import { join } from '../../src/store/frontier/workers.ts';
 import { decodeEntries, encodeEntry } from '../../src/store/past-outcomes.ts';
 import { readCounts } from '../../src/store/read/counts.ts';
 import { describeOnBothStores, MARCH } from '../support/filled-store.ts';
@@ -132,6 +136,19 @@ describeOnBothStores('compact rows', (newStore) => {
     const uses = ['page', 'media'].map((kind) => ({ ...USUAL, ...keyOf(url), url, kind, rejection }));
     await db.transaction((tx) => admit(tx, uses, RULES));
     expect(await db.all('SELECT kind FROM urls')).toEqual([{ kind: 'media' }]);
+  });
+
+  test('keep the last of the marks that one commit has for a URL', async () => {
+    const { db, add, keyOf } = await newStore();
+    const urls = Array.from({ length: 20 }, (_, i) => `https://h${i}.test/`);
+    for (const url of urls) await add(url);
+    await db.run('UPDATE crawl SET is_accepting = 1');
+    await join(db, { id: 'w', name: 'w', machine: 'm', pid: 1, processStart: null, concurrency: 1 });
+    const marks = [1, 0].flatMap((strikes) => urls.map((url) => ({ ...keyOf(url), strikes, done: 0 })));
+    const nothing = { admitted: [], foreignLinks: [], files: [], scopes: [], hosts: [], releases: [], refills: [] };
+    const { entries } = new CommitBuffer(systemClock, false);
+    await commit(db, { ...entries, ...nothing, budgets: [], worker: 'w', number: 1, rules: RULES, marks });
+    expect(await db.all('SELECT DISTINCT strikes FROM urls')).toEqual([{ strikes: 0 }]);
   });
 
   test('count a link once that two workers admit at the same moment, and queue it if either accepts it', async () => {

@@ -113,11 +113,16 @@ const RECORD_TRAP: BulkStatement<Batch['traps'][number]> = {
         ON CONFLICT DO NOTHING`,
 };
 
+/** Of several rows that update one URL, the database may apply any. */
+const lastOfEach = <Row extends UrlKey>(rows: readonly Row[] = []): Row[] => [
+  ...new Map(rows.map((row) => [row.key, row])).values(),
+];
+
 async function writeWork(tx: Transaction, batch: Batch): Promise<void> {
   const cycle = batch.rules.cycle.id;
-  await tx.bulk(MARK, batch.marks);
+  await tx.bulk(MARK, lastOfEach(batch.marks));
   await writeResults(tx, batch.results, batch.rules);
-  await tx.bulk(CHANGE_KIND, [...new Map(batch.kindChanges?.map((change) => [change.key, change])).values()]);
+  await tx.bulk(CHANGE_KIND, lastOfEach(batch.kindChanges));
   await requeueUnread(tx, batch.unreadResponses ?? []);
   await recordReplies(tx, batch.rowBodies ?? []);
   await batch.writeExtensions?.(tx);
