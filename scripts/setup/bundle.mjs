@@ -21,6 +21,7 @@ const STAGES = {
 
 const [from, to] = process.argv.slice(2);
 const modules = (await text(process.stdin)).split('\n').map((file) => resolve(from, file));
+const inputFolder = join(resolve(from), sep);
 const pathOf = (id) => relative(from, id).split(sep).join('/');
 
 /** The file that each joined module goes to. */
@@ -37,13 +38,23 @@ function bundlesOf(importsOf) {
   return bundles;
 }
 
+// One message, without the bundler's own stack.
+process.on('uncaughtException', (error) => {
+  console.error(error.message);
+  process.exit(1);
+});
+
+const paths = new Set(modules.map(pathOf));
 let bundles;
+let deleted;
 const plugin = {
   name: 'bundles',
   // A module finds other files from its own path, whichever file it ends up in.
   transform: (code, id) =>
     code.replace(/import\.meta\.url\b/g, () => `import.meta.urlOf(${JSON.stringify(pathOf(id))})`),
   buildEnd() {
+    // The compiler leaves the output of a deleted source file in place.
+    deleted = [...this.getModuleIds()].find((id) => id.startsWith(inputFolder) && !paths.has(pathOf(id)));
     bundles = bundlesOf((id) => this.getModuleInfo(id).importedIds);
   },
   renderChunk: (code, { fileName }) =>
@@ -57,7 +68,7 @@ const plugin = {
 const build = await rolldown({
   input: Object.fromEntries(modules.map((id) => [pathOf(id).replace(/\.js$/, ''), id])),
   platform: 'node',
-  external: (id) => !id.startsWith('.') && !id.startsWith(join(resolve(from), sep)),
+  external: (id) => !id.startsWith('.') && !id.startsWith(inputFolder),
   treeshake: false,
   preserveEntrySignatures: 'allow-extension',
   plugins: [plugin],
@@ -73,3 +84,4 @@ await build.write({
     groups: [{ debugName: 'stages', name: (id) => bundles.get(id) }],
   },
 });
+if (deleted) throw new Error(`${pathOf(deleted)} is imported, but its source file is gone.`);

@@ -61,9 +61,9 @@ const fingerprint = (files) =>
   stampOf([join(root, 'tsconfig.json'), BUNDLER, ...files.map(({ from }) => from)]) + assemblyStamp();
 
 export function isBuildStale() {
-  const files = sourceFiles();
-  if (readIfPresent(statePath('build.stamp')) !== fingerprint(files)) return true;
-  return [...files.map(({ to }) => to), ...wasmOutputs()].some((file) => !fs.existsSync(join(dist, mainOutput(file))));
+  if (readIfPresent(statePath('build.stamp')) !== fingerprint(sourceFiles())) return true;
+  const outputs = readIfPresent(statePath('build.outputs'))?.split('\n');
+  return outputs?.some((file) => !fs.existsSync(join(dist, file))) ?? true;
 }
 
 function publish(from, to) {
@@ -128,6 +128,8 @@ function build() {
   if (bundled) for (const file of filesUnder(bundled)) origins.set(file, join(bundled, file));
   for (const [file, origin] of origins) publish(origin, join(dist, file));
   for (const file of filesUnder(dist)) if (!origins.has(file)) fs.rmSync(join(dist, file));
+  const outputs = filesUnder(dist).filter((file) => !file.endsWith('.d.ts'));
+  fs.writeFileSync(statePath('build.outputs'), outputs.join('\n'));
   fs.writeFileSync(statePath('build.stamp'), stamp);
 }
 

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
@@ -76,6 +76,37 @@ test('the build follows the source, past the lock of a dead process', async () =
   writeFileSync(join(folder, 'src/cli/main.ts'), 'console.log(2);');
   expect((await npm(folder, ['start']).done).stdout).toBe('2\n');
   expect(['old.js', 'old.d.ts'].filter((name) => existsSync(join(folder, 'dist', name)))).toEqual([]);
+});
+
+/** With an index, a project is bundled. */
+function library() {
+  const files = {
+    'src/index.ts': "export * from './core/one.ts';\nexport * from './core/two.ts';",
+    'src/core/one.ts': 'export const one = 1;',
+    'src/core/two.ts': 'export const two = 2;',
+  };
+  const folder = project("import { one } from '../index.ts';\nconsole.log(one);", { files });
+  // Beside the scripts, where npm leaves it alone.
+  mkdirSync(join(folder, 'scripts/node_modules'));
+  symlinkSync(resolve('node_modules/rolldown'), join(folder, 'scripts/node_modules/rolldown'));
+  return folder;
+}
+
+test('an import of a deleted module fails the build, and says so without a stack trace', async () => {
+  const folder = library();
+  expect((await npm(folder, ['start']).done).stdout).toBe('1\n');
+  rmSync(join(folder, 'src/core/one.ts'));
+  const { status, stdout, stderr } = await npm(folder, ['start']).done;
+  expect({ status, stdout }).toEqual({ status: 1, stdout: '' });
+  expect(stderr).toContain('core/one.js');
+  expect(stderr).not.toMatch(/^\s+at /m);
+});
+
+test('a bundle that is missing is built again', async () => {
+  const folder = library();
+  expect((await npm(folder, ['start']).done).stdout).toBe('1\n');
+  rmSync(join(folder, 'dist/bundles'), { recursive: true });
+  expect((await npm(folder, ['start']).done).stdout).toBe('1\n');
 });
 
 test('the dashboard is compiled for the browser, and again after an edit', async () => {
