@@ -10,8 +10,8 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: ['test/support/servers-setup.ts'],
-    // Many tests wait for servers, so three at a time suit even two cores.
-    maxWorkers: 3,
+    // Many tests wait for servers, so two at a time suit even one or two cores.
+    maxWorkers: 2,
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // No test may reach AWS or a metadata address. test/support/servers.ts starts the servers that a suite asks for.

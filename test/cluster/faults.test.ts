@@ -42,7 +42,11 @@ async function freezeWorker(cluster) {
   await until(() => cluster.sites.allVisitedSince(frozenAt + 1000));
   expect(await cluster.hostsOf(worker)).toBe(0);
   worker.child.kill('SIGCONT');
-  await until(() => cluster.hostsOf(worker));
+  await until(() => cluster.hostsOf(worker)).catch(async (cause) => {
+    worker.child.kill('SIGKILL');
+    const { code, stderr } = await worker.done;
+    throw new Error(`The continued worker got no host. Its exit code is ${code}, and it wrote:\n${stderr}`, { cause });
+  });
   return lost;
 }
 
