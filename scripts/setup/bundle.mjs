@@ -49,7 +49,7 @@ let bundles;
 let deleted;
 const plugin = {
   name: 'bundles',
-  // A module finds other files from its own path, whichever file it ends up in.
+  // `import.meta.url` must stay the module's own path. It gets a placeholder here, which `renderChunk` fills in.
   transform: (code, id) =>
     code.replace(/import\.meta\.url\b/g, () => `import.meta.urlOf(${JSON.stringify(pathOf(id))})`),
   buildEnd() {

@@ -110,8 +110,10 @@ export class UrlPatterns {
     if (this.empty) return null;
     let texts: MatchTexts | undefined;
     for (const { pattern, test } of this.#compiled) {
-      if (Array.isArray(test)) texts ??= matchTextsOf(target);
-      if (Array.isArray(test) ? matchesAny(test, texts as MatchTexts) : test.test(target.url)) return pattern;
+      if (Array.isArray(test)) {
+        texts ??= matchTextsOf(target);
+        if (matchesAny(test, texts)) return pattern;
+      } else if (test.test(target.url)) return pattern;
     }
     return null;
   }

@@ -23,10 +23,10 @@ const LONGEST_BUSY_WAIT_MS = 1500;
 const LONE_BODY_WAIT_MS = 15_000;
 
 /** Where each commit makes an object, as on S3, a single body waits for another, unless that would hold something up. */
-function hasLoneBody({ commitBuffer, state }: Worker, blobs: BlobStore): boolean {
-  if (blobs.erase || state.hostsWaitingForCommit > 0 || state.paused || Number.isFinite(commitBuffer.wantedBy))
-    return false;
-  return commitBuffer.entries.results.filter(({ body }) => body).length === 1;
+function hasLoneBody({ commitBuffer, state, hosts }: Worker, blobs: BlobStore): boolean {
+  if (blobs.erase || state.paused || Number.isFinite(commitBuffer.wantedBy)) return false;
+  if (commitBuffer.entries.results.filter(({ body }) => body).length !== 1) return false;
+  return ![...hosts.values()].some((host) => host.isWaitingForCommit);
 }
 
 /** A host that has left waits too, since a commit releases it. */

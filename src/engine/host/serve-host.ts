@@ -51,7 +51,7 @@ async function idle(worker: Worker, host: LeasedHost): Promise<void> {
     host.isWaitingForCommit = true;
     if (host.refill) worker.commitBuffer.commitWithin(host.pace.waitMs / 2);
     const atMostMs = host.asking ? undefined : (untilRetry ?? undefined);
-    await worker.state.whileWaitingForCommit(() => host.notifier.wait(atMostMs));
+    await host.notifier.wait(atMostMs);
     host.isWaitingForCommit = false;
   } else if (lingerMs > 0) await host.notifier.wait(Math.min(lingerMs, untilRetry ?? lingerMs));
   else if (untilRetry === null) leaveWhenDone(worker, host);

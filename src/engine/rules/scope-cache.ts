@@ -23,15 +23,10 @@ export class ScopeCache {
     if (mode === 'any') return targets.map(() => true);
     if (mode === 'path') return this.#coversEach(targets, mode);
     // In the other modes, one URL answers for its whole origin.
-    const positions = new Map<string, number>();
-    const firsts: ParsedUrl[] = [];
-    const positionOfEach = targets.map((target) => {
-      const known = positions.get(target.origin);
-      if (known === undefined) positions.set(target.origin, firsts.length);
-      return known ?? firsts.push(target) - 1;
-    });
-    const covered = await this.#coversEach(firsts, mode);
-    return positionOfEach.map((position) => covered[position] as boolean);
+    const samples = [...new Map(targets.map((target) => [target.origin, target])).values()];
+    const covered = await this.#coversEach(samples, mode);
+    const origins = new Set(samples.filter((_, i) => covered[i]).map(({ origin }) => origin));
+    return targets.map(({ origin }) => origins.has(origin));
   }
 
   async #coversEach(targets: readonly ParsedUrl[], mode: Exclude<ScopeMode, 'any'>): Promise<boolean[]> {

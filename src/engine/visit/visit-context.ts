@@ -218,7 +218,7 @@ export class Visit implements VisitContext {
     this.#loader?.close();
     this.flush();
     if (!this.#borrowed) return;
-    // New rules may have brought a reader that keeps the reply.
+    // Settings that changed during the visit may have added a hook or a renderer, which can keep the reply.
     this.worker.replyBuffers.giveBack(this.#borrowed, this.worker.state.revision !== this.#revision);
     this.#borrowed = undefined;
   }

@@ -22,7 +22,6 @@ export class RunState {
   isStoreUnavailable = false;
   /** The event loop has no time to spare. */
   saturated = false;
-  hostsWaitingForCommit = 0;
   fetched = 0;
 
   constructor(revision: Revision) {
@@ -55,12 +54,5 @@ export class RunState {
 
   countFetch(): void {
     this.fetched++;
-  }
-
-  /** Counts a host as waiting for a commit to give it work, until `wait` ends. */
-  async whileWaitingForCommit(wait: () => Promise<unknown>): Promise<void> {
-    this.hostsWaitingForCommit++;
-    await wait();
-    this.hostsWaitingForCommit--;
   }
 }

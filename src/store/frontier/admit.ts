@@ -57,6 +57,7 @@ const FIND: BulkStatement<Candidate> = {
         FROM rows r, urls u WHERE u.host = r.host AND u.key = r.key`,
 };
 
+// It calls no SQL function, since SQLite keeps a statement journal for an insert that does.
 const insertWith = (ending: string): BulkStatement<NewRow> => ({
   columns: {
     ...ROW_COLUMNS,
@@ -69,8 +70,8 @@ const insertWith = (ending: string): BulkStatement<NewRow> => ({
   sql: `INSERT INTO urls (host, key, short_url, kind, depth, found_on_prefix, found_on_suffix, seed, flags, weight, rank,
           place, chain, lastmod, sitemap_priority, cycle, outcome, reason, detail)
         SELECT r.host, r.key, r.shortUrl, r.kind, r.depth, r.foundOnPrefix, r.foundOnSuffix, r.seed, r.flags,
-          CASE WHEN r.weight <> 1 THEN r.weight END, r.rank, r.queuePosition, r.chain, r.lastmod, r.sitemapPriority, r.cycle, r.outcome,
-          r.reason, r.detail FROM rows r ${ending}`,
+          CASE WHEN r.weight <> 1 THEN r.weight END, r.rank, r.queuePosition, r.chain, r.lastmod,
+          r.sitemapPriority, r.cycle, r.outcome, r.reason, r.detail FROM rows r ${ending}`,
 });
 
 const INSERT_ALONE = insertWith('WHERE true ON CONFLICT (host, key) DO NOTHING');
@@ -257,8 +258,8 @@ async function findThenWrite(
   }
 }
 
-/** Of two such links to one URL only the nearer counts, so they need no merging. */
-const isPlainLink = ({ kind, flags, seed, lastmod }: Candidate): boolean =>
+/** Of two plain page links to one URL only the nearer counts, and `changedRow` sees to that. */
+const needsNoMerging = ({ kind, flags, seed, lastmod }: Candidate): boolean =>
   kind === 'page' && !flags && !seed && lastmod === undefined;
 
 /** Gives each candidate a row, or updates its row. The caller has leased their hosts, or runs between commits. */
@@ -266,15 +267,20 @@ export async function admit(tx: Transaction, found: Iterable<Candidate>, rules: 
   const admitted: Admitted = { hosts: new Set(), changed: [], rejected: [], newSeeds: 0 };
   const all = [...found];
   // Most links of real pages are rejected and new. With one writer, trying to insert them costs less than looking first.
-  const isTried = (candidate: Candidate): boolean => tx.dialect === 'sqlite' && candidate.rejection !== undefined;
+  const skipsLookup = (candidate: Candidate): boolean => tx.dialect === 'sqlite' && candidate.rejection !== undefined;
   await findThenWrite(
     tx,
-    all.filter((candidate) => !isTried(candidate)),
+    all.filter((candidate) => !skipsLookup(candidate)),
     rules,
     admitted,
   );
-  const tried = all.filter(isTried);
-  const known = await addNew(tx, tried.every(isPlainLink) ? tried : merged(tried), rules.cycle.id, admitted);
+  const rejected = all.filter(skipsLookup);
+  const known = await addNew(
+    tx,
+    rejected.every(needsNoMerging) ? rejected : merged(rejected),
+    rules.cycle.id,
+    admitted,
+  );
   await findThenWrite(tx, known, rules, admitted);
   return admitted;
 }

@@ -68,7 +68,7 @@ export class PreparedBulk<Row> {
 
   #groupFor(differing: number[]): Group {
     const groups = this.#groups;
-    const name = String.fromCharCode(...differing);
+    const name = differing.join();
     let group = groups.get(name);
     if (!group) {
       if (groups.size >= MAX_GROUP_STATEMENTS) groups.clear();

@@ -56,7 +56,7 @@ export function toGroupOfRows<Row>(
       shared.push(field);
       return '?';
     })
-    // Its transaction is undone if it fails, so SQLite need not copy each page that it changes to undo it alone.
+    // OR FAIL spares SQLite a statement journal. None is needed, since a failure rolls the whole transaction back.
     .replace(/^(INSERT|UPDATE) /, '$1 OR FAIL ')
     // A cross join keeps the rows in the outer loop.
     .replace('FROM rows r,', 'FROM rows r CROSS JOIN');
